@@ -1,0 +1,44 @@
+"""Open, explain, fix and export model checkpoints, without the framework that wrote them."""
+
+from typing import TYPE_CHECKING, Any
+
+from .checkpoint import Checkpoint, load
+from .core.errors import CheckpointError, CheckpointWarning
+from .core.findings import Finding, Fix
+from .diagnosis import explain
+from .exporting import ExportReport
+from .recipe import Recipe
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from .ui import Inspector
+
+__all__ = [
+    "Checkpoint",
+    "CheckpointError",
+    "CheckpointWarning",
+    "ExportReport",
+    "Finding",
+    "Fix",
+    "Inspector",
+    "Recipe",
+    "explain",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # The widget pulls in IPython and matplotlib, which scripts should not wait for.
+    if name == "Inspector":
+        from .ui import Inspector
+
+        return Inspector
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def load_ipython_extension(shell: "InteractiveShell") -> None:
+    """Called by `%load_ext ckpt_inspector`."""
+    from .magic import register
+
+    register(shell)

@@ -1,0 +1,1 @@
+"""Format-independent computation over tensors, names and graphs."""

@@ -1,0 +1,223 @@
+"""The public face of a checkpoint."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from . import diagnosis, display, exporting, loading, rules
+from .analysis import table
+from .core.contents import Contents
+from .core.errors import CheckpointError, CheckpointWarning, FixRefusedError, OptionError
+from .core.findings import Finding, Fix
+from .core.graph import Graph
+from .core.options import checked_options
+from .core.rules import Question, Remedy
+from .core.target import Framework, Target
+from .core.tensor import Tensor
+from .core.text import counted, format_bytes, suggestion
+from .exporting import ExportReport
+from .recipe import Recipe, Step
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from scipy.sparse import sparray
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Applied:
+    """A step of the recipe, and what it did to this checkpoint."""
+
+    step: Step
+    changes: tuple[str, ...]
+    losses: tuple[str, ...]
+
+
+def load(path: PathLike) -> "Checkpoint":
+    """Open a checkpoint from any member file, a prefix, a folder or an archive, reading headers only."""
+    return Checkpoint(*loading.open_path(path))
+
+
+class Checkpoint:
+    """Immutable: a fix gives a new checkpoint, and only `export` writes anything."""
+
+    def __init__(self, origin: loading.Origin, contents: Contents[Any], history: tuple[Applied, ...] = ()) -> None:
+        self._origin = origin
+        self._contents = contents
+        self._history = history
+
+    @property
+    def format(self) -> str:
+        return self._origin.format.name
+
+    @property
+    def name(self) -> str:
+        """The main member's file name."""
+        return self._contents.name
+
+    @property
+    def path(self) -> str:
+        """A path that opens the source again."""
+        return self._origin.path
+
+    @property
+    def files(self) -> list[Path]:
+        """The member files that were read; for an archive, the archive."""
+        return self._origin.files(self._contents)
+
+    @property
+    def graph(self) -> Graph | None:
+        return self._contents.graph
+
+    @property
+    def tensors(self) -> Mapping[str, Tensor]:
+        """The rows of the table as lazy objects, by name."""
+        return self._contents.by_name
+
+    @property
+    def history(self) -> tuple[Applied, ...]:
+        return self._history
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(tuple(applied.step for applied in self._history), self.path)
+
+    @property
+    def frameworks(self) -> tuple[Framework, ...]:
+        """The frameworks that read this format, from which targets are made."""
+        return self._origin.format.frameworks
+
+    @property
+    def remedies(self) -> Mapping[str, Remedy[Any]]:
+        """The fixes that this format has, by id."""
+        return {remedy.id: remedy for remedy in (*self._origin.format.remedies, *rules.REMEDIES)}
+
+    @property
+    def toggles(self) -> dict[str, bool]:
+        """The fixes that switch something on or off, and how each stands."""
+        return {id: remedy.state(self._contents) for id, remedy in self.remedies.items() if remedy.state}
+
+    def summary(self) -> dict[str, str]:
+        """Labelled lines for people: format, writer, parameter count, bytes and so on."""
+        stored = [row for row in self._contents.rows if row.stored]
+        absent = len(self._contents.rows) - len(stored)
+        lines = {
+            "Format": self._origin.format.title,
+            **self._contents.facts(),
+            "Tensors": f"{len(stored):,}" + (f", and {absent:,} not stored" if absent else ""),
+            "Parameters": f"{sum(row.size or 0 for row in stored if row.role != 'optimizer'):,}",
+            "Size": format_bytes(sum(row.nbytes or 0 for row in stored)),
+            "Graph": counted(len(self.graph.nodes), "node") if self.graph else "none",
+        }
+        return lines | {"Files": ", ".join(self._contents.members)}
+
+    def table(self) -> "pd.DataFrame":
+        """A row per tensor. Reads no weights."""
+        return table.tensor_table(self._contents.rows)
+
+    def array(self, name: str) -> NDArray[Any]:
+        """One tensor as a dense NumPy array."""
+        tensor = self._stored(name)
+        try:
+            return tensor.array()
+        except (MemoryError, ValueError) as error:
+            size = format_bytes(tensor.dense_nbytes)
+            raise CheckpointError(f"{self.name}: {name!r} takes {size} when dense, more than memory holds.") from error
+
+    def sparse(self, name: str) -> "sparray":
+        """One tensor as a `scipy.sparse` array, never densified on the way: CSR for a matrix, otherwise COO."""
+        from .analysis.to_scipy import to_scipy  # SciPy is slow to import
+
+        return to_scipy(self._stored(name))
+
+    def diagnose(
+        self,
+        target: str | Target | None = None,
+        error: str | BaseException | None = None,
+        like: "Checkpoint | PathLike | None" = None,
+        values: bool = False,
+    ) -> list[Finding]:
+        """Findings, worst first; but one that explains the pasted `error` leads.
+
+        `like` is a graph or checkpoint to be loaded into. Weights are read only with `values=True`.
+        """
+        question = Question(diagnosis.parse_target(target), None if like is None else _contents_of(like))
+        text = None if error is None else str(error)
+        return diagnosis.diagnose(self._origin.format, self._contents, question, text, values)
+
+    def apply(self, fix: str | Fix | Recipe, /, **options: Any) -> "Checkpoint":
+        """A new checkpoint with a fix, or a whole recipe, applied. Options add to or replace those of a `Fix`."""
+        if isinstance(fix, Recipe):
+            if options:
+                raise OptionError(f"{self.name}: a recipe carries its own options, and takes no others.")
+            result = self
+            for step in fix:
+                result = result._apply(step.fix, step.options)
+            return result
+        return self._apply(fix.id, {**fix.options, **options}) if isinstance(fix, Fix) else self._apply(fix, options)
+
+    def repair(self, target: str | Target | None = None) -> "Checkpoint":
+        """Apply safe fixes to errors until none is left. Errors with no safe fix stay, and are warned of."""
+        current, tried = self, list[tuple[str, str, Mapping[str, Any]]]()
+        while True:
+            errors = [finding for finding in current.diagnose(target) if finding.severity == "error"]
+            offers = ((finding.code, fix) for finding in errors for fix in finding.fixes if fix.safety == "safe")
+            # Nothing is tried twice, so fixes that undo each other cannot loop.
+            code, fix = next(((c, f) for c, f in offers if (c, f.id, f.options) not in tried), ("", None))
+            if fix is None:
+                break
+            tried.append((code, fix.id, fix.options))
+            try:
+                current = current.apply(fix)
+            except FixRefusedError as refusal:
+                warnings.warn(str(refusal), CheckpointWarning, stacklevel=2)
+        for finding in errors:
+            warnings.warn(f"no safe fix: {finding.message}", CheckpointWarning, stacklevel=2)
+        return current
+
+    def export(self, path: PathLike, *, overwrite: bool = False) -> ExportReport:
+        """Write every member, under its own name and in its own format, into a new or empty folder."""
+        changes = [change for applied in self._history for change in applied.changes]
+        losses = [loss for applied in self._history for loss in applied.losses]
+        return exporting.export(self._origin, self._contents, Path(path), changes, losses, overwrite)
+
+    def __repr__(self) -> str:
+        return display.as_text(self.name, self.summary(), self._contents.rows, self.diagnose())
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self.name, self.summary(), self._contents.rows, self.diagnose())
+
+    def _stored(self, name: str) -> Tensor:
+        tensor = self._contents.tensor(name)
+        if not tensor.stored:
+            raise CheckpointError(f"{self.name}: the values of {name!r} are not stored; diagnose() says why.")
+        return tensor
+
+    def _apply(self, fix: str, options: Mapping[str, Any]) -> "Checkpoint":
+        remedy = self.remedies.get(fix) if isinstance(fix, str) else None
+        if remedy is None:
+            raise OptionError(f"{self.name}: there is no fix {fix!r} for it. {suggestion(str(fix), self.remedies)}")
+        try:
+            as_data = {name: value.path if isinstance(value, Checkpoint) else value for name, value in options.items()}
+            recorded = checked_options(remedy.options, as_data)
+            arguments = {option.name: recorded.get(option.name, option.default) for option in remedy.options}
+            for option in remedy.options:
+                if option.kind == "checkpoint" and option.name in recorded:
+                    arguments[option.name] = _contents_of(options[option.name])
+            edit = remedy.edit(self._contents, **arguments)
+        except (OptionError, FixRefusedError) as error:
+            raise type(error)(f"{self.name}: cannot apply {fix}: {error}") from None
+        if not edit.changes:
+            return self
+        applied = Applied(Step(fix, recorded), tuple(edit.changes), tuple(edit.losses))
+        return Checkpoint(self._origin, edit.contents, (*self._history, applied))
+
+
+def _contents_of(other: Checkpoint | PathLike) -> Contents[Any]:
+    return (other if isinstance(other, Checkpoint) else load(other))._contents

@@ -1,0 +1,67 @@
+"""Sources whose bytes are worked out when they are read."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .source import Source
+
+
+def as_bytes(array: NDArray[Any]) -> memoryview:
+    """The C-order bytes of an array. Unlike `memoryview(array)` this takes bfloat16 and its kin."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+
+
+class Elementwise(Source):
+    """`count` elements of `width` bytes, of which `compute(start, stop)` gives any run."""
+
+    def __init__(self, name: str, count: int, width: int, compute: Callable[[int, int], NDArray[Any]]) -> None:
+        super().__init__(name, count * width)
+        self._width = width
+        self._compute = compute
+
+    def fill(self, offset: int, buffer: memoryview) -> None:
+        start, skipped = divmod(offset, self._width)
+        stop = -(-(offset + len(buffer)) // self._width)
+        buffer[:] = as_bytes(self._compute(start, stop))[skipped : skipped + len(buffer)]
+
+
+class Blockwise(Source):
+    """Blocks of known sizes, end to end; `block(i)` gives the source of block i."""
+
+    def __init__(self, name: str, sizes: Iterable[int], block: Callable[[int], Source]) -> None:
+        self._starts = [0, *accumulate(sizes)]
+        super().__init__(name, self._starts[-1])
+        self._block = block
+
+    def fill(self, offset: int, buffer: memoryview) -> None:
+        while len(buffer):
+            index = bisect_right(self._starts, offset) - 1
+            count = min(len(buffer), self._starts[index + 1] - offset)
+            self._block(index).fill(offset - self._starts[index], buffer[:count])
+            offset, buffer = offset + count, buffer[count:]
+
+
+def joined(name: str, parts: Sequence[Source]) -> Source:
+    return Blockwise(name, (part.size for part in parts), parts.__getitem__)
+
+
+def converted(source: Source, stored: np.dtype[Any], wanted: np.dtype[Any]) -> Source:
+    """The same elements in another type or byte order."""
+    if stored == wanted:
+        return source
+    return Elementwise(
+        source.name,
+        source.size // stored.itemsize,
+        wanted.itemsize,
+        lambda start, stop: source.elements(stored, start, stop).astype(wanted),
+    )
+
+
+def repeated(name: str, value: NDArray[Any], count: int) -> Source:
+    """One element, `count` times."""
+    return Elementwise(name, count, value.itemsize, lambda start, stop: np.repeat(value, stop - start))

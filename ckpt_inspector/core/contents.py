@@ -1,0 +1,92 @@
+"""What a format's reader returns, its fixes edit and its writer takes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import IO, Generic, Self, TypeVar
+
+from .errors import OptionError, UnreadableError
+from .graph import Graph
+from .source import Source
+from .tensor import Tensor
+from .text import suggestion
+
+T_co = TypeVar("T_co", bound=Tensor, covariant=True)
+
+
+@dataclass(frozen=True)
+class Output:
+    """One file of an export. Outputs are written in order; `size` may be an estimate."""
+
+    name: str
+    size: int
+    write: Callable[[IO[bytes]], object]
+
+    @classmethod
+    def copied(cls, name: str, source: Source) -> "Output":
+        return cls(name, source.size, source.copy_to)
+
+    @classmethod
+    def of_bytes(cls, name: str, data: bytes) -> "Output":
+        return cls(name, len(data), lambda out: out.write(data))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Contents(ABC, Generic[T_co]):
+    """Immutable. A format subclasses it to add its own records, and a fix returns a `dataclasses.replace` copy."""
+
+    name: str  # the member to name in messages
+    members: tuple[str, ...]  # the files that were read, relative to their folder
+    tensors: tuple[T_co, ...] = ()  # what the files hold, in their order
+    damage: tuple[UnreadableError, ...] = ()  # what could not be read; the rest is still shown
+
+    @cached_property
+    def rows(self) -> Sequence[Tensor]:
+        """The table: `tensors`, and whatever else the format lists, such as parameters that only the graph names."""
+        return self.tensors
+
+    @cached_property
+    def graph(self) -> Graph | None:
+        return None
+
+    def facts(self) -> dict[str, str]:
+        """Lines for the summary, such as the writer's version."""
+        return {}
+
+    @abstractmethod
+    def outputs(self) -> list[Output]:
+        """The files of an export. Opening the first must open them all."""
+
+    def export_losses(self) -> list[str]:
+        """What an export in this same format cannot carry."""
+        return []
+
+    def salvaged(self) -> Self:
+        """These contents without what is damaged."""
+        return replace(self, tensors=tuple(tensor for tensor in self.tensors if tensor.stored), damage=())
+
+    @cached_property
+    def by_name(self) -> Mapping[str, Tensor]:
+        return {row.name: row for row in self.rows}
+
+    def tensor(self, name: str) -> Tensor:
+        if name not in self.by_name:
+            raise OptionError(f"{self.name}: there is no tensor {name!r}. {suggestion(str(name), self.by_name)}")
+        return self.by_name[name]
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """The names, with `#2`, `#3` and so on added to those that repeat."""
+    wanted = list(names)
+    taken, seen, result = set(wanted), dict[str, int](), []
+    for name in wanted:
+        unique = name
+        if name in seen:
+            while unique in taken:
+                seen[name] += 1
+                unique = f"{name}#{seen[name]}"
+            taken.add(unique)
+        seen.setdefault(name, 1)
+        result.append(unique)
+    return result

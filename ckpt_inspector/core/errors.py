@@ -1,0 +1,57 @@
+"""Every error that a file or an option can cause."""
+
+
+class CheckpointError(Exception):
+    """Base of all our errors. The message names the file, the cause and the next step."""
+
+
+class UnreadableError(CheckpointError):
+    """A file is missing, or its bytes are not what its format demands."""
+
+    def __init__(self, file: str, cause: str) -> None:
+        super().__init__(file, cause)
+        self.file = file
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.cause}"
+
+
+class TruncatedError(UnreadableError):
+    """A file ends before data that it declares."""
+
+    @classmethod
+    def at(cls, file: str, size: int, needed: int) -> "TruncatedError":
+        return cls(
+            file,
+            f"the file is cut short: it ends at byte {size:,}, and at least {needed - size:,} more are declared. "
+            "Copy or download it again.",
+        )
+
+
+class SourceChangedError(CheckpointError):
+    """A file was changed or removed after it was opened."""
+
+
+class SeveralCheckpointsError(CheckpointError):
+    """A folder holds more than one checkpoint; `choices` are paths that open one each."""
+
+    def __init__(self, message: str, choices: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.choices = choices
+
+
+class OptionError(CheckpointError):
+    """A fix, option, target or tensor name is unknown or has a wrong value."""
+
+
+class FixRefusedError(CheckpointError):
+    """A fix cannot do on this checkpoint what it promises."""
+
+
+class ExportError(CheckpointError):
+    """An export could not be written. Nothing was left behind."""
+
+
+class CheckpointWarning(UserWarning):
+    """`repair` left an error that has no safe fix."""

@@ -1,0 +1,41 @@
+"""What a check says, and the edits that it proposes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Severity = Literal["error", "warning", "info"]
+Safety = Literal["safe", "review", "lossy"]
+
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A proposed edit, to hand to `Checkpoint.apply`.
+
+    `safe` leaves inference results unchanged, `review` rests on a guess or needs an input, `lossy` discards something.
+    `label` suits a button; `note` is what to know before pressing it.
+    """
+
+    id: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    safety: Safety = "review"
+    label: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An `error` means that loading fails or gives wrong numbers. `subjects` are tensor, node or file names."""
+
+    code: str
+    severity: Severity
+    message: str
+    subjects: tuple[str, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    snippet: str = ""  # Python that helps, for the user to copy
+    explains_error: bool = False  # this is the cause of the error text given to diagnose()
+
+    def __str__(self) -> str:
+        return f"{self.severity} [{self.code}] {self.message}"

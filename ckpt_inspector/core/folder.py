@@ -1,0 +1,108 @@
+"""Where the members of a checkpoint lie: a directory, or the inside of an archive."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+
+from .errors import UnreadableError
+from .source import FileSource, Source
+
+
+class Folder(ABC):
+    """Member names are relative and use `/`."""
+
+    @abstractmethod
+    def names(self, under: str = "") -> list[str]:
+        """The files directly in this folder, or in its subfolder `under`, sorted."""
+
+    @abstractmethod
+    def subfolders(self, under: str = "") -> list[str]: ...
+
+    @abstractmethod
+    def has(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def open(self, name: str) -> Source: ...
+
+    @abstractmethod
+    def path(self, name: str = "") -> str:
+        """How to name a member to the user."""
+
+    @abstractmethod
+    def enter(self, subfolder: str) -> "Folder": ...
+
+
+def stays_inside(name: str) -> bool:
+    """Whether a path that a file gave us is relative and never climbs, on any operating system."""
+    parts = name.replace("\\", "/").split("/")
+    return bool(parts[0]) and ".." not in parts and parts[0][1:2] != ":" and "\0" not in name
+
+
+class LocalFolder(Folder):
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def names(self, under: str = "") -> list[str]:
+        # A dangling link is listed, so that it is reported as unreadable and not as absent.
+        entries = self._entries(under)
+        return sorted(e.name for e in entries if e.is_file() or (e.is_symlink() and not Path(e.path).exists()))
+
+    def subfolders(self, under: str = "") -> list[str]:
+        return sorted(entry.name for entry in self._entries(under) if entry.is_dir())
+
+    def has(self, name: str) -> bool:
+        return stays_inside(name) and (self.root / name).is_file()
+
+    def open(self, name: str) -> Source:
+        if ".." in name.split("/") or Path(name).anchor:
+            raise UnreadableError(self.path(), f"the member {name!r} lies outside this folder, so it is not read.")
+        return FileSource(self.root / name)
+
+    def path(self, name: str = "") -> str:
+        return str(self.root / name)
+
+    def enter(self, subfolder: str) -> Folder:
+        return LocalFolder(self.root / subfolder)
+
+    def _entries(self, under: str) -> list[os.DirEntry[str]]:
+        try:
+            with os.scandir(self.root / under) as entries:
+                return list(entries)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            raise UnreadableError(self.path(under), f"the folder cannot be listed ({error.strerror}).") from error
+
+
+class ListedFolder(Folder):
+    """Sources that are already at hand, such as the members of an archive."""
+
+    def __init__(self, label: str, sources: Mapping[str, Source], prefix: str = "") -> None:
+        self._label = label
+        self._sources = sources
+        self.prefix = prefix
+
+    def names(self, under: str = "") -> list[str]:
+        return sorted(name for name in self._below(under) if "/" not in name)
+
+    def subfolders(self, under: str = "") -> list[str]:
+        return sorted({name.partition("/")[0] for name in self._below(under) if "/" in name})
+
+    def has(self, name: str) -> bool:
+        return self.prefix + name in self._sources
+
+    def open(self, name: str) -> Source:
+        if not self.has(name):
+            raise UnreadableError(self.path(name), "there is no such member.")
+        return self._sources[self.prefix + name]
+
+    def path(self, name: str = "") -> str:
+        return f"{self._label}/{self.prefix}{name}".rstrip("/")
+
+    def enter(self, subfolder: str) -> Folder:
+        return ListedFolder(self._label, self._sources, f"{self.prefix}{subfolder}/")
+
+    def _below(self, under: str) -> list[str]:
+        prefix = self.prefix + (f"{under}/" if under else "")
+        return [name.removeprefix(prefix) for name in self._sources if name.startswith(prefix)]

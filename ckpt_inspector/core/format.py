@@ -1,0 +1,45 @@
+"""What a format gives the rest of the product."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .contents import Contents
+from .folder import Folder
+from .rules import Check, Remedy
+from .source import Source
+from .target import Framework
+
+HEAD_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One checkpoint in a folder.
+
+    `entry` is the member to open. `members` are all that seem to belong to it, readable or not, and `prefix` is what
+    the framework calls it. Of candidates with the same `series`, such as the epochs of one run, the last is meant.
+    """
+
+    entry: str
+    members: tuple[str, ...]
+    prefix: str
+    series: str
+
+
+@dataclass(frozen=True)
+class Format:
+    """`probe(source, head)` goes by content, given the first `HEAD_BYTES`.
+
+    `find(folder, recognised)` groups the files that `probe` accepted, with their companions, oldest first.
+    `read(folder, entry)` reads headers only. What it cannot read goes into `Contents.damage`.
+    """
+
+    name: str
+    title: str
+    probe: Callable[[Source, bytes], bool]
+    find: Callable[[Folder, Sequence[str]], list[Candidate]]
+    read: Callable[[Folder, str], Contents[Any]]
+    frameworks: tuple[Framework, ...] = ()
+    checks: tuple[Check[Any], ...] = ()
+    remedies: tuple[Remedy[Any], ...] = ()

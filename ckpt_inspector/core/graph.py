@@ -1,0 +1,42 @@
+"""A read-only view of a graph, for people. Writers use the format's own record."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+NodeKind = Literal["operator", "parameter", "input"]
+
+
+class Edge(NamedTuple):
+    """Output number `output` of the node at position `node`."""
+
+    node: int
+    output: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Node:
+    """`name` need not be unique. `tensors` are the table rows that this node itself stands for or holds."""
+
+    name: str
+    op: str
+    kind: NodeKind
+    inputs: tuple[Edge, ...] = ()
+    attrs: Mapping[str, str] = field(default_factory=dict)
+    tensors: tuple[str, ...] = ()
+    subgraphs: Mapping[str, "Graph"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, repr=False)
+class Graph:
+    """`nodes` is the file's own top-level list, in its order, which need not be topological."""
+
+    nodes: tuple[Node, ...]
+    outputs: tuple[Edge, ...]
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(node.name for node in self.nodes if node.kind == "input")
+
+    def __repr__(self) -> str:
+        return f"<Graph of {len(self.nodes):,} nodes>"

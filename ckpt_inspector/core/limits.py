@@ -1,0 +1,6 @@
+"""Bounds, well above real use, on what a file may make us allocate."""
+
+MAX_RANK = 32
+MAX_DOCUMENT_BYTES = 1 << 30  # a graph or index that has to be parsed in one piece
+MAX_NESTING = 64  # graphs inside graphs
+MAX_DECOMPRESSION_RATIO = 1100  # one deflate stream cannot exceed 1,032

@@ -1,0 +1,116 @@
+"""The options of a fix: declared once, then checked here and shown by the widget, the CLI and the docs."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .errors import OptionError
+from .tensor import Tensor
+from .text import suggestion
+
+OptionKind = Literal["flag", "text", "choice", "regex", "names", "mapping", "checkpoint"]
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option that is left out, or None, takes `default`."""
+
+    name: str
+    kind: OptionKind
+    help: str
+    required: bool = False
+    default: Any = None
+    choices: tuple[str, ...] = ()
+
+    def checked(self, value: object) -> Any:
+        """The value as plain JSON data, fit for a recipe."""
+        try:
+            result = _READERS[self.kind](value)
+        except (TypeError, ValueError, re.error) as error:
+            raise OptionError(f"the option {self.name!r} must be {error}; it was {value!r}.") from error
+        if self.kind == "choice" and result not in self.choices:
+            raise OptionError(f"the option {self.name!r} cannot be {value!r}. {suggestion(result, self.choices)}")
+        return result
+
+
+NAMES = Option("names", "names", "The tensors to change, by name.")
+MATCH = Option("match", "regex", "The tensors to change, by a regular expression searched for in their names.")
+
+
+def checked_options(declared: Sequence[Option], given: Mapping[str, object]) -> dict[str, Any]:
+    known = {option.name: option for option in declared}
+    for name in given:
+        if name not in known:
+            raise OptionError(f"there is no option {name!r}. {suggestion(name, known)}")
+    for option in declared:
+        if option.required and given.get(option.name) is None:
+            raise OptionError(f"the option {option.name!r} is needed. {option.help}")
+    return {name: known[name].checked(value) for name, value in given.items() if value is not None}
+
+
+def pick(tensors: Iterable[Tensor], names: Sequence[str] | None, match: str | None) -> list[str]:
+    """The names that the options `NAMES` and `MATCH` select between them; with neither, all."""
+    known = dict.fromkeys(tensor.name for tensor in tensors)
+    if names is None and match is None:
+        return list(known)
+    for name in names or ():
+        if name not in known:
+            raise OptionError(f"there is no tensor {name!r}. {suggestion(name, known)}")
+    named = set(names or ())
+    picked = [name for name in known if name in named or (match is not None and re.search(match, name))]
+    if not picked:
+        raise OptionError(f"no tensor's name matches {match!r}." if match else "the list of names is empty.")
+    return picked
+
+
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError("true or false")
+    return value
+
+
+def _text(value: object) -> str:
+    # The command line reads `version=1.6` as a number.
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise TypeError("text")
+    return str(value)
+
+
+def _regex(value: object) -> str:
+    pattern = value.pattern if isinstance(value, re.Pattern) else _text(value)
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"a regular expression ({error})") from error
+    return pattern
+
+
+def _names(value: object) -> list[str]:
+    if isinstance(value, Mapping):
+        raise TypeError("a list of names")
+    return [_text(item) for item in ([value] if isinstance(value, str) or not isinstance(value, Iterable) else value)]
+
+
+def _mapping(value: object) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise TypeError("a mapping from names to names")
+    return {_text(key): _text(item) for key, item in value.items()}
+
+
+def _path(value: object) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError("a checkpoint or its path")
+    return os.fsdecode(value)
+
+
+_READERS: dict[OptionKind, Callable[[object], Any]] = {
+    "flag": _flag,
+    "text": _text,
+    "choice": _text,
+    "regex": _regex,
+    "names": _names,
+    "mapping": _mapping,
+    "checkpoint": _path,
+}

@@ -1,0 +1,74 @@
+"""How a check and a fix are declared. A rule's module holds its explanation, detection, options and edit."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from .contents import Contents
+from .findings import Finding, Fix, Safety
+from .options import Option
+from .target import Target
+
+C = TypeVar("C", bound=Contents[Any])
+
+
+@dataclass(frozen=True)
+class Question:
+    """What `diagnose` was asked."""
+
+    target: Target | None = None
+    like: Contents[Any] | None = None
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """A framework's own error text, such as `example`.
+
+    `pattern` is searched for with runs of white space folded to one blank. Its group `subject`, if it has one, picks
+    among several findings. An error says something about where it was raised: `targets` are tried, in order, when
+    the chosen target gives no finding.
+    """
+
+    pattern: str
+    example: str
+    targets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Check(Generic[C]):
+    """Looks for one kind of fault, and never edits. Its findings carry its `code`."""
+
+    code: str
+    explanation: str
+    detect: Callable[[C, Question], Iterable[Finding]]
+    symptoms: tuple[Symptom, ...] = ()
+    reads_values: bool = False
+
+
+@dataclass(frozen=True)
+class Edit(Generic[C]):
+    """The result of a fix, with a sentence for each change. An edit with no changes is not recorded."""
+
+    contents: C
+    changes: Sequence[str] = ()
+    losses: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Remedy(Generic[C]):
+    """A fix as it is registered; a `Fix` is one proposed use of it.
+
+    `edit(contents, **options)` gets every declared option, a checkpoint option as `Contents`, and reads no more
+    values than it must. A remedy with a `state` is a toggle: it has the one option `on`.
+    """
+
+    id: str
+    title: str
+    explanation: str
+    safety: Safety
+    edit: Callable[..., Edit[C]]
+    options: tuple[Option, ...] = ()
+    state: Callable[[C], bool] | None = None
+
+    def propose(self, label: str = "", note: str = "", safety: Safety | None = None, /, **options: Any) -> Fix:
+        return Fix(self.id, options, safety or self.safety, label or self.title, note)

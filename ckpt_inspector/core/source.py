@@ -1,0 +1,166 @@
+"""Bytes that are read by position, when asked for: a file, a part of one, or something computed from one."""
+
+import os
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import progress
+from .errors import SourceChangedError, TruncatedError, UnreadableError
+
+CHUNK_BYTES = 1 << 20
+
+
+class Source(ABC):
+    """`size` bytes with no read position, so threads can share one. `name` is the file to blame in errors."""
+
+    __slots__ = ("name", "size")
+
+    def __init__(self, name: str, size: int) -> None:
+        self.name = name
+        self.size = size
+
+    @abstractmethod
+    def fill(self, offset: int, buffer: memoryview) -> None:
+        """Fill the whole of a byte buffer. The caller has checked the range."""
+
+    def require(self, offset: int, count: int) -> None:
+        """Compare a declared range with the real size, before anything is allocated for it."""
+        if offset < 0 or count < 0:
+            raise UnreadableError(self.name, "it declares a negative size or offset, so it is damaged.")
+        if offset + count > self.size:
+            raise TruncatedError.at(self.name, self.size, offset + count)
+
+    def read(self, offset: int = 0, count: int | None = None) -> bytes:
+        return self._buffer(offset, self.size - offset if count is None else count).tobytes()
+
+    def head(self, count: int) -> bytes:
+        """The first bytes, or all if there are fewer."""
+        return self.read(0, min(count, self.size))
+
+    def elements(self, dtype: DTypeLike, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        """Elements `start` to `stop` of these bytes taken as a flat array."""
+        width = np.dtype(dtype).itemsize
+        stop = self.size // width if stop is None else stop
+        return self._buffer(start * width, (stop - start) * width).view(dtype)
+
+    def slice(self, offset: int, size: int) -> "Source":
+        self.require(offset, size)
+        return Slice(self, offset, size)
+
+    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
+        """The bytes in order. Every chunk but the last has `CHUNK_BYTES`, so none splits an element."""
+        stop = self.size if stop is None else stop
+        for offset in range(start, stop, CHUNK_BYTES):
+            yield self._buffer(offset, min(CHUNK_BYTES, stop - offset)).data
+
+    def copy_to(self, out: IO[bytes]) -> None:
+        for chunk in self.chunks():
+            out.write(chunk)
+            progress.advance(len(chunk))
+
+    def _buffer(self, offset: int, count: int) -> NDArray[np.uint8]:
+        self.require(offset, count)
+        buffer = np.empty(count, np.uint8)
+        if count:
+            self.fill(offset, buffer.data)
+        return buffer
+
+
+class Slice(Source):
+    __slots__ = ("offset", "whole")
+
+    def __init__(self, whole: Source, offset: int, size: int, name: str = "") -> None:
+        super().__init__(name or whole.name, size)
+        self.whole = whole
+        self.offset = offset
+
+    def fill(self, offset: int, buffer: memoryview) -> None:
+        self.whole.fill(self.offset + offset, buffer)
+
+    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
+        return self.whole.chunks(self.offset + start, self.offset + (self.size if stop is None else stop))
+
+
+class MemorySource(Source):
+    __slots__ = ("_data",)
+
+    def __init__(self, name: str, data: bytes | bytearray) -> None:
+        super().__init__(name, len(data))
+        self._data = data
+
+    def fill(self, offset: int, buffer: memoryview) -> None:
+        buffer[:] = memoryview(self._data)[offset : offset + len(buffer)]
+
+
+class FileSource(Source):
+    """A local file. Each read opens it anew, so no handle stays open and a changed file is noticed.
+
+    It is never mapped into memory: touching a mapped file that has shrunk kills the process.
+    """
+
+    def __init__(self, path: Path, name: str = "") -> None:
+        try:
+            status = path.stat()
+        except OSError as error:
+            raise UnreadableError(name or str(path), f"it cannot be opened ({error.strerror}).") from error
+        super().__init__(name or str(path), status.st_size)
+        self.path = path
+        self._identity = _identity(status)
+
+    def fill(self, offset: int, buffer: memoryview) -> None:
+        try:
+            with self.path.open("rb", buffering=0) as file:
+                file.seek(offset)
+                while len(buffer) and (count := file.readinto(buffer)):
+                    buffer = buffer[count:]
+                unchanged = not len(buffer) and _identity(os.fstat(file.fileno())) == self._identity
+        except FileNotFoundError:
+            unchanged = False
+        except OSError as error:
+            raise UnreadableError(self.name, f"it cannot be read ({error.strerror}).") from error
+        if not unchanged:
+            raise SourceChangedError(f"{self.name}: the file was changed or removed after it was opened. Open it again.")
+
+
+def _identity(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class Cursor:
+    """Walks the headers of a source through a small window, stepping over the data between them."""
+
+    WINDOW_BYTES = 8192
+
+    def __init__(self, source: Source, position: int = 0) -> None:
+        self.source = source
+        self.position = position
+        self._window = b""
+        self._window_start = 0
+
+    @property
+    def remaining(self) -> int:
+        return self.source.size - self.position
+
+    def take(self, count: int) -> bytes:
+        start = self.position - self._window_start
+        if start < 0 or count < 0 or start + count > len(self._window):
+            self.source.require(self.position, count)
+            self._window = self.source.read(self.position, max(count, min(self.WINDOW_BYTES, self.remaining)))
+            self._window_start, start = self.position, 0
+        self.position += count
+        return self._window[start : start + count]
+
+    def unpack(self, layout: str) -> tuple[Any, ...]:
+        return struct.unpack(layout, self.take(struct.calcsize(layout)))
+
+    def skip(self, count: int) -> Source:
+        """Step over `count` bytes, and return them unread."""
+        skipped = self.source.slice(self.position, count)
+        self.position += count
+        return skipped

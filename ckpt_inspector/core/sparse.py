@@ -1,0 +1,159 @@
+"""Sparse storage, and conversions to and from it that hold one block in memory at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from math import prod
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import progress
+from .computed import Blockwise, Elementwise
+from .dtypes import itemsize, numpy_dtype
+from .errors import UnreadableError
+from .source import CHUNK_BYTES, MemorySource, Source
+
+INDEX = np.dtype("<i8")
+Entries = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[Any]]  # rows, columns, values
+
+
+@dataclass(frozen=True)
+class RowSparse:
+    """Whole rows (slices of the first axis) with their int64 row numbers."""
+
+    stype: ClassVar[str] = "row_sparse"
+    values: Source
+    rows: Source
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.size + self.rows.size
+
+    def densified(self, shape: tuple[int, ...], dtype: str) -> Source:
+        element, width = numpy_dtype(dtype), prod(shape[1:])
+
+        @cache
+        def index() -> tuple[NDArray[np.int64], NDArray[np.intp] | None]:
+            rows = _within(self.rows.elements(INDEX), shape[0], self.rows)
+            if np.all(rows[:-1] < rows[1:]):
+                return rows, None
+            order = np.argsort(rows, kind="stable")
+            return rows[order], order
+
+        def compute(start: int, stop: int) -> NDArray[Any]:
+            rows, order = index()
+            first, last = start // width, -(-stop // width)
+            low, high = map(int, np.searchsorted(rows, [first, last]))
+            if order is None and width <= stop - start:
+                block = np.zeros((last - first, width), element)
+                block[rows[low:high] - first] = self.values.elements(element, low * width, high * width).reshape(-1, width)
+                return block.reshape(-1)[start - first * width : stop - first * width]
+            # Rows out of order, or wider than the run asked for, are read one at a time.
+            run = np.zeros(stop - start, element)
+            for position in range(low, high):
+                row_start = int(rows[position]) * width
+                shift = int(position if order is None else order[position]) * width - row_start
+                begin, end = max(start, row_start), min(stop, row_start + width)
+                run[begin - start : end - start] = self.values.elements(element, begin + shift, end + shift)
+            return run
+
+        return Elementwise(self.values.name, prod(shape), element.itemsize, compute)
+
+    def entries(self, shape: tuple[int, ...], dtype: str) -> Iterator[Entries]:
+        """The stored elements in bounded blocks. Axes after the first count as one."""
+        width, count = prod(shape[1:]), self.values.size // itemsize(dtype)
+        for start, stop in _runs(count, CHUNK_BYTES // INDEX.itemsize):
+            kept, columns = np.divmod(np.arange(start, stop), width)
+            rows = _within(self.rows.elements(INDEX, int(kept[0]), int(kept[-1]) + 1), shape[0], self.rows)
+            yield rows[kept - kept[0]], columns, self.values.elements(numpy_dtype(dtype), start, stop)
+
+
+@dataclass(frozen=True)
+class Csr:
+    """Compressed sparse rows of a matrix, with int64 indices."""
+
+    stype: ClassVar[str] = "csr"
+    values: Source
+    indptr: Source
+    columns: Source
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.size + self.indptr.size + self.columns.size
+
+    def densified(self, shape: tuple[int, ...], dtype: str) -> Source:
+        element, width = numpy_dtype(dtype), shape[1]
+
+        def compute(start: int, stop: int) -> NDArray[Any]:
+            run = np.zeros(stop - start, element)
+            for rows, columns, values in self._entries_of_rows(start // width, -(-stop // width), width, dtype):
+                places = rows * width + columns - start
+                inside = (places >= 0) & (places < len(run))
+                run[places[inside]] = values[inside]
+            return run
+
+        return Elementwise(self.values.name, prod(shape), element.itemsize, compute)
+
+    def entries(self, shape: tuple[int, ...], dtype: str) -> Iterator[Entries]:
+        """The stored elements in bounded blocks."""
+        for first, last in _runs(shape[0], CHUNK_BYTES // INDEX.itemsize):
+            yield from self._entries_of_rows(first, last, shape[1], dtype)
+
+    def _entries_of_rows(self, first: int, last: int, width: int, dtype: str) -> Iterator[Entries]:
+        if not self.values.size:  # with nothing stored, a writer may leave indptr empty or unset
+            return
+        indptr = _within(self.indptr.elements(INDEX, first, last + 1), self.columns.size // 8 + 1, self.indptr)
+        if np.any(indptr[:-1] > indptr[1:]):
+            raise UnreadableError(self.indptr.name, "the row offsets of a csr array run backwards, so it is damaged.")
+        for start, stop in _runs(int(indptr[-1]), CHUNK_BYTES // INDEX.itemsize, int(indptr[0])):
+            rows = first - 1 + np.searchsorted(indptr, np.arange(start, stop), side="right")
+            columns = _within(self.columns.elements(INDEX, start, stop), width, self.columns)
+            yield rows, columns, self.values.elements(numpy_dtype(dtype), start, stop)
+
+
+Sparse = RowSparse | Csr
+
+
+def sparsified(dense: Source, shape: tuple[int, ...], dtype: str, stype: str) -> Sparse:
+    """Read `dense` once to count what is kept; the kept values are read again when they are wanted."""
+    width = prod(shape[1:])
+    # Comparing bit patterns keeps -0.0, so that densifying gives the same bytes back.
+    bits = np.dtype(f"<u{itemsize(dtype)}")
+    runs = list(_runs(shape[0], max(1, CHUNK_BYTES // max(1, width * bits.itemsize))))
+
+    def block(index: int) -> NDArray[Any]:
+        first, last = runs[index]
+        return dense.elements(bits, first * width, last * width).reshape(last - first, width)
+
+    def lazily(counts: list[int], item_bytes: int, pick: Callable[[int], NDArray[Any]]) -> Source:
+        sizes = (count * item_bytes for count in counts)
+        return Blockwise(dense.name, sizes, lambda index: MemorySource(dense.name, pick(index).tobytes()))
+
+    per_row = []
+    for index in range(len(runs)):
+        values = block(index)
+        per_row.append(np.count_nonzero(values, axis=1) if stype == Csr.stype else values.any(axis=1))
+        progress.advance(values.nbytes)
+    counts = [int(row_counts.sum()) for row_counts in per_row]
+    if stype == RowSparse.stype:
+        return RowSparse(
+            values=lazily(counts, width * bits.itemsize, lambda i: block(i)[per_row[i]]),
+            rows=lazily(counts, INDEX.itemsize, lambda i: (runs[i][0] + np.flatnonzero(per_row[i])).astype(INDEX)),
+        )
+    return Csr(
+        values=lazily(counts, bits.itemsize, lambda i: (values := block(i))[values != 0]),
+        indptr=MemorySource(dense.name, np.concatenate([[0], *per_row]).cumsum().astype(INDEX).tobytes()),
+        columns=lazily(counts, INDEX.itemsize, lambda i: np.nonzero(block(i))[1].astype(INDEX)),
+    )
+
+
+def _runs(stop: int, length: int, start: int = 0) -> Iterator[tuple[int, int]]:
+    return ((first, min(first + length, stop)) for first in range(start, stop, length))
+
+
+def _within(indices: NDArray[np.int64], bound: int, source: Source) -> NDArray[np.int64]:
+    if len(indices) and (indices.min() < 0 or indices.max() >= bound):
+        raise UnreadableError(source.name, "an index of a sparse array lies outside the array, so it is damaged.")
+    return indices

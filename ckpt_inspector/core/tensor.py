@@ -1,0 +1,74 @@
+"""A tensor is a cheap description plus lazy bytes."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from .dtypes import itemsize, numpy_dtype
+from .errors import CheckpointError
+from .source import Source
+from .sparse import Sparse
+
+Shape = tuple[int, ...]
+Role = Literal["weight", "statistic", "optimizer", "constant"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tensor:
+    """One row of the table. A format subclasses it to keep what its writer needs.
+
+    `data` is the C-order little-endian elements, or sparse parts, or None when the values cannot be read whole.
+    Only `array`, and reading what `dense` returns, cost I/O.
+    """
+
+    name: str
+    shape: Shape | None
+    dtype: str | None
+    data: Source | Sparse | None = None
+    collection: str | None = None
+    role: Role = "weight"
+
+    @property
+    def stored(self) -> bool:
+        return self.data is not None
+
+    @property
+    def stype(self) -> str:
+        return self.data.stype if isinstance(self.data, Sparse) else "default"
+
+    @property
+    def size(self) -> int | None:
+        """The number of elements, the zeros of a sparse tensor included."""
+        return None if self.shape is None else prod(self.shape)
+
+    @property
+    def nbytes(self) -> int | None:
+        """What the values take as they are stored, indices included."""
+        if self.data is None:
+            return None
+        return self.data.nbytes if isinstance(self.data, Sparse) else self.data.size
+
+    @property
+    def dense_nbytes(self) -> int:
+        _, shape, dtype = self.parts()
+        return prod(shape) * itemsize(dtype)
+
+    def details(self) -> dict[str, str]:
+        """Facts for people about how this tensor is stored, beyond the table's columns."""
+        return {}
+
+    def parts(self) -> tuple[Source | Sparse, Shape, str]:
+        """Data, shape and dtype of a stored tensor."""
+        if self.data is None or self.shape is None or self.dtype is None:
+            raise CheckpointError(f"the values of {self.name!r} are not in the checkpoint; diagnose() says why.")
+        return self.data, self.shape, self.dtype
+
+    def dense(self) -> Source:
+        data, shape, dtype = self.parts()
+        return data.densified(shape, dtype) if isinstance(data, Sparse) else data
+
+    def array(self) -> NDArray[Any]:
+        _, shape, dtype = self.parts()
+        return self.dense().elements(numpy_dtype(dtype)).reshape(shape)

@@ -1,0 +1,78 @@
+"""Runs checks, and finds the one that explains a pasted error."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from . import rules
+from .core.contents import Contents
+from .core.findings import SEVERITIES, Finding
+from .core.format import Format
+from .core.rules import Check, Question, Symptom
+from .core.target import Target
+from .formats import FORMATS, FRAMEWORKS
+
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def parse_target(target: str | Target | None) -> Target | None:
+    return target if target is None or isinstance(target, Target) else Target.parse(target, FRAMEWORKS)
+
+
+def diagnose(
+    format: Format, contents: Contents[Any], question: Question, error: str | None, values: bool
+) -> list[Finding]:
+    findings = []
+    if question.target and all(question.target.framework != framework.name for framework in format.frameworks):
+        findings.append(_wrong_framework(format, contents, question.target))
+        question = replace(question, target=None)
+    checks = [*rules.CHECKS, *format.checks]
+    for check in checks:
+        if values or not check.reads_values:
+            findings += check.detect(contents, question)
+    if error and error.strip():
+        if cause := _cause(checks, contents, question, error):
+            others = [f for f in findings if (f.code, f.subjects) != (cause.code, cause.subjects)]
+            return [replace(cause, explains_error=True), *_worst_first(others)]
+        findings = [*explain(error, contents.name), *findings]
+    return _worst_first(findings)
+
+
+def explain(error: str, checkpoint_name: str = "") -> list[Finding]:
+    """What an error text means in general. `checkpoint_name` is a checkpoint that was searched for it in vain."""
+    checks = [*rules.CHECKS, *(check for format in FORMATS for check in format.checks)]
+    meanings = dict.fromkeys(check.explanation for check, _, _ in _symptoms(checks, error))
+    if not meanings:
+        return [Finding("unknown-error", "info", "The pasted error is not one that ckpt_inspector knows.")]
+    absent = f"{checkpoint_name}, as it is now, does not have the fault behind the pasted error. " * bool(checkpoint_name)
+    return [Finding("known-error", "info", absent + " ".join(meanings))]
+
+
+def _symptoms(checks: Sequence[Check[Any]], error: str) -> Iterator[tuple[Check[Any], Symptom, str]]:
+    text = " ".join(_COLOUR_CODES.sub("", error).split())
+    for check in checks:
+        for symptom in check.symptoms:
+            if match := re.search(symptom.pattern, text):
+                yield check, symptom, match.groupdict().get("subject") or ""
+
+
+def _cause(checks: Sequence[Check[Any]], contents: Contents[Any], question: Question, error: str) -> Finding | None:
+    """One text can have several causes: prefer an error, and among those one about the name in the text."""
+    ranked = []
+    for check, symptom, subject in _symptoms(checks, error):
+        for target in [question.target, *map(parse_target, symptom.targets)]:
+            for finding in check.detect(contents, replace(question, target=target)):
+                named = subject in finding.subjects or subject in finding.message
+                if finding.severity == "error" or (subject and named):
+                    ranked.append(((not named, SEVERITIES.index(finding.severity)), finding))
+    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def _worst_first(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def _wrong_framework(format: Format, contents: Contents[Any], target: Target) -> Finding:
+    message = f"{contents.name} is in the format of {format.title}, which the target {target} does not read."
+    return Finding("wrong-framework", "error", message, (contents.name,))

@@ -1,0 +1,7 @@
+"""The registry. A new format is one folder and one line here; formats never import each other."""
+
+from ..core.format import Format
+from . import mxnet
+
+FORMATS: tuple[Format, ...] = (mxnet.FORMAT,)
+FRAMEWORKS = tuple(framework for format in FORMATS for framework in format.frameworks)

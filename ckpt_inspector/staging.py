@@ -1,0 +1,75 @@
+"""Files appear at their destination whole and together, or not at all."""
+
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from .core.errors import ExportError
+
+_PARTIAL = ".ckpt-partial-"
+
+
+@contextmanager
+def staged(folder: Path, names: Sequence[str], *, protected: Sequence[Path], overwrite: bool) -> Iterator[Path]:
+    """Give a scratch folder in which to write `names`, and move them into `folder` if the block succeeds."""
+    new_parents: list[Path] = []
+    # An existing folder may be a mount point, or have a read-only parent, so it holds the scratch folder itself.
+    scratch = None
+    try:
+        _refuse_to_clobber(folder, names, protected, overwrite)
+        existed = folder.is_dir()
+        new_parents = [parent for parent in folder.parents if not parent.exists()]
+        scratch = (folder if existed else folder.parent) / f"{_PARTIAL}{uuid.uuid4().hex[:12]}"
+        stage, ready = scratch / "stage", scratch / "ready"
+        stage.mkdir(parents=True)
+        yield stage
+        if existed:
+            _move(stage, folder, names, scratch / "replaced")
+        else:
+            _move(stage, ready, names, scratch / "replaced")
+            ready.rename(folder)
+        new_parents = []
+    except OSError as error:
+        cause = error.strerror or str(error)
+        raise ExportError(f"{folder}: the export failed ({cause}), and nothing was left there.") from error
+    finally:
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
+        for parent in new_parents:
+            with suppress(OSError):
+                parent.rmdir()
+
+
+def _refuse_to_clobber(folder: Path, names: Sequence[str], protected: Sequence[Path], overwrite: bool) -> None:
+    for path in (folder, *(folder / name for name in names)):
+        if path.exists() and any(source.exists() and path.samefile(source) for source in protected):
+            raise ExportError(f"{path}: this is the source, which is never written to. Export to another folder.")
+    if folder.exists() and not folder.is_dir():
+        raise ExportError(f"{folder}: this is a file. Export to a new or empty folder.")
+    if not overwrite and folder.exists() and any(not p.name.startswith(_PARTIAL) for p in folder.iterdir()):
+        raise ExportError(
+            f"{folder}: the folder is not empty. Export to a new or empty one, or allow overwriting (overwrite=True)."
+        )
+    for name in names:
+        if (folder / name).is_dir():
+            raise ExportError(f"{folder / name}: a folder is in the way of this file. Export to another folder.")
+
+
+def _move(stage: Path, folder: Path, names: Sequence[str], backups: Path) -> None:
+    """Move files one by one; if any move fails, put everything back."""
+    moves: list[tuple[Path, Path]] = []
+    try:
+        for name in names:
+            destination = folder / name
+            steps = [(destination, backups / name)] if destination.exists() or destination.is_symlink() else []
+            for old, new in [*steps, (stage / name, destination)]:
+                new.parent.mkdir(parents=True, exist_ok=True)
+                moves.append((old, new))
+                old.rename(new)
+    except BaseException:
+        for old, new in reversed(moves):
+            if not old.exists():
+                new.rename(old)
+        raise

@@ -1,0 +1,1 @@
+"""Containers and encodings that several formats use."""
