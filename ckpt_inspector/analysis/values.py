@@ -1,0 +1,82 @@
+"""A tensor's numbers in bounded blocks, widened to a type that NumPy can compute with."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core import progress
+from ..core.computed import joined
+from ..core.dtypes import is_float, itemsize, numpy_dtype
+from ..core.errors import CheckpointError
+from ..core.source import Source
+from ..core.sparse import Sparse
+from ..core.tensor import Tensor
+
+BLOCK_ELEMENTS = 1 << 17
+SAMPLE_RUNS = 64
+SAMPLE_RUN_ELEMENTS = 1 << 14
+
+
+def is_numeric(dtype: str) -> bool:
+    return is_float(dtype) or dtype.startswith(("bool", "int", "uint", "complex"))
+
+
+@dataclass(frozen=True)
+class Values:
+    """The elements that a tensor stores, and the number of zeros that sparse storage leaves out."""
+
+    name: str
+    source: Source
+    dtype: str
+    implicit_zeros: int
+
+    @classmethod
+    def of(cls, tensor: Tensor) -> "Values":
+        data, shape, dtype = tensor.parts()
+        source = data.values if isinstance(data, Sparse) else data
+        if not is_numeric(dtype):
+            raise CheckpointError(f"{source.name}: {tensor.name!r} has dtype {dtype}, which is not a number type.")
+        return cls(tensor.name, source, dtype, max(0, prod(shape) - source.size // itemsize(dtype)))
+
+    @property
+    def stored(self) -> int:
+        return self.source.size // itemsize(self.dtype)
+
+    def sample(self) -> "Values":
+        """Evenly spaced runs, the first and last included, with their share of the implicit zeros."""
+        kept, width = SAMPLE_RUNS * SAMPLE_RUN_ELEMENTS, itemsize(self.dtype)
+        if self.stored <= kept:
+            return self
+        starts = ((self.stored - SAMPLE_RUN_ELEMENTS) * run // (SAMPLE_RUNS - 1) for run in range(SAMPLE_RUNS))
+        runs = [self.source.slice(start * width, SAMPLE_RUN_ELEMENTS * width) for start in starts]
+        zeros = self.implicit_zeros * kept // self.stored
+        return replace(self, source=joined(self.source.name, runs), implicit_zeros=zeros)
+
+    def blocks(self) -> Iterator[NDArray[Any]]:
+        """The stored elements in their own type. Each block advances the current progress task."""
+        for start in range(0, self.stored, BLOCK_ELEMENTS):
+            block = self.source.elements(numpy_dtype(self.dtype), start, min(start + BLOCK_ELEMENTS, self.stored))
+            yield block
+            progress.advance(block.nbytes)
+
+    def reals(self) -> Iterator[NDArray[Any]]:
+        """The blocks as float64 or 64-bit integers. A complex number counts as its magnitude."""
+        for block in self.blocks():
+            with np.errstate(invalid="ignore", over="ignore"):  # casting a signalling NaN warns
+                if self.dtype.startswith("complex"):
+                    wide = np.abs(block.astype(np.complex128))
+                elif is_float(self.dtype):
+                    wide = block.astype(np.float64, copy=False)
+                else:
+                    wide = block if self.dtype == "uint64" else block.astype(np.int64, copy=False)
+            yield wide
+
+
+def distances(block: NDArray[Any], origin: float) -> NDArray[np.float64]:
+    """`block - origin`. Integers are subtracted before they are rounded, so that large neighbours stay apart."""
+    differences = block - block.dtype.type(origin)
+    return differences.astype(np.float64, copy=False)  # type: ignore[no-any-return]

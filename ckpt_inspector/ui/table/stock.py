@@ -1,0 +1,84 @@
+"""The table in stock widgets: a list of fixed-width lines under a row of sort buttons, a page at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets as widgets
+
+from .rows import COLUMNS, Listing, Query, Rows
+
+PAGE_ROWS = 200
+VISIBLE_ROWS = 14
+LINE_CHARACTERS = 76
+STYLE = """<style>
+.ckpt-stock-table :is(select, option, .ckpt-stock-head button) {
+  font: 11px/1.5 var(--jp-code-font-family, monospace) !important;
+}
+.ckpt-stock-table select { padding: 0 !important; }
+.ckpt-stock-table option { padding: 1px 0 1px 5px !important; }
+.ckpt-stock-head { padding-left: 8px; }
+.ckpt-stock-head button { margin: 0; padding: 0; text-align: left; background: none; font-weight: 600; }
+</style>"""
+
+
+class StockView(widgets.VBox):  # type: ignore[misc]
+    def __init__(self, on_sort: Callable[[str], None], on_pick: Callable[[list[int]], None]) -> None:
+        self._on_pick = on_pick
+        self._listing = Listing(Rows(), Query())
+        self._positions: list[int] = []
+        self._page = 0
+        self._drawing = False
+        self._headers = [widgets.Button(tooltip=f"Sort by {column}", layout={"flex": "none"}) for column in COLUMNS]
+        for column, header in zip(COLUMNS, self._headers, strict=True):
+            header.on_click(lambda _, column=column: on_sort(column))
+        self._lines = widgets.SelectMultiple(layout={"width": "auto"})
+        self._lines.observe(self._picked, "value")
+        self._previous = widgets.Button(description="Previous", layout={"width": "auto"})
+        self._next = widgets.Button(description="Next", layout={"width": "auto"})
+        self._previous.on_click(lambda _: self._draw(self._page - 1))
+        self._next.on_click(lambda _: self._draw(self._page + 1))
+        self._range = widgets.Label()
+        self._pager = widgets.HBox([self._previous, self._next, self._range])
+        head = widgets.HBox(self._headers).add_class("ckpt-stock-head")
+        super().__init__([widgets.HTML(STYLE, layout={"display": "none"}), head, self._lines, self._pager])
+        self.add_class("ckpt-stock-table")
+
+    def show(self, listing: Listing, positions: list[int], rewind: bool) -> None:
+        self._listing, self._positions = listing, positions
+        self._draw(0 if rewind else self._page)
+
+    def select(self, positions: list[int]) -> None:
+        self._positions = positions
+        self._draw(positions[0] // PAGE_ROWS if positions else self._page)
+
+    def _draw(self, page: int) -> None:
+        listing, query = self._listing, self._listing.query
+        self._page = max(0, min(page, (len(listing) - 1) // PAGE_ROWS))
+        start = self._page * PAGE_ROWS
+        stop = min(start + PAGE_ROWS, len(listing))
+        widths = [max(width, len(column) + 1) for column, width in zip(COLUMNS, listing.rows.widths, strict=True)]
+        widths[0] = max(16, LINE_CHARACTERS - sum(width + 1 for width in widths[1:]))
+        for column, header, width in zip(COLUMNS, self._headers, widths, strict=True):
+            header.description = column + ("" if column != query.sort else "↓" if query.descending else "↑")
+            header.layout.width = f"{width + 1}ch"
+        lines = [" ".join(map(_fitted, cells, widths)) for cells, _ in listing.page(start, stop)]
+        self._drawing = True
+        if (options := tuple(zip(lines, range(start, stop), strict=True))) != self._lines.options:
+            self._lines.options = options
+        self._lines.value = sorted(position for position in self._positions if start <= position < stop)
+        self._drawing = False
+        self._lines.rows = max(2, min(len(lines), VISIBLE_ROWS))
+        self._pager.layout.display = None if len(listing) > PAGE_ROWS else "none"
+        self._previous.disabled, self._next.disabled = start == 0, stop == len(listing)
+        self._range.value = f"rows {start + 1:,} to {stop:,}"
+
+    def _picked(self, change: Any) -> None:
+        if not self._drawing:
+            # A list reports its rows from the top; the clicked one is among those that were not selected before.
+            self._positions = sorted(change["new"], key=lambda position: position in change["old"])
+            self._on_pick(self._positions)
+
+
+def _fitted(text: str, width: int) -> str:
+    """Long names lose their beginning, since it is the end that tells them apart."""
+    return text.ljust(width) if len(text) <= width else "…" + text[1 - width :]
