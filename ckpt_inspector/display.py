@@ -36,13 +36,13 @@ def cells(row: Tensor) -> list[str]:
 
 def as_text(name: str, summary: Mapping[str, str], rows: Sequence[Tensor], findings: Sequence[Finding]) -> str:
     lines = [f"Checkpoint {printable(name)}"]
-    lines += _aligned([[printable(label), printable(value)] for label, value in summary.items()])
+    lines += aligned([[printable(label), printable(value)] for label, value in summary.items()])
     lines.append("")
     for finding in findings[:_MOST_FINDINGS]:
         lines += textwrap.wrap(printable(str(finding)), 100, subsequent_indent="  ", break_on_hyphens=False)
     lines += _findings_notes(findings)
     if rows:
-        lines += ["", *_aligned([COLUMNS, *map(cells, rows[:_MOST_ROWS])]), *_rows_notes(rows)]
+        lines += ["", *aligned([COLUMNS, *map(cells, rows[:_MOST_ROWS])]), *_rows_notes(rows)]
     return "\n".join(lines)
 
 
@@ -71,7 +71,8 @@ def _rows_notes(rows: Sequence[Tensor]) -> list[str]:
     return [f"{counted(hidden, 'more tensor')} in .table()."] if hidden > 0 else []
 
 
-def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:
+def aligned(lines: Sequence[Sequence[str]]) -> list[str]:
+    """Rows of cells as indented lines, in columns."""
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
 

@@ -1,0 +1,8 @@
+"""`python -m ckpt_inspector`, the same as `ckpt-inspector`."""
+
+import sys
+
+from .cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

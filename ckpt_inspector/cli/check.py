@@ -1,0 +1,39 @@
+"""`ckpt-inspector check`: why it fails."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ..checkpoint import load
+from ..core.errors import UnreadableError
+from .command import Command, add_path, add_target
+from .diagnosis import Diagnosis
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_path(parser)
+    add_target(parser, "where it must load")
+    parser.add_argument("--error", metavar="TEXT|@FILE|-", help="an error to explain: its text, a file, or - for stdin")
+    parser.add_argument("--like", metavar="PATH", help="a graph or checkpoint that it must load into")
+    parser.add_argument("--values", action="store_true", help="also read the weights")
+
+
+def run(arguments: argparse.Namespace) -> Diagnosis:
+    checkpoint = load(arguments.path)
+    findings = checkpoint.diagnose(arguments.target, _error_text(arguments.error), arguments.like, arguments.values)
+    return Diagnosis(checkpoint, findings, arguments.target, arguments.values)
+
+
+def _error_text(given: str | None) -> str | None:
+    if given == "-":
+        return sys.stdin.buffer.read().decode(errors="replace")
+    if given is None or not given.startswith("@"):
+        return given
+    try:
+        return Path(given[1:]).expanduser().read_text(encoding="utf-8", errors="replace")
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", error)
+        raise UnreadableError(given[1:], f"the error text cannot be read ({cause}). Check the path.") from error
+
+
+COMMAND = Command("check", "Say what will fail, why, and which fix mends it.", add_arguments, run)

@@ -1,0 +1,131 @@
+"""`ckpt-inspector fix`: mend and export."""
+
+import argparse
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .. import rules
+from ..checkpoint import Checkpoint, load
+from ..core.errors import CheckpointWarning, ExportError, OptionError
+from ..exporting import ExportReport
+from ..formats import FORMATS
+from ..recipe import Recipe
+from .command import Command, add_path, add_target
+from .diagnosis import Diagnosis
+from .steps import format_step, parse_step
+from .terminal import Terminal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Diagnosis):
+    """The findings are those that remain. A dry run has no `report`."""
+
+    report: ExportReport | None
+    recipe_file: Path | None
+    warnings: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        steps = [
+            {"fix": done.step.fix, "options": done.step.options, "changes": done.changes, "losses": done.losses}
+            for done in self.checkpoint.history
+        ]
+        return super().to_json() | {
+            "steps": steps,
+            "warnings": self.warnings,
+            "export": self.report and vars(self.report) | {"files": [str(file) for file in self.report.files]},
+            "recipe": self.recipe_file and str(self.recipe_file),
+        }
+
+    def show(self, terminal: Terminal) -> None:
+        history = self.checkpoint.history
+        for done in history:
+            terminal.line(f"Applied: {format_step(done.step.fix, done.step.options)}", "bold green")
+            for change in done.changes:
+                terminal.paragraph(change, indent=2)
+        if not history:
+            terminal.line("Nothing was changed.")
+        for loss in self.report.losses if self.report else [loss for done in history for loss in done.losses]:
+            terminal.paragraph(f"Lost: {loss}", "yellow")
+        for warning in self.warnings:
+            terminal.paragraph(f"Warning: {warning}", "yellow")
+        terminal.line()
+        if self.report:
+            for file in filter(None, [*self.report.files, self.recipe_file]):
+                terminal.line(f"Wrote {file}")
+            terminal.paragraph(" ".join(self.report.checked), "dim")
+        else:
+            terminal.line("This was a dry run: nothing was written.")
+        terminal.line()
+        super().show(terminal)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_path(parser)
+    parser.add_argument("-o", "--output", metavar="DIR", help="a new or empty folder for the result")
+    parser.add_argument("--recipe", metavar="FILE", help="first replay this saved recipe")
+    parser.add_argument("--apply", action="append", default=[], metavar="'FIX NAME=VALUE ...'", help="then this fix")
+    add_target(parser, "then apply the safe fixes that this target needs")
+    parser.add_argument("--save-recipe", metavar="FILE", help="save the applied steps, for --recipe")
+    parser.add_argument("--overwrite", action="store_true", help="replace existing files, but never the source")
+    parser.add_argument("--dry-run", action="store_true", help="say what would change, and write nothing")
+    parser.epilog = _fixes_help()
+
+
+def run(arguments: argparse.Namespace) -> Outcome:
+    if not arguments.output and not arguments.dry_run:
+        raise OptionError(f"{arguments.path}: give a folder for the result with -o DIR, or use --dry-run.")
+    checkpoint = load(arguments.path)
+    if arguments.recipe:
+        checkpoint = checkpoint.apply(Recipe.load(arguments.recipe))
+    checkpoint = checkpoint.apply(Recipe(tuple(map(parse_step, arguments.apply))))
+    warned: list[str] = []
+    if arguments.target or not (arguments.recipe or arguments.apply):
+        checkpoint, warned = _repaired(checkpoint, arguments.target)
+    findings = checkpoint.diagnose(arguments.target)
+    # An error that remains is shown as a finding, and once is enough.
+    warned = [text for text in warned if not any(finding.message in text for finding in findings)]
+    report, recipe_file = (None, None) if arguments.dry_run else _write(checkpoint, arguments)
+    return Outcome(checkpoint, findings, arguments.target, report=report, recipe_file=recipe_file, warnings=warned)
+
+
+def _repaired(checkpoint: Checkpoint, target: str | None) -> tuple[Checkpoint, list[str]]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CheckpointWarning)
+        return checkpoint.repair(target), [str(warning.message) for warning in caught]
+
+
+def _write(checkpoint: Checkpoint, arguments: argparse.Namespace) -> tuple[ExportReport, Path | None]:
+    if not arguments.save_recipe:
+        return checkpoint.export(arguments.output, overwrite=arguments.overwrite), None
+    file, folder = (Path(path).expanduser().resolve() for path in (arguments.save_recipe, arguments.output))
+    # Refuse now what would otherwise fail, or do harm, after a long export.
+    if any(file in (source.resolve(), folder / source.name) for source in checkpoint.files):
+        raise ExportError(f"{file}: this is a file of the checkpoint. Save the recipe under another name.")
+    if file == folder or file.is_dir() or not (file.parent == folder or file.parent.is_dir()):
+        raise ExportError(f"{file}: the recipe cannot be saved there. Name a file in a folder that exists.")
+    if file.exists() and not arguments.overwrite:
+        raise ExportError(f"{file}: the file exists. Choose another name, or pass --overwrite.")
+    report = checkpoint.export(arguments.output, overwrite=arguments.overwrite)
+    return report, checkpoint.recipe.save(file, overwrite=arguments.overwrite)
+
+
+def _fixes_help() -> str:
+    lines = [
+        "--apply may repeat. A value is read as JSON where it is JSON, and otherwise as text.",
+        "With no --recipe, --apply or --target, the safe fixes that every target needs are applied.",
+    ]
+    groups = {format.title: format.remedies for format in FORMATS} | {"every format": tuple(rules.REMEDIES)}
+    for title, remedies in groups.items():
+        lines += ["", f"fixes for {title}:"]
+        for remedy in remedies:
+            lines.append(f"  {remedy.id:<22}{remedy.title} ({remedy.safety})")
+            for option in remedy.options:
+                values = "true|false" if option.kind == "flag" else "|".join(option.choices) or option.kind.upper()
+                usage = f"{option.name}={values}"
+                lines.append(f"{'':<26}{usage if option.required else f'[{usage}]'}")
+    return "\n".join(lines)
+
+
+COMMAND = Command("fix", "Apply fixes and write the result to another folder.", add_arguments, run)

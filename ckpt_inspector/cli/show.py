@@ -1,0 +1,42 @@
+"""`ckpt-inspector show`: what is inside."""
+
+import argparse
+from dataclasses import dataclass
+from typing import Any
+
+from .. import display
+from ..analysis import table
+from ..checkpoint import load
+from .command import Command, add_path
+from .diagnosis import Diagnosis
+from .terminal import Terminal
+
+
+@dataclass(frozen=True)
+class Overview(Diagnosis):
+    def to_json(self) -> dict[str, Any]:
+        checkpoint, graph = self.checkpoint, self.checkpoint.graph
+        rows = [{column: getattr(row, column) for column in table.COLUMNS} for row in checkpoint.tensors.values()]
+        return super().to_json() | {
+            "files": [str(file) for file in checkpoint.files],
+            "summary": checkpoint.summary(),
+            "graph": {"nodes": len(graph.nodes), "inputs": graph.inputs} if graph else None,
+            "tensors": rows,
+        }
+
+    def show(self, terminal: Terminal) -> None:
+        terminal.line(self.checkpoint.name, "bold")
+        terminal.table(self.checkpoint.summary().items())
+        terminal.line()
+        if self.checkpoint.tensors:
+            terminal.table(map(display.cells, self.checkpoint.tensors.values()), display.COLUMNS)
+            terminal.line()
+        super().show(terminal)
+
+
+def run(arguments: argparse.Namespace) -> Overview:
+    checkpoint = load(arguments.path)
+    return Overview(checkpoint, checkpoint.diagnose())
+
+
+COMMAND = Command("show", "Print the summary, every tensor, and the findings that hold on any target.", add_path, run)
