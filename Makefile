@@ -1,0 +1,43 @@
+# Needs only Python 3.11 or later. Choose another interpreter with: make tour PYTHON=python3.12
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: help tour test dev lint reference
+
+help:
+	@echo "make tour       open the tour in JupyterLab (LAB_ARGS= passes options to it)"
+	@echo "make test       run the tests that need no browser and no framework"
+	@echo "make dev        install the development tools into .venv"
+	@echo "make lint       run ruff and mypy"
+	@echo "make reference  regenerate docs/findings-and-fixes.md"
+
+# The environment leads PATH so that the kernel, started as `python`, is its own. Jupyter refuses root unless told.
+tour: .venv/has-lab
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/tour.ipynb \
+		$$([ "$$(id -u)" = 0 ] && echo --allow-root) $(LAB_ARGS)
+
+test: .venv/has-test
+	$(BIN)/python -m pytest
+
+dev: .venv/has-dev
+
+lint: dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+reference: .venv/has-test
+	$(BIN)/python -m scripts.reference
+
+# pip, and not python, stands for the environment: a venv that failed half-way has only the latter.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON=")'
+	$(PYTHON) -m venv .venv
+
+.venv/has-lab .venv/has-test: .venv/has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	@touch $@
+
+.venv/has-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[lab,test,dev]"
+	@touch .venv/has-lab .venv/has-test $@
