@@ -1,0 +1,84 @@
+// Which part of a scene is in view.
+
+const MAX_SCALE = 2.5;
+const READABLE_SCALE = 0.75;
+
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+// The scene's point (x, y) is at the top centre of the view, so that resizing keeps the graph centred.
+class Camera {
+  x = 0;
+  y = 0;
+  scale = 1;
+  width = 0;
+  height = 0;
+
+  get left() {
+    return this.x - this.width / 2 / this.scale;
+  }
+
+  // In screen coordinates, which stay small: SVG's floats are too coarse for a graph millions of pixels tall.
+  toX = (x) => (x - this.left) * this.scale;
+  toY = (y) => (y - this.y) * this.scale;
+
+  pointAt(screenX, screenY) {
+    return [this.left + screenX / this.scale, this.y + screenY / this.scale];
+  }
+
+  sees({ x, y, width, height }) {
+    if (this.toY(y) > this.height || this.toY(y + height) < 0) return false;
+    return this.toX(x) <= this.width && this.toX(x + width) >= 0;
+  }
+
+  seesAllOf({ x, y, width, height }) {
+    if (this.toY(y) < 0 || this.toY(y + height) > this.height) return false;
+    return this.toX(x) >= 0 && this.toX(x + width) <= this.width;
+  }
+
+  fittingScale(scene) {
+    return Math.min(this.width / scene.width, this.height / scene.height, 1);
+  }
+
+  centreOn({ x = 0, y = 0, width, height }) {
+    this.x = x + width / 2;
+    this.y = y + height / 2 - this.height / 2 / this.scale;
+  }
+
+  fit(scene) {
+    this.scale = this.fittingScale(scene);
+    this.centreOn(scene);
+  }
+
+  // The whole graph if it can be read, and otherwise its inputs.
+  start(scene) {
+    if (this.fittingScale(scene) >= READABLE_SCALE) return this.fit(scene);
+    const card = scene.cards[scene.start];
+    this.scale = clamp(this.width / scene.width, 0.85, 1);
+    this.x = card.x + card.width / 2;
+    this.y = card.y - 20;
+  }
+
+  reveal(card) {
+    if (this.scale >= READABLE_SCALE && this.seesAllOf(card)) return;
+    if (this.scale < READABLE_SCALE) this.scale = 1;
+    this.centreOn(card);
+  }
+
+  pan(screenX, screenY) {
+    this.x += screenX / this.scale;
+    this.y += screenY / this.scale;
+  }
+
+  zoom(factor, scene, screenX = this.width / 2, screenY = this.height / 2) {
+    const [x, y] = this.pointAt(screenX, screenY);
+    this.scale = clamp(this.scale * factor, Math.min(this.fittingScale(scene), 0.5), MAX_SCALE);
+    this.pan(this.toX(x) - screenX, this.toY(y) - screenY);
+  }
+
+  // The middle of the view never leaves the graph, so it cannot be lost.
+  confine(scene) {
+    const half = this.height / 2 / this.scale;
+    this.x = clamp(this.x, 0, scene.width);
+    this.y = clamp(this.y, -half, scene.height - half);
+  }
+}

@@ -1,0 +1,63 @@
+"""All that is known of one node, as HTML."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+
+from ...analysis.diagram import Diagram, Parameter, parameters_of
+from ...core.graph import Edge, Graph
+from ...core.tensor import Tensor
+from ...core.text import counted, printable
+from .labels import tensor_note
+
+MAX_LINES = 200
+MAX_CHARACTERS = 1000
+
+
+def details_html(graph: Graph, diagram: Diagram, tensors: Mapping[str, Tensor], position: int) -> str:
+    node = graph.nodes[position]
+    parameters = parameters_of(diagram, position)
+    folded = {parameter.node for parameter in parameters} - {position}
+    sections = {
+        "Attributes": list(node.attrs.items()),
+        "Inputs": [_input_line(graph, edge) for edge in node.inputs if edge.node not in folded],
+        "Parameters" if node.kind == "operator" else "Tensor": [_tensor_line(graph, tensors, p) for p in parameters],
+        "Subgraphs": [(name, counted(len(body.nodes), "node")) for name, body in node.subgraphs.items()],
+    }
+    if node.kind != "operator":
+        users = [other for other in graph.nodes if any(edge.node == position for edge in other.inputs)]
+        sections["Used by"] = [(user.name, user.op) for user in users] or [("no operator", "")]
+    kind = node.op if node.kind == "operator" else node.kind.capitalize()
+    body = "".join(_section(title, lines) for title, lines in sections.items() if lines)
+    return (
+        f'<div class="ckpt-graph-details"><div class="heading"><b>{as_text(kind)}</b> '
+        f'<code>{as_text(node.name)}</code></div><div class="sections">{body}</div></div>'
+    )
+
+
+def as_text(text: str) -> str:
+    """HTML that shows text from a file as it is, up to a length."""
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[:MAX_CHARACTERS]}… ({len(text):,} characters)"
+    return escape(printable(text))
+
+
+def _input_line(graph: Graph, edge: Edge) -> tuple[str, str]:
+    if not 0 <= edge.node < len(graph.nodes):
+        return f"node {edge.node}", "not in the graph"
+    source = graph.nodes[edge.node]
+    kind = source.op if source.kind == "operator" else source.kind
+    return source.name, f"{kind}, output {edge.output}" if edge.output else kind
+
+
+def _tensor_line(graph: Graph, tensors: Mapping[str, Tensor], parameter: Parameter) -> tuple[str, str]:
+    if parameter.tensor is None:
+        return graph.nodes[parameter.node].name, tensor_note(None)
+    tensor = tensors.get(parameter.tensor)
+    return parameter.tensor, tensor_note(tensor) + (f", {tensor.dtype}" if tensor and tensor.dtype else "")
+
+
+def _section(title: str, lines: Sequence[tuple[str, str]]) -> str:
+    if len(lines) > MAX_LINES:
+        lines = [*lines[:MAX_LINES], (f"and {len(lines) - MAX_LINES:,} more", "")]
+    pairs = "".join(f"<dt>{as_text(key)}</dt><dd>{as_text(value)}</dd>" for key, value in lines)
+    return f'<section><div class="caption">{title}</div><dl>{pairs}</dl></section>'

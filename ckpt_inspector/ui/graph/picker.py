@@ -1,0 +1,55 @@
+"""Stock controls that find a node by name or operator."""
+
+from collections.abc import Callable, Sequence
+
+import ipywidgets
+
+from ...core.graph import Node
+from ...core.text import counted
+from .labels import shortened
+
+MAX_OPTIONS = 300
+
+
+class NodePicker:
+    """Calls `on_pick` with a node's position when the user chooses it, and never for `show`."""
+
+    def __init__(self, on_pick: Callable[[int], None]) -> None:
+        self._on_pick = on_pick
+        self._nodes: Sequence[Node] = ()
+        self._selected: int | None = None
+        self._filling = False
+        self._search = ipywidgets.Text(placeholder="Find a node", layout={"flex": "2 1 0", "min_width": "0"})
+        self._choice = ipywidgets.Dropdown(tooltip="Pick a node", layout={"flex": "3 1 0", "min_width": "0"})
+        self._search.observe(lambda _: self._fill(), "value")
+        self._choice.observe(lambda _: self._picked(), "value")
+        self.widget = ipywidgets.HBox([self._search, self._choice])
+
+    def show(self, nodes: Sequence[Node], selected: int | None) -> None:
+        self._nodes, self._selected = nodes, selected
+        self._fill()
+
+    def _fill(self) -> None:
+        wanted = self._search.value.strip().lower()
+        matches = [i for i, node in enumerate(self._nodes) if wanted in node.name.lower() or wanted in node.op.lower()]
+        offered = matches[:MAX_OPTIONS]
+        heading = counted(len(matches), "match", "matches") if wanted else counted(len(matches), "node")
+        if len(offered) < len(matches):
+            heading = f"First {len(offered)} of {heading}"
+        if not wanted and self._selected is not None and self._selected not in offered:
+            offered.append(self._selected)
+
+        self._filling = True
+        try:
+            self._choice.options = [(heading, None), *((self._label(i), i) for i in offered)]
+            self._choice.index = offered.index(self._selected) + 1 if self._selected in offered else 0
+        finally:
+            self._filling = False
+
+    def _label(self, position: int) -> str:
+        node = self._nodes[position]
+        return f"{shortened(node.name, 60)} ({shortened(node.op, 30) if node.kind == 'operator' else node.kind})"
+
+    def _picked(self) -> None:
+        if not self._filling and self._choice.value is not None:
+            self._on_pick(self._choice.value)

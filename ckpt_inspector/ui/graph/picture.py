@@ -1,0 +1,107 @@
+"""The view that needs no script of ours: an SVG picture in a stock HTML widget."""
+
+from collections.abc import Sequence
+from html import escape
+from itertools import pairwise
+
+import ipywidgets
+
+from ...analysis.layout import Rect, Route
+from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
+
+MAX_CARDS = 500
+MAX_ROUTES = 2000
+ARROW_SIZE = 6
+
+
+class Picture:
+    """Has the drawing methods of `Canvas`. The picture is made in `highlight`, since it depends on the selection."""
+
+    def __init__(self) -> None:
+        self.widget = ipywidgets.HTML()
+        self._scene: Scene | None = None
+
+    def draw(self, scene: Scene, keep_viewport: bool) -> None:
+        self._scene = scene
+
+    def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
+        if self._scene is not None:
+            self.widget.value = picture_html(self._scene, node, cards)
+
+
+def picture_html(scene: Scene, node: int | None = None, selected: Sequence[int] = ()) -> str:
+    """The cards nearest to the selection or the inputs, in a frame that opens scrolled to there."""
+    rects = scene.layout.rects
+    focus = rects[selected[0] if selected else scene.start]
+    by_distance = sorted(range(len(rects)), key=lambda i: abs(rects[i].x - focus.x) + abs(rects[i].y - focus.y))
+    shown = set(by_distance[:MAX_CARDS])
+    routes = [route for route in scene.layout.routes if route.source in shown or route.target in shown]
+    routes.sort(key=lambda route: not (route.source in shown and route.target in shown))
+
+    cropped = len(shown) < len(rects)
+    left, top, width, height = (
+        _bounds([rects[i] for i in shown]) if cropped else (0, 0, scene.layout.width, scene.layout.height)
+    )
+    marked = set(selected)
+    shapes = [_arrows(routes[:MAX_ROUTES])]
+    shapes += [_card(scene.cards[i], rects[i], i in marked, node) for i in sorted(shown)]
+    notice = ""
+    if cropped or len(routes) > MAX_ROUTES:
+        notice = (
+            f'<div class="hint">Showing {len(shown):,} of {len(rects):,} boxes and {len(routes[:MAX_ROUTES]):,} of '
+            f"{len(scene.layout.routes):,} arrows. Pick a node to see its part.</div>"
+        )
+    return (
+        '<div class="ckpt-graph-view ckpt-graph-picture" data-ckpt-graph="drawn"><div class="frame">'
+        f'<div class="sheet" style="width:{width}px;height:{height}px">'
+        f'<svg role="img" aria-label="Model graph" width="{width}" height="{height}" '
+        f'viewBox="{left} {top} {width} {height}">{"".join(shapes)}</svg>'
+        f'<div class="focus" style="left:{focus.x - left}px;top:{focus.y - top}px;'
+        f'width:{focus.width}px;height:{focus.height}px"></div></div></div>{notice}</div>'
+    )
+
+
+def _bounds(rects: Sequence[Rect], margin: int = 24) -> Rect:
+    left, top = min(r.x for r in rects) - margin, min(r.y for r in rects) - margin
+    right, bottom = max(r.x + r.width for r in rects) + margin, max(r.y + r.height for r in rects) + margin
+    return Rect(left, top, right - left, bottom - top)
+
+
+def _arrows(routes: Sequence[Route]) -> str:
+    lines, heads = [], []
+    for route in routes:
+        *points, (tip_x, tip_y) = route.points
+        points.append((tip_x, tip_y - ARROW_SIZE))
+        lines.append("M{} {}".format(*points[0]))
+        for (x, y), (next_x, next_y) in pairwise(points):
+            middle = (y + next_y) // 2
+            lines.append(f"C{x} {middle} {next_x} {middle} {next_x} {next_y}")
+        heads.append(f"M{tip_x} {tip_y}l{ARROW_SIZE // 2} {-ARROW_SIZE}h{-ARROW_SIZE}z")
+    return f'<g class="arrows"><path class="line" d="{"".join(lines)}"/><path class="head" d="{"".join(heads)}"/></g>'
+
+
+def _card(card: Card, rect: Rect, selected: bool, node: int | None) -> str:
+    """The same shapes as `cardShape` in shapes.js."""
+    x, y, width, height = rect
+    if not card.subtitle and not card.rows:
+        radius = height // 2
+        content = _text("title", width // 2, height // 2 + 4, card.title, "middle")
+    else:
+        radius = 6
+        content = _text("title", PADDING, 17, card.title) + _text("subtitle", PADDING, 30, card.subtitle)
+    for index, row in enumerate(card.rows):
+        picked = row.parameter is not None and row.parameter.node == node
+        content += (
+            f'<g class="row{" absent" * row.absent}{" picked" * picked}" '
+            f'transform="translate(0 {HEADER_HEIGHT + index * ROW_HEIGHT})">'
+            f'<rect x="3" width="{width - 6}" height="{ROW_HEIGHT}" rx="3"/>'
+            f"{_text('label', PADDING, 12, row.label)}{_text('note', width - PADDING, 12, row.note, 'end')}</g>"
+        )
+    return (
+        f'<g class="card {card.style}{" selected" * selected}" transform="translate({x} {y})">'
+        f'<rect class="body" width="{width}" height="{height}" rx="{radius}"/>{content}</g>'
+    )
+
+
+def _text(style: str, x: int, y: int, text: str, anchor: str = "start") -> str:
+    return f'<text class="{style}" x="{x}" y="{y}" text-anchor="{anchor}">{escape(text)}</text>'
