@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -96,12 +96,18 @@ class Checkpoint:
     @property
     def remedies(self) -> Mapping[str, Remedy[Any]]:
         """The fixes that this format has, by id."""
-        return {remedy.id: remedy for remedy in (*self._origin.format.remedies, *rules.REMEDIES)}
+        own = {remedy.id: remedy for remedy in self._origin.format.remedies}
+        return own | {remedy.id: remedy for remedy in rules.REMEDIES if remedy.id not in own}
 
     @property
     def toggles(self) -> dict[str, bool]:
         """The fixes that switch something on or off, and how each stands."""
         return {id: remedy.state(self._contents) for id, remedy in self.remedies.items() if remedy.state}
+
+    def forecast(self, fix_id: str) -> str:
+        """What to know before applying a fix, such as how much it grows the weights; often nothing."""
+        remedy = self.remedies.get(fix_id)
+        return remedy.forecast(self._contents) if remedy and remedy.forecast else ""
 
     def summary(self) -> dict[str, str]:
         """Labelled lines for people: format, writer, parameter count, bytes and so on."""
@@ -147,7 +153,10 @@ class Checkpoint:
 
         `like` is a graph or checkpoint to be loaded into. Weights are read only with `values=True`.
         """
-        question = Question(diagnosis.parse_target(target), None if like is None else _contents_of(like))
+        question = Question(diagnosis.parse_target(target))
+        if like is not None:
+            model = _opened(like)
+            question = replace(question, like=model._contents, like_path=model.path)
         text = None if error is None else str(error)
         return diagnosis.diagnose(self._origin.format, self._contents, question, text, values)
 
@@ -209,7 +218,7 @@ class Checkpoint:
             arguments = {option.name: recorded.get(option.name, option.default) for option in remedy.options}
             for option in remedy.options:
                 if option.kind == "checkpoint" and option.name in recorded:
-                    arguments[option.name] = _contents_of(options[option.name])
+                    arguments[option.name] = _opened(options[option.name])._contents
             edit = remedy.edit(self._contents, **arguments)
         except (OptionError, FixRefusedError) as error:
             raise type(error)(f"{self.name}: cannot apply {fix}: {error}") from None
@@ -219,5 +228,5 @@ class Checkpoint:
         return Checkpoint(self._origin, edit.contents, (*self._history, applied))
 
 
-def _contents_of(other: Checkpoint | PathLike) -> Contents[Any]:
-    return (other if isinstance(other, Checkpoint) else load(other))._contents
+def _opened(other: Checkpoint | PathLike) -> Checkpoint:
+    return other if isinstance(other, Checkpoint) else load(other)

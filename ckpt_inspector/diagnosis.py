@@ -45,7 +45,9 @@ def explain(error: str, checkpoint_name: str = "") -> list[Finding]:
     meanings = dict.fromkeys(check.explanation for check, _, _ in _symptoms(checks, error))
     if not meanings:
         return [Finding("unknown-error", "info", "The pasted error is not one that ckpt_inspector knows.")]
-    absent = f"{checkpoint_name}, as it is now, does not have the fault behind the pasted error. " * bool(checkpoint_name)
+    absent = f"{checkpoint_name}, as it is now, does not have the fault behind the pasted error. " * bool(
+        checkpoint_name
+    )
     return [Finding("known-error", "info", absent + " ".join(meanings))]
 
 
@@ -58,14 +60,14 @@ def _symptoms(checks: Sequence[Check[Any]], error: str) -> Iterator[tuple[Check[
 
 
 def _cause(checks: Sequence[Check[Any]], contents: Contents[Any], question: Question, error: str) -> Finding | None:
-    """One text can have several causes: prefer an error, and among those one about the name in the text."""
+    """One text can have several causes: prefer one about the name in the text, then the worst, then one with a fix."""
     ranked = []
     for check, symptom, subject in _symptoms(checks, error):
         for target in [question.target, *map(parse_target, symptom.targets)]:
-            for finding in check.detect(contents, replace(question, target=target)):
-                named = subject in finding.subjects or subject in finding.message
-                if finding.severity == "error" or (subject and named):
-                    ranked.append(((not named, SEVERITIES.index(finding.severity)), finding))
+            for finding in check.detect(contents, replace(question, target=target, reported=True)):
+                is_subject = subject in finding.subjects
+                if finding.severity != "info" and (is_subject or subject in finding.message):
+                    ranked.append(((not is_subject, SEVERITIES.index(finding.severity), not finding.fixes), finding))
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 

@@ -48,6 +48,10 @@ def export(
             written = {origin.inner_prefix + output.name: LocalFolder(members).open(output.name) for output in outputs}
             read = [origin.inner_prefix + member for member in contents.members]
             _write(stage, [archive.repacked(without=read, written=written)])
+            losses = [
+                *losses,
+                *(f"The archive's member {name}, which is no plain file inside it." for name in archive.skipped),
+            ]
     return ExportReport([folder / name for name in names], changes, [*losses, *contents.export_losses()], checked)
 
 

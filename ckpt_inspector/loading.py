@@ -81,7 +81,8 @@ def _by_name(folder: Folder, name: str, archive: Archive | None) -> Origin:
             return Origin(format, folder, candidate.entry, archive)
     formats = listed((format.title for format in FORMATS), len(FORMATS))
     raise impostor(source) or UnreadableError(
-        source.name, f"this is not a checkpoint that ckpt_inspector reads ({formats}). It starts with {source.head(16)!r}."
+        source.name,
+        f"this is not a checkpoint that ckpt_inspector reads ({formats}). It starts with {source.head(16)!r}.",
     )
 
 

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,10 @@ class Blockwise(Source):
             count = min(len(buffer), self._starts[index + 1] - offset)
             self._block(index).fill(offset - self._starts[index], buffer[:count])
             offset, buffer = offset + count, buffer[count:]
+
+    def copy_to(self, out: IO[bytes]) -> None:
+        for index in range(len(self._starts) - 1):
+            self._block(index).copy_to(out)
 
 
 def joined(name: str, parts: Sequence[Source]) -> Source:

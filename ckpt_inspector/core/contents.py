@@ -1,18 +1,26 @@
 """What a format's reader returns, its fixes edit and its writer takes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import IO, Generic, Self, TypeVar
+from typing import IO, Generic, NamedTuple, Self, TypeVar
 
 from .errors import OptionError, UnreadableError
 from .graph import Graph
 from .source import Source
-from .tensor import Tensor
+from .tensor import PartialShape, Tensor
 from .text import suggestion
 
 T_co = TypeVar("T_co", bound=Tensor, covariant=True)
+
+
+class Wanted(NamedTuple):
+    """A parameter that a model wants to be given, with as much of its shape as is known."""
+
+    name: str
+    shape: PartialShape | None
+    collection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,11 @@ class Contents(ABC, Generic[T_co]):
     def graph(self) -> Graph | None:
         return None
 
+    @cached_property
+    def wanted(self) -> Sequence[Wanted] | None:
+        """The parameters of the checkpoint's own graph, in the graph's order."""
+        return None
+
     def facts(self) -> dict[str, str]:
         """Lines for the summary, such as the writer's version."""
         return {}
@@ -62,9 +75,20 @@ class Contents(ABC, Generic[T_co]):
         """What an export in this same format cannot carry."""
         return []
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """With tensors renamed, and whatever else refers to them. The caller keeps the names distinct."""
+        return replace(self, tensors=tuple(replace(t, name=names.get(t.name, t.name)) for t in self.tensors))
+
+    def fitted(self, places: Mapping[str, Wanted]) -> Self:
+        """With these tensors stored as the model wants them. The graph stays as it is."""
+        return Contents.renamed(self, {name: place.name for name, place in places.items()})
+
+    def without(self, names: Collection[str]) -> Self:
+        return replace(self, tensors=tuple(tensor for tensor in self.tensors if tensor.name not in names))
+
     def salvaged(self) -> Self:
-        """These contents without what is damaged."""
-        return replace(self, tensors=tuple(tensor for tensor in self.tensors if tensor.stored), damage=())
+        """Without what is damaged."""
+        return replace(self.without({tensor.name for tensor in self.tensors if not tensor.stored}), damage=())
 
     @cached_property
     def by_name(self) -> Mapping[str, Tensor]:

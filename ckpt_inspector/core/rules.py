@@ -18,6 +18,8 @@ class Question:
 
     target: Target | None = None
     like: Contents[Any] | None = None
+    like_path: str = ""
+    reported: bool = False  # the pasted error is a symptom of the check that is being asked
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Remedy(Generic[C]):
     edit: Callable[..., Edit[C]]
     options: tuple[Option, ...] = ()
     state: Callable[[C], bool] | None = None
+    forecast: Callable[[C], str] | None = None  # what to know beforehand, such as a growth in size
 
     def propose(self, label: str = "", note: str = "", safety: Safety | None = None, /, **options: Any) -> Fix:
         return Fix(self.id, options, safety or self.safety, label or self.title, note)

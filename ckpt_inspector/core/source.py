@@ -125,7 +125,9 @@ class FileSource(Source):
         except OSError as error:
             raise UnreadableError(self.name, f"it cannot be read ({error.strerror}).") from error
         if not unchanged:
-            raise SourceChangedError(f"{self.name}: the file was changed or removed after it was opened. Open it again.")
+            raise SourceChangedError(
+                f"{self.name}: the file was changed or removed after it was opened. Open it again."
+            )
 
 
 def _identity(status: os.stat_result) -> tuple[int, int, int]:
@@ -135,9 +137,8 @@ def _identity(status: os.stat_result) -> tuple[int, int, int]:
 class Cursor:
     """Walks the headers of a source through a small window, stepping over the data between them."""
 
-    WINDOW_BYTES = 8192
-
-    def __init__(self, source: Source, position: int = 0) -> None:
+    def __init__(self, source: Source, position: int = 0, window_bytes: int = 8192) -> None:
+        self._window_bytes = window_bytes
         self.source = source
         self.position = position
         self._window = b""
@@ -151,7 +152,7 @@ class Cursor:
         start = self.position - self._window_start
         if start < 0 or count < 0 or start + count > len(self._window):
             self.source.require(self.position, count)
-            self._window = self.source.read(self.position, max(count, min(self.WINDOW_BYTES, self.remaining)))
+            self._window = self.source.read(self.position, max(count, min(self._window_bytes, self.remaining)))
             self._window_start, start = self.position, 0
         self.position += count
         return self._window[start : start + count]

@@ -48,7 +48,9 @@ class RowSparse:
             low, high = map(int, np.searchsorted(rows, [first, last]))
             if order is None and width <= stop - start:
                 block = np.zeros((last - first, width), element)
-                block[rows[low:high] - first] = self.values.elements(element, low * width, high * width).reshape(-1, width)
+                block[rows[low:high] - first] = self.values.elements(element, low * width, high * width).reshape(
+                    -1, width
+                )
                 return block.reshape(-1)[start - first * width : stop - first * width]
             # Rows out of order, or wider than the run asked for, are read one at a time.
             run = np.zeros(stop - start, element)

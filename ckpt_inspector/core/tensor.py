@@ -12,7 +12,13 @@ from .source import Source
 from .sparse import Sparse
 
 Shape = tuple[int, ...]
+PartialShape = tuple[int | None, ...]
 Role = Literal["weight", "statistic", "optimizer", "constant"]
+
+
+def known_shape(shape: PartialShape | None) -> Shape | None:
+    """The shape, if all of it is known."""
+    return None if shape is None or None in shape else tuple(size or 0 for size in shape)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

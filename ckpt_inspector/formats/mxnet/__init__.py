@@ -1,0 +1,16 @@
+"""MXNet: PREFIX-symbol.json, PREFIX-NNNN.params and PREFIX-NNNN.states."""
+
+from ...core.format import Format
+from . import members, reader, rules
+from .targets import MXNET
+
+FORMAT = Format(
+    name="mxnet",
+    title="MXNet",
+    probe=members.probe,
+    find=members.find,
+    read=reader.read,
+    frameworks=(MXNET,),
+    checks=rules.CHECKS,
+    remedies=rules.REMEDIES,
+)

@@ -1,0 +1,142 @@
+"""An MXNet checkpoint: arrays, a graph and optimizer states, any of which may be absent."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from ...core.contents import Contents, Output, Wanted
+from ...core.errors import FixRefusedError
+from ...core.graph import Graph
+from ...core.source import Source
+from ...core.target import format_version
+from ...core.tensor import Role, Tensor, known_shape
+from ...core.text import listed
+from .declared_shapes import parameter_shapes
+from .ndarray import NDArray
+from .npz import npz_output
+from .params import ParamsFile, list_output
+from .symbol import Symbol
+from .symbol_json import symbol_bytes
+from .variables import Variable, graph_variables
+from .view import graph_view
+
+_STATISTICS = ("moving_mean", "moving_var", "moving_inv_var", "running_mean", "running_var")
+_WRITERS = {"V0": "0.10 or earlier", "V1": "0.11", "V2": "0.12 or later", "V3": "1.5 or later", "npy": "2.0"}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MXNetContents(Contents[NDArray]):
+    """`params` and `symbol` are None when their file is absent or unreadable."""
+
+    params: ParamsFile | None = None
+    symbol: Symbol | None = None
+    symbol_name: str | None = None
+    states_name: str | None = None
+    states: Source | None = None
+
+    @cached_property
+    def variables(self) -> Mapping[str, Variable]:
+        """The graph's variables by name, in graph order."""
+        return graph_variables(self.symbol, {array.name for array in self.tensors}) if self.symbol else {}
+
+    @cached_property
+    def graph(self) -> Graph | None:
+        parameters = {name for name, variable in self.variables.items() if variable.is_parameter}
+        return graph_view(self.symbol, parameters) if self.symbol else None
+
+    @cached_property
+    def wanted(self) -> Sequence[Wanted] | None:
+        if self.symbol is None:
+            return None
+        shapes = parameter_shapes(self.symbol)
+        return [Wanted(name, shapes.get(name), v.collection) for name, v in self.variables.items() if v.is_parameter]
+
+    @cached_property
+    def rows(self) -> Sequence[Tensor]:
+        rows: dict[str, Tensor] = {}
+        for array in self.tensors:
+            role = self._role(array.name, array.collection)
+            rows[array.name] = array if role == array.role else replace(array, role=role)
+        if any(variable.is_parameter and name not in rows for name, variable in self.variables.items()):
+            for name, shape, collection in self.wanted or ():
+                if name not in rows:
+                    role = self._role(name, collection)
+                    rows[name] = Tensor(
+                        name=name, shape=known_shape(shape), dtype=None, collection=collection, role=role
+                    )
+        return tuple(rows.values())
+
+    @property
+    def is_np_shape(self) -> bool:
+        """Whether the arrays (without any, the graph) use NumPy's shape semantics."""
+        if self.tensors:
+            return any(array.layout in ("V3", "npy") for array in self.tensors)
+        return self.symbol is not None and self.symbol.is_np_shape
+
+    def facts(self) -> dict[str, str]:
+        layouts = sorted({array.layout for array in self.tensors})
+        facts = {}
+        if self.symbol:
+            version = self.symbol.version
+            facts["Written by"] = f"MXNet {format_version(version) if version else '0.8 or earlier'}"
+        elif layouts:
+            facts["Written by"] = f"MXNet {_WRITERS[layouts[-1]]}"
+        if self.params and layouts:
+            is_list = self.params.container == "list"
+            facts["Layout"] = f"{listed(layouts)} records" if is_list else self.params.container
+        if inputs := [name for name, variable in self.variables.items() if not variable.is_parameter]:
+            facts["Inputs"] = listed(inputs, 8)
+        return facts
+
+    def outputs(self) -> list[Output]:
+        outputs = []
+        if self.params:
+            outputs.append((list_output if self.params.container == "list" else npz_output)(self.params, self.tensors))
+        if self.symbol and self.symbol_name:
+            outputs.append(Output.of_bytes(self.symbol_name, symbol_bytes(self.symbol)))
+        if self.states and self.states_name:
+            outputs.append(Output.copied(self.states_name, self.states))
+        return outputs
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        self._require_distinct_variables(names)
+        symbol = self.symbol and self.symbol.explicit().rewritten(
+            lambda node: replace(node, name=names[node.name]) if node.is_variable and node.name in names else node
+        )
+        return replace(
+            self._with_arrays(_renamed(array, names.get(array.name)) for array in self.tensors), symbol=symbol
+        )
+
+    def fitted(self, places: Mapping[str, Wanted]) -> Self:
+        def fit(array: NDArray) -> NDArray:
+            if (place := places.get(array.name)) is None:
+                return array
+            return replace(_renamed(array, place.name), collection=place.collection or array.collection or "arg")
+
+        return self._with_arrays(map(fit, self.tensors))
+
+    def without(self, names: Collection[str]) -> Self:
+        kept = [array for array in self.tensors if array.name not in names]
+        if self.params and not self.params.named:
+            kept = [replace(array, name=str(position)) for position, array in enumerate(kept)]
+        return replace(self, tensors=tuple(kept))
+
+    def _with_arrays(self, arrays: Iterable[NDArray]) -> Self:
+        """With these named arrays, which makes a nameless list a dictionary."""
+        return replace(self, tensors=tuple(arrays), params=self.params and replace(self.params, named=True))
+
+    def _require_distinct_variables(self, names: Mapping[str, str]) -> None:
+        staying = self.variables.keys() - names.keys()
+        if merged := [new for old, new in names.items() if old in self.variables and new in staying]:
+            raise FixRefusedError(f"the graph already has another variable called {listed(merged)}.")
+
+    def _role(self, name: str, collection: str | None) -> Role:
+        variable = self.variables.get(name)
+        if variable and variable.collection:
+            return "statistic" if variable.collection == "aux" else "weight"
+        return "statistic" if collection == "aux" or name.endswith(_STATISTICS) else "weight"
+
+
+def _renamed(array: NDArray, name: str | None) -> NDArray:
+    return array if name is None or name == array.name else replace(array, name=name, repeats=None)

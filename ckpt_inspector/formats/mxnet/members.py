@@ -1,0 +1,121 @@
+"""Recognises MXNet's files, and works out which belong together."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ...core.errors import UnreadableError
+from ...core.folder import Folder
+from ...core.format import HEAD_BYTES, Candidate
+from ...core.source import Source
+from ...wire import npy
+from ...wire.documents import decode
+from ...wire.zip import first_member_name
+from .params import LIST_MAGIC
+
+Kind = Literal["symbol", "params", "states"]
+
+_NAME = re.compile(
+    r"(?P<prefix>.*?)(?:(?P<symbol>(?:^|[-_.])symbol)|-(?P<epoch>\d{1,12}))?(?P<copy> ?\(\d+\))?"
+    r"(?:\.(?P<suffix>json|params?|states|nd))?",
+    re.IGNORECASE | re.DOTALL,
+)
+_SUFFIXES: dict[str, Kind] = {"json": "symbol", "params": "params", "param": "params", "states": "states"}
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file name taken apart. `copy` is the ` (1)` that a browser adds."""
+
+    name: str
+    kind: Kind | None
+    prefix: str
+    epoch: int | None
+    copy: str
+    is_conventional: bool  # named just as MXNet would, so it counts even when its content is unrecognisable
+
+    @classmethod
+    def named(cls, name: str, kind: Kind | None = None) -> "Member":
+        parts = _NAME.fullmatch(name)
+        assert parts, "every part of the pattern is optional"
+        kind = kind or _SUFFIXES.get((parts["suffix"] or "").lower()) or ("symbol" if parts["symbol"] else None)
+        is_conventional = bool(parts["suffix"]) and (kind != "symbol" or bool(parts["symbol"]))
+        epoch = int(parts["epoch"]) if parts["epoch"] else None
+        return cls(name, kind, parts["prefix"], epoch, (parts["copy"] or "").strip(), is_conventional)
+
+
+def kind_of(head: bytes) -> Kind | None:
+    if head.startswith((LIST_MAGIC, npy.MAGIC)) or first_member_name(head).endswith(b".npy"):
+        return "params"
+    if head.startswith((b"\x80", b"(")) and re.search(rb"mxnet\.(ndarray|optimizer)", head):
+        return "states"
+    text = decode(head).lstrip()
+    if text.startswith("{") and ('"arg_nodes"' in text or ('"nodes"' in text and '"op"' in text)):
+        return "symbol"
+    return None
+
+
+def probe(source: Source, head: bytes) -> bool:
+    return kind_of(head) is not None
+
+
+class Siblings:
+    """The files of one folder, by prefix."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._by_prefix: dict[str, list[Member]] = {}
+        for name in folder.names():
+            member = Member.named(name)
+            self._by_prefix.setdefault(member.prefix, []).append(member)
+
+    def group(self, entry: str) -> dict[Kind, Member]:
+        """The checkpoint that `entry` belongs to. A graph takes the last epoch of its prefix."""
+        first = Member.named(entry, self._content(entry))
+        group = {first.kind or "params": first}
+        kinds: tuple[Kind, ...] = ("params", "symbol", "states")
+        for kind in kinds:
+            if kind not in group and (member := self._companion(kind, group.get("params", first))):
+                group[kind] = member
+        return group
+
+    def _companion(self, kind: Kind, anchor: Member) -> Member | None:
+        members = self._by_prefix.get(anchor.prefix, [])
+        if kind != "symbol" and anchor.kind != "symbol":
+            members = [member for member in members if member.epoch == anchor.epoch]
+        elif kind == "symbol":
+            members = [member for member in members if member.epoch in (None, anchor.epoch)]
+        elif anchor.epoch is not None:  # a graph called resnet-50.json
+            members = [member for member in members if member.epoch == anchor.epoch]
+        if kind == "symbol" and anchor.epoch is not None:  # resnet-50.params beside resnet-50-symbol.json
+            members = [*members, *self._by_prefix.get(f"{anchor.prefix}-{anchor.epoch}", [])]
+        ranked = sorted(members, key=lambda m: (m.epoch or 0, m.copy == anchor.copy, m.is_conventional), reverse=True)
+        for member in ranked:
+            if member.name != anchor.name and member.kind in (kind, None):
+                content = self._content(member.name)
+                if content == kind or (content is None and member.kind == kind and member.is_conventional):
+                    return member
+        return None
+
+    def _content(self, name: str) -> Kind | None:
+        try:
+            return kind_of(self._folder.open(name).head(HEAD_BYTES))
+        except UnreadableError:
+            return None
+
+
+def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
+    siblings = Siblings(folder)
+    groups = {}
+    for name in recognised:
+        group = siblings.group(name)
+        main = group.get("params") or group.get("symbol") or group["states"]
+        entry = main.name if main.name in recognised else name
+        groups[main] = Candidate(
+            entry=entry,
+            members=tuple(member.name for member in group.values()),
+            prefix=main.name.rpartition(".")[0] or main.name,
+            series=group.get("symbol", main).prefix,
+        )
+    return [groups[main] for main in sorted(groups, key=lambda main: (main.epoch or 0, main.name))]

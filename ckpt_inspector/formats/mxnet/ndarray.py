@@ -1,0 +1,169 @@
+"""One array, and its binary record as written before MXNet 2.0."""
+
+import struct
+from dataclasses import dataclass
+from math import prod
+from typing import Literal
+
+from ...core import limits
+from ...core.computed import converted, joined
+from ...core.dtypes import itemsize, numpy_dtype
+from ...core.errors import TruncatedError, UnreadableError
+from ...core.source import Cursor, MemorySource, Source
+from ...core.sparse import INDEX, Csr, RowSparse, Sparse
+from ...core.tensor import Shape, Tensor
+
+Layout = Literal["V0", "V1", "V2", "V3", "npy"]
+
+DTYPES = (
+    *("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool"),
+    *("int16", "uint16", "uint32", "uint64", "bfloat16"),
+)
+STYPES = ("default", "row_sparse", "csr")
+
+_MAGICS: dict[Layout, int] = {"V1": 0xF993FAC8, "V2": 0xF993FAC9, "V3": 0xF993FACA}
+_LAYOUTS = {magic: layout for layout, magic in _MAGICS.items()}
+_DEVICES = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
+_UNDEFINED_STYPE = -1
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NDArray(Tensor):
+    layout: Layout = "V2"
+    device: tuple[int, int] = (1, 0)
+    repeats: str | None = None  # the stored name, where the table needed another because an earlier array has it
+    blank: bytes | None = None  # the record of an array that was saved with no contents
+
+    @property
+    def stored_name(self) -> str:
+        return self.name if self.repeats is None else self.repeats
+
+    @property
+    def key(self) -> str:
+        """The name in the file, with its tag."""
+        return f"{self.collection}:{self.stored_name}" if self.collection else self.stored_name
+
+    def details(self) -> dict[str, str]:
+        kind, number = self.device
+        return {"Record": self.layout, "Saved from": f"{_DEVICES.get(kind, kind)}({number})"}
+
+
+class CutRecordError(TruncatedError):
+    """The file ends inside the values of `array`, whose header is whole."""
+
+    array: NDArray
+
+
+def read_record(cursor: Cursor, name: str) -> NDArray:
+    """Read the header at the cursor, and step over the values."""
+    start = cursor.position
+    (first,) = cursor.unpack("<I")
+    layout = _LAYOUTS.get(first, "V0")
+    stype = cursor.unpack("<i")[0] if layout in ("V2", "V3") else 0
+    if not _UNDEFINED_STYPE <= stype < len(STYPES):
+        raise _damaged(cursor, start, f"the storage type {stype}")
+    stored_shape = _read_shape(cursor, start) if stype > 0 else None
+    shape: Shape | None = (
+        cursor.unpack(f"<{_rank(cursor, start, first)}I") if layout == "V0" else _read_shape(cursor, start)
+    )
+    if shape is None or (-1 in shape if layout == "V3" else not shape):
+        record = cursor.source.read(start, cursor.position - start)
+        return NDArray(name=name, shape=None, dtype=None, layout=layout, blank=record)
+    if min(shape, default=0) < 0:
+        raise _damaged(cursor, start, f"the shape {shape}")
+    device = cursor.unpack("<ii")
+    dtype = _read_dtype(cursor, start)
+    try:
+        if stype > 0:
+            data: Source | Sparse = _read_sparse(cursor, start, STYPES[stype], shape, stored_shape or (), dtype)
+        else:
+            data = cursor.skip(prod(shape) * itemsize(dtype))
+    except TruncatedError as error:
+        cut = CutRecordError(error.file, error.cause)
+        cut.array = NDArray(name=name, shape=shape, dtype=dtype, layout=layout, device=device)
+        raise cut from None
+    return NDArray(name=name, shape=shape, dtype=dtype, data=data, layout=layout, device=device)
+
+
+def record(array: NDArray) -> Source:
+    """The bytes of an array's record in its layout."""
+    header, parts = record_parts(array)
+    return joined(array.name, [MemorySource(array.name, header), *parts])
+
+
+def record_parts(array: NDArray) -> tuple[bytes, list[Source]]:
+    """A record as its header, and the sources that follow it."""
+    if array.blank is not None:
+        return array.blank, []
+    data, shape, dtype = array.parts()
+    place_and_type = struct.pack("<iii", *array.device, DTYPES.index(dtype))
+    if not isinstance(data, Sparse):
+        if array.layout == "V0":
+            return struct.pack(f"<I{len(shape)}I", len(shape), *shape) + place_and_type, [data]
+        stype = b"" if array.layout == "V1" else struct.pack("<i", 0)
+        return struct.pack("<I", _MAGICS[array.layout]) + stype + _shape_bytes(shape) + place_and_type, [data]
+    indices = [data.rows] if isinstance(data, RowSparse) else [data.indptr, data.columns]
+    kept = indices[-1].size // INDEX.itemsize
+    header = struct.pack("<Ii", _MAGICS[array.layout], STYPES.index(data.stype))
+    header += _shape_bytes((kept, *shape[1:]) if isinstance(data, RowSparse) else (kept,))
+    header += _shape_bytes(shape) + place_and_type
+    for index in indices:
+        header += struct.pack("<i", DTYPES.index("int64")) + _shape_bytes((index.size // INDEX.itemsize,))
+    return header, [data.values, *indices]
+
+
+def blank_record(layout: Layout) -> bytes:
+    """The record of an array with no contents, in layout V2 or V3."""
+    return struct.pack("<Iii", _MAGICS[layout], 0, -1 if layout == "V3" else 0)
+
+
+def sparse_parts(stype: str, shape: Shape, dtype: str, values: Source, indices: list[Source]) -> Sparse:
+    """Sparse storage from its values and int64 index arrays, once their sizes are seen to agree."""
+    count, kept = values.size // itemsize(dtype), indices[-1].size // INDEX.itemsize
+    if stype == "row_sparse" and shape and kept <= shape[0] and count == kept * prod(shape[1:]):
+        return RowSparse(values, *indices)
+    indptr_fits = len(shape) == 2 and (not count or indices[0].size == (shape[0] + 1) * INDEX.itemsize)
+    if stype == "csr" and indptr_fits and count == kept:
+        return Csr(values, *indices)
+    raise UnreadableError(values.name, f"the parts of a {stype} array of shape {shape} disagree in size.")
+
+
+def _read_sparse(cursor: Cursor, start: int, stype: str, shape: Shape, stored_shape: Shape, dtype: str) -> Sparse:
+    headers = [(_read_dtype(cursor, start), _read_shape(cursor, start)) for _ in range(1 + (stype == "csr"))]
+    values = cursor.skip(_count(stored_shape) * itemsize(dtype))
+    indices = [
+        converted(cursor.skip(_count(index_shape) * itemsize(index_dtype)), numpy_dtype(index_dtype), INDEX)
+        for index_dtype, index_shape in headers
+    ]
+    return sparse_parts(stype, shape, dtype, values, indices)
+
+
+def _count(shape: Shape | None) -> int:
+    return prod(shape) if shape else 0
+
+
+def _read_shape(cursor: Cursor, start: int) -> Shape | None:
+    (rank,) = cursor.unpack("<i")
+    return None if rank == -1 else cursor.unpack(f"<{_rank(cursor, start, rank)}q")
+
+
+def _rank(cursor: Cursor, start: int, rank: int) -> int:
+    if not 0 <= rank <= limits.MAX_RANK:
+        raise _damaged(cursor, start, f"{rank:,} dimensions")
+    return rank
+
+
+def _read_dtype(cursor: Cursor, start: int) -> str:
+    code: int = cursor.unpack("<i")[0]
+    if not 0 <= code < len(DTYPES):
+        raise _damaged(cursor, start, f"the element type {code}")
+    return DTYPES[code]
+
+
+def _shape_bytes(shape: Shape) -> bytes:
+    return struct.pack(f"<i{len(shape)}q", len(shape), *shape)
+
+
+def _damaged(cursor: Cursor, start: int, claim: str) -> UnreadableError:
+    cause = f"the array record at byte {start:,} claims {claim}, so the file is damaged. Copy or download it again."
+    return UnreadableError(cursor.source.name, cause)

@@ -1,0 +1,108 @@
+"""The .params files of MXNet 2.0: a zip of .npy files, or a single one."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.computed import converted, joined
+from ...core.contents import Output
+from ...core.dtypes import itemsize, numpy_dtype
+from ...core.errors import UnreadableError
+from ...core.source import MemorySource, Source
+from ...core.sparse import INDEX, RowSparse, Sparse
+from ...core.tensor import Shape
+from ...wire.npy import npy_header, read_npy
+from ...wire.zip import read_zip, write_zip
+from .ndarray import DTYPES, NDArray, sparse_parts
+from .params import Params, ParamsFile, with_keys
+
+_BFLOAT16 = np.dtype([("bfloat16", "<u2")])
+_INDEX_PARTS = {"row_sparse": ("indices",), "csr": ("indptr", "indices")}
+
+
+def read_single(name: str, source: Source) -> Params:
+    return Params(ParamsFile(name, "npy", named=False), (_read_dense("0", source),))
+
+
+def read_npz(name: str, source: Source) -> Params:
+    members = read_zip(source)
+    sparse = {member.removesuffix("/format.npy") for member in members if member.endswith("/format.npy")}
+    owners = ((member, member.rpartition("/")[0]) for member in members)
+    keys = list(dict.fromkeys(owner if owner in sparse else member.removesuffix(".npy") for member, owner in owners))
+    # MXNet takes a file whose names are all arr_N for a list.
+    named = not keys or set(keys) != {f"arr_{position}" for position in range(len(keys))}
+    if not named:
+        keys.sort(key=lambda key: int(re.sub(r"\D", "", key)))
+    arrays, damage = [], []
+    for position, key in enumerate(keys):
+        try:
+            if key in sparse:
+                arrays.append(_read_sparse(str(position), key, members))
+            else:
+                arrays.append(_read_dense(str(position), members.get(f"{key}.npy") or members[key]))
+        except UnreadableError as error:
+            arrays.append(NDArray(name=str(position), shape=None, dtype=None, layout="npy"))
+            damage.append(error)
+    return Params(ParamsFile(name, "npz", named), with_keys(arrays, keys) if named else tuple(arrays), tuple(damage))
+
+
+def _read_dense(name: str, source: Source) -> NDArray:
+    npy = read_npy(source)
+    dtype = "bfloat16" if npy.dtype == _BFLOAT16 else npy.dtype.name
+    if dtype not in DTYPES:
+        raise UnreadableError(source.name, f"it holds elements of type {npy.dtype}, which MXNet does not have.")
+    return NDArray(name=name, shape=npy.shape, dtype=dtype, data=npy.values(), layout="npy")
+
+
+def _read_sparse(name: str, key: str, members: Mapping[str, Source]) -> NDArray:
+    label = members[f"{key}/format.npy"]
+
+    def part(kind: str) -> tuple[Source, str]:
+        if f"{key}/{kind}.npy" not in members:
+            raise UnreadableError(label.name, f"the sparse array has no {kind}.npy, so the file is damaged.")
+        array = _read_dense(name, members[f"{key}/{kind}.npy"])
+        return array.dense(), array.parts()[2]
+
+    def integers(kind: str) -> Source:
+        source, dtype = part(kind)
+        return converted(source, numpy_dtype(dtype), INDEX)
+
+    # 2.0 writes a malformed header here, so only the last bytes can be trusted.
+    stype = next((stype for stype in _INDEX_PARTS if label.head(1024).endswith(stype.encode())), None)
+    shape = tuple(integers("shape").elements(INDEX).tolist())
+    if stype is None or min(shape, default=0) < 0:
+        raise UnreadableError(label.name, "this is neither a csr nor a row_sparse array.")
+    values, dtype = part("data")
+    data = sparse_parts(stype, shape, dtype, values, [integers(kind) for kind in _INDEX_PARTS[stype]])
+    return NDArray(name=name, shape=shape, dtype=dtype, data=data, layout="npy")
+
+
+def npz_output(file: ParamsFile, arrays: Sequence[NDArray]) -> Output:
+    keys = [array.key if file.named else f"arr_{position}" for position, array in enumerate(arrays)]
+    members = [member for key, array in zip(keys, arrays, strict=True) for member in _members(key, array)]
+    if file.container == "npy" and len(members) == 1 and not file.named:
+        return Output.copied(file.name, members[0][1])
+    return Output(file.name, sum(source.size for _, source in members), lambda out: write_zip(out, members))
+
+
+def _members(key: str, array: NDArray) -> Iterator[tuple[str, Source]]:
+    data, shape, dtype = array.parts()
+    element = _BFLOAT16 if dtype == "bfloat16" else numpy_dtype(dtype)
+    if not isinstance(data, Sparse):
+        yield f"{key}.npy", _npy(shape, element, data)
+        return
+    if isinstance(data, RowSparse):
+        stored_shape, indices = (data.rows.size // INDEX.itemsize, *shape[1:]), [data.rows]
+    else:
+        stored_shape, indices = (data.values.size // itemsize(dtype),), [data.indptr, data.columns]
+    yield f"{key}/data.npy", _npy(stored_shape, element, data.values)
+    for kind, index in zip(_INDEX_PARTS[data.stype], indices, strict=True):
+        yield f"{key}/{kind}.npy", _npy((index.size // INDEX.itemsize,), INDEX, index)
+    yield f"{key}/shape.npy", _npy((len(shape),), INDEX, MemorySource(key, np.array(shape, INDEX).tobytes()))
+    yield f"{key}/format.npy", _npy((), np.dtype(f"S{len(data.stype)}"), MemorySource(key, data.stype.encode()))
+
+
+def _npy(shape: Shape, dtype: np.dtype[Any], values: Source) -> Source:
+    return joined(values.name, [MemorySource(values.name, npy_header(shape, dtype)), values])

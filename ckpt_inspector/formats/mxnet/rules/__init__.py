@@ -1,0 +1,11 @@
+"""MXNet's own checks and fixes. Among errors, `repair` takes the fix of the earliest check first."""
+
+from typing import Any
+
+from ....core.rules import Check, Remedy
+from . import companions, densify, fix_gamma, names, np_shape, sparsify, strip_training_head, tags
+
+_MODULES = (companions, np_shape, densify, sparsify, names, tags, strip_training_head, fix_gamma)
+
+CHECKS: tuple[Check[Any], ...] = tuple(check for module in _MODULES for check in module.CHECKS)
+REMEDIES: tuple[Remedy[Any], ...] = tuple(remedy for module in _MODULES for remedy in module.REMEDIES)

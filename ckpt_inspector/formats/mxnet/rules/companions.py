@@ -1,0 +1,73 @@
+"""A graph with no weights, weights with no graph, and a target that cannot exist."""
+
+from collections.abc import Iterator
+
+from ....core.findings import Finding
+from ....core.rules import Check, Question, Symptom
+from ....core.text import listed
+from ..contents import MXNetContents
+from ..members import Member
+from ..targets import uses_module
+
+
+def _absent(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if contents.damage:
+        return
+    prefix = Member.named(contents.name).prefix
+    if contents.symbol and not contents.params:
+        message = f"{contents.name} is a graph with no weights beside it. They would be in {prefix}-0000.params."
+        yield Finding("absent-companion", "warning", message, (contents.name,))
+    elif contents.params and not contents.symbol:
+        message = (
+            f"{contents.name} has no graph beside it, so its names were not checked against one. The graph would be in "
+            f"{prefix}-symbol.json; Gluon's save_parameters writes none, and needs the model's Python class instead."
+        )
+        yield Finding("absent-companion", "warning", message, (contents.name,))
+
+
+def _blank(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if names := tuple(array.name for array in contents.tensors if array.blank is not None):
+        needed = any(name in contents.variables for name in names)
+        message = f"{contents.name} lists {listed(names)} with no shape or values: never initialised when it was saved."
+        yield Finding("blank-array", "error" if needed else "warning", message, names)
+
+
+def _impossible(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    target = question.target
+    if target and uses_module(target) and target.version >= (2,):
+        message = (
+            f"MXNet 2.0 has no Module to load {contents.name} with. Use SymbolBlock.imports (+gluon), or MXNet 1.9."
+        )
+        yield Finding("impossible-target", "error", message)
+    if target and "np" in target.flags and target.version < (1, 5):
+        message = f"MXNet has no NumPy semantics before 1.5, so nothing can load {contents.name} as {target}."
+        yield Finding("impossible-target", "error", message)
+
+
+CHECKS = (
+    Check(
+        "absent-companion",
+        "A model is two files, PREFIX-symbol.json and PREFIX-NNNN.params, and MXNet looks for them by those names.",
+        _absent,
+        (
+            Symptom(
+                r'LocalFileSystem::Open .*?(?:\.params|-symbol\.json)"',
+                'Check failed: allow_null: LocalFileSystem::Open "model-symbol.json": No such file or directory',
+            ),
+        ),
+    ),
+    Check("blank-array", "An array that was saved before it was given a shape has a record, but no values.", _blank),
+    Check(
+        "impossible-target",
+        "MXNet 2.0 dropped the Module API, and releases before 1.5 have no NumPy semantics.",
+        _impossible,
+        (
+            Symptom(
+                r"module 'mxnet' has no attribute 'mod(ule)?'",
+                "AttributeError: module 'mxnet' has no attribute 'mod'",
+                ("mxnet-2.0+module",),
+            ),
+        ),
+    ),
+)
+REMEDIES = ()

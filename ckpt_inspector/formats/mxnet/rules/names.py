@@ -1,0 +1,112 @@
+"""Parameters that are missing, unused, or stored under other names than the graph's."""
+
+from collections.abc import Iterator
+
+from ....core.findings import Finding, Severity
+from ....core.rules import Check, Question, Symptom
+from ....core.text import counted, listed
+from ....rules import drop, match_names
+from ..contents import MXNetContents
+from ..targets import error_if, uses_gluon, uses_module
+
+_MISSING = (
+    Symptom(
+        r"Parameter u?'(?P<subject>.*?)' is missing in",
+        "Parameter 'net_conv0_weight' is missing in file: model-0000.params",
+        ("mxnet-1.9+gluon",),
+    ),
+    Symptom(r"(?P<subject>\S+) is not presented", "RuntimeError: conv1_weight is not presented", ("mxnet-1.9+module",)),
+)
+_UNUSED = Symptom(
+    r"Parameter u?'(?P<subject>.*?)' loaded from .*? is not present in",
+    "Parameter 'fc2_weight' loaded from file: model-0000.params is not present in ParameterDict",
+    ("mxnet-1.9+gluon",),
+)
+
+
+def _mismatch(contents: MXNetContents) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The graph's parameters that have no array, and the arrays that have no variable."""
+    if contents.symbol is None or contents.params is None or contents.damage:
+        return (), ()
+    stored = {array.name for array in contents.tensors}
+    missing = tuple(
+        name for name, variable in contents.variables.items() if variable.is_parameter and name not in stored
+    )
+    return missing, tuple(array.name for array in contents.tensors if array.stored_name not in contents.variables)
+
+
+def _severity(question: Question) -> Severity:
+    """nd.load and sym.load alone never compare names."""
+    return error_if(question.target is None or uses_gluon(question.target) or uses_module(question.target))
+
+
+def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    missing, unused = _mismatch(contents)
+    if not missing:
+        return
+    if unused and (fix := match_names.propose(contents)):
+        cause = "Gluon's save_parameters names arrays by their place in the model, not as the graph does. "
+        message = (
+            f"The graph wants {listed(missing)}, but {contents.name} has {listed(unused)} instead. "
+            + cause * any("." in name for name in unused)
+        )
+        yield Finding("missing-parameters", _severity(question), message.strip(), missing + unused, (fix,))
+    else:
+        message = (
+            f"The graph needs {counted(len(missing), 'parameter')} that {contents.name} does not hold: {listed(missing)}. "
+            "The two files may come from different versions of the model."
+        )
+        yield Finding("missing-parameters", _severity(question), message, missing)
+
+
+def _detect_unused(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    missing, unused = _mismatch(contents)
+    if unused and not (missing and match_names.propose(contents)):
+        message = (
+            f"{contents.name} holds {counted(len(unused), 'array')} that the graph does not use: {listed(unused)}. "
+            "SymbolBlock.imports refuses those; Module ignores them."
+        )
+        # While parameters are missing, one of these may yet turn out to be the one.
+        fix = drop.DROP.propose("Drop the unused arrays", "", "lossy" if missing else "safe", names=list(unused))
+        yield Finding("unused-parameters", error_if(uses_gluon(question.target)), message, unused, (fix,))
+
+
+def _detect_repeats(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if repeats := tuple(array.name for array in contents.tensors if array.repeats is not None):
+        message = (
+            f"{contents.name} stores several arrays under one name; the later ones are shown as {listed(repeats)}. "
+            "A loader keeps only the last of each."
+        )
+        yield Finding("repeated-names", "warning", message, repeats)
+
+
+def _detect_inputs(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    inputs = [name for name, variable in contents.variables.items() if not variable.is_parameter]
+    if question.reported and inputs and contents.params:
+        message = (
+            f"The inputs of {contents.symbol_name} are {listed(inputs, 12)}. A loader takes any that it is not told of "
+            "for a parameter, and then misses it in the file. Nothing is wrong with the files: name every input."
+        )
+        snippet = f"net = mx.gluon.SymbolBlock.imports({contents.symbol_name!r}, {inputs!r}, {contents.params.name!r})"
+        yield Finding("undeclared-input", "warning", message, tuple(inputs), snippet=snippet)
+
+
+CHECKS = (
+    Check(
+        "missing-parameters",
+        "A loader needs an array, under the same name, for every variable of the graph that is not an input.",
+        _detect_missing,
+        (*_MISSING, _UNUSED),
+    ),
+    Check(
+        "unused-parameters", "Gluon refuses an array that the model has no parameter for.", _detect_unused, (_UNUSED,)
+    ),
+    Check("repeated-names", "Loaders make a dictionary of the arrays, so a repeated name hides one.", _detect_repeats),
+    Check(
+        "undeclared-input",
+        "An input that is left out of input_names or data_names is reported as a missing parameter.",
+        _detect_inputs,
+        _MISSING,
+    ),
+)
+REMEDIES = ()

@@ -1,0 +1,100 @@
+"""A graph that wants sparse weights from a file of dense ones, and `sparsify`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ....core import progress
+from ....core.errors import FixRefusedError, OptionError
+from ....core.findings import Finding
+from ....core.options import MATCH, NAMES, Option, pick
+from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.sparse import sparsified
+from ....core.text import format_bytes, listed
+from ..contents import MXNetContents
+from ..ndarray import STYPES, NDArray
+from ..symbol import SymbolNode
+from ..targets import uses_gluon, uses_np_shape
+from . import densify
+
+
+def _sparsify(contents: MXNetContents, names: list[str] | None, match: str | None, stype: str) -> Edit[MXNetContents]:
+    if names is None and match is None:
+        raise OptionError("say which arrays to make sparse, with 'names' or 'match'.")
+    picked = set(pick((array for array in contents.tensors if array.stored), names, match))
+    arrays = [array for array in contents.tensors if array.name in picked and array.stype != stype]
+    if any(array.layout == "V3" for array in arrays):
+        raise FixRefusedError("NumPy shape semantics have no sparse arrays. Apply np-shape with on=false first.")
+    if misfits := [a.name for a in arrays if not a.shape or (stype == "csr" and len(a.shape) != 2)]:
+        needs = "two dimensions" if stype == "csr" else "at least one dimension"
+        raise FixRefusedError(f"{stype} needs {needs}, unlike {listed(misfits)}.")
+    with progress.task("Counting the values to keep", sum(array.dense_nbytes for array in arrays)):
+        made = {array.name: _sparse(array, stype) for array in arrays}
+    changes = []
+    if made:
+        before, after = (format_bytes(sum(a.nbytes or 0 for a in group)) for group in (arrays, list(made.values())))
+        changes.append(f"Made {listed(made)} {stype}: {after} in place of {before}.")
+    symbol, code = contents.symbol, STYPES.index(stype)
+    declared = densify.sparse_variables(symbol)
+    if symbol and (undeclared := sorted(n for n in picked & contents.variables.keys() if declared.get(n) != code)):
+
+        def declare(node: SymbolNode) -> SymbolNode:
+            return (
+                node.with_settings({"__storage_type__": str(code)})
+                if node.is_variable and node.name in picked
+                else node
+            )
+
+        symbol = symbol.rewritten(declare)
+        changes.append(f"Declared {listed(undeclared)} {stype} in the graph.")
+    tensors = tuple(made.get(array.name, array) for array in contents.tensors)
+    return Edit(replace(contents, tensors=tensors, symbol=symbol), changes)
+
+
+def _sparse(array: NDArray, stype: str) -> NDArray:
+    _, shape, dtype = array.parts()
+    data = sparsified(array.dense(), shape, dtype, stype)
+    return replace(array, data=data, layout="npy" if array.layout == "npy" else "V2")
+
+
+def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    target = question.target
+    if target and (uses_gluon(target) or uses_np_shape(target)) and not question.reported:
+        return  # there the cure is to densify the graph, which other checks say
+    declared = densify.sparse_variables(contents.symbol)
+    found = False
+    for code, stype in list(enumerate(STYPES))[1:]:
+        names = [a.name for a in contents.tensors if a.stored and declared.get(a.name) == code and a.stype != stype]
+        if names:
+            found = True
+            message = (
+                f"The graph declares {listed(names)} as {stype}, but {contents.name} does not store them so. Module "
+                "converts them; an executor bound to the loaded arrays fails at sparse-only operators such as _square_sum."
+            )
+            fixes = (SPARSIFY.propose(f"Make them {stype}", names=names, stype=stype), *densify.propose(contents))
+            yield Finding("storage-mismatch", "warning", message, tuple(names), fixes)
+    if question.reported and not found and any(array.stype == "default" for array in contents.tensors):
+        message = f"The failing call needs a row_sparse array, and got a dense one from {contents.name}."
+        fix = SPARSIFY.propose("Choose arrays to make row_sparse", "", "review", stype="row_sparse")
+        yield Finding("storage-mismatch", "warning", message, (), (fix,))
+
+
+SPARSIFY = Remedy(
+    "sparsify",
+    "Sparsify",
+    "Stores the chosen arrays without their zeros, and declares their variables so. It reads them once to count.",
+    "safe",
+    _sparsify,
+    (NAMES, MATCH, Option("stype", "choice", "The storage type.", default="row_sparse", choices=STYPES[1:])),
+)
+CHECKS = (
+    Check(
+        "storage-mismatch",
+        "Some operators, and KVStore.row_sparse_pull, work only on sparse arrays.",
+        _detect,
+        (
+            Symptom(r"[Nn]ot implemented: operator = _square_sum", "Operator not implemented: operator = _square_sum"),
+            Symptom(r"PullRowSparse expects row_sparse src", "PullRowSparse expects row_sparse src NDArray"),
+        ),
+    ),
+)
+REMEDIES = (SPARSIFY,)

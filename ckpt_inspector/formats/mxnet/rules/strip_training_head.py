@@ -1,0 +1,141 @@
+"""Loss operators and the labels that feed them, and `strip-training-head`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ....core.errors import FixRefusedError
+from ....core.findings import Finding, Fix
+from ....core.options import Option
+from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.text import counted, listed
+from ..contents import MXNetContents
+from ..settings import as_bool
+from ..symbol import PREVIOUS, Symbol, SymbolNode
+from ..targets import error_if, uses_gluon
+
+# What each head computes at inference, from its first input alone.
+INFERENCE_FORMS = {
+    "SoftmaxOutput": "softmax",
+    "Softmax": "softmax",
+    "LogisticRegressionOutput": "sigmoid",
+    **dict.fromkeys(("LinearRegressionOutput", "MAERegressionOutput", "SVMOutput", "MakeLoss", "make_loss"), "_copy"),
+}
+
+
+def _inference_form(symbol: Symbol, node: SymbolNode) -> SymbolNode | list[SymbolNode]:
+    if node.op not in INFERENCE_FORMS or not node.inputs:
+        return node
+    data = node.inputs[:1]
+    head = replace(node, op=INFERENCE_FORMS[node.op], inputs=data, settings={})
+    if head.op != "softmax":
+        return head
+    if as_bool(node.settings.get("multi_output")):
+        return head.with_settings({"axis": "1"})
+    if as_bool(node.settings.get("preserve_shape")) or _is_matrix(symbol.nodes[data[0][0]]):
+        return head.with_settings({"axis": "-1"})
+    # Otherwise one softmax spans all axes but the first.
+    return [
+        SymbolNode("Flatten", f"{node.name}_flatten", data),
+        SymbolNode("softmax", f"{node.name}_softmax", (PREVIOUS,), {"axis": "-1"}),
+        replace(head, op="reshape_like", inputs=(PREVIOUS, *data)),
+    ]
+
+
+def _is_matrix(node: SymbolNode) -> bool:
+    return node.op == "Flatten" or (node.op == "FullyConnected" and as_bool(node.settings.get("flatten"), True))
+
+
+def _stripped(symbol: Symbol) -> Symbol:
+    return symbol.rewritten(lambda node: _inference_form(symbol, node), subgraphs=False).pruned()
+
+
+def _variable_names(symbol: Symbol) -> set[str]:
+    return {node.name for node in symbol.explicit().nodes if node.is_variable}
+
+
+def _labels(contents: MXNetContents, stripped: Symbol) -> tuple[list[str], list[str]]:
+    """The inputs that only the heads need, and the labels that some output needs even without the heads."""
+    inputs = [name for name, variable in contents.variables.items() if not variable.is_parameter]
+    kept = _variable_names(stripped)
+    return [name for name in inputs if name not in kept], [n for n in inputs if n in kept and n.endswith("label")]
+
+
+def _strip(contents: MXNetContents, drop_loss_outputs: bool) -> Edit[MXNetContents]:
+    if contents.symbol is None:
+        raise FixRefusedError("there is no graph.")
+    heads = [node for node in contents.symbol.nodes if node.op in INFERENCE_FORMS]
+    if not heads:
+        return Edit(contents)
+    changes = [f"Replaced the {node.op} {node.name} with its inference form." for node in heads]
+    symbol, losses = _stripped(contents.symbol), []
+    if needed := _labels(contents, symbol)[1]:
+        labels = {p for p, node in enumerate(symbol.nodes) if node.is_variable and node.name in needed}
+        kept = tuple(head for head in symbol.heads if not labels & symbol.ancestors([head[0]]))
+        dropped = listed(symbol.nodes[head[0]].name for head in symbol.heads if head not in kept)
+        if not kept:
+            raise FixRefusedError(f"every output is computed from {listed(needed)}, so the graph gives only a loss.")
+        if not drop_loss_outputs:
+            raise FixRefusedError(
+                f"the outputs {dropped} are computed from {listed(needed)}. To remove them, pass drop_loss_outputs=true."
+            )
+        symbol = replace(symbol, heads=kept).pruned()
+        losses.append(f"The outputs {dropped}, which need a label; later outputs move up.")
+    if gone := sorted(_variable_names(contents.symbol) - _variable_names(symbol)):
+        changes.append(f"Removed {listed(gone)}, which no output needs.")
+    if orphans := [array.name for array in contents.tensors if array.name in gone]:
+        losses.append(f"The arrays {listed(orphans)}, which only the loss used.")
+    return Edit(replace(contents, symbol=symbol).without(set(orphans)), changes, losses)
+
+
+def propose(contents: MXNetContents) -> tuple[Fix, ...]:
+    if contents.symbol and _labels(contents, _stripped(contents.symbol))[1]:
+        note = "Outputs that are computed from a label are removed."
+        return (STRIP_TRAINING_HEAD.propose("", note, "lossy", drop_loss_outputs=True),)
+    return (STRIP_TRAINING_HEAD.propose(),)
+
+
+def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    symbol = contents.symbol
+    if symbol is None or not (heads := [node for node in symbol.nodes if node.op in INFERENCE_FORMS]):
+        return
+    freed, needed = _labels(contents, _stripped(symbol))
+    labels = freed + needed
+    message = (
+        f"{contents.symbol_name} is a training graph, with {counted(len(heads), 'loss operator')}: "
+        f"{listed(f'{node.name} ({node.op})' for node in heads)}."
+    )
+    if labels:
+        message += (
+            f" Unless it is given {listed(labels)} as an input, a loader takes that label for a parameter, and "
+            "misses it in the weights."
+        )
+    severity = error_if(uses_gluon(question.target)) if labels else "info"
+    yield Finding("training-head", severity, message, (*(node.name for node in heads), *labels), propose(contents))
+
+
+STRIP_TRAINING_HEAD = Remedy(
+    "strip-training-head",
+    "Strip the training head",
+    "Replaces each loss operator with what it computes at inference, and removes the labels and all else that no "
+    "output needs.",
+    "safe",
+    _strip,
+    (Option("drop_loss_outputs", "flag", "Also remove outputs that are computed from a label.", default=False),),
+)
+CHECKS = (
+    Check(
+        "training-head",
+        "A graph saved from training ends in a loss operator, whose label input is no parameter and has no stored array.",
+        _detect,
+        (
+            Symptom(
+                r"Parameter u?'(?P<subject>.*?)' is missing in",
+                "Parameter 'softmax_label' is missing in file: model-0001.params",
+                ("mxnet-1.9+gluon",),
+            ),
+            Symptom(r"(?P<subject>\S+) is not presented", "RuntimeError: softmax_label is not presented"),
+            Symptom(r"key `(?P<subject>.*?)` is missing in `", "ValueError: key `softmax_label` is missing in `args`"),
+        ),
+    ),
+)
+REMEDIES = (STRIP_TRAINING_HEAD,)

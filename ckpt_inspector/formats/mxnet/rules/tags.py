@@ -1,0 +1,148 @@
+"""The `arg:` and `aux:` tags on stored names: `add-prefixes`, `strip-prefixes` and `move-collection`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from ....core.errors import FixRefusedError, OptionError
+from ....core.findings import Finding
+from ....core.options import MATCH, NAMES, Option, pick
+from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.text import counted, listed
+from ..contents import MXNetContents
+from ..params import TAGS
+from ..targets import error_if, uses_gluon, uses_module
+
+
+def _retagged(contents: MXNetContents, tags: Mapping[str, str | None]) -> Edit[MXNetContents]:
+    moved = {a.name: tags[a.name] for a in contents.tensors if tags.get(a.name, a.collection) != a.collection}
+    if moved and contents.params and not contents.params.named:
+        raise FixRefusedError("the arrays have no names to tag. Name them first, with match-names or rename.")
+    arrays = tuple(replace(a, collection=moved[a.name]) if a.name in moved else a for a in contents.tensors)
+    keys = Counter(array.key for array in arrays)
+    if clashes := sorted({array.key for array in arrays if array.name in moved and keys[array.key] > 1}):
+        raise FixRefusedError(f"two arrays would both be called {listed(clashes)}. Drop or rename one first.")
+    changes = [
+        f"Tagged {listed(names)} as {tag}:." if tag else f"Removed the tags of {counted(len(names), 'array')}."
+        for tag in (*TAGS, None)
+        if (names := [name for name, new in moved.items() if new == tag])
+    ]
+    return Edit(replace(contents, tensors=arrays), changes)
+
+
+def _misplaced(contents: MXNetContents) -> dict[str, str]:
+    """The right tag for each array whose tag contradicts the graph."""
+    right = {name: variable.collection for name, variable in contents.variables.items() if variable.collection}
+    return {
+        a.name: right[a.name]
+        for a in contents.tensors
+        if a.collection and right.get(a.name, a.collection) != a.collection
+    }
+
+
+def _add_prefixes(contents: MXNetContents) -> Edit[MXNetContents]:
+    # A row's role follows the graph, and failing that the name.
+    bare = [contents.tensor(array.name) for array in contents.tensors if array.collection is None]
+    return _retagged(contents, {row.name: "aux" if row.role == "statistic" else "arg" for row in bare})
+
+
+def _strip_prefixes(contents: MXNetContents) -> Edit[MXNetContents]:
+    return _retagged(contents, dict.fromkeys(array.name for array in contents.tensors))
+
+
+def _move(contents: MXNetContents, names: list[str] | None, match: str | None, to: str | None) -> Edit[MXNetContents]:
+    picked = pick(contents.tensors, names, match)
+    if to is not None:
+        if names is None and match is None:
+            raise OptionError("with 'to', say which arrays to move, with 'names' or 'match'.")
+        return _retagged(contents, dict.fromkeys(picked, to))
+    if contents.symbol is None:
+        raise FixRefusedError("there is no graph to say where each array belongs. Give 'to', with 'names' or 'match'.")
+    right = {name: variable.collection for name, variable in contents.variables.items() if variable.collection}
+    return _retagged(contents, {name: right[name] for name in picked if name in right})
+
+
+def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    bare = tuple(array.name for array in contents.tensors if array.collection is None)
+    target = question.target
+    if not bare or not contents.params or not contents.params.named:
+        return
+    if uses_module(target) or (contents.symbol and not uses_gluon(target)):
+        message = (
+            f"{counted(len(bare), 'name')} in {contents.name} {'has' if len(bare) == 1 else 'have'} no arg: or aux: tag "
+            f"({listed(bare)}). Gluon saves and loads such names, but load_checkpoint and Module split each at its colon."
+        )
+        if contents.symbol:
+            fix = ADD_PREFIXES.propose()
+        else:
+            fix = ADD_PREFIXES.propose("", "With no graph, aux: is guessed from the names.", "review")
+        yield Finding("missing-tags", "error" if uses_module(target) else "info", message, bare, (fix,))
+
+
+def _detect_wrong(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if wrong := _misplaced(contents):
+        examples = listed(f"{name} belongs under {tag}:" for name, tag in wrong.items())
+        message = (
+            f"Tags in {contents.name} contradict the graph ({examples}). Module looks for each array under "
+            "its own tag only; Gluon ignores the tags."
+        )
+        yield Finding("wrong-tags", error_if(uses_module(question.target)), message, tuple(wrong), (MOVE.propose(),))
+
+
+def _detect_unwanted(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    # Tags are normal, so this is a fault only for code that has just tripped over them.
+    if question.reported and (tagged := tuple(array.name for array in contents.tensors if array.collection)):
+        message = (
+            f"The names in {contents.name} start with arg: or aux:. Symbol.bind wants bare names, and nd.load, "
+            "unlike load_checkpoint, leaves the tags on."
+        )
+        yield Finding("unwanted-tags", "error", message, tagged, (STRIP_PREFIXES.propose(),))
+
+
+ADD_PREFIXES = Remedy(
+    "add-prefixes",
+    "Add arg:/aux: tags",
+    "Tags each untagged array as the graph says. With no graph, moving statistics become aux: by their names.",
+    "safe",
+    _add_prefixes,
+)
+STRIP_PREFIXES = Remedy("strip-prefixes", "Strip arg:/aux: tags", "Leaves bare names.", "safe", _strip_prefixes)
+MOVE = Remedy(
+    "move-collection",
+    "Correct the arg:/aux: tags",
+    "Moves arrays between arg: and aux:, as the graph says or as you say.",
+    "safe",
+    _move,
+    (NAMES, MATCH, Option("to", "choice", "The tag to give them; left out, the graph decides.", choices=TAGS)),
+)
+CHECKS = (
+    Check(
+        "missing-tags",
+        "load_checkpoint expects every name to be arg:NAME or aux:NAME. Gluon's own save methods write no tags.",
+        _detect_missing,
+        (
+            Symptom(
+                r"not enough values to unpack \(expected 2, got 1\)|need more than 1 value to unpack",
+                "ValueError: not enough values to unpack (expected 2, got 1)",
+                ("mxnet-1.9+module",),
+            ),
+        ),
+    ),
+    Check(
+        "wrong-tags",
+        "Module finds batch norm's moving statistics only under aux:, and everything else only under arg:.",
+        _detect_wrong,
+        (
+            Symptom(
+                r"(?P<subject>\S+) is not presented", "RuntimeError: bn1_gamma is not presented", ("mxnet-1.9+module",)
+            ),
+        ),
+    ),
+    Check(
+        "unwanted-tags",
+        "Symbol.bind wants bare names, and nd.load returns them with their arg: and aux: tags.",
+        _detect_unwanted,
+        (Symptom(r"key `(?P<subject>.*?)` is missing in `", "ValueError: key `conv1_weight` is missing in `args`"),),
+    ),
+)
+REMEDIES = (ADD_PREFIXES, STRIP_PREFIXES, MOVE)

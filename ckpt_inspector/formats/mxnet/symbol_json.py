@@ -1,0 +1,114 @@
+"""Symbol JSON of every release, read and written in the dialect that the file uses."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ...core import limits
+from ...core.errors import UnreadableError
+from ...core.source import Source
+from ...wire.documents import encode, read_json
+from .symbol import Entry, Symbol, SymbolNode
+
+_SETTINGS_KEYS = ("param", "attr", "attrs")  # to 0.8 (beside `attr`), to 0.11, and since
+
+
+class _Malformed(Exception):
+    pass
+
+
+def read_symbol(source: Source) -> Symbol:
+    try:
+        return _symbol(read_json(source), 0)
+    except _Malformed as error:
+        raise UnreadableError(source.name, f"this is not a valid symbol graph: {error}.") from None
+
+
+def _symbol(document: Any, depth: int) -> Symbol:
+    if depth > limits.MAX_NESTING:
+        raise _Malformed(f"its subgraphs are nested over {limits.MAX_NESTING} deep")
+    match document:
+        case {"nodes": list(stored), "heads": list(heads)} if isinstance(attrs := document.get("attrs", {}), dict):
+            nodes = tuple(_node(node, position, depth) for position, node in enumerate(stored))
+            return Symbol(nodes, _entries(heads, len(nodes), "an output"), attrs, document)
+    raise _Malformed('it lacks the lists "nodes" and "heads"')
+
+
+def _node(stored: Any, position: int, depth: int) -> SymbolNode:
+    match stored:
+        case {"op": str(op), "name": str(name), "inputs": list(inputs)}:
+            pass
+        case _:
+            raise _Malformed(f'node {position} lacks "op", "name" or "inputs"')
+    settings = _settings(stored)
+    subgraphs, deps = stored.get("subgraphs", []), stored.get("control_deps", [])
+    if settings is None or not isinstance(subgraphs, list) or not isinstance(deps, list):
+        raise _Malformed(f"the settings or subgraphs of node {name!r} have the wrong form")
+    return SymbolNode(
+        op,
+        name,
+        _entries(inputs, position, name),
+        settings,
+        tuple(_symbol(subgraph, depth + 1) for subgraph in subgraphs),
+        tuple(entry[0] for entry in _entries([[dep, 0] for dep in deps], position, name)),
+        stored,
+    )
+
+
+def _settings(stored: Mapping[str, Any]) -> dict[str, str] | None:
+    merged: dict[str, str] = {}
+    for key in _SETTINGS_KEYS:
+        if key in stored:
+            if not isinstance(stored[key], dict):
+                return None
+            merged |= {name: str(value) for name, value in stored[key].items()}
+    return merged
+
+
+def _entries(entries: list[Any], bound: int, owner: str) -> tuple[Entry, ...]:
+    for entry in entries:
+        match entry:
+            case [int(node), int(output)] | [int(node), int(output), int()] if 0 <= node < bound and output >= 0:
+                continue
+        raise _Malformed(f"{owner} refers to {str(entry)[:40]}, which is no earlier node")
+    return tuple(map(tuple, entries))
+
+
+def symbol_bytes(symbol: Symbol) -> bytes:
+    """A node a line. MXNet's reader knows no \\u escapes, so other scripts are written as they are."""
+    parts = []
+    for key, value in _document(symbol).items():
+        if key == "nodes":
+            text = "[\n" + ",\n".join(f"    {json.dumps(node, ensure_ascii=False)}" for node in value) + "\n  ]"
+        else:
+            text = json.dumps(value, ensure_ascii=False)
+        parts.append(f"  {json.dumps(key)}: {text}")
+    return encode("{\n" + ",\n".join(parts) + "\n}\n")
+
+
+def _document(symbol: Symbol) -> dict[str, Any]:
+    before = symbol.stored.get("nodes", [])
+    dialect = next((key for key in _SETTINGS_KEYS if any(key in node for node in before)), "attrs")
+    nodes = [_node_document(node, dialect) for node in symbol.nodes]
+    document = {**symbol.stored, "nodes": nodes}
+    if "arg_nodes" not in document or [node["op"] for node in before] != [node.op for node in symbol.nodes]:
+        document["arg_nodes"] = [position for position, node in enumerate(symbol.nodes) if node.is_variable]
+        document.pop("node_row_ptr", None)  # optional, and it would need every operator's output count
+    document["heads"] = [list(head) for head in symbol.heads]
+    if symbol.attrs or "attrs" in document:
+        document["attrs"] = dict(symbol.attrs)
+    return document
+
+
+def _node_document(node: SymbolNode, dialect: str) -> dict[str, Any]:
+    document = {**node.stored, "op": node.op, "name": node.name}
+    if node.settings != _settings(node.stored):
+        homes = {name: key for key in _SETTINGS_KEYS for name in node.stored.get(key, ())}
+        document |= {key: {} for key in _SETTINGS_KEYS if key in document}
+        for name, value in node.settings.items():
+            document.setdefault(homes.get(name, dialect), {})[name] = value
+    document["inputs"] = [list(entry) for entry in node.inputs]
+    for key, items in (("control_deps", list(node.control_deps)), ("subgraphs", list(map(_document, node.subgraphs)))):
+        if items or key in document:
+            document[key] = items
+    return document

@@ -1,0 +1,24 @@
+"""`drop`."""
+
+from typing import Any
+
+from ..core.contents import Contents
+from ..core.errors import OptionError
+from ..core.options import MATCH, NAMES, pick
+from ..core.rules import Edit, Remedy
+from ..core.text import counted, listed
+
+
+def _drop(contents: Contents[Any], names: list[str] | None, match: str | None) -> Edit[Contents[Any]]:
+    if names is None and match is None:
+        raise OptionError("say which tensors to drop, with 'names' or 'match'.")
+    picked = pick(contents.tensors, names, match)
+    changes = [f"Dropped {counted(len(picked), 'tensor')}."]
+    return Edit(contents.without(set(picked)), changes, [f"The values of {listed(picked, 12)}."])
+
+
+DROP = Remedy(
+    "drop", "Drop tensors", "Removes stored tensors. The graph stays as it is.", "lossy", _drop, (NAMES, MATCH)
+)
+CHECKS = ()
+REMEDIES = (DROP,)

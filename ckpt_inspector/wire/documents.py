@@ -1,0 +1,45 @@
+"""Text and JSON members, in whichever Unicode encoding an editor left them."""
+
+import json
+from typing import Any
+
+from ..core import limits
+from ..core.errors import UnreadableError
+from ..core.source import Source
+from ..core.text import format_bytes
+
+
+def decode(data: bytes) -> str:
+    """Bytes that are not UTF-8 survive as lone surrogates, and `encode` restores them."""
+    encoding = json.detect_encoding(data)
+    return data.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
+
+
+def encode(text: str) -> bytes:
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:  # half of a surrogate pair, from a JSON escape
+        return text.encode("utf-8", "backslashreplace")
+
+
+def read_whole(source: Source) -> bytes:
+    if source.size > limits.MAX_DOCUMENT_BYTES:
+        limit = format_bytes(limits.MAX_DOCUMENT_BYTES)
+        raise UnreadableError(source.name, f"it has to be parsed in one piece, and is over the limit of {limit}.")
+    return source.read()
+
+
+def read_json(source: Source) -> Any:
+    text = decode(read_whole(source))
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        if error.msg.startswith("Unterminated") or not text.rstrip().endswith("}") or error.pos >= len(text.rstrip()):
+            cause = (
+                f"the file is cut short: it ends at byte {source.size:,}, inside its JSON. Copy or download it again."
+            )
+        else:
+            cause = f"its JSON is damaged at line {error.lineno}, column {error.colno}: {error.msg}."
+        raise UnreadableError(source.name, cause) from error
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(source.name, f"its JSON cannot be read ({error}).") from error

@@ -1,0 +1,122 @@
+"""Zip members as lazy sources."""
+
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import IO
+
+from ..core import limits
+from ..core.errors import UnreadableError
+from ..core.source import CHUNK_BYTES, Source
+from .streams import as_file
+
+_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_LOCAL_MAGIC = b"PK\x03\x04"
+_END_MAGIC = b"PK\x05\x06"
+_HEADER_BYTES = 1 << 16  # a read that skips no more than this still gets its checksum verified
+_ERRORS = (zipfile.BadZipFile, NotImplementedError, ValueError, OSError, EOFError, OverflowError, struct.error)
+
+
+def is_zip(head: bytes) -> bool:
+    return head.startswith((_LOCAL_MAGIC, _END_MAGIC))
+
+
+def first_member_name(head: bytes) -> bytes:
+    """From the first bytes alone, so that a zip that is cut short can still be recognised."""
+    if not head.startswith(_LOCAL_MAGIC) or len(head) < _LOCAL_HEADER.size:
+        return b""
+    return head[_LOCAL_HEADER.size :][: _LOCAL_HEADER.unpack_from(head)[1]]
+
+
+class ZipMember(Source):
+    """Streaming a member to its end verifies its CRC, so an export never gives damaged bytes a fresh checksum.
+
+    Each read of a compressed member inflates it from its start.
+    """
+
+    def __init__(self, archive: Source, info: zipfile.ZipInfo) -> None:
+        super().__init__(f"{archive.name}/{info.filename}", info.file_size)
+        self.info = info
+        self.compressed = info.compress_type != zipfile.ZIP_STORED
+        self._archive = archive
+        if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise UnreadableError(
+                self.name, "it is encrypted, or packed by a method other than deflate. Unzip it first."
+            )
+        archive.require(info.header_offset, info.compress_size)
+        if self.size > info.compress_size * (limits.MAX_DECOMPRESSION_RATIO if self.compressed else 1):
+            raise UnreadableError(self.name, "it declares more bytes than the zip can hold, so the zip is damaged.")
+
+    @cached_property
+    def _packed(self) -> Source:
+        offset = self.info.header_offset
+        magic, name_bytes, extra_bytes = _LOCAL_HEADER.unpack(self._archive.read(offset, _LOCAL_HEADER.size))
+        if magic != _LOCAL_MAGIC:
+            raise UnreadableError(self.name, f"there is no zip entry at byte {offset:,}, so the zip is damaged.")
+        return self._archive.slice(offset + _LOCAL_HEADER.size + name_bytes + extra_bytes, self.info.compress_size)
+
+    def fill(self, offset: int, buffer: memoryview) -> None:
+        if not self.compressed:
+            self._packed.fill(offset, buffer)
+            return
+        for chunk in self.chunks(offset, offset + len(buffer)):
+            buffer[: len(chunk)] = chunk
+            buffer = buffer[len(chunk) :]
+
+    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
+        stop = self.size if stop is None else stop
+        verify = stop == self.size and start <= _HEADER_BYTES
+        crc = zlib.crc32(self.read(0, start)) if verify and start < stop else 0
+        for chunk in self._inflated(start, stop) if self.compressed else self._packed.chunks(start, stop):
+            if verify:
+                crc = zlib.crc32(chunk, crc)
+            yield chunk
+        if verify and start < stop and crc != self.info.CRC:
+            raise UnreadableError(self.name, "its bytes do not match their checksum. Copy or download the file again.")
+
+    def _inflated(self, start: int, stop: int) -> Iterator[memoryview]:
+        inflater, packed = zlib.decompressobj(-zlib.MAX_WBITS), as_file(self._packed)
+        position = 0
+        while position < stop:
+            wanted = min(CHUNK_BYTES, (start if position < start else stop) - position)
+            chunk = bytearray()
+            while len(chunk) < wanted:
+                feed = inflater.unconsumed_tail or packed.read(max(wanted, 1024))
+                try:
+                    piece = inflater.decompress(feed, wanted - len(chunk))
+                except zlib.error as error:
+                    raise UnreadableError(self.name, f"its compressed data is damaged ({error}).") from error
+                if not piece and (not feed or inflater.eof):
+                    raise UnreadableError(self.name, "its compressed data ends early, so the zip is damaged.")
+                chunk += piece
+            if position >= start:
+                yield memoryview(chunk)
+            position += wanted
+
+
+def read_zip(source: Source) -> dict[str, ZipMember]:
+    """The files of a zip, in their order. Only its directory is read."""
+    try:
+        with zipfile.ZipFile(as_file(source)) as archive:
+            infos = archive.infolist()
+    except _ERRORS as error:
+        raise UnreadableError(
+            source.name,
+            f"the zip's directory, which belongs at its end, cannot be read ({error}). The file ends at byte "
+            f"{source.size:,} and is probably cut short. Copy or download it again.",
+        ) from error
+    return {info.filename: ZipMember(source, info) for info in infos if not info.filename.endswith("/")}
+
+
+def write_zip(out: IO[bytes], members: Iterable[tuple[str, Source]], *, compress: bool = False) -> None:
+    """Stream the members. They all get the zip epoch as their time, so the same input gives the same bytes."""
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, source in members:
+            info = zipfile.ZipInfo(name)
+            info.file_size = source.size
+            info.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+            info.external_attr = 0o644 << 16
+            with archive.open(info, "w") as member:
+                source.copy_to(member)
