@@ -1,0 +1,105 @@
+"""The graph pane in real JupyterLab."""
+
+import pytest
+
+from tests.graphs import write_symbol
+
+pytestmark = pytest.mark.browser
+
+OPEN = """
+import ckpt_inspector as ci
+from ckpt_inspector.ui.graph import GraphPane
+
+ckpt = ci.load("inceptionv3-symbol.json")
+names = [node.name for node in ckpt.graph.nodes]
+last_weight = max(i for i, name in enumerate(names) if name.endswith("dense0_weight"))
+picked = []
+pane = GraphPane(static={static})
+pane.layout.width = "560px"
+pane.on_select(lambda node, tensor: picked.append((names[node], tensor)))
+pane.show(ckpt.graph, ckpt.tensors)
+pane
+"""
+
+
+@pytest.fixture
+def expect():
+    from playwright.sync_api import expect
+
+    return expect
+
+
+def open_graph(notebook, static):
+    write_symbol("inceptionv3", notebook.folder)
+    view = notebook(OPEN.format(static=static)).output.locator("[data-ckpt-graph=drawn]")
+    view.wait_for()
+    return view
+
+
+def painted_rect(locator):
+    """Where an element is after the next paint. Painting replaces elements, so it is looked up afresh."""
+    locator.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return locator.bounding_box()
+
+
+def test_click_pan_zoom_and_select(notebook, expect):
+    view = open_graph(notebook, static=False)
+    page, details = notebook.page, notebook.output.locator(".ckpt-graph-details")
+    first = view.locator(".card.layer").first
+    expect(view.locator(".card.input")).to_be_in_viewport(ratio=1)
+    assert view.locator(".card").count() < 20
+
+    first.locator(".title").click()
+    expect(details).to_contain_text("num_filter")
+    view.get_by_text("gamma").first.click()
+    expect(details).to_contain_text("Used by")
+    (operator, weight), (parameter, gamma) = notebook.evaluate("picked")
+    assert operator.endswith("conv0_fwd") and weight.endswith("conv0_weight")
+    assert parameter == gamma and gamma.endswith("batchnorm0_gamma")
+
+    before = painted_rect(first)
+    page.mouse.move(before["x"] + 20, before["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(before["x"] + 60, before["y"] + 50, steps=3)
+    page.mouse.up()
+    dragged = painted_rect(first)
+    assert (dragged["x"] - before["x"], dragged["y"] - before["y"]) == pytest.approx((40, 30), abs=1)
+    assert notebook.evaluate("len(picked)") == 2
+
+    wheel_is_left_alone = "svg => svg.dispatchEvent(new WheelEvent('wheel', {deltaY: 100, cancelable: true}))"
+    assert view.locator("svg").evaluate(wheel_is_left_alone)
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -100)
+    page.keyboard.up("Control")
+    zoomed = painted_rect(first)
+    assert zoomed["width"] > 1.2 * dragged["width"]
+
+    notebook.run("pane.show(ckpt.graph, {})")
+    assert painted_rect(first)["y"] == pytest.approx(zoomed["y"], abs=1)
+
+    page.keyboard.press("b")
+    view.get_by_role("button", name="Fit").click()
+    expect(view.locator(".blocks.output")).to_be_in_viewport()
+    expect(view.locator(".blocks.input")).to_be_in_viewport()
+    expect(page.locator(".jp-Cell")).to_have_count(1)
+
+    notebook.run("pane.select(last_weight)")
+    expect(view.locator(".card.selected")).to_contain_text("FullyConnected")
+    expect(view.locator(".row.picked")).to_be_in_viewport()
+    assert notebook.evaluate("len(picked)") == 2
+
+
+def test_the_static_picture_scrolls_to_the_picked_node(notebook, expect):
+    view = open_graph(notebook, static=True)
+    expect(view.locator(".card.input")).to_be_in_viewport()
+
+    notebook.output.get_by_placeholder("Find a node").fill("dense0_weight")
+    expect(notebook.output.locator("option")).to_have_count(2)
+    notebook.output.locator("select").select_option(index=1)
+    expect(view.locator(".card.selected")).to_be_in_viewport()
+    assert notebook.evaluate("picked == [(names[last_weight], names[last_weight])]")
+
+    frame = view.locator(".frame")
+    expect(frame).to_have_css("scroll-snap-type", "none")
+    frame.evaluate("frame => frame.scrollTo(frame.scrollLeft, 0)")
+    expect(view.locator(".card.selected")).not_to_be_in_viewport()

@@ -1,0 +1,51 @@
+"""Graphs for the tests of diagram, layout and view."""
+
+import gzip
+import json
+from pathlib import Path
+
+from ckpt_inspector.core.graph import Edge, Graph, Node
+from tests.support import FIXTURES
+
+REAL_GRAPHS = ["inceptionv3", "lstm_unrolled", "ssd_512_mobilenet"]
+
+
+def write_symbol(name, folder):
+    """Write one of `REAL_GRAPHS` as a symbol file, and return its path."""
+    case = json.loads(gzip.decompress((FIXTURES / "mxnet-shapes" / f"{name}.json.gz").read_bytes()))
+    path = Path(folder) / f"{name}-symbol.json"
+    path.write_text(json.dumps(case["symbol"]), encoding="utf-8")
+    return path
+
+
+def data(name):
+    return Node(name=name, op="null", kind="input")
+
+
+def parameter(name):
+    return Node(name=name, op="null", kind="parameter", tensors=(name,))
+
+
+def operator(name, *inputs, op="Dense", **fields):
+    return Node(name=name, op=op, kind="operator", inputs=tuple(map(Edge, inputs)), **fields)
+
+
+def graph_of(*nodes):
+    """A graph that returns its last node."""
+    return Graph(nodes, (Edge(len(nodes) - 1),))
+
+
+def chain(length):
+    return graph_of(data("x"), *(operator(f"step{i}", i - 1) for i in range(1, length)))
+
+
+def tied():
+    """Two layers that share a weight, and a parameter that nothing uses."""
+    return graph_of(
+        data("x"),
+        parameter("shared_weight"),
+        parameter("first_bias"),
+        operator("first", 0, 1, 2, attrs={"units": "4"}),
+        parameter("spare"),
+        operator("second", 3, 1),
+    )
