@@ -1,0 +1,106 @@
+"""Times each side of a comparison in fresh processes, with imports left out."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROUNDS = 5
+
+# Also runs under the frameworks' old interpreters.
+_PROGRAM = """\
+import json, resource, sys, time
+{setup}
+_start = time.perf_counter()
+{work}
+_seconds = time.perf_counter() - _start
+if sys.platform == "linux":  # where ru_maxrss would start at the parent's
+    _peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+else:
+    _peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(json.dumps([_seconds, _peak, {answer}]))
+"""
+
+
+class BenchmarkError(Exception):
+    """A figure could not be measured, or would mean nothing."""
+
+
+@dataclass(frozen=True)
+class Side:
+    """Python source: only `work` is timed. The expression `answer` shows that all sides did the same job."""
+
+    setup: str
+    work: str
+    answer: str
+    python: str = sys.executable
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The median time, and the highest peak resident memory of a whole process, imports included."""
+
+    seconds: float
+    peak_mib: float
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    ours: str
+    peer: str
+    target: str
+    met: bool
+
+
+def measure(*sides: Side, rounds: int = ROUNDS) -> list[Measurement]:
+    """The sides take turns, so that a busy moment of the machine falls on all of them."""
+    runs = [[_run_once(side) for side in sides] for _ in range(rounds)]
+    answers = {answer for turn in runs for _, _, answer in turn}
+    if len(answers) > 1:
+        raise BenchmarkError(f"the sides gave different answers: {', '.join(sorted(a[:200] for a in answers))}")
+    return [
+        Measurement(statistics.median(seconds for seconds, _, _ in own), max(peak for _, peak, _ in own) / 2**20)
+        for own in zip(*runs, strict=True)
+    ]
+
+
+def faster(label: str, ours: Measurement, peer: Measurement, *, times: float) -> Row:
+    ratio = peer.seconds / ours.seconds
+    ours_text = f"{ours.seconds * 1000:,.1f} ms ({ratio:,.1f}x)"
+    return Row(label, ours_text, f"{peer.seconds * 1000:,.1f} ms", f"at least {times:g}x", ratio >= times)
+
+
+def smaller(label: str, ours: Measurement, peer: Measurement, *, mib: float) -> Row:
+    return Row(
+        label, f"{ours.peak_mib:,.0f} MiB", f"{peer.peak_mib:,.0f} MiB", f"under {mib:g} MiB", ours.peak_mib < mib
+    )
+
+
+def framework(environment: str) -> str:
+    """The Python of a real framework's environment, built on first use."""
+    return run_shared("judges/environments.py", environment).strip()
+
+
+def run_shared(script: str, *arguments: object) -> str:
+    if not (SHARED / script).is_file():
+        raise BenchmarkError(f"{SHARED / script} is missing: the benchmarks need shared/ beside the checkout.")
+    return _output([sys.executable, "-B", str(SHARED / script), *map(str, arguments)])
+
+
+def _run_once(side: Side) -> tuple[float, int, str]:
+    program = _PROGRAM.format(setup=side.setup, work=side.work, answer=side.answer)
+    seconds, peak, answer = json.loads(_output([side.python, "-c", program]).splitlines()[-1])
+    return seconds, peak, json.dumps(answer, sort_keys=True)
+
+
+def _output(command: list[str]) -> str:
+    clean = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", env=clean)
+    if done.returncode:
+        raise BenchmarkError(f"{command[0]} exited with {done.returncode}:\n{done.stderr[-2000:]}")
+    return done.stdout
