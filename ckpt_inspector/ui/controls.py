@@ -1,0 +1,66 @@
+"""Stock controls with our classes, and closing them without leaks."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as w
+
+from ..core.text import printable
+
+
+def styled(widget: Any, *classes: str) -> Any:
+    for name in classes:
+        widget.add_class(f"ckpt-{name}")
+    return widget
+
+
+def row(*children: Any) -> Any:
+    """Side by side, wrapping in a narrow pane."""
+    return styled(w.HBox(children), "row")
+
+
+def column(*children: Any) -> Any:
+    return styled(w.VBox(children), "column")
+
+
+def prose(markup: str = "") -> Any:
+    return styled(w.HTML(markup), "prose")
+
+
+def text_box(placeholder: str) -> Any:
+    """A line of text that takes the spare width of its row."""
+    return styled(w.Text(placeholder=placeholder), "grow")
+
+
+def short_path(path: str | Path) -> str:
+    """For a text box: relative to the working folder, if it is inside it."""
+    return printable(str(Path(path).relative_to(Path.cwd()) if Path(path).is_relative_to(Path.cwd()) else path))
+
+
+def checkbox(label: str, value: bool = False, tooltip: str = "") -> Any:
+    return w.Checkbox(value, description=printable(label), tooltip=tooltip, indent=False)
+
+
+def set_visible(widget: Any, visible: object) -> None:
+    widget.layout.display = None if visible else "none"
+
+
+def set_children(box: Any, children: Iterable[Any]) -> None:
+    """Replace a box's children. The old ones are closed, since the kernel holds on to every open widget."""
+    old, box.children = box.children, tuple(children)
+    for child in old:
+        if child not in box.children:
+            close_tree(child)
+
+
+def close_tree(widget: Any) -> None:
+    if widget.comm is not None:
+        widget.close()
+        close_parts(widget)
+
+
+def close_parts(widget: Any) -> None:
+    for part in (*getattr(widget, "children", ()), getattr(widget, "layout", None), getattr(widget, "style", None)):
+        if part is not None:
+            close_tree(part)

@@ -1,0 +1,111 @@
+"""An export as a download, for kernels whose disk the user cannot reach."""
+
+import base64
+import tempfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..checkpoint import Checkpoint
+from ..core import progress
+from ..core.errors import ExportError
+from ..core.text import format_bytes
+from ..exporting import ExportReport
+from ..workspace import Workspace
+from . import markup
+from .controls import prose, row
+from .pane import Pane
+
+if TYPE_CHECKING:
+    from .bridge import Bridge
+
+MAX_STREAMED_BYTES = 2 << 30  # the browser has to hold it
+MAX_LINKED_BYTES = 32 << 20  # without custom views the file travels in one piece, inside a link
+_COPY_BYTES = 1 << 20
+
+
+class DownloadPane(Pane):
+    def __init__(self, workspace: Workspace, bridge: "Bridge | None", report: Callable[[ExportReport], None]) -> None:
+        super().__init__(workspace, "download")
+        self._bridge = bridge
+        self._report = report
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._line = prose()
+        self.children = (row(self.button("Download", self._download, icon="download"), self._line), self.status.widget)
+        self.follow(self._show_hint, "checkpoint")
+
+    def close(self) -> None:
+        self._discard()
+        super().close()
+
+    def _show_hint(self) -> None:
+        self._line.value = markup.muted("To your own computer, for a kernel that runs elsewhere, as on Binder.")
+
+    def _download(self) -> None:
+        checkpoint = self.workspace.current
+        bridge = self._bridge if self._bridge and self._bridge.is_ready else None
+        limit = MAX_STREAMED_BYTES if bridge else MAX_LINKED_BYTES
+        _check_size(checkpoint, sum(tensor.nbytes or 0 for tensor in checkpoint.tensors.values()), limit)
+        self._show_hint()
+        self._discard()
+        self._scratch = tempfile.TemporaryDirectory(prefix="ckpt-download-")
+        try:
+            folder = Path(self._scratch.name, "export")
+            report = checkpoint.export(folder)
+            file = report.files[0] if len(report.files) == 1 else _zipped(folder, report.files, checkpoint.name)
+            size = file.stat().st_size
+            _check_size(checkpoint, size, limit)
+        except BaseException:
+            self._discard()
+            raise
+        names = [path.relative_to(folder) for path in report.files]
+        self._report(ExportReport(names, report.changes, report.losses, report.checked))
+        if bridge:
+            bridge.send_file(file, lambda sent: self.act(lambda: self._show_sent(file.name, sent, size)))
+        else:
+            self._line.value = _link(file)
+            self._discard()
+
+    def _show_sent(self, name: str, sent: int, size: int) -> None:
+        if sent < 0:
+            self._show_hint()
+            raise ExportError(f"{name}: the temporary file went missing. Download it again.")
+        if sent < size:
+            self._line.value = markup.muted(f"Sending {name}: {format_bytes(sent)} of {format_bytes(size)}")
+        else:
+            self._line.value = markup.text(f"Sent {name} ({format_bytes(size)}) to your browser.")
+            self._discard()
+
+    def _discard(self) -> None:
+        if self._scratch:
+            self._scratch.cleanup()
+            self._scratch = None
+
+
+def _check_size(checkpoint: Checkpoint, size: int, limit: int) -> None:
+    if size > limit:
+        raise ExportError(
+            f"{checkpoint.name}: the export takes {format_bytes(size)}, and a download from here can take "
+            f"{format_bytes(limit)}. Export to a folder, and download its files from Jupyter's file browser."
+        )
+
+
+def _zipped(folder: Path, files: list[Path], name: str) -> Path:
+    """Stored, not deflated: weights hardly compress."""
+    path = folder.parent / f"{Path(name).stem}.zip"
+    total = sum(file.stat().st_size for file in files)
+    with progress.task(f"Packing {path.name}", total), zipfile.ZipFile(path, "w") as archive:
+        for file in files:
+            entry = zipfile.ZipInfo.from_file(file, file.relative_to(folder))
+            with file.open("rb") as source, archive.open(entry, "w") as out:
+                while chunk := source.read(_COPY_BYTES):
+                    progress.advance(out.write(chunk))
+            file.unlink()
+    return path
+
+
+def _link(file: Path) -> str:
+    address = f"data:application/octet-stream;base64,{base64.b64encode(file.read_bytes()).decode('ascii')}"
+    name = markup.text(file.name)
+    return f'<a download="{name}" href="{address}">Save {name} ({format_bytes(file.stat().st_size)})</a>'

@@ -1,0 +1,51 @@
+"""Exporting the edited checkpoint."""
+
+from typing import TYPE_CHECKING
+
+from ..core.errors import OptionError
+from ..core.text import counted
+from ..exporting import ExportReport
+from ..workspace import Workspace
+from . import markup
+from .controls import checkbox, prose, row, set_visible, short_path, text_box
+from .download import DownloadPane
+from .pane import Pane
+
+if TYPE_CHECKING:
+    from .bridge import Bridge
+
+
+class ExportPane(Pane):
+    def __init__(self, workspace: Workspace, bridge: "Bridge | None") -> None:
+        super().__init__(workspace, "export")
+        self._folder = text_box("Folder to export to")
+        self._suggested = ""
+        self._overwrite = checkbox("Overwrite", tooltip="Replace files of the same name, but never the source")
+        self._report = prose()
+        export = self.button("Export to folder", self._export, button_style="primary")
+        download = DownloadPane(workspace, bridge, self._show_report)
+        self.children = (row(export, self._folder, self._overwrite), download, self.status.widget, self._report)
+        self.follow(self._reset, "checkpoint")
+
+    def _reset(self) -> None:
+        set_visible(self._report, False)
+        if self.workspace.checkpoint and self._folder.value == self._suggested:
+            self._folder.value = self._suggested = short_path(self.workspace.unused_path("fixed"))
+
+    def _export(self) -> None:
+        set_visible(self._report, False)
+        if not (folder := self._folder.value.strip()):
+            raise OptionError("Name a new or empty folder to export to.")
+        self._show_report(self.workspace.current.export(folder, overwrite=self._overwrite.value))
+
+    def _show_report(self, report: ExportReport) -> None:
+        errors = sum(finding.severity == "error" for finding in self.workspace.findings)
+        done = f"Exported {counted(len(report.files), 'file')}"
+        if errors:
+            self.status.say(f"{done}, with {counted(errors, 'error')} still under Findings.", "warning")
+        else:
+            self.status.say(f"{done}.", "safe")
+        files = [short_path(file) for file in report.files]
+        groups = {"Wrote": files, "Changed": report.changes, "Lost": report.losses, "Checked": report.checked}
+        self._report.value = markup.labelled(groups.items())
+        set_visible(self._report, True)

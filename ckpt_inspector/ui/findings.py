@@ -1,0 +1,83 @@
+"""What is wrong for the target or the pasted error, with a button for each fix."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import ipywidgets as w
+
+from ..core.findings import Finding, Fix
+from ..workspace import Workspace
+from . import markup
+from .controls import column, prose, row, set_children, set_visible, styled
+from .pane import Pane
+from .target import TargetPane
+
+_PAGE = 20
+
+
+class FindingsPane(Pane):
+    """`review` is given each fix that should not be applied by one click."""
+
+    def __init__(self, workspace: Workspace, review: Callable[[Fix], object]) -> None:
+        super().__init__(workspace, "findings")
+        self._review = review
+        self._error = w.Textarea(placeholder="Paste an error or a traceback to have it explained", rows=2)
+        self.on_change(self._error, lambda: workspace.set_error(self._error.value))
+        self._verdict = styled(prose(), "grow")
+        self._repair = self.button("Repair", self._repair_all, icon="wrench", tooltip="Apply all safe fixes to errors")
+        self._cards = column()
+        self._more = self.button("Show more", self._show_more)
+        self._footer = row(self._verdict, self._more, self._repair)
+        self.children = (TargetPane(workspace), self._error, self.status.widget, self._cards, self._footer)
+        self.follow(self._show, "findings")
+
+    def _show(self) -> None:
+        if self._error.value != self.workspace.error:
+            self._error.value = self.workspace.error
+        self._verdict.value = self._scope()
+        set_visible(self._repair, self.workspace.can_repair)
+        set_visible(self._footer, self.workspace.checkpoint)
+        set_children(self._cards, ())
+        self._show_more()
+
+    def _show_more(self) -> None:
+        findings, shown = self.workspace.findings, len(self._cards.children)
+        self._cards.children += tuple(self._card(finding) for finding in findings[shown : shown + _PAGE])
+        set_visible(self._cards, findings)
+        set_visible(self._more, len(findings) > shown + _PAGE)
+
+    def _scope(self) -> str:
+        target = self.workspace.target
+        if target is None:
+            return markup.muted("No target is chosen, so the checks that depend on one were not made.")
+        checked = f"Checked for {target}, from the headers and the graph."
+        if any(finding.severity == "error" for finding in self.workspace.findings):
+            return markup.muted(checked)
+        return f"{markup.badge('no errors', 'safe')} {markup.muted(checked)}"
+
+    def _card(self, finding: Finding) -> Any:
+        badges = [markup.badge(finding.severity, finding.severity)]
+        if finding.explains_error:
+            badges.append(markup.badge("explains your error", "info"))
+        snippet = markup.code(finding.snippet) if finding.snippet else ""
+        message = prose(f"{' '.join(badges)} {markup.text(finding.message)}{snippet}")
+        return styled(column(message, *map(self._offer, finding.fixes)), "finding", finding.severity)
+
+    def _offer(self, fix: Fix) -> Any:
+        remedy = self.workspace.current.remedies[fix.id]
+        is_complete = all(fix.options.get(option.name) is not None for option in remedy.options if option.required)
+        label = fix.label or remedy.title
+        if fix.safety == "safe" and is_complete:
+            button = self.button(label, partial(self._apply, fix), tooltip=remedy.explanation, button_style="primary")
+        else:
+            button = self.button(f"{label}…", partial(self._review, fix), tooltip=remedy.explanation)
+        return row(button, styled(prose(f"{markup.badge(fix.safety, fix.safety)} {markup.muted(fix.note)}"), "grow"))
+
+    def _apply(self, fix: Fix) -> None:
+        if not self.workspace.apply(fix):
+            self.status.say("That fix found nothing to change.")
+
+    def _repair_all(self) -> None:
+        if left := self.workspace.repair():
+            self.status.say("\n".join(left), "warning")

@@ -1,0 +1,93 @@
+"""A form for any fix, generated from its declared options, with a preview."""
+
+from typing import Any
+
+import ipywidgets as w
+
+from ..core.findings import Fix
+from ..workspace import Workspace
+from . import markup
+from .controls import column, prose, row, set_children, set_visible, styled
+from .fields import Field
+from .pane import Pane
+
+_NO_CHANGE = "With these options the fix finds nothing to change."
+
+
+class FixFormPane(Pane):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "form")
+        self._fields: dict[str, Field] = {}
+        self._selected: tuple[str, ...] = ()
+        self._remedy = styled(self.on_change(w.Dropdown(), lambda: self.refresh(self._build)), "remedy")
+        self._about, self._preview, self._field_box = prose(), prose(), column()
+        buttons = self.button("Preview", self._show_preview), self.button("Apply", self._apply, button_style="primary")
+        head = row(self._remedy, *buttons)
+        self.children = (head, self._about, self._field_box, self.status.widget, self._preview)
+        self.follow(self._list_remedies, "checkpoint")
+        self.follow(self._follow_selection, "selection")
+
+    def prefill(self, fix: Fix) -> None:
+        """Show a proposed fix and, if it has all that it needs, what it would do."""
+        self.status.clear()
+        self.refresh(lambda: self._build(fix))
+        if all(field.value is not None for field in self._fields.values() if field.option.required):
+            self.act(self._show_preview)
+
+    def _list_remedies(self) -> None:
+        set_visible(self._preview, False)
+        if checkpoint := self.workspace.checkpoint:
+            options = tuple((f"{remedy.title} ({remedy.id})", remedy.id) for remedy in checkpoint.remedies.values())
+            if options != self._remedy.options:
+                self._remedy.options = options
+                self._remedy.index = 0
+                self._build()
+
+    def _build(self, fix: Fix | None = None) -> None:
+        if fix:
+            self._remedy.value = fix.id
+        remedy = self.workspace.current.remedies[self._remedy.value]
+        safety, note = (fix.safety, fix.note) if fix else (remedy.safety, "")
+        self._about.value = f"{markup.badge(safety, safety)} {markup.text(f'{remedy.explanation} {note}')}"
+        self._fields = {option.name: Field(option) for option in remedy.options}
+        for name, field in self._fields.items():
+            if fix and name in fix.options:
+                field.fill(fix.options[name])
+            self.on_change(field.control, lambda: set_visible(self._preview, False))
+        if not fix:  # a proposed fix that names no tensors means all of them
+            self._fill_names()
+        set_children(self._field_box, [field.widget for field in self._fields.values()])
+        set_visible(self._field_box, self._fields)
+        set_visible(self._preview, False)
+
+    def _follow_selection(self) -> None:
+        if self.workspace.selection.names != self._selected:
+            self._selected = self.workspace.selection.names
+            self._fill_names()
+
+    def _fill_names(self) -> None:
+        if field := self._fields.get("names"):
+            field.fill(self._selected or None)
+            set_visible(self._preview, False)
+
+    def _options(self) -> dict[str, Any]:
+        """Only what differs from the defaults, to keep the recipe short."""
+        return {name: field.value for name, field in self._fields.items() if field.value != field.option.default}
+
+    def _show_preview(self) -> None:
+        set_visible(self._preview, False)
+        checkpoint = self.workspace.current
+        edited = checkpoint.apply(self._remedy.value, **self._options())
+        if edited is checkpoint:
+            self.status.say(_NO_CHANGE)
+        else:
+            last = edited.history[-1]
+            self._preview.value = markup.labelled([("Would change", last.changes), ("Would lose", last.losses)])
+            set_visible(self._preview, True)
+
+    def _apply(self) -> None:
+        if self.workspace.apply(self._remedy.value, **self._options()):
+            self._preview.value = markup.effects(self.workspace.current.history[-1])
+            set_visible(self._preview, True)
+        else:
+            self.status.say(_NO_CHANGE)

@@ -1,0 +1,110 @@
+"""The Inspector: puts the panes together around one workspace."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import ipywidgets as w
+
+from .. import display
+from ..checkpoint import Checkpoint, PathLike
+from ..core.findings import Fix
+from ..core.target import Target
+from ..core.text import printable
+from ..workspace import Workspace
+from .controls import set_visible, styled
+from .edits import EditsPane
+from .explorer import ExplorerPane
+from .export import ExportPane
+from .findings import FindingsPane
+from .fix_form import FixFormPane
+from .history import HistoryPane
+from .opener import OpenPane
+from .pane import Pane
+from .summary import SummaryPane
+
+if TYPE_CHECKING:
+    from .bridge import Bridge
+
+_STYLE = Path(__file__).with_name("inspector.css").read_text(encoding="utf-8")
+
+
+class Inspector(Pane):
+    """Look into a checkpoint, learn why it fails, fix it and export it.
+
+    With no checkpoint it shows a file picker. `static` keeps to stock controls and a static picture, which is also what
+    a front end gets that cannot load custom views. Errors are shown in the widget, and not raised.
+    """
+
+    def __init__(
+        self,
+        path_or_checkpoint: Checkpoint | PathLike | None = None,
+        *,
+        target: str | Target | None = None,
+        static: bool = False,
+    ) -> None:
+        workspace = Workspace()
+        super().__init__(workspace, "inspector")
+        bridge = None if static else _make_bridge(lambda: self._explorer.act(self._explorer.go_live))
+        self._opener = OpenPane(workspace)
+        self._explorer = ExplorerPane(workspace, may_go_live=bridge is not None)
+        self._form = FixFormPane(workspace)
+        tabs = {
+            "Findings": FindingsPane(workspace, self._review),
+            "All fixes": self._form,
+            "History": HistoryPane(workspace),
+            "Export": ExportPane(workspace, bridge),
+        }
+        self._tabs = styled(w.Tab(list(tabs.values()), titles=list(tabs)), "tabs")
+        hidden = w.Box([w.HTML(f"<style>{_STYLE}</style>")])
+        set_visible(hidden, False)
+        # The bridge joins a box of its own afterwards, so that a front end stuck on loading it still shows the rest.
+        holder = w.Box()
+        set_visible(holder, False)
+        panes = SummaryPane(workspace), self._explorer, EditsPane(workspace), self._tabs
+        self.children = (hidden, self._opener, self.status.widget, *panes, holder)
+        holder.children = [bridge] if bridge else []
+        self.follow(self._show_tabs, "checkpoint")
+        self._start(path_or_checkpoint, target)
+
+    @property
+    def checkpoint(self) -> Checkpoint | None:
+        """The checkpoint as it is now, with the fixes applied so far."""
+        return self.workspace.checkpoint
+
+    def close(self) -> None:
+        self.workspace.close()
+        super().close()
+
+    def __repr__(self) -> str:
+        lines = [f"error: {printable(pane.status.error)}" for pane in (self._opener, self) if pane.status.error]
+        if checkpoint := self.checkpoint:
+            rows = list(checkpoint.tensors.values())
+            lines.append(display.as_text(checkpoint.name, checkpoint.summary(), rows, self.workspace.findings))
+            lines.append(f"Target: {self.workspace.target or 'none, so checks that depend on one were not made'}")
+        return "\n".join(lines) or "Inspector with no checkpoint open"
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
+        return {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self)}  # ipywidgets cuts it to one line
+
+    def _start(self, source: Checkpoint | PathLike | None, target: str | Target | None) -> None:
+        self._opener.act(self._opener.browse if source is None else partial(self._opener.open, source))
+        if target is not None:
+            self.act(partial(self.workspace.set_target, target))
+
+    def _show_tabs(self) -> None:
+        """With nothing open, only the box for a pasted error is of use."""
+        (self._tabs.remove_class if self.checkpoint else self._tabs.add_class)("ckpt-first-tab-only")
+
+    def _review(self, fix: Fix) -> None:
+        self._tabs.selected_index = self._tabs.children.index(self._form)
+        self._form.prefill(fix)
+
+
+def _make_bridge(on_ready: Callable[[], object]) -> "Bridge | None":
+    try:
+        from .bridge import Bridge
+    except ImportError:  # no anywidget
+        return None
+    return Bridge(on_ready)

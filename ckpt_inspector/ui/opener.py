@@ -1,0 +1,90 @@
+"""Opening by path, file picker or upload."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import ipywidgets as w
+
+from ..checkpoint import Checkpoint, PathLike
+from ..core.errors import SeveralCheckpointsError
+from ..core.text import printable
+from ..workspace import Workspace
+from .controls import row, set_children, set_visible, short_path, text_box
+from .pane import Pane
+from .picker import PickerPane
+
+_MOST_CHOICES = 40
+_UPLOAD_HELP = (
+    "Choose all of a checkpoint's files at once. Jupyter drops an upload of more than 10 MiB unless it is set up "
+    "for it: drag larger files into its file browser, and open them by path."
+)
+
+
+class OpenPane(Pane):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "opener")
+        self._path = text_box("Path of a checkpoint's file, prefix, folder or archive")
+        self._path.on_msg(self._on_path_message)
+        self._upload = w.FileUpload(multiple=True, description="Upload", tooltip=_UPLOAD_HELP)
+        self._choices = row()
+        self._picker = PickerPane(workspace, lambda path: self.act(partial(self.open, path)))
+        buttons = self.button("Open", self._open_typed), self.button("Browse", self._browse, icon="folder-open")
+        bar = row(self._path, *buttons, self.on_change(self._upload, self._open_uploads))
+        self.children = (bar, self._picker, self.status.widget, self._choices)
+        self.follow(self._show_checkpoint, "checkpoint")
+
+    def open(self, source: Checkpoint | PathLike) -> None:
+        if isinstance(source, str | os.PathLike):
+            self._path.value = printable(os.fspath(source))
+        self._offer(())
+        try:
+            self.workspace.open(source)
+        except SeveralCheckpointsError as error:
+            self._offer(error.choices)
+
+    def _show_checkpoint(self) -> None:
+        self._offer(())
+        set_visible(self._picker, False)
+        if self.workspace.checkpoint:
+            self._path.value = short_path(self.workspace.checkpoint.path)
+
+    def browse(self) -> None:
+        """Show the file picker, in the open checkpoint's folder."""
+        checkpoint = self.workspace.checkpoint
+        self._picker.act(partial(self._picker.enter, checkpoint.files[0].parent if checkpoint else Path.cwd()))
+        set_visible(self._picker, True)
+
+    def _browse(self) -> None:
+        if self._picker.layout.display == "none":
+            self.browse()
+        else:
+            set_visible(self._picker, False)
+
+    def _on_path_message(self, _widget: object, content: dict[str, object], _buffers: object) -> None:
+        if content.get("event") == "submit":  # the Enter key
+            self.act(self._open_typed)
+
+    def _open_typed(self) -> None:
+        if path := self._path.value.strip():
+            self.open(path)
+        else:
+            self.browse()
+
+    def _open_uploads(self) -> None:
+        files = [(file["name"], file["content"]) for file in self._upload.value]
+        self.refresh(lambda: setattr(self._upload, "value", ()))  # or the widget would keep the bytes
+        try:
+            if files:
+                self.workspace.open_uploads(files)
+        except SeveralCheckpointsError as error:
+            self._offer(error.choices)
+
+    def _offer(self, choices: tuple[str, ...]) -> None:
+        shown = choices[:_MOST_CHOICES]
+        folder = os.path.commonpath([Path(choice).parent for choice in shown]) if shown else ""
+        set_children(self._choices, [self.button(os.path.relpath(c, folder), partial(self.open, c)) for c in shown])
+        set_visible(self._choices, shown)
+        if shown:
+            rest = f" These are the first {len(shown)}; browse for the others." * (shown != choices)
+            self.status.say(f"There are {len(choices):,} checkpoints in {folder}. Choose one.{rest}")

@@ -1,0 +1,69 @@
+"""The place in a pane where its progress, results and errors appear."""
+
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import ipywidgets as w
+
+from ..core import progress
+from ..core.errors import CheckpointError
+from ..core.text import format_bytes
+from . import markup
+from .controls import column, prose, row, set_visible, styled
+
+_SECONDS_BETWEEN_UPDATES = 0.2
+
+
+class Status:
+    def __init__(self) -> None:
+        self.error = ""
+        self._bar = styled(w.FloatProgress(max=1), "progress")
+        self._label = prose()
+        self._progress = row(self._bar, self._label)
+        self._message = prose()
+        self._updated_at = 0.0
+        self.widget = styled(column(self._progress, self._message), "status")
+        set_visible(self._progress, False)
+        self.clear()
+
+    def clear(self) -> None:
+        self._show("")
+
+    def say(self, message: str, tone: str = "info") -> None:
+        self._show(markup.notice(message, tone))
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Show the block's progress, and its error instead of raising it: a notebook hides what a callback raises."""
+        self._updated_at = time.monotonic()  # so that quick work shows no bar
+        try:
+            with progress.watch(self._advance):
+                yield
+        except CheckpointError as error:
+            self._fail(str(error))
+        except KeyboardInterrupt:
+            self._fail("Interrupted.")
+        except Exception as error:
+            details = f"<details><summary>Traceback</summary>{markup.code(traceback.format_exc())}</details>"
+            self._fail(f"Unexpected {type(error).__name__}: {error}", details)
+        finally:
+            set_visible(self._progress, False)
+
+    def _fail(self, message: str, details: str = "") -> None:
+        self._show(markup.notice(message, "error") + details)
+        self.error = message
+
+    def _show(self, html: str) -> None:
+        self.error = ""
+        self._message.value = html
+        set_visible(self._message, html)
+
+    def _advance(self, task: progress.Task) -> None:
+        if (now := time.monotonic()) - self._updated_at < _SECONDS_BETWEEN_UPDATES:
+            return
+        self._updated_at = now
+        self._bar.value = min(1, task.done / max(1, task.total))
+        self._label.value = markup.muted(f"{task.label}: {format_bytes(task.done)} of {format_bytes(task.total)}")
+        set_visible(self._progress, True)

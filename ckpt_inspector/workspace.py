@@ -1,0 +1,188 @@
+"""The one mutable thing: what the user has open, aims at, has selected and can undo."""
+
+import itertools
+import os
+import tempfile
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from .checkpoint import Checkpoint, PathLike, load
+from .core.errors import CheckpointError, CheckpointWarning, UnreadableError
+from .core.findings import Finding, Fix
+from .core.target import Target
+from .core.text import printable
+from .diagnosis import explain, parse_target
+from .recipe import Recipe
+
+# "findings" also stands for the target and the pasted error, from which they follow.
+Topic = Literal["checkpoint", "findings", "selection"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Rows of the table, and the position of the graph node that goes with them."""
+
+    names: tuple[str, ...] = ()
+    node: int | None = None
+
+
+class Workspace:
+    """Read the attributes, and change them through the methods. A method that raises has changed nothing."""
+
+    def __init__(self) -> None:
+        self.checkpoint: Checkpoint | None = None
+        self.target: Target | None = None
+        self.error = ""
+        self.findings: list[Finding] = []
+        self.selection = Selection()
+        self._past: list[Checkpoint] = []
+        self._future: list[Checkpoint] = []
+        self._observers: list[tuple[Callable[[], object], frozenset[Topic]]] = []
+        self._uploads: list[tempfile.TemporaryDirectory[str]] = []
+
+    def observe(self, callback: Callable[[], object], *topics: Topic) -> None:
+        """Call `callback` once after each change to any of `topics`."""
+        self._observers.append((callback, frozenset(topics)))
+
+    def close(self) -> None:
+        """Drop the observers, and delete what was uploaded."""
+        self._observers.clear()
+        while self._uploads:
+            self._uploads.pop().cleanup()
+
+    @property
+    def current(self) -> Checkpoint:
+        """The checkpoint, for work that needs one."""
+        if self.checkpoint is None:
+            raise CheckpointError("No checkpoint is open. Open one first.")
+        return self.checkpoint
+
+    def open(self, source: Checkpoint | PathLike) -> None:
+        """Start afresh on another checkpoint. The target and the pasted error stay."""
+        self._show(source if isinstance(source, Checkpoint) else load(source), [], [], Selection())
+
+    def open_uploads(self, files: Iterable[tuple[str, bytes | memoryview]]) -> None:
+        """Put files side by side in a new temporary folder, and open the checkpoint among them."""
+        self._uploads.append(tempfile.TemporaryDirectory(prefix="ckpt-upload-"))
+        folder = Path(self._uploads[-1].name)
+        written = [_store(folder, name, content) for name, content in files]
+        self.open(written[0] if len(written) == 1 else folder)
+
+    def set_target(self, target: str | Target | None) -> None:
+        parsed = parse_target(target)
+        self.findings, self.target = _diagnose(self.checkpoint, parsed, self.error), parsed
+        self._notify("findings")
+
+    def set_error(self, text: str) -> None:
+        self.findings, self.error = _diagnose(self.checkpoint, self.target, text), text
+        self._notify("findings")
+
+    def select_tensors(self, names: Sequence[str]) -> None:
+        """Select rows, and the node of the first that has one."""
+        self.selection = _selection_of(self.current, names)
+        self._notify("selection")
+
+    def select_node(self, index: int, tensor: str | None = None) -> None:
+        """Select a node with one of its tensors or, given none, with all that it holds or takes as parameters."""
+        nodes = graph.nodes if (graph := self.current.graph) else ()
+        inputs = (nodes[edge.node] for edge in nodes[index].inputs)
+        holders = [nodes[index], *(node for node in inputs if node.kind == "parameter")]
+        names = [name for node in holders for name in node.tensors] if tensor is None else [tensor]
+        self.selection = Selection(_selection_of(self.current, names).names, index)
+        self._notify("selection")
+
+    def apply(self, fix: str | Fix | Recipe, /, **options: Any) -> bool:
+        """Apply a fix or a recipe as one step to undo, and say whether it changed anything."""
+        return self._advance(self.current.apply(fix, **options))
+
+    @property
+    def can_repair(self) -> bool:
+        return any(_safe_fix(finding) for finding in self.findings)
+
+    def repair(self) -> list[str]:
+        """Apply all safe fixes as one step to undo, and give a sentence for each thing that is left."""
+        checkpoint = self.current
+        # The pasted error can reveal a fault that the target, if there is one, does not.
+        if self.findings and self.findings[0].explains_error and (fix := _safe_fix(self.findings[0])):
+            checkpoint = checkpoint.apply(fix)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", CheckpointWarning)
+            repaired = checkpoint.repair(self.target)
+        self._advance(repaired)
+        return [str(warning.message) for warning in caught if warning.category is CheckpointWarning]
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._past)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._future)
+
+    def undo(self) -> None:
+        if self._past:
+            self._show(self._past[-1], self._past[:-1], [*self._future, self.current], self.selection)
+
+    def redo(self) -> None:
+        if self._future:
+            self._show(self._future[-1], [*self._past, self.current], self._future[:-1], self.selection)
+
+    def unused_path(self, stem: str, suffix: str = "") -> Path:
+        """A free name beside the source; in the working folder if the source is an upload or read-only."""
+        folder = self.current.files[0].parent
+        if not os.access(folder, os.W_OK) or any(folder == Path(upload.name) for upload in self._uploads):
+            folder = Path.cwd()
+        paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
+        return next(path for path in paths if not path.exists())
+
+    def _advance(self, edited: Checkpoint) -> bool:
+        if edited is self.checkpoint:
+            return False
+        self._show(edited, [*self._past, self.current], [], self.selection)
+        return True
+
+    def _show(self, checkpoint: Checkpoint, past: list[Checkpoint], future: list[Checkpoint], kept: Selection) -> None:
+        self.findings = _diagnose(checkpoint, self.target, self.error)
+        self.checkpoint, self._past, self._future = checkpoint, past, future
+        self.selection = _selection_of(checkpoint, kept.names)  # names outlive an edit, and node positions do not
+        self._notify("checkpoint", "findings", "selection")
+
+    def _notify(self, *changed: Topic) -> None:
+        for callback, topics in list(self._observers):
+            if topics.intersection(changed):
+                callback()
+
+
+def _diagnose(checkpoint: Checkpoint | None, target: Target | None, error: str) -> list[Finding]:
+    if checkpoint is None:
+        return explain(error) if error.strip() else []
+    return checkpoint.diagnose(target, error)
+
+
+def _safe_fix(finding: Finding) -> Fix | None:
+    return next((fix for fix in finding.fixes if fix.safety == "safe" and finding.severity == "error"), None)
+
+
+def _selection_of(checkpoint: Checkpoint, wanted: Sequence[str]) -> Selection:
+    names = tuple(name for name in dict.fromkeys(wanted) if name in checkpoint.tensors)
+    nodes = checkpoint.graph.nodes if names and checkpoint.graph else ()
+    holder: dict[str, int] = {}
+    for index, node in enumerate(nodes):
+        for name in node.tensors:
+            holder.setdefault(name, index)
+    return Selection(names, next((holder[name] for name in names if name in holder), None))
+
+
+def _store(folder: Path, name: str, content: bytes | memoryview) -> Path:
+    """The name comes from the browser, so only its last part is used, and never a drive or a control character."""
+    last = name.replace("\\", "/").rpartition("/")[2]
+    path = folder / ("".join(c if c.isprintable() and c != ":" else "_" for c in last).lstrip(".") or "upload")
+    try:
+        with path.open("xb") as out:
+            out.write(content)
+    except OSError as error:
+        raise UnreadableError(printable(name), f"the upload cannot be stored ({error.strerror}).") from error
+    return path
