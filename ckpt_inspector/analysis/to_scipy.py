@@ -48,7 +48,8 @@ def _gathered(tensor: Tensor, values: Values) -> "coo_array[Any, Any]":
     if not len(data):
         return coo_array(shape, dtype=element)
     others = np.unravel_index(columns, shape[1:]) if len(shape) > 1 else ()
-    return coo_array((data, (rows, *others)), shape=shape)
+    coordinates: Any = (rows, *others)  # the stubs know of one or two axes only
+    return coo_array((data, coordinates), shape=shape)
 
 
 def _entries(tensor: Tensor, values: Values) -> Iterator[Entries]:

@@ -19,9 +19,9 @@ class PagedView(anywidget.AnyWidget):
     _esm = files(__package__).joinpath("paged.js").read_text(encoding="utf-8")
     _css = files(__package__).joinpath("paged.css").read_text(encoding="utf-8")
 
-    listing = traitlets.Dict[str, Any]().tag(sync=True)
+    listing: "traitlets.Dict[str, Any]" = traitlets.Dict().tag(sync=True)
     # Set by both sides. The browser adds its `view`; `counter` makes selecting the same rows again a change.
-    selection = traitlets.Dict[str, Any]().tag(sync=True)
+    selection: "traitlets.Dict[str, Any]" = traitlets.Dict().tag(sync=True)
 
     def __init__(self, on_sort: Callable[[str], None], on_pick: Callable[[list[int]], None]) -> None:
         super().__init__()

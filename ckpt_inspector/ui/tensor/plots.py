@@ -32,7 +32,7 @@ STYLE = (
 
 
 def histogram_png(histogram: Histogram, title: str, width_px: int) -> bytes:
-    with style.context(STYLE):  # type: ignore[arg-type]
+    with style.context(STYLE):
         figure, axes = _canvas(width_px)
         counts = histogram.counts
         axes.stairs(counts, _lay_out_bins(axes, histogram), fill=True, color=ACCENT)
@@ -50,7 +50,7 @@ def histogram_png(histogram: Histogram, title: str, width_px: int) -> bytes:
 
 
 def pattern_png(pattern: Pattern, width_px: int) -> bytes:
-    with style.context(STYLE):  # type: ignore[arg-type]
+    with style.context(STYLE):
         figure, axes = _canvas(width_px)
         counts = pattern.counts.toarray()
         (height, width), (cell_height, cell_width) = pattern.shape, pattern.cell
