@@ -77,7 +77,10 @@ def test_click_pan_zoom_and_select(notebook, expect):
     notebook.run("pane.show(ckpt.graph, {})")
     assert painted_rect(first)["y"] == pytest.approx(zoomed["y"], abs=1)
 
-    page.keyboard.press("b")
+    page.keyboard.press("ArrowUp")
+    assert painted_rect(first)["y"] > zoomed["y"] + 50
+
+    page.keyboard.press("b")  # the notebook's shortcut for a new cell
     view.get_by_role("button", name="Fit").click()
     expect(view.locator(".blocks.output")).to_be_in_viewport()
     expect(view.locator(".blocks.input")).to_be_in_viewport()

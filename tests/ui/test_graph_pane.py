@@ -180,6 +180,15 @@ def test_a_huge_picture_is_cut_to_the_selection_and_says_so():
     assert texts[-1].startswith("Showing 500 of 2,001 boxes")
 
 
+def test_absent_values_are_marked_only_beside_stored_ones():
+    def rows(tensors):
+        return [(row.note, row.absent) for row in build_scene(tied(), tensors).cards[1].rows]
+
+    stored = replace(TENSORS["shared_weight"], data=object())
+    assert rows({"shared_weight": stored}) == [(SHAPE, False), ("no values", True)]
+    assert rows(TENSORS) == [(SHAPE, False), ("", False)]
+
+
 def test_a_box_lists_only_its_first_parameters():
     graph = graph_of(*(parameter(f"w{i}") for i in range(30)), operator("fused", *range(30)))
     assert [row.label for row in build_scene(graph, {}).cards[0].rows] == ["w0", "w1", "w2", "w3", "w4", "and 25 more"]

@@ -2,6 +2,7 @@
 
 const MAX_SCALE = 2.5;
 const READABLE_SCALE = 0.75;
+const HINT_HEIGHT = 18; // kept clear when fitting, so that the hint hides no output
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -36,7 +37,7 @@ class Camera {
   }
 
   fittingScale(scene) {
-    return Math.min(this.width / scene.width, this.height / scene.height, 1);
+    return Math.min(this.width / scene.width, (this.height - 2 * HINT_HEIGHT) / scene.height, 1);
   }
 
   centreOn({ x = 0, y = 0, width, height }) {

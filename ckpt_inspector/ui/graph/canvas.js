@@ -49,9 +49,10 @@ class View {
     this.root = document.createElement("div");
     this.root.className = "ckpt-graph-view ckpt-graph-canvas";
     this.root.innerHTML = `
-      <svg tabindex="0" role="img" aria-label="Model graph. Arrow keys pan, plus and minus zoom."></svg>
+      <svg></svg>
       <div class="tools"></div>
       <div class="hint">Drag or Shift+scroll to pan · Ctrl+scroll to zoom</div>`;
+    Object.assign(this.root, { tabIndex: 0, role: "group", ariaLabel: "Model graph. Arrow keys pan, + and - zoom." });
     this.root.dataset.lmSuppressShortcuts = "true";
     this.svg = this.root.querySelector("svg");
     this.addTools();
@@ -104,6 +105,7 @@ class View {
       this.move(() => camera.pan(dx, dy));
     });
     svg.addEventListener("pointerup", (event) => {
+      this.root.focus({ preventScroll: true });
       if (press && !press.dragged && this.scene) this.click(...camera.pointAt(...this.screenPoint(event)));
     });
     svg.addEventListener("lostpointercapture", () => (press = null));

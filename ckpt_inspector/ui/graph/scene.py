@@ -9,7 +9,7 @@ from ...analysis.layout import STUB_SIZE, Layout, Size, Stub, lay_out
 from ...core.graph import Graph
 from ...core.tensor import Tensor
 from ...core.text import counted
-from .labels import columns, family, local_name, shortened, tensor_note
+from .labels import columns, family, local_name, shape_text, shortened, tensor_note
 
 # Pixels. The character widths are upper estimates for the fonts of graph.css.
 PADDING = 10
@@ -55,7 +55,8 @@ class Scene:
 def build_scene(graph: Graph, tensors: Mapping[str, Tensor]) -> Scene:
     """The graph must have a node."""
     diagram = build_diagram(graph)
-    cards = [_box_card(box, graph, tensors) for box in diagram.boxes]
+    has_values = any(tensor.stored for tensor in tensors.values())
+    cards = [_box_card(box, graph, tensors, has_values) for box in diagram.boxes]
     layout = lay_out([_size(card) for card in cards], diagram.links)
     cards += [_stub_card(stub, diagram, graph) for stub in layout.stubs]
     boxes = diagram.boxes
@@ -63,7 +64,7 @@ def build_scene(graph: Graph, tensors: Mapping[str, Tensor]) -> Scene:
     return Scene(diagram, tuple(cards), layout, start)
 
 
-def _box_card(box: Box, graph: Graph, tensors: Mapping[str, Tensor]) -> Card:
+def _box_card(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_values: bool) -> Card:
     node = graph.nodes[box.node]
     name = shortened(node.name, MAX_COLUMNS)
     if box.kind == "output":
@@ -76,8 +77,10 @@ def _box_card(box: Box, graph: Graph, tensors: Mapping[str, Tensor]) -> Card:
     for parameter in shown:
         tensor = None if parameter.tensor is None else tensors.get(parameter.tensor)
         label = local_name(parameter.tensor or graph.nodes[parameter.node].name, node.name)
-        absent = tensor is None or not tensor.stored
-        rows.append(Row(shortened(label, 20), shortened(tensor_note(tensor), MAX_COLUMNS), absent, parameter))
+        # In a graph opened without its weights, marking every parameter as absent would say nothing.
+        absent = has_values and (tensor is None or not tensor.stored)
+        note = tensor_note(tensor) if has_values else shape_text(tensor)
+        rows.append(Row(shortened(label, 20), shortened(note, MAX_COLUMNS), absent, parameter))
     if hidden := len(box.parameters) - len(shown):
         rows.append(Row(f"and {hidden:,} more"))
     if node.subgraphs:
