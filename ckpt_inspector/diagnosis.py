@@ -27,7 +27,8 @@ def diagnose(
     if question.target and all(question.target.framework != framework.name for framework in format.frameworks):
         findings.append(_wrong_framework(format, contents, question.target))
         question = replace(question, target=None)
-    checks = [*rules.CHECKS, *format.checks]
+    # A format's check stands in for the general one of the same code.
+    checks = list({check.code: check for check in (*rules.CHECKS, *format.checks)}.values())
     for check in checks:
         if values or not check.reads_values:
             findings += check.detect(contents, question)
@@ -66,7 +67,8 @@ def _cause(checks: Sequence[Check[Any]], contents: Contents[Any], question: Ques
         for target in [question.target, *map(parse_target, symptom.targets)]:
             for finding in check.detect(contents, replace(question, target=target, reported=True)):
                 is_subject = subject in finding.subjects
-                if finding.severity != "info" and (is_subject or subject in finding.message):
+                is_mentioned = not subject or re.search(rf"(?<!\w){re.escape(subject)}(?!\w)", finding.message)
+                if finding.severity != "info" and (is_subject or is_mentioned):
                     ranked.append(((not is_subject, SEVERITIES.index(finding.severity), not finding.fixes), finding))
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 

@@ -25,8 +25,13 @@ class ExportReport:
     checked: list[str]
 
     def __str__(self) -> str:
-        parts = {"Wrote": self.files, "Changed": self.changes, "Lost": self.losses, "Checked": self.checked}
-        return "\n".join(f"{label}: {line}" for label, lines in parts.items() for line in map(str, lines))
+        parts = {
+            "Wrote": list(map(str, self.files)),
+            "Changed": self.changes,
+            "Lost": self.losses,
+            "Checked": self.checked,
+        }
+        return "\n".join(f"{label}: {line}" for label, lines in parts.items() for line in lines)
 
 
 def export(

@@ -8,10 +8,6 @@ from ..core.text import format_bytes
 from .documents import decode
 
 
-class LfsPointerError(UnreadableError):
-    """The file is a Git LFS pointer."""
-
-
 def impostor(source: Source) -> UnreadableError | None:
     """What this file really is, if it is a known stand-in for a checkpoint."""
     text = decode(source.head(1024)).lstrip()
@@ -20,7 +16,7 @@ def impostor(source: Source) -> UnreadableError | None:
     if text.startswith("version https://git-lfs.github.com/spec/"):
         size = re.search(r"^size (\d{1,20})", text, re.MULTILINE)
         real = f" of {format_bytes(int(size[1]))} ({int(size[1]):,} bytes)" if size else ""
-        return LfsPointerError(
+        return UnreadableError(
             source.name,
             f"this is a Git LFS pointer, not the real file{real}. "
             "Run `git lfs install && git lfs pull` in its repository, or download the file itself.",

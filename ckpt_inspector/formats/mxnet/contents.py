@@ -12,10 +12,10 @@ from ...core.source import Source
 from ...core.target import format_version
 from ...core.tensor import Role, Tensor, known_shape
 from ...core.text import listed
+from .containers import params_output
 from .declared_shapes import parameter_shapes
 from .ndarray import NDArray
-from .npz import npz_output
-from .params import ParamsFile, list_output
+from .params import ParamsFile
 from .symbol import Symbol
 from .symbol_json import symbol_bytes
 from .variables import Variable, graph_variables
@@ -92,7 +92,7 @@ class MXNetContents(Contents[NDArray]):
     def outputs(self) -> list[Output]:
         outputs = []
         if self.params:
-            outputs.append((list_output if self.params.container == "list" else npz_output)(self.params, self.tensors))
+            outputs.append(params_output(self.params, self.tensors))
         if self.symbol and self.symbol_name:
             outputs.append(Output.of_bytes(self.symbol_name, symbol_bytes(self.symbol)))
         if self.states and self.states_name:

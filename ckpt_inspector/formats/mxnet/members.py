@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from ...core.errors import UnreadableError
@@ -12,10 +13,13 @@ from ...core.source import Source
 from ...wire import npy
 from ...wire.documents import decode
 from ...wire.zip import first_member_name
+from .containers import read_params
 from .params import LIST_MAGIC
+from .symbol_json import read_symbol
 
 Kind = Literal["symbol", "params", "states"]
 
+_SMALL_FOLDER = 32
 _NAME = re.compile(
     r"(?P<prefix>.*?)(?:(?P<symbol>(?:^|[-_.])symbol)|-(?P<epoch>\d{1,12}))?(?P<copy> ?\(\d+\))?"
     r"(?:\.(?P<suffix>json|params?|states|nd))?",
@@ -78,7 +82,25 @@ class Siblings:
         for kind in kinds:
             if kind not in group and (member := self._companion(kind, group.get("params", first))):
                 group[kind] = member
+        if ("symbol" in group) != ("params" in group) and self._odd_couple and entry in self._odd_couple:
+            symbol, params = self._odd_couple
+            group |= {"symbol": Member.named(symbol, "symbol"), "params": Member.named(params, "params")}
         return group
+
+    @cached_property
+    def _odd_couple(self) -> tuple[str, str] | None:
+        """A folder's only graph and only weights, such as symbol.json and params, if they share a parameter."""
+        names = [member.name for members in self._by_prefix.values() for member in members]
+        kinds = {name: self._content(name) for name in names} if len(names) <= _SMALL_FOLDER else {}
+        symbols, params = ([name for name in kinds if kinds[name] == kind] for kind in ("symbol", "params"))
+        if len(symbols) != 1 or len(params) != 1:
+            return None
+        try:
+            variables = {node.name for node in read_symbol(self._folder.open(symbols[0])).nodes}
+            arrays = read_params(params[0], self._folder.open(params[0])).arrays
+        except UnreadableError:
+            return None
+        return (symbols[0], params[0]) if any(array.name in variables for array in arrays) else None
 
     def _companion(self, kind: Kind, anchor: Member) -> Member | None:
         members = self._by_prefix.get(anchor.prefix, [])

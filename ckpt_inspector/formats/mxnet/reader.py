@@ -6,13 +6,10 @@ from typing import TypeVar
 from ...core.errors import UnreadableError
 from ...core.folder import Folder
 from ...core.source import Source
-from ...wire import npy
 from ...wire.impostors import impostor
-from ...wire.zip import is_zip
+from .containers import read_params
 from .contents import MXNetContents
 from .members import Kind, Siblings
-from .npz import read_npz, read_single
-from .params import LIST_MAGIC, Params, read_list
 from .symbol_json import read_symbol
 
 T = TypeVar("T")
@@ -35,7 +32,7 @@ def read(folder: Folder, entry: str) -> MXNetContents:
             return None
 
     symbol = attempt("symbol", read_symbol)
-    params = attempt("params", lambda source: _read_params(names["params"], source))
+    params = attempt("params", lambda source: read_params(names["params"], source))
     states = attempt("states", _whole_pickle)
     if not (symbol or params or states):
         raise damage[0]
@@ -49,19 +46,6 @@ def read(folder: Folder, entry: str) -> MXNetContents:
         symbol_name=names.get("symbol"),
         states_name=names.get("states"),
         states=states,
-    )
-
-
-def _read_params(name: str, source: Source) -> Params:
-    head = source.head(len(LIST_MAGIC))
-    if LIST_MAGIC.startswith(head):
-        return read_list(name, source)
-    if is_zip(head):
-        return read_npz(name, source)
-    if head.startswith(npy.MAGIC):
-        return read_single(name, source)
-    raise UnreadableError(
-        source.name, f"it starts with {head!r}, so it is not a file of MXNet arrays, despite its name."
     )
 
 

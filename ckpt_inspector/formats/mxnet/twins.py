@@ -1,10 +1,10 @@
 """Other spellings of an operator that compute exactly the same, for releases that lack the one in the file."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from . import releases
+from .settings import as_bool, as_ints, ints_text
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Call:
     def text(self, key: str, default: str = "None") -> str:
         return self.settings.get(key, default).strip()
 
-    def flag(self, key: str, default: str = "0") -> bool:
-        return self.text(key, default).lower() in ("1", "true")
+    def flag(self, key: str) -> bool:
+        return as_bool(self.settings.get(key))
 
-    def numbers(self, key: str) -> list[int]:
-        return [int(digits) for digits in re.findall(r"-?\d{1,19}", self.text(key))]
+    def numbers(self, key: str) -> tuple[int, ...]:
+        return as_ints(self.settings.get(key)) or ()
 
     def becomes(self, op: str, *without: str, **changed: str) -> "Call":
         kept = {key: value for key, value in self.settings.items() if key not in without}
@@ -130,7 +130,7 @@ def _reduction(call: Call) -> Call | None:
 
 def _transpose(call: Call) -> Call | None:
     axes = call.numbers("axes")
-    return call.becomes("transpose", axes=str(tuple(axis % len(axes) for axis in axes)))
+    return call.becomes("transpose", axes=ints_text(axis % len(axes) for axis in axes))
 
 
 def _concatenate(call: Call) -> Call | None:
@@ -145,7 +145,7 @@ def _np_reshape(call: Call) -> Call | None:
     shape = call.numbers("newshape")
     if not shape or call.text("order", "C") != "C" or any(size == 0 or size < -1 for size in shape):
         return None
-    return call.becomes("Reshape", "newshape", "order", shape=str(tuple(shape)))
+    return call.becomes("Reshape", "newshape", "order", shape=ints_text(shape))
 
 
 def _npx_reshape(call: Call) -> Call | None:
@@ -153,7 +153,7 @@ def _npx_reshape(call: Call) -> Call | None:
     if not shape or call.text("order", "C") != "C" or {0, -3} & set(shape) or (call.flag("reverse") and -6 in shape):
         return None
     commands = tuple(_RESHAPE_COMMANDS.get(size, size) for size in shape)
-    return call.becomes("Reshape", "newshape", "order", shape=str(commands))
+    return call.becomes("Reshape", "newshape", "order", shape=ints_text(commands))
 
 
 def _even_split(call: Call) -> Call | None:
@@ -166,6 +166,7 @@ def _even_split(call: Call) -> Call | None:
 _REWRITES: dict[str, Callable[[Call], Call | None]] = {
     "Pooling_v1": _pooling_v1,
     "Concat": _flat_concat,
+    "_contrib_SparseEmbedding": lambda call: call.becomes("Embedding", "deterministic"),
     "_split_v2": _even_split,
     "_np_copy": lambda call: call.becomes("_copy"),
     "_np_reshape": _np_reshape,

@@ -96,14 +96,12 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     stored = tuple(array.name for array in _sparse(contents.tensors))
     if rows and (target is None or uses_gluon(target)):
         message = (
-            f"{contents.symbol_name} declares {listed(rows)} as row_sparse. SymbolBlock.imports refuses any graph with a "
-            "row_sparse variable, however the weights are stored; Module in MXNet 1.x accepts it."
+            f"{contents.symbol_name} declares {listed(rows)} as row_sparse. SymbolBlock.imports refuses a graph "
+            "with a row_sparse variable, however the weights are stored; Module in MXNet 1.x accepts it."
         )
         yield Finding("sparse-storage", error_if(uses_gluon(target)), message, rows, propose(contents))
     elif stored and target and uses_gluon(target) and uses_np_shape(target):
-        message = (
-            f"{contents.name} stores {listed(stored)} as sparse, and Gluon has no sparse arrays under NumPy semantics."
-        )
+        message = f"{contents.name} stores {listed(stored)} as sparse, which Gluon lacks under NumPy semantics."
         yield Finding("sparse-storage", "error", message, stored, propose(contents))
 
 

@@ -53,7 +53,7 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
         yield Finding("missing-parameters", _severity(question), message.strip(), missing + unused, (fix,))
     else:
         message = (
-            f"The graph needs {counted(len(missing), 'parameter')} that {contents.name} does not hold: {listed(missing)}. "
+            f"The graph needs {counted(len(missing), 'parameter')} that {contents.name} lacks: {listed(missing)}. "
             "The two files may come from different versions of the model."
         )
         yield Finding("missing-parameters", _severity(question), message, missing)

@@ -68,7 +68,7 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
             found = True
             message = (
                 f"The graph declares {listed(names)} as {stype}, but {contents.name} does not store them so. Module "
-                "converts them; an executor bound to the loaded arrays fails at sparse-only operators such as _square_sum."
+                "converts them; an executor bound to the loaded arrays fails at sparse-only operators."
             )
             fixes = (SPARSIFY.propose(f"Make them {stype}", names=names, stype=stype), *densify.propose(contents))
             yield Finding("storage-mismatch", "warning", message, tuple(names), fixes)

@@ -76,7 +76,7 @@ def _strip(contents: MXNetContents, drop_loss_outputs: bool) -> Edit[MXNetConten
             raise FixRefusedError(f"every output is computed from {listed(needed)}, so the graph gives only a loss.")
         if not drop_loss_outputs:
             raise FixRefusedError(
-                f"the outputs {dropped} are computed from {listed(needed)}. To remove them, pass drop_loss_outputs=true."
+                f"the outputs {dropped} need {listed(needed)}. To remove them, pass drop_loss_outputs=true."
             )
         symbol = replace(symbol, heads=kept).pruned()
         losses.append(f"The outputs {dropped}, which need a label; later outputs move up.")
@@ -125,7 +125,7 @@ STRIP_TRAINING_HEAD = Remedy(
 CHECKS = (
     Check(
         "training-head",
-        "A graph saved from training ends in a loss operator, whose label input is no parameter and has no stored array.",
+        "A graph saved from training ends in a loss operator, whose label input has no stored array.",
         _detect,
         (
             Symptom(

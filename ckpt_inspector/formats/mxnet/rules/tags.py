@@ -69,8 +69,8 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
         return
     if uses_module(target) or (contents.symbol and not uses_gluon(target)):
         message = (
-            f"{counted(len(bare), 'name')} in {contents.name} {'has' if len(bare) == 1 else 'have'} no arg: or aux: tag "
-            f"({listed(bare)}). Gluon saves and loads such names, but load_checkpoint and Module split each at its colon."
+            f"{contents.name} has {counted(len(bare), 'name')} with no arg: or aux: tag ({listed(bare)}). "
+            "Gluon saves and loads such names, but load_checkpoint and Module split each at its colon."
         )
         if contents.symbol:
             fix = ADD_PREFIXES.propose()

@@ -1,0 +1,160 @@
+"""Operators, settings, file layouts and element types that the target release lacks."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ....core.findings import Finding, Fix
+from ....core.rules import Check, Question, Symptom
+from ....core.target import Target, Version, format_version
+from ....core.text import listed
+from .. import legacy, releases
+from ..contents import MXNetContents
+from ..releases import Gap
+from ..symbol import Symbol
+from . import densify
+from .retarget_version import FIRST_WITH_NP_SHAPE, RETARGET_VERSION, dtypes_lacking, propose
+
+_ALL = 40  # offenders to name: enough for any real graph, and still a bounded message
+_NEWEST_FIRST = ("mxnet-2.0", "mxnet-1.9", "mxnet-1.6", "mxnet-1.4")
+_REFUSALS = {
+    "unknown-operator": (("operator",), "operators that MXNet {} does not have"),
+    "unknown-setting": (("setting",), "settings that MXNet {} does not know, and refuses even at their defaults"),
+    "refused-value": (("value", "required"), "values that MXNet {} cannot read"),
+}
+
+
+def _gaps(symbol: Symbol, version: Version) -> dict[Gap, list[str]]:
+    """Each gap with the names of its nodes."""
+    # Only a loader that is newer than the graph translates the old spelling of hints. Any patch release may be.
+    upgrades = (symbol.version or ()) <= (*version, 0, 0)[:3]
+    found: dict[Gap, list[str]] = {}
+    for node in symbol.walk():
+        if not node.is_variable:
+            for gap in releases.gaps(node.op, node.settings, version):
+                if not (upgrades and legacy.is_hint(gap.setting)):
+                    found.setdefault(gap, []).append(node.name)
+    return found
+
+
+def _error(
+    code: str, message: str, subjects: tuple[str, ...], contents: MXNetContents, target: Target, *others: Fix
+) -> Finding:
+    fixes, refusal = propose(contents, target)
+    return Finding(code, "error", f"{message} {refusal}".strip(), subjects, (*others, *fixes))
+
+
+def _detect_refusals(code: str, contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if not (target := question.target) or not contents.symbol:
+        return
+    kinds, wording = _REFUSALS[code]
+    found = _gaps(contents.symbol, target.version)
+    if gaps := [gap for gap in found if gap.certain and gap.kind in kinds]:
+        message = (
+            f"{contents.symbol_name} has {wording.format(format_version(target.version))}: "
+            f"{listed(map(str, gaps), _ALL)}."
+        )
+        nodes = tuple(dict.fromkeys(name for gap in gaps for name in found[gap]))
+        others = densify.propose(contents) if Gap("operator", "_contrib_SparseEmbedding") in gaps else ()
+        yield _error(code, message, nodes, contents, target, *others)
+
+
+def _detect_unchecked(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if not contents.symbol:
+        return
+    foreign = [node for node in contents.symbol.walk() if not node.is_variable and not releases.releases_with(node.op)]
+    if foreign:
+        message = (
+            f"{contents.symbol_name} uses {listed(dict.fromkeys(node.op for node in foreign), _ALL)}, which no standard "
+            "CPU build of MXNet has. It loads only in a build that does (GPU, TensorRT, a fork), or after "
+            "mx.library.load."
+        )
+        yield Finding("unchecked-operator", "warning", message, tuple(node.name for node in foreign))
+    if not (target := question.target):
+        return
+    version = format_version(target.version)
+    witnesses = listed(map(format_version, known := releases.witnesses(target.version)))
+    found = _gaps(contents.symbol, target.version)
+    if doubts := [gap for gap in found if not gap.certain and releases.releases_with(gap.op)]:
+        message = (
+            f"Not checked: whether your build of MXNet {version} accepts {listed(map(str, doubts), _ALL)} in "
+            f"{contents.symbol_name}. Only the standard CPU build of {witnesses} is on record, and that leaves it open."
+        )
+        yield Finding("unchecked-operator", "warning", message, tuple(name for gap in doubts for name in found[gap]))
+    elif len(known) == 1 and known[0] != (*target.version, 0)[:2]:
+        message = f"The operators of MXNet {version} are not on record; the graph was checked against {witnesses}."
+        yield Finding("unchecked-operator", "info", message)
+
+
+def _detect_layout(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if not (target := question.target) or not contents.params:
+        return
+    layouts, version = {array.layout for array in contents.tensors}, format_version(target.version)
+    if contents.params.container != "list" and target.version < (2,):
+        message = f"{contents.name} is in the NumPy file format of MXNet 2.0, which MXNet {version} cannot read."
+    elif "V3" in layouts and target.version < FIRST_WITH_NP_SHAPE:
+        message = f"{contents.name} was saved under npx.set_np(), in records that MXNet {version} cannot read."
+    else:
+        return
+    yield _error("newer-layout", message, (contents.name,), contents, target)
+
+
+def _detect_dtypes(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if (target := question.target) and (lacking := dtypes_lacking(contents, target.version)):
+        kinds = listed((f"{dtype} ({listed(names)})" for dtype, names in lacking.items()), _ALL)
+        message = (
+            f"{contents.name} has element types that MXNet {format_version(target.version)} lacks: {kinds}. "
+            "No conversion keeps them; use a newer MXNet."
+        )
+        yield Finding("unknown-dtype", "error", message, tuple(name for names in lacking.values() for name in names))
+
+
+def _refusal_check(code: str, explanation: str, *symptoms: tuple[str, str]) -> Check[MXNetContents]:
+    known = tuple(Symptom(pattern, example, _NEWEST_FIRST) for pattern, example in symptoms)
+    return Check(code, explanation, partial(_detect_refusals, code), known)
+
+
+_UNREGISTERED = (
+    r"(?:Operator|Cannot find Operator) (?P<subject>\S+) (?:is not registered|in registry)",
+    "Check failed: op != nullptr: Operator BatchNorm_v1 is not registered",
+)
+
+CHECKS = (
+    Check(
+        "newer-layout",
+        "MXNet 1.x cannot read the NumPy archives of 2.0, nor 1.4 the records written under npx.set_np().",
+        _detect_layout,
+        (Symptom(r"Invalid NDArray file format", "Invalid NDArray file format", _NEWEST_FIRST),),
+    ),
+    _refusal_check("unknown-operator", "The graph uses an operator that this release of MXNet lacks.", _UNREGISTERED),
+    _refusal_check(
+        "unknown-setting",
+        "MXNet refuses a setting that it does not know, even at its default. Newer releases write such settings.",
+        (r"Cannot find argument '(?P<subject>[^']*)'", "Cannot find argument 'layout', Possible Arguments:"),
+    ),
+    _refusal_check(
+        "refused-value",
+        "A setting has a value or a spelling that this release of MXNet cannot read, or a required one is absent.",
+        (r"Invalid Input: '(?P<subject>[^']*)', valid values are", "Invalid Input: 'gelu', valid values are: {'elu'}"),
+        (
+            r"Invalid Parameter format for (?P<subject>\w+) expect",
+            "Invalid Parameter format for target_shape expect Shape(tuple) but value='None'",
+        ),
+        (
+            r"Required parameter (?P<subject>\w+) of .{1,80}? is not presented",
+            "Required parameter height of int is not presented",
+        ),
+    ),
+    Check(
+        "unknown-dtype",
+        "bool came in MXNet 1.6, bfloat16 in 1.7, and int16 and the wider unsigned integers in 2.0.",
+        _detect_dtypes,
+        (Symptom(r"Unknown type enum \d+", "Unknown type enum 7", _NEWEST_FIRST),),
+    ),
+    Check(
+        "unchecked-operator",
+        "Some operators exist only in certain builds of MXNet, or come from a library that is loaded first.",
+        _detect_unchecked,
+        (Symptom(*_UNREGISTERED, _NEWEST_FIRST),),
+    ),
+)
+REMEDIES = (RETARGET_VERSION,)

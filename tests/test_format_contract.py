@@ -1,0 +1,126 @@
+"""What every format promises. A format takes part by having fixtures, which its real framework wrote."""
+
+import hashlib
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import ckpt_inspector as ci
+from ckpt_inspector.core.source import FileSource
+from tests.support import FIXTURES, copy_case, entry, expected
+
+CASES = sorted(str(path.parent.relative_to(FIXTURES).as_posix()) for path in FIXTURES.glob("*/*/expected.json"))
+WHOLE = [case for case in CASES if not expected(case).get("damaged")]
+EXPORTABLE = [c for c in WHOLE if all(t["sha256"] or t["dtype"] == "string" for t in expected(c)["tensors"])]
+
+
+def digest(array):
+    return hashlib.sha256((array.astype("int8") if array.dtype.name == "int4" else array).tobytes()).hexdigest()
+
+
+def assert_holds(ckpt, answers):
+    rows = {row["name"]: row for row in ckpt.table().to_dict("records")}
+    for want in answers["tensors"]:
+        row = rows.pop(want["name"])
+        assert (row["shape"] is None or list(row["shape"])) == (want["shape"] is None or want["shape"])
+        for column in ("dtype", "stype", "collection"):
+            assert (None if pd.isna(row[column]) else row[column]) == want[column], (want["name"], column)
+        if want["sha256"]:
+            assert digest(ckpt.array(want["name"])) == want["sha256"], want["name"]
+    assert [name for name, row in rows.items() if row["stored"] and row["role"] != "optimizer"] == []
+    assert (ckpt.graph and {"nodes": len(ckpt.graph.nodes)}) == answers["graph"]
+
+
+def snapshot(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("case", WHOLE)
+def test_reads_what_the_framework_read(case):
+    assert_holds(ci.load(entry(case)), expected(case))
+
+
+@pytest.mark.parametrize("case", EXPORTABLE)
+def test_an_unedited_export_holds_the_same(case, tmp_path):
+    source, answers = copy_case(case, tmp_path), expected(case)
+    before = snapshot(source)
+    report = ci.load(source / answers["open"]).export(tmp_path / "out")
+    assert_holds(ci.load(tmp_path / "out" / answers["open"]), answers)
+    assert snapshot(source) == before
+    after = snapshot(tmp_path / "out")
+    assert sorted(report.files) == sorted(tmp_path / "out" / name for name in after)
+    for name, data in after.items():
+        if name.endswith(".json"):
+            assert json.loads(data, strict=False) == json.loads(before[name], strict=False)
+        elif name.endswith((".params", ".nd", ".states")) and not data.startswith(b"PK"):
+            assert data == before[name]
+
+
+@pytest.mark.parametrize("case", WHOLE)
+def test_every_member_opens_the_whole(case):
+    ckpt = ci.load(entry(case))
+    for member in ckpt.files:
+        assert sorted(ci.load(member).files) == sorted(ckpt.files)
+
+
+@pytest.mark.parametrize("case", WHOLE)
+def test_a_member_cut_anywhere_is_reported_by_name(case, tmp_path):
+    opened = copy_case(case, tmp_path) / expected(case)["open"]
+    member = max(ci.load(opened).files, key=lambda path: path.stat().st_size)
+    data = member.read_bytes()
+    for size in {0, 3, 9, 30, *range(len(data) // 7, len(data) - 16, len(data) // 7 + 1)}:
+        member.write_bytes(data[:size])
+        try:
+            messages = [f.message for f in ci.load(opened).diagnose() if f.severity == "error"]
+        except ci.CheckpointError as error:
+            messages = [str(error)]
+        assert any(member.name in message for message in messages), (size, messages)
+
+
+@pytest.mark.parametrize("case", WHOLE)
+def test_safe_fixes_settle(case, tmp_path):
+    """Each safe fix on offer removes its finding, changes nothing the second time, and leaves something to export."""
+    ckpt = ci.load(entry(case))
+    targets = [None] + [
+        "+".join(filter(None, [f"{framework.name}-{version}", loader, switch]))
+        for framework in ckpt.frameworks
+        for version in framework.versions
+        for loader in ["", *framework.loaders]
+        for switch in ["", *framework.switches]
+    ]
+    exported = []
+    for target in targets:
+        for finding in ckpt.diagnose(target):
+            for fix in (fix for fix in finding.fixes if fix.safety == "safe"):
+                fixed = ckpt.apply(fix)
+                assert finding not in fixed.diagnose(target), (target, fix)
+                if fix not in exported:
+                    exported.append(fix)
+                    assert "names" in fix.options or fixed.apply(fix) is fixed, (target, fix)
+                    assert fixed.export(tmp_path / str(len(exported))).changes
+
+
+def test_looking_reads_no_weights(tmp_path, monkeypatch):
+    from tests.mxnet.building import write_params
+
+    write_params(tmp_path / "big.params", {f"arg:w{n}": (512, 512) for n in range(8)})
+    sizes, fill = [], FileSource.fill
+    monkeypatch.setattr(
+        FileSource, "fill", lambda self, at, buffer: sizes.append(len(buffer)) or fill(self, at, buffer)
+    )
+    ckpt = ci.load(tmp_path / "big.params").apply("np-shape", on=True)
+    assert len(ckpt.table()) == 8 and ckpt.diagnose("mxnet-1.9") and repr(ckpt)
+    assert sum(sizes) < (tmp_path / "big.params").stat().st_size / 100
+
+
+def test_no_framework_is_imported():
+    code = (
+        "import sys, ckpt_inspector as ci\n"
+        "for path in sys.argv[1:]: ci.load(path).diagnose()\n"
+        "print(sorted({'mxnet', 'tensorflow', 'tensorlayer', 'tvm', 'torch', 'keras'} & sys.modules.keys()))"
+    )
+    done = subprocess.run([sys.executable, "-c", code, *map(entry, WHOLE)], capture_output=True, text=True, check=True)
+    assert done.stdout == "[]\n"
