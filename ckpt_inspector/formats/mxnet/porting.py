@@ -124,11 +124,10 @@ class Porter:
         for position, node in enumerate(nodes):
             call = Call(node.op, node.settings)
             of_scalars = bool(node.inputs) and all(entry[0] in scalars for entry in node.inputs)
+            reduces_all = node.op in _REDUCTIONS and not call.numbers("axis") and not call.flag("keepdims")
             if of_scalars and node.op in _ADDS_AN_AXIS:
                 self.obstacles.setdefault(f"{node.op} of a scalar without NumPy shape semantics", []).append(node.name)
-            elif node.op in _REDUCTIONS and not call.numbers("axis") and not call.flag("keepdims"):
-                scalars.add(position)
-            elif of_scalars and node.op != "Reshape":
+            elif reduces_all or (of_scalars and node.op != "Reshape"):
                 scalars.add(position)
 
 

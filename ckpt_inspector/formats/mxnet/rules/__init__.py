@@ -5,7 +5,7 @@ from typing import Any
 from ....core.rules import Check, Remedy
 from . import companions, damage, densify, fix_gamma, names, np_shape, sparsify, strip_training_head, tags, version_gaps
 
-_MODULES = (damage, companions, np_shape, densify, sparsify, names, tags, strip_training_head, fix_gamma)
+_MODULES = (damage, companions, version_gaps, np_shape, densify, sparsify, names, tags, strip_training_head, fix_gamma)
 
 CHECKS: tuple[Check[Any], ...] = tuple(check for module in _MODULES for check in module.CHECKS)
 REMEDIES: tuple[Remedy[Any], ...] = tuple(remedy for module in _MODULES for remedy in module.REMEDIES)

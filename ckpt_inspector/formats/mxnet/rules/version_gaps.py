@@ -64,9 +64,9 @@ def _detect_unchecked(contents: MXNetContents, question: Question) -> Iterator[F
     foreign = [node for node in contents.symbol.walk() if not node.is_variable and not releases.releases_with(node.op)]
     if foreign:
         message = (
-            f"{contents.symbol_name} uses {listed(dict.fromkeys(node.op for node in foreign), _ALL)}, which no standard "
-            "CPU build of MXNet has. It loads only in a build that does (GPU, TensorRT, a fork), or after "
-            "mx.library.load."
+            f"{contents.symbol_name} uses {listed(dict.fromkeys(node.op for node in foreign), _ALL)}, which no "
+            "standard CPU build of MXNet has. It loads only in a build that does (GPU, TensorRT, a fork), or "
+            "after mx.library.load."
         )
         yield Finding("unchecked-operator", "warning", message, tuple(node.name for node in foreign))
     if not (target := question.target):

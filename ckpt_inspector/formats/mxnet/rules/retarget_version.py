@@ -1,0 +1,108 @@
+"""`retarget-version`: weights and graph, respelt for another release of MXNet."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ....core.errors import FixRefusedError, OptionError
+from ....core.findings import Fix
+from ....core.options import Option
+from ....core.rules import Edit, Remedy
+from ....core.target import Target, Version, format_version, parse_version
+from ....core.text import counted, listed
+from .. import legacy, releases
+from ..contents import MXNetContents
+from ..porting import Porter, declared_dtype
+from ..symbol import Symbol
+from ..targets import uses_np_shape
+from .np_shape import set_np_shape
+
+FIRST_WITH_NP_SHAPE = (1, 5)
+
+
+def retarget(contents: MXNetContents, version: str, np_shape: bool | None = None) -> Edit[MXNetContents]:
+    release = _release(version)
+    on = _has_np_shape(contents) and release >= FIRST_WITH_NP_SHAPE if np_shape is None else np_shape
+    obstacles = list(_obstacles_besides_operators(contents, release, on))
+    changes: list[str] = []
+    if contents.symbol:
+        dtypes = {array.name: array.dtype for array in contents.tensors}
+        porter = Porter(release, contents.symbol.is_np_shape and not on, dtypes)
+        symbol = _stamped(porter.port(legacy.upgraded(contents.symbol)), release)
+        obstacles += (f"{what} (in {listed(nodes)})" for what, nodes in porter.obstacles.items())
+        changes += (f"{change} in {counted(count, 'node')}." for change, count in porter.changes.items())
+        if symbol != contents.symbol:
+            changes.append(f"Marked the graph as written by MXNet {version}.")
+            contents = replace(contents, symbol=symbol)
+    if obstacles:
+        raise FixRefusedError(f"MXNet {version} has no exact equivalent of {'; '.join(obstacles)}.")
+    if release >= (2,) and np_shape in (None, _has_np_shape(contents)):
+        return Edit(contents, changes)  # 2.0 reads every layout
+    reshaped = set_np_shape(contents, on)
+    result, changes = reshaped.contents, [*changes, *reshaped.changes]
+    if result.params and result.params.container != "list":  # an archive with no arrays
+        result = replace(result, params=replace(result.params, container="list"))
+        changes.append("Rewrote the weights in the layout of MXNet 1.x.")
+    return Edit(result, changes, reshaped.losses)
+
+
+def propose(contents: MXNetContents, target: Target) -> tuple[tuple[Fix, ...], str]:
+    """The fix for a target if a trial succeeds, and otherwise the reason why not."""
+    version, on = format_version((*target.version, 0)[:2]), uses_np_shape(target)
+    try:
+        retarget(contents, version, on)
+    except (FixRefusedError, OptionError) as refusal:
+        return (), f"It cannot be converted: {refusal}"
+    return (RETARGET_VERSION.propose(f"Convert for MXNet {version}", version=version, np_shape=on),), ""
+
+
+def dtypes_lacking(contents: MXNetContents, version: Version) -> dict[str, list[str]]:
+    """The names of the arrays and variables of each element type that a release does not have."""
+    declared = {node.name: declared_dtype(node) for node in contents.symbol.walk()} if contents.symbol else {}
+    lacking: dict[str, list[str]] = {}
+    for name, dtype in (declared | {array.name: array.dtype for array in contents.tensors}).items():
+        if dtype and not releases.has_dtype(dtype, version):
+            lacking.setdefault(dtype, []).append(name)
+    return lacking
+
+
+def _release(text: str) -> Version:
+    if not re.fullmatch(r"(1\.[0-9]|2\.0)(\.[0-9])?", text):
+        raise OptionError(f"the version must be a release from 1.0 to 1.9, or 2.0; it was {text!r}.")
+    return parse_version(text)
+
+
+def _has_np_shape(contents: MXNetContents) -> bool:
+    """2.0's archives record no semantics, so ask their graph; sparse arrays exist only in the old ones."""
+    if any(array.layout == "npy" for array in contents.tensors):
+        dense = all(array.stype == "default" for array in contents.tensors)
+        return dense and (contents.symbol is None or contents.symbol.is_np_shape)
+    return contents.is_np_shape
+
+
+def _obstacles_besides_operators(contents: MXNetContents, release: Version, np_shape: bool) -> Iterator[str]:
+    if np_shape and release < FIRST_WITH_NP_SHAPE:
+        yield "NumPy shape semantics, which came in 1.5"
+    for dtype, names in dtypes_lacking(contents, release).items():
+        yield f"the element type {dtype} (of {listed(names)})"
+    if np_shape and release < (2,) and contents.symbol and any(node.op == "_cond" for node in contents.symbol.walk()):
+        yield "_cond under NumPy shape semantics"
+
+
+def _stamped(symbol: Symbol, release: Version) -> Symbol:
+    major, minor, patch = (*release, 0)[:3]
+    return symbol.with_number("mxnet_version", major * 10000 + minor * 100 + patch)
+
+
+RETARGET_VERSION = Remedy(
+    "retarget-version",
+    "Convert for another MXNet",
+    "Rewrites weights and graph for another release: its file layout, its names for operators, and none of the "
+    "settings that it does not know. Refuses where a result would change.",
+    "safe",
+    retarget,
+    (
+        Option("version", "text", "The release to convert for, such as 1.6.", required=True),
+        Option("np_shape", "flag", "Whether it will run after npx.set_np(). Left out, the semantics are kept."),
+    ),
+)
