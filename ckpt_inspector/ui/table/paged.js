@@ -116,6 +116,7 @@ class Table {
     this.root.setAttribute("aria-rowcount", count + 1);
     const tracks = columns.map((column, index) => {
       const characters = Math.min(Math.max(widths[index], column.length), 20);
+      if (column === "shape") return `calc(${characters * 1.15}ch + 8px)`; // the last to be cut short
       return index ? `minmax(4ch, calc(${characters * 0.88}ch + 14px))` : "minmax(30%, 1fr)";
     });
     this.root.style.setProperty("--tracks", tracks.join(" "));

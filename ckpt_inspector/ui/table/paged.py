@@ -30,7 +30,7 @@ class PagedView(anywidget.AnyWidget):
         self._positions: list[int] = []
         self._revision = self._counter = 0
         self.on_msg(self._answer)
-        self.observe(self._selection_changed, "selection")
+        self.observe(self._receive_selection, "selection")
 
     def show(self, listing: Listing, positions: list[int], rewind: bool) -> None:
         self._listing = listing
@@ -56,7 +56,7 @@ class PagedView(anywidget.AnyWidget):
         state = {"revision": self._revision, "counter": self._counter}
         self.selection = {**state, "positions": positions, "reveal": reveal}
 
-    def _selection_changed(self, change: Any) -> None:
+    def _receive_selection(self, change: Any) -> None:
         selection = change["new"]
         if "view" not in selection:
             return

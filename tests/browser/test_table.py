@@ -1,0 +1,91 @@
+import pytest
+
+pytestmark = pytest.mark.browser
+
+SETUP = """
+from ckpt_inspector.analysis.table import tensor_table
+from ckpt_inspector.core.tensor import Tensor
+from ckpt_inspector.ui.table import TablePane
+from ckpt_inspector.ui.tensor import TensorPane
+
+def table(names):
+    return tensor_table([Tensor(name=name, shape=(3, 4), dtype="float32") for name in names])
+
+def opened(names, static=False):
+    pane = TablePane(static)
+    pane.on_select(calls.append)
+    pane.show(table(names))
+    return pane
+
+calls = []
+"""
+
+
+@pytest.fixture
+def expect():
+    from playwright.sync_api import expect
+
+    return expect
+
+
+def cell(scope, name):
+    return scope.get_by_role("gridcell", name=name, exact=True)
+
+
+def test_a_large_table_scrolls_sorts_filters_and_selects(notebook, expect):
+    notebook(SETUP, "pane = opened(f'w{index}' for index in range(100_000)); pane", "pane")
+    grid, twin = notebook.output.get_by_role("grid").first, notebook.output.get_by_role("grid").nth(1)
+    footer = notebook.output.locator(".widget-label:visible").first
+
+    cell(grid, "w2").click()
+    cell(grid, "w4").click(modifiers=["Shift"])
+    cell(grid, "w0").click(modifiers=["ControlOrMeta"])
+    expect(footer).to_contain_text("4 selected")
+    assert notebook.evaluate("calls[-1]") == ["w0", "w4", "w3", "w2"]
+    expect(twin.get_by_role("row", selected=True)).to_have_count(4)
+
+    for key in ("b", "End", "ArrowUp"):
+        notebook.page.keyboard.press(key)
+    expect(grid.get_by_role("row", selected=True)).to_contain_text("w99998")
+    expect(cell(grid, "w99999")).to_be_in_viewport()
+    expect(cell(twin, "w0")).to_be_in_viewport()
+    expect(notebook.page.locator(".jp-Cell")).to_have_count(3)
+    assert grid.get_by_role("row").count() < 30
+
+    notebook.run("calls.clear(); pane.select(['w54321'])")
+    expect(cell(grid, "w54321")).to_be_in_viewport()
+    notebook.run("pane.show(table(f'w{index}' for index in range(1, 100_000)))")
+    expect(grid).to_have_attribute("aria-rowcount", "100000")
+    expect(grid.get_by_role("row", selected=True)).to_contain_text("w54321")
+
+    for order in ("ascending", "descending"):
+        grid.get_by_role("button", name="name").click()
+        expect(grid.get_by_role("columnheader").first).to_have_attribute("aria-sort", order)
+    expect(grid.get_by_role("gridcell").first).to_have_text("w99999")
+
+    notebook.output.get_by_placeholder("Search names").first.fill("w1234")
+    expect(footer).to_contain_text("11 of 99,999 tensors")
+    expect(grid.get_by_role("gridcell").first).to_have_text("w12349")
+    assert notebook.evaluate("calls") == []
+
+
+def test_the_stock_table_sorts_and_selects(notebook, expect):
+    notebook(SETUP, "pane = opened([f'w{index}' for index in range(150, 0, -1)], static=True); pane")
+    options = notebook.output.get_by_role("listbox").get_by_role("option")
+    notebook.output.get_by_role("button", name="name").click()
+    expect(options.first).to_contain_text("w1 ")
+    options.nth(1).click()
+    options.nth(3).click(modifiers=["ControlOrMeta"])
+    expect(notebook.output.get_by_text("2 selected")).to_be_visible()
+    assert notebook.evaluate("calls[-1]") == ["w4", "w2"]
+    notebook.run("pane.select(['w120'])")
+    expect(options.nth(119)).to_be_in_viewport()
+
+
+def test_names_stay_text(notebook, expect):
+    name = r"<img src=x> $a^2$ \(b\)"
+    show = f"pane = TensorPane(); pane.show(Tensor(name={name!r}, shape=None, dtype=None)); pane"
+    notebook(SETUP, show, f"opened([{name!r}])")
+    expect(cell(notebook.output, name)).to_be_visible()
+    expect(notebook.output.locator(".ckpt-tensor")).to_contain_text(name)
+    expect(notebook.output.locator("img, mjx-container")).to_have_count(0)
