@@ -79,7 +79,7 @@ def test_the_stock_table_sorts_and_selects(notebook, expect):
     expect(notebook.output.get_by_text("2 selected")).to_be_visible()
     assert notebook.evaluate("calls[-1]") == ["w4", "w2"]
     notebook.run("pane.select(['w120'])")
-    expect(options.nth(119)).to_be_in_viewport()
+    expect(notebook.output.get_by_role("option", name="w120", selected=True)).to_be_in_viewport()
 
 
 def test_names_stay_text(notebook, expect):

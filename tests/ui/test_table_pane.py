@@ -142,10 +142,10 @@ def test_a_click_on_rows_that_have_since_moved_is_dropped():
 def test_the_static_pane_turns_to_the_selected_page():
     user = User(static=True)
     user.pane.show(tensor_table([tensor_of([1], name=f"w{index}") for index in range(450)]))
-    user.pane.select(["w420"])
-    assert (user.names()[0], user.selected()) == ("w400", [420])
+    user.pane.select(["w425"])
+    assert (user.names()[0], user.selected()) == ("w420", [425])
     next(button for button in parts(user.pane, widgets.Button) if button.description == "Previous").click()
-    assert (user.names()[0], user.calls) == ("w200", [])
+    assert (user.names()[0], user.calls) == ("w405", [])
     assert not parts(user.pane, anywidget.AnyWidget)
 
 

@@ -117,7 +117,7 @@ class Table {
     const tracks = columns.map((column, index) => {
       const characters = Math.min(Math.max(widths[index], column.length), 20);
       if (column === "shape") return `calc(${characters * 1.15}ch + 8px)`; // the last to be cut short
-      return index ? `minmax(4ch, calc(${characters * 0.88}ch + 14px))` : "minmax(30%, 1fr)";
+      return index ? `minmax(4ch, calc(${characters * 0.88}ch + 14px))` : "minmax(25%, 1fr)";
     });
     this.root.style.setProperty("--tracks", tracks.join(" "));
     if (!this.head.children.length) this.head.append(...columns.map((column) => this.header(column)));

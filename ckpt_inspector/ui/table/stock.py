@@ -7,8 +7,7 @@ import ipywidgets as widgets
 
 from .rows import COLUMNS, Listing, Query, Rows
 
-PAGE_ROWS = 200
-VISIBLE_ROWS = 14
+PAGE_ROWS = 15  # all in sight at once: a stock list cannot be scrolled to a selected row
 LINE_CHARACTERS = 76
 STYLE = """<style>
 .ckpt-stock-table :is(select, option, .ckpt-stock-head button) {
@@ -67,7 +66,7 @@ class StockView(widgets.VBox):  # type: ignore[misc]
             self._lines.options = options
         self._lines.value = sorted(position for position in self._positions if start <= position < stop)
         self._drawing = False
-        self._lines.rows = max(2, min(len(lines), VISIBLE_ROWS))
+        self._lines.rows = max(2, len(lines))
         self._pager.layout.display = None if len(listing) > PAGE_ROWS else "none"
         self._previous.disabled, self._next.disabled = start == 0, stop == len(listing)
         self._range.value = f"rows {start + 1:,} to {stop:,}"
