@@ -102,10 +102,12 @@ def _in_folder(top: Folder, archive: Archive | None) -> Origin:
     """The one checkpoint in a folder, or at the shallowest level below it that has any."""
     level = [top]
     for _ in range(_SEARCH_DEPTH):
+        found = [(folder, *pair) for folder in level for pair in _candidates(folder, folder.names())]
+        only_data = all(candidate.may_be_data for _, _, candidate in found)
         latest = {
             (folder.path(), format.name, candidate.series): Origin(format, folder, candidate.entry, archive)
-            for folder in level
-            for format, candidate in _candidates(folder, folder.names())
+            for folder, format, candidate in found
+            if only_data or not candidate.may_be_data
         }
         if len(latest) == 1:
             return next(iter(latest.values()))

@@ -2,6 +2,7 @@ import io
 import shutil
 import tarfile
 
+import numpy as np
 import pytest
 
 import ckpt_inspector as ci
@@ -53,6 +54,12 @@ def test_an_archive_is_exported_as_an_archive_with_its_other_members(kind, tmp_p
     assert (tmp_path / "unpacked/sparse-linear/notes.txt").read_text() == "keep me"
     assert ci.load(tmp_path / "unpacked").tensors["weight"].stype == "default"
     assert list((tmp_path / "out").iterdir()) == [exported]
+
+
+def test_sample_data_beside_a_model_is_no_second_checkpoint(tmp_path):
+    folder = copy_case("mxnet/sparse-linear", tmp_path)
+    np.savez(folder / "inputs.npz", data=np.ones(3))
+    assert ci.load(folder).name == "model-0001.params"
 
 
 def test_members_that_lead_outside_are_left_out_and_reported(tmp_path):

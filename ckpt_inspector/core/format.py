@@ -25,6 +25,7 @@ class Candidate:
     members: tuple[str, ...]
     prefix: str
     series: str
+    may_be_data: bool = False  # plain arrays, which are taken for the checkpoint only if their folder has no other
 
 
 @dataclass(frozen=True)

@@ -51,10 +51,16 @@ def test_a_missing_weight_is_an_error_and_a_row(tmp_path):
 
 
 def test_repair_drops_unused_arrays_only_for_gluon_and_says_so(tmp_path):
-    ckpt = ci.load(write_model(tmp_path, TWO_INPUTS, WEIGHTS | {"arg:old_weight": (5,)}))
+    ckpt = ci.load(write_model(tmp_path, TWO_INPUTS[:1], WEIGHTS | {"arg:old_weight": (5,)}))
     assert ckpt.repair("mxnet-1.9+module") is ckpt
     report = ckpt.repair("mxnet-1.9+gluon").export(tmp_path / "out")
     assert "old_weight" in report.losses[0] and "old_weight" not in ci.load(tmp_path / "out").tensors
+
+
+def test_repair_keeps_an_array_that_may_be_what_looks_like_an_input(tmp_path):
+    ckpt = ci.load(write_model(tmp_path, TWO_INPUTS, WEIGHTS | {"arg:old_mask": (2,)}))
+    with pytest.warns(ci.CheckpointWarning, match="old_mask"):
+        assert ckpt.repair("mxnet-1.9+gluon") is ckpt
 
 
 def test_structural_names_are_matched_to_the_graph():

@@ -139,5 +139,6 @@ def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
             members=tuple(member.name for member in group.values()),
             prefix=main.name.rpartition(".")[0] or main.name,
             series=group.get("symbol", main).prefix,
+            may_be_data=len(group) == 1 and main.name.lower().endswith((".npy", ".npz")),
         )
     return [groups[main] for main in sorted(groups, key=lambda main: (main.epoch or 0, main.name))]

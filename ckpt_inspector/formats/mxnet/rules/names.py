@@ -66,8 +66,10 @@ def _detect_unused(contents: MXNetContents, question: Question) -> Iterator[Find
             f"{contents.name} holds {counted(len(unused), 'array')} that the graph does not use: {listed(unused)}. "
             "SymbolBlock.imports refuses those; Module ignores them."
         )
-        # While parameters are missing, one of these may yet turn out to be the one.
-        fix = drop.DROP.propose("Drop the unused arrays", "", "lossy" if missing else "safe", names=list(unused))
+        # An unused array may be a missing parameter under another name, or one of several supposed inputs.
+        inputs = [name for name, v in contents.variables.items() if not v.is_parameter and not name.endswith("label")]
+        is_spare = not missing and len(inputs) < 2 and len(unused) < len(contents.tensors)
+        fix = drop.DROP.propose("Drop the unused arrays", "", "safe" if is_spare else "lossy", names=list(unused))
         yield Finding("unused-parameters", error_if(uses_gluon(question.target)), message, unused, (fix,))
 
 
