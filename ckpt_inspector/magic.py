@@ -68,7 +68,7 @@ def parse(line: str) -> Arguments:
 def _path(typed: str) -> str | None:
     if typed != _unquoted(typed) or os.path.lexists(typed):
         return _unquoted(typed) or None
-    return typed.replace("\\ ", " ")  # tab completion escapes spaces
+    return typed.replace("\\ ", " ") or None  # tab completion escapes spaces
 
 
 def _unquoted(text: str) -> str:

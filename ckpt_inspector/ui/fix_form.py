@@ -37,7 +37,7 @@ class FixFormPane(Pane):
     def _list_remedies(self) -> None:
         set_visible(self._preview, False)
         if checkpoint := self.workspace.checkpoint:
-            options = tuple((f"{remedy.title} ({remedy.id})", remedy.id) for remedy in checkpoint.remedies.values())
+            options = tuple((remedy.title, remedy.id) for remedy in checkpoint.remedies.values())
             if options != self._remedy.options:
                 self._remedy.options = options
                 self._remedy.index = 0

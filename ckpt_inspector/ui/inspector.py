@@ -89,7 +89,7 @@ class Inspector(Pane):
         return {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self)}  # ipywidgets cuts it to one line
 
     def _start(self, source: Checkpoint | PathLike | None, target: str | Target | None) -> None:
-        self._opener.act(self._opener.browse if source is None else partial(self._opener.open, source))
+        self._opener.act(self._opener.browse if source is None else partial(self._opener.load, source))
         if target is not None:
             self.act(partial(self.workspace.set_target, target))
 

@@ -28,13 +28,13 @@ class OpenPane(Pane):
         self._path.on_msg(self._on_path_message)
         self._upload = w.FileUpload(multiple=True, description="Upload", tooltip=_UPLOAD_HELP)
         self._choices = row()
-        self._picker = PickerPane(workspace, lambda path: self.act(partial(self.open, path)))
+        self._picker = PickerPane(workspace, lambda path: self.act(partial(self.load, path)))
         buttons = self.button("Open", self._open_typed), self.button("Browse", self._browse, icon="folder-open")
         bar = row(self._path, *buttons, self.on_change(self._upload, self._open_uploads))
         self.children = (bar, self._picker, self.status.widget, self._choices)
         self.follow(self._show_checkpoint, "checkpoint")
 
-    def open(self, source: Checkpoint | PathLike) -> None:
+    def load(self, source: Checkpoint | PathLike) -> None:
         if isinstance(source, str | os.PathLike):
             self._path.value = printable(os.fspath(source))
         self._offer(())
@@ -67,7 +67,7 @@ class OpenPane(Pane):
 
     def _open_typed(self) -> None:
         if path := self._path.value.strip():
-            self.open(path)
+            self.load(path)
         else:
             self.browse()
 
@@ -83,7 +83,7 @@ class OpenPane(Pane):
     def _offer(self, choices: tuple[str, ...]) -> None:
         shown = choices[:_MOST_CHOICES]
         folder = os.path.commonpath([Path(choice).parent for choice in shown]) if shown else ""
-        set_children(self._choices, [self.button(os.path.relpath(c, folder), partial(self.open, c)) for c in shown])
+        set_children(self._choices, [self.button(os.path.relpath(c, folder), partial(self.load, c)) for c in shown])
         set_visible(self._choices, shown)
         if shown:
             rest = f" These are the first {len(shown)}; browse for the others." * (shown != choices)

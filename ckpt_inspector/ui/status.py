@@ -1,9 +1,9 @@
 """The place in a pane where its progress, results and errors appear."""
 
-import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 import ipywidgets as w
 
@@ -37,7 +37,7 @@ class Status:
     @contextmanager
     def reporting(self) -> Iterator[None]:
         """Show the block's progress, and its error instead of raising it: a notebook hides what a callback raises."""
-        self._updated_at = time.monotonic()  # so that quick work shows no bar
+        self._updated_at = monotonic()  # so that quick work shows no bar
         try:
             with progress.watch(self._advance):
                 yield
@@ -61,7 +61,7 @@ class Status:
         set_visible(self._message, html)
 
     def _advance(self, task: progress.Task) -> None:
-        if (now := time.monotonic()) - self._updated_at < _SECONDS_BETWEEN_UPDATES:
+        if (now := monotonic()) - self._updated_at < _SECONDS_BETWEEN_UPDATES:
             return
         self._updated_at = now
         self._bar.value = min(1, task.done / max(1, task.total))

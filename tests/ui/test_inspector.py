@@ -1,0 +1,243 @@
+"""The Inspector, driven through its controls with no browser."""
+
+import base64
+import io
+import itertools
+import re
+import subprocess
+import sys
+import threading
+import zipfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import ipywidgets as w
+import pytest
+
+import ckpt_inspector as ci
+from ckpt_inspector.core import progress
+from ckpt_inspector.core.errors import FixRefusedError
+from ckpt_inspector.ui import download, explorer, status
+from ckpt_inspector.ui.bridge import Bridge
+from ckpt_inspector.ui.graph import GraphPane
+from tests.support import FIXTURES, copy_case, entry
+
+CASE = "mxnet/sparse-linear"
+
+
+@pytest.fixture
+def inspect(tmp_path, monkeypatch):
+    monkeypatch.chdir(copy_case(CASE, tmp_path))
+    made = []
+    yield lambda path="model-symbol.json", **options: made.append(ci.Inspector(path, **options)) or made[-1]
+    for inspector in made:
+        inspector.close()
+
+
+def walk(widget, hidden=False):
+    if hidden or widget.layout.display != "none":
+        yield widget
+        for child in getattr(widget, "children", ()):
+            yield from walk(child, hidden)
+
+
+def find(root, kind, hidden=False, **traits):
+    found = (x for x in walk(root, hidden) if isinstance(x, kind))
+    return next(x for x in found if all(getattr(x, name) == value for name, value in traits.items()))
+
+
+def pane(root, name):
+    return next(widget for widget in walk(root) if f"ckpt-{name}" in widget._dom_classes)
+
+
+def click(root, label):
+    find(root, w.Button, description=label).click()
+
+
+def shown(root):
+    return " ".join(widget.value for widget in walk(root) if isinstance(widget, w.HTML))
+
+
+def failing(error):
+    def fail(*_args, **_options):
+        raise error
+
+    return fail
+
+
+def test_the_chooser_makes_a_target(inspect):
+    inspector = inspect()
+    assert "checks that depend on one were not made" in shown(inspector)
+    find(inspector, w.Dropdown, tooltip="Release").label = "MXNet 1.9"
+    find(inspector, w.Checkbox, description="npx.set_np()").value = True
+    assert str(inspector.workspace.target) == "mxnet-1.9+gluon+np"
+    click(inspector, "Repair")
+    assert "no errors" in shown(pane(inspector, "summary"))
+    assert find(inspector, w.Checkbox, description="np-shape").value
+
+
+def test_a_release_that_is_not_listed_is_shown(inspect):
+    assert find(inspect(target="mxnet-1.7+module"), w.Dropdown, tooltip="Release").label == "mxnet-1.7"
+
+
+def test_a_fix_shows_its_note_beforehand(inspect):
+    inspector = inspect(target="mxnet-1.9+gluon")
+    fix = inspector.workspace.findings[0].fixes[0]
+    assert fix.note
+    assert fix.note in shown(inspector)
+    click(inspector, fix.label)
+    assert "ckpt.apply(&#x27;densify&#x27;)" in shown(pane(inspector, "history"))
+    click(inspector, "Undo")
+    assert not inspector.checkpoint.history
+
+
+def test_a_refused_toggle_goes_back(inspect, monkeypatch):
+    inspector = inspect()
+    monkeypatch.setattr(ci.Checkpoint, "apply", failing(FixRefusedError("not on this one")))
+    toggle = find(inspector, w.Checkbox, description="np-shape")
+    toggle.value = True
+    assert not toggle.value
+    assert "not on this one" in shown(pane(inspector, "edits"))
+
+
+@pytest.mark.parametrize(("safety", "options"), [("review", {"pattern": "bias", "to": "b"}), ("safe", {"to": "b"})])
+def test_an_unsafe_or_incomplete_fix_opens_the_form(inspect, monkeypatch, safety, options):
+    finding = ci.Finding("x", "error", "<b>", fixes=(ci.Fix("rename", options, safety, "Try"),))
+    monkeypatch.setattr(ci.Checkpoint, "diagnose", lambda *_: [finding])
+    inspector = inspect()
+    assert "&lt;b&gt;" in shown(inspector)
+    click(inspector, "Try…")
+    form = pane(inspector, "form")
+    tabs = find(inspector, w.Tab)
+    assert tabs.children[tabs.selected_index] is form
+    find(form, w.Text).value = "bias"
+    click(form, "Preview")
+    assert "Would change" in shown(form)
+    assert not inspector.checkpoint.history
+    click(form, "Apply")
+    assert "b" in inspector.checkpoint.tensors
+
+
+def test_every_fix_has_a_form_and_selected_rows_fill_it(inspect):
+    inspector = inspect()
+    form = pane(inspector, "form")
+    for fix in inspector.checkpoint.remedies:
+        find(form, w.Dropdown).value = fix
+        click(form, "Preview")
+        assert "Unexpected" not in shown(form)
+    find(form, w.Dropdown).value = "sparsify"
+    inspector.workspace.select_tensors(["bias"])
+    click(form, "Apply")
+    assert inspector.checkpoint.recipe.steps[0].options == {"names": ["bias"]}
+
+
+def test_a_recipe_is_saved_and_replayed_but_never_over_the_source(inspect):
+    inspector = inspect()
+    inspector.workspace.apply("densify")
+    history = pane(inspector, "history")
+    click(history, "Save recipe")
+    click(inspector, "Undo")
+    click(history, "Replay recipe")
+    assert inspector.checkpoint.recipe == ci.Recipe.load("recipe.json")
+    find(history, w.Text).value, find(history, w.Checkbox).value = "model-symbol.json", True
+    click(history, "Save recipe")
+    assert Path("model-symbol.json").read_bytes() == entry(CASE).read_bytes()
+
+
+def test_export_shows_its_report_or_its_error(inspect):
+    export = pane(inspect(target="mxnet-1.9+gluon"), "export")
+    click(export, "Export to folder")
+    assert "Exported 2 files, with 1 error" in shown(export)
+    assert len(ci.load("fixed").files) == 2
+    click(export, "Export to folder")
+    assert "not empty" in shown(export)
+    assert "Wrote" not in shown(export)
+
+
+def test_without_custom_views_a_download_is_a_link_of_limited_size(inspect, monkeypatch):
+    export = pane(inspect(), "export")
+    click(export, "Download")
+    content = base64.b64decode(re.search('base64,([^"]+)', shown(export))[1])
+    assert zipfile.ZipFile(io.BytesIO(content)).read("model-0001.params") == Path("model-0001.params").read_bytes()
+    monkeypatch.setattr(download, "MAX_LINKED_BYTES", 100)
+    click(export, "Download")
+    assert "can take 100 B. Export to a folder" in shown(export)
+
+
+def test_the_picker_browses_and_several_checkpoints_become_buttons(inspect, tmp_path):
+    copy_case("mxnet/gluon-export", tmp_path)
+    inspector = inspect(None)
+    click(inspector, "Up")
+    click(inspector, "Open this folder")
+    choices = [x for x in walk(inspector) if isinstance(x, w.Button) and x.description.startswith("gluon-export")]
+    choices[0].click()
+    assert inspector.checkpoint.files[0].parent.name == "gluon-export"
+    click(inspector, "Browse")
+    click(inspector, "Up")
+    entries = find(pane(inspector, "picker"), w.Select)
+    entries.label = "sparse-linear/"
+    entries.value = tmp_path / "sparse-linear" / "model-symbol.json"
+    assert inspector.checkpoint.files[0].parent.name == "sparse-linear"
+
+
+def test_an_upload_opens_and_its_bytes_are_let_go(inspect):
+    inspector = inspect(None)
+    upload = find(inspector, w.FileUpload)
+    stamp = {"type": "", "size": 0, "last_modified": datetime.now(UTC)}
+    upload.value = [stamp | {"name": p.name, "content": p.read_bytes()} for p in (FIXTURES / CASE).glob("model-*")]
+    assert len(inspector.checkpoint.files) == 2
+    assert upload.value == ()
+
+
+def test_errors_are_shown_in_place_and_in_the_text_form(inspect, monkeypatch):
+    inspector = inspect("<absent>.params", target="nonsense")
+    assert "&lt;absent&gt;.params: there is no such file" in shown(inspector)
+    assert re.search("no such file.*unknown framework", inspector._repr_mimebundle_()["text/plain"], re.S)
+    monkeypatch.setattr(ci.Checkpoint, "table", failing(ZeroDivisionError("oops")))
+    inspector = inspect()
+    assert "Unexpected ZeroDivisionError: oops" in shown(pane(inspector, "explorer"))
+    assert "row_sparse" in inspector._repr_mimebundle_()["text/plain"]
+
+
+def test_progress_is_throttled_and_goes_away(monkeypatch):
+    place, labels = status.Status(), set()
+    monkeypatch.setattr(status, "monotonic", itertools.count(step=0.01).__next__)
+    with place.reporting(), progress.task("Writing", 100):
+        for _ in range(100):
+            progress.advance(1)
+            labels.add(shown(place.widget))
+    assert 3 <= len(labels) <= 7
+    assert not shown(place.widget)
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_a_large_graph_is_drawn_once(inspect, monkeypatch, answers):
+    drawn, timers = [], []
+    monkeypatch.setattr(explorer, "LARGE_GRAPH_NODES", 1)
+    monkeypatch.setattr(threading.Timer, "start", lambda timer: timers.append(timer))
+    monkeypatch.setattr(GraphPane, "show", lambda _, graph, _tensors: drawn.append(graph) if graph else None)
+    monkeypatch.setattr(GraphPane, "select", lambda *_: None)
+    inspector = inspect()
+    assert not drawn
+    if answers:
+        find(inspector, Bridge, hidden=True)._handle_custom_msg({"kind": "ready"}, [])
+    timers[0].function(*timers[0].args)
+    assert len(drawn) == 1
+
+
+def test_closing_leaves_no_widget_open(inspect):
+    registry = sys.modules["ipywidgets.widgets.widget"]._instances
+    before = set(registry)
+    inspector = inspect(target="mxnet-1.9+gluon+np")
+    find(inspector, Bridge, hidden=True)._handle_custom_msg({"kind": "ready"}, [])
+    inspector.workspace.select_tensors(["weight"])
+    click(inspector, "Repair")
+    inspector.close()
+    assert [type(registry[key]) for key in set(registry) - before] == []
+
+
+@pytest.mark.xfail(strict=True, reason="the graph and table panes import anywidget even when static")
+def test_it_works_without_anywidget():
+    code = "import sys; sys.modules['anywidget'] = None; import ckpt_inspector as ci; print(ci.Inspector(sys.argv[1]))"
+    done = subprocess.run([sys.executable, "-c", code, entry(CASE)], capture_output=True, text=True)
+    assert "row_sparse" in done.stdout, done.stderr
