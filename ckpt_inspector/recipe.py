@@ -53,11 +53,13 @@ class Recipe:
         return json.dumps({"format": FORMAT_NAME, "version": FORMAT_VERSION, "steps": steps}, indent=2) + "\n"
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
-        """Write versioned JSON. An existing file is replaced only with `overwrite=True`."""
+        """Write versioned JSON. An existing recipe is replaced only with `overwrite=True`."""
         file = Path(path).expanduser()
         partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
         if file.exists() and not overwrite:
             raise ExportError(f"{file}: the file exists. Choose another name, or pass overwrite=True.")
+        if file.exists():
+            Recipe.load(file)  # only a recipe may be replaced, never a checkpoint's own file
         try:
             try:
                 partial.write_text(self.to_json(), encoding="utf-8")

@@ -47,7 +47,7 @@ class FixFormPane(Pane):
         if fix:
             self._remedy.value = fix.id
         remedy = self.workspace.current.remedies[self._remedy.value]
-        safety, note = (fix.safety, fix.note) if fix else (remedy.safety, "")
+        safety, note = (fix.safety, fix.note) if fix else (remedy.safety, self.workspace.current.forecast(remedy.id))
         self._about.value = f"{markup.badge(safety, safety)} {markup.text(f'{remedy.explanation} {note}')}"
         self._fields = {option.name: Field(option) for option in remedy.options}
         for name, field in self._fields.items():

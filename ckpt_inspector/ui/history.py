@@ -1,7 +1,5 @@
 """What each fix changed and lost, and the recipe that repeats it."""
 
-from pathlib import Path
-
 from ..core.errors import OptionError
 from ..core.text import counted
 from ..recipe import Recipe
@@ -40,8 +38,6 @@ class HistoryPane(Pane):
 
     def _save(self) -> None:
         path = self._typed_path()
-        if self._overwrite.value and Path(path).expanduser().is_file():
-            Recipe.load(path)  # only a recipe may be replaced, never a checkpoint's own file
         file = self.workspace.current.recipe.save(path, overwrite=self._overwrite.value)
         self._suggested = ""  # keep the name, to replay it on the next checkpoint
         self.status.say(f"Saved {short_path(file)}.", "safe")

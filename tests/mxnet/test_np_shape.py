@@ -68,6 +68,11 @@ def test_mismatch(case, target, severity):
     assert (found and found.severity) == severity
 
 
+@pytest.mark.parametrize("target", ["mxnet-1.4+np", "mxnet-1.6+gluon+np", "mxnet-2.0+module"])
+def test_targets_that_nothing_loads_in(target):
+    assert finding(ci.load(entry("mxnet/gluon-np-export")), "impossible-target", target).severity == "error"
+
+
 def test_a_branch_cannot_run_under_np_semantics_before_2():
     ckpt = ci.load(entry("mxnet/control-flow"))
     assert finding(ckpt, "np-shape-cond", "mxnet-1.9+np").subjects == ("_cond0",)

@@ -236,7 +236,6 @@ def test_closing_leaves_no_widget_open(inspect):
     assert [type(registry[key]) for key in set(registry) - before] == []
 
 
-@pytest.mark.xfail(strict=True, reason="the graph and table panes import anywidget even when static")
 def test_it_works_without_anywidget():
     code = "import sys; sys.modules['anywidget'] = None; import ckpt_inspector as ci; print(ci.Inspector(sys.argv[1]))"
     done = subprocess.run([sys.executable, "-c", code, entry(CASE)], capture_output=True, text=True)

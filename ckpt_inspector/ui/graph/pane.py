@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import ipywidgets
 
@@ -9,11 +10,13 @@ from ...analysis.diagram import parameters_of
 from ...core.errors import CheckpointError
 from ...core.graph import Graph
 from ...core.tensor import Tensor
-from .canvas import Canvas
 from .details import as_text, details_html
 from .picker import NodePicker
 from .picture import Picture
 from .scene import Scene, build_scene
+
+if TYPE_CHECKING:
+    from .canvas import Canvas
 
 SelectCallback = Callable[[int, str | None], object]
 
@@ -29,7 +32,13 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self._callbacks: list[SelectCallback] = []
         self._announcing = False
 
-        self._view = Picture() if static else Canvas(self._clicked)
+        self._view: Picture | Canvas
+        if static:
+            self._view = Picture()
+        else:
+            from . import canvas  # the static view has to work without anywidget
+
+            self._view = canvas.Canvas(self._clicked)
         self._picker = NodePicker(self._picked)
         drawing = self._view.widget if isinstance(self._view, Picture) else self._view
         self._body = ipywidgets.VBox([self._picker.widget, drawing])

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import ipywidgets as widgets
 
 from ...core.text import counted, printable
-from .paged import PagedView
 from .rows import CATEGORIES, Listing, Query, Rows
 from .stock import StockView
+
+if TYPE_CHECKING:
+    from .paged import PagedView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +29,13 @@ class TablePane(widgets.VBox):  # type: ignore[misc]
         self._loading = False
         self._search = widgets.Text(placeholder="Search names", layout={"flex": "1 1 110px", "width": "auto"})
         self._dropdowns = {column: widgets.Dropdown(layout={"width": "auto"}) for column in CATEGORIES}
-        self._view = (StockView if static else PagedView)(self._sort_by, self._picked)
+        self._view: StockView | PagedView
+        if static:
+            self._view = StockView(self._sort_by, self._picked)
+        else:
+            from . import paged  # the static view has to work without anywidget
+
+            self._view = paged.PagedView(self._sort_by, self._picked)
         self._count = widgets.Label(
             style={"text_color": "var(--jp-ui-font-color2, gray)", "font_size": "11px"},
             layout={"height": "20px", "align_items": "center"},

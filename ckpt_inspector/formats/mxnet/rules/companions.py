@@ -7,7 +7,7 @@ from ....core.rules import Check, Question, Symptom
 from ....core.text import listed
 from ..contents import MXNetContents
 from ..members import Member
-from ..targets import uses_module
+from ..targets import uses_gluon, uses_module
 
 
 def _absent(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -42,6 +42,12 @@ def _impossible(contents: MXNetContents, question: Question) -> Iterator[Finding
     if target and "np" in target.flags and target.version < (1, 5):
         message = f"MXNet has no NumPy semantics before 1.5, so nothing can load {contents.name} as {target}."
         yield Finding("impossible-target", "error", message)
+    elif target and uses_gluon(target) and "np" in target.flags and target.version[:2] == (1, 6):
+        message = (
+            f"MXNet 1.6 can load {contents.name} under npx.set_np(), but its SymbolBlock cannot run any model there. "
+            "Use Module, leave out npx.set_np(), or use MXNet 1.9."
+        )
+        yield Finding("impossible-target", "error", message)
 
 
 CHECKS = (
@@ -59,7 +65,8 @@ CHECKS = (
     Check("blank-array", "An array that was saved before it was given a shape has a record, but no values.", _blank),
     Check(
         "impossible-target",
-        "MXNet 2.0 dropped the Module API, and releases before 1.5 have no NumPy semantics.",
+        "MXNet 2.0 dropped the Module API. Releases before 1.5 have no NumPy semantics, and under them "
+        "the SymbolBlock of 1.6 does not run.",
         _impossible,
         (
             Symptom(
