@@ -1,0 +1,20 @@
+"""A source whose size is known at once, and whose bytes need preparing."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from ..core.source import Source
+
+
+class Deferred(Source):
+    """`prepare` runs at the first read, and must return `size` bytes."""
+
+    def __init__(self, name: str, size: int, prepare: Callable[[], Source]) -> None:
+        super().__init__(name, size)
+        self._prepared = cache(prepare)
+
+    def fill(self, offset: int, buffer: memoryview) -> None:
+        self._prepared().fill(offset, buffer)
+
+    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
+        return self._prepared().chunks(start, stop)

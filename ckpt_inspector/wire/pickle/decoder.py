@@ -1,0 +1,203 @@
+"""The pickle stack machine, building records where Python's would import and call."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from ...core import limits
+from ...core.errors import UnreadableError
+from ...core.source import Cursor, Source
+from .opcodes import read_opcode
+from .records import Call, Dict, Global, Persistent, Set
+
+_HIGHEST_PROTOCOL = 5
+_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
+_CONTAINERS = (tuple, list, Dict, Set, Call, Persistent)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pickle:
+    value: object
+    globals: tuple[Global, ...]  # all that loading would import, in order, whether or not it ends up in `value`
+    protocol: int  # as declared; protocols 0 and 1 declare nothing, and give 0
+    end: int  # the offset after its last byte
+
+
+def read_pickle(source: Source, start: int = 0) -> Pickle:
+    """Decode the one pickle that begins at `start`."""
+    cursor = Cursor(source, start)
+    machine = _Machine(cursor)
+    for _ in range(limits.MAX_PICKLE_OPERATIONS):
+        offset = cursor.position
+        try:
+            name, argument = read_opcode(cursor)
+            if name == "STOP":
+                value = machine.pop()
+                _height(value, 0, {})
+                return Pickle(value, tuple(machine.globals), machine.protocol, cursor.position)
+            machine.step(name, argument)
+        except ValueError as error:
+            raise UnreadableError(source.name, f"its pickle cannot be read at byte {offset:,} ({error}).") from error
+    raise UnreadableError(
+        source.name, f"its pickle has over {limits.MAX_PICKLE_OPERATIONS:,} operations, too many to read."
+    )
+
+
+class _Machine:
+    """A step that makes no sense raises ValueError."""
+
+    def __init__(self, cursor: Cursor) -> None:
+        self.globals: dict[Global, None] = {}
+        self.protocol = 0
+        self._cursor = cursor
+        self._stack: list[object] = []  # since the last mark
+        self._below: list[list[object]] = []
+        self._memo: dict[int, object] = {}
+
+    def step(self, name: str, argument: Any) -> None:
+        match name:
+            case "MEMOIZE":
+                self._memo[len(self._memo)] = self._top()
+            case "PUT" | "BINPUT" | "LONG_BINPUT":
+                if not 0 <= argument < 1 << 32:  # larger ones could be chosen to collide
+                    raise ValueError("a memo index is out of range")
+                self._memo[argument] = self._top()
+            case "MARK":
+                _require_depth(len(self._below))
+                self._below.append(self._stack)
+                self._stack = []
+            case "POP" if self._stack:
+                self.pop()
+            case "POP" | "POP_MARK":
+                self._marked()
+            case "APPEND" | "APPENDS" | "ADDITEMS":
+                items = [self.pop()] if name == "APPEND" else self._marked()
+                top = self._top()
+                (top if isinstance(top, list) else _expect(top, Set, Call).items).extend(items)
+            case "SETITEM" | "SETITEMS":
+                entries = _pairs(self._last(2) if name == "SETITEM" else self._marked())
+                _expect(self._top(), Dict, Call).entries.extend(entries)
+            case "BUILD":
+                state = self.pop()
+                _expect(self._top(), Call).state = state
+            case "PROTO":
+                if argument > _HIGHEST_PROTOCOL:
+                    raise ValueError(f"protocol {argument} is unknown")
+                self.protocol = argument
+            case "FRAME":
+                self._cursor.source.require(self._cursor.position, argument)
+            case "NEXT_BUFFER" | "READONLY_BUFFER":
+                raise ValueError("its data was kept out of band, and is not in the file")
+            case _:
+                value = self._value(name, argument)  # first, since it may leave a mark and so change the stack
+                self._stack.append(value)
+
+    def _value(self, name: str, argument: Any) -> object:
+        match name:
+            case "GET" | "BINGET" | "LONG_BINGET":
+                if argument not in self._memo:
+                    raise ValueError("it refers to a value that was never stored")
+                return self._memo[argument]
+            case "DUP":
+                return self._top()
+            case "TUPLE1" | "TUPLE2" | "TUPLE3":
+                return tuple(self._last(int(name[-1])))
+            case "TUPLE":
+                return tuple(self._marked())
+            case "LIST" | "EMPTY_LIST":
+                return self._marked() if name == "LIST" else []
+            case "DICT" | "EMPTY_DICT":
+                return Dict(_pairs(self._marked()) if name == "DICT" else [])
+            case "FROZENSET" | "EMPTY_SET":
+                return Set(self._marked(), frozen=True) if name == "FROZENSET" else Set()
+            case "GLOBAL":
+                return self._asked(argument)
+            case "STACK_GLOBAL":
+                return self._asked(Global(*(_expect(part, str) for part in self._last(2))))
+            case "EXT1" | "EXT2" | "EXT4":  # a global by its number in the writer's registry
+                return self._asked(Global("copyreg", f"extension {argument}"))
+            case "REDUCE" | "NEWOBJ":
+                target, args = self._last(2)
+                return Call(target, _expect(args, tuple))
+            case "NEWOBJ_EX":
+                target, args, kwargs = self._last(3)
+                return Call(target, _expect(args, tuple), _expect(kwargs, Dict))
+            case "INST":
+                return Call(self._asked(argument), tuple(self._marked()))
+            case "OBJ":
+                target, *rest = self._marked()
+                return Call(target, tuple(rest))
+            case "PERSID" | "BINPERSID":
+                return Persistent(argument if name == "PERSID" else self.pop())
+        return _CONSTANTS.get(name, argument)  # what remains are literals
+
+    def pop(self) -> object:
+        return self._last(1)[0]
+
+    def _top(self) -> object:
+        if not self._stack:
+            raise ValueError("a value is missing")
+        return self._stack[-1]
+
+    def _last(self, count: int) -> list[object]:
+        if len(self._stack) < count:
+            raise ValueError("a value is missing")
+        values = self._stack[-count:]
+        del self._stack[-count:]
+        return values
+
+    def _marked(self) -> list[object]:
+        if not self._below:
+            raise ValueError("a mark is missing")
+        values, self._stack = self._stack, self._below.pop()
+        return values
+
+    def _asked(self, name: Global) -> Global:
+        self.globals[name] = None
+        return name
+
+
+def _expect(value: object, *kinds: type[Any]) -> Any:
+    if not isinstance(value, kinds):
+        raise ValueError(f"a {type(value).__name__} stands where a {kinds[0].__name__} belongs")
+    return value
+
+
+def _pairs(values: list[object]) -> list[tuple[object, object]]:
+    if len(values) % 2:
+        raise ValueError("a key has no value")
+    return list(zip(values[::2], values[1::2], strict=True))
+
+
+def _require_depth(depth: int) -> None:
+    if depth > limits.MAX_PICKLE_NESTING:
+        raise ValueError(f"values are nested over {limits.MAX_PICKLE_NESTING} deep")
+
+
+def _height(value: object, depth: int, heights: dict[int, int]) -> int:
+    """Bounds the nesting, so that readers may recurse. A shared value is walked once, and a cycle adds nothing."""
+    if id(value) not in heights:
+        _require_depth(depth)
+        heights[id(value)] = height = 0
+        for child in _children(value):
+            if isinstance(child, _CONTAINERS):
+                height = max(height, 1 + _height(child, depth + 1, heights))
+        heights[id(value)] = height
+    _require_depth(depth + heights[id(value)])
+    return heights[id(value)]
+
+
+def _children(value: object) -> Iterable[object]:
+    match value:
+        case tuple() | list():
+            return value
+        case Dict():
+            return chain(*value.entries)
+        case Set():
+            return value.items
+        case Call():
+            return chain((value.target, value.args, value.kwargs, value.state), value.items, *value.entries)
+        case Persistent():
+            return (value.id,)
+    return ()
