@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from ..core.graph import Graph, NodeKind
 
+Scope = tuple[str, ...]
+
 
 class Parameter(NamedTuple):
     """A row of the table, if there is one, and the position of the node that stands for it or holds it."""
@@ -15,38 +17,55 @@ class Parameter(NamedTuple):
 
 
 class Box(NamedTuple):
-    """The node at position `node` or, when `kind` is "output", a mark that the graph returns its result."""
+    """The node at position `node`, a mark that the graph returns its result ("output"), or a folded `scope`.
+
+    A folded scope stands for the nodes `members`, of which `node` is the first.
+    """
 
     node: int
-    kind: NodeKind | Literal["output"]
+    kind: NodeKind | Literal["output", "scope"]
     parameters: tuple[Parameter, ...] = ()
+    scope: Scope = ()
+    members: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class Diagram:
-    """`links` join positions in `boxes`. `holders[node]` are the boxes that show a node: always at least one."""
+    """`links` join positions in `boxes`. `holders[node]` are the boxes that show a node. Only plumbing has none."""
 
     boxes: tuple[Box, ...]
     links: tuple[tuple[int, int], ...]
     holders: dict[int, list[int]]
 
 
-def build_diagram(graph: Graph) -> Diagram:
-    """A shared parameter is listed by each of its operators. One that no operator uses keeps a box of its own."""
-    outputs = [node for node in dict.fromkeys(edge.node for edge in graph.outputs) if 0 <= node < len(graph.nodes)]
-    sources = [_sources(graph, node) for node in range(len(graph.nodes))]
-    folded = {source for used in sources for source in used if _is_plain_parameter(graph, source)} - set(outputs)
-    box_of = {node: box for box, node in enumerate(n for n in range(len(graph.nodes)) if n not in folded)}
+def build_diagram(graph: Graph, plumbing: bool = False) -> Diagram:
+    """A shared parameter is listed by each of its operators. One that no operator uses keeps a box of its own.
+
+    With `plumbing`, or if there is nothing else, the graph is drawn as it is: every node has a box.
+    """
+    nodes = graph.nodes
+    is_whole = plumbing or all(node.plumbing for node in nodes)
+    outputs = [node for node in dict.fromkeys(edge.node for edge in graph.outputs) if 0 <= node < len(nodes)]
+    hidden = set() if is_whole else {position for position, node in enumerate(nodes) if node.plumbing} - set(outputs)
+    given = {node: _sources(graph, node, is_whole) for node in range(len(nodes)) if node not in hidden}
+    origins = _origins(graph, hidden, {source for used in given.values() for source in used})
+    sources = {
+        node: [origin for origin in dict.fromkeys(origins.get(source, source) for source in used) if origin is not None]
+        for node, used in given.items()
+    }
+    used_parameters = {source for used in sources.values() for source in used if _is_plain_parameter(graph, source)}
+    folded = set() if is_whole else used_parameters - set(outputs)
+    box_of = {node: box for box, node in enumerate(node for node in given if node not in folded)}
 
     boxes = []
     links = []
     holders = defaultdict(list)
     for node, box in box_of.items():
         shown = [node, *(source for source in sources[node] if source in folded)]
-        for member in shown:
+        for member in (*shown, *(source for source in given[node] if source in hidden)):
             holders[member].append(box)
         parameters = tuple(parameter for member in shown for parameter in _own_parameters(graph, member))
-        boxes.append(Box(node, graph.nodes[node].kind, parameters))
+        boxes.append(Box(node, nodes[node].kind, parameters))
         links += [(box_of[source], box) for source in sources[node] if source not in folded]
     for node in outputs:
         links.append((box_of[node], len(boxes)))
@@ -54,24 +73,41 @@ def build_diagram(graph: Graph) -> Diagram:
     return Diagram(tuple(boxes), tuple(links), dict(holders))
 
 
-def parameters_of(diagram: Diagram, node: int) -> tuple[Parameter, ...]:
-    """An operator's parameters, or the rows that a folded parameter stands for."""
+def parameters_of(graph: Graph, diagram: Diagram, node: int) -> tuple[Parameter, ...]:
+    """In a diagram without folded scopes: an operator's parameters, or the rows that a parameter stands for."""
+    if graph.nodes[node].plumbing:
+        return _own_parameters(graph, node)
     box = diagram.boxes[diagram.holders[node][0]]
     return tuple(parameter for parameter in box.parameters if node in (box.node, parameter.node))
 
 
-def _sources(graph: Graph, node: int) -> list[int]:
+def _own_parameters(graph: Graph, position: int) -> tuple[Parameter, ...]:
+    node = graph.nodes[position]
+    if node.kind == "parameter" and not node.tensors:
+        return (Parameter(position, None),)
+    return tuple(Parameter(position, tensor) for tensor in node.tensors)
+
+
+def _sources(graph: Graph, position: int, with_order: bool = False) -> list[int]:
     """The distinct nodes that feed a node. A damaged file may name some that do not exist."""
-    distinct = dict.fromkeys(edge.node for edge in graph.nodes[node].inputs)
+    node = graph.nodes[position]
+    distinct = dict.fromkeys((*(edge.node for edge in node.inputs), *(node.after if with_order else ())))
     return [source for source in distinct if 0 <= source < len(graph.nodes)]
+
+
+def _origins(graph: Graph, hidden: set[int], wanted: set[int]) -> dict[int, int | None]:
+    """The shown node, if any, whose value each wanted hidden node passes on."""
+    origins: dict[int, int | None] = {}
+    for start in wanted & hidden:
+        path = []
+        node: int | None = start
+        while node is not None and node in hidden and node not in origins:
+            origins[node] = None  # ends a cycle
+            path.append(node)
+            node = next(iter(_sources(graph, node)), None)
+        origins |= dict.fromkeys(path, None if node is None else origins.get(node, node))
+    return origins
 
 
 def _is_plain_parameter(graph: Graph, node: int) -> bool:
     return graph.nodes[node].kind == "parameter" and not graph.nodes[node].inputs
-
-
-def _own_parameters(graph: Graph, position: int) -> list[Parameter]:
-    node = graph.nodes[position]
-    if node.kind == "parameter" and not node.tensors:
-        return [Parameter(position, None)]
-    return [Parameter(position, tensor) for tensor in node.tensors]

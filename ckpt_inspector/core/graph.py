@@ -16,7 +16,12 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Node:
-    """`name` need not be unique. `tensors` are the table rows that this node itself stands for or holds."""
+    """`name` need not be unique. `tensors` are the table rows that this node itself stands for or holds.
+
+    `after` are the positions of nodes that must run first but give it no value. `scope` is the path of the groups
+    that it is in, outermost first. `plumbing` says what it is for, such as "saver", if it is not part of the model.
+    Plumbing that feeds the model is taken to pass its first input on.
+    """
 
     name: str
     op: str
@@ -25,6 +30,9 @@ class Node:
     attrs: Mapping[str, str] = field(default_factory=dict)
     tensors: tuple[str, ...] = ()
     subgraphs: Mapping[str, "Graph"] = field(default_factory=dict)
+    after: tuple[int, ...] = ()
+    scope: tuple[str, ...] = ()
+    plumbing: str | None = None
 
 
 @dataclass(frozen=True, repr=False)

@@ -21,8 +21,8 @@ def test_every_node_can_be_found():
 
 def test_parameters_of_an_operator_and_of_a_folded_parameter():
     diagram = build_diagram(tied())
-    assert [p.tensor for p in parameters_of(diagram, 3)] == ["shared_weight", "first_bias"]
-    assert [p.tensor for p in parameters_of(diagram, 2)] == ["first_bias"]
+    assert [p.tensor for p in parameters_of(tied(), diagram, 3)] == ["shared_weight", "first_bias"]
+    assert [p.tensor for p in parameters_of(tied(), diagram, 2)] == ["first_bias"]
 
 
 def test_a_layer_may_hold_its_own_tensors():

@@ -19,8 +19,8 @@ function unpack(packed) {
     const [x, y, width, height, style, title, subtitle, rowCount] = cardTable.subarray(at, at + 8);
     const rows = [];
     for (; rows.length < rowCount; rowAt += 4) {
-      const [node, label, note, absent] = rowTable.subarray(rowAt, rowAt + 4);
-      rows.push({ node, label: texts[label], note: texts[note], absent });
+      const [node, label, note, rowStyle] = rowTable.subarray(rowAt, rowAt + 4);
+      rows.push({ node, label: texts[label], note: texts[note], style: texts[rowStyle] });
     }
     const words = { style: texts[style], title: texts[title], subtitle: texts[subtitle] };
     cards.push({ index: cards.length, x, y, width, height, rows, ...words });
@@ -41,6 +41,7 @@ class View {
   scene = null;
   selection = {};
   viewport = null; // which of the kernel's viewports the camera was set up for
+  origin = [0, 0]; // how far folding has moved the scene under the camera
   mustReveal = true;
   frame = 0;
 
@@ -167,6 +168,9 @@ class View {
     const { scene, camera, selection, root } = this;
     if (!scene || !root.clientWidth) return; // hidden: the resize observer calls again
     [camera.width, camera.height] = [root.clientWidth, root.clientHeight];
+    camera.x += scene.origin[0] - this.origin[0];
+    camera.y += scene.origin[1] - this.origin[1];
+    this.origin = scene.origin;
     if (this.viewport !== scene.viewport) camera.start(scene);
     this.viewport = scene.viewport;
     const selected = scene.cards[selection.cards?.[0]];

@@ -10,6 +10,7 @@ from typing import Any
 import anywidget
 import traitlets
 
+from ...analysis.layout import Point
 from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Scene
 
 _SCRIPTS = ("camera.js", "shapes.js", "canvas.js")
@@ -29,10 +30,13 @@ class Canvas(anywidget.AnyWidget):
         self._serials = count()
         self.on_msg(self._receive)
 
-    def draw(self, scene: Scene, keep_viewport: bool) -> None:
+    def draw(self, scene: Scene, keep_viewport: bool, shift: Point = (0, 0)) -> None:
+        """A viewport that is kept moves by `shift`, to follow a box to its new place."""
         serial = next(self._serials)
         viewport = self.scene["viewport"] if keep_viewport else serial
-        self.scene = pack(scene) | {"serial": serial, "viewport": viewport}
+        # Shifts are summed, so that a view that misses a scene still ends in the right place.
+        x, y = self.scene.get("origin", (0, 0))
+        self.scene = pack(scene) | {"serial": serial, "viewport": viewport, "origin": [x + shift[0], y + shift[1]]}
 
     def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
         # The serial makes selecting the same node again a change, which brings it back into view.
@@ -51,7 +55,8 @@ def pack(scene: Scene) -> dict[str, Any]:
     for card, rect in zip(scene.cards, scene.layout.rects, strict=True):
         cards.extend((*rect, texts[card.style], texts[card.title], texts[card.subtitle], len(card.rows)))
         for row in card.rows:
-            rows.extend((row.parameter.node if row.parameter else -1, texts[row.label], texts[row.note], row.absent))
+            node = row.parameter.node if row.parameter else -1
+            rows.extend((node, texts[row.label], texts[row.note], texts[row.style]))
     for route in scene.layout.routes:
         routes.extend((route.source, route.target, len(route.points), *chain.from_iterable(route.points)))
     return {

@@ -15,11 +15,12 @@ MAX_CHARACTERS = 1000
 
 def details_html(graph: Graph, diagram: Diagram, tensors: Mapping[str, Tensor], position: int) -> str:
     node = graph.nodes[position]
-    parameters = parameters_of(diagram, position)
+    parameters = parameters_of(graph, diagram, position)
     folded = {parameter.node for parameter in parameters} - {position}
     sections = {
         "Attributes": list(node.attrs.items()),
         "Inputs": [_input_line(graph, edge) for edge in node.inputs if edge.node not in folded],
+        "Runs after": [_input_line(graph, Edge(other)) for other in node.after],
         "Parameters" if node.kind == "operator" else "Tensor": [_tensor_line(graph, tensors, p) for p in parameters],
         "Subgraphs": [(name, counted(len(body.nodes), "node")) for name, body in node.subgraphs.items()],
     }
@@ -27,10 +28,11 @@ def details_html(graph: Graph, diagram: Diagram, tensors: Mapping[str, Tensor], 
         users = [other for other in graph.nodes if any(edge.node == position for edge in other.inputs)]
         sections["Used by"] = [(user.name, user.op) for user in users] or [("no operator", "")]
     kind = node.op if node.kind == "operator" else node.kind.capitalize()
+    purpose = f' <span class="ckpt-graph-note">plumbing: {as_text(node.plumbing)}</span>' if node.plumbing else ""
     body = "".join(_section(title, lines) for title, lines in sections.items() if lines)
     return (
         f'<div class="ckpt-graph-details"><div class="heading"><b>{as_text(kind)}</b> '
-        f'<code>{as_text(node.name)}</code></div><div class="sections">{body}</div></div>'
+        f'<code>{as_text(node.name)}</code>{purpose}</div><div class="sections">{body}</div></div>'
     )
 
 

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
+from ...analysis.diagram import Scope
+from ...core.graph import Node
 from ...core.tensor import Tensor
 from ...core.text import printable
 
@@ -19,6 +22,20 @@ _FAMILIES = {
 @lru_cache(maxsize=1024)
 def family(op: str) -> str:
     return next((name for name, pattern in _FAMILIES.items() if re.search(pattern, op.lower())), "other")
+
+
+def main_operator(operators: Sequence[Node]) -> tuple[str, str]:
+    """What best describes a folded scope, if anything does, and its family."""
+    by_family = {family(node.op): node.op for node in reversed(operators)}
+    # A normalisation that is spelt out in arithmetic is known only by its scope.
+    if inner := next((node.scope[-1] for node in operators if node.scope and family(node.scope[-1]) == "norm"), None):
+        by_family.setdefault("norm", inner)
+    name = next((name for name in ("layer", "norm", "pool", "activation") if name in by_family), "other")
+    return "" if name == "other" else by_family[name], name
+
+
+def scope_name(scope: Scope) -> str:
+    return "/".join(scope)
 
 
 def columns(text: str) -> int:

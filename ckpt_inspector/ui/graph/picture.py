@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import ipywidgets
 
-from ...analysis.layout import Rect, Route
+from ...analysis.layout import Point, Rect, Route
 from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
 
 MAX_CARDS = 500
@@ -21,7 +21,7 @@ class Picture:
         self.widget = ipywidgets.HTML()
         self._scene: Scene | None = None
 
-    def draw(self, scene: Scene, keep_viewport: bool) -> None:
+    def draw(self, scene: Scene, keep_viewport: bool, shift: Point = (0, 0)) -> None:
         self._scene = scene
 
     def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
@@ -92,7 +92,7 @@ def _card(card: Card, rect: Rect, selected: bool, node: int | None) -> str:
     for index, row in enumerate(card.rows):
         picked = row.parameter is not None and row.parameter.node == node
         content += (
-            f'<g class="row{" absent" * row.absent}{" picked" * picked}" '
+            f'<g class="{row.style}{" picked" * picked}" '
             f'transform="translate(0 {HEADER_HEIGHT + index * ROW_HEIGHT})">'
             f'<rect x="3" width="{width - 6}" height="{ROW_HEIGHT}" rx="3"/>'
             f"{_text('label', PADDING, 12, row.label)}{_text('note', width - PADDING, 12, row.note, 'end')}</g>"

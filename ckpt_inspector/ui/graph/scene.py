@@ -1,15 +1,17 @@
 """A diagram with its labels, sizes and places: all that a drawing needs."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...analysis.diagram import Box, Diagram, Parameter, build_diagram
+from ...analysis.diagram import Box, Diagram, Parameter, Scope, build_diagram
+from ...analysis.folding import enclosing_scopes, fold, innermost_scope
 from ...analysis.layout import STUB_SIZE, Layout, Size, Stub, lay_out
 from ...core.graph import Graph
 from ...core.tensor import Tensor
 from ...core.text import counted
-from .labels import columns, family, local_name, shape_text, shortened, tensor_note
+from .labels import columns, family, local_name, main_operator, scope_name, shape_text, shortened, tensor_note
 
 # Pixels. The character widths are upper estimates for the fonts of graph.css.
 PADDING = 10
@@ -24,22 +26,35 @@ MAX_ROWS = 6
 
 
 class Row(NamedTuple):
-    """A line in a box. A click on it picks `parameter`, or the box if there is none."""
+    """A line in a box. A click on it picks `parameter`, folds the scope `folds`, or else counts for the box."""
 
     label: str
     note: str = ""
     absent: bool = False
     parameter: Parameter | None = None
+    folds: Scope = ()
+
+    @property
+    def style(self) -> str:
+        return "row absent" if self.absent else "row fold" if self.folds else "row"
 
 
 class Card(NamedTuple):
-    """The content of a box or a stub. A click on it picks `node`. `style` is a CSS class of ours."""
+    """The content of a box or a stub. A click on it unfolds the scope `unfolds`, or else picks `node`.
+
+    `style` holds CSS classes of ours.
+    """
 
     node: int
     style: str
     title: str
     subtitle: str = ""
     rows: tuple[Row, ...] = ()
+    unfolds: Scope = ()
+
+    @property
+    def folds(self) -> Scope:
+        return self.rows[-1].folds if self.rows else ()
 
 
 @dataclass(frozen=True)
@@ -52,14 +67,20 @@ class Scene:
     start: int
 
 
-def build_scene(graph: Graph, tensors: Mapping[str, Tensor]) -> Scene:
-    """The graph must have a node."""
-    diagram = build_diagram(graph)
+def build_scene(
+    graph: Graph, tensors: Mapping[str, Tensor], flat: Diagram | None = None, unfolded: Collection[Scope] = ()
+) -> Scene:
+    """The graph must have a node. `flat` is its diagram before any scope is folded."""
+    diagram = fold(graph, flat or build_diagram(graph), unfolded)
+    boxes = diagram.boxes
     has_values = any(tensor.stored for tensor in tensors.values())
-    cards = [_box_card(box, graph, tensors, has_values) for box in diagram.boxes]
+    cards = [_box_card(box, graph, tensors, has_values) for box in boxes]
+    for number, scope in enumerate(enclosing_scopes(graph, diagram, unfolded) if unfolded else ()):
+        if scope:
+            row = Row(f"\N{MINUS SIGN} fold {shortened(scope_name(scope), MAX_COLUMNS - 7)}", folds=scope)
+            cards[number] = cards[number]._replace(rows=(*cards[number].rows, row))
     layout = lay_out([_size(card) for card in cards], diagram.links)
     cards += [_stub_card(stub, diagram, graph) for stub in layout.stubs]
-    boxes = diagram.boxes
     start = min(range(len(boxes)), key=lambda i: (boxes[i].kind != "input", layout.rects[i].y, i))
     return Scene(diagram, tuple(cards), layout, start)
 
@@ -72,32 +93,58 @@ def _box_card(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_values:
     if box.kind == "input" and not box.parameters:
         return Card(box.node, "input", name)
 
+    rows = _parameter_rows(box, graph, tensors, has_values)
+    if box.kind == "scope":
+        return _scope_card(box, graph, rows)
+    if node.subgraphs:
+        rows += (Row(counted(len(node.subgraphs), "subgraph")),)
+    if box.kind == "operator":
+        return Card(
+            box.node, "plumbing" if node.plumbing else family(node.op), shortened(node.op, MAX_COLUMNS), name, rows
+        )
+    return Card(box.node, box.kind, box.kind.capitalize(), name, rows)
+
+
+def _parameter_rows(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_values: bool) -> tuple[Row, ...]:
+    owner = _box_name(box, graph)
     shown = box.parameters if len(box.parameters) <= MAX_ROWS else box.parameters[: MAX_ROWS - 1]
     rows = []
     for parameter in shown:
+        holder = graph.nodes[parameter.node]
         tensor = None if parameter.tensor is None else tensors.get(parameter.tensor)
-        label = local_name(parameter.tensor or graph.nodes[parameter.node].name, node.name)
+        label = local_name(holder.name if holder.kind == "parameter" else parameter.tensor or holder.name, owner)
         # In a graph opened without its weights, marking every parameter as absent would say nothing.
         absent = has_values and (tensor is None or not tensor.stored)
         note = tensor_note(tensor) if has_values else shape_text(tensor)
         rows.append(Row(shortened(label, 20), shortened(note, MAX_COLUMNS), absent, parameter))
     if hidden := len(box.parameters) - len(shown):
         rows.append(Row(f"and {hidden:,} more"))
-    if node.subgraphs:
-        rows.append(Row(counted(len(node.subgraphs), "subgraph")))
+    return tuple(rows)
 
-    if box.kind == "operator":
-        return Card(box.node, family(node.op), shortened(node.op, MAX_COLUMNS), name, tuple(rows))
-    return Card(box.node, box.kind, box.kind.capitalize(), name, tuple(rows))
+
+def _scope_card(box: Box, graph: Graph, rows: tuple[Row, ...]) -> Card:
+    """Coloured and described by its main operator or, if it holds only plumbing, by what that is for."""
+    members = [graph.nodes[member] for member in box.members]
+    if model := [node for node in members if not node.plumbing]:
+        summary, style = main_operator([node for node in model if node.kind == "operator"])
+    else:
+        summary, style = Counter(str(node.plumbing) for node in members).most_common(1)[0][0], "plumbing"
+    title = f"+ {shortened(scope_name(box.scope), MAX_COLUMNS)}"
+    subtitle = " · ".join(filter(None, [shortened(summary, 20), counted(len(members), "node")]))
+    return Card(box.node, f"scope {style}", title, subtitle, rows, innermost_scope(graph, box))
+
+
+def _box_name(box: Box, graph: Graph) -> str:
+    return scope_name(box.scope) if box.kind == "scope" else graph.nodes[box.node].name
 
 
 def _stub_card(stub: Stub, diagram: Diagram, graph: Graph) -> Card:
     """Names the far end of the undrawn link, and a click goes there."""
-    node = diagram.boxes[stub.others[0]].node
+    box = diagram.boxes[stub.others[0]]
     before = "to " if stub.outgoing else "from "
     after = f" +{len(stub.others) - 1}" if len(stub.others) > 1 else ""
     room = int((STUB_SIZE[0] - PADDING) / SMALL_CHARACTER) - len(before + after)
-    return Card(node, "stub", before + shortened(graph.nodes[node].name, room) + after)
+    return Card(box.node, "stub", before + shortened(_box_name(box, graph), room) + after)
 
 
 def _size(card: Card) -> Size:

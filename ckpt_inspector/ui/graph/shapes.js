@@ -20,7 +20,7 @@ function cardShape(card, { padding, header, row: rowHeight }, selectedNode) {
     shape(
       "g",
       {
-        class: `row${row.absent ? " absent" : ""}${row.node === selectedNode ? " picked" : ""}`,
+        class: `${row.style}${row.node === selectedNode ? " picked" : ""}`,
         transform: `translate(0 ${header + i * rowHeight})`,
       },
       shape("rect", { x: 3, width: width - 6, height: rowHeight, rx: 3 }),
