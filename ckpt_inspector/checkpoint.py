@@ -104,6 +104,12 @@ class Checkpoint:
         """The fixes that switch something on or off, and how each stands."""
         return {id: remedy.state(self._contents) for id, remedy in self.remedies.items() if remedy.state}
 
+    @property
+    def shortcuts(self) -> list[Fix]:
+        """Ready-made fixes that are often wanted, whatever the findings."""
+        remedies = self.remedies.values()
+        return [fix for remedy in remedies if remedy.shortcuts for fix in remedy.shortcuts(self._contents)]
+
     def forecast(self, fix_id: str) -> str:
         """What to know before applying a fix, such as how much it grows the weights; often nothing."""
         remedy = self.remedies.get(fix_id)

@@ -65,7 +65,7 @@ def _cause(checks: Sequence[Check[Any]], contents: Contents[Any], question: Ques
     ranked = []
     for check, symptom, subject in _symptoms(checks, error):
         for target in [question.target, *map(parse_target, symptom.targets)]:
-            for finding in check.detect(contents, replace(question, target=target, reported=True)):
+            for finding in check.detect(contents, replace(question, target=target, reported=True, subject=subject)):
                 is_subject = subject in finding.subjects
                 is_mentioned = not subject or re.search(rf"(?<!\w){re.escape(subject)}(?!\w)", finding.message)
                 if finding.severity != "info" and (is_subject or is_mentioned):

@@ -1,7 +1,7 @@
 """From a path to a checkpoint: identify by content, and find the companions."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,8 @@ def open_path(given: str | os.PathLike[str]) -> tuple[Origin, Contents[Any]]:
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise UnreadableError(os.fspath(given), f"it cannot be opened ({cause}).") from error
-    return origin, origin.format.read(origin.folder, origin.entry)
+    folder, entry = origin.format.root(origin.folder, origin.entry)
+    return replace(origin, folder=folder, entry=entry), origin.format.read(folder, entry)
 
 
 def _locate(path: Path) -> Origin:
@@ -90,7 +91,7 @@ def _by_prefix(folder: Folder, prefix: str, archive: Archive | None) -> Origin:
     names = folder.names()
     found = [(format, c) for format, c in _candidates(folder, names) if prefix in (c.prefix, c.series)]
     if found:
-        format, candidate = found[-1]
+        format, candidate = max(reversed(found), key=lambda pair: pair[1].prefix == prefix)
         return Origin(format, folder, candidate.entry, archive)
     _raise_first_impostor(folder, [name for name in names if name.startswith(prefix)])
     hint = suggestion(prefix, names)
@@ -143,7 +144,8 @@ def _candidates(folder: Folder, names: list[str]) -> list[tuple[Format, Candidat
 def _identify(folder: Folder, name: str) -> Format | None:
     source = folder.open(name)
     head = source.head(HEAD_BYTES)
-    return next((format for format in FORMATS if format.probe(source, head)), None)
+    confidence, format = max(((format.probe(source, head), format) for format in FORMATS), key=lambda pair: pair[0])
+    return format if confidence else None
 
 
 def _raise_first_impostor(folder: Folder, names: list[str]) -> None:

@@ -20,6 +20,9 @@ from .recipe import Recipe
 # "findings" also stands for the target and the pasted error, from which they follow.
 Topic = Literal["checkpoint", "findings", "selection"]
 
+_QUICK_BYTES = 16 << 20
+_QUICK_TENSORS = 2000
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -38,6 +41,7 @@ class Workspace:
         self.error = ""
         self.findings: list[Finding] = []
         self.selection = Selection()
+        self._asked_for_values: Checkpoint | None = None
         self._past: list[Checkpoint] = []
         self._future: list[Checkpoint] = []
         self._observers: list[tuple[Callable[[], object], frozenset[Topic]]] = []
@@ -73,11 +77,21 @@ class Workspace:
 
     def set_target(self, target: str | Target | None) -> None:
         parsed = parse_target(target)
-        self.findings, self.target = _diagnose(self.checkpoint, parsed, self.error), parsed
+        self.findings, self.target = self._diagnose(self.checkpoint, parsed, self.error), parsed
         self._notify("findings")
 
     def set_error(self, text: str) -> None:
-        self.findings, self.error = _diagnose(self.checkpoint, self.target, text), text
+        self.findings, self.error = self._diagnose(self.checkpoint, self.target, text), text
+        self._notify("findings")
+
+    @property
+    def reads_values(self) -> bool:
+        """Whether the findings cover the values: unasked, only those of a small checkpoint."""
+        return self.checkpoint is not None and self._reads_values(self.checkpoint)
+
+    def check_values(self) -> None:
+        self.findings = self.current.diagnose(self.target, self.error, values=True)
+        self._asked_for_values = self.current
         self._notify("findings")
 
     def select_tensors(self, names: Sequence[str]) -> None:
@@ -145,21 +159,26 @@ class Workspace:
         return True
 
     def _show(self, checkpoint: Checkpoint, past: list[Checkpoint], future: list[Checkpoint], kept: Selection) -> None:
-        self.findings = _diagnose(checkpoint, self.target, self.error)
+        self.findings = self._diagnose(checkpoint, self.target, self.error)
         self.checkpoint, self._past, self._future = checkpoint, past, future
         self.selection = _selection_of(checkpoint, kept.names)  # names outlive an edit, and node positions do not
         self._notify("checkpoint", "findings", "selection")
+
+    def _diagnose(self, checkpoint: Checkpoint | None, target: Target | None, error: str) -> list[Finding]:
+        if checkpoint is None:
+            return explain(error) if error.strip() else []
+        return checkpoint.diagnose(target, error, values=self._reads_values(checkpoint))
+
+    def _reads_values(self, checkpoint: Checkpoint) -> bool:
+        size = sum(tensor.nbytes or 0 for tensor in checkpoint.tensors.values())
+        return checkpoint is self._asked_for_values or (
+            size <= _QUICK_BYTES and len(checkpoint.tensors) <= _QUICK_TENSORS
+        )
 
     def _notify(self, *changed: Topic) -> None:
         for callback, topics in list(self._observers):
             if topics.intersection(changed):
                 callback()
-
-
-def _diagnose(checkpoint: Checkpoint | None, target: Target | None, error: str) -> list[Finding]:
-    if checkpoint is None:
-        return explain(error) if error.strip() else []
-    return checkpoint.diagnose(target, error)
 
 
 def _safe_fix(finding: Finding) -> Fix | None:

@@ -5,11 +5,14 @@
 Each PYTHON is an interpreter with one MXNet release installed. It runs this file too, so keep to Python 3.7.
 """
 
+from __future__ import annotations
+
 import ctypes
 import json
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 OUTPUT = Path(__file__).resolve().parent.parent / "ckpt_inspector" / "formats" / "mxnet" / "releases.json"
@@ -21,7 +24,7 @@ READ_FIRST = {"scalar": "1", "mode": "lstm"}
 KINDS = {"bool": "bool", "int": "int", "long": "int", "float": "float", "double": "float", "Shape": "shape"}
 
 
-def operator_names(lib):
+def operator_names(lib: ctypes.CDLL) -> Iterator[tuple[str, str]]:
     """Every name, aliases included, with the operator's own name."""
     count, names = ctypes.c_uint(), ctypes.POINTER(ctypes.c_char_p)()
     lib.MXListAllOpNames(ctypes.byref(count), ctypes.byref(names))
@@ -30,10 +33,10 @@ def operator_names(lib):
         lib.NNGetOpHandle(name, ctypes.byref(handle))
         unused = [ctypes.byref(ctypes.c_void_p()) for _ in range(7)]
         lib.MXSymbolGetAtomicSymbolInfo(handle, ctypes.byref(own), *unused)
-        yield name.decode(), own.value.decode()
+        yield name.decode(), (own.value or b"").decode()
 
 
-def accepted_settings(lib, operator):
+def accepted_settings(lib: ctypes.CDLL, operator: str) -> dict[str, str] | None:
     """What the parser lists when it refuses a setting, or None if it refuses none.
 
     The documented settings will not do: they are wrong for a dozen operators, and silent on which ones check.
@@ -50,7 +53,7 @@ def accepted_settings(lib, operator):
     return {name: describe(text) for name, text in re.findall(r"^(\w+) : (.*)$", refusal, re.MULTILINE)}
 
 
-def describe(text):
+def describe(text: str) -> str:
     """`KIND`, or `KIND=DEFAULT` for an optional setting. KIND is `{a,b}` for a choice; a final `?` admits None."""
     declared, optional, default = text.partition("optional, default=")
     if declared.startswith("{"):
@@ -64,7 +67,7 @@ def describe(text):
     return f"{kind}={default}" if optional else kind
 
 
-def describe_installed_release():
+def describe_installed_release() -> dict[str, object]:
     import mxnet
 
     lib = mxnet.base._LIB
@@ -76,9 +79,9 @@ def describe_installed_release():
     return {"release": ".".join(mxnet.__version__.split(".")[:2]), "operators": operators}
 
 
-def record(interpreters):
+def record(interpreters: list[str]) -> None:
     """A line per operator, in which releases that agree share an entry."""
-    table = {}
+    table: dict[str, dict[str, list[str]]] = {}
     for python in interpreters:
         found = json.loads(subprocess.run([python, __file__, "--installed"], check=True, capture_output=True).stdout)
         for name, facts in found["operators"].items():

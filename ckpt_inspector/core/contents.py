@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import IO, Generic, NamedTuple, Self, TypeVar
+from typing import IO, Generic, NamedTuple, Self, TypeVar, cast
 
 from .errors import OptionError, UnreadableError
 from .graph import Graph
@@ -63,6 +63,15 @@ class Contents(ABC, Generic[T_co]):
         """The parameters of the checkpoint's own graph, in the graph's order."""
         return None
 
+    @cached_property
+    def missing(self) -> Sequence[Tensor]:
+        """The rows that ought to have values, and have none."""
+        return [row for row in self.rows if not row.stored]
+
+    def spelled(self, name: str) -> str:
+        """How this checkpoint would write the name of a parameter that another file names."""
+        return name
+
     def facts(self) -> dict[str, str]:
         """Lines for the summary, such as the writer's version."""
         return {}
@@ -82,6 +91,15 @@ class Contents(ABC, Generic[T_co]):
     def fitted(self, places: Mapping[str, Wanted]) -> Self:
         """With these tensors stored as the model wants them. The graph stays as it is."""
         return Contents.renamed(self, {name: place.name for name, place in places.items()})
+
+    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+        """With the values of these tensors, which come from any format, under the names of these rows."""
+        made = {name: self.adopted(name, tensor) for name, tensor in tensors.items()}
+        return replace(self, tensors=(*(made.pop(tensor.name, tensor) for tensor in self.tensors), *made.values()))
+
+    def adopted(self, name: str, tensor: Tensor) -> T_co:
+        """Another checkpoint's tensor as one of ours. A format that subclasses `Tensor` overrides this."""
+        return cast(T_co, Tensor(name=name, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense()))
 
     def without(self, names: Collection[str]) -> Self:
         return replace(self, tensors=tuple(tensor for tensor in self.tensors if tensor.name not in names))

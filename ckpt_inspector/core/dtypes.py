@@ -6,6 +6,8 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+_NUMERIC = ("float", "bfloat", "int", "uint", "complex", "bool")
+
 
 @cache
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -14,6 +16,12 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 
 def itemsize(name: str) -> int:
     return numpy_dtype(name).itemsize
+
+
+def is_numeric(name: str) -> bool:
+    """False for `string`, and for types whose bytes only their framework understands."""
+    kind = getattr(ml_dtypes, name, None) or getattr(np, name, None)
+    return isinstance(kind, type) and issubclass(kind, np.generic) and name.startswith(_NUMERIC)
 
 
 def is_float(name: str) -> bool:

@@ -15,7 +15,7 @@ class Fix:
     """A proposed edit, to hand to `Checkpoint.apply`.
 
     `safe` leaves inference results unchanged, `review` rests on a guess or needs an input, `lossy` discards something.
-    `label` suits a button; `note` is what to know before pressing it.
+    `label` suits a button; `note` is what to know before pressing it. An option that is None is one to ask for.
     """
 
     id: str

@@ -32,6 +32,15 @@ class Folder(ABC):
     @abstractmethod
     def enter(self, subfolder: str) -> "Folder": ...
 
+    @abstractmethod
+    def outer(self) -> "tuple[Folder, str] | None":
+        """The folder around this one, and this one's name in it."""
+
+    def walk(self, under: str, depth: int = 16) -> list[str]:
+        """The files below a subfolder. The depth is bounded, since links can form a loop."""
+        below = (self.walk(f"{under}/{name}", depth - 1) for name in self.subfolders(under) if depth)
+        return [f"{under}/{name}" for name in self.names(under)] + [name for names in below for name in names]
+
 
 def stays_inside(name: str) -> bool:
     """Whether a path that a file gave us is relative and never climbs, on any operating system."""
@@ -64,6 +73,10 @@ class LocalFolder(Folder):
 
     def enter(self, subfolder: str) -> Folder:
         return LocalFolder(self.root / subfolder)
+
+    def outer(self) -> tuple[Folder, str] | None:
+        root = self.root.resolve() if self.root.name == ".." else self.root
+        return (LocalFolder(root.parent), root.name) if root.name else None
 
     def _entries(self, under: str) -> list[os.DirEntry[str]]:
         try:
@@ -102,6 +115,10 @@ class ListedFolder(Folder):
 
     def enter(self, subfolder: str) -> Folder:
         return ListedFolder(self._label, self._sources, f"{self.prefix}{subfolder}/")
+
+    def outer(self) -> tuple[Folder, str] | None:
+        above, slash, name = self.prefix.rstrip("/").rpartition("/")
+        return (ListedFolder(self._label, self._sources, above + slash), name) if name else None
 
     def _below(self, under: str) -> list[str]:
         prefix = self.prefix + (f"{under}/" if under else "")

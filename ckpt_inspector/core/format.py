@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 from .contents import Contents
@@ -11,6 +12,15 @@ from .source import Source
 from .target import Framework
 
 HEAD_BYTES = 4096
+
+
+class Confidence(IntEnum):
+    """How well a file fits a format. The best fit wins, so no probe needs to know what other formats look like."""
+
+    NO = 0
+    POSSIBLE = 1
+    LIKELY = 2
+    SURE = 3
 
 
 @dataclass(frozen=True)
@@ -34,13 +44,15 @@ class Format:
 
     `find(folder, recognised)` groups the files that `probe` accepted, with their companions, oldest first.
     `read(folder, entry)` reads headers only. What it cannot read goes into `Contents.damage`.
+    `root(folder, entry)` is for a checkpoint that spans folders: it gives the folder that its members are named from.
     """
 
     name: str
     title: str
-    probe: Callable[[Source, bytes], bool]
+    probe: Callable[[Source, bytes], Confidence]
     find: Callable[[Folder, Sequence[str]], list[Candidate]]
     read: Callable[[Folder, str], Contents[Any]]
+    root: Callable[[Folder, str], tuple[Folder, str]] = lambda folder, entry: (folder, entry)
     frameworks: tuple[Framework, ...] = ()
     checks: tuple[Check[Any], ...] = ()
     remedies: tuple[Remedy[Any], ...] = ()

@@ -20,6 +20,7 @@ class Question:
     like: Contents[Any] | None = None
     like_path: str = ""
     reported: bool = False  # the pasted error is a symptom of the check that is being asked
+    subject: str = ""  # the name in that error, if it has one
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class Remedy(Generic[C]):
     options: tuple[Option, ...] = ()
     state: Callable[[C], bool] | None = None
     forecast: Callable[[C], str] | None = None  # what to know beforehand, such as a growth in size
+    shortcuts: Callable[[C], Iterable[Fix]] | None = None  # common uses, offered whatever the findings
 
     def propose(self, label: str = "", note: str = "", safety: Safety | None = None, /, **options: Any) -> Fix:
         return Fix(self.id, options, safety or self.safety, label or self.title, note)

@@ -1,5 +1,6 @@
 """A tensor is a cheap description plus lazy bytes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
 from typing import Any, Literal
@@ -8,12 +9,22 @@ from numpy.typing import NDArray
 
 from .dtypes import itemsize, numpy_dtype
 from .errors import CheckpointError
-from .source import Source
+from .source import Slice, Source
 from .sparse import Sparse
 
 Shape = tuple[int, ...]
 PartialShape = tuple[int | None, ...]
 Role = Literal["weight", "statistic", "optimizer", "constant"]
+
+
+class Encoded(Slice):
+    """The stored bytes of elements that have no fixed width, such as strings. `decode()` gives them as a flat array."""
+
+    __slots__ = ("decode",)
+
+    def __init__(self, stored: Source, decode: Callable[[], NDArray[Any]]) -> None:
+        super().__init__(stored, 0, stored.size)
+        self.decode = decode
 
 
 def known_shape(shape: PartialShape | None) -> Shape | None:
@@ -25,8 +36,8 @@ def known_shape(shape: PartialShape | None) -> Shape | None:
 class Tensor:
     """One row of the table. A format subclasses it to keep what its writer needs.
 
-    `data` is the C-order little-endian elements, or sparse parts, or None when the values cannot be read whole.
-    Only `array`, and reading what `dense` returns, cost I/O.
+    `data` is the C-order little-endian elements, or sparse parts, or `Encoded`, or None when the values cannot be
+    read whole. Only `array`, and reading what `dense` returns, cost I/O.
     """
 
     name: str
@@ -58,8 +69,8 @@ class Tensor:
 
     @property
     def dense_nbytes(self) -> int:
-        _, shape, dtype = self.parts()
-        return prod(shape) * itemsize(dtype)
+        data, shape, dtype = self.parts()
+        return prod(shape) * itemsize(dtype) if isinstance(data, Sparse) else data.size
 
     def details(self) -> dict[str, str]:
         """Facts for people about how this tensor is stored, beyond the table's columns."""
@@ -76,5 +87,7 @@ class Tensor:
         return data.densified(shape, dtype) if isinstance(data, Sparse) else data
 
     def array(self) -> NDArray[Any]:
-        _, shape, dtype = self.parts()
+        data, shape, dtype = self.parts()
+        if isinstance(data, Encoded):
+            return data.decode().reshape(shape)
         return self.dense().elements(numpy_dtype(dtype)).reshape(shape)

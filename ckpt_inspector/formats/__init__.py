@@ -1,7 +1,7 @@
 """The registry. A new format is one folder and one line here; formats never import each other."""
 
 from ..core.format import Format
-from . import mxnet
+from . import mxnet, tensorflow
 
-FORMATS: tuple[Format, ...] = (mxnet.FORMAT,)
+FORMATS: tuple[Format, ...] = (mxnet.FORMAT, tensorflow.FORMAT)
 FRAMEWORKS = tuple(framework for format in FORMATS for framework in format.frameworks)

@@ -9,31 +9,33 @@ from ..core.errors import FixRefusedError, OptionError
 from ..core.findings import Finding, Fix
 from ..core.options import Option
 from ..core.rules import Check, Edit, Question, Remedy
+from ..core.tensor import Tensor
 from ..core.text import counted, listed, suggestion
 from .rename import require_distinct, shortened
 
 
-def _places(model: Contents[Any]) -> Sequence[Wanted]:
-    """What another checkpoint or graph wants to be given."""
-    stored = [
-        Wanted(row.name, row.shape, row.collection) for row in model.rows if row.stored and row.role != "optimizer"
-    ]
-    if model.wanted is None:
-        return stored
+def _model_tensors(contents: Contents[Any]) -> list[Tensor]:
+    return [row for row in contents.rows if row.stored and row.role != "optimizer"]
+
+
+def places_of(contents: Contents[Any], model: Contents[Any]) -> Sequence[Wanted]:
+    """What another checkpoint or graph wants to be given, under names as `contents` spells them."""
+    stored = [Wanted(row.name, row.shape, row.collection) for row in _model_tensors(model)]
     shapes = {place.name: place.shape for place in stored}
-    return [place._replace(shape=shapes.get(place.name, place.shape)) for place in model.wanted]
+    places = stored if model.wanted is None else model.wanted
+    return [Wanted(contents.spelled(name), shapes.get(name, shape), collection) for name, shape, collection in places]
 
 
 def _pairs(contents: Contents[Any], places: Sequence[Wanted], given: dict[str, str]) -> list[Pair]:
     taken = set(given.values())
-    stored = [(t.name, t.shape) for t in contents.tensors if t.name not in given and t.role != "optimizer"]
+    stored = [(t.name, t.shape) for t in _model_tensors(contents) if t.name not in given]
     free = [(place.name, place.shape) for place in places if place.name not in taken]
     return [*(Pair(old, new, certain=True) for old, new in given.items()), *match(stored, free)]
 
 
 def propose(contents: Contents[Any], like: Contents[Any] | None = None, like_path: str = "") -> Fix | None:
     """The fix, if it would rename anything. It is safe only when no pair is a guess."""
-    places = _places(like) if like else contents.wanted or ()
+    places = places_of(contents, like) if like else contents.wanted or ()
     renamed = [pair for pair in _pairs(contents, places, {}) if pair.stored != pair.wanted]
     if not renamed:
         return None
@@ -45,7 +47,7 @@ def propose(contents: Contents[Any], like: Contents[Any] | None = None, like_pat
 def _match_names(
     contents: Contents[Any], like: Contents[Any] | None, pairs: dict[str, str] | None
 ) -> Edit[Contents[Any]]:
-    places = _places(like) if like else contents.wanted
+    places = places_of(contents, like) if like else contents.wanted
     if places is None:
         raise FixRefusedError("there is no graph whose names to take. Give one, or a checkpoint, as 'like'.")
     by_name = {place.name: place for place in places}
@@ -74,8 +76,8 @@ def _detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     like = question.like
     if like is None:
         return
-    places = {place.name: place for place in _places(like)}
-    stored = {t.name: t.shape for t in contents.tensors if t.stored and t.role != "optimizer"}
+    places = {place.name: place for place in places_of(contents, like)}
+    stored = {t.name: t.shape for t in _model_tensors(contents)}
     missing = [name for name in places if name not in stored]
     unexpected = [name for name in stored if name not in places]
     misshapen = [name for name, shape in stored.items() if name in places and not fits(shape, places[name].shape)]

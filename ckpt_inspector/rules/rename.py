@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from ..core.contents import Contents
@@ -27,13 +28,19 @@ def shortened(changes: list[str]) -> list[str]:
     return [*changes[:_MOST_LISTED], f"Renamed {extra:,} more."] if extra > 0 else changes
 
 
+def substitution(pattern: str, to: str) -> Callable[[str], str]:
+    try:
+        re.sub(pattern, to, "")
+    except (re.error, IndexError) as error:
+        raise OptionError(f"the replacement {to!r} is not valid ({error}).") from error
+    return partial(re.compile(pattern).sub, to)
+
+
 def _rename(contents: Contents[Any], pattern: str, to: str) -> Edit[Contents[Any]]:
     # What the graph misses is left alone, so that stored tensors can be renamed to it.
     names = [tensor.name for tensor in contents.tensors or contents.rows]
-    try:
-        new_names = {name: new for name in names if (new := re.sub(pattern, to, name)) != name}
-    except (re.error, IndexError) as error:
-        raise OptionError(f"the replacement {to!r} is not valid ({error}).") from error
+    substitute = substitution(pattern, to)
+    new_names = {name: new for name in names if (new := substitute(name)) != name}
     if not any(re.search(pattern, name) for name in names):
         raise OptionError(f"no tensor's name matches {pattern!r}.")
     require_distinct(names, new_names)

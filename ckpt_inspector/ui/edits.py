@@ -1,4 +1,4 @@
-"""The bar that is in view under every tab: toggles, the last change, undo and redo."""
+"""The bar that is in view under every tab: toggles, shortcuts, the last change, undo and redo."""
 
 from functools import partial
 from typing import Any
@@ -14,10 +14,11 @@ class EditsPane(Pane):
         super().__init__(workspace, "edits")
         self._toggles: dict[str, Any] = {}
         self._toggle_row = row()
+        self._shortcuts = row()
         self._last = styled(prose(), "grow", "one-line")
         self._undo = self.button("Undo", workspace.undo, icon="undo")
         self._redo = self.button("Redo", workspace.redo, icon="repeat")
-        self.children = (row(self._toggle_row, self._last, self._undo, self._redo), self.status.widget)
+        self.children = (row(self._toggle_row, self._shortcuts, self._last, self._undo, self._redo), self.status.widget)
         self.follow(self._show, "checkpoint")
 
     def _show(self) -> None:
@@ -31,6 +32,10 @@ class EditsPane(Pane):
             set_children(self._toggle_row, self._toggles.values())
         for fix, is_on in states.items():
             self._toggles[fix].value = is_on
+        apply = self.workspace.apply
+        set_children(
+            self._shortcuts, [self.button(f.label, partial(apply, f), tooltip=f.note) for f in checkpoint.shortcuts]
+        )
         self._undo.disabled, self._redo.disabled = not self.workspace.can_undo, not self.workspace.can_redo
         if checkpoint.history:
             last = checkpoint.history[-1]

@@ -28,7 +28,8 @@ class FindingsPane(Pane):
         self._repair = self.button("Repair", self._repair_all, icon="wrench", tooltip="Apply all safe fixes to errors")
         self._cards = column()
         self._more = self.button("Show more", self._show_more)
-        self._footer = row(self._verdict, self._more, self._repair)
+        self._values = self.button("Check values", workspace.check_values, tooltip="Read all the weights")
+        self._footer = row(self._verdict, self._more, self._values, self._repair)
         self.children = (TargetPane(workspace), self._error, self.status.widget, self._cards, self._footer)
         self.follow(self._show, "findings")
 
@@ -37,6 +38,7 @@ class FindingsPane(Pane):
             self._error.value = self.workspace.error
         self._verdict.value = self._scope()
         set_visible(self._repair, self.workspace.can_repair)
+        set_visible(self._values, not self.workspace.reads_values)
         set_visible(self._footer, self.workspace.checkpoint)
         set_children(self._cards, ())
         self._show_more()
@@ -51,7 +53,7 @@ class FindingsPane(Pane):
         target = self.workspace.target
         if target is None:
             return markup.muted("No target is chosen, so the checks that depend on one were not made.")
-        checked = f"Checked for {target}, from the headers and the graph."
+        checked = f"Checked for {target}{'' if self.workspace.reads_values else ', without reading the values'}."
         if any(finding.severity == "error" for finding in self.workspace.findings):
             return markup.muted(checked)
         return f"{markup.badge('no errors', 'safe')} {markup.muted(checked)}"
@@ -66,13 +68,17 @@ class FindingsPane(Pane):
 
     def _offer(self, fix: Fix) -> Any:
         remedy = self.workspace.current.remedies[fix.id]
-        is_complete = all(fix.options.get(option.name) is not None for option in remedy.options if option.required)
-        label = fix.label or remedy.title
-        if fix.safety == "safe" and is_complete:
-            button = self.button(label, partial(self._apply, fix), tooltip=remedy.explanation, button_style="primary")
+        needed = [*fix.options, *(option.name for option in remedy.options if option.required)]
+        label, review = fix.label or remedy.title, partial(self._review, fix)
+        if fix.safety == "lossy" or any(fix.options.get(name) is None for name in needed):
+            buttons = [self.button(f"{label}…", review, tooltip=remedy.explanation)]
         else:
-            button = self.button(f"{label}…", partial(self._review, fix), tooltip=remedy.explanation)
-        return row(button, styled(prose(f"{markup.badge(fix.safety, fix.safety)} {markup.muted(fix.note)}"), "grow"))
+            buttons = [
+                self.button(label, partial(self._apply, fix), tooltip=remedy.explanation, button_style="primary")
+            ]
+            if fix.safety == "review":
+                buttons.append(self.button("Preview…", review, tooltip="See what it would change, and adjust it"))
+        return row(*buttons, styled(prose(f"{markup.badge(fix.safety, fix.safety)} {markup.muted(fix.note)}"), "grow"))
 
     def _apply(self, fix: Fix) -> None:
         if not self.workspace.apply(fix):

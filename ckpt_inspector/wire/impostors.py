@@ -8,6 +8,12 @@ from ..core.text import format_bytes
 from .documents import decode
 
 
+def genuine(source: Source) -> Source:
+    if error := impostor(source):
+        raise error
+    return source
+
+
 def impostor(source: Source) -> UnreadableError | None:
     """What this file really is, if it is a known stand-in for a checkpoint."""
     text = decode(source.head(1024)).lstrip()

@@ -23,6 +23,10 @@ def is_zip(head: bytes) -> bool:
     return head.startswith((_LOCAL_MAGIC, _END_MAGIC))
 
 
+def is_empty_zip(head: bytes) -> bool:
+    return head.startswith(_END_MAGIC)
+
+
 def first_member_name(head: bytes) -> bytes:
     """From the first bytes alone, so that a zip that is cut short can still be recognised."""
     if not head.startswith(_LOCAL_MAGIC) or len(head) < _LOCAL_HEADER.size:

@@ -14,7 +14,7 @@ from ...core.tensor import Role, Tensor, known_shape
 from ...core.text import listed
 from .containers import params_output
 from .declared_shapes import parameter_shapes
-from .ndarray import NDArray
+from .ndarray import DTYPES, NDArray
 from .params import ParamsFile
 from .symbol import Symbol
 from .symbol_json import symbol_bytes
@@ -115,6 +115,21 @@ class MXNetContents(Contents[NDArray]):
             return replace(_renamed(array, place.name), collection=place.collection or array.collection or "arg")
 
         return self._with_arrays(map(fit, self.tensors))
+
+    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+        if self.params is None or not self.params.named:
+            raise FixRefusedError("there is no readable file of named arrays to add to.")
+        return super().filled(tensors)
+
+    def adopted(self, name: str, tensor: Tensor) -> NDArray:
+        if tensor.dtype not in DTYPES:
+            raise FixRefusedError(f"{tensor.name} has the type {tensor.dtype}, which MXNet lacks.")
+        layout = max((array.layout for array in self.tensors), default="V2")
+        shape = tensor.shape if tensor.shape or layout in ("V3", "npy") else (1,)
+        is_tagged = any(array.collection for array in self.tensors)
+        collection = (self.by_name[name].collection or "arg") if is_tagged else None
+        data = tensor.data if layout == "V2" else tensor.dense()
+        return NDArray(name=name, shape=shape, dtype=tensor.dtype, data=data, collection=collection, layout=layout)
 
     def without(self, names: Collection[str]) -> Self:
         kept = [array for array in self.tensors if array.name not in names]

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ...core.errors import UnreadableError
 from ...core.folder import Folder
-from ...core.format import HEAD_BYTES, Candidate
+from ...core.format import HEAD_BYTES, Candidate, Confidence
 from ...core.source import Source
 from ...wire import npy
 from ...wire.documents import decode
@@ -60,8 +60,13 @@ def kind_of(head: bytes) -> Kind | None:
     return None
 
 
-def probe(source: Source, head: bytes) -> bool:
-    return kind_of(head) is not None
+def probe(source: Source, head: bytes) -> Confidence:
+    kind = kind_of(head)
+    if member := first_member_name(head):  # any npz could be MXNet's; its tags, sparse parts or name say that it is
+        is_marked = member.startswith((b"arg:", b"aux:")) or Member.named(source.name).kind == "params"
+        is_sparse = member.endswith(b"/data.npy") and b"/indices.npy" in head
+        return Confidence.NO if kind is None else Confidence.SURE if is_marked or is_sparse else Confidence.POSSIBLE
+    return Confidence.NO if kind is None else Confidence.LIKELY if kind == "symbol" else Confidence.SURE
 
 
 class Siblings:

@@ -1,46 +1,28 @@
 """Reads the members of a checkpoint, each as far as it can be read."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
+from ...core.damage import Attempts
 from ...core.errors import UnreadableError
 from ...core.folder import Folder
 from ...core.source import Source
-from ...wire.impostors import impostor
+from ...wire.impostors import genuine
 from .containers import read_params
 from .contents import MXNetContents
-from .members import Kind, Siblings
+from .members import Siblings
 from .symbol_json import read_symbol
-
-T = TypeVar("T")
 
 
 def read(folder: Folder, entry: str) -> MXNetContents:
     names = {kind: member.name for kind, member in Siblings(folder).group(entry).items()}
-    damage: list[UnreadableError] = []
-
-    def attempt(kind: Kind, parse: Callable[[Source], T]) -> T | None:
-        if kind not in names:
-            return None
-        try:
-            source = folder.open(names[kind])
-            if error := impostor(source):
-                raise error
-            return parse(source)
-        except UnreadableError as error:
-            damage.append(error)
-            return None
-
-    symbol = attempt("symbol", read_symbol)
-    params = attempt("params", lambda source: read_params(names["params"], source))
-    states = attempt("states", _whole_pickle)
-    if not (symbol or params or states):
-        raise damage[0]
+    attempt = Attempts()
+    symbol = attempt(lambda name: read_symbol(genuine(folder.open(name))), names.get("symbol"))
+    params = attempt(lambda name: read_params(name, genuine(folder.open(name))), names.get("params"))
+    states = attempt(lambda name: _whole_pickle(genuine(folder.open(name))), names.get("states"))
+    attempt.require(symbol or params or states)
     return MXNetContents(
         name=names.get("params", entry),
         members=tuple(names[kind] for kind in ("symbol", "params", "states") if kind in names),
         tensors=params.arrays if params else (),
-        damage=(*damage, *(params.damage if params else ())),
+        damage=(*attempt.damage, *(params.damage if params else ())),
         params=params.file if params else None,
         symbol=symbol,
         symbol_name=names.get("symbol"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....core.findings import Finding, Severity
 from ....core.rules import Check, Question, Symptom
 from ....core.text import counted, listed
-from ....rules import drop, match_names
+from ....rules import drop, fill_missing, match_names
 from ..contents import MXNetContents
 from ..targets import error_if, uses_gluon, uses_module
 
@@ -56,7 +56,7 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
             f"The graph needs {counted(len(missing), 'parameter')} that {contents.name} lacks: {listed(missing)}. "
             "The two files may come from different versions of the model."
         )
-        yield Finding("missing-parameters", _severity(question), message, missing)
+        yield Finding("missing-parameters", _severity(question), message, missing, (fill_missing.propose(),))
 
 
 def _detect_unused(contents: MXNetContents, question: Question) -> Iterator[Finding]:

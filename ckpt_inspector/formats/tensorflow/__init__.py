@@ -1,0 +1,17 @@
+"""TensorFlow and TensorLayer: bundles, V1 files, graphs, SavedModels, npz and HDF5."""
+
+from ...core.format import Format
+from . import members, reader, rules
+from .targets import TENSORFLOW, TENSORLAYER
+
+FORMAT = Format(
+    name="tensorflow",
+    title="TensorFlow",
+    probe=members.probe,
+    find=members.find,
+    read=reader.read,
+    root=members.root,
+    frameworks=(TENSORFLOW, TENSORLAYER),
+    checks=rules.CHECKS,
+    remedies=rules.REMEDIES,
+)

@@ -1,0 +1,200 @@
+"""A TensorFlow or TensorLayer checkpoint: stored tensors, a graph and a state file, any of which may be absent."""
+
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+from ...core.contents import Contents, Output, Wanted
+from ...core.errors import FixRefusedError
+from ...core.graph import Graph
+from ...core.source import Source
+from ...core.tensor import Role, Tensor, known_shape
+from ...wire.protobuf import Message
+from . import renaming, saver
+from .constants import constants
+from .graph_file import GraphFile
+from .optimizer import optimizer_keys
+from .state_file import StateFile
+from .store import Store
+from .tensor_proto import to_proto
+from .variables import Variable, graph_variables, object_variables
+from .view import graph_view
+
+STATISTIC = re.compile(r"(?:^|/)(?:moving|running|pop)_(?:mean|var|variance|stddev)(?:_\d+)?(?::0|/\.ATTRIBUTES/\w+)?$")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TFContents(Contents[Tensor]):
+    """With a bare GraphDef there is no store, and `tensors` are its Const nodes."""
+
+    store: Store | None = None
+    graph_file: GraphFile | None = None
+    state: StateFile | None = None
+    extras: Mapping[str, Source] = field(default_factory=dict)  # a SavedModel's other files
+    location: str = ""
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.graph_file is not None and self.graph_file.kind == "GraphDef"
+
+    @property
+    def is_nameless(self) -> bool:
+        return bool(self.tensors) and all(tensor.name.isdecimal() for tensor in self.tensors)
+
+    @cached_property
+    def variables(self) -> Mapping[str, Variable]:
+        """The graph's variables in the order of creation, by the name of their row, whether stored or not."""
+        if self.graph_file is None:
+            return {}
+        meta, objects = self.graph_file.meta, self.store and self.store.object_graph
+        if objects is not None and meta.HasField("object_graph_def"):
+            return object_variables(meta, objects)
+        stored = {tensor.name for tensor in self.tensors}
+        found = graph_variables(meta)
+        # A Saver that was given a dictionary stores a variable under any key.
+        keys = saver.restored_keys(meta) if self.store and self.store.is_saver_format and found.keys() - stored else {}
+        return {
+            next((name for name in (key, f"{key}:0", keys.get(v.nodes[0], key)) if name in stored), key): v
+            for key, v in found.items()
+        }
+
+    @cached_property
+    def optimizer_names(self) -> Collection[str]:
+        """The rows that are optimizer state."""
+        if self.is_frozen:
+            return frozenset()
+        meta = self.graph_file.meta if self.graph_file else None
+        names = [tensor.name for tensor in self.tensors]
+        return optimizer_keys(names, self.variables, meta, self.store.object_graph if self.store else None)
+
+    @cached_property
+    def rows(self) -> Sequence[Tensor]:
+        rows: dict[str, Tensor] = {}
+        for tensor in self.tensors:
+            variable, role = self.variables.get(tensor.name), self._role(tensor.name, tensor.role)
+            collection = variable.collection if variable else None
+            is_same = role == tensor.role and collection == tensor.collection
+            rows[tensor.name] = tensor if is_same else replace(tensor, collection=collection, role=role)
+        for name, v in self.variables.items():
+            if name not in rows:
+                shape, role = known_shape(v.shape), self._role(name, "weight")
+                rows[name] = Tensor(name=name, shape=shape, dtype=v.dtype, collection=v.collection, role=role)
+        return tuple(rows.values())
+
+    @cached_property
+    def missing(self) -> Sequence[Tensor]:
+        """A local variable is not meant to be stored."""
+        return [row for row in self.rows if not row.stored and row.collection != "local"]
+
+    @cached_property
+    def wanted(self) -> Sequence[Wanted] | None:
+        if self.graph_file is None or (self.is_frozen and not self.variables):
+            return None
+        return [
+            Wanted(self.spelled(name), variable.shape, variable.collection)
+            for name, variable in self.variables.items()
+            if variable.collection != "local" and name not in self.optimizer_names
+        ]
+
+    @cached_property
+    def graph(self) -> Graph | None:
+        if self.graph_file is None:
+            return None
+        rows = {node: name for name, variable in self.variables.items() for node in variable.nodes}
+        if self.is_frozen:
+            rows |= {tensor.name: tensor.name for tensor in self.tensors}
+        return graph_view(self.graph_file.meta, rows, self.by_name)
+
+    def spelled(self, name: str) -> str:
+        bare = name.removesuffix(":0")
+        return f"{bare}:0" if self._names_have_outputs else bare
+
+    @cached_property
+    def _names_have_outputs(self) -> bool:
+        """TensorLayer calls a variable by its tensor, `fc/W:0`, and a Saver by its node."""
+        if self.store is None or self.store.is_saver_format:
+            return False
+        return all(tensor.name.endswith(":0") or tensor.name.isdecimal() for tensor in self.tensors)
+
+    def facts(self) -> dict[str, str]:
+        graph, store = self.graph_file, self.store
+        is_saved_model = graph is not None and graph.kind == "SavedModel"
+        graph_title = f"TensorFlow {graph.kind}" if graph else "TensorFlow"
+        facts = {"Format": store.title if store and not is_saved_model else graph_title}
+        if graph and (version := graph.meta.meta_info_def.tensorflow_version):
+            facts["Written by"] = f"TensorFlow {version}"
+        if graph and is_saved_model:
+            facts["Restore path"] = os.path.dirname(os.path.join(self.location, graph.name))  # noqa: PTH118, PTH120
+            facts["Tags"] = "; ".join(", ".join(map(str, meta.meta_info_def.tags)) for meta in graph.metas)
+        elif store:
+            facts["Restore path"] = os.path.join(self.location, store.path)  # noqa: PTH118
+        return facts | (store.facts() if store else {})
+
+    def outputs(self) -> list[Output]:
+        outputs = [self.graph_file.output()] if self.graph_file else []
+        if self.store:
+            outputs += self.store.outputs(self.tensors)
+        if self.state:
+            outputs.append(
+                (
+                    self.state.naming_only(self.store.path) if self._state_misleads and self.store else self.state
+                ).output()
+            )
+        return outputs + [Output.copied(name, source) for name, source in self.extras.items()]
+
+    @property
+    def _state_misleads(self) -> bool:
+        """Whether the state file works now, but beside an export would lead to the source, or to nothing."""
+        return bool(self.state and self.store and self.state.leads_there and self.state.paths != [self.store.path])
+
+    def export_losses(self) -> list[str]:
+        losses = self.store.export_losses(self.tensors) if self.store else []
+        if self.state and self.store and self._state_misleads:
+            losses.append(f"The other paths in {self.state.name}: it names only {self.store.path}, which is exported.")
+        if self.graph_file and not self.graph_file.is_complete and not self.graph_file.unedited_text:
+            losses.append(f"Fields of the text graph {self.graph_file.name} that ckpt_inspector does not know.")
+        return losses
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        return renaming.renamed(self, names)
+
+    def fitted(self, places: Mapping[str, Wanted]) -> Self:
+        names = {name: place.name for name, place in places.items() if name != place.name}
+        if self.is_frozen:
+            return self.renamed(names)
+        return replace(super().fitted(places), store=self.store and self.store.renamed(names))
+
+    def without(self, names: Collection[str]) -> Self:
+        if self.is_frozen and names:
+            raise FixRefusedError("these tensors are nodes of the graph, which cannot do without them.")
+        return super().without(names)
+
+    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+        if self.graph_file and self.is_frozen:
+
+            def put(meta: Message) -> None:
+                for node in meta.graph_def.node:
+                    if node.name in tensors:
+                        if node.op != "Const":
+                            raise FixRefusedError(f"{node.name} is a variable, and a bare graph stores only constants.")
+                        node.attr["value"].tensor.CopyFrom(to_proto(tensors[node.name]))
+
+            return self.with_frozen_graph(self.graph_file.edited(put))
+        if self.store is None:
+            raise FixRefusedError("there is no readable file of tensors to add to. Open the other checkpoint itself.")
+        known = {tensor.name for tensor in self.tensors}
+        result = super().filled({name if name in known else self.spelled(name): t for name, t in tensors.items()})
+        added = [self.variables[name] for name in tensors if name not in known and name in self.variables]
+        if added and self.graph_file and self.store.is_saver_format:
+            return replace(result, graph_file=self.graph_file.edited(lambda meta: saver.include(meta, added)))
+        return result
+
+    def with_frozen_graph(self, graph: GraphFile) -> Self:
+        """Nothing but this bare graph, and its constants."""
+        return replace(self, graph_file=graph, tensors=constants(graph, graph.name), store=None, state=None, extras={})
+
+    def _role(self, name: str, stored: Role) -> Role:
+        return "optimizer" if name in self.optimizer_names else "statistic" if STATISTIC.search(name) else stored

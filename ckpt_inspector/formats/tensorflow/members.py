@@ -1,0 +1,211 @@
+"""Recognises TensorFlow's and TensorLayer's files, and works out which belong together."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from ...core.errors import UnreadableError
+from ...core.folder import Folder
+from ...core.format import HEAD_BYTES, Candidate, Confidence
+from ...core.source import Source
+from ...wire.sorted_table import is_table
+from ...wire.zip import first_member_name, is_empty_zip
+from .graph_file import recognise
+from .hdf5 import is_tensorlayer_hdf5
+from .state_file import STATE_NAME, StateFile, base_name, is_state_file, read_state
+
+Kind = Literal["table", "data", "npz", "hdf5", "state", "GraphDef", "MetaGraphDef", "SavedModel"]
+StoreKind = Literal["bundle", "v1", "npz", "hdf5"]
+
+SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.pbtxt")
+
+_DATA_SUFFIX = re.compile(r"\.data-\d{5,}-of-\d{5,}$", re.IGNORECASE)
+_SUFFIX = re.compile(rf"{_DATA_SUFFIX.pattern}|\.(index|meta|npz)$|-\d{{5}}-of-\d{{5}}$", re.IGNORECASE)
+_STEP = re.compile(r"-(\d{1,18})$")
+
+
+@dataclass(frozen=True)
+class Group:
+    """The members of one checkpoint. A bundle's reader finds its own shards from `store`, which is its index."""
+
+    prefix: str
+    store_kind: StoreKind | None = None
+    store: str | None = None
+    graph: str | None = None
+    state: str | None = None
+    extras: tuple[str, ...] = ()
+
+
+def kind_of(source: Source, head: bytes) -> Kind | None:
+    if _DATA_SUFFIX.search(source.name):  # bare values, which could start with anything
+        return "data"
+    if first_member_name(head).endswith(b".npy") or (is_empty_zip(head) and source.name.lower().endswith(".npz")):
+        return "npz"
+    if is_table(source):
+        return "table"
+    if is_state_file(head):
+        return "state"
+    if is_tensorlayer_hdf5(source, head):
+        return "hdf5"
+    return found[0] if (found := recognise(head)) else None
+
+
+def probe(source: Source, head: bytes) -> Confidence:
+    kind = kind_of(source, head)
+    return Confidence.NO if kind is None else Confidence.LIKELY if kind == "npz" else Confidence.SURE
+
+
+def root(folder: Folder, entry: str) -> tuple[Folder, str]:
+    """A SavedModel is a folder, and keeps its name in an export, so its members are named from one level up."""
+    outer = folder.outer()
+    if outer and outer[1] == "variables" and _SUFFIX.sub("", entry) == "variables" and _saved_model_in(outer[0]):
+        folder, entry = outer[0], _saved_model_in(outer[0]) or entry
+    if entry.lower() in SAVED_MODEL_NAMES and (outer := folder.outer()):
+        return outer[0], f"{outer[1]}/{entry}"
+    return folder, entry
+
+
+def _saved_model_in(folder: Folder) -> str | None:
+    return next((name for name in SAVED_MODEL_NAMES if folder.has(name)), None)
+
+
+class Siblings:
+    """The files of one folder, by prefix."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._names = {name.lower(): name for name in folder.names()} | {name: name for name in folder.names()}
+
+    def group(self, entry: str) -> Group:
+        kind = self._kind(entry)
+        if kind == "SavedModel" or entry.rpartition("/")[2].lower() in SAVED_MODEL_NAMES:
+            return self._saved_model(entry)
+        if kind == "GraphDef":
+            return Group(entry, graph=entry)
+        if kind == "hdf5":
+            return Group(entry, "hdf5", entry)
+        prefix = self._current_prefix(entry) if kind == "state" else _SUFFIX.sub("", entry)
+        graph = entry if kind == "MetaGraphDef" else self._named(f"{prefix}.meta") or self._named(f"{entry}.meta")
+        store_kind, store = ("npz", entry) if kind == "npz" else self._store(prefix)
+        if store is None and kind == "data":
+            store_kind, store = "bundle", f"{prefix}.index"
+        state = (
+            entry
+            if kind == "state"
+            else STATE_NAME
+            if store_kind in ("bundle", "v1") and self._concerns(prefix)
+            else None
+        )
+        return Group(prefix, store_kind, store, graph, state)
+
+    def files_of(self, group: Group) -> tuple[str, ...]:
+        shards = self._by_prefix.get(group.prefix, []) if group.store_kind in ("bundle", "v1") else []
+        return tuple(filter(None, [group.store, group.graph, group.state, *shards]))
+
+    @cached_property
+    def state(self) -> StateFile | None:
+        try:
+            return read_state(STATE_NAME, self._folder.open(STATE_NAME)) if self._kind(STATE_NAME) == "state" else None
+        except UnreadableError:
+            return None
+
+    @cached_property
+    def prefixes(self) -> list[str]:
+        """Of Saver checkpoints, oldest first: by the state file as far as it lists them, and otherwise by step."""
+        listed = [base_name(path) for path in self.state.paths] if self.state else []
+        found = [p for p in self._by_prefix if self._named(f"{p}.index") or self._store(p)[0] in ("bundle", "v1")]
+        current = listed[-1] if listed and listed[-1] in found else None
+        return sorted(found, key=lambda p: (p == current, listed.index(p) if p in listed else -1, _step(p), p))
+
+    @cached_property
+    def _by_prefix(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for name in sorted(set(self._names.values())):
+            groups.setdefault(_SUFFIX.sub("", name), []).append(name)
+        return groups
+
+    def _store(self, prefix: str) -> tuple[StoreKind | None, str | None]:
+        if index := self._named(f"{prefix}.index"):
+            return "bundle", index
+        names = self._by_prefix.get(prefix, [])
+        if any(_DATA_SUFFIX.search(name) for name in names):
+            return "bundle", f"{prefix}.index"
+        for name in names:
+            if name.lower().endswith(".npz"):
+                return "npz", name
+            # A V1 file that is cut short has lost its mark, but its .meta still speaks for it.
+            is_marked = self._kind(name) == "table"
+            if is_marked or (name == prefix and self._named(f"{prefix}.meta") and self._kind(name) is None):
+                return "v1", name
+        return None, None
+
+    def _current_prefix(self, state: str) -> str:
+        if not self.prefixes:
+            path = read_state(state, self._folder.open(state)).current
+            cause = (
+                f"this is only the list of a run's checkpoints. It names {path}, whose files are not in this folder."
+            )
+            raise UnreadableError(self._folder.path(state), cause)
+        return self.prefixes[-1]
+
+    def _concerns(self, prefix: str) -> bool:
+        """Whether the state file is about this checkpoint, and not about another one that is here."""
+        if self.state is None:
+            return self._folder.has(STATE_NAME) and prefix != STATE_NAME
+        listed = [base_name(path) for path in self.state.paths]
+        return series(prefix) in map(series, listed) or not set(listed) & set(self.prefixes)
+
+    def _saved_model(self, entry: str) -> Group:
+        home = entry.rpartition("/")[0]
+        inside = f"{home}/" if home else ""
+        index = f"{inside}variables/variables.index"
+        has_variables = any(_SUFFIX.sub("", name) == "variables" for name in self._folder.names(f"{inside}variables"))
+        extras = [
+            f"{inside}{name}" for name in ("fingerprint.pb", "keras_metadata.pb") if self._folder.has(f"{inside}{name}")
+        ]
+        for assets in ("assets", "assets.extra"):
+            extras += self._folder.walk(f"{inside}{assets}")
+        return Group(
+            home, "bundle" if has_variables else None, index if has_variables else None, entry, None, tuple(extras)
+        )
+
+    def _named(self, name: str) -> str | None:
+        return self._names.get(name) or self._names.get(name.lower())
+
+    def _kind(self, name: str) -> Kind | None:
+        try:
+            source = self._folder.open(name)
+            return kind_of(source, source.head(HEAD_BYTES))
+        except UnreadableError:
+            return None
+
+
+def series(prefix: str) -> str:
+    return _STEP.sub("", prefix)
+
+
+def _step(prefix: str) -> int:
+    return int(step[1]) if (step := _STEP.search(prefix)) else -1
+
+
+def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
+    siblings = Siblings(folder)
+    order = {prefix: position for position, prefix in enumerate(siblings.prefixes)}
+    listed = {base_name(path) for path in siblings.state.paths} if siblings.state else set()
+    candidates: dict[tuple[str | None, str | None], Candidate] = {}
+    for name in recognised:
+        if name == STATE_NAME:
+            continue
+        group = siblings.group(name)
+        candidate = Candidate(
+            entry=group.store if group.store in recognised else name,
+            members=siblings.files_of(group),
+            prefix=group.prefix,
+            # All that a state file lists is one run, whatever the names.
+            series=series(siblings.prefixes[-1] if group.prefix in listed and order else group.prefix),
+            may_be_data=(group.store_kind == "npz" and not group.graph) or (group.store is None and bool(order)),
+        )
+        candidates.setdefault((group.store, group.graph), candidate)
+    return sorted(candidates.values(), key=lambda c: (order.get(c.prefix, -1), _step(c.prefix), c.entry))

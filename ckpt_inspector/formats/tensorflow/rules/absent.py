@@ -1,0 +1,180 @@
+"""What the graph has and the file lacks, and the reverse."""
+
+import re
+from collections.abc import Iterator
+
+from ....analysis.matching import fits
+from ....core.findings import Finding, Fix
+from ....core.rules import Check, Question, Symptom
+from ....core.text import counted, listed
+from ....rules import fill_missing, match_names
+from ..contents import TFContents
+from ..graph_file import node_name
+from .move_collection import UNINITIALISED
+from .rename import RENAME
+
+_KEY_NOT_FOUND = (
+    Symptom(
+        r"Key (?P<subject>\S+) not found in checkpoint", "NotFoundError: Key model/bn/beta not found in checkpoint"
+    ),
+    Symptom(
+        r"Tensor name \"?(?P<subject>[^\s\"]+)\"? not found in checkpoint",
+        'NotFoundError: Tensor name "conv1/biases" not found in checkpoint files',
+    ),
+)
+
+
+def _is_comparable(contents: TFContents) -> bool:
+    """Nameless arrays have their own finding."""
+    return bool(contents.store and contents.variables) and not contents.damage and not contents.is_nameless
+
+
+def _unused(contents: TFContents) -> list[str]:
+    return [row.name for row in contents.rows if row.name not in contents.variables]
+
+
+def _detect_missing(contents: TFContents, question: Question) -> Iterator[Finding]:
+    if not _is_comparable(contents):
+        return
+    assert contents.store
+    outcome = (
+        "A default Saver fails with 'not found in checkpoint', and the saved one leaves them uninitialised."
+        if contents.store.is_saver_format
+        else "The loader says nothing, and they keep their initial values."
+    )
+    rows = [row for row in contents.missing if row.name in contents.variables]
+    training = [row.name for row in rows if row.role == "optimizer" or row.name.endswith("global_step")]
+    needed = [row for row in rows if row.name not in training]
+    matching = match_names.propose(contents) if needed and _unused(contents) else None
+    fixes = tuple(filter(None, [matching, fill_missing.propose()]))
+    if needed:
+        names = tuple(row.name for row in needed)
+        message = (
+            f"The graph has {counted(len(names), 'variable')} that {contents.name} lacks: {listed(names)}. {outcome}"
+        )
+        if not matching and all(row.collection == "global" for row in needed):
+            message += " None is trainable, so probably only the trainable variables were saved."
+        if any(row.role == "statistic" for row in needed):
+            message += " Without its moving statistics, batch norm gives wrong numbers at inference."
+        yield Finding("missing-variables", "error", message, names, fixes)
+    if training:
+        message = f"{contents.name} lacks training state that the graph has: {listed(training)}. {outcome}"
+        yield Finding("missing-variables", "warning", message, tuple(training), (fill_missing.propose(),))
+
+
+def _detect_unused(contents: TFContents, question: Question) -> Iterator[Finding]:
+    if _is_comparable(contents) and (unused := _unused(contents)):
+        message = (
+            f"{contents.name} holds {counted(len(unused), 'tensor')} that the graph has no variable for: "
+            f"{listed(unused)}. A restore passes over them."
+        )
+        yield Finding("unused-tensors", "warning", message, tuple(unused))
+
+
+def _detect_shapes(contents: TFContents, question: Question) -> Iterator[Finding]:
+    variables = contents.variables
+    wrong = {
+        t.name: f"{t.name} is {t.dtype} {t.shape}, and the graph's is {v.dtype} {v.shape}"
+        for t in contents.tensors
+        # Old graphs write an unknown shape as that of a scalar.
+        if (v := variables.get(t.name)) and t.stored and not fits(t.shape, v.shape or None)
+    }
+    if wrong:
+        message = f"{contents.name} does not fit its graph: {listed(wrong.values())}."
+        yield Finding("variable-shape", "error", message, tuple(wrong))
+
+
+def _detect_other_key(contents: TFContents, question: Question) -> Iterator[Finding]:
+    """The user's own graph, which we cannot see, asked for a key that is neither stored nor in our graph."""
+    key = question.subject
+    if not question.reported or not contents.tensors or key in contents.by_name:
+        return
+    message = f"The graph that was being restored wants {key}, and {contents.name} has no such key."
+    fixes: tuple[Fix, ...] = ()
+    if guess := _renaming_towards(key, [tensor.name for tensor in contents.tensors]):
+        stored, pattern, to = guess
+        message += f" It has {stored}: the model was probably saved under another scope or layer number."
+        fixes = (RENAME.propose(f"Rename {stored} and its like", "", "review", pattern=pattern, to=to),)
+    fixes += (match_names.MATCH_NAMES.propose("Match the names to that graph", "Needs its .meta file.", like=None),)
+    yield Finding("other-names", "error", message, (key,), fixes)
+
+
+def _renaming_towards(key: str, stored: list[str]) -> tuple[str, str, str] | None:
+    """The stored name that ends most like `key`, and the change of leading scopes that turns it into `key`."""
+    wanted = key.split("/")
+
+    def shared(name: str) -> int:
+        pairs = zip(reversed(name.split("/")), reversed(wanted), strict=False)
+        return next((count for count, (a, b) in enumerate(pairs) if a != b), min(name.count("/") + 1, len(wanted)))
+
+    def likeness(name: str) -> tuple[int, bool]:
+        return shared(name), re.sub(r"_\d+", "", name) == re.sub(r"_\d+", "", key)
+
+    best = max(stored, key=likeness)
+    if count := shared(best):
+        old, new = ("".join(f"{part}/" for part in parts[:-count]) for parts in (best.split("/"), wanted))
+        return best, f"^{re.escape(old)}", new.replace("\\", r"\\")
+    return (best, f"^{re.escape(best)}(?=/|$)", key.replace("\\", r"\\")) if likeness(best)[1] else None
+
+
+def _detect_companions(contents: TFContents, question: Question) -> Iterator[Finding]:
+    store, graph = contents.store, contents.graph_file
+    if contents.damage:
+        return
+    if graph and store is None and contents.variables:
+        message = (
+            f"{graph.name} is a graph of {counted(len(contents.variables), 'variable')}, with no values beside it."
+        )
+        yield Finding("absent-companion", "warning", message, (graph.name,))
+    elif store and graph is None and store.is_saver_format and store.object_graph is None:
+        message = f"{contents.name} has no graph beside it ({store.path}.meta), so its collections are unknown."
+        yield Finding("absent-companion", "warning", message, (contents.name,))
+
+
+def _detect_dangling(contents: TFContents, question: Question) -> Iterator[Finding]:
+    if graph := contents.graph_file:
+        inputs = {node_name(text) for node in graph.nodes.values() for text in node.input}
+        if absent := sorted(inputs - graph.nodes.keys()):
+            message = (
+                f"Nodes of {graph.name} take their input from {listed(absent)}, which it does not have. It may be cut "
+                "short."
+            )
+            yield Finding("dangling-input", "error", message, tuple(absent))
+
+
+CHECKS = (
+    Check(
+        "missing-variables",
+        "Variables of the graph have no stored values. Saving only the trainable ones leaves out batch norm's "
+        "statistics.",
+        _detect_missing,
+        (*_KEY_NOT_FOUND, *UNINITIALISED),
+    ),
+    Check(
+        "other-names",
+        "A Saver asks for each variable by its full name, scopes included, and fails at the first that is not stored.",
+        _detect_other_key,
+        _KEY_NOT_FOUND,
+    ),
+    Check("unused-tensors", "Stored tensors that the graph has no variable for are never restored.", _detect_unused),
+    Check(
+        "variable-shape",
+        "A stored tensor must have the shape of its variable.",
+        _detect_shapes,
+        (
+            Symptom(
+                r"Assign requires shapes of both tensors to match", "Assign requires shapes of both tensors to match."
+            ),
+        ),
+    ),
+    Check(
+        "absent-companion", "A Saver writes the values, and beside them the graph as PREFIX.meta.", _detect_companions
+    ),
+    Check(
+        "dangling-input",
+        "Every input of a node must be a node of the same graph.",
+        _detect_dangling,
+        (Symptom(r"Unknown input node '\^?(?P<subject>[^':]+)", "Node 'y': Unknown input node 'fc/BiasAdd'"),),
+    ),
+)
+REMEDIES = ()

@@ -1,0 +1,67 @@
+"""Nodes that are pinned to a device, and `clear-devices`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ....core.findings import Finding
+from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.text import counted, listed
+from ....wire.protobuf import Message
+from ..contents import TFContents
+from ..graph_file import all_nodes
+
+# Every machine has this device, and a Saver pins its own nodes to it.
+_EVERYWHERE = re.compile(r"(/job:localhost)?(/replica:0)?(/task:0)?(/(device:)?cpu(:[0*])?)?", re.IGNORECASE)
+
+
+def _pinned(contents: TFContents) -> list[Message]:
+    metas = contents.graph_file.metas if contents.graph_file else ()
+    return [node for meta in metas for node in all_nodes(meta) if node.device]
+
+
+def _clear(meta: Message) -> None:
+    for node in all_nodes(meta):
+        node.ClearField("device")
+    for saved in meta.object_graph_def.nodes:
+        if saved.variable.device:
+            saved.variable.ClearField("device")
+
+
+def _clear_devices(contents: TFContents) -> Edit[TFContents]:
+    if not (pinned := _pinned(contents)) or contents.graph_file is None:
+        return Edit(contents)
+    change = f"Unpinned {counted(len(pinned), 'node')} from {listed(sorted({str(node.device) for node in pinned}))}."
+    return Edit(replace(contents, graph_file=contents.graph_file.edited(_clear)), [change])
+
+
+def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
+    nodes = [node for node in _pinned(contents) if not _EVERYWHERE.fullmatch(str(node.device))]
+    if nodes and contents.graph_file:
+        message = (
+            f"{contents.graph_file.name} pins {counted(len(nodes), 'node')} to "
+            f"{listed(sorted({str(node.device) for node in nodes}))}. On a machine without that device a session "
+            "fails, unless it allows soft placement, which TensorFlow 1 does not by default."
+        )
+        yield Finding(
+            "pinned-devices", "warning", message, tuple(node.name for node in nodes), (CLEAR_DEVICES.propose(),)
+        )
+
+
+CLEAR_DEVICES = Remedy(
+    "clear-devices", "Clear the devices", "Lets TensorFlow place every node, in functions too.", "safe", _clear_devices
+)
+CHECKS = (
+    Check(
+        "pinned-devices",
+        "A graph remembers the devices that it was built for, and fails where they do not exist.",
+        _detect,
+        (
+            Symptom(
+                r"Cannot assign a device (for operation|to node)",
+                "InvalidArgumentError: Cannot assign a device for operation net/fc1/kernel",
+            ),
+        ),
+    ),
+)
+REMEDIES = (CLEAR_DEVICES,)

@@ -1,0 +1,97 @@
+"""Variables that were never restored, and `freeze`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from ....core.errors import FixRefusedError, OptionError
+from ....core.findings import Finding
+from ....core.options import Option
+from ....core.rules import Check, Edit, Question, Remedy
+from ....core.text import counted, format_bytes, listed, suggestion
+from ..contents import TFContents
+from ..freezing import ancestors, frozen
+from ..graph_file import GraphFile, node_name
+from .move_collection import UNINITIALISED
+
+_PROTOBUF_LIMIT = (1 << 31) - 1
+
+
+def _freeze(contents: TFContents, outputs: list[str] | None) -> Edit[TFContents]:
+    graph = contents.graph_file
+    if graph is None or contents.graph is None:
+        raise FixRefusedError("there is no graph to freeze.")
+    if graph.meta.HasField("object_graph_def"):
+        raise FixRefusedError(
+            "a TensorFlow 2 SavedModel reads its variables inside functions. Use convert_variables_to_constants_v2."
+        )
+    names = list(map(node_name, outputs or ())) or [contents.graph.nodes[e.node].name for e in contents.graph.outputs]
+    for name in names:
+        if name not in graph.nodes:
+            raise OptionError(f"the graph has no node {name!r}. {suggestion(name, graph.nodes)}")
+    if not names:
+        raise OptionError("say which nodes are the results, with 'outputs'.")
+    kept = ancestors(graph.nodes, names)
+    if contents.is_frozen and not contents.variables and len(kept) == len(graph.nodes):
+        return Edit(contents)
+    used = {
+        name: v
+        for name, v in contents.variables.items()
+        if contents.tensor(name).stored and not kept.isdisjoint(v.nodes)
+    }
+    if (size := sum(contents.tensor(name).nbytes or 0 for name in used)) > _PROTOBUF_LIMIT:
+        raise FixRefusedError(f"the weights take {format_bytes(size)}, and a GraphDef cannot exceed 2 GiB.")
+    message, updates = frozen(
+        graph.meta, names, {n: contents.tensor(name) for name, v in used.items() for n in v.nodes}
+    )
+    path = PurePosixPath(graph.name)
+    name = f"{path.parent.name or path.stem.removesuffix('.ckpt')}-frozen.pb"
+    file = (
+        replace(graph, message=message, unedited_text=None)
+        if contents.is_frozen
+        else GraphFile(name, "GraphDef", message)
+    )
+    changes = [
+        f"Made {counted(len(used), 'variable')} constant, in {file.name}.",
+        f"Kept the {counted(len(kept), 'node')} of {len(graph.nodes):,} that {listed(names)} "
+        f"{'needs' if len(names) == 1 else 'need'}.",
+    ]
+    losses = [
+        "The Saver, the collections, the signatures, and all that the outputs do not need: training cannot go on."
+    ]
+    if updates:
+        losses.append(f"The updates {listed(updates)}, which now store nothing.")
+    if contents.extras:
+        losses.append(f"The files {listed(contents.extras)}.")
+    return Edit(contents.with_frozen_graph(file), changes, losses)
+
+
+def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
+    row = contents.by_name.get(contents.spelled(question.subject))
+    if question.reported and row and row.stored and row.collection != "local":
+        message = (
+            f"{row.name} is in {contents.name}, so it was read before any restore. Importing a graph gives its "
+            "variables no values: restore the checkpoint, or freeze the values into the graph."
+        )
+        yield Finding(
+            "not-restored", "warning", message, (question.subject,), (FREEZE.propose(),) * bool(contents.graph_file)
+        )
+
+
+FREEZE = Remedy(
+    "freeze",
+    "Freeze",
+    "Writes one GraphDef that holds what the outputs need, with the variables as constants. It is built in memory.",
+    "lossy",
+    _freeze,
+    (Option("outputs", "names", "The nodes to compute; left out, the signatures' outputs or the graph's ends."),),
+)
+CHECKS = (
+    Check(
+        "not-restored",
+        "A graph holds no values for its variables until a checkpoint is restored, or the graph is frozen.",
+        _detect,
+        UNINITIALISED,
+    ),
+)
+REMEDIES = (FREEZE,)

@@ -1,0 +1,113 @@
+"""TensorLayer's nameless lists, the empty archive of a failed save, and `name-arrays`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ....analysis.matching import fits
+from ....core.contents import Contents, Wanted
+from ....core.errors import FixRefusedError
+from ....core.findings import Finding
+from ....core.options import Option
+from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.text import counted, listed
+from ....rules.match_names import places_of
+from ....rules.rename import shortened
+from ..contents import TFContents
+from ..npz import NpzStore
+from ..targets import is_tensorlayer
+
+
+def _listed_variables(places: Sequence[Wanted], count: int) -> Sequence[Wanted]:
+    """Those that the list was made of: all, or those of the layers, or only the trainable ones."""
+    layers = [p for p in places if not p.name.removesuffix(":0").endswith(("global_step", "ExponentialMovingAverage"))]
+    for choice in (places, layers, [place for place in places if place.collection == "trainable"]):
+        if len(choice) == count:
+            return choice
+    raise FixRefusedError(
+        f"the file has {counted(count, 'array')} and the graph {counted(len(layers), 'variable')}, optimizer state "
+        "apart. They are not of the same model; match-names pairs what it can by shape."
+    )
+
+
+def _name_arrays(contents: TFContents, like: Contents[Any] | None) -> Edit[TFContents]:
+    if not contents.is_nameless:
+        return Edit(contents)
+    if like is None and contents.wanted is None:
+        raise FixRefusedError("there is no graph to take the names from. Give its .meta file as 'like'.")
+    places = _listed_variables(places_of(contents, like or contents), len(contents.tensors))
+    pairs = list(zip(contents.tensors, places, strict=True))
+    if misfits := [
+        f"array {t.name} is {t.shape}, and {p.name} is {p.shape}" for t, p in pairs if not fits(t.shape, p.shape)
+    ]:
+        raise FixRefusedError(f"the arrays are not in the order of the graph's variables: {listed(misfits, 3)}.")
+    changes = shortened([f"Named array {tensor.name} {place.name}." for tensor, place in pairs])
+    changes.append("The arrays are plain members now: load them with load_and_assign_npz_dict.")
+    return Edit(contents.fitted({tensor.name: place for tensor, place in pairs}), changes)
+
+
+def _detect_nameless(contents: TFContents, question: Question) -> Iterator[Finding]:
+    store, target = contents.store, question.target
+    if not isinstance(store, NpzStore) or not contents.is_nameless:
+        return
+    message = f"The {counted(len(contents.tensors), 'array')} of {contents.name} have no names, only their order."
+    if store.layout == "pickled":
+        message += (
+            " They are a pickled list, which NumPy refuses since 1.16.3 unless it is allowed to run code from the file."
+        )
+    is_orphaned = (
+        store.layout == "numbered" and target is not None and is_tensorlayer(target) and target.version >= (1, 6, 2)
+    )
+    if is_orphaned:
+        message += " Since TensorLayer 1.6.2 the loader looks keys up by name, so it restores none of them."
+    like = {"like": question.like_path} if question.like else {}
+    note = "" if like or contents.wanted else "Needs the model's .meta graph."
+    fix = NAME_ARRAYS.propose("", note, **(like or ({} if contents.wanted else {"like": None})))
+    yield Finding("nameless-arrays", "error" if is_orphaned else "warning", message, (contents.name,), (fix,))
+
+
+def _detect_empty(contents: TFContents, question: Question) -> Iterator[Finding]:
+    if isinstance(contents.store, NpzStore) and contents.store.layout == "empty":
+        message = (
+            f"{contents.name} is an empty archive, and nothing can be recovered from it. save_npz leaves one when it "
+            "fails with 'could not broadcast input array', on arrays that agree only in their first dimension. Save "
+            "again with save_npz_dict."
+        )
+        yield Finding("empty-archive", "error", message, (contents.name,))
+
+
+NAME_ARRAYS = Remedy(
+    "name-arrays",
+    "Name the arrays",
+    "Gives a nameless list the names of a graph's variables, in order, and stores it without a pickle.",
+    "review",
+    _name_arrays,
+    (Option("like", "checkpoint", "The .meta graph of the model; left out, the one beside the npz."),),
+)
+CHECKS = (
+    Check(
+        "nameless-arrays",
+        "TensorLayer's save_npz pickles a list of arrays with no names, which today's NumPy refuses to load.",
+        _detect_nameless,
+        (
+            Symptom(r"allow_pickle=False", "ValueError: Object arrays cannot be loaded when allow_pickle=False"),
+            Symptom(
+                r"Unpickling a python object failed",
+                "UnicodeError: Unpickling a python object failed: UnicodeDecodeError('ascii', ...)",
+            ),
+        ),
+    ),
+    Check(
+        "empty-archive",
+        "save_npz fails on arrays that agree only in their first dimension, and leaves an empty file in place of the "
+        "last good one. save_npz_dict has no such fault.",
+        _detect_empty,
+        (
+            Symptom(
+                r"could not broadcast input array from shape",
+                "ValueError: could not broadcast input array from shape (10,10) into shape (10)",
+            ),
+            Symptom(r"params is not a file in the archive", "KeyError: 'params is not a file in the archive'"),
+        ),
+    ),
+)
+REMEDIES = (NAME_ARRAYS,)

@@ -1,0 +1,59 @@
+"""The text file `checkpoint`, which names the prefixes of a training run."""
+
+import re
+from dataclasses import dataclass, replace
+
+from ...core.contents import Output
+from ...core.source import Source
+from ...wire.documents import decode, read_whole
+from ...wire.protobuf import Message, copied, to_text
+from .schema import PROTO
+
+STATE_NAME = "checkpoint"
+
+
+@dataclass(frozen=True, eq=False)
+class StateFile:
+    """`present` are the prefixes in its folder. `leads_there` is whether its current path reaches one of them."""
+
+    name: str
+    message: Message
+    present: tuple[str, ...] = ()
+    leads_there: bool = False
+
+    @property
+    def current(self) -> str:
+        return str(self.message.model_checkpoint_path)
+
+    @property
+    def paths(self) -> list[str]:
+        """Oldest first, and the current one last."""
+        return [*(str(path) for path in self.message.all_model_checkpoint_paths if path != self.current), self.current]
+
+    def naming_only(self, prefix: str) -> "StateFile":
+        old, message = self.message, copied(self.message)
+        times = zip(old.all_model_checkpoint_paths, old.all_model_checkpoint_timestamps, strict=False)
+        message.model_checkpoint_path = prefix
+        message.all_model_checkpoint_paths[:] = [prefix]
+        message.all_model_checkpoint_timestamps[:] = [t for path, t in times if base_name(str(path)) == prefix][-1:]
+        return replace(self, message=message, present=(prefix,), leads_there=True)
+
+    def output(self) -> Output:
+        return Output.of_bytes(self.name, to_text(self.message).encode())
+
+
+def base_name(path: str) -> str:
+    """Only this much of a stored path is ever used, so none leads outside the folder."""
+    return re.split(r"[/\\]", path)[-1]
+
+
+def is_state_file(head: bytes) -> bool:
+    return bool(re.match(r"\s*(all_)?model_checkpoint_paths?\s*:", decode(head)))
+
+
+def read_state(name: str, source: Source) -> StateFile:
+    return StateFile(name, PROTO.parse_text("CheckpointState", decode(read_whole(source)), source.name)[0])
+
+
+def new_state() -> StateFile:
+    return StateFile(STATE_NAME, PROTO["CheckpointState"]())

@@ -1,0 +1,48 @@
+"""The files that hold a checkpoint's tensors: a bundle, a V1 file, an npz or HDF5."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from ...core.contents import Output
+from ...core.errors import UnreadableError
+from ...core.tensor import Tensor
+from ...wire.protobuf import Message
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Store(ABC):
+    """How tensors are packed. It writes any `Tensor`; those that it read may be of a subclass that remembers more.
+
+    Tensors arrive renamed, dropped and added to, so a store looks nothing up by the names that it read.
+    """
+
+    title: ClassVar[str]
+    is_saver_format: ClassVar[bool] = False  # read by a Saver, by key; otherwise by user code, as `NAME:0`
+
+    path: str  # what the framework is told to restore, relative to the folder
+    object_graph: Message | None = None  # the TrackableObjectGraph of a TF2 bundle, which is no tensor
+
+    @abstractmethod
+    def outputs(self, tensors: Sequence[Tensor]) -> list[Output]: ...
+
+    def facts(self) -> dict[str, str]:
+        return {}
+
+    def export_losses(self, tensors: Sequence[Tensor]) -> list[str]:
+        return []
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """The store for tensors that were given these new names."""
+        return self
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a store's reader returns. It raises `UnreadableError` only if nothing at all can be shown."""
+
+    store: Store
+    members: tuple[str, ...]
+    tensors: tuple[Tensor, ...]
+    damage: tuple[UnreadableError, ...] = ()

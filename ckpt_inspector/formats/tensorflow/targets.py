@@ -1,0 +1,10 @@
+"""The TensorFlow and TensorLayer releases that load differently."""
+
+from ...core.target import Framework, Target
+
+TENSORFLOW = Framework("tensorflow", "TensorFlow", ("1", "2"))
+TENSORLAYER = Framework("tensorlayer", "TensorLayer", ("1.6.1", "1.6.2", "1.11", "2"))
+
+
+def is_tensorlayer(target: Target | None) -> bool:
+    return target is not None and target.framework == TENSORLAYER.name

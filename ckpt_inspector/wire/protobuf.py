@@ -1,0 +1,146 @@
+"""Message classes from a compact schema, over the protobuf runtime. Fields left undeclared survive a round trip."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from ..core.errors import UnreadableError
+
+Message = Any  # the classes are made at run time
+
+_FIELD = re.compile(r"(?P<number>\d+) (?P<name>\w+) (?:(?P<key>\w+)->)?(?P<type>\w+)(?P<repeated>\*)?")
+
+
+class Schema:
+    """A message is written as `1 name string, 3 input string*, 5 attr string->AttrValue`.
+
+    The syntax is proto2, so that a zero that is present stays present. The runtime is imported on first use.
+    """
+
+    def __init__(self, package: str, messages: Mapping[str, str], enums: Mapping[str, Mapping[str, int]]) -> None:
+        self._package = package
+        self._messages = messages
+        self._enums = enums
+
+    def __getitem__(self, name: str) -> type[Message]:
+        return self._classes[name]
+
+    def parse(self, name: str, data: bytes, file: str) -> Message:
+        from google.protobuf.message import DecodeError
+
+        try:
+            return self._classes[name].FromString(data)
+        except DecodeError as error:
+            cause = f"its {name} is cut short or damaged; it ends after {len(data):,} bytes. Copy or download it again."
+            raise UnreadableError(file, cause) from error
+
+    def parse_text(self, name: str, text: str, file: str) -> tuple[Message, bool]:
+        """The message, and whether it is complete: the text format cannot keep fields that we do not declare."""
+        from google.protobuf import text_format
+
+        for skip_unknown in (False, True):
+            try:
+                return text_format.Parse(text, self[name](), allow_unknown_field=skip_unknown), not skip_unknown
+            except (text_format.Error, ValueError, RecursionError) as error:
+                fault = str(error)[:200]
+        raise UnreadableError(file, f"its text is cut short or damaged ({fault}). Copy or download it again.")
+
+    @cached_property
+    def _classes(self) -> dict[str, type[Message]]:
+        from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+        file = descriptor_pb2.FileDescriptorProto(name=f"{self._package}.proto", package=self._package)
+        for name, values in self._enums.items():
+            file.enum_type.add(name=name, value=[{"name": key, "number": number} for key, number in values.items()])
+        for name, fields in self._messages.items():
+            message = file.message_type.add(name=name)
+            for text in filter(None, fields.split(", ")):
+                field = _FIELD.fullmatch(text)
+                assert field, text
+                kind = field["type"]
+                if field["key"]:
+                    entry = message.nested_type.add(name=f"{field['name'].title().replace('_', '')}Entry")
+                    entry.options.map_entry = True
+                    self._add_field(entry, 1, "key", field["key"], False)
+                    self._add_field(entry, 2, "value", kind, False)
+                    kind = f"{name}.{entry.name}"
+                self._add_field(
+                    message, int(field["number"]), field["name"], kind, bool(field["key"] or field["repeated"])
+                )
+        pool = descriptor_pool.DescriptorPool()
+        pool.Add(file)
+        return {
+            name: message_factory.GetMessageClass(pool.FindMessageTypeByName(f"{self._package}.{name}"))
+            for name in self._messages
+        }
+
+    def _add_field(self, message: Message, number: int, name: str, kind: str, repeated: bool) -> None:
+        field = message.field.add(name=name, number=number)
+        field.label = field.LABEL_REPEATED if repeated else field.LABEL_OPTIONAL
+        if kind.islower():
+            field.type = getattr(field, f"TYPE_{kind.upper()}")
+        else:
+            field.type = field.TYPE_ENUM if kind in self._enums else field.TYPE_MESSAGE
+            field.type_name = f".{self._package}.{kind}"
+        if repeated and field.type not in (field.TYPE_MESSAGE, field.TYPE_STRING, field.TYPE_BYTES):
+            field.options.packed = True
+
+
+def copied(message: Message) -> Message:
+    """Contents are immutable and messages are not, so an edit starts from a copy."""
+    copy = type(message)()
+    copy.CopyFrom(message)
+    return copy
+
+
+def to_bytes(message: Message) -> bytes:
+    data: bytes = message.SerializeToString(deterministic=True)
+    return data
+
+
+def to_text(message: Message) -> str:
+    from google.protobuf import text_format
+
+    return text_format.MessageToString(message)
+
+
+def read_varint(data: bytes, position: int) -> tuple[int, int]:
+    """The number at `position`, and the position after it. Raises IndexError where there is none."""
+    number = 0
+    for shift in range(0, 70, 7):
+        byte = data[position]
+        position += 1
+        number |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return number, position
+    raise IndexError("a varint has at most ten bytes")
+
+
+def varint(number: int) -> bytes:
+    data = bytearray()
+    while number >= 0x80:
+        data.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*data, number])
+
+
+def leading_fields(head: bytes) -> Iterator[tuple[int, int | bytes]]:
+    """Numbers and values of the fields that the first bytes of a message hold, the last perhaps in part.
+
+    A protobuf has no magic number, so this is how one is recognised.
+    """
+    position = 0
+    try:
+        while True:
+            tag, position = read_varint(head, position)
+            value, position = read_varint(head, position)
+            if tag & 7 == 0:
+                yield tag >> 3, value
+            elif tag & 7 == 2:
+                yield tag >> 3, head[position : position + value]
+                position += value
+            else:
+                return
+    except IndexError:
+        return

@@ -1,0 +1,66 @@
+import shutil
+
+import pytest
+
+import ckpt_inspector as ci
+from tests.mxnet.building import finding
+from tests.support import FIXTURES, copy_case
+
+RUN = FIXTURES / "tensorflow/tf1_stale_state"
+
+
+@pytest.mark.parametrize(
+    ("opened", "step"),
+    [
+        (".", 100),
+        ("checkpoint", 100),
+        ("model.ckpt", 100),
+        ("model.ckpt-80", 80),
+        ("model.ckpt-80.data-00000-of-00001", 80),
+    ],
+)
+def test_the_summary_gives_the_path_to_restore(opened, step):
+    assert ci.load(RUN / opened).summary()["Restore path"] == str(RUN / f"model.ckpt-{step}")
+
+
+@pytest.mark.parametrize(("current", "step"), [(r"C:\\runs\\model.ckpt-80", 80), ("model.ckpt-120", 100)])
+def test_the_current_prefix_or_else_the_newest(current, step, tmp_path):
+    folder = copy_case("tensorflow/tf1_stale_state", tmp_path)
+    (folder / "checkpoint").write_text(f'model_checkpoint_path: "{current}"\n')
+    ckpt = ci.load(folder)
+    assert ckpt.name == f"model.ckpt-{step}"
+    ckpt.apply(finding(ckpt, "stale-state").fixes[0]).export(tmp_path / "out")
+    assert (tmp_path / "out/checkpoint").read_text().split() == [
+        *("model_checkpoint_path:", f'"model.ckpt-{step}"', "all_model_checkpoint_paths:", f'"model.ckpt-{step}"')
+    ]
+
+
+def test_an_exported_state_file_never_leads_back_to_the_source(tmp_path):
+    folder = copy_case("tensorflow/tf1_stale_state", tmp_path)
+    (folder / "checkpoint").write_text(f'model_checkpoint_path: "{(folder / "model.ckpt-100").as_posix()}"\n')
+    ckpt = ci.load(folder)
+    assert finding(ckpt, "stale-state") is None
+    assert "checkpoint" in ckpt.export(tmp_path / "out").losses[0]
+    assert folder.name not in (tmp_path / "out/checkpoint").read_text()
+
+
+def test_a_state_file_alone_says_what_it_is(tmp_path):
+    with pytest.raises(ci.CheckpointError, match=r"only the list.*/data/run1/model\.ckpt-100"):
+        ci.load(shutil.copy(RUN / "checkpoint", tmp_path))
+
+
+def test_a_saved_model_keeps_its_folder_and_assets(tmp_path):
+    model = copy_case("tensorflow/savedmodel_tf1", tmp_path) / "export"
+    (model / "assets").mkdir()
+    (model / "assets/words.txt").write_text("a b c")
+    archive = shutil.make_archive(tmp_path / "model", "gztar", model)
+    ci.load(model / "variables/variables.index").export(tmp_path / "out")
+    assert (tmp_path / "out/export/assets/words.txt").read_text() == "a b c"
+    assert ci.load(model).summary()["Restore path"] == str(model)
+    assert ci.load(ci.load(archive).export(tmp_path / "packed").files[0]).table().equals(ci.load(model).table())
+
+
+def test_a_graph_alone_lists_its_variables(tmp_path):
+    ckpt = ci.load(shutil.copy(RUN / "model.ckpt-100.meta", tmp_path))
+    assert len(ckpt.table()) == 9 and not ckpt.table()["stored"].any()
+    assert [f.code for f in ckpt.diagnose() if f.severity != "info"] == ["absent-companion"]
