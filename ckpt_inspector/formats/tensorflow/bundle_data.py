@@ -28,7 +28,7 @@ def mismatch(file: str, tensor: str) -> ChecksumError:
 
 
 class Checked(Source):
-    """Numbers. Reads extend one running checksum, so whoever reads all of them in order is told of damage at the end."""
+    """Numbers. Reads extend one running checksum, so reading all of them in order raises at the end if it fails."""
 
     __slots__ = ("_checksum", "_crc", "_offset", "_shard", "_summed", "_tensor")
 
