@@ -77,7 +77,7 @@ def _by_name(folder: Folder, name: str, archive: Archive | None) -> Origin:
     if archive is None and (archive := open_archive(source)):
         return _in_folder(archive.folder, archive)
     # An unreadable member of a checkpoint that is otherwise readable: show the rest, and the damage.
-    for format, candidate in _candidates(folder, [other for other in folder.names() if other[:1] == name[:1]]):
+    for format, candidate in _candidates(folder, folder.names()):
         if name in candidate.members:
             return Origin(format, folder, candidate.entry, archive)
     formats = listed((format.title for format in FORMATS), len(FORMATS))

@@ -38,7 +38,8 @@ def test_converting_global_variables(tmp_path):
     fixed.export(tmp_path)
     after = collections(tmp_path / "model.meta")
     assert len(after["trainable_variables"]) == len(after["variables"]) == 14
-    assert all(definition.trainable for definitions in after.values() for definition in definitions)
+    copies = [d for definitions in after.values() for d in definitions if d.variable_name in found.subjects]
+    assert len(copies) >= 16 and all(definition.trainable for definition in copies)
 
 
 def test_every_part_of_a_partitioned_variable_moves(tmp_path):

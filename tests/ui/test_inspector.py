@@ -100,10 +100,10 @@ def test_a_refused_toggle_goes_back(inspect, monkeypatch):
     assert "not on this one" in shown(pane(inspector, "edits"))
 
 
-@pytest.mark.parametrize(("safety", "options"), [("review", {"pattern": "bias", "to": "b"}), ("safe", {"to": "b"})])
-def test_an_unsafe_or_incomplete_fix_opens_the_form(inspect, monkeypatch, safety, options):
+@pytest.mark.parametrize(("safety", "options"), [("lossy", {"pattern": "bias", "to": "b"}), ("safe", {"to": "b"})])
+def test_a_lossy_or_incomplete_fix_opens_the_form(inspect, monkeypatch, safety, options):
     finding = ci.Finding("x", "error", "<b>", fixes=(ci.Fix("rename", options, safety, "Try"),))
-    monkeypatch.setattr(ci.Checkpoint, "diagnose", lambda *_: [finding])
+    monkeypatch.setattr(ci.Checkpoint, "diagnose", lambda *_, **__: [finding])
     inspector = inspect()
     assert "&lt;b&gt;" in shown(inspector)
     click(inspector, "Try…")

@@ -102,7 +102,7 @@ class Siblings:
 
     def files_of(self, group: Group) -> tuple[str, ...]:
         shards = self._by_prefix.get(group.prefix, []) if group.store_kind in ("bundle", "v1") else []
-        return tuple(filter(None, [group.store, group.graph, group.state, *shards]))
+        return tuple(filter(None, [group.store, group.graph, group.state, *group.extras, *shards]))
 
     @cached_property
     def state(self) -> StateFile | None:
