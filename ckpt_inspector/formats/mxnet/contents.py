@@ -14,7 +14,7 @@ from ...core.tensor import Role, Tensor, known_shape
 from ...core.text import listed
 from .containers import params_output
 from .declared_shapes import parameter_shapes
-from .ndarray import DTYPES, NDArray
+from .ndarray import DTYPES, Layout, NDArray
 from .params import ParamsFile
 from .symbol import Symbol
 from .symbol_json import symbol_bytes
@@ -124,7 +124,7 @@ class MXNetContents(Contents[NDArray]):
     def adopted(self, name: str, tensor: Tensor) -> NDArray:
         if tensor.dtype not in DTYPES:
             raise FixRefusedError(f"{tensor.name} has the type {tensor.dtype}, which MXNet lacks.")
-        layout = max((array.layout for array in self.tensors), default="V2")
+        layout: Layout = self.tensors[0].layout if self.tensors else "V2"
         shape = tensor.shape if tensor.shape or layout in ("V3", "npy") else (1,)
         is_tagged = any(array.collection for array in self.tensors)
         collection = (self.by_name[name].collection or "arg") if is_tagged else None

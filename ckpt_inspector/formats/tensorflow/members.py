@@ -200,7 +200,7 @@ def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
             continue
         group = siblings.group(name)
         candidate = Candidate(
-            entry=group.store if group.store in recognised else name,
+            entry=group.store if group.store and group.store in recognised else name,
             members=siblings.files_of(group),
             prefix=group.prefix,
             # All that a state file lists is one run, whatever the names.

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import takewhile
 
-from ....core.findings import Finding
+from ....core.findings import Finding, Severity
 from ....core.rules import Check, Question, Symptom
 from ....core.target import Target
 from ....core.text import counted, listed
@@ -121,7 +121,7 @@ def _detect_ambiguous(contents: TFContents, question: Question) -> Iterator[Find
         fix = RENAME.propose(
             f"Rename to {options['to']}", "Code that builds the graph needs the new name too.", **options
         )
-        severity = "error" if target else "warning"
+        severity: Severity = "error" if target else "warning"
         yield Finding("ambiguous-keys", severity, message, tuple(clashes), (fix,), restoring_code(contents.name))
 
 

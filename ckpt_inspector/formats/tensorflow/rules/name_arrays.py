@@ -59,9 +59,12 @@ def _detect_nameless(contents: TFContents, question: Question) -> Iterator[Findi
     )
     if is_orphaned:
         message += " Since TensorLayer 1.6.2 the loader looks keys up by name, so it restores none of them."
-    like = {"like": question.like_path} if question.like else {}
-    note = "" if like or contents.wanted else "Needs the model's .meta graph."
-    fix = NAME_ARRAYS.propose("", note, **(like or ({} if contents.wanted else {"like": None})))
+    if question.like:
+        fix = NAME_ARRAYS.propose(like=question.like_path)
+    elif contents.wanted:
+        fix = NAME_ARRAYS.propose()
+    else:
+        fix = NAME_ARRAYS.propose("", "Needs the model's .meta graph.", like=None)
     yield Finding("nameless-arrays", "error" if is_orphaned else "warning", message, (contents.name,), (fix,))
 
 

@@ -1,11 +1,10 @@
 """`rename`, which here applies its pattern to the graph's nodes too, so that a whole scope moves."""
 
 import re
-from dataclasses import replace
 from functools import cache
 
 from ....core.errors import OptionError
-from ....core.rules import Edit
+from ....core.rules import Edit, Remedy
 from ....core.text import counted, listed
 from ....rules import rename as general
 from ..contents import TFContents
@@ -37,11 +36,13 @@ def _rename(contents: TFContents, pattern: str, to: str) -> Edit[TFContents]:
     return Edit(result, changes)
 
 
-RENAME = replace(
-    general.RENAME,
-    explanation="Renames tensors, and the graph's nodes, collections, Saver and signatures with them.",
-    safety="review",
-    edit=_rename,
+RENAME = Remedy(
+    general.RENAME.id,
+    general.RENAME.title,
+    "Renames tensors, and the graph's nodes, collections, Saver and signatures with them.",
+    "review",
+    _rename,
+    general.RENAME.options,
 )
 CHECKS = ()
 REMEDIES = (RENAME,)
