@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from ckpt_inspector.core.graph import Edge, Graph, Node
@@ -49,3 +50,25 @@ def tied():
         parameter("spare"),
         operator("second", 3, 1),
     )
+
+
+def scoped(node):
+    return replace(node, scope=tuple(node.name.split("/")[:-1]))
+
+
+def layered():
+    """The layers net/a and net/b, which read their weights through plumbing, and an initializer."""
+    nodes = [data("x")]
+    for layer in ("net/a", "net/b"):
+        first = len(nodes)
+        nodes += [
+            parameter(f"{layer}/w"),
+            operator(f"{layer}/w/read", first, op="Identity", plumbing="read"),
+            operator(f"{layer}/mul", first - 1, first + 1),
+            operator(f"{layer}/relu", first + 2, op="Relu"),
+        ]
+    nodes += [
+        operator("net/a/w/assign", 1, op="Assign", plumbing="initializer"),
+        operator("init", op="NoOp", after=(9,), plumbing="initializer"),
+    ]
+    return Graph(tuple(map(scoped, nodes)), (Edge(8),))

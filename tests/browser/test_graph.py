@@ -3,6 +3,7 @@
 import pytest
 
 from tests.graphs import write_symbol
+from tests.support import copy_case
 
 pytestmark = pytest.mark.browser
 
@@ -106,3 +107,31 @@ def test_the_static_picture_scrolls_to_the_picked_node(notebook, expect):
     expect(frame).to_have_css("scroll-snap-type", "none")
     frame.evaluate("frame => frame.scrollTo(frame.scrollLeft, 0)")
     expect(view.locator(".card.selected")).not_to_be_in_viewport()
+
+
+def test_scopes_fold_in_place_and_plumbing_shows_on_request(notebook, expect):
+    copy_case("tensorflow/tf1_adam_ema", notebook.folder)
+    notebook("import ckpt_inspector as ci\ninspector = ci.Inspector('tf1_adam_ema')\ninspector")
+    view = notebook.output.locator(".ckpt-graph-canvas[data-ckpt-graph=drawn]")
+    layer = view.locator(".card.scope", has_text="net/fc1")
+    expect(layer).to_contain_text("kernel5\N{MULTIPLICATION SIGN}6")
+    expect(view.locator(".card.plumbing")).to_have_count(0)
+
+    top = painted_rect(layer.locator(".title"))["y"]
+    layer.locator(".title").click()
+    product = view.locator(".card", has_text="net/fc1/MatMul")
+    expect(product).to_be_visible()
+    assert painted_rect(product.locator(".title"))["y"] == pytest.approx(top, abs=2)
+    product.locator(".row.fold").click()
+    expect(layer).to_be_visible()
+
+    notebook.run("inspector.workspace.select_tensors(['net/fc2/bias'])")
+    expect(view.locator(".card.scope.selected")).to_contain_text("net/fc2")
+    expect(view.locator(".row.picked")).to_contain_text("bias")
+
+    notebook.output.get_by_label("Show plumbing").check()
+    notebook.output.get_by_placeholder("Find a node").fill("save/SaveV2/tensor_names")
+    choice = notebook.output.locator(".ckpt-graph select")
+    expect(choice.locator("option")).to_have_count(2)
+    choice.select_option(index=1)
+    expect(view.locator(".card.plumbing.selected")).to_contain_text("saver")

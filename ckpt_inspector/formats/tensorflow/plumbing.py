@@ -56,7 +56,8 @@ def find_plumbing(
     if gradients:  # in training, an input that reaches no layer is a label or a setting
         unused = (node for node in inputs if node not in model and node not in seeds)
         seeds |= {node: "loss" if "Placeholder" in flow.ops[node] else "input pipeline" for node in unused}
-    _spread(flow, labels, seeds, model)
+    awaited = {node for nodes in flow.after for node in nodes if not flow.consumers[node]}
+    _spread(flow, labels, dict.fromkeys(awaited - data - weighted, "control") | seeds, model)
     model |= weights | _predictions(flow, layers, labels)
     for node in differentiated - model - labels.keys():
         if all(consumer in labels for consumer in flow.consumers[node]):

@@ -1,10 +1,11 @@
 """All that is known of one node, as HTML."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from html import escape
 
 from ...analysis.diagram import Diagram, Parameter, parameters_of
-from ...core.graph import Edge, Graph
+from ...core.graph import Edge, Graph, Node
 from ...core.tensor import Tensor
 from ...core.text import counted, printable
 from .labels import tensor_note
@@ -22,6 +23,7 @@ def details_html(graph: Graph, diagram: Diagram, tensors: Mapping[str, Tensor], 
         "Inputs": [_input_line(graph, edge) for edge in node.inputs if edge.node not in folded],
         "Runs after": [_input_line(graph, Edge(other)) for other in node.after],
         "Parameters" if node.kind == "operator" else "Tensor": [_tensor_line(graph, tensors, p) for p in parameters],
+        "Operators inside": [(op, f"{count:,}") for op, count in _inner_operators(node).most_common()],
         "Subgraphs": [(name, counted(len(body.nodes), "node")) for name, body in node.subgraphs.items()],
     }
     if node.kind != "operator":
@@ -41,6 +43,20 @@ def as_text(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         text = f"{text[:MAX_CHARACTERS]}… ({len(text):,} characters)"
     return escape(printable(text))
+
+
+def _inner_operators(node: Node) -> Counter[str]:
+    """Those of a node's subgraphs, and of theirs. A subgraph counts once, however often it is called."""
+    counts: Counter[str] = Counter()
+    seen = set()
+    callers = [node]
+    while callers:
+        for body in callers.pop().subgraphs.values():
+            if id(body) not in seen:
+                seen.add(id(body))
+                counts.update(inner.op for inner in body.nodes if inner.kind == "operator" and not inner.subgraphs)
+                callers += body.nodes
+    return counts
 
 
 def _input_line(graph: Graph, edge: Edge) -> tuple[str, str]:

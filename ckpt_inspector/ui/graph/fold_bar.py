@@ -28,6 +28,7 @@ class FoldBar:
         self._fold.on_click(lambda _: on_fold(self._folds))
         self._plumbing = checkbox("Show plumbing", tooltip="Savers, initializers, gradients, optimizers and the like")
         self._plumbing.observe(lambda _: on_plumbing(), "value")
+        self._plumbing.layout.margin = "2px 2px 2px 12px"
         self.widget = ipywidgets.HBox([self._unfold, self._fold, self._plumbing], layout={"flex_flow": "row wrap"})
         for control in self.widget.children:
             control.layout.width = "auto"

@@ -72,17 +72,26 @@ def build_scene(
 ) -> Scene:
     """The graph must have a node. `flat` is its diagram before any scope is folded."""
     diagram = fold(graph, flat or build_diagram(graph), unfolded)
-    boxes = diagram.boxes
     has_values = any(tensor.stored for tensor in tensors.values())
-    cards = [_box_card(box, graph, tensors, has_values) for box in boxes]
+    cards = [_box_card(box, graph, tensors, has_values) for box in diagram.boxes]
     for number, scope in enumerate(enclosing_scopes(graph, diagram, unfolded) if unfolded else ()):
         if scope:
             row = Row(f"\N{MINUS SIGN} fold {shortened(scope_name(scope), MAX_COLUMNS - 7)}", folds=scope)
             cards[number] = cards[number]._replace(rows=(*cards[number].rows, row))
     layout = lay_out([_size(card) for card in cards], diagram.links)
     cards += [_stub_card(stub, diagram, graph) for stub in layout.stubs]
-    start = min(range(len(boxes)), key=lambda i: (boxes[i].kind != "input", layout.rects[i].y, i))
-    return Scene(diagram, tuple(cards), layout, start)
+    return Scene(diagram, tuple(cards), layout, _start(graph, diagram, layout))
+
+
+def _start(graph: Graph, diagram: Diagram, layout: Layout) -> int:
+    """The topmost input or, since plumbing pulls the inputs far from the layers, the model's topmost operator."""
+    boxes = diagram.boxes
+    members = [[graph.nodes[node] for node in box.members or (box.node,)] for box in boxes]
+    if any(node.plumbing for nodes in members for node in nodes):
+        fits = [any(node.kind == "operator" and not node.plumbing for node in nodes) for nodes in members]
+    else:
+        fits = [box.kind == "input" for box in boxes]
+    return min(range(len(boxes)), key=lambda i: (not fits[i], layout.rects[i].y, i))
 
 
 def _box_card(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_values: bool) -> Card:
