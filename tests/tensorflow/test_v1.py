@@ -84,6 +84,7 @@ with tf.Session() as session:
 @pytest.mark.judge
 @pytest.mark.parametrize(("sharded", "env"), [(False, "tf1"), (True, "tf1"), (True, "tf2")])
 def test_the_old_graph_restores_the_upgrade(sharded, env, tmp_path):
+    (tmp_path / "old").mkdir()
     saved = run_in("tf1", "-c", SAVE, tmp_path / "old/m", sharded)
     checkpoint = ci.load(tmp_path / "old")
     assert [f.message for f in checkpoint.diagnose(values=True) if f.severity == "error"] == []

@@ -88,7 +88,7 @@ def assembled(file: str, shape: Shape, dtype: str, pieces: Sequence[tuple[Extent
     def decode() -> NDArray[Any]:
         whole = np.empty(shape, object)
         for box, (_, piece) in zip(boxes, pieces, strict=True):
-            whole[(*(slice(axis.start, axis.stop) for axis in box), ...)] = piece.array()
+            whole[tuple(slice(axis.start, axis.stop) for axis in box)] = piece.array()
         return whole.ravel()
 
     if not is_numeric(dtype):
@@ -135,4 +135,4 @@ def _copy_overlap(source: Source, box: Box, target: NDArray[Any], wanted: Box) -
         first = first * len(held) + low - held.start
         place.append(slice(low - asked.start, high - asked.start))
         sizes.append(high - low)
-    target[(*place, ...)] = source.elements(target.dtype, first, first + prod(sizes)).reshape(sizes)
+    target[tuple(place)] = source.elements(target.dtype, first, first + prod(sizes)).reshape(sizes)
