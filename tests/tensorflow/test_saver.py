@@ -89,3 +89,15 @@ def test_an_old_saver_is_extended_with_its_own_ops():
     saver.include(meta, absent)
     assert [node.op for node in meta.graph_def.node if "Restore" in node.op] == ["RestoreSlice"] * (1 + len(absent))
     assert absent and all(saver.restored_keys(meta)[v.key] == v.key for v in absent)
+
+
+def test_an_old_saver_is_upgraded_to_read_bundles():
+    def const(name, text):
+        return {"name": name, "op": "Const", "attr": {"value": {"tensor": {"string_val": [text]}}}}
+
+    reader = {"name": "r", "op": "RestoreSlice", "input": ["file", "key", "slice"], "attr": {"dt": {"type": 1}}}
+    nodes = [const("file", b"model"), const("key", b"w"), const("slice", b"4 0,2"), reader]
+    meta = PROTO["MetaGraphDef"](graph_def={"node": nodes})
+    saver.upgrade(meta)
+    assert columns(meta, "RestoreV2") == [(b"w", b"4 0,2", 1)]
+    assert [dim.size for dim in nodes_by_name(meta)["key"].attr["value"].tensor.tensor_shape.dim] == [1]

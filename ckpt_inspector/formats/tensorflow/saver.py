@@ -83,6 +83,17 @@ def exclude(meta: Message, variables: Collection[str]) -> set[str]:
     return _stop_saving(nodes, variables) | _stop_restoring(nodes, variables)
 
 
+def upgrade(meta: Message) -> None:
+    """Turn `RestoreSlice` ops, which read only V1 files, into `RestoreV2`, which also reads bundles."""
+    nodes = nodes_by_name(meta)
+    for reader in (node for node in nodes.values() if node.op == "RestoreSlice"):
+        columns = _columns(nodes, reader)
+        reader.op = "RestoreV2"
+        reader.attr.pop("dt", None)
+        reader.attr.pop("preferred_shard", None)
+        _set_columns(nodes, reader, columns)
+
+
 def _stop_saving(nodes: _Nodes, variables: Collection[str]) -> set[str]:
     idle, empty_shards = set(), set()
     for writer in (node for node in nodes.values() if node.op in _SAVE_OPS):
