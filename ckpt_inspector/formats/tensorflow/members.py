@@ -54,7 +54,7 @@ def kind_of(source: Source, head: bytes) -> Kind | None:
 
 def probe(source: Source, head: bytes) -> Confidence:
     kind = kind_of(source, head)
-    return Confidence.NO if kind is None else Confidence.LIKELY if kind == "npz" else Confidence.SURE
+    return Confidence.NO if kind is None else Confidence.LIKELY if kind in ("npz", "hdf5") else Confidence.SURE
 
 
 def root(folder: Folder, entry: str) -> tuple[Folder, str]:
