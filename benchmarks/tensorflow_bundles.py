@@ -8,6 +8,7 @@ from .harness import Row, Side, faster, framework, measure
 # The number of float32 variables, and the shape of each.
 BUNDLES = {"2 GiB": (512, (1024, 1024)), "50,000 variables": (50_000, (8, 8))}
 RENAME_MIB = 300
+LATE_IMPORTS = "pandas, google_crc32c, google.protobuf.descriptor_pb2, google.protobuf.message_factory"
 
 
 def run(scratch: Path) -> Iterator[Row]:
@@ -31,7 +32,7 @@ def _save(prefix: str, count: int, shape: tuple[int, ...]) -> None:
 def _listing(label: str, prefix: str) -> Row:
     ours, peer = measure(
         Side(
-            setup="import pandas, google_crc32c, google.protobuf.message_factory, ckpt_inspector as ci",  # late imports
+            setup=f"import {LATE_IMPORTS}, ckpt_inspector as ci",
             work=f"table = ci.load({prefix!r}).table()",
             answer="dict(zip(table['name'], table['shape']))",
         ),

@@ -197,4 +197,7 @@ class TFContents(Contents[Tensor]):
         return replace(self, graph_file=graph, tensors=constants(graph, graph.name), store=None, state=None, extras={})
 
     def _role(self, name: str, stored: Role) -> Role:
-        return "optimizer" if name in self.optimizer_names else "statistic" if STATISTIC.search(name) else stored
+        if name in self.optimizer_names:
+            return "optimizer"
+        may_match = "ing_" in name or "pop_" in name  # many times quicker than the search
+        return "statistic" if may_match and STATISTIC.search(name) else stored
