@@ -4,7 +4,7 @@ import pytest
 
 import ckpt_inspector as ci
 from tests.mxnet.building import finding
-from tests.support import FIXTURES, copy_case
+from tests.support import FIXTURES, copy_case, run_in
 
 RUN = FIXTURES / "tensorflow/tf1_stale_state"
 
@@ -64,3 +64,27 @@ def test_a_graph_alone_lists_its_variables(tmp_path):
     ckpt = ci.load(shutil.copy(RUN / "model.ckpt-100.meta", tmp_path))
     assert len(ckpt.table()) == 9 and not ckpt.table()["stored"].any()
     assert [f.code for f in ckpt.diagnose() if f.severity != "info"] == ["absent-companion"]
+
+
+SCOPED_SLOTS = """
+import sys, tensorflow as tf
+with tf.variable_scope("net"):
+    table = tf.get_variable("table", [6, 2], partitioner=tf.fixed_size_partitioner(2))
+    tf.train.MomentumOptimizer(0.1, 0.9).minimize(tf.reduce_sum(tf.convert_to_tensor(table)))
+with tf.Session() as sess:
+    if sys.argv[1] == "save":
+        sess.run(tf.global_variables_initializer())
+        tf.train.Saver().save(sess, sys.argv[2])
+    else:
+        tf.train.Saver().restore(sess, sys.argv[2])
+"""
+
+
+@pytest.mark.judge
+def test_slots_that_tensorflow_stores_in_part_are_carried_over(tmp_path):
+    run_in("tf1", "-c", SCOPED_SLOTS, "save", tmp_path / "old/m")
+    ckpt = ci.load(tmp_path / "old")
+    assert ckpt.table()["stored"].tolist().count(False) == 2
+    assert [f for f in ckpt.diagnose() if f.severity != "info"] == []
+    ckpt.export(tmp_path / "new")
+    run_in("tf1", "-c", SCOPED_SLOTS, "restore", tmp_path / "new/m")

@@ -17,7 +17,7 @@ from ...wire.sorted_table import Table
 from .bundle_data import Checked, Packed, swapped
 from .bundle_store import FLAT, HEADER_KEY, OBJECT_GRAPH, BundleStore, BundleTensor, shard_name, type_name
 from .schema import PROTO, read_shape
-from .slices import PIECE_MARK, assembled, piece_key, piece_shape, read_extents, tile
+from .slices import PIECE_MARK, Partition, assembled, lie_apart, piece_key, piece_shape, read_extents, tile
 from .store import Stored
 
 _MAX_SHARDS = 99_999
@@ -146,7 +146,7 @@ class _Entries:
 
     def _with_pieces(self, whole: BundleTensor, key: bytes, entry: Message, layout: Layout) -> BundleTensor:
         slices = [read_extents(PROTO.parse("TensorSliceProto", record, self._file)) for record in entry.slices]
-        keys = [piece_key(key, extents) for extents in slices] if tile(slices, layout.shape) else []
+        keys = [piece_key(key, extents) for extents in slices] if lie_apart(slices, layout.shape) else []
         pieces = [self.tensor(key, whole.name) for key in keys if key in self._records]
         wanted = [(piece_shape(extents, layout.shape), layout.dtype) for extents in slices] if keys else None
         if [(piece.shape, piece.dtype) for piece in pieces] != wanted:
@@ -154,6 +154,8 @@ class _Entries:
             return whole
         if not all(piece.stored for piece in pieces):
             return whole
+        if not tile(slices, layout.shape):
+            return replace(whole, partition=Partition(None, tuple(zip(slices, pieces, strict=True))))
         partition = assembled(self._file, layout.shape, layout.dtype, list(zip(slices, pieces, strict=True)))
         return replace(whole, data=partition.whole, partition=partition)
 

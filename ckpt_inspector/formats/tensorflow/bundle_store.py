@@ -123,8 +123,8 @@ class BundleStore(Store):
             yield BundleTensor(name=OBJECT_GRAPH, shape=(), dtype="string", data=data, record=self.object_graph_record)
 
     def _rows(self, key: bytes, tensor: Tensor) -> Iterator[_Row]:
-        data, shape, dtype = tensor.parts()
         record, partition = (tensor.record, tensor.partition) if isinstance(tensor, BundleTensor) else (b"", None)
+        data, shape, dtype = tensor.data, tensor.shape or (), tensor.dtype or ""
         entry = FLAT["BundleEntryProto"].FromString(record)
         if type_name(entry.dtype) != dtype:
             if (code := dtype_code(dtype)) is None:

@@ -14,12 +14,14 @@ from ...core.source import Source
 from ...core.tensor import Role, Tensor, known_shape
 from ...wire.protobuf import Message
 from . import renaming, saver
+from .bundle_store import BundleTensor
 from .constants import constants
 from .graph_file import GraphFile
 from .optimizer import optimizer_keys
 from .state_file import StateFile
 from .store import Store
 from .tensor_proto import to_proto
+from .v1 import V1Store
 from .variables import Variable, graph_variables, object_variables
 from .view import graph_view
 
@@ -86,8 +88,9 @@ class TFContents(Contents[Tensor]):
 
     @cached_property
     def missing(self) -> Sequence[Tensor]:
-        """A local variable is not meant to be stored."""
-        return [row for row in self.rows if not row.stored and row.collection != "local"]
+        """A local variable is not meant to be stored, and in an undamaged file an entry holds all that was saved."""
+        listed = set() if self.damage else {tensor.name for tensor in self.tensors}
+        return [row for row in self.rows if not row.stored and row.collection != "local" and row.name not in listed]
 
     @cached_property
     def wanted(self) -> Sequence[Wanted] | None:
@@ -134,7 +137,10 @@ class TFContents(Contents[Tensor]):
         return facts | (store.facts() if store else {})
 
     def outputs(self) -> list[Output]:
-        outputs = [self.graph_file.output()] if self.graph_file else []
+        graph = self.graph_file
+        if graph and isinstance(self.store, V1Store):  # it becomes a bundle, which the old Saver has to read
+            graph = graph.edited(saver.upgrade)
+        outputs = [graph.output()] if graph else []
         if self.store:
             outputs += self.store.outputs(self.tensors)
         if self.state:
@@ -191,6 +197,10 @@ class TFContents(Contents[Tensor]):
         if added and self.graph_file and self.store.is_saver_format:
             return replace(result, graph_file=self.graph_file.edited(lambda meta: saver.include(meta, added)))
         return result
+
+    def adopted(self, name: str, tensor: Tensor) -> Tensor:
+        """A bundle's tensor keeps its record, which holds its exact type code."""
+        return replace(tensor, name=name) if isinstance(tensor, BundleTensor) else super().adopted(name, tensor)
 
     def with_frozen_graph(self, graph: GraphFile) -> Self:
         """Nothing but this bare graph, and its constants."""

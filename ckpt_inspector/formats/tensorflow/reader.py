@@ -13,7 +13,7 @@ from .constants import constants
 from .contents import TFContents
 from .graph_file import GraphFile, read_graph_file
 from .members import Siblings, StoreKind
-from .state_file import StateFile, base_name, read_state
+from .state_file import StateFile, base_name, read_state, without_shards
 from .store import Stored
 from .variables import graph_variables
 
@@ -44,7 +44,7 @@ def read(folder: Folder, entry: str) -> TFContents:
 
     def read_run(name: str) -> StateFile:
         state = read_state(name, member(name))
-        path, prefix = state.current, base_name(state.current)
+        path, prefix = without_shards(state.current), base_name(state.current)
         here = os.path.normpath(folder.path(prefix)) == os.path.normpath(os.path.join(folder.path(), path))  # noqa: PTH118
         return replace(state, present=tuple(siblings.prefixes), leads_there=here and prefix in siblings.prefixes)
 

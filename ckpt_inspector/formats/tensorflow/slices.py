@@ -24,9 +24,12 @@ Box = tuple[range, ...]
 
 @dataclass(frozen=True)
 class Partition:
-    """How the data `whole` is stored."""
+    """How the data `whole` is stored. It is None if the pieces leave gaps.
 
-    whole: Source
+    TensorFlow writes such entries itself: inside a variable scope, each part of a slot gets a key of its own.
+    """
+
+    whole: Source | None
     pieces: tuple[tuple[Extents, Tensor], ...]
 
 
@@ -65,12 +68,15 @@ def _box(extents: Extents, shape: Shape) -> Box:
 
 def tile(pieces: Sequence[Extents], shape: Shape) -> bool:
     """Whether each element is in exactly one piece."""
+    return lie_apart(pieces, shape) and sum(prod(piece_shape(extents, shape)) for extents in pieces) == prod(shape)
+
+
+def lie_apart(pieces: Sequence[Extents], shape: Shape) -> bool:
+    """Whether the pieces are inside the shape, and do not overlap."""
     if not pieces or any(len(extents) != len(shape) for extents in pieces):
         return False
     boxes = [_box(extents, shape) for extents in pieces]
     if not all(0 <= axis.start <= axis.stop <= size for box in boxes for axis, size in zip(box, shape, strict=True)):
-        return False
-    if sum(prod(map(len, box)) for box in boxes) != prod(shape):
         return False
     starts = np.array([[axis.start for axis in box] for box in boxes])
     stops = np.array([[axis.stop for axis in box] for box in boxes])

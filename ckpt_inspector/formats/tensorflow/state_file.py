@@ -44,7 +44,12 @@ class StateFile:
 
 def base_name(path: str) -> str:
     """Only this much of a stored path is ever used, so none leads outside the folder."""
-    return re.split(r"[/\\]", path)[-1]
+    return re.split(r"[/\\]", without_shards(path))[-1]
+
+
+def without_shards(path: str) -> str:
+    """A sharded V1 checkpoint is listed by a pattern."""
+    return re.sub(r"-\?{5}-of-\d{5}$", "", path)
 
 
 def is_state_file(head: bytes) -> bool:

@@ -40,7 +40,7 @@ class V1Store(BundleStore):
     def export_losses(self, tensors: Sequence[Tensor]) -> list[str]:
         return [
             f"The V1 format: the tensors are upgraded to a bundle, restored by the prefix {self.path}. That takes "
-            "TensorFlow 0.12 or later, and a new Saver if the graph is older than that."
+            "TensorFlow 0.12 or later."
         ]
 
 

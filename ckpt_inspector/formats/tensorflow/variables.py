@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ...core.tensor import PartialShape
 from ...wire.protobuf import Message
 from .graph_file import attribute, node_name, nodes_by_name
+from .restore_function import keys_by_node
 from .schema import PROTO, dtype_name, read_shape
 
 VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp", "AutoReloadVariable"})
@@ -65,14 +66,14 @@ def graph_variables(meta: Message) -> dict[str, Variable]:
 
 def object_variables(meta: Message, objects: Message) -> dict[str, Variable]:
     """The variables of a TF2 SavedModel, whose objects have the same numbers in the graph and in the bundle."""
-    nodes, variables = nodes_by_name(meta), {}
+    nodes, variables = {key: (node,) for node, key in keys_by_node(meta).items()}, {}
     for saved, tracked in zip(meta.object_graph_def.nodes, objects.nodes, strict=False):
         if saved.HasField("variable"):
             variable = saved.variable
             for key in (str(entry.checkpoint_key) for entry in tracked.attributes if entry.name == "VARIABLE_VALUE"):
                 variables[key] = Variable(
                     key,
-                    (variable.name,) if variable.name in nodes else (),
+                    nodes.get(key, ()),
                     read_shape(variable.shape),
                     dtype_name(variable.dtype),
                     "trainable" if variable.trainable else "global",

@@ -9,7 +9,6 @@ from .attributes import Attributes, element_count
 from .dataflow import Dataflow
 from .graph_file import attribute
 from .plumbing import INPUT_OP, find_plumbing
-from .restore_function import keys_by_node
 from .variables import VARIABLE_OPS
 
 SMALL_CONSTANT = 64  # elements
@@ -18,7 +17,6 @@ _INIT_SIGNATURE = "__saved_model_init_op"
 
 def graph_view(meta: Message, rows: Mapping[str, str], tensors: Mapping[str, Tensor]) -> Graph:
     """`rows` gives the table's row for the name of a node, and `tensors` the tensor of a row."""
-    rows = {**rows, **{node: key for node, key in keys_by_node(meta).items() if key in tensors}}
     records = list(meta.graph_def.node)
     flow = Dataflow(records)
     parameters: dict[int, Tensor | None] = {}
