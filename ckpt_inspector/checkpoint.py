@@ -15,11 +15,12 @@ from .core.contents import Contents
 from .core.errors import CheckpointError, CheckpointWarning, FixRefusedError, OptionError
 from .core.findings import Finding, Fix
 from .core.graph import Graph
-from .core.options import checked_options
+from .core.options import INPUTS, checked_options
 from .core.rules import Question, Remedy
+from .core.shapes import Inference, InputShapes
 from .core.target import Framework, Target
-from .core.tensor import Tensor
-from .core.text import counted, format_bytes, suggestion
+from .core.tensor import PartialShape, Tensor
+from .core.text import counted, format_bytes, listed, suggestion
 from .exporting import ExportReport
 from .recipe import Recipe, Step
 
@@ -133,6 +134,29 @@ class Checkpoint:
         """A row per tensor. Reads no weights."""
         return table.tensor_table(self._contents.rows)
 
+    def states(self) -> "pd.DataFrame":
+        """A row per optimizer slot, with the parameter that it belongs to."""
+        return table.states_table(self._contents.rows)
+
+    def infer(self, inputs: InputShapes | None = None) -> Inference | None:
+        """All that shape inference finds, mismatches included. None without a graph that we have shape rules for."""
+        return self._contents.infer(self._input_shapes(inputs)) if self.graph else None
+
+    def shapes(self, inputs: InputShapes | None = None) -> dict[str, PartialShape | None]:
+        """The shape of every variable and output, with None for what neither `inputs` nor the weights fix."""
+        inference = self.infer(inputs)
+        if inference is None:
+            cause = (
+                f"shapes are not inferred for {self._origin.format.title} graphs" if self.graph else "there is no graph"
+            )
+            raise CheckpointError(f"{self.name}: {cause}. table() has the shapes of the tensors.")
+        if inference.mismatches:
+            raise CheckpointError(f"{self.name}: the shapes do not fit: {inference.mismatches[0].message}.")
+        if unknown := inference.unknown_operators:
+            message = f"{self.name}: there is no shape rule for {listed(unknown, 12)}, so what depends on that is None."
+            warnings.warn(message, CheckpointWarning, stacklevel=2)
+        return dict(inference.named)
+
     def array(self, name: str) -> NDArray[Any]:
         """One tensor as a dense NumPy array."""
         tensor = self._stored(name)
@@ -154,12 +178,14 @@ class Checkpoint:
         error: str | BaseException | None = None,
         like: "Checkpoint | PathLike | None" = None,
         values: bool = False,
+        inputs: InputShapes | None = None,
     ) -> list[Finding]:
         """Findings, worst first; but one that explains the pasted `error` leads.
 
         `like` is a graph or checkpoint to be loaded into. Weights are read only with `values=True`.
+        `inputs` are shapes that the graph has to take.
         """
-        question = Question(diagnosis.parse_target(target))
+        question = Question(diagnosis.parse_target(target), inputs=self._input_shapes(inputs))
         if like is not None:
             model = _opened(like)
             question = replace(question, like=model._contents, like_path=model.path)
@@ -207,6 +233,12 @@ class Checkpoint:
 
     def _repr_html_(self) -> str:
         return display.as_html(self.name, self.summary(), self._contents.rows, self.diagnose())
+
+    def _input_shapes(self, inputs: InputShapes | None) -> InputShapes:
+        try:
+            return {name: tuple(shape) for name, shape in INPUTS.checked({} if inputs is None else inputs).items()}
+        except OptionError as error:
+            raise OptionError(f"{self.name}: {error}") from None
 
     def _stored(self, name: str) -> Tensor:
         tensor = self._contents.tensor(name)

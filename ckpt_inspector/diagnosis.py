@@ -43,13 +43,13 @@ def diagnose(
 def explain(error: str, checkpoint_name: str = "") -> list[Finding]:
     """What an error text means in general. `checkpoint_name` is a checkpoint that was searched for it in vain."""
     checks = [*rules.CHECKS, *(check for format in FORMATS for check in format.checks)]
-    meanings = dict.fromkeys(check.explanation for check, _, _ in _symptoms(checks, error))
+    meanings = {check.explanation: check.snippet for check, _, _ in _symptoms(checks, error)}
     if not meanings:
         return [Finding("unknown-error", "info", "The pasted error is not one that ckpt_inspector knows.")]
     absent = f"{checkpoint_name}, as it is now, does not have the fault behind the pasted error. " * bool(
         checkpoint_name
     )
-    return [Finding("known-error", "info", absent + " ".join(meanings))]
+    return [Finding("known-error", "info", absent + " ".join(meanings), snippet="".join(meanings.values()))]
 
 
 def _symptoms(checks: Sequence[Check[Any]], error: str) -> Iterator[tuple[Check[Any], Symptom, str]]:

@@ -8,6 +8,7 @@ from typing import IO, Generic, NamedTuple, Self, TypeVar, cast
 
 from .errors import OptionError, UnreadableError
 from .graph import Graph
+from .shapes import Inference, InputShapes
 from .source import Source
 from .tensor import PartialShape, Tensor
 from .text import suggestion
@@ -67,6 +68,10 @@ class Contents(ABC, Generic[T_co]):
     def missing(self) -> Sequence[Tensor]:
         """The rows that ought to have values, and have none."""
         return [row for row in self.rows if not row.stored]
+
+    def infer(self, inputs: InputShapes) -> Inference | None:
+        """The shapes in the graph, given those of some inputs. None if the format has no shape rules."""
+        return None
 
     def spelled(self, name: str) -> str:
         """How this checkpoint would write the name of a parameter that another file names."""

@@ -1,16 +1,18 @@
 """The options of a fix: declared once, then checked here and shown by the widget, the CLI and the docs."""
 
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Any, Literal
 
 from .errors import OptionError
 from .tensor import Tensor
 from .text import suggestion
 
-OptionKind = Literal["flag", "text", "choice", "regex", "names", "mapping", "checkpoint"]
+OptionKind = Literal["flag", "text", "choice", "regex", "names", "mapping", "checkpoint", "shapes", "number"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Option:
 
 NAMES = Option("names", "names", "The tensors to change, by name.")
 MATCH = Option("match", "regex", "The tensors to change, by a regular expression searched for in their names.")
+INPUTS = Option("inputs", "shapes", "The shape of each input.")
 
 
 def checked_options(declared: Sequence[Option], given: Mapping[str, object]) -> dict[str, Any]:
@@ -99,6 +102,24 @@ def _mapping(value: object) -> dict[str, str]:
     return {_text(key): _text(item) for key, item in value.items()}
 
 
+def _number(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise TypeError("a number")
+    return float(value)
+
+
+def _shapes(value: object) -> dict[str, list[int | None]]:
+    wanted = "a mapping from input names to lists of sizes, such as {'data': [1, 3, 224, 224]}"
+    if not isinstance(value, Mapping) or not all(isinstance(shape, list | tuple) for shape in value.values()):
+        raise TypeError(wanted)
+    sizes = [size for shape in value.values() for size in shape if size is not None]
+    if not all(
+        isinstance(size, Integral) and not isinstance(size, bool) and 0 <= int(size) < 1 << 62 for size in sizes
+    ):
+        raise TypeError(wanted)
+    return {_text(name): [None if size is None else int(size) for size in shape] for name, shape in value.items()}
+
+
 def _path(value: object) -> str:
     if not isinstance(value, str | os.PathLike):
         raise TypeError("a checkpoint or its path")
@@ -113,4 +134,6 @@ _READERS: dict[OptionKind, Callable[[object], Any]] = {
     "names": _names,
     "mapping": _mapping,
     "checkpoint": _path,
+    "shapes": _shapes,
+    "number": _number,
 }

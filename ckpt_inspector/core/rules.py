@@ -1,12 +1,13 @@
 """How a check and a fix are declared. A rule's module holds its explanation, detection, options and edit."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from .contents import Contents
 from .findings import Finding, Fix, Safety
 from .options import Option
+from .shapes import InputShapes
 from .target import Target
 
 C = TypeVar("C", bound=Contents[Any])
@@ -19,6 +20,7 @@ class Question:
     target: Target | None = None
     like: Contents[Any] | None = None
     like_path: str = ""
+    inputs: InputShapes = field(default_factory=dict)
     reported: bool = False  # the pasted error is a symptom of the check that is being asked
     subject: str = ""  # the name in that error, if it has one
 
@@ -46,6 +48,7 @@ class Check(Generic[C]):
     detect: Callable[[C, Question], Iterable[Finding]]
     symptoms: tuple[Symptom, ...] = ()
     reads_values: bool = False
+    snippet: str = ""  # code that helps with the error even when there is no file
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -32,6 +32,14 @@ def known_shape(shape: PartialShape | None) -> Shape | None:
     return None if shape is None or None in shape else tuple(size or 0 for size in shape)
 
 
+class Slot(NamedTuple):
+    """Where optimizer state belongs: under the file's own key `parameter`, at `position` in that parameter's state."""
+
+    parameter: int | str
+    position: int
+    parameter_name: str | None  # its row, if a file tells
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Tensor:
     """One row of the table. A format subclasses it to keep what its writer needs.
@@ -46,6 +54,7 @@ class Tensor:
     data: Source | Sparse | None = None
     collection: str | None = None
     role: Role = "weight"
+    slot: Slot | None = None
 
     @property
     def stored(self) -> bool:

@@ -88,3 +88,21 @@ def test_slots_that_tensorflow_stores_in_part_are_carried_over(tmp_path):
     assert [f for f in ckpt.diagnose() if f.severity != "info"] == []
     ckpt.export(tmp_path / "new")
     run_in("tf1", "-c", SCOPED_SLOTS, "restore", tmp_path / "new/m")
+
+
+@pytest.mark.parametrize(
+    ("case", "slot", "parameter", "position"),
+    [
+        ("tf1_adam_ema", "net/fc1/kernel/Adam_1", "net/fc1/kernel", 1),
+        ("tf1_sliced_sharded", "cols/Momentum", "cols", 0),
+        (
+            "tf2_object_slots",
+            "model/scale/.OPTIMIZER_SLOT/optimizer/m/.ATTRIBUTES/VARIABLE_VALUE",
+            "model/scale/.ATTRIBUTES/VARIABLE_VALUE",
+            0,
+        ),
+    ],
+)
+def test_slots_are_tied_to_their_parameters(case, slot, parameter, position):
+    row = ci.load(FIXTURES / "tensorflow" / case).states().set_index("name").loc[slot]
+    assert (row["parameter_name"], row["slot"]) == (parameter, position)

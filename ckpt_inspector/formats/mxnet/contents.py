@@ -6,14 +6,15 @@ from functools import cached_property
 from typing import Self
 
 from ...core.contents import Contents, Output, Wanted
-from ...core.errors import FixRefusedError
+from ...core.errors import FixRefusedError, OptionError
 from ...core.graph import Graph
+from ...core.shapes import Inference, InputShapes
 from ...core.source import Source
 from ...core.target import format_version
-from ...core.tensor import Role, Tensor, known_shape
-from ...core.text import listed
+from ...core.tensor import PartialShape, Role, Tensor, known_shape
+from ...core.text import listed, suggestion
 from .containers import params_output
-from .declared_shapes import parameter_shapes
+from .inference import infer
 from .ndarray import DTYPES, Layout, NDArray
 from .params import ParamsFile
 from .symbol import Symbol
@@ -49,7 +50,7 @@ class MXNetContents(Contents[NDArray]):
     def wanted(self) -> Sequence[Wanted] | None:
         if self.symbol is None:
             return None
-        shapes = parameter_shapes(self.symbol)
+        shapes = infer(self.symbol, {}, {}, ()).named  # without the arrays, whose names may be the wrong ones
         return [Wanted(name, shapes.get(name), v.collection) for name, v in self.variables.items() if v.is_parameter]
 
     @cached_property
@@ -66,6 +67,28 @@ class MXNetContents(Contents[NDArray]):
                         name=name, shape=known_shape(shape), dtype=None, collection=collection, role=role
                     )
         return tuple(rows.values())
+
+    @property
+    def input_names(self) -> list[str]:
+        return [name for name, variable in self.variables.items() if not variable.is_parameter]
+
+    def infer(self, inputs: InputShapes) -> Inference:
+        if self.symbol is None:
+            raise OptionError(f"{self.name}: there is no graph to infer shapes in.")
+        for name in inputs:
+            if name not in self.variables:
+                raise OptionError(f"{self.symbol_name} has no input {name!r}. {suggestion(name, self.input_names)}")
+        key = tuple((name, tuple(shape)) for name, shape in inputs.items())
+        if key not in self._inferences:
+            for old in [old for old in self._inferences if old]:  # keep the one without inputs, and the latest
+                del self._inferences[old]
+            stored = {array.name: array.shape for array in self.tensors if array.shape is not None}
+            self._inferences[key] = infer(self.symbol, dict(key), stored, self.input_names)
+        return self._inferences[key]
+
+    @cached_property
+    def _inferences(self) -> dict[tuple[tuple[str, PartialShape], ...], Inference]:
+        return {}
 
     @property
     def is_np_shape(self) -> bool:
@@ -85,7 +108,7 @@ class MXNetContents(Contents[NDArray]):
         if self.params and layouts:
             is_list = self.params.container == "list"
             facts["Layout"] = f"{listed(layouts)} records" if is_list else self.params.container
-        if inputs := [name for name, variable in self.variables.items() if not variable.is_parameter]:
+        if inputs := self.input_names:
             facts["Inputs"] = listed(inputs, 8)
         return facts
 

@@ -97,16 +97,33 @@ class Symbol:
 
     def ancestors(self, positions: Iterable[int]) -> set[int]:
         """These nodes and all that they depend on."""
-        reached = set(positions)
-        for position in reversed(range(len(self.nodes))):
-            if position in reached:
+        return set(self.depth_first(positions))
+
+    def depth_first(self, positions: Iterable[int]) -> list[int]:
+        """The same, each after its inputs, in the order in which MXNet lists arguments and outputs."""
+        order, seen = [], set()
+        stack = [(position, False) for position in reversed(list(positions))]
+        while stack:
+            position, is_expanded = stack.pop()
+            if is_expanded:
+                order.append(position)
+            elif position not in seen:
+                seen.add(position)
                 node = self.nodes[position]
-                reached.update((entry[0] for entry in node.inputs), node.control_deps)
-        return reached
+                stack.append((position, True))
+                stack += [(source, False) for source in reversed([*(e[0] for e in node.inputs), *node.control_deps])]
+        return order
+
+    def sorted(self) -> "Symbol":
+        """With every node after its inputs again, once a node has been given a later one as an input."""
+        return self._keeping(self.depth_first(range(len(self.nodes))))
 
     def pruned(self) -> "Symbol":
         """Without the top-level nodes that no output reaches."""
-        moved = {old: new for new, old in enumerate(sorted(self.ancestors(head[0] for head in self.heads)))}
+        return self._keeping(sorted(self.ancestors(head[0] for head in self.heads)))
+
+    def _keeping(self, positions: Sequence[int]) -> "Symbol":
+        moved = {old: new for new, old in enumerate(positions)}
         nodes = tuple(_renumbered(self.nodes[old], moved.__getitem__) for old in moved)
         return replace(self, nodes=nodes, heads=tuple((moved[head[0]], *head[1:]) for head in self.heads))
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,13 +12,13 @@ from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError
 from ...core.graph import Graph
 from ...core.source import Source
-from ...core.tensor import Role, Tensor, known_shape
+from ...core.tensor import Role, Slot, Tensor, known_shape
 from ...wire.protobuf import Message
 from . import renaming, saver
 from .bundle_store import BundleTensor
 from .constants import constants
 from .graph_file import GraphFile
-from .optimizer import optimizer_keys
+from .optimizer import optimizer_slots
 from .state_file import StateFile
 from .store import Store
 from .tensor_proto import to_proto
@@ -64,13 +65,18 @@ class TFContents(Contents[Tensor]):
         }
 
     @cached_property
-    def optimizer_names(self) -> Collection[str]:
-        """The rows that are optimizer state."""
+    def optimizer_names(self) -> Mapping[str, Slot | None]:
+        """The rows that are optimizer state. What all parameters share, such as `beta1_power`, is no slot."""
         if self.is_frozen:
-            return frozenset()
+            return {}
         meta = self.graph_file.meta if self.graph_file else None
         names = [tensor.name for tensor in self.tensors]
-        return optimizer_keys(names, self.variables, meta, self.store.object_graph if self.store else None)
+        slots: dict[str, Slot | None] = {}
+        counts = Counter[str]()
+        for name, parameter, _ in optimizer_slots(names, self.variables, meta, self.store and self.store.object_graph):
+            slots[name] = None if parameter is None else Slot(parameter, counts[parameter], parameter)
+            counts[parameter or ""] += 1
+        return slots
 
     @cached_property
     def rows(self) -> Sequence[Tensor]:
@@ -79,7 +85,11 @@ class TFContents(Contents[Tensor]):
             variable, role = self.variables.get(tensor.name), self._role(tensor.name, tensor.role)
             collection = variable.collection if variable else None
             is_same = role == tensor.role and collection == tensor.collection
-            rows[tensor.name] = tensor if is_same else replace(tensor, collection=collection, role=role)
+            rows[tensor.name] = (
+                tensor
+                if is_same
+                else replace(tensor, collection=collection, role=role, slot=self.optimizer_names.get(tensor.name))
+            )
         for name, v in self.variables.items():
             if name not in rows:
                 shape, role = known_shape(v.shape), self._role(name, "weight")
@@ -200,7 +210,9 @@ class TFContents(Contents[Tensor]):
 
     def adopted(self, name: str, tensor: Tensor) -> Tensor:
         """A bundle's tensor keeps its record, which holds its exact type code."""
-        return replace(tensor, name=name) if isinstance(tensor, BundleTensor) else super().adopted(name, tensor)
+        return (
+            replace(tensor, name=name, slot=None) if isinstance(tensor, BundleTensor) else super().adopted(name, tensor)
+        )
 
     def with_frozen_graph(self, graph: GraphFile) -> Self:
         """Nothing but this bare graph, and its constants."""

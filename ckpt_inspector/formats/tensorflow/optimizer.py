@@ -39,12 +39,6 @@ class Slot(NamedTuple):
     slot: str
 
 
-def optimizer_keys(
-    names: Iterable[str], variables: Mapping[str, Variable], meta: Message | None, object_graph: Message | None
-) -> set[str]:
-    return {slot.name for slot in optimizer_slots(names, variables, meta, object_graph)}
-
-
 def optimizer_slots(
     names: Iterable[str], variables: Mapping[str, Variable], meta: Message | None, object_graph: Message | None
 ) -> list[Slot]:

@@ -3,9 +3,35 @@
 from typing import Any
 
 from ....core.rules import Check, Remedy
-from . import companions, damage, densify, fix_gamma, names, np_shape, sparsify, strip_training_head, tags, version_gaps
+from . import (
+    companions,
+    damage,
+    densify,
+    fix_gamma,
+    names,
+    np_shape,
+    set_input_size,
+    sparsify,
+    strip_training_head,
+    tags,
+    version_gaps,
+    weight_shapes,
+)
 
-_MODULES = (damage, companions, version_gaps, np_shape, densify, sparsify, names, tags, strip_training_head, fix_gamma)
+_MODULES = (
+    damage,
+    companions,
+    version_gaps,
+    np_shape,
+    densify,
+    sparsify,
+    names,
+    tags,
+    strip_training_head,
+    weight_shapes,
+    set_input_size,
+    fix_gamma,
+)
 
 CHECKS: tuple[Check[Any], ...] = tuple(check for module in _MODULES for check in module.CHECKS)
 REMEDIES: tuple[Remedy[Any], ...] = tuple(remedy for module in _MODULES for remedy in module.REMEDIES)

@@ -67,7 +67,7 @@ def _detect_unused(contents: MXNetContents, question: Question) -> Iterator[Find
             "SymbolBlock.imports refuses those; Module ignores them."
         )
         # An unused array may be a missing parameter under another name, or one of several supposed inputs.
-        inputs = [name for name, v in contents.variables.items() if not v.is_parameter and not name.endswith("label")]
+        inputs = [name for name in contents.input_names if not name.endswith("label")]
         is_spare = not missing and len(inputs) < 2 and len(unused) < len(contents.tensors)
         fix = drop.DROP.propose("Drop the unused arrays", "", "safe" if is_spare else "lossy", names=list(unused))
         yield Finding("unused-parameters", error_if(uses_gluon(question.target)), message, unused, (fix,))
@@ -83,7 +83,7 @@ def _detect_repeats(contents: MXNetContents, question: Question) -> Iterator[Fin
 
 
 def _detect_inputs(contents: MXNetContents, question: Question) -> Iterator[Finding]:
-    inputs = [name for name, variable in contents.variables.items() if not variable.is_parameter]
+    inputs = contents.input_names
     if question.reported and inputs and contents.params:
         message = (
             f"The inputs of {contents.symbol_name} are {listed(inputs, 12)}. A loader takes any that it is not told of "

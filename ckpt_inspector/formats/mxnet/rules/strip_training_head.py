@@ -55,7 +55,7 @@ def _variable_names(symbol: Symbol) -> set[str]:
 
 def _labels(contents: MXNetContents, stripped: Symbol) -> tuple[list[str], list[str]]:
     """The inputs that only the heads need, and the labels that some output needs even without the heads."""
-    inputs = [name for name, variable in contents.variables.items() if not variable.is_parameter]
+    inputs = contents.input_names
     kept = _variable_names(stripped)
     return [name for name in inputs if name not in kept], [n for n in inputs if n in kept and n.endswith("label")]
 
