@@ -1,11 +1,17 @@
 """What shape inference finds out about a graph."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from .errors import OptionError
 from .tensor import PartialShape
 
 InputShapes = Mapping[str, PartialShape]
+
+_SEPARATOR = re.compile(r"\s*[,xX\N{MULTIPLICATION SIGN}]\s*|\s+")
+_SIZE = re.compile("[0-9]{1,18}")
+_UNKNOWN = ("?", "None", "-1")
 
 
 @dataclass(frozen=True)
@@ -35,3 +41,16 @@ class Inference:
 def format_shape(shape: PartialShape | None) -> str:
     """`(1, 3, ?, ?)`."""
     return "unknown" if shape is None else str(tuple(shape)).replace("None", "?")
+
+
+def parse_shape(text: str) -> PartialShape:
+    """Reads `1,3,224,224`, `1x3x224x224` and `(?, 3, 224, 224)`. Empty brackets are a scalar."""
+    inner = text.strip()
+    if inner[:1] + inner[-1:] in ("()", "[]"):
+        inner = inner[1:-1].strip()
+        if not inner:
+            return ()
+    words = _SEPARATOR.split(inner.removesuffix(",").rstrip())
+    if not all(word in _UNKNOWN or _SIZE.fullmatch(word) for word in words):
+        raise OptionError(f"{text!r} is not a shape. Write sizes such as 1,3,224,224, with ? for an unknown one.")
+    return tuple(None if word in _UNKNOWN else int(word) for word in words)
