@@ -54,8 +54,11 @@ def infer(symbol: Symbol, given: Mapping[str, Known], stored: Mapping[str, Known
 class _Solver:
     """Always runs the earliest node that has news. Knowledge only grows, so each node runs a bounded number of times."""
 
-    def __init__(self, symbol: Symbol, is_np_shape: bool, given: Mapping[str, Known], stored: Mapping[str, Known]) -> None:
+    def __init__(
+        self, symbol: Symbol, is_np_shape: bool, given: Mapping[str, Known], stored: Mapping[str, Known]
+    ) -> None:
         self.nodes = symbol.nodes
+        self.version: tuple[int, ...] = symbol.version or ()
         self.is_np_shape = is_np_shape
         self.stored = stored
         self.shapes: dict[tuple[int, int], PartialShape] = {}
@@ -80,7 +83,9 @@ class _Solver:
         if shape is not None:
             self.shapes[position, 0] = shape
         if stored is not None and declared is not None and _merged(stored, declared) is None:
-            message = f"{node.name} is stored as {format_shape(stored)}, and the graph declares {format_shape(declared)}"
+            message = (
+                f"{node.name} is stored as {format_shape(stored)}, and the graph declares {format_shape(declared)}"
+            )
             self.mismatches[position] = message, node.name
             self.shapes[position, 0] = declared
 
@@ -104,7 +109,11 @@ class _Solver:
     def blame(self, position: int, cause: str, tensor: str | None = None) -> None:
         if position not in self.mismatches:
             node, shapes = self.nodes[position], self._calls[position].inputs
-            taken = [format_shape(s) for e, s in zip(node.inputs, shapes, strict=True) if self.nodes[e[0]].name not in self.stored]
+            taken = [
+                format_shape(s)
+                for e, s in zip(node.inputs, shapes, strict=True)
+                if self.nodes[e[0]].name not in self.stored
+            ]
             given = f", given {listed(taken, 6)}" if taken and set(taken) != {"unknown"} else ""
             self.mismatches[position] = f"at {node.name} ({node.op}){given}: {cause}", tensor
 
@@ -146,6 +155,7 @@ class _Call:
         self.node = solver.nodes[position]
         self.settings = Settings(self.node, operator.defaults)
         self.is_np_shape = solver.is_np_shape
+        self.version = solver.version
         self.operator = operator
         self._solver = solver
         self._position = position

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 from ....core.tensor import PartialShape
 from ..settings import as_bool, as_ints
 from ..symbol import Symbol, SymbolNode
+
+_integers = lru_cache(maxsize=1024)(as_ints)  # a graph repeats a few values many times
 
 
 class ShapeError(Exception):
@@ -17,6 +20,7 @@ class Settings:
     """A node's settings, with the operator's defaults for those that are left out."""
 
     def __init__(self, node: SymbolNode, defaults: Mapping[str, str]) -> None:
+        self.node = node
         self._given = node.settings
         self._defaults = defaults
 
@@ -35,13 +39,13 @@ class Settings:
 
     def integers(self, name: str) -> tuple[int, ...]:
         """A lone number counts as one item, and None as none."""
-        numbers = as_ints(self.text(name)) if self.is_set(name) else ()
+        numbers = _integers(self.text(name)) if self.is_set(name) else ()
         if numbers is None:
             raise self.unreadable(name)
         return numbers
 
     def integer(self, name: str) -> int:
-        numbers = as_ints(self.text(name))
+        numbers = _integers(self.text(name))
         if numbers is None or len(numbers) != 1:
             raise self.unreadable(name)
         return numbers[0]
@@ -68,6 +72,7 @@ class Call(Protocol):
 
     node: SymbolNode
     settings: Settings
+    version: tuple[int, ...]  # of the release that wrote the graph; empty before 0.9
     is_np_shape: bool  # otherwise there are no scalars, and a 0 in a declared shape is unknown
 
     @property
@@ -90,6 +95,7 @@ class Call(Protocol):
 class SubgraphShapes:
     variables: Mapping[str, PartialShape | None]
     heads: Sequence[PartialShape | None]
+    multiply_adds: int | None = None
 
 
 Rule = Callable[[Call], None]
@@ -120,7 +126,9 @@ def operator(
     def register(rule: Rule) -> Rule:
         for spellings in (name.split("|") for name in names):
             assert OPERATORS.keys().isdisjoint(spellings), spellings
-            OPERATORS.update(dict.fromkeys(spellings, Operator(spellings[0], defaults or {}, rule, outputs, multiply_adds)))
+            OPERATORS.update(
+                dict.fromkeys(spellings, Operator(spellings[0], defaults or {}, rule, outputs, multiply_adds))
+            )
         return rule
 
     return register
