@@ -4,11 +4,13 @@ import html
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
+from .analysis.nesting import nest, slot_owners
 from .core.findings import Finding
 from .core.tensor import Tensor
 from .core.text import counted, format_bytes, printable
 
 COLUMNS = ("name", "shape", "dtype", "stype", "collection", "size")
+SLOT_MARK = "└ "
 _MOST_ROWS = 20
 _MOST_FINDINGS = 10
 _NOT_CHECKED = "No target was checked and values were not read: use .diagnose(target=..., values=True)."
@@ -42,7 +44,7 @@ def as_text(name: str, summary: Mapping[str, str], rows: Sequence[Tensor], findi
         lines += textwrap.wrap(printable(str(finding)), 100, subsequent_indent="  ", break_on_hyphens=False)
     lines += _findings_notes(findings)
     if rows:
-        lines += ["", *aligned([COLUMNS, *map(cells, rows[:_MOST_ROWS])]), *_rows_notes(rows)]
+        lines += ["", *aligned([COLUMNS, *_first_lines(rows)]), *_rows_notes(rows)]
     return "\n".join(lines)
 
 
@@ -52,11 +54,19 @@ def as_html(name: str, summary: Mapping[str, str], rows: Sequence[Tensor], findi
     parts += map(_finding_html, findings[:_MOST_FINDINGS])
     parts += map(_note_html, _findings_notes(findings))
     if rows:
-        head, body = _row_html("th", COLUMNS), "".join(_row_html("td", cells(row)) for row in rows[:_MOST_ROWS])
+        head, body = _row_html("th", COLUMNS), "".join(_row_html("td", line) for line in _first_lines(rows))
         parts.append(f'<table class="ckpt-rows"><thead>{head}</thead><tbody>{body}</tbody></table>')
         parts += map(_note_html, _rows_notes(rows))
     # The two other classes keep MathJax from typesetting a name with dollar signs.
     return f'<div class="ckpt-static tex2jax_ignore mathjax_ignore">{_STYLE}{"".join(parts)}</div>'
+
+
+def _first_lines(rows: Sequence[Tensor]) -> list[list[str]]:
+    """The cells of the rows that there is room for, with optimizer slots under their parameters."""
+    by_name = {row.name: row for row in rows}
+    order, nested = nest(list(by_name), slot_owners(rows))
+    lines = {name: cells(by_name[name]) for name in order[:_MOST_ROWS]}
+    return [[SLOT_MARK * (name in nested) + first, *rest] for name, (first, *rest) in lines.items()]
 
 
 def _findings_notes(findings: Sequence[Finding]) -> list[str]:

@@ -9,16 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from .analysis.nesting import slot_owners
 from .checkpoint import Checkpoint, PathLike, load
-from .core.errors import CheckpointError, CheckpointWarning, UnreadableError
+from .core.errors import CheckpointError, CheckpointWarning, OptionError, UnreadableError
 from .core.findings import Finding, Fix
+from .core.shapes import Inference, InputShapes
 from .core.target import Target
-from .core.text import printable
+from .core.tensor import PartialShape
+from .core.text import printable, suggestion
 from .diagnosis import explain, parse_target
 from .recipe import Recipe
 
-# "findings" also stands for the target and the pasted error, from which they follow.
-Topic = Literal["checkpoint", "findings", "selection"]
+# "findings" also stands for the target and the pasted error, from which they follow; "shapes" for the inputs.
+Topic = Literal["checkpoint", "findings", "shapes", "selection"]
 
 _QUICK_BYTES = 16 << 20
 _QUICK_TENSORS = 2000
@@ -40,7 +43,9 @@ class Workspace:
         self.target: Target | None = None
         self.error = ""
         self.findings: list[Finding] = []
+        self.inference: Inference | None = None
         self.selection = Selection()
+        self._entered: InputShapes = {}  # with the inputs that a fix has removed, since undo brings them back
         self._asked_for_values: Checkpoint | None = None
         self._past: list[Checkpoint] = []
         self._future: list[Checkpoint] = []
@@ -65,8 +70,8 @@ class Workspace:
         return self.checkpoint
 
     def open(self, source: Checkpoint | PathLike) -> None:
-        """Start afresh on another checkpoint. The target and the pasted error stay."""
-        self._show(source if isinstance(source, Checkpoint) else load(source), [], [], Selection())
+        """Start afresh on another checkpoint. The target and the pasted error stay, and the input shapes do not."""
+        self._show(source if isinstance(source, Checkpoint) else load(source), [], [], is_new=True)
 
     def open_uploads(self, files: Iterable[tuple[str, bytes | memoryview]]) -> None:
         """Put files side by side in a new temporary folder, and open the checkpoint among them."""
@@ -77,12 +82,29 @@ class Workspace:
 
     def set_target(self, target: str | Target | None) -> None:
         parsed = parse_target(target)
-        self.findings, self.target = self._diagnose(self.checkpoint, parsed, self.error), parsed
+        self.findings, self.target = self._diagnose(self.checkpoint, parsed, self.error, self.inputs), parsed
         self._notify("findings")
 
     def set_error(self, text: str) -> None:
-        self.findings, self.error = self._diagnose(self.checkpoint, self.target, text), text
+        self.findings, self.error = self._diagnose(self.checkpoint, self.target, text, self.inputs), text
         self._notify("findings")
+
+    @property
+    def inputs(self) -> InputShapes:
+        """The shapes that the user has given to inputs of the graph."""
+        return _inputs_of(self.checkpoint, self._entered) if self.checkpoint else {}
+
+    def set_input(self, name: str, shape: PartialShape | None) -> None:
+        """None leaves the input to what the weights fix."""
+        checkpoint = self.current
+        known = self.inference.inputs if self.inference else {}
+        if name not in known:
+            raise OptionError(f"{checkpoint.name}: no input {name!r} takes a shape. {suggestion(name, known)}")
+        entered = {key: value for key, value in {**self._entered, name: shape}.items() if value is not None}
+        inputs = _inputs_of(checkpoint, entered)
+        findings, inference = self._diagnose(checkpoint, self.target, self.error, inputs), checkpoint.infer(inputs)
+        self.findings, self.inference, self._entered = findings, inference, entered
+        self._notify("findings", "shapes")
 
     @property
     def reads_values(self) -> bool:
@@ -90,12 +112,12 @@ class Workspace:
         return self.checkpoint is not None and self._reads_values(self.checkpoint)
 
     def check_values(self) -> None:
-        self.findings = self.current.diagnose(self.target, self.error, values=True)
+        self.findings = self.current.diagnose(self.target, self.error, values=True, inputs=self.inputs)
         self._asked_for_values = self.current
         self._notify("findings")
 
     def select_tensors(self, names: Sequence[str]) -> None:
-        """Select rows, and the node of the first that has one."""
+        """Select rows, and the node of the first that has one. An optimizer slot goes with its parameter's node."""
         self.selection = _selection_of(self.current, names)
         self._notify("selection")
 
@@ -138,11 +160,11 @@ class Workspace:
 
     def undo(self) -> None:
         if self._past:
-            self._show(self._past[-1], self._past[:-1], [*self._future, self.current], self.selection)
+            self._show(self._past[-1], self._past[:-1], [*self._future, self.current])
 
     def redo(self) -> None:
         if self._future:
-            self._show(self._future[-1], [*self._past, self.current], self._future[:-1], self.selection)
+            self._show(self._future[-1], [*self._past, self.current], self._future[:-1])
 
     def unused_path(self, stem: str, suffix: str = "") -> Path:
         """A free name beside the source; in the working folder if the source is an upload or read-only."""
@@ -155,19 +177,26 @@ class Workspace:
     def _advance(self, edited: Checkpoint) -> bool:
         if edited is self.checkpoint:
             return False
-        self._show(edited, [*self._past, self.current], [], self.selection)
+        self._show(edited, [*self._past, self.current], [])
         return True
 
-    def _show(self, checkpoint: Checkpoint, past: list[Checkpoint], future: list[Checkpoint], kept: Selection) -> None:
-        self.findings = self._diagnose(checkpoint, self.target, self.error)
+    def _show(
+        self, checkpoint: Checkpoint, past: list[Checkpoint], future: list[Checkpoint], is_new: bool = False
+    ) -> None:
+        entered, selected = ({}, ()) if is_new else (self._entered, self.selection.names)
+        inputs = _inputs_of(checkpoint, entered)
+        findings, inference = self._diagnose(checkpoint, self.target, self.error, inputs), checkpoint.infer(inputs)
+        self.findings, self.inference, self._entered = findings, inference, entered
         self.checkpoint, self._past, self._future = checkpoint, past, future
-        self.selection = _selection_of(checkpoint, kept.names)  # names outlive an edit, and node positions do not
-        self._notify("checkpoint", "findings", "selection")
+        self.selection = _selection_of(checkpoint, selected)  # names outlive an edit, and node positions do not
+        self._notify("checkpoint", "findings", "shapes", "selection")
 
-    def _diagnose(self, checkpoint: Checkpoint | None, target: Target | None, error: str) -> list[Finding]:
+    def _diagnose(
+        self, checkpoint: Checkpoint | None, target: Target | None, error: str, inputs: InputShapes
+    ) -> list[Finding]:
         if checkpoint is None:
             return explain(error) if error.strip() else []
-        return checkpoint.diagnose(target, error, values=self._reads_values(checkpoint))
+        return checkpoint.diagnose(target, error, values=self._reads_values(checkpoint), inputs=inputs)
 
     def _reads_values(self, checkpoint: Checkpoint) -> bool:
         size = sum(tensor.nbytes or 0 for tensor in checkpoint.tensors.values())
@@ -185,6 +214,11 @@ def _safe_fix(finding: Finding) -> Fix | None:
     return next((fix for fix in finding.fixes if fix.safety == "safe" and finding.severity == "error"), None)
 
 
+def _inputs_of(checkpoint: Checkpoint, entered: InputShapes) -> InputShapes:
+    names = checkpoint.graph.inputs if entered and checkpoint.graph else ()
+    return {name: entered[name] for name in names if name in entered}
+
+
 def _selection_of(checkpoint: Checkpoint, wanted: Sequence[str]) -> Selection:
     names = tuple(name for name in dict.fromkeys(wanted) if name in checkpoint.tensors)
     nodes = checkpoint.graph.nodes if names and checkpoint.graph else ()
@@ -192,7 +226,9 @@ def _selection_of(checkpoint: Checkpoint, wanted: Sequence[str]) -> Selection:
     for index, node in enumerate(nodes):
         for name in node.tensors:
             holder.setdefault(name, index)
-    return Selection(names, next((holder[name] for name in names if name in holder), None))
+    owners = slot_owners(checkpoint.tensors[name] for name in names)
+    candidates = (each for name in names for each in (owners.get(name, name), name))
+    return Selection(names, next((holder[name] for name in candidates if name in holder), None))
 
 
 def _store(folder: Path, name: str, content: bytes | memoryview) -> Path:

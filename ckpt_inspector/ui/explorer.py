@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from ..analysis.nesting import slot_owners
 from ..workspace import Workspace
 from . import markup
 from .controls import column, prose, row, set_children, set_visible, styled
@@ -32,6 +33,7 @@ class ExplorerPane(Pane):
         self.children = (styled(row(self._left, self._right), "sides"), self.status.widget)
         self._make_views()
         self.follow(self._show_checkpoint, "checkpoint")
+        self.follow(self._show_shapes, "shapes")
         self.follow(self._show_selection, "selection")
 
     def go_live(self) -> None:
@@ -67,7 +69,7 @@ class ExplorerPane(Pane):
         checkpoint = self.workspace.checkpoint
         set_visible(self, checkpoint)
         if checkpoint:
-            self._table.show(checkpoint.table())
+            self._table.show(checkpoint.table(), slot_owners(checkpoint.tensors.values()))
             self._show_graph()
 
     def _show_graph(self) -> None:
@@ -77,11 +79,14 @@ class ExplorerPane(Pane):
         set_visible(self._left, graph)
         set_visible(self._waiting_note, is_put_off)
         set_visible(self._graph, not is_put_off)
-        self._graph.show(None if is_put_off else graph, checkpoint.tensors)
+        self._graph.show(None if is_put_off else graph, checkpoint.tensors, self.workspace.inference)
         if is_put_off and self._timer is None:
             self._timer = threading.Timer(SECONDS_TO_WAIT, self.refresh, [self._stop_waiting])
             self._timer.daemon = True
             self._timer.start()
+
+    def _show_shapes(self) -> None:
+        self._graph.show_shapes(self.workspace.inference)
 
     def _stop_waiting(self) -> None:
         if self._is_waiting and self.comm is not None:

@@ -5,6 +5,7 @@ from typing import Any
 import ipywidgets as w
 
 from ..core.findings import Fix
+from ..core.shapes import InputShapes
 from ..workspace import Workspace
 from . import markup
 from .controls import column, prose, row, set_children, set_visible, styled
@@ -19,6 +20,7 @@ class FixFormPane(Pane):
         super().__init__(workspace, "form")
         self._fields: dict[str, Field] = {}
         self._selected: tuple[str, ...] = ()
+        self._inputs: InputShapes = {}
         self._remedy = styled(self.on_change(w.Dropdown(), lambda: self.refresh(self._build)), "remedy")
         self._about, self._preview, self._field_box = prose(), prose(), column()
         buttons = self.button("Preview", self._show_preview), self.button("Apply", self._apply, button_style="primary")
@@ -26,6 +28,7 @@ class FixFormPane(Pane):
         self.children = (head, self._about, self._field_box, self.status.widget, self._preview)
         self.follow(self._list_remedies, "checkpoint")
         self.follow(self._follow_selection, "selection")
+        self.follow(self._follow_inputs, "shapes")
 
     def prefill(self, fix: Fix) -> None:
         """Show a proposed fix and, if it has all that it needs, what it would do."""
@@ -49,9 +52,10 @@ class FixFormPane(Pane):
         remedy = self.workspace.current.remedies[self._remedy.value]
         safety, note = (fix.safety, fix.note) if fix else (remedy.safety, self.workspace.current.forecast(remedy.id))
         self._about.value = f"{markup.badge(safety, safety)} {markup.text(f'{remedy.explanation} {note}')}"
-        self._fields = {option.name: Field(option) for option in remedy.options}
+        self._fields = {option.name: Field(option, self._input_names) for option in remedy.options}
+        self._fill_shapes()
         for name, field in self._fields.items():
-            if fix and name in fix.options:
+            if fix and name in fix.options and (fix.options[name] is not None or field.option.kind != "shapes"):
                 field.fill(fix.options[name])
             self.on_change(field.control, lambda: set_visible(self._preview, False))
         if not fix:  # a proposed fix that names no tensors means all of them
@@ -69,6 +73,20 @@ class FixFormPane(Pane):
         if field := self._fields.get("names"):
             field.fill(self._selected or None)
             set_visible(self._preview, False)
+
+    def _input_names(self) -> tuple[str, ...]:
+        return graph.inputs if (graph := self.workspace.current.graph) else ()
+
+    def _follow_inputs(self) -> None:
+        if self.workspace.inputs != self._inputs:
+            self._inputs = self.workspace.inputs
+            self._fill_shapes()
+
+    def _fill_shapes(self) -> None:
+        for field in self._fields.values():
+            if field.option.kind == "shapes":
+                field.fill(self._inputs or None)
+                set_visible(self._preview, False)
 
     def _options(self) -> dict[str, Any]:
         """Only what differs from the defaults, to keep the recipe short."""

@@ -20,6 +20,8 @@ from .export import ExportPane
 from .findings import FindingsPane
 from .fix_form import FixFormPane
 from .history import HistoryPane
+from .inputs import InputsPane
+from .layers import LayersPane
 from .opener import OpenPane
 from .pane import Pane
 from .summary import SummaryPane
@@ -50,19 +52,22 @@ class Inspector(Pane):
         self._opener = OpenPane(workspace)
         self._explorer = ExplorerPane(workspace, may_go_live=bridge is not None)
         self._form = FixFormPane(workspace)
+        layers = LayersPane(workspace)
         tabs = {
             "Findings": FindingsPane(workspace, self._review),
             "All fixes": self._form,
+            "Layers": layers,
             "History": HistoryPane(workspace),
             "Export": ExportPane(workspace, bridge),
         }
         self._tabs = styled(w.Tab(list(tabs.values()), titles=list(tabs)), "tabs")
+        self._tabs.observe(lambda tab: layers.set_in_view(tab["new"] == list(tabs).index("Layers")), "selected_index")
         hidden = w.Box([w.HTML(f"<style>{_STYLE}</style>")])
         set_visible(hidden, False)
         # The bridge joins a box of its own afterwards, so that a front end stuck on loading it still shows the rest.
         holder = w.Box()
         set_visible(holder, False)
-        panes = SummaryPane(workspace), self._explorer, EditsPane(workspace), self._tabs
+        panes = SummaryPane(workspace), InputsPane(workspace), self._explorer, EditsPane(workspace), self._tabs
         self.children = (hidden, self._opener, self.status.widget, *panes, holder)
         holder.children = [bridge] if bridge else []
         self.follow(self._show_tabs, "checkpoint")

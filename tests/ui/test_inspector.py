@@ -215,7 +215,7 @@ def test_a_large_graph_is_drawn_once(inspect, monkeypatch, answers):
     drawn, timers = [], []
     monkeypatch.setattr(explorer, "LARGE_GRAPH_NODES", 1)
     monkeypatch.setattr(threading.Timer, "start", lambda timer: timers.append(timer))
-    monkeypatch.setattr(GraphPane, "show", lambda _, graph, _tensors: drawn.append(graph) if graph else None)
+    monkeypatch.setattr(GraphPane, "show", lambda _, graph, *_rest: drawn.append(graph) if graph else None)
     monkeypatch.setattr(GraphPane, "select", lambda *_: None)
     inspector = inspect()
     assert not drawn

@@ -37,7 +37,7 @@ class User:
     def lines(self):
         if self.static:
             return [" ".join(label.split()) for label, _ in self.view.options]
-        return [" ".join(filter(None, cells)) for cells, _ in self.view.listing["rows"]]
+        return [" ".join(filter(None, cells)) for cells, *_ in self.view.listing["rows"]]
 
     def names(self):
         return [line.split()[0] for line in self.lines()]

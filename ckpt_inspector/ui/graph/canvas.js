@@ -36,9 +36,12 @@ function unpack(packed) {
   return { ...packed, cards, routes };
 }
 
+const NO_OVERLAY = { labels: [], failed: new Set() };
+
 class View {
   camera = new Camera();
   scene = null;
+  overlay = NO_OVERLAY;
   selection = {};
   viewport = null; // which of the kernel's viewports the camera was set up for
   origin = [0, 0]; // how far folding has moved the scene under the camera
@@ -151,6 +154,12 @@ class View {
     this.schedule();
   };
 
+  readOverlay = () => {
+    const { scene, labels = "", failed } = this.model.get("overlay");
+    this.overlay = { scene, labels: labels.split("\n"), failed: new Set(failed) };
+    this.schedule();
+  };
+
   readSelection = () => {
     this.selection = this.model.get("selection");
     this.mustReveal ||= this.selection.reveal;
@@ -178,7 +187,8 @@ class View {
     this.mustReveal = false;
     camera.confine(scene);
     const shapes = camera.scale < TEXT_SCALE ? overviewShapes : detailedShapes;
-    this.svg.replaceChildren(...shapes(scene, camera, selection));
+    const overlay = this.overlay.scene === scene.serial ? this.overlay : NO_OVERLAY; // it arrives after its scene
+    this.svg.replaceChildren(...shapes(scene, camera, selection, overlay));
     root.dataset.ckptGraph = "drawn";
   }
 }
@@ -189,11 +199,14 @@ function render({ model, el }) {
   el.append(view.root);
   observer.observe(view.root);
   model.on("change:scene", view.readScene);
+  model.on("change:overlay", view.readOverlay);
   model.on("change:selection", view.readSelection);
   view.readScene();
+  view.readOverlay();
   view.readSelection();
   return () => {
     model.off("change:scene", view.readScene);
+    model.off("change:overlay", view.readOverlay);
     model.off("change:selection", view.readSelection);
     observer.disconnect();
     cancelAnimationFrame(view.frame);

@@ -11,6 +11,7 @@ import anywidget
 import traitlets
 
 from ...analysis.layout import Point
+from .overlay import Overlay
 from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Scene
 
 _SCRIPTS = ("camera.js", "shapes.js", "canvas.js")
@@ -22,6 +23,7 @@ class Canvas(anywidget.AnyWidget):
     _esm = "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _SCRIPTS)
 
     scene = traitlets.Dict().tag(sync=True)
+    overlay = traitlets.Dict().tag(sync=True)
     selection = traitlets.Dict().tag(sync=True)
 
     def __init__(self, on_click: Callable[[int, int | None], None]) -> None:
@@ -37,6 +39,11 @@ class Canvas(anywidget.AnyWidget):
         # Shifts are summed, so that a view that misses a scene still ends in the right place.
         x, y = self.scene.get("origin", (0, 0))
         self.scene = pack(scene) | {"serial": serial, "viewport": viewport, "origin": [x + shift[0], y + shift[1]]}
+
+    def annotate(self, overlay: Overlay) -> None:
+        """A line for each card, in one string as in `pack`."""
+        labels = "\n".join(overlay.labels.get(card, "") for card in range(max(overlay.labels, default=-1) + 1))
+        self.overlay = {"scene": self.scene["serial"], "labels": labels, "failed": sorted(overlay.failed)}
 
     def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
         # The serial makes selecting the same node again a change, which brings it back into view.

@@ -6,21 +6,27 @@ from html import escape
 
 from ...analysis.diagram import Diagram, Parameter, parameters_of
 from ...core.graph import Edge, Graph, Node
+from ...core.shapes import Inference
 from ...core.tensor import Tensor
 from ...core.text import counted, printable
+from ..dimensions import compact
 from .labels import tensor_note
+from .overlay import shape_of
 
 MAX_LINES = 200
 MAX_CHARACTERS = 1000
 
 
-def details_html(graph: Graph, diagram: Diagram, tensors: Mapping[str, Tensor], position: int) -> str:
+def details_html(
+    graph: Graph, diagram: Diagram, tensors: Mapping[str, Tensor], position: int, inference: Inference | None = None
+) -> str:
     node = graph.nodes[position]
     parameters = parameters_of(graph, diagram, position)
     folded = {parameter.node for parameter in parameters} - {position}
     sections = {
         "Attributes": list(node.attrs.items()),
-        "Inputs": [_input_line(graph, edge) for edge in node.inputs if edge.node not in folded],
+        "Inputs": [_input_line(graph, edge, inference) for edge in node.inputs if edge.node not in folded],
+        "Output": _output_lines(inference, position) if inference and node.kind != "parameter" else [],
         "Runs after": [_input_line(graph, Edge(other)) for other in node.after],
         "Parameters" if node.kind == "operator" else "Tensor": [_tensor_line(graph, tensors, p) for p in parameters],
         "Operators inside": [(op, f"{count:,}") for op, count in _inner_operators(node).most_common()],
@@ -31,10 +37,12 @@ def details_html(graph: Graph, diagram: Diagram, tensors: Mapping[str, Tensor], 
         sections["Used by"] = [(user.name, user.op) for user in users] or [("no operator", "")]
     kind = node.op if node.kind == "operator" else node.kind.capitalize()
     purpose = f' <span class="ckpt-graph-note">plumbing: {as_text(node.plumbing)}</span>' if node.plumbing else ""
+    mismatches = [mismatch for mismatch in inference.mismatches if mismatch.node == position] if inference else []
+    faults = "".join(f'<div class="mismatch">Fails {as_text(mismatch.message)}.</div>' for mismatch in mismatches)
     body = "".join(_section(title, lines) for title, lines in sections.items() if lines)
     return (
         f'<div class="ckpt-graph-details"><div class="heading"><b>{as_text(kind)}</b> '
-        f'<code>{as_text(node.name)}</code>{purpose}</div><div class="sections">{body}</div></div>'
+        f'<code>{as_text(node.name)}</code>{purpose}</div>{faults}<div class="sections">{body}</div></div>'
     )
 
 
@@ -59,12 +67,22 @@ def _inner_operators(node: Node) -> Counter[str]:
     return counts
 
 
-def _input_line(graph: Graph, edge: Edge) -> tuple[str, str]:
+def _input_line(graph: Graph, edge: Edge, inference: Inference | None = None) -> tuple[str, str]:
     if not 0 <= edge.node < len(graph.nodes):
         return f"node {edge.node}", "not in the graph"
     source = graph.nodes[edge.node]
     kind = source.op if source.kind == "operator" else source.kind
-    return source.name, f"{kind}, output {edge.output}" if edge.output else kind
+    origin = f"{kind}, output {edge.output}" if edge.output else kind
+    shape = shape_of(inference, edge) if inference else None
+    return source.name, origin if shape is None else f"{compact(shape)}, {origin}"
+
+
+def _output_lines(inference: Inference, position: int) -> list[tuple[str, str]]:
+    shapes = inference.outputs[position]
+    lines = [(f"shape {index}" if len(shapes) > 1 else "shape", compact(shape)) for index, shape in enumerate(shapes)]
+    if count := inference.multiply_adds[position]:
+        lines.append(("multiply-adds", f"{count:,}"))
+    return lines
 
 
 def _tensor_line(graph: Graph, tensors: Mapping[str, Tensor], parameter: Parameter) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from ...analysis.diagram import Scope
 from ...core.graph import Node
 from ...core.tensor import Tensor
 from ...core.text import printable
+from ..dimensions import compact
 
 # Frameworks name their operators alike, so a guess from the name is enough to choose a colour. The first match wins.
 _FAMILIES = {
@@ -66,9 +67,7 @@ def local_name(parameter: str, operator: str) -> str:
 
 def shape_text(tensor: Tensor | None) -> str:
     """Empty if the shape is unknown."""
-    if tensor is None or tensor.shape is None:
-        return ""
-    return "\N{MULTIPLICATION SIGN}".join(map(str, tensor.shape)) or "scalar"
+    return "" if tensor is None or tensor.shape is None else compact(tensor.shape)
 
 
 def tensor_note(tensor: Tensor | None) -> str:

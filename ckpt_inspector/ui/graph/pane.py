@@ -10,9 +10,11 @@ from ...analysis.diagram import Scope, build_diagram, parameters_of
 from ...analysis.folding import first_unfolded, nearest_holders, paths_to, scope_of
 from ...core.errors import CheckpointError
 from ...core.graph import Graph
+from ...core.shapes import Inference
 from ...core.tensor import Tensor
 from .details import as_text, details_html
 from .fold_bar import FoldBar
+from .overlay import build_overlay
 from .picker import NodePicker
 from .picture import Picture
 from .scene import Scene, build_scene
@@ -29,6 +31,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
     def __init__(self, static: bool = False) -> None:
         self._graph = Graph((), ())
         self._tensors: Mapping[str, Tensor] = {}
+        self._inference: Inference | None = None
         self._flat = build_diagram(self._graph)
         self._unfolded: frozenset[Scope] = frozenset()
         self._scene: Scene | None = None
@@ -55,7 +58,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self.add_class("ckpt-graph")
         self.show(None, {})
 
-    def show(self, graph: Graph | None, tensors: Mapping[str, Tensor]) -> None:
+    def show(self, graph: Graph | None, tensors: Mapping[str, Tensor], inference: Inference | None = None) -> None:
         """The viewport and selection stay if the boxes and arrows are the same, whatever their labels.
 
         What is unfolded stays as long as the graph has those scopes.
@@ -64,13 +67,21 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         if graph is not self._graph:
             self._adopt(graph)
         scene = build_scene(graph, tensors, self._flat, self._unfolded) if graph.nodes else None
-        self._tensors, self._scene = tensors, scene
+        self._tensors, self._scene, self._inference = tensors, scene, inference
         self._body.layout.display = None if scene else "none"
         self._show_error("")
         same = before is not None and scene is not None and _outline(before) == _outline(scene)
         if scene is not None and scene != before:
             self._view.draw(scene, keep_viewport=same)
+        self._annotate()
         self._mark(self._selected if same else None, reveal=False)
+
+    def show_shapes(self, inference: Inference | None) -> None:
+        """Other shapes for the same graph. Nothing moves."""
+        if inference is not self._inference:
+            self._inference = inference
+            self._annotate()
+            self._mark(self._selected, reveal=False)
 
     def select(self, node: int | None) -> None:
         """Show the node at this position in `graph.nodes`, without calling back. Any other number clears."""
@@ -98,11 +109,16 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self._bar.show(graph)
         self._graph, self._flat = graph, build_diagram(graph, plumbing=True) if self._bar.shows_plumbing else model
 
+    def _annotate(self) -> None:
+        if self._scene is not None:
+            self._view.annotate(build_overlay(self._graph, self._scene.diagram, self._inference))
+
     def _toggle_plumbing(self) -> None:
         self._flat = build_diagram(self._graph, self._bar.shows_plumbing)
         if self._scene is not None:
             self._scene = build_scene(self._graph, self._tensors, self._flat, self._unfolded)
             self._view.draw(self._scene, keep_viewport=False)
+            self._annotate()
             self._mark(self._selected, reveal=True)
 
     def _unfold(self, scope: Scope, card: int | None = None) -> None:
@@ -124,6 +140,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
             new = min(inside, key=lambda rect: rect.y)
             shift = (new.x + new.width // 2 - old.x - old.width // 2, new.y - old.y)
         self._view.draw(scene, keep_viewport=True, shift=shift)
+        self._annotate()
         self._mark(self._selected, reveal=card is None)
 
     def _clicked(self, card_number: int, row: int | None) -> None:
@@ -150,7 +167,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         scene = self._scene
         if scene is not None and node is not None and 0 <= node < len(self._graph.nodes):
             self._selected, cards = node, nearest_holders(self._graph, scene.diagram, node)
-            self._details.value = details_html(self._graph, self._flat, self._tensors, node)
+            self._details.value = details_html(self._graph, self._flat, self._tensors, node, self._inference)
         else:
             self._selected, cards = None, []
             note = "Select a node to see its attributes and parameters." if scene else "There is no graph to show."

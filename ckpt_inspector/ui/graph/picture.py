@@ -7,6 +7,7 @@ from itertools import pairwise
 import ipywidgets
 
 from ...analysis.layout import Point, Rect, Route
+from .overlay import Overlay
 from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
 
 MAX_CARDS = 500
@@ -20,16 +21,22 @@ class Picture:
     def __init__(self) -> None:
         self.widget = ipywidgets.HTML()
         self._scene: Scene | None = None
+        self._overlay = Overlay()
 
     def draw(self, scene: Scene, keep_viewport: bool, shift: Point = (0, 0)) -> None:
         self._scene = scene
 
+    def annotate(self, overlay: Overlay) -> None:
+        self._overlay = overlay
+
     def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
         if self._scene is not None:
-            self.widget.value = picture_html(self._scene, node, cards)
+            self.widget.value = picture_html(self._scene, node, cards, self._overlay)
 
 
-def picture_html(scene: Scene, node: int | None = None, selected: Sequence[int] = ()) -> str:
+def picture_html(
+    scene: Scene, node: int | None = None, selected: Sequence[int] = (), overlay: Overlay | None = None
+) -> str:
     """The cards nearest to the selection or the inputs, in a frame that opens scrolled to there."""
     rects = scene.layout.rects
     focus = rects[selected[0] if selected else scene.start]
@@ -42,9 +49,11 @@ def picture_html(scene: Scene, node: int | None = None, selected: Sequence[int] 
     left, top, width, height = (
         _bounds([rects[i] for i in shown]) if cropped else (0, 0, scene.layout.width, scene.layout.height)
     )
-    marked = set(selected)
+    marked, overlay = set(selected), overlay or Overlay()
     shapes = [_arrows(routes[:MAX_ROUTES])]
-    shapes += [_card(scene.cards[i], rects[i], i in marked, node) for i in sorted(shown)]
+    for i in sorted(shown):
+        flags = " selected" * (i in marked) + " failed" * (i in overlay.failed)
+        shapes.append(_card(scene.cards[i], rects[i], flags, node, overlay.labels.get(i, "")))
     notice = ""
     if cropped or len(routes) > MAX_ROUTES:
         notice = (
@@ -80,8 +89,8 @@ def _arrows(routes: Sequence[Route]) -> str:
     return f'<g class="arrows"><path class="line" d="{"".join(lines)}"/><path class="head" d="{"".join(heads)}"/></g>'
 
 
-def _card(card: Card, rect: Rect, selected: bool, node: int | None) -> str:
-    """The same shapes as `cardShape` in shapes.js."""
+def _card(card: Card, rect: Rect, flags: str, node: int | None, label: str) -> str:
+    """The same shapes as `cardShape` and `edgeLabel` in shapes.js."""
     x, y, width, height = rect
     if not card.subtitle and not card.rows:
         radius = height // 2
@@ -97,8 +106,10 @@ def _card(card: Card, rect: Rect, selected: bool, node: int | None) -> str:
             f'<rect x="3" width="{width - 6}" height="{ROW_HEIGHT}" rx="3"/>'
             f"{_text('label', PADDING, 12, row.label)}{_text('note', width - PADDING, 12, row.note, 'end')}</g>"
         )
+    if label:
+        content += _text("edge-shape", width // 2 + 6, height + 12, label)
     return (
-        f'<g class="card {card.style}{" selected" * selected}" transform="translate({x} {y})">'
+        f'<g class="card {card.style}{flags}" transform="translate({x} {y})">'
         f'<rect class="body" width="{width}" height="{height}" rx="{radius}"/>{content}</g>'
     )
 

@@ -48,7 +48,12 @@ function routePath({ points }, toX, toY, arrowSize) {
   return { path, head: `M${x - arrowSize / 2} ${y}h${arrowSize}l${-arrowSize / 2} ${arrowSize}z` };
 }
 
-function detailedShapes(scene, camera, selection) {
+// Beside the place where a card's arrows leave it.
+function edgeLabel(card, text) {
+  return shape("text", { class: "edge-shape", x: card.width / 2 + 6, y: card.height + 12 }, text);
+}
+
+function detailedShapes(scene, camera, selection, { labels, failed }) {
   const { toX, toY, scale } = camera;
   const selected = new Set(selection.cards);
   const routes = scene.routes.filter((route) => camera.sees(route));
@@ -62,23 +67,25 @@ function detailedShapes(scene, camera, selection) {
       shape("path", { class: "head", d: parts.map((part) => part.head).join("") }),
     );
   };
+  const flag = (set, card, name) => (set.has(card.index) ? ` ${name}` : "");
   const cards = scene.cards
     .filter((card) => camera.sees(card))
     .map((card) =>
       shape(
         "g",
         {
-          class: `card ${card.style}${selected.has(card.index) ? " selected" : ""}`,
+          class: `card ${card.style}${flag(selected, card, "selected")}${flag(failed, card, "failed")}`,
           transform: `translate(${toX(card.x)} ${toY(card.y)}) scale(${scale})`,
         },
         ...cardShape(card, scene.metrics, selection.node),
+        ...(labels[card.index] ? [edgeLabel(card, labels[card.index])] : []),
       ),
     );
   return [arrows(routes, "arrows"), arrows(routes.filter(touchesSelection), "arrows selected"), ...cards];
 }
 
 // One path for each colour, in whole pixels, so that thousands of cards on the same pixels are drawn once.
-function overviewShapes(scene, camera, selection) {
+function overviewShapes(scene, camera, selection, { failed }) {
   const toX = (x) => Math.round(camera.toX(x));
   const toY = (y) => Math.round(camera.toY(y));
   const block = (card, least) => {
@@ -95,8 +102,9 @@ function overviewShapes(scene, camera, selection) {
     if (!blocks.has(card.style)) blocks.set(card.style, new Set());
     blocks.get(card.style).add(block(card, 2));
   }
-  const selected = new Set(selection.cards);
-  blocks.set("selected", scene.cards.filter((card) => selected.has(card.index)).map((card) => block(card, 8)));
+  const marks = (set) => scene.cards.filter((card) => set.has(card.index)).map((card) => block(card, 8));
+  blocks.set("selected", marks(new Set(selection.cards)));
+  blocks.set("failed", marks(failed));
   return [
     shape("g", { class: "arrows" }, shape("path", { class: "line", d: [...lines].join("") })),
     ...[...blocks].map(([style, paths]) => shape("path", { class: `blocks ${style}`, d: [...paths].join("") })),

@@ -174,8 +174,9 @@ class Table {
 
   fill(row, content) {
     if (!content) return;
-    const [cells, stored] = content;
+    const [cells, stored, nested] = content;
     row.classList.toggle("ckpt-table-absent", !stored);
+    row.classList.toggle("ckpt-table-slot", nested);
     for (const text of cells) {
       const cell = element("div", "", { role: "gridcell", title: text });
       cell.appendChild(document.createElement("bdi")).textContent = text;

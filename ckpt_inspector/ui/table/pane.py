@@ -1,6 +1,6 @@
 """The table with its filters. It owns the query and the selection; a view only draws them and reports clicks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,7 @@ class TablePane(widgets.VBox):  # type: ignore[misc]
         self._loading = False
         self._search = widgets.Text(placeholder="Search names", layout={"flex": "1 1 110px", "width": "auto"})
         self._dropdowns = {column: widgets.Dropdown(layout={"width": "auto"}) for column in CATEGORIES}
+        self._state = widgets.Checkbox(True, description="optimizer state", indent=False, layout={"width": "auto"})
         self._view: StockView | PagedView
         if static:
             self._view = StockView(self._sort_by, self._picked)
@@ -40,16 +41,19 @@ class TablePane(widgets.VBox):  # type: ignore[misc]
             style={"text_color": "var(--jp-ui-font-color2, gray)", "font_size": "11px"},
             layout={"height": "20px", "align_items": "center"},
         )
-        filters = [self._search, *self._dropdowns.values()]
+        filters = [self._search, *self._dropdowns.values(), self._state]
         for control in filters:
             control.observe(lambda _: self._filter(), "value")
         bar = widgets.HBox(filters, layout={"flex_flow": "row wrap"})
         super().__init__([bar, self._view, self._count], layout={"min_width": "0"})
         self._load(Rows())
 
-    def show(self, table: "pd.DataFrame") -> None:
-        """Show a `Checkpoint.table()`, keeping the sort, the selection and the filters that still apply."""
-        self._load(Rows(table))
+    def show(self, table: "pd.DataFrame", owners: Mapping[str, str] | None = None) -> None:
+        """Show a `Checkpoint.table()`, keeping the sort, the selection and the filters that still apply.
+
+        `owners` names the parameter under which to put each optimizer slot.
+        """
+        self._load(Rows(table, owners))
 
     def select(self, names: Sequence[str]) -> None:
         """Highlight rows and scroll to the first. No callback is called."""
@@ -73,12 +77,15 @@ class TablePane(widgets.VBox):  # type: ignore[misc]
             dropdown.options = [(f"any {column}", EVERYTHING), *options]
             dropdown.value = chosen if len(choices) > 1 and chosen in choices else EVERYTHING
             dropdown.layout.display = None if len(choices) > 1 else "none"
+        is_mixed = 0 < len(rows.state) < len(rows.names)
+        self._state.value = self._state.value or not is_mixed
+        self._state.layout.display = None if is_mixed else "none"
         self._loading = False
         self._list(rows, self._filtered())
 
     def _filtered(self) -> Query:
         equal = {column: box.value for column, box in self._dropdowns.items() if isinstance(box.value, str)}
-        return replace(self._listing.query, text=self._search.value, equal=equal)
+        return replace(self._listing.query, text=self._search.value, equal=equal, with_state=self._state.value)
 
     def _filter(self) -> None:
         if not self._loading:

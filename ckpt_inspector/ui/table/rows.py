@@ -7,7 +7,9 @@ from functools import cached_property
 from math import prod
 from typing import TYPE_CHECKING, Any
 
+from ...analysis.nesting import nest
 from ...core.text import format_bytes, printable
+from ..dimensions import compact
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,15 +28,22 @@ class Query:
     equal: Mapping[str, str] = field(default_factory=dict)
     sort: str | None = None
     descending: bool = False
+    with_state: bool = True
 
 
 class Rows:
-    """The columns of `Checkpoint.table()` as lists, with None for whatever is missing."""
+    """The columns of `Checkpoint.table()` as lists, with None for whatever is missing.
 
-    def __init__(self, table: "pd.DataFrame | None" = None) -> None:
+    `owners` names the parameter of each optimizer slot.
+    """
+
+    def __init__(self, table: "pd.DataFrame | None" = None, owners: Mapping[str, str] | None = None) -> None:
         self.columns = {column: _column(table, "nbytes" if column == "size" else column) for column in COLUMNS}
         self.stored: list[bool] = _column(table, "stored")
         self.names: list[str] = self.columns["name"]
+        self.state = {row for row, role in enumerate(_column(table, "role")) if role == "optimizer"}
+        row_of = {name: row for row, name in enumerate(self.names)} if owners else {}
+        self.owners = {row_of[slot]: row_of[owner] for slot, owner in (owners or {}).items() if owner in row_of}
         self._orders: dict[tuple[str | None, bool], list[int]] = {}
 
     def choices(self, column: str) -> list[str]:
@@ -54,6 +63,8 @@ class Rows:
 
     def matching(self, query: Query) -> list[int]:
         rows = self._ordered(query.sort, query.descending)
+        if not query.with_state:
+            rows = [row for row in rows if row not in self.state]
         for column, wanted in query.equal.items():
             values = self.columns[column]
             rows = [row for row in rows if (values[row] or "") == wanted]
@@ -80,19 +91,19 @@ class Rows:
 
 
 class Listing:
-    """What a view shows: the rows that match a query, addressed by position."""
+    """What a view shows: the rows that match a query, each slot under its parameter, addressed by position."""
 
     def __init__(self, rows: Rows, query: Query) -> None:
         self.rows = rows
         self.query = query
-        self._order = rows.matching(query)
+        self._order, self._nested = nest(rows.matching(query), rows.owners)
 
     def __len__(self) -> int:
         return len(self._order)
 
-    def page(self, start: int, stop: int) -> list[tuple[list[str], bool]]:
-        """Each row's cells, and whether it is stored."""
-        return [(self.rows.cells(row), self.rows.stored[row]) for row in self._order[start:stop]]
+    def page(self, start: int, stop: int) -> list[tuple[list[str], bool, bool]]:
+        """Each row's cells, whether it is stored, and whether it is indented."""
+        return [(self.rows.cells(row), self.rows.stored[row], row in self._nested) for row in self._order[start:stop]]
 
     def names(self, positions: Sequence[int]) -> list[str]:
         return [self.rows.names[self._order[position]] for position in positions]
@@ -114,7 +125,7 @@ def _column(table: "pd.DataFrame | None", column: str) -> list[Any]:
 
 
 def _shape_text(shape: tuple[int, ...] | None) -> str:
-    return "?" if shape is None else "\N{MULTIPLICATION SIGN}".join(map(str, shape)) or "scalar"
+    return "?" if shape is None else compact(shape)
 
 
 def _natural(text: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from ...display import SLOT_MARK
 from .rows import COLUMNS, Listing, Query, Rows
 
 PAGE_ROWS = 15  # all in sight at once: a stock list cannot be scrolled to a selected row
@@ -60,7 +61,7 @@ class StockView(widgets.VBox):  # type: ignore[misc]
         for column, header, width in zip(COLUMNS, self._headers, widths, strict=True):
             header.description = column + ("" if column != query.sort else "↓" if query.descending else "↑")
             header.layout.width = f"{width + 1}ch"
-        lines = [" ".join(map(_fitted, cells, widths)) for cells, _ in listing.page(start, stop)]
+        lines = [_line(cells, widths, SLOT_MARK * is_nested) for cells, _, is_nested in listing.page(start, stop)]
         self._drawing = True
         if (options := tuple(zip(lines, range(start, stop), strict=True))) != self._lines.options:
             self._lines.options = options
@@ -76,6 +77,10 @@ class StockView(widgets.VBox):  # type: ignore[misc]
             # A list reports its rows from the top; the clicked one is among those that were not selected before.
             self._positions = sorted(change["new"], key=lambda position: position in change["old"])
             self._on_pick(self._positions)
+
+
+def _line(cells: list[str], widths: list[int], indent: str) -> str:
+    return indent + " ".join(map(_fitted, cells, [widths[0] - len(indent), *widths[1:]]))
 
 
 def _fitted(text: str, width: int) -> str:
