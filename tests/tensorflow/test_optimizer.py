@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector.formats.tensorflow.optimizer import Slot, optimizer_keys, optimizer_slots
+from ckpt_inspector.formats.tensorflow.optimizer import Slot, optimizer_slots
 from ckpt_inspector.formats.tensorflow.schema import PROTO
 from ckpt_inspector.formats.tensorflow.variables import Variable
 from tests.support import copy_case, entry, run_in
@@ -67,7 +67,7 @@ def test_keras_3_slots_are_tied_to_weights_that_are_not_state():
 
 
 def test_a_model_that_counts_steps_is_no_optimizer():
-    assert optimizer_keys(["w", "iter"], {}, None, objects({"model": 1}, {"w": 2, "iter": 3}, "w", "iter")) == set()
+    assert optimizer_slots(["w", "iter"], {}, None, objects({"model": 1}, {"w": 2, "iter": 3}, "w", "iter")) == []
 
 
 @pytest.mark.parametrize("has_graph", [True, False])
