@@ -13,7 +13,10 @@ from ckpt_inspector.formats.mxnet.symbol_json import _symbol
 from tests.support import FIXTURES
 
 # Operator -> why MXNet cannot be asked about it.
-UNRECORDED = {}
+UNRECORDED = {
+    "CuDNNBatchNorm": "only builds with cuDNN have it",
+    **dict.fromkeys(["_cond", "_npx_cond", "_while_loop", "_npx_while_loop"], "MXNet has to run it to find its shapes"),
+}
 
 CASES = defaultdict(list)
 for path in sorted((FIXTURES / "mxnet-shape-rules").glob("*.jsonl")):

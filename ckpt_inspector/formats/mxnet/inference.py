@@ -1,8 +1,9 @@
 """Shape inference over a symbol, forwards and backwards, from as little as is known."""
 
 import heapq
-from collections import defaultdict
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 from ...core import limits
 from ...core.shapes import Inference, Mismatch, format_shape
@@ -15,10 +16,13 @@ from .symbol import Symbol, SymbolNode
 
 Known = PartialShape | None
 
+# What a rule's arithmetic raises on a node with too few inputs, or with absurd settings.
+_UNSUITABLE = (IndexError, ValueError, ZeroDivisionError, OverflowError)
+
 
 def declared_shape(node: SymbolNode, is_np_shape: bool) -> Known:
     """A variable's `__shape__`, with None for its unknown dimensions."""
-    shape = as_ints(node.settings.get("__shape__"))
+    shape = as_ints(node.settings["__shape__"]) if "__shape__" in node.settings else None
     if shape is None or not (shape or is_np_shape):
         return None
     return tuple(None if size < 0 or (size == 0 and not is_np_shape) else size for size in shape)
@@ -27,154 +31,183 @@ def declared_shape(node: SymbolNode, is_np_shape: bool) -> Known:
 def infer(symbol: Symbol, given: Mapping[str, Known], stored: Mapping[str, Known], inputs: Sequence[str]) -> Inference:
     """`given` replaces what inputs declare. `stored` are the shapes of the arrays, which must fit what is declared."""
     explicit = symbol.explicit()
-    solver = _Solver(explicit, symbol.is_np_shape, given, stored)
-    # Results go by the file's own nodes, without the variables that an old graph only implies.
-    own, position = [], -1
-    for node in symbol.nodes:
-        position += 1 + len(symbol.implied_inputs(node))
-        own.append(position)
-    places = {position: index for index, position in enumerate(own)}
-    named, unknown = {}, defaultdict(list)
-    outputs = [solver.visible_outputs(position) for position in range(len(explicit.nodes))]
-    for node, visible in zip(explicit.nodes, outputs, strict=True):
+    solver = _Solver(explicit, _Context(symbol), given, stored)
+    named: dict[str, Known] = {}
+    outputs = []
+    for position in range(len(explicit.nodes)):
+        visible = solver.visible_outputs(position)
         named.update(visible)
+        outputs.append(tuple(visible.values()))
+    unknown: dict[str, list[str]] = {}
     for node in explicit.walk():
-        if not node.is_variable and node.op not in OPERATORS:
-            unknown[node.op].append(node.name)
+        if node.op not in OPERATORS and not node.is_variable:
+            unknown.setdefault(node.op, []).append(node.name)
+    # Results go by the file's own nodes, without the variables that an old graph only implies.
+    own = [count - 1 for count in accumulate(1 + len(symbol.implied_inputs(node)) for node in symbol.nodes)]
     return Inference(
         named=named,
         inputs={name: named.get(name) for name in inputs},
-        outputs=[tuple(outputs[position].values()) for position in own],
+        outputs=[outputs[position] for position in own],
         multiply_adds=[solver.multiply_adds(position) for position in own],
-        mismatches=[Mismatch(places[position], *found) for position, found in sorted(solver.mismatches.items())],
+        mismatches=[Mismatch(bisect_left(own, at), *found) for at, found in sorted(solver.mismatches.items())],
         unknown_operators=unknown,
     )
 
 
+class _Context:
+    """What a graph shares with those nested in it. Each of them is solved once for the same variables."""
+
+    def __init__(self, symbol: Symbol) -> None:
+        self.is_np_shape = symbol.is_np_shape
+        self.version: tuple[int, ...] = symbol.version or ()
+        self._solved: dict[tuple[int, tuple[tuple[str, Known], ...]], SubgraphShapes] = {}
+
+    def subgraph(self, graph: Symbol, variables: Mapping[str, Known]) -> SubgraphShapes:
+        key = id(graph), tuple(variables.items())
+        if key not in self._solved:
+            inner = _Solver(graph, self, variables, {})
+            if inner.mismatches:
+                raise ShapeError(f"inside it, {inner.mismatches[min(inner.mismatches)][0]}")
+            costs = [cost for p in range(len(graph.nodes)) if (cost := inner.multiply_adds(p)) is not None]
+            self._solved[key] = SubgraphShapes(
+                {node.name: inner.shapes.get(p) for p, node in enumerate(graph.nodes) if node.is_variable},
+                [inner.shape(head[0], head[1]) for head in graph.heads],
+                sum(costs) if len(costs) == len(graph.nodes) else None,
+            )
+        return self._solved[key]
+
+
 class _Solver:
-    """Always runs the earliest node that has news. Knowledge only grows, so each node runs a bounded number of times."""
+    """Always runs the earliest node that has news. Knowledge only grows, so each node runs a bounded number of times.
+
+    An output is numbered `node + output * len(nodes)`. Plain numbers are quick keys, and no burden on the collector.
+    """
 
     def __init__(
-        self, symbol: Symbol, is_np_shape: bool, given: Mapping[str, Known], stored: Mapping[str, Known]
+        self, symbol: Symbol, context: _Context, given: Mapping[str, Known], stored: Mapping[str, Known]
     ) -> None:
         self.nodes = symbol.nodes
-        self.version: tuple[int, ...] = symbol.version or ()
-        self.is_np_shape = is_np_shape
+        self.count = len(self.nodes)
+        self.context = context
         self.stored = stored
-        self.shapes: dict[tuple[int, int], PartialShape] = {}
+        self.shapes: dict[int, PartialShape] = {}
         self.mismatches: dict[int, tuple[str, str | None]] = {}
-        self._failed: set[int] = set()
+        self._operators = [OPERATORS.get(node.op) for node in self.nodes]
         self._readers: list[list[int]] = [[] for _ in self.nodes]
-        self._calls: dict[int, _Call] = {}
+        self._pending: list[int] = []
+        self._is_idle = [False] * self.count  # has run without failing, and has had no news since
         for position, node in enumerate(self.nodes):
             for entry in node.inputs:
                 self._readers[entry[0]].append(position)
             if node.is_variable:
                 self._start(position, node, given.get(node.name))
-            elif node.op in OPERATORS:
-                self._calls[position] = _Call(self, position, OPERATORS[node.op])
-        self._pending = list(self._calls)
-        self._waiting = set(self._pending)
-        self._run()
+        for position in range(self.count):
+            self._run(position)
+            while self._pending:
+                self._run(heapq.heappop(self._pending))
 
     def _start(self, position: int, node: SymbolNode, given: Known) -> None:
-        declared, stored = declared_shape(node, self.is_np_shape), self.stored.get(node.name)
-        shape = next((shape for shape in (given, stored, declared) if shape is not None), None)
-        if shape is not None:
-            self.shapes[position, 0] = shape
+        declared, stored = declared_shape(node, self.context.is_np_shape), self.stored.get(node.name)
+        shape = given if given is not None else stored if stored is not None else declared
         if stored is not None and declared is not None and _merged(stored, declared) is None:
             message = (
                 f"{node.name} is stored as {format_shape(stored)}, and the graph declares {format_shape(declared)}"
             )
             self.mismatches[position] = message, node.name
-            self.shapes[position, 0] = declared
+            shape = declared
+        if shape is not None:
+            self.shapes[position] = shape
 
-    def _run(self) -> None:
-        while self._pending:
-            position = heapq.heappop(self._pending)
-            call = self._calls[position]
-            try:
-                call.operator.rule(call)
-            except ShapeError as error:
-                self._fail(position, str(error))
-            except (IndexError, ValueError, ZeroDivisionError, OverflowError):
-                self._fail(position, "its inputs and settings do not suit each other")
-            if position not in self._failed:
-                self._waiting.discard(position)
+    def _run(self, position: int) -> None:
+        if (operator := self._operators[position]) is None:
+            return
+        try:
+            operator.rule(_Call(self, position, operator))
+        except ShapeError as error:
+            self.blame(position, str(error))
+        except _UNSUITABLE:
+            self.blame(position, "its inputs and settings do not suit each other")
+        else:
+            self._is_idle[position] = True
 
-    def _fail(self, position: int, cause: str) -> None:
-        self._failed.add(position)
-        self.blame(position, cause)
+    def shape(self, node: int, output: int) -> Known:
+        return self.shapes.get(node + output * self.count)
 
     def blame(self, position: int, cause: str, tensor: str | None = None) -> None:
         if position not in self.mismatches:
-            node, shapes = self.nodes[position], self._calls[position].inputs
-            taken = [
-                format_shape(s)
-                for e, s in zip(node.inputs, shapes, strict=True)
-                if self.nodes[e[0]].name not in self.stored
-            ]
-            given = f", given {listed(taken, 6)}" if taken and set(taken) != {"unknown"} else ""
+            node = self.nodes[position]
+            taken = [self.shape(e[0], e[1]) for e in node.inputs if self.nodes[e[0]].name not in self.stored]
+            is_telling = any(shape is not None for shape in taken)
+            given = f", given {listed([format_shape(shape) for shape in taken], 6)}" if is_telling else ""
             self.mismatches[position] = f"at {node.name} ({node.op}){given}: {cause}", tensor
 
-    def learn(self, node: int, output: int, shape: PartialShape) -> bool:
-        """Add to what is known of an output; false if that contradicts it."""
-        known = self.shapes.get((node, output))
-        merged = shape if known is None or known == shape else _merged(known, shape)
+    def learn(self, node: int, output: int, shape: PartialShape) -> Known:
+        """Add to what is known of an output, and return it all; None if that contradicts it."""
+        key = node + output * self.count
+        known = self.shapes.get(key)
+        if known == shape:
+            return known
+        merged = shape if known is None else _merged(known, shape)
         if merged is not None and merged != known:
-            if len(merged) > limits.MAX_RANK or any(size is not None and not 0 <= size < 1 << 63 for size in merged):
+            if len(merged) > limits.MAX_RANK or any(size and not 0 < size < 1 << 63 for size in merged):
                 raise ShapeError(f"the shape {format_shape(merged[: limits.MAX_RANK])} is impossible")
-            self.shapes[node, output] = merged
+            self.shapes[key] = merged
             for neighbour in (node, *self._readers[node]):
-                if neighbour not in self._waiting and neighbour in self._calls:
-                    self._waiting.add(neighbour)
+                if self._is_idle[neighbour]:
+                    self._is_idle[neighbour] = False
                     heapq.heappush(self._pending, neighbour)
-        return merged is not None
+        return merged
 
     def visible_outputs(self, position: int) -> dict[str, Known]:
-        node, call = self.nodes[position], self._calls.get(position)
+        node, operator = self.nodes[position], self._operators[position]
         if node.is_variable:
-            return {node.name: self.shapes.get((position, 0))}
+            return {node.name: self.shapes.get(position)}
         try:
-            suffixes = call.operator.outputs(call.settings) if call else ("output",)
-        except ShapeError:
+            suffixes = operator.outputs(Settings(node, operator.defaults)) if operator else ("output",)
+        except (ShapeError, *_UNSUITABLE):
             suffixes = ("output",)
-        return {f"{node.name}_{suffix}": self.shapes.get((position, index)) for index, suffix in enumerate(suffixes)}
+        return {f"{node.name}_{suffix}": self.shape(position, index) for index, suffix in enumerate(suffixes)}
 
     def multiply_adds(self, position: int) -> int | None:
-        call = self._calls.get(position)
-        if call is None or position in self.mismatches:
+        operator = self._operators[position]
+        if operator is None or position in self.mismatches:
             return 0 if self.nodes[position].is_variable else None
-        return call.operator.multiply_adds(call)
+        try:
+            return operator.multiply_adds(_Call(self, position, operator))
+        except (ShapeError, *_UNSUITABLE):
+            return None
 
 
 class _Call:
     """Implements `operators.Call`."""
 
+    __slots__ = ("_position", "_solver", "is_np_shape", "node", "settings", "version")
+
     def __init__(self, solver: _Solver, position: int, operator: Operator) -> None:
         self.node = solver.nodes[position]
         self.settings = Settings(self.node, operator.defaults)
-        self.is_np_shape = solver.is_np_shape
-        self.version = solver.version
-        self.operator = operator
+        self.is_np_shape = solver.context.is_np_shape
+        self.version = solver.context.version
         self._solver = solver
         self._position = position
 
     @property
     def inputs(self) -> Sequence[Known]:
-        return [self._solver.shapes.get(entry[:2]) for entry in self.node.inputs]  # type: ignore[arg-type]
+        return [self._solver.shape(entry[0], entry[1]) for entry in self.node.inputs]
 
     def output(self, index: int = 0) -> Known:
-        return self._solver.shapes.get((self._position, index))
+        return self._solver.shape(self._position, index)
 
     def need(self, index: int, shape: Known) -> Known:
         if index >= len(self.node.inputs):
             return shape
-        solver, (node, output, *_) = self._solver, self.node.inputs[index]
-        if shape is None or solver.learn(node, output, shape):
-            return solver.shapes.get((node, output))
+        solver, (node, output) = self._solver, self.node.inputs[index][:2]
+        if shape is None:
+            return solver.shape(node, output)
+        if (merged := solver.learn(node, output, shape)) is not None:
+            return merged
         source = solver.nodes[node]
-        cause = f"{source.name} is {format_shape(solver.shapes[node, output])}, and has to be {format_shape(shape)}"
+        cause = f"{source.name} is {format_shape(solver.shape(node, output))}, and has to be {format_shape(shape)}"
         if not source.is_variable or source.name not in solver.stored:
             raise ShapeError(cause)
         # A weight that does not fit says nothing against the rest of the graph, so go on without it.
@@ -184,19 +217,21 @@ class _Call:
     def give(self, shape: Known, index: int = 0) -> None:
         if shape == () and not self.is_np_shape:
             shape = (1,)
-        if shape is not None and not self._solver.learn(self._position, index, shape):
+        if shape is not None and self._solver.learn(self._position, index, shape) is None:
             raise ShapeError(f"it gives {format_shape(shape)}, and later nodes need {format_shape(self.output(index))}")
 
     def subgraph(self, graph: Symbol, variables: Mapping[str, Known]) -> SubgraphShapes:
-        inner = _Solver(graph, self.is_np_shape, variables, {})
-        if inner.mismatches:
-            raise ShapeError(f"inside it, {min(inner.mismatches.items())[1][0]}")
-        found = {node.name: inner.shapes.get((p, 0)) for p, node in enumerate(graph.nodes) if node.is_variable}
-        return SubgraphShapes(found, [inner.shapes.get((head[0], head[1])) for head in graph.heads])
+        return self._solver.context.subgraph(graph, variables)
 
 
 def _merged(a: PartialShape, b: PartialShape) -> Known:
     """All that two views of one shape tell; None if they disagree."""
-    if len(a) != len(b) or any(x is not None and y is not None and x != y for x, y in zip(a, b, strict=True)):
+    if len(a) != len(b):
         return None
-    return tuple(y if x is None else x for x, y in zip(a, b, strict=True))
+    sizes = list(a)
+    for axis, size in enumerate(b):
+        if sizes[axis] is None:
+            sizes[axis] = size
+        elif size is not None and size != sizes[axis]:
+            return None
+    return tuple(sizes)

@@ -17,7 +17,11 @@ def weighted_sums(call: Call, weight: int = 1) -> int | None:
 
 
 @operator("Convolution|_npx_convolution", "Convolution_v1", defaults=CONVOLUTION, multiply_adds=weighted_sums)
-def convolution(call: Call, weight: int = 1) -> None:
+def convolution(call: Call) -> None:
+    _convolve(call, weight=1)
+
+
+def _convolve(call: Call, weight: int) -> None:
     axes = windows(call.settings)
     layout = Layout.of(call.settings, len(axes) + 2)
     filters, groups = positive(call, "num_filter"), positive(call, "num_group")
@@ -46,8 +50,12 @@ def _bias(call: Call, index: int, size: int) -> None:
     defaults=_DEFORMABLE,
     multiply_adds=lambda call: weighted_sums(call, 2),
 )
-def _deformable(call: Call, weight: int = 2) -> None:
-    convolution(call, weight)
+def _deformable(call: Call) -> None:
+    _deform(call, weight=2)
+
+
+def _deform(call: Call, weight: int) -> None:
+    _convolve(call, weight)
     if (output := call.output()) is not None and len(output) == 4:
         for index in range(1, weight):  # the offsets, and the mask if there is one
             call.need(index, replaced(output, 1, None))
@@ -60,10 +68,11 @@ def _deformable(call: Call, weight: int = 2) -> None:
     multiply_adds=lambda call: weighted_sums(call, 3),
 )
 def _modulated(call: Call) -> None:
-    _deformable(call, 3)
+    _deform(call, weight=3)
 
 
-def _scattered_sums(call: Call) -> int | None:
+def scattered_sums(call: Call) -> int | None:
+    """Each input value takes one row of the weight."""
     weight = known(call, 1)
     return None if weight is None else times(volume(known(call, 0)), *weight[1:])
 
@@ -71,7 +80,7 @@ def _scattered_sums(call: Call) -> int | None:
 @operator(
     "Deconvolution|_npx_deconvolution",
     defaults=CONVOLUTION | pairs("adj=() target_shape=() workspace=512 no_bias=True"),
-    multiply_adds=_scattered_sums,
+    multiply_adds=scattered_sums,
 )
 def _deconvolution(call: Call) -> None:
     settings, axes = call.settings, windows(call.settings)
@@ -79,6 +88,8 @@ def _deconvolution(call: Call) -> None:
     filters, groups = positive(call, "num_filter"), positive(call, "num_group")
     batch, channels, *space = layout.data(call)
     divided(channels, groups, "channels")
+    if len(axes) == 3 and any(axis.dilate > 1 for axis in axes):
+        raise ShapeError("it cannot dilate in three dimensions")
     channels = layout.need(call, 1, channels, divided(filters, groups, "filters"), *(axis.kernel for axis in axes))[0]
     _bias(call, 2, filters)
     if any(settings.integers("target_shape")):

@@ -68,7 +68,7 @@ def _cross_entropy(call: Call) -> None:
 @operator(
     "CTCLoss|ctc_loss|_contrib_CTCLoss|_contrib_ctc_loss|_npx_ctc_loss",
     defaults=pairs("use_data_lengths=False use_label_lengths=False blank_label=first"),
-    outputs=lambda settings: ("out",),
+    outputs=lambda settings: ("output0",),
 )
 def _ctc_loss(call: Call) -> None:
     steps, batch, _ = with_rank(call, 0, 3)

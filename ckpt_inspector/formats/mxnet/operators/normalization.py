@@ -91,7 +91,7 @@ def _group_norm(call: Call) -> None:
 
 @operator("L2Normalization", defaults=pairs("eps=1e-10 mode=instance"))
 def _l2_normalization(call: Call) -> None:
-    if (shape := passed_through(call)) is not None and call.settings.text("mode") == "spatial":
+    if (shape := passed_through(call)) is not None and call.settings.text("mode") != "instance":
         at_least(shape, 3)
 
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from .layers import first_known, fitted, known, pairs, positive, positives, size_at, times, volume, with_rank
+from .convolution import scattered_sums
+from .layers import first_known, fitted, known, pairs, positive, positives, size_at, times, with_rank
 from .pooling import resized
 from .table import Call, ShapeError, operator
 from .windows import Layout
@@ -45,10 +46,7 @@ def _new_size(call: Call, side: str, size: int | None) -> int | None:
 
 
 def _upsampling_cost(call: Call) -> int | None:
-    if call.settings.text("sample_type") == "nearest":
-        return 0
-    weight = known(call, 1)
-    return None if weight is None else times(volume(known(call, 0)), *weight[1:])
+    return 0 if call.settings.text("sample_type") == "nearest" else scattered_sums(call)
 
 
 @operator(

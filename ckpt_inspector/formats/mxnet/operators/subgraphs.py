@@ -125,7 +125,10 @@ def _fused_cost(call: Call) -> int | None:
 
 
 def _fused_outputs(settings: Settings) -> Sequence[str]:
-    return with_range(settings) if _is_quantized(settings) else ("output",)
+    if not _is_quantized(settings):
+        return ("output",)
+    names = with_range(settings)
+    return ("output", "output_min", "output_max")[: len(names)] if settings.node.op.endswith("_conv") else names
 
 
 _FUSED = pairs("quantized=False enable_float_output=False with_sum=False min_calib_range=None max_calib_range=None")
@@ -143,7 +146,6 @@ _FUSED = pairs("quantized=False enable_float_output=False with_sum=False min_cal
     outputs=_fused_outputs,
     multiply_adds=_fused_cost,
 )
-@operator("_CachedOp", "_CachedOpThreadSafe", outputs=_heads_of_last_graph, multiply_adds=_fused_cost)
 def _fused(call: Call) -> None:
     for index, shape in enumerate(_fused_graph(call).heads):
         call.give(shape, index)
