@@ -42,6 +42,9 @@ def infer(question: dict[str, Any]) -> dict[str, Any]:
     shapes = dict(zip(symbol.list_outputs(), map(known, symbol.infer_shape_partial(**given)[1])))  # noqa: B905
     outputs = {name[len("node_") :]: shape for name, shape in shapes.items() if name.startswith("node_")}
     inferred = [shapes[f"in{i}"] for i in range(len(question["inputs"]))]
+    for i, shape in enumerate(question["inputs"]):
+        if shape and len(shape) != len(inferred[i] or ()):  # concatenating with no axis reports its inputs as flat
+            inferred[i] = shape
     return {"outputs": outputs, **({} if inferred == question["inputs"] else {"inferred": inferred})}
 
 
@@ -64,6 +67,7 @@ def answer_all(questions: list[dict[str, Any]], parent: Connection) -> None:
 
 def main() -> None:
     """MXNet aborts on some questions, so a child answers them, and a new one takes over when it dies."""
+    mx.npx.reset_np()  # 2.0 starts with NumPy semantics
     questions = json.load(sys.stdin)
     answers: list[dict[str, Any] | None] = []
     while len(answers) < len(questions):

@@ -15,6 +15,7 @@ from tests.support import FIXTURES
 # Operator -> why MXNet cannot be asked about it.
 UNRECORDED = {
     "CuDNNBatchNorm": "only builds with cuDNN have it",
+    **dict.fromkeys(["_np_broadcast_to", "_np_ones_like", "_np_zeros_like"], "only 1.6 has it"),
     **dict.fromkeys(["_cond", "_npx_cond", "_while_loop", "_npx_while_loop"], "MXNet has to run it to find its shapes"),
 }
 

@@ -3,15 +3,23 @@
 from . import (  # noqa: F401
     activations,
     attention,
+    broadcasting,
     convolution,
+    creation,
     detection,
     elementwise,
+    joining,
     losses,
     normalization,
     pooling,
+    products,
     quantized,
+    rearranging,
     recurrent,
+    reductions,
     resampling,
+    reshaping,
+    slicing,
     subgraphs,
 )
 from .table import OPERATORS, Call, Operator, ShapeError

@@ -1,0 +1,206 @@
+"""Operators that regroup the elements without moving them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ....core import limits
+from ....core.tensor import PartialShape
+from .layouts import distinct_axes, insert_axis, lay_out, optional_integer, product, same_axes, shape_of
+from .table import Call, ShapeError, operator
+
+_CODES = {0: "copy", -1: "infer", -2: "rest", -3: "merge", -4: "split"}
+_NPX_CODES = {-1: "infer", -2: "copy", -3: "drop", -4: "rest", -5: "merge", -6: "split"}
+_NUMPY_CODES = {-1: "infer"}
+_AXES_TAKEN = {"copy": 1, "drop": 1, "merge": 2, "split": 1}
+
+
+@dataclass
+class _Regrouping:
+    """The output's sizes, and groups of input and output axes that hold equally many elements.
+
+    Axes in no group form one more. Keeping them apart gives `(0, -1)` a width even when the batch is unknown.
+    """
+
+    sizes: list[int | None] = field(default_factory=list)
+    groups: list[tuple[Sequence[int], Sequence[int]]] = field(default_factory=list)
+
+    def add(self, sources: Sequence[int], *sizes: int | None) -> None:
+        self.groups.append((sources, range(len(self.sizes), len(self.sizes) + len(sizes))))
+        self.sizes += sizes
+
+    def mirrored(self, rank: int) -> "_Regrouping":
+        last = len(self.sizes) - 1
+        return _Regrouping(
+            self.sizes[::-1], [([rank - 1 - a for a in ins], [last - a for a in outs]) for ins, outs in self.groups]
+        )
+
+    def apply(self, call: Call, data: PartialShape) -> None:
+        call.give(tuple(self.sizes))
+        before, after = list(data), list(call.output() or ())[: len(self.sizes)]
+        other_ins = [a for a in range(len(before)) if not any(a in ins for ins, _ in self.groups)]
+        other_outs = [a for a in range(len(after)) if not any(a in outs for _, outs in self.groups)]
+        if 0 in before:  # an empty array fits almost any shape
+            return
+        for ins, outs in [*self.groups, (other_ins, other_outs)]:
+            _balance(after, outs, product([before[axis] for axis in ins]))
+            _balance(before, ins, product([after[axis] for axis in outs]))
+        call.give(tuple(after))
+        call.need(0, tuple(before))
+
+
+def _balance(shape: list[int | None], axes: Sequence[int], count: int | None) -> None:
+    """These axes hold `count` elements, which settles one that is unknown."""
+    unknown = [axis for axis in axes if shape[axis] is None]
+    known = product([shape[axis] for axis in axes if axis not in unknown])
+    if count is None or not known:
+        return
+    if count % known if unknown else count != known:
+        raise ShapeError(f"{count} elements cannot be regrouped as {'a multiple of ' if unknown else ''}{known}")
+    if len(unknown) == 1:
+        shape[unknown[0]] = count // known
+
+
+def _decode(codes: Sequence[int], meanings: Mapping[int, str], rank: int) -> _Regrouping:
+    plan, axis, left = _Regrouping(), 0, list(codes)
+    inferred = 0
+    while left:
+        code = left.pop(0)
+        meaning = meanings.get(code, "size")
+        taken = range(axis, axis + _AXES_TAKEN.get(meaning, 0))
+        if taken and taken.stop > rank:
+            raise ShapeError(f"its shape setting needs more than {rank} axes")
+        if meaning == "rest":
+            taken = range(axis, rank)
+            for source in taken:
+                plan.add([source], None)
+        elif meaning == "split":
+            parts, left = left[:2], left[2:]
+            if len(parts) < 2 or parts == [-1, -1]:
+                raise ShapeError(f"{code} has to be followed by two sizes, of which one may be -1")
+            plan.add(taken, *(None if part == -1 else part for part in parts))
+        elif meaning == "drop":
+            plan.add(taken)
+        elif taken:
+            plan.add(taken, None)
+        else:
+            plan.sizes.append(None if meaning == "infer" else code)
+            inferred += meaning == "infer"
+        axis += len(taken) if meaning == "rest" else len(taken) or 1
+    if inferred > 1:
+        raise ShapeError("only one size can be -1")
+    return plan
+
+
+def _reshape_by_codes(call: Call, codes: Sequence[int], meanings: Mapping[int, str], reverse: bool = False) -> None:
+    if len(codes) > 3 * limits.MAX_RANK:
+        raise ShapeError("its shape setting is too long")
+    data = shape_of(call)
+    if data is None and any(meanings.get(code) == "rest" for code in codes):
+        return
+    rank = 2 * len(codes) if data is None else len(data)  # without an input, enough for any code
+    plan = _decode(codes[::-1], meanings, rank).mirrored(rank) if reverse else _decode(codes, meanings, rank)
+    if data is None:
+        call.give(tuple(plan.sizes))
+    else:
+        plan.apply(call, data)
+
+
+def _misplaces_inferred_size(codes: Sequence[int]) -> bool:
+    """MXNet writes the size for -1 at the position of the code, which is another axis after a -2 or -4."""
+    own = [code for place, code in enumerate(codes) if -4 not in codes[max(place - 2, 0) : place]]
+    return own.count(-1) == 1 and not {-2, -4}.isdisjoint(own[: own.index(-1)])
+
+
+@operator(
+    "Reshape|reshape", defaults={"shape": "()", "reverse": "False", "target_shape": "()", "keep_highest": "False"}
+)
+def _reshape(call: Call) -> None:
+    settings = call.settings
+    if codes := settings.integers("shape"):
+        reverse = settings.flag("reverse")
+        if not _misplaces_inferred_size(codes[::-1] if reverse else codes):
+            _reshape_by_codes(call, codes, _CODES, reverse)
+        return
+    # The oldest spelling, in which 0 is the size to infer.
+    old = [size or -1 for size in settings.integers("target_shape")]
+    if old and settings.flag("keep_highest"):
+        old[0] = 0
+    if old and old.count(-1) < 2:
+        _reshape_by_codes(call, old, _CODES)
+
+
+@operator("_npx_reshape", defaults={"reverse": "False", "order": "C"})
+def _npx_reshape(call: Call) -> None:
+    codes = call.settings.integers("newshape")
+    if codes.count(-1) > 1:  # here those in a split count too
+        raise ShapeError("only one size can be -1")
+    _reshape_by_codes(call, codes, _NPX_CODES, call.settings.flag("reverse"))
+
+
+@operator("_np_reshape|_npi_reshape", defaults={"order": "C"})
+def _numpy_reshape(call: Call) -> None:
+    _reshape_by_codes(call, call.settings.integers("newshape"), _NUMPY_CODES)
+
+
+@operator("Flatten|flatten|_npx_batch_flatten")
+def _flatten(call: Call) -> None:
+    _reshape_by_codes(call, (0, -1), _CODES)
+
+
+def _span(call: Call, side: str, rank: int) -> tuple[int, int]:
+    begin, end = (optional_integer(call.settings, f"{side}_{edge}") for edge in ("begin", "end"))
+    begin, end = (edge + rank if edge < 0 else edge for edge in (begin or 0, rank if end is None else end))
+    if not 0 <= begin <= end <= rank:
+        raise ShapeError(f"there are no axes {begin} to {end} among {rank}")
+    return begin, end
+
+
+@operator(
+    "reshape_like|_npx_reshape_like", defaults=dict.fromkeys(["lhs_begin", "lhs_end", "rhs_begin", "rhs_end"], "None")
+)
+def _reshape_like(call: Call) -> None:
+    data, like = shape_of(call), shape_of(call, 1)
+    if like is None:
+        return
+    sizes = like[slice(*_span(call, "rhs", len(like)))]
+    if data is None:
+        if not (call.settings.is_set("lhs_begin") or call.settings.is_set("lhs_end")):
+            call.give(sizes)
+        return
+    plan, (begin, end) = _Regrouping(), _span(call, "lhs", len(data))
+    for axis in range(begin):
+        plan.add([axis], None)
+    plan.sizes += sizes
+    for axis in range(end, len(data)):
+        plan.add([axis], None)
+    plan.apply(call, data)
+
+
+@operator("expand_dims|_npi_expand_dims")
+def _expand_dims(call: Call) -> None:
+    insert_axis(call, call.settings.integer("axis"), 1)
+
+
+def _squeeze_to(call: Call, nothing: Sequence[int]) -> None:
+    data = shape_of(call)
+    if data is None or (None in data and not call.settings.is_set("axis")):
+        return
+    if call.settings.is_set("axis"):
+        axes = distinct_axes(call.settings.integers("axis"), len(data))
+        call.need(0, tuple(1 if axis in axes else None for axis in range(len(data))))
+    else:
+        axes = [axis for axis, size in enumerate(data) if size == 1]
+    lay_out(call, len(data), same_axes(axis for axis in range(len(data)) if axis not in axes) or list(nothing))
+
+
+@operator("squeeze", defaults={"axis": "None"})
+def _squeeze(call: Call) -> None:
+    _squeeze_to(call, (1,))
+
+
+@operator("_np_squeeze", "_npi_squeeze", defaults={"axis": "None"})
+def _numpy_squeeze(call: Call) -> None:
+    if shape_of(call) == ():
+        call.give(())
+    else:
+        _squeeze_to(call, ())
