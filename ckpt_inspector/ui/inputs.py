@@ -65,7 +65,7 @@ class InputsPane(Pane):
         assert graph is not None
         if inference.mismatches:
             node = graph.nodes[inference.mismatches[0].node]
-            return f"{markup.badge('fails', 'error')} {markup.muted(f'at {node.name}. Findings says why.')}"
+            return f"{markup.badge('fails', 'error')} {markup.muted(f'at {node.name}.')}"
         if not self.workspace.inputs:
             return markup.muted("Type a shape and press Enter to try it.")
         shapes = [shape_of(inference, edge) for edge in graph.outputs]

@@ -111,7 +111,7 @@ def _count_cells(count: int | None, total: Total) -> tuple[str, str]:
     if not count:
         return _UNKNOWN if count is None else markup.muted("0"), ""
     share = f"{count / total.known:.1%}"
-    return f"{count:,}", f'<div class="ckpt-share" style="background-size:{share} 100%">{share}</div>'
+    return f"{count:,}", f'<div class="ckpt-share" style="background-size:{share} 3px">{share}</div>'
 
 
 def _total_cells(total: Total) -> tuple[str, str]:

@@ -222,3 +222,10 @@ def test_long_labels_keep_their_end():
     assert shortened("abcdef", 6) == "abcdef"
     assert shortened("abcdefg", 6) == "…cdefg"
     assert columns(shortened("重" * 20, 10)) <= 10
+
+
+def test_the_picker_shows_its_heading_again_when_the_selection_goes():
+    pane, calls = opened(tied())
+    pane.select(3)
+    pane.select(None)
+    assert (part(pane, ipywidgets.Dropdown).label, calls) == ("6 nodes", [])

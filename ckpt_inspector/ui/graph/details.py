@@ -25,8 +25,8 @@ def details_html(
     folded = {parameter.node for parameter in parameters} - {position}
     sections = {
         "Attributes": list(node.attrs.items()),
-        "Inputs": [_input_line(graph, edge, inference) for edge in node.inputs if edge.node not in folded],
         "Output": _output_lines(inference, position) if inference and node.kind != "parameter" else [],
+        "Inputs": [_input_line(graph, edge, inference) for edge in node.inputs if edge.node not in folded],
         "Runs after": [_input_line(graph, Edge(other)) for other in node.after],
         "Parameters" if node.kind == "operator" else "Tensor": [_tensor_line(graph, tensors, p) for p in parameters],
         "Operators inside": [(op, f"{count:,}") for op, count in _inner_operators(node).most_common()],

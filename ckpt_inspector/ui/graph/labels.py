@@ -14,7 +14,7 @@ from ..dimensions import compact
 # Frameworks name their operators alike, so a guess from the name is enough to choose a colour. The first match wins.
 _FAMILIES = {
     "norm": r"norm|^lrn$",
-    "layer": r"conv(?!ert)|dense|fully|linear|gemm|matmul|dot$|embed|rnn|lstm|gru|attention",
+    "layer": r"conv(?!ert)|dense|fully|(?<!bi)linear|gemm|matmul|dot$|embed|rnn|lstm|gru|attention",
     "activation": r"activation|elu|sigmoid|tanh|softmax|softplus|swish|silu",
     "pool": r"pool|resize|sampl",
 }

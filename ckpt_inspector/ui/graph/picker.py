@@ -9,6 +9,7 @@ from ...core.text import counted
 from .labels import shortened
 
 MAX_OPTIONS = 300
+_HEADING = -1  # a dropdown goes blank when its value becomes None
 
 
 class NodePicker:
@@ -41,7 +42,7 @@ class NodePicker:
 
         self._filling = True
         try:
-            self._choice.options = [(heading, None), *((self._label(i), i) for i in offered)]
+            self._choice.options = [(heading, _HEADING), *((self._label(i), i) for i in offered)]
             self._choice.index = offered.index(self._selected) + 1 if self._selected in offered else 0
         finally:
             self._filling = False
@@ -51,5 +52,5 @@ class NodePicker:
         return f"{shortened(node.name, 60)} ({shortened(node.op, 30) if node.kind == 'operator' else node.kind})"
 
     def _picked(self) -> None:
-        if not self._filling and self._choice.value is not None:
+        if not self._filling and self._choice.value not in (None, _HEADING):
             self._on_pick(self._choice.value)

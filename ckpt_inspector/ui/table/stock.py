@@ -17,7 +17,7 @@ STYLE = """<style>
 .ckpt-stock-table select { padding: 0 !important; }
 .ckpt-stock-table option { padding: 1px 0 1px 5px !important; }
 .ckpt-stock-head { padding-left: 8px; }
-.ckpt-stock-head button { margin: 0; padding: 0; text-align: left; background: none; font-weight: 600; }
+.ckpt-stock-head button { margin: 0; padding: 0 !important; text-align: left; background: none; font-weight: 600; }
 </style>"""
 
 
