@@ -119,15 +119,15 @@ class _Machine:
                 return self._asked(Global("copyreg", f"extension {argument}"))
             case "REDUCE" | "NEWOBJ":
                 target, args = self._last(2)
-                return Call(target, _expect(args, tuple))
+                return Call(target, _expect(args, tuple), opcode="REDUCE" if name == "REDUCE" else "NEWOBJ")
             case "NEWOBJ_EX":
                 target, args, kwargs = self._last(3)
-                return Call(target, _expect(args, tuple), _expect(kwargs, Dict))
+                return Call(target, _expect(args, tuple), _expect(kwargs, Dict), opcode="NEWOBJ")
             case "INST":
-                return Call(self._asked(argument), tuple(self._marked()))
+                return Call(self._asked(argument), tuple(self._marked()), opcode="OBJ")
             case "OBJ":
                 target, *rest = self._marked()
-                return Call(target, tuple(rest))
+                return Call(target, tuple(rest), opcode="OBJ")
             case "PERSID" | "BINPERSID":
                 return Persistent(argument if name == "PERSID" else self.pop())
         return _CONSTANTS.get(name, argument)  # what remains are literals

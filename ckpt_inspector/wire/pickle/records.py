@@ -64,6 +64,7 @@ class Call:
     state: object = None
     items: list[object] = field(default_factory=list)
     entries: list[tuple[object, object]] = field(default_factory=list)
+    opcode: Literal["REDUCE", "NEWOBJ", "OBJ"] = "REDUCE"  # the last two make an instance without `__init__`
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
