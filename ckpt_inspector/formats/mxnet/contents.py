@@ -9,14 +9,18 @@ from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError, OptionError
 from ...core.graph import Graph
 from ...core.shapes import Inference, InputShapes
-from ...core.source import Source
 from ...core.target import format_version
 from ...core.tensor import PartialShape, Role, Tensor, known_shape
-from ...core.text import listed, suggestion
+from ...core.text import counted, listed, suggestion
 from .containers import params_output
 from .inference import infer
 from .ndarray import DTYPES, Layout, NDArray
 from .params import ParamsFile
+from .states import following
+from .states.model import States
+from .states.numbering import Numbering, Parameters, find_numbering
+from .states.rows import state_rows
+from .states.writing import states_output
 from .symbol import Symbol
 from .symbol_json import symbol_bytes
 from .variables import Variable, graph_variables
@@ -28,13 +32,13 @@ _WRITERS = {"V0": "0.10 or earlier", "V1": "0.11", "V2": "0.12 or later", "V3": 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MXNetContents(Contents[NDArray]):
-    """`params` and `symbol` are None when their file is absent or unreadable."""
+    """`params`, `symbol` and `states` are None when their file is absent or unreadable."""
 
     params: ParamsFile | None = None
     symbol: Symbol | None = None
     symbol_name: str | None = None
     states_name: str | None = None
-    states: Source | None = None
+    states: States | None = None
 
     @cached_property
     def variables(self) -> Mapping[str, Variable]:
@@ -55,6 +59,30 @@ class MXNetContents(Contents[NDArray]):
 
     @cached_property
     def rows(self) -> Sequence[Tensor]:
+        return (*self._parameter_rows.values(), *self.slots)
+
+    @cached_property
+    def slots(self) -> Sequence[NDArray]:
+        """The rows of optimizer state."""
+        return state_rows(self.states, self.numbering, self._parameter_rows) if self.states else ()
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        in_file = [array.name for array in self.tensors] if self.params and self.params.named else []
+        in_graph: list[str] = []
+        if self.symbol:
+            symbol = self.symbol.explicit()
+            nodes = (symbol.nodes[position] for position in symbol.depth_first(head[0] for head in symbol.heads))
+            in_graph = [node.name for node in nodes if node.is_variable and node.name in self._parameter_rows]
+        return Parameters(self._parameter_rows, in_file, list(dict.fromkeys(in_graph)))
+
+    @cached_property
+    def numbering(self) -> Numbering:
+        """Which parameter each key of the states stands for."""
+        return find_numbering(self.states, self.parameters) if self.states else Numbering(None)
+
+    @cached_property
+    def _parameter_rows(self) -> Mapping[str, Tensor]:
         rows: dict[str, Tensor] = {}
         for array in self.tensors:
             role = self._role(array.name, array.collection)
@@ -66,7 +94,7 @@ class MXNetContents(Contents[NDArray]):
                     rows[name] = Tensor(
                         name=name, shape=known_shape(shape), dtype=None, collection=collection, role=role
                     )
-        return tuple(rows.values())
+        return rows
 
     @property
     def input_names(self) -> list[str]:
@@ -92,10 +120,10 @@ class MXNetContents(Contents[NDArray]):
 
     @property
     def is_np_shape(self) -> bool:
-        """Whether the arrays (without any, the graph) use NumPy's shape semantics."""
+        """Whether the arrays (without any, the graph or the states) use NumPy's shape semantics."""
         if self.tensors:
             return any(array.layout in ("V3", "npy") for array in self.tensors)
-        return self.symbol is not None and self.symbol.is_np_shape
+        return self.symbol.is_np_shape if self.symbol else any(slot.layout == "V3" for slot in self.slots)
 
     def facts(self) -> dict[str, str]:
         layouts = sorted({array.layout for array in self.tensors})
@@ -110,6 +138,10 @@ class MXNetContents(Contents[NDArray]):
             facts["Layout"] = f"{listed(layouts)} records" if is_list else self.params.container
         if inputs := self.input_names:
             facts["Inputs"] = listed(inputs, 8)
+        if self.states:
+            optimizer = self.states.optimizer
+            facts |= optimizer.facts() if optimizer else {"Optimizer": "not stored with its states"}
+            facts["States"] = f"{counted(len(self.slots), 'array')} under {counted(len(self.states.trees), 'key')}"
         return facts
 
     def outputs(self) -> list[Output]:
@@ -119,17 +151,23 @@ class MXNetContents(Contents[NDArray]):
         if self.symbol and self.symbol_name:
             outputs.append(Output.of_bytes(self.symbol_name, symbol_bytes(self.symbol)))
         if self.states and self.states_name:
-            outputs.append(Output.copied(self.states_name, self.states))
+            outputs.append(states_output(self.states_name, self.states))
         return outputs
+
+    def export_losses(self) -> list[str]:
+        return list(self.states.caveats) if self.states else []
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         self._require_distinct_variables(names)
+        if slots := [slot.name for slot in self.slots if slot.name in names]:
+            raise FixRefusedError(
+                f"{listed(slots)} are named after their parameters. Open the weights, and rename those."
+            )
         symbol = self.symbol and self.symbol.explicit().rewritten(
             lambda node: replace(node, name=names[node.name]) if node.is_variable and node.name in names else node
         )
-        return replace(
-            self._with_arrays(_renamed(array, names.get(array.name)) for array in self.tensors), symbol=symbol
-        )
+        result = self._with_arrays(_renamed(array, names.get(array.name)) for array in self.tensors)
+        return self._states_following(replace(result, symbol=symbol), names)
 
     def fitted(self, places: Mapping[str, Wanted]) -> Self:
         def fit(array: NDArray) -> NDArray:
@@ -137,7 +175,8 @@ class MXNetContents(Contents[NDArray]):
                 return array
             return replace(_renamed(array, place.name), collection=place.collection or array.collection or "arg")
 
-        return self._with_arrays(map(fit, self.tensors))
+        names = {name: place.name for name, place in places.items()}
+        return self._states_following(self._with_arrays(map(fit, self.tensors)), names)
 
     def filled(self, tensors: Mapping[str, Tensor]) -> Self:
         if self.params is None or not self.params.named:
@@ -155,10 +194,30 @@ class MXNetContents(Contents[NDArray]):
         return NDArray(name=name, shape=shape, dtype=tensor.dtype, data=data, collection=collection, layout=layout)
 
     def without(self, names: Collection[str]) -> Self:
+        return self.reduced(self.symbol, names)
+
+    def reduced(self, symbol: Symbol | None, names: Collection[str]) -> Self:
+        """With a graph that may have fewer variables, and without these arrays and their states."""
         kept = [array for array in self.tensors if array.name not in names]
         if self.params and not self.params.named:
             kept = [replace(array, name=str(position)) for position, array in enumerate(kept)]
-        return replace(self, tensors=tuple(kept))
+        result = replace(self, tensors=tuple(kept), symbol=symbol)
+        if self.states is None:
+            return result
+        result = replace(result, states=following.without(self.states, self.numbering, names))
+        gone = self._parameter_rows.keys() - result._parameter_rows.keys() - result.variables.keys()
+        return self._states_following(result, dict.fromkeys(gone))
+
+    def without_states(self) -> Self:
+        """Also if they are unreadable."""
+        damage = tuple(e for e in self.damage if not (self.states_name and e.file.endswith(self.states_name)))
+        return replace(self, states=None, states_name=None, damage=damage)
+
+    def _states_following(self, result: Self, names: Mapping[str, str | None]) -> Self:
+        if result.states is None:
+            return result
+        states = following.followed(result.states, self.numbering, self.parameters, result.parameters, names)
+        return replace(result, states=states)
 
     def _with_arrays(self, arrays: Iterable[NDArray]) -> Self:
         """With these named arrays, which makes a nameless list a dictionary."""

@@ -25,6 +25,7 @@ _NAME = re.compile(
     r"(?:\.(?P<suffix>json|params?|states|nd))?",
     re.IGNORECASE | re.DOTALL,
 )
+_PICKLED_DICT = re.compile(rb"\x80[\x02-\x05](?:\x95.{8})?}|\(?\(dp", re.DOTALL)
 _SUFFIXES: dict[str, Kind] = {"json": "symbol", "params": "params", "param": "params", "states": "states"}
 
 
@@ -49,6 +50,11 @@ class Member:
         return cls(name, kind, parts["prefix"], epoch, (parts["copy"] or "").strip(), is_conventional)
 
 
+def states_name(params_name: str) -> str:
+    """The name under which states are found beside these weights."""
+    return re.sub(r"\.(params?|nd)$", "", params_name, flags=re.IGNORECASE) + ".states"
+
+
 def kind_of(head: bytes) -> Kind | None:
     if head.startswith((LIST_MAGIC, npy.MAGIC)) or first_member_name(head).endswith(b".npy"):
         return "params"
@@ -66,6 +72,8 @@ def probe(source: Source, head: bytes) -> Confidence:
         is_marked = member.startswith((b"arg:", b"aux:")) or Member.named(source.name).kind == "params"
         is_sparse = member.endswith(b"/data.npy") and b"/indices.npy" in head
         return Confidence.NO if kind is None else Confidence.SURE if is_marked or is_sparse else Confidence.POSSIBLE
+    if kind is None and Member.named(source.name).kind == "states" and _PICKLED_DICT.match(head):
+        return Confidence.POSSIBLE  # states that are all None name no class
     return Confidence.NO if kind is None else Confidence.LIKELY if kind == "symbol" else Confidence.SURE
 
 

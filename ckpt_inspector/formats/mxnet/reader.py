@@ -1,13 +1,12 @@
 """Reads the members of a checkpoint, each as far as it can be read."""
 
 from ...core.damage import Attempts
-from ...core.errors import UnreadableError
 from ...core.folder import Folder
-from ...core.source import Source
 from ...wire.impostors import genuine
 from .containers import read_params
 from .contents import MXNetContents
 from .members import Siblings
+from .states.reading import read_states
 from .symbol_json import read_symbol
 
 
@@ -16,7 +15,7 @@ def read(folder: Folder, entry: str) -> MXNetContents:
     attempt = Attempts()
     symbol = attempt(lambda name: read_symbol(genuine(folder.open(name))), names.get("symbol"))
     params = attempt(lambda name: read_params(name, genuine(folder.open(name))), names.get("params"))
-    states = attempt(lambda name: _whole_pickle(genuine(folder.open(name))), names.get("states"))
+    states = attempt(lambda name: read_states(genuine(folder.open(name))), names.get("states"))
     attempt.require(symbol or params or states)
     return MXNetContents(
         name=names.get("params", entry),
@@ -29,9 +28,3 @@ def read(folder: Folder, entry: str) -> MXNetContents:
         states_name=names.get("states"),
         states=states,
     )
-
-
-def _whole_pickle(source: Source) -> Source:
-    if source.read(source.size - 1) != b".":
-        raise UnreadableError(source.name, f"the pickle is cut short: it ends at byte {source.size:,}. Get it again.")
-    return source

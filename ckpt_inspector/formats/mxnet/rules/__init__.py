@@ -5,6 +5,7 @@ from typing import Any
 from ....core.rules import Check, Remedy
 from . import (
     companions,
+    create_state,
     damage,
     densify,
     fix_gamma,
@@ -12,6 +13,8 @@ from . import (
     np_shape,
     set_input_size,
     sparsify,
+    state_checks,
+    strip_optimizer,
     strip_training_head,
     tags,
     version_gaps,
@@ -21,12 +24,15 @@ from . import (
 _MODULES = (
     damage,
     companions,
+    create_state,
     version_gaps,
     np_shape,
     densify,
     sparsify,
     names,
     tags,
+    state_checks,
+    strip_optimizer,
     strip_training_head,
     weight_shapes,
     set_input_size,

@@ -9,6 +9,7 @@ from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.tensor import Tensor
 from ....core.text import counted, format_bytes, listed
 from ..contents import MXNetContents
+from ..ndarray import NDArray
 from ..settings import as_bool, as_int
 from ..symbol import PREVIOUS, Symbol, SymbolNode
 from ..targets import error_if, uses_gluon, uses_np_shape
@@ -52,9 +53,7 @@ def densify(contents: MXNetContents) -> Edit[MXNetContents]:
     changes = []
     if sparse := _sparse(contents.tensors):
         changes.append(f"Made {listed(array.name for array in sparse)} dense. {growth(contents)}")
-    arrays = tuple(
-        array if array.stype == "default" else replace(array, data=array.dense()) for array in contents.tensors
-    )
+    arrays = tuple(map(_dense, contents.tensors))
     symbol = contents.symbol
     if symbol:
         if declared := sparse_variables(symbol):
@@ -63,7 +62,15 @@ def densify(contents: MXNetContents) -> Edit[MXNetContents]:
             changes.append(f"Gave {counted(len(operators), 'sparse operator')} a dense form: {listed(operators)}.")
         if changes:
             symbol = symbol.rewritten(_dense_form)
-    return Edit(replace(contents, tensors=arrays, symbol=symbol), changes)
+    if slots := _sparse(contents.slots):
+        size = format_bytes(sum(slot.dense_nbytes for slot in slots))
+        changes.append(f"Made {counted(len(slots), 'array')} of optimizer state dense, {size} in all.")
+    states = contents.states and contents.states.with_arrays(lambda _, array: _dense(array))
+    return Edit(replace(contents, tensors=arrays, symbol=symbol, states=states), changes)
+
+
+def _dense(array: NDArray) -> NDArray:
+    return array if array.stype == "default" else replace(array, data=array.dense())
 
 
 def _sparse(arrays: Iterable[Tensor]) -> list[Tensor]:

@@ -11,6 +11,7 @@ from ....core.text import counted, listed
 from ..contents import MXNetContents
 from ..ndarray import Layout, NDArray, blank_record
 from ..settings import as_ints, ints_text
+from ..states.model import States
 from ..symbol import Symbol, SymbolNode
 from ..targets import error_if, uses_gluon, uses_np_shape
 from . import densify
@@ -44,10 +45,19 @@ def set_np_shape(contents: MXNetContents, on: bool) -> Edit[MXNetContents]:
         unknowns = f", and wrote unknown dimensions as {-1 if on else 0} in {counted(respelt, 'node')}" * bool(respelt)
         changes.append(f"{'Set' if on else 'Removed'} is_np_shape in the graph{unknowns}.")
         contents = replace(contents, symbol=symbol)
-    losses = (
-        [f"{contents.states_name} is copied as it is, in the other semantics."] if unfit and contents.states else []
-    )
-    return Edit(contents, changes, losses)
+    if contents.states and (states := _converted_states(contents.states, layout, fitting)) is not contents.states:
+        changes.append(f"Rewrote {contents.states_name} for the same semantics.")
+        contents = replace(contents, states=states)
+    return Edit(contents, changes)
+
+
+def _converted_states(states: States, layout: Layout, fitting: tuple[str, ...]) -> States:
+    result = states.with_arrays(lambda _, array: array if array.layout in fitting else in_layout(array, layout))
+    optimizer, on = states.optimizer, layout == "V3"
+    # An optimizer that was made without npx.set_np() refuses NumPy arrays.
+    if optimizer and optimizer.version < (2,) and optimizer.attributes.get("allow_np_array", on) != on:
+        return result.edited(result.trees, optimizer.with_attributes({"allow_np_array": on}))
+    return result if result is states else result.edited(result.trees, optimizer and optimizer.without_parameters())
 
 
 def in_layout(array: NDArray, layout: Layout) -> NDArray:
@@ -146,13 +156,25 @@ def _detect_conditionals(contents: MXNetContents, question: Question) -> Iterato
 NP_SHAPE = Remedy(
     "np-shape",
     "np-shape",
-    "Switches weights and graph between the old shape semantics (V2 records, 0 for an unknown dimension) and NumPy's "
-    "(dense V3 records, -1, is_np_shape). Switching on also densifies.",
+    "Switches weights, states and graph between the old shape semantics (V2 records, 0 for an unknown dimension) and "
+    "NumPy's (dense V3 records, -1, is_np_shape). Switching on also densifies.",
     "safe",
     set_np_shape,
     (Option("on", "flag", "True for NumPy semantics, as after npx.set_np().", required=True),),
     state=lambda contents: contents.is_np_shape,
     forecast=densify.growth,
+)
+SYMPTOMS = (
+    Symptom(
+        r"was not saved in np shape semantics",
+        "ndarray was not saved in np shape semantics, but being loaded in np shape semantics",
+        ("mxnet-1.9+np",),
+    ),
+    Symptom(
+        r"was saved in np shape semantics",
+        "ndarray was saved in np shape semantics, must be loaded in the same semantics",
+        ("mxnet-1.9",),
+    ),
 )
 CHECKS = (
     Check(
@@ -160,18 +182,7 @@ CHECKS = (
         "MXNet has two shape semantics, and refuses arrays that were saved in the one that is not active. "
         "npx.set_np() switches to NumPy's; MXNet 2.0 starts with them.",
         _detect,
-        (
-            Symptom(
-                r"was not saved in np shape semantics",
-                "ndarray was not saved in np shape semantics, but being loaded in np shape semantics",
-                ("mxnet-1.9+np",),
-            ),
-            Symptom(
-                r"was saved in np shape semantics",
-                "ndarray was saved in np shape semantics, must be loaded in the same semantics",
-                ("mxnet-1.9",),
-            ),
-        ),
+        SYMPTOMS,
     ),
     Check(
         "np-shape-cond", "MXNet 1.x cannot run the _cond operator under NumPy shape semantics.", _detect_conditionals

@@ -13,6 +13,7 @@ from ....core.text import counted, listed
 from .. import legacy, releases
 from ..contents import MXNetContents
 from ..porting import Porter, declared_dtype
+from ..states import following
 from ..symbol import Symbol
 from ..targets import uses_np_shape
 from .np_shape import set_np_shape
@@ -21,7 +22,7 @@ FIRST_WITH_NP_SHAPE = (1, 5)
 
 
 def retarget(contents: MXNetContents, version: str, np_shape: bool | None = None) -> Edit[MXNetContents]:
-    release = _release(version)
+    release = parse_release(version)
     on = _has_np_shape(contents) and release >= FIRST_WITH_NP_SHAPE if np_shape is None else np_shape
     obstacles = list(_obstacles_besides_operators(contents, release, on))
     changes: list[str] = []
@@ -36,14 +37,18 @@ def retarget(contents: MXNetContents, version: str, np_shape: bool | None = None
             contents = replace(contents, symbol=symbol)
     if obstacles:
         raise FixRefusedError(f"MXNet {version} has no exact equivalent of {'; '.join(obstacles)}.")
+    losses: list[str] = []
+    if contents.states:
+        states, ported, losses = following.ported(contents.states, contents.numbering, contents.parameters, release)
+        contents, changes = replace(contents, states=states), [*changes, *ported]
     if release >= (2,) and np_shape in (None, _has_np_shape(contents)):
-        return Edit(contents, changes)  # 2.0 reads every layout
+        return Edit(contents, changes, losses)  # 2.0 reads every layout
     reshaped = set_np_shape(contents, on)
     result, changes = reshaped.contents, [*changes, *reshaped.changes]
     if result.params and result.params.container != "list":  # an archive with no arrays
         result = replace(result, params=replace(result.params, container="list"))
         changes.append("Rewrote the weights in the layout of MXNet 1.x.")
-    return Edit(result, changes, reshaped.losses)
+    return Edit(result, changes, losses)
 
 
 def propose(contents: MXNetContents, target: Target) -> tuple[tuple[Fix, ...], str]:
@@ -66,7 +71,7 @@ def dtypes_lacking(contents: MXNetContents, version: Version) -> dict[str, list[
     return lacking
 
 
-def _release(text: str) -> Version:
+def parse_release(text: str) -> Version:
     if not re.fullmatch(r"(1\.[0-9]|2\.0)(\.[0-9])?", text):
         raise OptionError(f"the version must be a release from 1.0 to 1.9, or 2.0; it was {text!r}.")
     return parse_version(text)

@@ -12,6 +12,8 @@ from ....core.sparse import sparsified
 from ....core.text import format_bytes, listed
 from ..contents import MXNetContents
 from ..ndarray import STYPES, NDArray
+from ..states.fresh import state_stype
+from ..states.model import Key, States
 from ..symbol import SymbolNode
 from ..targets import uses_gluon, uses_np_shape
 from . import densify
@@ -47,7 +49,29 @@ def _sparsify(contents: MXNetContents, names: list[str] | None, match: str | Non
         symbol = symbol.rewritten(declare)
         changes.append(f"Declared {listed(undeclared)} {stype} in the graph.")
     tensors = tuple(made.get(array.name, array) for array in contents.tensors)
-    return Edit(replace(contents, tensors=tensors, symbol=symbol), changes)
+    states = _sparse_states(contents, picked, stype)
+    if states is not contents.states:
+        changes.append(f"Made their optimizer state {stype}.")
+    return Edit(replace(contents, tensors=tensors, symbol=symbol, states=states), changes)
+
+
+def suits_optimizer(states: States, stype: str) -> bool:
+    """Whether the optimizer, if it is known, keeps sparse state for a sparse weight."""
+    if (optimizer := states.optimizer) is None:
+        return True
+    return state_stype(optimizer.name, stype, optimizer.attributes.get("lazy_update") is not False) == stype
+
+
+def _sparse_states(contents: MXNetContents, names: set[str], stype: str) -> States | None:
+    if contents.states is None or not suits_optimizer(contents.states, stype):
+        return contents.states
+
+    def follow(key: Key, array: NDArray) -> NDArray:
+        name = contents.numbering.parameter(key)
+        fits = name in names and array.shape == contents.by_name[name].shape and array.layout != "V3"
+        return _sparse(array, stype) if fits and array.stype != stype else array
+
+    return contents.states.with_arrays(follow)
 
 
 def _sparse(array: NDArray, stype: str) -> NDArray:

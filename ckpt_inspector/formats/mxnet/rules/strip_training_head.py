@@ -84,7 +84,7 @@ def _strip(contents: MXNetContents, drop_loss_outputs: bool) -> Edit[MXNetConten
         changes.append(f"Removed {listed(gone)}, which no output needs.")
     if orphans := [array.name for array in contents.tensors if array.name in gone]:
         losses.append(f"The arrays {listed(orphans)}, which only the loss used.")
-    return Edit(replace(contents, symbol=symbol).without(set(orphans)), changes, losses)
+    return Edit(contents.reduced(symbol, set(orphans)), changes, losses)
 
 
 def propose(contents: MXNetContents) -> tuple[Fix, ...]:

@@ -1,0 +1,200 @@
+"""The errors of someone who has no optimizer state yet, and `create-state`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from ....core.errors import FixRefusedError, OptionError
+from ....core.findings import Finding, Fix
+from ....core.options import Option
+from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.target import Version, format_version
+from ....core.text import counted, listed
+from ..contents import MXNetContents
+from ..members import states_name
+from ..ndarray import STYPES
+from ..states.fresh import SLOTS, Settings
+from ..states.model import Key, States
+from ..states.numbering import MOST_DEVICES, Numbering
+from ..targets import uses_module
+from . import strip_optimizer
+from .densify import sparse_variables
+from .np_shape import in_layout
+from .retarget_version import parse_release
+
+_STYPE_CAUSE = (
+    "Optimizer.create_state takes a weight's array, but was given the Gluon Parameter that holds it, which has no "
+    "stype. Pass param.data() once the network is initialised, or param.row_sparse_data(row_ids) for a row_sparse "
+    "parameter. A Trainer creates the states by itself at its first step, and create-state writes a .states file "
+    "for trainer.load_states."
+)
+_STYPE_SNIPPET = """\
+states = {
+    index: optimizer.create_state_multi_precision(index, param.data())  # not param
+    for index, (name, param) in enumerate(sorted(net.collect_params().items()))
+    if param.grad_req != "null"
+}
+"""
+
+
+def loaded_stypes(contents: MXNetContents) -> dict[str, str]:
+    """Each parameter's storage type during training: a loader converts an array to what the graph declares."""
+    declared = {name: STYPES[code] for name, code in sparse_variables(contents.symbol).items()}
+    return {array.name: array.stype for array in contents.tensors} | declared
+
+
+def _create(
+    contents: MXNetContents,
+    api: str,
+    optimizer: str,
+    momentum: float,
+    keys: str,
+    centered: bool,
+    multi_precision: bool,
+    lazy_update: bool | None,
+    devices: float,
+    version: str | None,
+) -> Edit[MXNetContents]:
+    if contents.params is None or not contents.params.named:
+        raise FixRefusedError("there is no readable file of named weights to create states for.")
+    release = parse_release(version) if version else _written_by(contents)
+    arrays, stypes = {array.name: array for array in contents.tensors if array.stored}, loaded_stypes(contents)
+    names = _keys(contents, api, keys, devices, release)
+    if absent := [name for name in dict.fromkeys(names.values()) if name not in arrays]:
+        raise FixRefusedError(f"{listed(absent)} are not stored. Apply match-names or fill-missing first.")
+    is_np = contents.is_np_shape and all(stypes[name] == "default" for name in names.values())
+    settings = Settings(
+        optimizer=optimizer,
+        version=release,
+        momentum=momentum,
+        centered=centered,
+        multi_precision=multi_precision,
+        lazy_update=release < (2,) if lazy_update is None else lazy_update,
+    )
+    weights = {name: in_layout(arrays[name], "V3" if is_np else "V2") for name in names.values()}
+    states = States({key: settings.state(weights[name], stypes[name]) for key, name in names.items()})
+    file = contents.states_name or states_name(contents.params.name)
+    changes = [
+        f"Created {file}: fresh {optimizer} state for {counted(len(weights), 'parameter')}, "
+        f"as the {api.title()} of MXNet {format_version(release)} keeps it."
+    ]
+    if api == "trainer" and (1, 6) <= release < (2,) and not contents.symbol and contents.parameters.are_structural:
+        changes.append(
+            "The states are numbered by the names of save_parameters, so give the Trainer "
+            "net._collect_params_with_prefix() in place of net.collect_params()."
+        )
+    losses = [strip_optimizer.lost(contents)] if contents.states_name else []
+    return Edit(replace(contents.without_states(), states=states, states_name=file), changes, losses)
+
+
+def _written_by(contents: MXNetContents) -> Version:
+    if any(array.layout == "npy" for array in contents.tensors):
+        return 2, 0
+    return contents.symbol.version[:2] if contents.symbol and contents.symbol.version else (1, 9)
+
+
+def _keys(contents: MXNetContents, api: str, keys: str, devices: float, release: Version) -> Mapping[Key, str]:
+    parameters = contents.parameters
+    if devices not in range(1, MOST_DEVICES + 1):
+        raise OptionError(f"'devices' must be a whole number from 1 to {MOST_DEVICES}; it was {devices:g}.")
+    if api == "trainer":
+        if keys == "name":
+            raise OptionError("a Trainer keys its states by index, even on a KVStore. Leave out 'keys'.")
+        order = sorted(parameters.names) if release >= (1, 6) else parameters.collected
+        return {index: name for index, name in enumerate(order) if parameters.rows[name].role == "weight"}
+    if release >= (2,):
+        raise OptionError("MXNet 2.0 has no Module. Choose api='trainer', or a version of 1.x.")
+    if keys == "name":
+        return {name: name for name in parameters.trainable}
+    if contents.symbol is None:
+        raise FixRefusedError(
+            "Module numbers its states in the graph's order, and there is no graph beside the weights."
+        )
+    return dict(Numbering.of("module", parameters.trainable, int(devices)).names.items())
+
+
+def propose(contents: MXNetContents, question: Question, api: str | None = None) -> tuple[Fix, ...]:
+    if contents.params is None or not contents.params.named:
+        return ()
+    states, target = contents.states, question.target
+    is_named = bool(states and any(isinstance(key, str) for key in states.trees))
+    is_module = uses_module(target) or is_named or contents.numbering.scheme == "module"
+    options: dict[str, object] = {"api": api or ("module" if is_module else "trainer"), "optimizer": None}
+    if states and states.optimizer and states.optimizer.name in SLOTS:
+        found = states.optimizer.attributes
+        options |= {name: found[name] for name in ("centered", "multi_precision") if found.get(name) is True}
+        options |= {"optimizer": states.optimizer.name}
+        options |= {"momentum": found["momentum"]} if isinstance(found.get("momentum"), float) else {}
+    if is_named and options["api"] == "module":
+        options["keys"] = "name"
+    if target:
+        options["version"] = format_version((*target.version, 0)[:2])
+    note = f"This replaces {contents.states_name}." if contents.states_name else "Choose the optimizer you train with."
+    return (CREATE_STATE.propose("", note, "lossy" if contents.states_name else None, **options),)
+
+
+def _detect_stype(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if question.reported:
+        message = f"The fault is in the calling code, not in {contents.name}. {_STYPE_CAUSE}"
+        fixes = propose(contents, question, "trainer")
+        yield Finding("parameter-as-weight", "warning", message, (), fixes, _STYPE_SNIPPET)
+
+
+def _detect_absent(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if question.reported and contents.states_name is None:
+        message = f"{contents.name} has no .states file beside it, so there is no optimizer state to resume from."
+        yield Finding("absent-states", "warning", message, (contents.name,), propose(contents, question))
+
+
+CREATE_STATE = Remedy(
+    "create-state",
+    "Create optimizer state",
+    "Writes the .states file of an optimizer that has taken no step, in place of any that is there. It holds no "
+    "optimizer, so the settings in your code stay in force.",
+    "review",
+    _create,
+    (
+        Option("api", "choice", "What will load it.", default="trainer", choices=("trainer", "module")),
+        Option("optimizer", "choice", "The optimizer that you train with.", required=True, choices=tuple(SLOTS)),
+        Option("momentum", "number", "For sgd and nag, which keep no state when it is 0.", default=0.0),
+        Option(
+            "keys",
+            "choice",
+            "A Module that updates on a KVStore wants names.",
+            default="index",
+            choices=("index", "name"),
+        ),
+        Option("centered", "flag", "For rmsprop.", default=False),
+        Option("multi_precision", "flag", "Keep a float32 copy of each float16 weight.", default=False),
+        Option("lazy_update", "flag", "For sgd and adam: sparse weights get sparse state. The default before 2.0."),
+        Option("devices", "number", "How many devices a Module with index keys runs on.", default=1),
+        Option(
+            "version", "text", "The release that will load it, such as 1.9. Left out, the one that wrote the model."
+        ),
+    ),
+)
+CHECKS = (
+    Check(
+        "parameter-as-weight",
+        _STYPE_CAUSE,
+        _detect_stype,
+        (
+            Symptom(
+                r"'Parameter' object has no attribute '(?:stype|context)'",
+                "AttributeError: 'Parameter' object has no attribute 'stype'",
+            ),
+        ),
+        snippet=_STYPE_SNIPPET,
+    ),
+    Check(
+        "absent-states",
+        "Module saves a .states file only with save_optimizer_states=True, and Gluon only in trainer.save_states.",
+        _detect_absent,
+        (
+            Symptom(
+                r"No such file or directory: u?'[^']*\.states'",
+                "FileNotFoundError: [Errno 2] No such file or directory: 'model-0003.states'",
+            ),
+        ),
+    ),
+)
+REMEDIES = (CREATE_STATE,)

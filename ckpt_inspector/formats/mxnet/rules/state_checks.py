@@ -1,0 +1,198 @@
+"""Optimizer states that do not fit their weights or the target."""
+
+from collections.abc import Iterator
+
+from ....core.findings import Finding, Fix, Severity
+from ....core.rules import Check, Question, Symptom
+from ....core.tensor import Tensor
+from ....core.text import counted, format_bytes, listed
+from ..contents import MXNetContents
+from ..ndarray import NDArray
+from ..states.model import leaves
+from ..targets import error_if, uses_np_shape
+from . import create_state, np_shape, retarget_version, sparsify, strip_optimizer
+
+_LARGE_BYTES = 16 << 20
+
+
+def _pairs(contents: MXNetContents) -> Iterator[tuple[NDArray, Tensor]]:
+    for slot in contents.slots:
+        if slot.slot and (weight := contents.parameters.rows.get(slot.slot.parameter_name or "")):
+            yield slot, weight
+
+
+def _start_again(contents: MXNetContents, question: Question) -> tuple[Fix, ...]:
+    return (*create_state.propose(contents, question), *strip_optimizer.propose(contents))
+
+
+def _dtype_fits(contents: MXNetContents, slot: NDArray, weight: Tensor) -> bool:
+    assert contents.states and slot.slot
+    if weight.dtype != "float16":
+        return weight.dtype in (None, slot.dtype)
+    if optimizer := contents.states.optimizer:
+        return slot.dtype == ("float32" if optimizer.attributes.get("multi_precision") else "float16")
+    has_room_for_master = len(list(leaves(contents.states.trees[slot.slot.parameter]))) > 1
+    return slot.dtype == "float16" or (slot.dtype == "float32" and has_room_for_master)
+
+
+def _detect_mismatch(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    stypes = create_state.loaded_stypes(contents) if contents.states else {}
+    faults: dict[str, dict[str, str]] = {"shape": {}, "dtype": {}, "stype": {}}
+    for slot, weight in _pairs(contents):
+        stype = stypes.get(weight.name, slot.stype)
+        for aspect, own, wanted, fits in (
+            ("shape", slot.shape, weight.shape, weight.shape in (None, slot.shape)),
+            ("dtype", slot.dtype, weight.dtype, _dtype_fits(contents, slot, weight)),
+            ("stype", slot.stype, stype, slot.stype in ("default", stype)),
+        ):
+            if not fits:
+                faults[aspect][slot.name] = f"{slot.name} is {own} while {weight.name} is {wanted}"
+    for aspect, found in faults.items():
+        if found:
+            severity: Severity = "warning" if aspect == "stype" else "error"
+            outcome = "Updates fall back to dense copies or fail" if aspect == "stype" else "The first update fails"
+            message = (
+                f"In {contents.states_name}, the {aspect} of {counted(len(found), 'slot')} does not suit the weight: "
+                f"{listed(found.values(), 3)}. {outcome}; inference is not affected."
+            )
+            yield Finding("state-mismatch", severity, message, tuple(found), _start_again(contents, question))
+
+
+def _detect_coverage(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    states, numbering = contents.states, contents.numbering
+    if states is None or contents.damage or not contents.parameters.names:
+        return
+    parameters, owners = contents.parameters, {key: numbering.parameter(key) for key in states.trees}
+    is_sure = numbering.scheme not in (None, "fixed") or bool(states.optimizer and states.optimizer.names)
+    unknown = [key for key, name in owners.items() if name is None and not is_sure]
+    orphans = {key for key, name in owners.items() if name not in parameters.rows} - set(unknown)
+    if unknown:
+        message = (
+            f"The parameters of {counted(len(unknown), 'key')} of {contents.states_name} are unknown: no order that "
+            "the files give fits their shapes. The states may be another model's, or the Trainer numbered a part of "
+            "this one, or names that save_parameters does not store."
+        )
+        yield Finding("state-coverage", "warning", message, (contents.states_name or "",))
+    if orphans:
+        message = (
+            f"{contents.states_name} has state under {listed(repr(key) for key in owners if key in orphans)}, "
+            "for which there is no parameter. MXNet loads it and never uses it."
+        )
+        subjects = tuple(slot.name for slot in contents.slots if slot.slot and slot.slot.parameter in orphans)
+        yield Finding("state-coverage", "warning", message, subjects, _start_again(contents, question))
+    covered = set(owners.values())
+    names = parameters.names if covered & set(parameters.names) else parameters.in_file
+    missing = tuple(name for name in names if parameters.rows[name].role == "weight" and name not in covered)
+    if missing and not unknown:
+        message = (
+            f"{contents.states_name} has no state for {listed(missing)}. That is right for a frozen parameter; any "
+            "other starts again from fresh state."
+        )
+        yield Finding("state-coverage", "warning", message, missing, create_state.propose(contents, question))
+
+
+def _detect_dense(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    pairs = [(slot, weight) for slot, weight in _pairs(contents) if slot.stype == "default" != weight.stype]
+    if pairs:
+        size = sum(slot.nbytes or 0 for slot, _ in pairs)
+        weights = {weight.name: weight for _, weight in pairs}
+        message = (
+            f"The optimizer state of the sparse {listed(weights)} is dense: {format_bytes(size)}, beside "
+            f"{format_bytes(sum(weight.nbytes or 0 for weight in weights.values()))} of weights. NAG and AdaDelta "
+            "always keep it so, and SGD and Adam unless lazy_update is on."
+        )
+        rows = [name for name, weight in weights.items() if weight.stype == "row_sparse"]
+        helps = rows and contents.states and sparsify.suits_optimizer(contents.states, "row_sparse")
+        fixes = (sparsify.SPARSIFY.propose("Make the state row_sparse", "", "review", names=rows),) if helps else ()
+        severity: Severity = "warning" if size >= _LARGE_BYTES else "info"
+        yield Finding("dense-state", severity, message, tuple(slot.name for slot, _ in pairs), fixes)
+
+
+def _detect_semantics(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    target = question.target
+    on = uses_np_shape(target) if target else contents.is_np_shape
+    if any((slot.layout == "V3") != on for slot in contents.slots):
+        message = (
+            f"{contents.states_name} was saved {'without' if on else 'with'} NumPy shape semantics, unlike "
+            f"{f'the target {target}' if target else 'the model'}. Its arrays load in no other semantics."
+        )
+        subjects = (contents.states_name or "",)
+        yield Finding(
+            "state-semantics", error_if(target is not None), message, subjects, np_shape.propose(contents, on)
+        )
+
+
+def _detect_release(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    target, optimizer = question.target, contents.states and contents.states.optimizer
+    if not (target and optimizer):
+        return
+    for change in ((2,), (1, 6)):
+        if (optimizer.version >= change) != (target.version >= change):
+            fixes, obstacle = retarget_version.propose(contents, target)
+            fault = (
+                "its optimizer does not work there" if change == (2,) else "a Trainer there numbers states otherwise"
+            )
+            message = (
+                f"{contents.states_name} was written by an MXNet {'before' if target.version >= change else 'from'} "
+                f"{'2.0' if change == (2,) else '1.6'}, and training cannot resume from it on {target}: "
+                f"{fault}. {obstacle}"
+            )
+            yield Finding("state-release", "warning", message.strip(), (contents.states_name or "",), fixes)
+            return
+
+
+def _detect_foreign(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if contents.states and contents.states.foreign:
+        message = (
+            f"Loading {contents.states_name} in MXNet would call {listed(map(str, contents.states.foreign))}, "
+            "which MXNet's own optimizers do not use. Nothing was run here. Load it only if you trust its source."
+        )
+        subjects = (contents.states_name or "",)
+        yield Finding("state-code", "warning", message, subjects, _start_again(contents, question))
+
+
+CHECKS = (
+    Check(
+        "state-mismatch",
+        "Optimizer state is loaded unchecked, and an update fails if it is not of its weight's shape and type.",
+        _detect_mismatch,
+        (
+            Symptom(
+                r"Incompatible attr in node \S* ?at [2-9]\d*-th input",
+                "Incompatible attr in node  at 2-th input: expected [4], got [3]",
+            ),
+        ),
+    ),
+    Check("state-coverage", "A .states file has one entry for each parameter that was trained.", _detect_coverage),
+    Check("dense-state", "Dense state takes the memory that a sparse weight was meant to save.", _detect_dense),
+    Check(
+        "state-semantics",
+        "The arrays of a .states file are subject to the same shape semantics as weights.",
+        _detect_semantics,
+        np_shape.SYMPTOMS,
+    ),
+    Check(
+        "state-release",
+        "A pickled optimizer replaces yours, and works only in releases that have its class and attributes.",
+        _detect_release,
+        (
+            Symptom(
+                r"No module named 'mxnet\.optimizer\.\w+'",
+                "ModuleNotFoundError: No module named 'mxnet.optimizer.adam'",
+                ("mxnet-1.9",),
+            ),
+            Symptom(
+                r"Can't get attribute '\w+' on <module 'mxnet\.optimizer",
+                "AttributeError: Can't get attribute 'Adam' on <module 'mxnet.optimizer.optimizer'",
+                ("mxnet-2.0",),
+            ),
+            Symptom(
+                r"has no attribute '_all_index_update_counts'",
+                "AttributeError: 'SGD' object has no attribute '_all_index_update_counts'",
+                ("mxnet-1.9",),
+            ),
+        ),
+    ),
+    Check("state-code", "A .states file is a pickle, so MXNet runs whatever it names.", _detect_foreign),
+)
+REMEDIES = ()
