@@ -50,8 +50,10 @@ class Field:
             shown = "\n".join(printable(f"{old} {_ARROW} {new}") for old, new in (value or {}).items())
         elif kind == "shapes":
             shown = "\n".join(printable(f"{name}: {editable(shape)}") for name, shape in (value or {}).items())
+        elif kind == "number":
+            shown = "" if value is None else str(value).removesuffix(".0")
         else:
-            shown = "" if value is None else printable(str(value))
+            shown = printable(value or "")
         self._given = shown, value
         self.control.value = shown
 

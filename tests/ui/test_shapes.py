@@ -157,7 +157,7 @@ def test_fields_read_shapes_and_numbers():
     assert typed("shapes", "a: 1x?\n\nb:0: ()") == {"a": (1, None), "b:0": ()}
     assert (typed("number", " 1e-3"), typed("number", " "), typed("shapes", "")) == (0.001, None, None)
     zero = Field(Option("value", "number", "", default=0), tuple)
-    assert (zero.control.value, zero.value) == ("0.0", 0)
+    assert (zero.control.value, zero.value) == ("0", 0)
     for kind, message in (("shapes", "must be 'name: shape'"), ("number", "must be a number")):
         with pytest.raises(OptionError, match=message):
             typed(kind, "1,2")
