@@ -1,9 +1,9 @@
 """Runs in a real MXNet: `real_states.py JOB ARGUMENTS`."""
 
 import json
-import os
 import pickle
 import sys
+from pathlib import Path
 
 import mxnet as mx
 import numpy as np
@@ -21,15 +21,16 @@ def weights(folder):
     values = mx.nd.array([[0, 0], [1, 2], [0, 0]])
     arrays = {"dense": values, "half": values.astype("float16"), "rows": values.tostype("row_sparse")}
     arrays["sparse_half"] = arrays["half"].tostype("row_sparse")
-    mx.nd.save(os.path.join(folder, "w.params"), arrays)
+    mx.nd.waitall()  # or 1.4 may save a sparse header before the array is computed
+    mx.nd.save(f"{folder}/w.params", arrays)
 
 
 def compare(folder, cases):
-    arrays = mx.nd.load(os.path.join(folder, "w.params"))
+    arrays = mx.nd.load(f"{folder}/w.params")
     order = sorted(arrays) if mx.__version__ >= "1.6" else list(arrays)
     for number, settings in enumerate(json.loads(cases)):
         optimizer = mx.optimizer.create(settings.pop("optimizer"), **settings)
-        with open(os.path.join(folder, str(number), "w.states"), "rb") as file:
+        with Path(f"{folder}/{number}/w.states").open("rb") as file:
             found = {key: outline(state) for key, state in pickle.load(file).items()}
         real = {i: outline(optimizer.create_state_multi_precision(i, arrays[name])) for i, name in enumerate(order)}
         assert found == real, (optimizer, settings, found, real)
@@ -39,7 +40,7 @@ def compare(folder, cases):
 def resume_trainer(folder, on=""):
     if on:
         mx.npx.set_np(shape=True, array=False)
-    prefix = os.path.join(folder, "model")
+    prefix = f"{folder}/model"
     net = mx.gluon.SymbolBlock.imports(prefix + "-symbol.json", ["data"], prefix + "-0000.params")
     trainer = mx.gluon.Trainer(net.collect_params(), "adam")
     trainer.load_states(prefix + "-0000.states")
@@ -54,7 +55,7 @@ def resume_trainer(folder, on=""):
 
 
 def resume_module(folder):
-    symbol, arg, aux = mx.model.load_checkpoint(os.path.join(folder, "model"), 1)
+    symbol, arg, aux = mx.model.load_checkpoint(f"{folder}/model", 1)
     # Every row is looked up, so that a lazy update and a full one agree.
     data, label = mx.nd.arange(8).reshape((4, 2)), mx.nd.array([0, 1, 2, 0])
     module = mx.mod.Module(symbol)
@@ -88,11 +89,11 @@ def sparse_model(folder):
     module.bind([("data", (4, 2))], [("softmax_label", (4,))])
     module.init_params(mx.init.Normal(1))
     train_module(module, batch)
-    module.save_checkpoint(os.path.join(folder, "model"), 1, save_optimizer_states=True)
+    module.save_checkpoint(f"{folder}/model", 1, save_optimizer_states=True)
 
 
 def modules(*folders):
-    states = [os.path.join(folder, "model-0001.states") for folder in folders]
+    states = [f"{folder}/model-0001.states" for folder in folders]
     results = [train_module(*resume_module(folder), states=file) for folder, file in zip(folders, states)]  # noqa: B905
     print(json.dumps([train_module(*resume_module(folders[0])), *results]))
 
@@ -107,7 +108,7 @@ def errors(folder):
     updater = mx.optimizer.get_updater(mx.optimizer.SGD(momentum=0.9))
     updater.set_states(pickle.dumps({0: mx.nd.zeros(3)}))
     texts = []
-    with open(os.path.join(folder, "net.states"), "rb") as file:
+    with Path(f"{folder}/net.states").open("rb") as file:
         for attempt in (
             lambda: mx.optimizer.Adam().create_state(0, net.weight),
             lambda: updater(0, mx.nd.ones(4), mx.nd.ones(4)),
@@ -122,5 +123,5 @@ def errors(folder):
 
 if __name__ == "__main__":
     if mx.__version__ >= "2":
-        mx.util.set_np_shape(False)  # or it has no sparse files
+        mx.npx.set_np(shape=False, array=False)  # or it has no sparse files
     globals()[sys.argv[1]](*sys.argv[2:])

@@ -46,7 +46,7 @@ def _create(
     contents: MXNetContents,
     api: str,
     optimizer: str,
-    momentum: float,
+    momentum: float | None,
     keys: str,
     centered: bool,
     multi_precision: bool,
@@ -65,7 +65,7 @@ def _create(
     settings = Settings(
         optimizer=optimizer,
         version=release,
-        momentum=momentum,
+        has_momentum=(optimizer == "nag" and release >= (2,)) if momentum is None else momentum != 0,
         centered=centered,
         multi_precision=multi_precision,
         lazy_update=release < (2,) if lazy_update is None else lazy_update,
@@ -155,7 +155,7 @@ CREATE_STATE = Remedy(
     (
         Option("api", "choice", "What will load it.", default="trainer", choices=("trainer", "module")),
         Option("optimizer", "choice", "The optimizer that you train with.", required=True, choices=tuple(SLOTS)),
-        Option("momentum", "number", "For sgd and nag, which keep no state when it is 0.", default=0.0),
+        Option("momentum", "number", "For sgd and nag, which keep no state at 0: the default, but for nag in 2.0."),
         Option(
             "keys",
             "choice",

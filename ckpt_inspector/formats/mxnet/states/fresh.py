@@ -40,7 +40,7 @@ class Settings:
 
     optimizer: str
     version: Version
-    momentum: float
+    has_momentum: bool
     centered: bool
     multi_precision: bool
     lazy_update: bool
@@ -59,7 +59,7 @@ class Settings:
         zeros = _zeros(weight, dtype, state_stype(self.optimizer, stype, self.lazy_update))
         match self.optimizer:
             case "sgd" | "nag":
-                return zeros if self.momentum else None
+                return zeros if self.has_momentum else None
             case "adagrad":
                 return zeros
             case "rmsprop" if not self.centered:
