@@ -19,7 +19,7 @@ def _side(scratch: Path, nodes: int) -> Side:
     path = str(scratch / f"net{nodes}-symbol.json")
     run_shared("tools/big_graph.py", nodes, path)
     return Side(
-        setup=f"import ckpt_inspector as ci; ckpt = ci.load({path!r})",
+        setup=f"import ckpt_inspector as ci; ckpt = ci.load({path!r}); ckpt.graph",  # which is built on first use
         work="shapes = ckpt.shapes({'data': (1, 3, 32, 32)})",
         answer="[shapes['softmax_output'], all(shape and None not in shape for shape in shapes.values())]",
     )

@@ -77,6 +77,25 @@ class _Context:
         return self._solved[key]
 
 
+class _Readers:
+    """The nodes that take each node's outputs. A list for each node would set off full garbage collections."""
+
+    def __init__(self, nodes: Sequence[SymbolNode]) -> None:
+        counts = [0] * len(nodes)
+        for node in nodes:
+            for entry in node.inputs:
+                counts[entry[0]] += 1
+        self._starts = list(accumulate(counts, initial=0))
+        self._readers = [0] * self._starts[-1]
+        for position, node in enumerate(nodes):
+            for entry in node.inputs:
+                counts[entry[0]] -= 1
+                self._readers[self._starts[entry[0]] + counts[entry[0]]] = position
+
+    def of(self, node: int) -> list[int]:
+        return self._readers[self._starts[node] : self._starts[node + 1]]
+
+
 class _Solver:
     """Always runs the earliest node that has news. Knowledge only grows, so each node runs a bounded number of times.
 
@@ -93,12 +112,10 @@ class _Solver:
         self.shapes: dict[int, PartialShape] = {}
         self.mismatches: dict[int, tuple[str, str | None]] = {}
         self._operators = [OPERATORS.get(node.op) for node in self.nodes]
-        self._readers: list[list[int]] = [[] for _ in self.nodes]
+        self._readers = _Readers(self.nodes)
         self._pending: list[int] = []
         self._is_idle = [False] * self.count  # has run without failing, and has had no news since
         for position, node in enumerate(self.nodes):
-            for entry in node.inputs:
-                self._readers[entry[0]].append(position)
             if node.is_variable:
                 self._start(position, node, given.get(node.name))
         for position in range(self.count):
@@ -152,7 +169,7 @@ class _Solver:
             if len(merged) > limits.MAX_RANK or any(size and not 0 < size < 1 << 63 for size in merged):
                 raise ShapeError(f"the shape {format_shape(merged[: limits.MAX_RANK])} is impossible")
             self.shapes[key] = merged
-            for neighbour in (node, *self._readers[node]):
+            for neighbour in (node, *self._readers.of(node)):
                 if self._is_idle[neighbour]:
                     self._is_idle[neighbour] = False
                     heapq.heappush(self._pending, neighbour)
