@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..checkpoint import load
 from ..core.errors import UnreadableError
+from ..core.shapes import parse_shape
 from .command import Command, add_path, add_target
 from .diagnosis import Diagnosis
 
@@ -15,12 +16,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_target(parser, "where it must load")
     parser.add_argument("--error", metavar="TEXT|@FILE|-", help="an error to explain: its text, a file, or - for stdin")
     parser.add_argument("--like", metavar="PATH", help="a graph or checkpoint that it must load into")
+    parser.add_argument("--input", action="append", default=[], metavar="NAME=SHAPE", help="such as data=1,3,224,224")
     parser.add_argument("--values", action="store_true", help="also read the weights")
 
 
 def run(arguments: argparse.Namespace) -> Diagnosis:
     checkpoint = load(arguments.path)
-    findings = checkpoint.diagnose(arguments.target, _error_text(arguments.error), arguments.like, arguments.values)
+    inputs = {name: parse_shape(shape) for name, _, shape in (text.rpartition("=") for text in arguments.input)}
+    error = _error_text(arguments.error)
+    findings = checkpoint.diagnose(arguments.target, error, arguments.like, arguments.values, inputs)
     return Diagnosis(checkpoint, findings, arguments.target, arguments.values)
 
 

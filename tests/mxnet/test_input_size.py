@@ -1,6 +1,7 @@
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.cli import main
 from tests.mxnet.building import exported_graph, finding, node, write_model
 from tests.support import entry, run_in
 
@@ -111,3 +112,8 @@ def test_pasted_errors(psp):
         assert "hybrid_forward" in first.message and 'mode="like"' in first.snippet
     first = psp.diagnose(error="MXNetError: Error in operator psp_concat0: [12:00] Incompatible input shape")[0]
     assert first.explains_error and first.fixes[0].id == "set-input-size"
+
+
+def test_the_command_line_checks_an_input(capsys):
+    assert main(["check", str(entry("mxnet/psp-fixed-size")), "--input", "data=1x3x61x75"]) == 1
+    assert "--apply 'set-input-size inputs=" in capsys.readouterr().out

@@ -123,6 +123,8 @@ def _detect_baked(contents: MXNetContents, question: Question) -> Iterator[Findi
     symbol = contents.symbol
     if symbol is None or not (baked := [node for node in symbol.nodes if is_baked(node)]):
         return
+    if question.inputs and not question.reported and contents.infer(question.inputs).mismatches:
+        return  # input-shape says it, with the same fixes
     sizes = listed(f"{n.name} ({n.settings.get('height', 1)}x{n.settings.get('width', 1)})" for n in baked)
     message = (
         f"{contents.symbol_name} has {counted(len(baked), 'resize')} with a size that was baked in at export: {sizes}. "
