@@ -129,7 +129,7 @@ def _reshape(call: Call) -> None:
         _reshape_by_codes(call, old, _CODES)
 
 
-@operator("_npx_reshape", defaults={"reverse": "False", "order": "C"})
+@operator("_npx_reshape|_npi_reshape", defaults={"reverse": "False", "order": "C"})
 def _npx_reshape(call: Call) -> None:
     codes = call.settings.integers("newshape")
     if codes.count(-1) > 1:  # here those in a split count too
@@ -137,7 +137,7 @@ def _npx_reshape(call: Call) -> None:
     _reshape_by_codes(call, codes, _NPX_CODES, call.settings.flag("reverse"))
 
 
-@operator("_np_reshape|_npi_reshape", defaults={"order": "C"})
+@operator("_np_reshape", defaults={"order": "C"})
 def _numpy_reshape(call: Call) -> None:
     _reshape_by_codes(call, call.settings.integers("newshape"), _NUMPY_CODES)
 
