@@ -40,9 +40,12 @@ class Applied:
     losses: tuple[str, ...]
 
 
-def load(path: PathLike) -> "Checkpoint":
-    """Open a checkpoint from any member file, a prefix, a folder or an archive, reading headers only."""
-    return Checkpoint(*loading.open_path(path))
+def load(path: PathLike, **options: Any) -> "Checkpoint":
+    """Open a checkpoint from any member file, a prefix, a folder or an archive, reading headers only.
+
+    `options` tell a format what its file does not say about itself.
+    """
+    return Checkpoint(*loading.open_path(path, options))
 
 
 class Checkpoint:
@@ -87,7 +90,7 @@ class Checkpoint:
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe(tuple(applied.step for applied in self._history), self.path)
+        return Recipe(tuple(applied.step for applied in self._history), self.path, self._origin.options)
 
     @property
     def frameworks(self) -> tuple[Framework, ...]:
@@ -222,10 +225,15 @@ class Checkpoint:
             warnings.warn(f"no safe fix: {finding.message}", CheckpointWarning, stacklevel=2)
         return current
 
-    def export(self, path: PathLike, *, overwrite: bool = False) -> ExportReport:
-        """Write every member, under its own name and in its own format, into a new or empty folder."""
+    def export(self, path: PathLike, format: str | None = None, *, overwrite: bool = False) -> ExportReport:
+        """Write every member, under its own name and in its own format, into a new or empty folder.
+
+        With a `format`, convert the tensors into the one file `path` instead.
+        """
         changes = [change for applied in self._history for change in applied.changes]
         losses = [loss for applied in self._history for loss in applied.losses]
+        if format is not None:
+            return exporting.export_as(format, self._origin, self._contents, Path(path), changes, losses, overwrite)
         return exporting.export(self._origin, self._contents, Path(path), changes, losses, overwrite)
 
     def __repr__(self) -> str:

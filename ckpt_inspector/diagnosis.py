@@ -25,7 +25,7 @@ def diagnose(
 ) -> list[Finding]:
     findings = []
     if question.target and all(question.target.framework != framework.name for framework in format.frameworks):
-        findings.append(_wrong_framework(format, contents, question.target))
+        findings.append(_wrong_framework(format, contents, question.target.framework))
         question = replace(question, target=None)
     # A format's check stands in for the general one of the same code.
     checks = list({check.code: check for check in (*rules.CHECKS, *format.checks)}.values())
@@ -33,7 +33,7 @@ def diagnose(
         if values or not check.reads_values:
             findings += check.detect(contents, question)
     if error and error.strip():
-        if cause := _cause(checks, contents, question, error):
+        if cause := _cause(checks, contents, question, error) or _given_to_another(format, contents, error):
             others = [f for f in findings if (f.code, f.subjects) != (cause.code, cause.subjects)]
             return [replace(cause, explains_error=True), *_worst_first(others)]
         findings = [*explain(error, contents.name), *findings]
@@ -77,6 +77,17 @@ def _worst_first(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
-def _wrong_framework(format: Format, contents: Contents[Any], target: Target) -> Finding:
-    message = f"{contents.name} is in the format of {format.title}, which the target {target} does not read."
-    return Finding("wrong-framework", "error", message, (contents.name,))
+def _given_to_another(format: Format, contents: Contents[Any], error: str) -> Finding | None:
+    for other in FORMATS:
+        if other is not format and any(symptom.means_other_format for _, symptom, _ in _symptoms(other.checks, error)):
+            return _wrong_framework(format, contents, other.frameworks[0].name)
+    return None
+
+
+def _wrong_framework(format: Format, contents: Contents[Any], framework: str) -> Finding:
+    other, title = next((f, known.title) for f in FORMATS for known in f.frameworks if known.name == framework)
+    message = f"{contents.name} is in the format of {format.title}, which {title} does not read, whatever its suffix."
+    snippet = "".join(f"ckpt.export('converted{c.suffix}', format={c.name!r})\n" for c in other.converters[:1])
+    if snippet:
+        message += " Its tensors can be converted, though not its graph."
+    return Finding("wrong-framework", "error", message, (contents.name,), snippet=snippet)

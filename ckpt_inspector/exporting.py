@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .converting import convert
 from .core import progress
 from .core.contents import Contents, Output
 from .core.errors import ExportError
 from .core.folder import LocalFolder
+from .core.format import Format
 from .core.text import counted, listed
 from .loading import Origin
 from .staging import staged
@@ -37,8 +39,7 @@ class ExportReport:
 def export(
     origin: Origin, contents: Contents[Any], folder: Path, changes: list[str], losses: list[str], overwrite: bool
 ) -> ExportReport:
-    if contents.damage:
-        raise ExportError(f"{contents.damage[0]} To export what is still readable, apply the fix 'salvage' first.")
+    _require_whole(contents)
     outputs = contents.outputs()
     if not outputs:
         raise ExportError(f"{contents.name}: nothing readable is left to export.")
@@ -48,7 +49,7 @@ def export(
     with staged(folder, names, protected=origin.files(contents), overwrite=overwrite) as stage:
         members = stage / f"{archive.name}.members" if archive else stage
         _write(members, outputs)
-        checked = _check(origin, contents, members, outputs[0].name)
+        checked = _check(origin.format, contents, members, outputs[0].name)
         if archive:
             written = {origin.inner_prefix + output.name: LocalFolder(members).open(output.name) for output in outputs}
             read = [origin.inner_prefix + member for member in contents.members]
@@ -58,6 +59,31 @@ def export(
                 *(f"The archive's member {name}, which is no plain file inside it." for name in archive.skipped),
             ]
     return ExportReport([folder / name for name in names], changes, [*losses, *contents.export_losses()], checked)
+
+
+def export_as(
+    format: str,
+    origin: Origin,
+    contents: Contents[Any],
+    file: Path,
+    changes: list[str],
+    losses: list[str],
+    overwrite: bool,
+) -> ExportReport:
+    _require_whole(contents)
+    file = file.expanduser().absolute()
+    converted = convert(contents, format, file.name)
+    outputs = converted.contents.outputs()
+    names = [output.name for output in outputs]
+    with staged(file.parent, names, protected=origin.files(contents), overwrite=overwrite, among_others=True) as stage:
+        _write(stage, outputs)
+        checked = _check(converted.format, converted.contents, stage, names[0])
+    return ExportReport([file.parent / name for name in names], changes, losses + converted.losses, checked)
+
+
+def _require_whole(contents: Contents[Any]) -> None:
+    if contents.damage:
+        raise ExportError(f"{contents.damage[0]} To export what is still readable, apply the fix 'salvage' first.")
 
 
 def _write(folder: Path, outputs: Sequence[Output]) -> None:
@@ -71,9 +97,9 @@ def _write(folder: Path, outputs: Sequence[Output]) -> None:
                 os.fsync(out.fileno())
 
 
-def _check(origin: Origin, contents: Contents[Any], folder: Path, entry: str) -> list[str]:
+def _check(format: Format, contents: Contents[Any], folder: Path, entry: str) -> list[str]:
     """Read the export back, so that a fault of ours is caught here and not by the user's framework."""
-    reopened = origin.format.read(LocalFolder(folder), entry)
+    reopened = format.read(LocalFolder(folder), entry, **contents.load_options())
     wanted, found = _outline(contents), _outline(reopened)
     if reopened.damage or wanted != found:
         fault = reopened.damage[0].cause if reopened.damage else f"{listed(sorted(wanted ^ found))} differ."

@@ -1,7 +1,8 @@
 """From a path to a checkpoint: identify by content, and find the companions."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from .core.contents import Contents
 from .core.errors import OptionError, SeveralCheckpointsError, UnreadableError
 from .core.folder import Folder, ListedFolder, LocalFolder
 from .core.format import HEAD_BYTES, Candidate, Format
+from .core.options import checked_options
 from .core.text import listed, suggestion
 from .formats import FORMATS
 from .wire.archive import Archive, open_archive
@@ -25,6 +27,7 @@ class Origin:
     folder: Folder
     entry: str
     archive: Archive | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def path(self) -> str:
@@ -41,7 +44,7 @@ class Origin:
         return [Path(self.folder.path(member)) for member in contents.members]
 
 
-def open_path(given: str | os.PathLike[str]) -> tuple[Origin, Contents[Any]]:
+def open_path(given: str | os.PathLike[str], options: Mapping[str, Any]) -> tuple[Origin, Contents[Any]]:
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise OptionError(f"{given!r} is not a path. Give a checkpoint's file, prefix, folder or archive.")
     try:
@@ -51,7 +54,11 @@ def open_path(given: str | os.PathLike[str]) -> tuple[Origin, Contents[Any]]:
         cause = getattr(error, "strerror", None) or error
         raise UnreadableError(os.fspath(given), f"it cannot be opened ({cause}).") from error
     folder, entry = origin.format.root(origin.folder, origin.entry)
-    return replace(origin, folder=folder, entry=entry), origin.format.read(folder, entry)
+    try:
+        options = checked_options(origin.format.options, options)
+    except OptionError as error:
+        raise OptionError(f"{origin.path}: {error}") from None
+    return replace(origin, folder=folder, entry=entry, options=options), origin.format.read(folder, entry, **options)
 
 
 def _locate(path: Path) -> Origin:

@@ -4,7 +4,7 @@ import json
 import keyword
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +30,11 @@ class Step:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Pass one to `Checkpoint.apply` to replay it. `source` is the path that `to_python` opens; it is not saved."""
+    """Pass one to `Checkpoint.apply` to replay it. What `to_python` opens, and with which options, is not saved."""
 
     steps: tuple[Step, ...] = ()
     source: str | None = None
+    load_options: Mapping[str, Any] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Step]:
         return iter(self.steps)
@@ -45,7 +46,8 @@ class Recipe:
         return isinstance(other, Recipe) and self.steps == other.steps
 
     def to_python(self) -> str:
-        lines = ["import ckpt_inspector as ci", "", f"ckpt = ci.load({self.source or 'PATH'!r})"]
+        options = "".join(f", {name}={value!r}" for name, value in self.load_options.items())
+        lines = ["import ckpt_inspector as ci", "", f"ckpt = ci.load({self.source or 'PATH'!r}{options})"]
         return "\n".join([*lines, *(f"ckpt = ckpt.{step.to_python()}" for step in self.steps)]) + "\n"
 
     def to_json(self) -> str:

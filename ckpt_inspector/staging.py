@@ -1,5 +1,6 @@
 """Files appear at their destination whole and together, or not at all."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -12,13 +13,18 @@ _PARTIAL = ".ckpt-partial-"
 
 
 @contextmanager
-def staged(folder: Path, names: Sequence[str], *, protected: Sequence[Path], overwrite: bool) -> Iterator[Path]:
-    """Give a scratch folder in which to write `names`, and move them into `folder` if the block succeeds."""
+def staged(
+    folder: Path, names: Sequence[str], *, protected: Sequence[Path], overwrite: bool, among_others: bool = False
+) -> Iterator[Path]:
+    """Give a scratch folder in which to write `names`, and move them into `folder` if the block succeeds.
+
+    Unless `among_others`, the folder has to be new or empty.
+    """
     new_parents: list[Path] = []
     # An existing folder may be a mount point, or have a read-only parent, so it holds the scratch folder itself.
     scratch = None
     try:
-        _refuse_to_clobber(folder, names, protected, overwrite)
+        _refuse_to_clobber(folder, names, protected, overwrite, among_others)
         existed = folder.is_dir()
         new_parents = [parent for parent in folder.parents if not parent.exists()]
         scratch = (folder if existed else folder.parent) / f"{_PARTIAL}{uuid.uuid4().hex[:12]}"
@@ -42,19 +48,27 @@ def staged(folder: Path, names: Sequence[str], *, protected: Sequence[Path], ove
                 parent.rmdir()
 
 
-def _refuse_to_clobber(folder: Path, names: Sequence[str], protected: Sequence[Path], overwrite: bool) -> None:
+def _refuse_to_clobber(
+    folder: Path, names: Sequence[str], protected: Sequence[Path], overwrite: bool, among_others: bool
+) -> None:
     for path in (folder, *(folder / name for name in names)):
         if path.exists() and any(source.exists() and path.samefile(source) for source in protected):
             raise ExportError(f"{path}: this is the source, which is never written to. Export to another folder.")
     if folder.exists() and not folder.is_dir():
         raise ExportError(f"{folder}: this is a file. Export to a new or empty folder.")
-    if not overwrite and folder.exists() and any(not p.name.startswith(_PARTIAL) for p in folder.iterdir()):
+    if (
+        not (overwrite or among_others)
+        and folder.exists()
+        and any(not p.name.startswith(_PARTIAL) for p in folder.iterdir())
+    ):
         raise ExportError(
             f"{folder}: the folder is not empty. Export to a new or empty one, or allow overwriting (overwrite=True)."
         )
     for name in names:
         if (folder / name).is_dir():
             raise ExportError(f"{folder / name}: a folder is in the way of this file. Export to another folder.")
+        if not overwrite and os.path.lexists(folder / name):
+            raise ExportError(f"{folder / name}: the file exists. Choose another name, or pass overwrite=True.")
 
 
 def _move(stage: Path, folder: Path, names: Sequence[str], backups: Path) -> None:

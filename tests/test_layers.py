@@ -12,7 +12,7 @@ LAYERS = [
     {"analysis"},
     {"rules"},
     {"formats"},
-    {"checkpoint", "diagnosis", "display", "exporting", "loading", "recipe", "staging"},
+    {"checkpoint", "converting", "diagnosis", "display", "exporting", "loading", "recipe", "staging"},
     {"workspace"},
     {"ui", "cli", "magic", "__init__", "__main__"},
 ]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import IO, Generic, NamedTuple, Self, TypeVar, cast
+from typing import IO, Any, Generic, NamedTuple, Self, TypeVar, cast
 
 from .errors import OptionError, UnreadableError
 from .graph import Graph
@@ -84,6 +84,10 @@ class Contents(ABC, Generic[T_co]):
     @abstractmethod
     def outputs(self) -> list[Output]:
         """The files of an export. Opening the first must open them all."""
+
+    def load_options(self) -> dict[str, Any]:
+        """The options with which an export has to be opened to read as these contents do."""
+        return {}
 
     def export_losses(self) -> list[str]:
         """What an export in this same format cannot carry."""

@@ -6,7 +6,9 @@ from enum import IntEnum
 from typing import Any
 
 from .contents import Contents
+from .conversion import Converter
 from .folder import Folder
+from .options import Option
 from .rules import Check, Remedy
 from .source import Source
 from .target import Framework
@@ -43,7 +45,7 @@ class Format:
     """`probe(source, head)` goes by content, given the first `HEAD_BYTES`.
 
     `find(folder, recognised)` groups the files that `probe` accepted, with their companions, oldest first.
-    `read(folder, entry)` reads headers only. What it cannot read goes into `Contents.damage`.
+    `read(folder, entry, **options)` reads headers only. What it cannot read goes into `Contents.damage`.
     `root(folder, entry)` is for a checkpoint that spans folders: it gives the folder that its members are named from.
     """
 
@@ -51,8 +53,10 @@ class Format:
     title: str
     probe: Callable[[Source, bytes], Confidence]
     find: Callable[[Folder, Sequence[str]], list[Candidate]]
-    read: Callable[[Folder, str], Contents[Any]]
+    read: Callable[..., Contents[Any]]
     root: Callable[[Folder, str], tuple[Folder, str]] = lambda folder, entry: (folder, entry)
     frameworks: tuple[Framework, ...] = ()
     checks: tuple[Check[Any], ...] = ()
     remedies: tuple[Remedy[Any], ...] = ()
+    options: tuple[Option, ...] = ()  # of `read`, for what a file does not say about itself
+    converters: tuple[Converter, ...] = ()

@@ -31,12 +31,13 @@ class Symptom:
 
     `pattern` is searched for with runs of white space folded to one blank. Its group `subject`, if it has one, picks
     among several findings. An error says something about where it was raised: `targets` are tried, in order, when
-    the chosen target gives no finding.
+    the chosen target gives no finding. `means_other_format` marks what the framework says of another one's file.
     """
 
     pattern: str
     example: str
     targets: tuple[str, ...] = ()
+    means_other_format: bool = False
 
 
 @dataclass(frozen=True)

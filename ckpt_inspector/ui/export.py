@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+import ipywidgets as w
+
+from ..converting import CONVERTERS
 from ..core.errors import OptionError
 from ..core.text import counted
 from ..exporting import ExportReport
 from ..workspace import Workspace
 from . import markup
-from .controls import checkbox, prose, row, set_visible, short_path, text_box
+from .controls import checkbox, prose, row, set_visible, short_path, styled, text_box
 from .download import DownloadPane
 from .pane import Pane
 
@@ -22,21 +25,33 @@ class ExportPane(Pane):
         self._suggested = ""
         self._overwrite = checkbox("Overwrite", tooltip="Replace files of the same name, but never the source")
         self._report = prose()
-        export = self.button("Export to folder", self._export, button_style="primary")
+        self._button = self.button("Export to folder", self._export, button_style="primary")
+        formats = [("In its own format", None), *((f"As {c.title}", name) for name, (_, c) in CONVERTERS.items())]
+        self._format = styled(self.on_change(w.Dropdown(options=formats), self._reset), "format")
         download = DownloadPane(workspace, bridge, self._show_report)
-        self.children = (row(export, self._folder, self._overwrite), download, self.status.widget, self._report)
+        self.children = (
+            row(self._button, self._folder, self._format, self._overwrite),
+            download,
+            self.status.widget,
+            self._report,
+        )
         self.follow(self._reset, "checkpoint")
 
     def _reset(self) -> None:
         set_visible(self._report, False)
+        format = self._format.value
+        self._button.description = "Convert to file" if format else "Export to folder"
         if self.workspace.checkpoint and self._folder.value == self._suggested:
-            self._folder.value = self._suggested = short_path(self.workspace.unused_path("fixed"))
+            name = ("converted", CONVERTERS[format][1].suffix) if format else ("fixed",)
+            self._folder.value = self._suggested = short_path(self.workspace.unused_path(*name))
 
     def _export(self) -> None:
         set_visible(self._report, False)
         if not (folder := self._folder.value.strip()):
-            raise OptionError("Name a new or empty folder to export to.")
-        self._show_report(self.workspace.current.export(folder, overwrite=self._overwrite.value))
+            raise OptionError(
+                "Name a file to convert to." if self._format.value else "Name a new or empty folder to export to."
+            )
+        self._show_report(self.workspace.current.export(folder, self._format.value, overwrite=self._overwrite.value))
 
     def _show_report(self, report: ExportReport) -> None:
         errors = sum(finding.severity == "error" for finding in self.workspace.findings)
