@@ -29,14 +29,16 @@ def read_whole(source: Source) -> bytes:
     return source.read()
 
 
-def read_json(source: Source) -> Any:
+def read_json(source: Source, file_size: int | None = None) -> Any:
+    """`file_size` is for the message, where `source` is only an extract of the file."""
     text = decode(read_whole(source))
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         if error.msg.startswith("Unterminated") or not text.rstrip().endswith("}") or error.pos >= len(text.rstrip()):
             cause = (
-                f"the file is cut short: it ends at byte {source.size:,}, inside its JSON. Copy or download it again."
+                f"the file is cut short: it ends at byte {file_size or source.size:,}, inside its JSON. Copy or "
+                "download it again."
             )
         else:
             cause = f"its JSON is damaged at line {error.lineno}, column {error.colno}: {error.msg}."
