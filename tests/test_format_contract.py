@@ -23,13 +23,14 @@ def digest(array):
 
 def assert_holds(ckpt, answers):
     rows = {row["name"]: row for row in ckpt.table().to_dict("records")}
-    for want in answers["tensors"]:
-        row = rows.pop(want["name"])
+    for want in sorted(answers["tensors"], key=lambda tensor: tensor["name"] is None):
+        # A tensor that the file does not name is known by its values.
+        row = rows.pop(want["name"] or next(name for name in rows if digest(ckpt.array(name)) == want["sha256"]))
         assert (row["shape"] is None or list(row["shape"])) == (want["shape"] is None or want["shape"])
         for column in ("dtype", "stype", "collection"):
             assert (None if pd.isna(row[column]) else row[column]) == want[column], (want["name"], column)
         if want["sha256"]:
-            assert digest(ckpt.array(want["name"])) == want["sha256"], want["name"]
+            assert digest(ckpt.array(row["name"])) == want["sha256"], want["name"]
     assert [name for name, row in rows.items() if row["stored"] and row["role"] != "optimizer"] == []
     assert (ckpt.graph and {"nodes": len(ckpt.graph.nodes)}) == answers["graph"]
 

@@ -1,0 +1,18 @@
+"""TVM: .params blobs, graph-executor JSON, tensors inside IR JSON, and tensor caches."""
+
+from ...core.format import Format
+from . import members, params, reader, rules
+from .targets import TVM
+
+FORMAT = Format(
+    name="tvm",
+    title="TVM",
+    probe=members.probe,
+    find=members.find,
+    read=reader.read,
+    frameworks=(TVM,),
+    checks=rules.CHECKS,
+    remedies=rules.REMEDIES,
+    options=(reader.TYPE_CODES,),
+    converters=(params.CONVERTER,),
+)

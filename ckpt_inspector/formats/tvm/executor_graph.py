@@ -1,0 +1,106 @@
+"""The JSON graph of TVM's graph executor, which stores the shape and type of every output."""
+
+import json
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from ...core.contents import Output
+from ...core.errors import UnreadableError
+from ...core.graph import Edge, Graph, Node
+from ...core.source import Source
+from ...core.tensor import Shape
+from ...wire.documents import encode, read_json
+from .type_codes import parse_dtype
+
+
+class Entry(NamedTuple):
+    """One output of a node."""
+
+    shape: Shape
+    dtype: str
+
+
+@dataclass(frozen=True, eq=False)
+class ExecutorGraph:
+    name: str
+    document: Mapping[str, Any]
+    entries: tuple[tuple[Entry, ...], ...]  # by node
+
+    @property
+    def variables(self) -> dict[str, Entry]:
+        """Inputs and weights, which the graph does not tell apart."""
+        pairs = zip(self.document["nodes"], self.entries, strict=True)
+        return {node["name"]: entries[0] for node, entries in pairs if node["op"] == "null"}
+
+    def view(self, parameters: Container[str]) -> Graph:
+        nodes = []
+        for node in self.document["nodes"]:
+            attrs = {key: str(value) for key, value in node.get("attrs", {}).items()}
+            is_variable = node["op"] == "null"
+            is_parameter = is_variable and node["name"] in parameters
+            nodes.append(
+                Node(
+                    name=node["name"],
+                    op=attrs.get("func_name", node["op"]).removeprefix("tvmgen_default_"),
+                    kind="parameter" if is_parameter else "input" if is_variable else "operator",
+                    inputs=tuple(Edge(*edge[:2]) for edge in node["inputs"]),
+                    attrs=attrs,
+                    tensors=(node["name"],) * is_parameter,
+                )
+            )
+        return Graph(tuple(nodes), tuple(Edge(*edge[:2]) for edge in self.document["heads"]))
+
+    def renamed(self, names: Mapping[str, str]) -> "ExecutorGraph":
+        nodes = [
+            n | {"name": names.get(n["name"], n["name"])} if n["op"] == "null" else n for n in self.document["nodes"]
+        ]
+        return ExecutorGraph(self.name, {**self.document, "nodes": nodes}, self.entries)
+
+    def output(self) -> Output:
+        return Output.of_bytes(self.name, encode(json.dumps(self.document, ensure_ascii=False, indent=2)))
+
+
+def read_graph(name: str, source: Source) -> ExecutorGraph:
+    document = read_json(source)
+    match document:
+        case {
+            "nodes": list(nodes),
+            "heads": list(heads),
+            "attrs": {"shape": [_, list(shapes)], "dltype": [_, list(types)]},
+        }:
+            pass
+        case _:
+            raise _malformed(source, 'it lacks "nodes", "heads", or the shapes and types of the outputs')
+    for position, node in enumerate(nodes):
+        match node:
+            case {"op": str(), "name": str(), "inputs": list(edges)} if isinstance(node.get("attrs", {}), dict):
+                _require_edges(source, edges, position)
+            case _:
+                raise _malformed(source, f'node {position} lacks "op", "name" or "inputs"')
+    _require_edges(source, heads, len(nodes))
+    starts = document.get("node_row_ptr") or [0, *accumulate(1 for _ in nodes)]
+    is_list = isinstance(starts, list) and len(starts) == len(nodes) + 1 and all(type(start) is int for start in starts)
+    spans = list(map(range, starts, starts[1:])) if is_list else []
+    if not is_list or not all(spans) or starts[0] != 0 or starts[-1] > min(len(shapes), len(types)):
+        raise _malformed(source, "its shapes and types do not match its nodes")
+    if not all(isinstance(shape, list) and all(type(size) is int for size in shape) for shape in shapes):
+        raise _malformed(source, "one of its shapes is no list of integers")
+    parsed = [parse_dtype(str(text)) for text in types]
+    entries = [
+        Entry((*shape, *(lanes,) * (lanes > 1)), dtype) for shape, (dtype, lanes) in zip(shapes, parsed, strict=False)
+    ]
+    return ExecutorGraph(name, document, tuple(tuple(entries[span.start : span.stop]) for span in spans))
+
+
+def _require_edges(source: Source, edges: list[Any], bound: int) -> None:
+    for edge in edges:
+        match edge:
+            case [int(node), int(), *_] if 0 <= node < bound:
+                continue
+        raise _malformed(source, f"the edge {str(edge)[:40]} leads to no earlier node")
+
+
+def _malformed(source: Source, cause: str) -> UnreadableError:
+    return UnreadableError(source.name, f"this is not a valid graph for TVM's executor: {cause}.")

@@ -1,0 +1,96 @@
+"""Recognises TVM's files, and works out which belong together."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Literal
+
+from ...core.errors import UnreadableError
+from ...core.folder import Folder
+from ...core.format import HEAD_BYTES, Candidate, Confidence
+from ...core.source import Source
+from ...wire.documents import decode, read_json
+from .cache import read_index, twin_of
+from .params import MAGIC
+
+Kind = Literal["params", "graph", "ir", "cache"]
+
+_SAMPLE_BYTES = 1 << 20
+_MARKS: dict[Kind, re.Pattern[str]] = {
+    "ir": re.compile(r'"(?:type_key|b64ndarrays|root_index)"\s*:'),
+    "cache": re.compile(r'"dataPath"\s*:'),
+    "graph": re.compile(r'"tvm_op"|"dltype"\s*:'),
+}
+_SMALL_FOLDER = 32
+
+
+def kind_of(source: Source, head: bytes) -> Kind | None:
+    if head.startswith(MAGIC):
+        return "params"
+    if not decode(head).lstrip().startswith("{"):
+        return None
+    # What tells the kinds apart may come late in the file. The cut keeps to whole units of UTF-16 and UTF-32.
+    tail = max(_SAMPLE_BYTES, (source.size - _SAMPLE_BYTES) // 4 * 4)
+    for sample in (head, source.head(_SAMPLE_BYTES) + (source.read(tail) if tail < source.size else b"")):
+        text = decode(sample)
+        if kind := next((kind for kind, mark in _MARKS.items() if mark.search(text)), None):
+            return kind
+    return None
+
+
+def probe(source: Source, head: bytes) -> Confidence:
+    return Confidence.SURE if kind_of(source, head) else Confidence.NO
+
+
+def kind_in(folder: Folder, name: str) -> Kind | None:
+    try:
+        source = folder.open(name)
+        return kind_of(source, source.head(HEAD_BYTES))
+    except UnreadableError:
+        return None
+
+
+def companion(folder: Folder, entry: str, wanted: Kind) -> str | None:
+    """The graph of a .params, or the reverse: the file with the same stem, or else the only one in the folder."""
+    names = [name for name in folder.names() if name != entry]
+    namesakes = [name for name in names if PurePosixPath(name).stem == PurePosixPath(entry).stem]
+    for name in namesakes:
+        if kind_in(folder, name) == wanted:
+            return name
+    for name in namesakes:
+        if _is_unreadable(folder, name, wanted):
+            return name
+    kinds = {name: kind_in(folder, name) for name in names} if len(names) <= _SMALL_FOLDER else {}
+    others = [name for name, kind in kinds.items() if kind in ("graph", "params")]
+    return others[0] if len(others) == 1 and kinds[others[0]] == wanted else None
+
+
+def _is_unreadable(folder: Folder, name: str, wanted: Kind) -> bool:
+    """A namesake counts though it is unrecognisable, unless it is some other, healthy JSON."""
+    if not name.lower().endswith(".params" if wanted == "params" else ".json"):
+        return False
+    try:
+        return wanted == "params" or read_json(folder.open(name)) is None
+    except UnreadableError:
+        return True
+
+
+def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
+    candidates: dict[frozenset[str], Candidate] = {}
+    for name in sorted(recognised, key=len):  # tensor-cache.json before its -b16 twin
+        members = [name]
+        match kind_in(folder, name):
+            case "params" | "graph" as kind:
+                members += filter(None, [companion(folder, name, "graph" if kind == "params" else "params")])
+            case "cache":
+                members += [twin_of(name), *_shards(folder, name)]
+        stem = PurePosixPath(name).stem
+        candidates.setdefault(frozenset(members), Candidate(name, tuple(members), stem, stem))
+    return list(candidates.values())
+
+
+def _shards(folder: Folder, index: str) -> list[str]:
+    try:
+        return [shard["dataPath"] for shard in read_index(folder.open(index))["records"]]
+    except UnreadableError:
+        return []

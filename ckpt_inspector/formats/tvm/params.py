@@ -1,0 +1,173 @@
+"""A .params blob, with or without the graph that it belongs to."""
+
+import re
+import struct
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import IO, Any, Self
+
+from ...analysis.matching import fits
+from ...core.contents import Contents, Output, Wanted, unique_names
+from ...core.conversion import Converter
+from ...core.errors import FixRefusedError, OptionError, TruncatedError, UnreadableError
+from ...core.graph import Graph
+from ...core.shapes import Inference, InputShapes, Mismatch, format_shape
+from ...core.source import Cursor, Source
+from ...core.tensor import Tensor
+from ...core.text import counted, listed, suggestion
+from ...wire.documents import encode
+from .blob import Blob, BlobTensor, blob_of, can_write, read_blob, tensor_of
+from .executor_graph import ExecutorGraph
+from .type_codes import Era, differs_by_era
+
+MAGIC = struct.pack("<Q", 0xF7E58D4F05049CB7)
+
+_BOUND_WEIGHT = re.compile(r"p\d+")  # what the compiler calls the weights that it binds
+_SAMPLE_BYTES = 1 << 16
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ParamsContents(Contents[BlobTensor]):
+    """`file` is the name of the .params. `is_era_guessed` if its type codes could be of either era."""
+
+    file: str | None = None
+    era: Era = "new"
+    is_era_guessed: bool = False
+    reserved: int = 0
+    stored_names: Mapping[str, str] | None = None  # of the rows whose names repeat in the file
+    executor: ExecutorGraph | None = None
+
+    @cached_property
+    def wanted(self) -> Sequence[Wanted] | None:
+        if self.executor is None:
+            return None
+        stored = {tensor.name for tensor in self.tensors}
+        variables = self.executor.variables.items()
+        return [
+            Wanted(name, entry.shape) for name, entry in variables if name in stored or _BOUND_WEIGHT.fullmatch(name)
+        ]
+
+    @cached_property
+    def rows(self) -> Sequence[Tensor]:
+        stored, variables = {tensor.name for tensor in self.tensors}, self.executor.variables if self.executor else {}
+        absent = [place.name for place in self.wanted or () if place.name not in stored]
+        return (*self.tensors, *(Tensor(name=n, shape=variables[n].shape, dtype=variables[n].dtype) for n in absent))
+
+    @cached_property
+    def graph(self) -> Graph | None:
+        return self.executor.view(self.by_name) if self.executor else None
+
+    def infer(self, inputs: InputShapes) -> Inference | None:
+        """The graph was compiled for the shapes that it stores, and takes no others."""
+        if self.executor is None or self.graph is None:
+            return None
+        nodes, variables = self.graph.nodes, self.executor.variables
+        for name in inputs.keys() - variables.keys():
+            raise OptionError(f"{self.executor.name} has no input {name!r}. {suggestion(name, self.graph.inputs)}")
+        outputs = [tuple(entry.shape for entry in entries) for entries in self.executor.entries]
+        mismatches = [
+            Mismatch(position, f"{node.name} was compiled as {format_shape(shapes[0])}, not {format_shape(given)}")
+            for position, (node, shapes) in enumerate(zip(nodes, outputs, strict=True))
+            if node.kind != "operator" and not fits(given := inputs.get(node.name), shapes[0])
+        ]
+        named = {
+            node.name + f":{output}" * bool(output): shape
+            for node, shapes in zip(nodes, outputs, strict=True)
+            for output, shape in enumerate(shapes)
+        }
+        own = {name: variables[name].shape for name in self.graph.inputs}
+        return Inference(named, own, outputs, [None if node.kind == "operator" else 0 for node in nodes], mismatches)
+
+    def facts(self) -> dict[str, str]:
+        facts = {"Format": "TVM graph and parameters" if self.executor else "TVM parameters"}
+        if any(differs_by_era(tensor.dtype) for tensor in self.tensors):
+            facts["Type codes"] = (
+                "old (to 0.16)" if self.era == "old" else "new (from 0.25)"
+            ) + ", a guess" * self.is_era_guessed
+        return facts
+
+    def load_options(self) -> dict[str, Any]:
+        return {"type_codes": self.era}
+
+    def outputs(self) -> list[Output]:
+        blobs = [tensor.blob.source() for tensor in self.tensors if tensor.blob]
+
+        def write(out: IO[bytes]) -> None:
+            keys = [encode((self.stored_names or {}).get(tensor.name, tensor.name)) for tensor in self.tensors]
+            out.write(MAGIC + struct.pack("<QQ", self.reserved, len(keys)))
+            out.write(b"".join(struct.pack("<Q", len(key)) + key for key in keys) + struct.pack("<Q", len(keys)))
+            for blob in blobs:
+                blob.copy_to(out)
+
+        outputs = [Output(self.file, sum(blob.size for blob in blobs), write)] if self.file else []
+        return outputs + ([self.executor.output()] if self.executor else [])
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        variables = self.executor.variables if self.executor else {}
+        if merged := [new for old, new in names.items() if old in variables and new in variables.keys() - names.keys()]:
+            raise FixRefusedError(f"the graph already has another variable called {listed(merged)}.")
+        return replace(super().renamed(names), executor=self.executor and self.executor.renamed(names))
+
+    def adopted(self, name: str, tensor: Tensor) -> BlobTensor:
+        if self.file is None:
+            raise FixRefusedError("there is no readable .params to add to. Convert the other checkpoint to tvm-params.")
+        return tensor_of(name, blob_of(tensor, self.era), self.era)
+
+
+def read_params(name: str, source: Source, era: Era | None) -> ParamsContents:
+    """Names come first in this format, so those of a file that is cut short are all known."""
+    cursor = Cursor(source, window_bytes=1024)
+    if not MAGIC.startswith(head := source.head(len(MAGIC))):
+        raise UnreadableError(source.name, f"it starts with {head!r}, so it holds no TVM parameters, despite its name.")
+    _, reserved, count = cursor.unpack("<8sQQ")
+    keys = [cursor.take(cursor.unpack("<Q")[0]).decode("utf-8", "surrogateescape") for _ in range(count)]
+    blobs, damage = list[Blob](), list[UnreadableError]()
+    try:
+        if cursor.unpack("<Q")[0] != count:
+            raise UnreadableError(source.name, "it lists other numbers of names and of tensors, so it is damaged.")
+        for _ in keys:
+            blobs.append(blob := read_blob(cursor))
+            if blob.body.size < blob.nbytes:
+                raise TruncatedError.at(source.name, source.size, source.size + blob.nbytes - blob.body.size)
+    except UnreadableError as error:
+        whole = sum(blob.body.size == blob.nbytes for blob in blobs)
+        damage.append(UnreadableError(error.file, f"{error.cause} Whole: {whole:,} of {counted(count, 'tensor')}."))
+    era, is_guessed = (era, False) if era else _era_of(blobs)
+    names = unique_names(keys)
+    tensors = [tensor_of(name, blob, era) for name, blob in zip(names, blobs, strict=False)]
+    tensors += [BlobTensor(name=name, shape=None, dtype=None) for name in names[len(blobs) :]]
+    return ParamsContents(
+        name=name,
+        members=(name,),
+        tensors=tuple(tensors),
+        damage=tuple(damage),
+        file=name,
+        era=era,
+        is_era_guessed=is_guessed,
+        reserved=reserved,
+        stored_names={name: key for name, key in zip(names, keys, strict=True) if name != key},
+    )
+
+
+def _era_of(blobs: Sequence[Blob]) -> tuple[Era, bool]:
+    """The file has no version. Decide once for all of it, and say whether that is a guess."""
+    codes = {blob.code for blob in blobs}
+    largest = max((max(blob.body.head(_SAMPLE_BYTES), default=0) for blob in blobs if blob.code == (6, 8)), default=0)
+    if largest > 1:  # no bool holds that
+        return "old", False
+    if any(8 <= code <= 17 for code, _ in codes):
+        return "new", False
+    if (1, 1) in codes:
+        return "old", False
+    if (6, 8) in codes:  # as float8, only zeros would be plausible
+        return "new", largest == 0
+    return ("old", True) if (7, 8) in codes else ("new", False)  # e5m2 is far commoner than e3m4
+
+
+def _converted(name: str, tensors: Sequence[Tensor]) -> ParamsContents:
+    made = tuple(tensor_of(tensor.name, blob_of(tensor, "new"), "new") for tensor in tensors)
+    return ParamsContents(name=name, members=(name,), tensors=made, file=name)
+
+
+CONVERTER = Converter("tvm-params", "TVM .params", ".params", can_write, _converted)

@@ -1,0 +1,101 @@
+"""Tensors whose values are lost, short or altered."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ....core import progress
+from ....core.contents import Contents
+from ....core.findings import Finding
+from ....core.rules import Check, Question, Symptom
+from ....core.text import counted, listed
+from ....rules import fill_missing
+from ....rules.damage import DAMAGED_FILE
+from ..blob import BlobTensor
+from ..cache import CacheContents
+from ..ir import LOST, IRContents
+
+_BAD_TENSOR = Symptom(
+    r"Invalid DLTensor file format", "Check failed: (strm->Read(&header)) is false: Invalid DLTensor file format"
+)
+
+
+def _described(tensor: BlobTensor) -> str:
+    known = " ".join(str(fact) for fact in (tensor.dtype, tensor.shape) if fact is not None)
+    place = tensor.locate() if tensor.locate and tensor.name.isdecimal() else tensor.name
+    return f"{place} ({known})" if known else place
+
+
+def _detect_lost(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
+    if isinstance(contents, IRContents) and (lost := contents.lost):
+        message = (
+            f"{contents.name} has lost the values of {counted(len(lost), 'tensor')}: "
+            f"{listed(map(_described, lost), 8)}. Before 0.9, TVM wrote such a node without its data and said "
+            "nothing. The values are not in the file."
+        )
+        yield Finding(
+            "lost-payload", "error", message, tuple(tensor.name for tensor in lost), (fill_missing.propose(),)
+        )
+
+
+def _detect_short(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
+    short = [tensor for tensor in contents.tensors if not tensor.stored and tensor.mechanism != LOST]
+    if not short or contents.damage:
+        return
+    details = [
+        f"{t.name} has {t.blob.body.size:,} of {max(t.blob.needed, t.blob.nbytes):,} bytes"
+        if t.blob
+        else f"{t.name} is unreadable"
+        for t in short
+    ]
+    message = f"{contents.name} holds too little of {counted(len(short), 'tensor')}: {listed(details)}."
+    if any(tensor.blob and tensor.blob.lanes > 1 for tensor in short):
+        message += " TVM ignores lanes when it saves a vector type, and loads the part that it saved without complaint."
+    yield Finding("short-payload", "error", message, tuple(tensor.name for tensor in short), (fill_missing.propose(),))
+
+
+def _detect_altered(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
+    if not isinstance(contents, CacheContents) or contents.damage:
+        return
+    altered = []
+    with progress.task("Checking the shards", sum(source.size for source in contents.shards.values())):
+        for shard in (shard for shard in contents.indexes[contents.name]["records"] if "md5sum" in shard):
+            digest = hashlib.md5(usedforsecurity=False)
+            for chunk in contents.shards[shard["dataPath"]].chunks():
+                digest.update(chunk)
+                progress.advance(len(chunk))
+            if digest.hexdigest() != shard["md5sum"]:
+                altered.append(shard)
+    for shard in altered:
+        message = f"{shard['dataPath']} does not match its MD5 sum in {contents.name}. Copy or download it again."
+        yield Finding("altered-shard", "error", message, tuple(record["name"] for record in shard["records"]))
+
+
+CHECKS = (
+    replace(
+        DAMAGED_FILE,
+        explanation=f"{DAMAGED_FILE.explanation} TVM says the same of another framework's .params file.",
+        symptoms=(
+            _BAD_TENSOR,
+            Symptom(
+                r"Invalid parameters file format",
+                "Check failed: header == kTVMNDArrayListMagic: Invalid parameters file format",
+                means_other_format=True,
+            ),
+        ),
+    ),
+    Check(
+        "lost-payload",
+        "Before 0.9, save_json wrote an NDArray that no Relay constant held as a node with no data.",
+        _detect_lost,
+        (_BAD_TENSOR,),
+    ),
+    Check("short-payload", "A tensor has fewer bytes than its shape and type need.", _detect_short, (_BAD_TENSOR,)),
+    Check(
+        "altered-shard",
+        "A shard of a tensor cache must match the MD5 sum in the index.",
+        _detect_altered,
+        reads_values=True,
+    ),
+)
+REMEDIES = ()
