@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from .checkpoint import Checkpoint, load
+from .comparing import diff, run_norms
 from .core.errors import CheckpointError, CheckpointWarning
 from .core.findings import Finding, Fix
 from .diagnosis import explain
@@ -23,8 +24,10 @@ __all__ = [
     "Fix",
     "Inspector",
     "Recipe",
+    "diff",
     "explain",
     "load",
+    "run_norms",
 ]
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from . import diagnosis, display, exporting, loading, rules
 from .analysis import table
+from .analysis.stats import all_stats
 from .core.contents import Contents
 from .core.errors import CheckpointError, CheckpointWarning, FixRefusedError, OptionError
 from .core.findings import Finding, Fix
@@ -137,6 +138,14 @@ class Checkpoint:
         """A row per tensor. Reads no weights."""
         return table.tensor_table(self._contents.rows)
 
+    def stats(self) -> "pd.DataFrame":
+        """A row per stored, numeric tensor, from one streaming pass. Moments are over the finite values."""
+        return table.stats_table(all_stats(self._contents.rows))
+
+    def steps(self) -> dict[str, str]:
+        """The checkpoints of the same training run, oldest first: each one's name, and a path that opens it."""
+        return loading.steps(self._origin)
+
     def states(self) -> "pd.DataFrame":
         """A row per optimizer slot, with the parameter that it belongs to."""
         return table.states_table(self._contents.rows)
@@ -190,7 +199,7 @@ class Checkpoint:
         """
         question = Question(diagnosis.parse_target(target), inputs=self._input_shapes(inputs))
         if like is not None:
-            model = _opened(like)
+            model = opened(like)
             question = replace(question, like=model._contents, like_path=model.path)
         text = None if error is None else str(error)
         return diagnosis.diagnose(self._origin.format, self._contents, question, text, values)
@@ -264,7 +273,7 @@ class Checkpoint:
             arguments = {option.name: recorded.get(option.name, option.default) for option in remedy.options}
             for option in remedy.options:
                 if option.kind == "checkpoint" and option.name in recorded:
-                    arguments[option.name] = _opened(options[option.name])._contents
+                    arguments[option.name] = opened(options[option.name])._contents
             edit = remedy.edit(self._contents, **arguments)
         except (OptionError, FixRefusedError) as error:
             raise type(error)(f"{self.name}: cannot apply {fix}: {error}") from None
@@ -274,5 +283,5 @@ class Checkpoint:
         return Checkpoint(self._origin, edit.contents, (*self._history, applied))
 
 
-def _opened(other: Checkpoint | PathLike) -> Checkpoint:
+def opened(other: Checkpoint | PathLike) -> Checkpoint:
     return other if isinstance(other, Checkpoint) else load(other)

@@ -61,6 +61,13 @@ def open_path(given: str | os.PathLike[str], options: Mapping[str, Any]) -> tupl
     return replace(origin, folder=folder, entry=entry, options=options), origin.format.read(folder, entry, **options)
 
 
+def steps(origin: Origin) -> dict[str, str]:
+    folder = origin.folder
+    found = [candidate for format, candidate in _candidates(folder, folder.names()) if format is origin.format]
+    series = next((candidate.series for candidate in found if origin.entry in candidate.members), None)
+    return {c.prefix: folder.path(c.entry) for c in found if c.series == series} or {origin.entry: origin.path}
+
+
 def _locate(path: Path) -> Origin:
     if path.is_dir():
         return _in_folder(LocalFolder(path), None)

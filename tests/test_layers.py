@@ -12,7 +12,7 @@ LAYERS = [
     {"analysis"},
     {"rules"},
     {"formats"},
-    {"checkpoint", "converting", "diagnosis", "display", "exporting", "loading", "recipe", "staging"},
+    {"checkpoint", "comparing", "converting", "diagnosis", "display", "exporting", "loading", "recipe", "staging"},
     {"workspace"},
     {"ui", "cli", "magic", "__init__", "__main__"},
 ]

@@ -1,15 +1,20 @@
 """Statistics of a tensor, in one streaming pass."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core import progress
-from ..core.tensor import Tensor
+from ..core.dtypes import is_numeric
+from ..core.errors import UnreadableError
+from ..core.source import Source
+from ..core.tensor import Encoded, Tensor
 from .values import Values, distances
 
 
@@ -34,10 +39,47 @@ class Stats:
         return self.count - self.nan - self.inf
 
 
+# By the tensor's bytes, which an edit that leaves the values alone passes on, and which live no longer than needed.
+_known: WeakKeyDictionary[Source, dict[tuple[str, int], Stats]] = WeakKeyDictionary()
+
+
+def has_stats(tensor: Tensor) -> bool:
+    return tensor.stored and not isinstance(tensor.data, Encoded) and is_numeric(tensor.dtype or "")
+
+
+def known_stats(tensor: Tensor) -> Stats | None:
+    """Those that were worked out before. Reads nothing."""
+    if not has_stats(tensor):
+        return None
+    values = Values.of(tensor)
+    return _known.get(values.source, {}).get((values.dtype, values.implicit_zeros))
+
+
 def tensor_stats(tensor: Tensor) -> Stats:
     values = Values.of(tensor)
     with progress.task(f"Reading {tensor.name}", values.source.size):
-        return value_stats(values)
+        return known_stats(tensor) or _remembered(values)
+
+
+def all_stats(tensors: Iterable[Tensor], unreadable: dict[str, UnreadableError] | None = None) -> dict[str, Stats]:
+    """Of the stored, numeric tensors, under one progress task. Errors go into `unreadable`, if it is given."""
+    rows = {tensor.name: (tensor, known_stats(tensor)) for tensor in tensors if has_stats(tensor)}
+    found = {}
+    with progress.task("Reading the values", sum(tensor.nbytes or 0 for tensor, known in rows.values() if not known)):
+        for name, (tensor, known) in rows.items():
+            try:
+                found[name] = known or _remembered(Values.of(tensor))
+            except UnreadableError as error:
+                if unreadable is None:
+                    raise
+                unreadable[name] = error
+    return found
+
+
+def _remembered(values: Values) -> Stats:
+    stats = value_stats(values)
+    _known.setdefault(values.source, {})[values.dtype, values.implicit_zeros] = stats
+    return stats
 
 
 def value_stats(values: Values) -> Stats:

@@ -8,6 +8,8 @@ from ..core.tensor import Tensor
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .stats import Stats
+
 COLUMNS = {
     "name": "object",
     "shape": "object",
@@ -21,7 +23,7 @@ COLUMNS = {
 
 
 def tensor_table(rows: Sequence[Tensor]) -> "pd.DataFrame":
-    return _frame({column: [getattr(row, column) for row in rows] for column in COLUMNS}, COLUMNS)
+    return _typed({column: [getattr(row, column) for row in rows] for column in COLUMNS}, COLUMNS)
 
 
 def states_table(rows: Sequence[Tensor]) -> "pd.DataFrame":
@@ -31,10 +33,27 @@ def states_table(rows: Sequence[Tensor]) -> "pd.DataFrame":
         if (slot := row.slot)
     ]
     columns = ("name", "parameter", "parameter_name", "slot", "shape", "dtype", "stype")
-    return _frame({column: [slot[index] for slot in slots] for index, column in enumerate(columns)}, {"slot": "int64"})
+    return _typed({column: [slot[index] for slot in slots] for index, column in enumerate(columns)}, {"slot": "int64"})
 
 
-def _frame(columns: Mapping[str, list[Any]], dtypes: Mapping[str, str]) -> "pd.DataFrame":
+def stats_table(found: Mapping[str, "Stats"]) -> "pd.DataFrame":
+    rows = [(name, float(s.min), float(s.max), s.mean, s.std, s.zeros, s.nan, s.inf) for name, s in found.items()]
+    return by_name(rows, ("name", "min", "max", "mean", "std", "zeros", "nan", "inf"))
+
+
+def by_name(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.DataFrame":
+    """The first column is the index too, so that both `.loc[name]` and `["name"]` work."""
+    table = frame(rows, columns)
+    return table.set_axis(table[columns[0]].tolist())
+
+
+def frame(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(list(map(tuple, rows)), columns=list(columns))
+
+
+def _typed(columns: Mapping[str, list[Any]], dtypes: Mapping[str, str]) -> "pd.DataFrame":
     import pandas as pd  # slow to import, and the command line does without it
 
     return pd.DataFrame({name: pd.Series(values, dtype=dtypes.get(name, "object")) for name, values in columns.items()})

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..core import progress
 from ..core.computed import joined
-from ..core.dtypes import is_float, itemsize, numpy_dtype
+from ..core.dtypes import is_float, is_numeric, itemsize, numpy_dtype
 from ..core.errors import CheckpointError
 from ..core.source import Source
 from ..core.sparse import Sparse
@@ -19,10 +19,6 @@ from ..core.tensor import Tensor
 BLOCK_ELEMENTS = 1 << 17
 SAMPLE_RUNS = 64
 SAMPLE_RUN_ELEMENTS = 1 << 14
-
-
-def is_numeric(dtype: str) -> bool:
-    return is_float(dtype) or dtype.startswith(("bool", "int", "uint", "complex"))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import IO, Any, Generic, NamedTuple, Self, TypeVar, cast
+from typing import IO, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 from .errors import OptionError, UnreadableError
 from .graph import Graph
@@ -45,6 +45,8 @@ class Output:
 class Contents(ABC, Generic[T_co]):
     """Immutable. A format subclasses it to add its own records, and a fix returns a `dataclasses.replace` copy."""
 
+    output_axis: ClassVar[int] = 0  # of a weight, in this format: the first, or -1 for the last
+
     name: str  # the member to name in messages
     members: tuple[str, ...]  # the files that were read, relative to their folder
     tensors: tuple[T_co, ...] = ()  # what the files hold, in their order
@@ -68,6 +70,11 @@ class Contents(ABC, Generic[T_co]):
     def missing(self) -> Sequence[Tensor]:
         """The rows that ought to have values, and have none."""
         return [row for row in self.rows if not row.stored]
+
+    @property
+    def graph_dtypes(self) -> Mapping[str, str]:
+        """The types that the graph demands of rows, and that no edit of ours can change."""
+        return {}
 
     def infer(self, inputs: InputShapes) -> Inference | None:
         """The shapes in the graph, given those of some inputs. None if the format has no shape rules."""

@@ -18,6 +18,7 @@ def itemsize(name: str) -> int:
     return numpy_dtype(name).itemsize
 
 
+@cache
 def is_numeric(name: str) -> bool:
     """False for `string`, and for types whose bytes only their framework understands."""
     kind = getattr(ml_dtypes, name, None) or getattr(np, name, None)

@@ -19,7 +19,7 @@ CHUNK_BYTES = 1 << 20
 class Source(ABC):
     """`size` bytes with no read position, so threads can share one. `name` is the file to blame in errors."""
 
-    __slots__ = ("name", "size")
+    __slots__ = ("__weakref__", "name", "size")
 
     def __init__(self, name: str, size: int) -> None:
         self.name = name

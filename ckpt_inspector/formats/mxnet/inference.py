@@ -28,6 +28,18 @@ def declared_shape(node: SymbolNode, is_np_shape: bool) -> Known:
     return tuple(None if size < 0 or (size == 0 and not is_np_shape) else size for size in shape)
 
 
+def output_names(node: SymbolNode) -> list[str]:
+    """What MXNet calls a node's visible outputs."""
+    if node.is_variable:
+        return [node.name]
+    operator = OPERATORS.get(node.op)
+    try:
+        suffixes = operator.outputs(Settings(node, operator.defaults)) if operator else ("output",)
+    except (ShapeError, *_UNSUITABLE):
+        suffixes = ("output",)
+    return [f"{node.name}_{suffix}" for suffix in suffixes]
+
+
 def infer(symbol: Symbol, given: Mapping[str, Known], stored: Mapping[str, Known], inputs: Sequence[str]) -> Inference:
     """`given` replaces what inputs declare. `stored` are the shapes of the arrays, which must fit what is declared."""
     explicit = symbol.explicit()
@@ -176,14 +188,7 @@ class _Solver:
         return merged
 
     def visible_outputs(self, position: int) -> dict[str, Known]:
-        node, operator = self.nodes[position], self._operators[position]
-        if node.is_variable:
-            return {node.name: self.shapes.get(position)}
-        try:
-            suffixes = operator.outputs(Settings(node, operator.defaults)) if operator else ("output",)
-        except (ShapeError, *_UNSUITABLE):
-            suffixes = ("output",)
-        return {f"{node.name}_{suffix}": self.shape(position, index) for index, suffix in enumerate(suffixes)}
+        return {name: self.shape(position, index) for index, name in enumerate(output_names(self.nodes[position]))}
 
     def multiply_adds(self, position: int) -> int | None:
         operator = self._operators[position]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError
@@ -32,6 +32,8 @@ STATISTIC = re.compile(r"(?:^|/)(?:moving|running|pop)_(?:mean|var|variance|stdd
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TFContents(Contents[Tensor]):
     """With a bare GraphDef there is no store, and `tensors` are its Const nodes."""
+
+    output_axis: ClassVar[int] = -1
 
     store: Store | None = None
     graph_file: GraphFile | None = None
@@ -120,6 +122,11 @@ class TFContents(Contents[Tensor]):
         if self.is_frozen:
             rows |= {tensor.name: tensor.name for tensor in self.tensors}
         return graph_view(self.graph_file.meta, rows, self.by_name)
+
+    @property
+    def graph_dtypes(self) -> Mapping[str, str]:
+        typed = self.by_name if self.is_frozen else self.variables
+        return {name: item.dtype for name, item in typed.items() if item.dtype}
 
     def spelled(self, name: str) -> str:
         bare = name.removesuffix(":0")

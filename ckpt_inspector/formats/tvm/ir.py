@@ -53,6 +53,13 @@ class IRContents(Contents[BlobTensor]):
     def era(self) -> Era:
         return "new" if self.objects.is_ffi else "old"
 
+    @property
+    def graph_dtypes(self) -> Mapping[str, str]:
+        """An expression has inferred its types; only a bare tensor in a container is free."""
+        free = {node for node in self.objects.contained() if self.objects.types[node] in (TENSOR_NODE, "ffi.Tensor")}
+        pairs = zip(self.tensors, self.places, strict=True)
+        return {tensor.name: tensor.dtype for tensor, place in pairs if tensor.dtype and place.node not in free}
+
     @cached_property
     def lost(self) -> list[BlobTensor]:
         return [tensor for tensor in self.tensors if tensor.mechanism == LOST]

@@ -58,6 +58,10 @@ class ParamsContents(Contents[BlobTensor]):
     def graph(self) -> Graph | None:
         return self.executor.view(self.by_name) if self.executor else None
 
+    @property
+    def graph_dtypes(self) -> Mapping[str, str]:
+        return {name: entry.dtype for name, entry in self.executor.variables.items()} if self.executor else {}
+
     def infer(self, inputs: InputShapes) -> Inference | None:
         """The graph was compiled for the shapes that it stores, and takes no others."""
         if self.executor is None or self.graph is None:

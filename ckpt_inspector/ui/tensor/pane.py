@@ -4,8 +4,9 @@ import ipywidgets as widgets
 
 from ...analysis.histogram import histogram
 from ...analysis.stats import value_stats
-from ...analysis.values import Values, is_numeric
+from ...analysis.values import Values
 from ...core import progress
+from ...core.dtypes import is_numeric
 from ...core.errors import CheckpointError
 from ...core.sparse import Sparse
 from ...core.tensor import Tensor

@@ -4,8 +4,10 @@ from typing import Any
 
 from ....core.rules import Check, Remedy
 from . import (
+    cast,
     companions,
     create_state,
+    cut_graph,
     damage,
     densify,
     fix_gamma,
@@ -37,6 +39,8 @@ _MODULES = (
     weight_shapes,
     set_input_size,
     fix_gamma,
+    cut_graph,
+    cast,
 )
 
 CHECKS: tuple[Check[Any], ...] = tuple(check for module in _MODULES for check in module.CHECKS)

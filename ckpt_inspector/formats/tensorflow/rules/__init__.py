@@ -7,6 +7,7 @@ from . import (
     absent,
     checksums,
     clear_devices,
+    cut_graph,
     freeze,
     lookup,
     move_collection,
@@ -29,6 +30,7 @@ _MODULES = (
     rename,
     statistics,
     strip_optimizer,
+    cut_graph,
 )
 
 CHECKS: tuple[Check[Any], ...] = tuple(check for module in _MODULES for check in module.CHECKS)

@@ -1,0 +1,47 @@
+"""`cut-graph`."""
+
+from dataclasses import replace
+
+from ....core.errors import FixRefusedError, OptionError
+from ....core.rules import Edit
+from ....core.text import suggestion
+from ....rules import cut_graph
+from ....wire.protobuf import Message
+from ..contents import TFContents
+from ..freezing import ancestors
+from ..graph_file import node_name
+from ..removal import remove_variables
+from .freeze import FREEZE
+
+
+def _cut(contents: TFContents, outputs: list[str]) -> Edit[TFContents]:
+    file, graph = contents.graph_file, contents.graph
+    if file is None or graph is None or len(file.metas) > 1 or file.meta.HasField("object_graph_def"):
+        raise FixRefusedError("only a TensorFlow 1 graph can be cut, and of a SavedModel only one with a single graph.")
+    if not outputs:
+        raise OptionError("the list of outputs is empty.")
+    names = list(map(node_name, outputs))
+    for name in set(names) - file.nodes.keys():
+        raise OptionError(f"the graph has no node {name!r}. {suggestion(name, file.nodes)}")
+    if contents.is_frozen and not contents.variables:
+        result = FREEZE.edit(contents, outputs=names).contents
+    else:
+        kept = ancestors(file.nodes, names)
+        unneeded = {name: v.nodes for name, v in contents.variables.items() if kept.isdisjoint(v.nodes)}
+        if len(unneeded) == len(contents.variables):
+            raise FixRefusedError("these outputs need no variable, so no checkpoint would be left. Freeze instead.")
+        # The Saver and the initializers are plumbing, and stay for the variables that do.
+        beyond = [node.name for node in graph.nodes if node.kind == "operator" and not node.plumbing]
+        roots = {*(node for nodes in unneeded.values() for node in nodes), *beyond} - kept
+
+        def remove(meta: Message) -> None:
+            remove_variables(meta, roots)
+
+        result = replace(contents.without(unneeded), graph_file=file.edited(remove)) if roots else contents
+    removed = len(file.nodes) - len(result.graph_file.nodes if result.graph_file else ())
+    dropped = [tensor.name for tensor in contents.tensors if tensor.name not in result.by_name]
+    return cut_graph.cut(result, names, removed, dropped) if removed else Edit(contents)
+
+
+CHECKS = ()
+REMEDIES = (cut_graph.remedy(_cut),)
