@@ -31,6 +31,9 @@ def remove_variables(meta: Message, variables: Collection[str]) -> list[str]:
             # A branch or a loop body cannot outlive the pivot that starts it.
             if not text.startswith("^") or source in pivots:
                 takers[source].append(name)
+    for context in every_context:
+        if not _is_loop(context):  # a branch cannot outlive its condition either
+            takers[node_name(context.pred_name)].append(_pivot(context))
     gone = reached(takers, [*variables, *idle])
     # A training op that is left would count steps and train nothing, so it is no longer offered as one.
     hollow = reached(waiters, gone)
