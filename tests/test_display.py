@@ -49,3 +49,13 @@ def test_long_lists_are_cut_and_say_so(shown):
     assert "t19" in text and "t20" not in text and "not stored" in text
     assert "1,000 more tensors" in text and "1 more finding " in text
     assert "Nothing was found" not in text
+
+
+def test_no_check_is_never_shown_as_a_clean_result(shown):
+    text = shown("big", {}, [], None)
+    assert "not checked" in text and "Nothing was found" not in text
+
+
+def test_the_html_keeps_to_tags_that_sanitisers_allow():
+    html = ci.load(entry("tvm/lost-map"))._repr_html_()
+    assert Page(html).tags == {"div", "span", "b", "code", "table", "tr", "td"}
