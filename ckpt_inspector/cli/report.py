@@ -1,0 +1,56 @@
+"""`ckpt-inspector report`: one page to send to someone."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..checkpoint import load
+from ..core.errors import ExportError
+from ..core.shapes import parse_shape
+from ..staging import staged
+from .command import Command, add_path, add_target
+from .diagnosis import Diagnosis
+from .terminal import Terminal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Diagnosis):
+    file: Path
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"report": str(self.file)}
+
+    def show(self, terminal: Terminal) -> None:
+        terminal.line(f"Wrote {self.file}")
+        terminal.paragraph(self._verdict(), "bold")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_path(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", required=True, help="the HTML file to write")
+    add_target(parser, "where it must load")
+    parser.add_argument("--input", action="append", default=[], metavar="NAME=SHAPE", help="such as data=1,3,224,224")
+    parser.add_argument("--values", action="store_true", help="also read the weights, and add their statistics")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing file, but never the source")
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from ..ui.report import Page  # the other commands do without the widget's imports
+
+    checkpoint = load(arguments.path)
+    inputs = {name: parse_shape(shape) for name, _, shape in (text.rpartition("=") for text in arguments.input)}
+    file = Path(arguments.output).expanduser().absolute()
+    if file.is_dir():
+        raise ExportError(f"{file}: this is a folder. Name the page itself, such as report.html.")
+    # Staged first, so that a name which is taken is refused before the weights are read.
+    with staged(
+        file.parent, [file.name], protected=checkpoint.files, overwrite=arguments.overwrite, among_others=True
+    ) as stage:
+        findings = checkpoint.diagnose(arguments.target, values=arguments.values, inputs=inputs)
+        page = Page(checkpoint, findings, arguments.target, arguments.values, inputs)
+        (stage / file.name).write_text(page.html(), encoding="utf-8")
+    return Report(checkpoint, findings, arguments.target, arguments.values, file=file)
+
+
+COMMAND = Command("report", "Write one HTML page with the summary, findings, graph and table.", add_arguments, run)
