@@ -1,5 +1,6 @@
 """One JupyterLab and one Chromium for all browser tests. Playwright is imported late, so collecting needs none."""
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -9,6 +10,8 @@ import pytest
 from tests.browser.lab import Notebook, serve
 
 PATIENCE_MS = 30_000
+# Notebook 7 raises this from its own code while it loads its settings, and then works.
+NOTEBOOK_7_NOISE = re.compile(r"TypeError: .*\(reading 'schema'\)\s+at .*/static/notebook/")
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -48,7 +51,8 @@ def notebook(lab_server, chromium):
     page.on("pageerror", lambda error: errors.append(error.stack or error.message))
     opened = Notebook(lab_server, page, Path(tempfile.mkdtemp(dir=lab_server.root)))
     yield opened
-    during_test = list(errors)  # losing its kernel makes JupyterLab raise errors of its own
+    # Taken first, since losing its kernel makes JupyterLab raise errors of its own.
+    during_test = [error for error in errors if not NOTEBOOK_7_NOISE.match(error)]
     opened.shut_down()
     page.close()
     assert not during_test, "the page raised:\n" + "\n".join(during_test)

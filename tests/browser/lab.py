@@ -1,4 +1,4 @@
-"""Real JupyterLab in Chromium, on loopback. The fixtures in conftest.py are built from these parts."""
+"""Real JupyterLab and Notebook 7 in Chromium, on loopback. The fixtures in conftest.py are built from these parts."""
 
 import ast
 import json
@@ -18,6 +18,14 @@ EVALUATE = f"""async ([code, expression]) => {{
     const {{content}} = await {KERNEL}.requestExecute(request).done;
     return content.status === "ok" ? content.user_expressions.value : content;
 }}"""
+CONFIG = {
+    # Until this is answered, a pop-up that asks about news covers a corner of every page.
+    "lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings": {"fetchNews": "false"},
+    "jupyter_server_config.json": {
+        "JupyterNotebookApp": {"expose_app_in_browser": True},
+        "LanguageServerManager": {"autodetect": False},  # no test needs the search for language servers
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,10 @@ def serve(home):
     """A JupyterLab that keeps its notebooks, settings and log under `home`."""
     root, token = home / "notebooks", secrets.token_hex()
     root.mkdir()
+    for name, content in CONFIG.items():
+        file = home / "config" / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(content), encoding="utf-8")
     env = os.environ | {"JUPYTER_TOKEN": token, "IPYTHONDIR": str(home / "ipython")}
     env |= {f"JUPYTER_{kind}_DIR": str(home / kind.lower()) for kind in ("CONFIG", "DATA", "RUNTIME")}
     command = [
@@ -65,7 +77,10 @@ def _wait_for_url(process, home):
 
 
 class Notebook:
-    """Copy files into `folder`, the kernel's working directory; then call this with the cells to run."""
+    """Copy files into `folder`, the kernel's working directory; then call this with the cells to run.
+
+    `front_end` is "lab", or "notebook" for Notebook 7.
+    """
 
     def __init__(self, server, page, folder):
         self._server = server
@@ -73,10 +88,11 @@ class Notebook:
         self.folder = folder
         self.output = page.locator(".jp-OutputArea")  # not the whole page: a cell's source holds the same words
 
-    def __call__(self, *cells):
+    def __call__(self, *cells, front_end="lab"):
         path = self.folder / "test.ipynb"
         path.write_text(json.dumps(_document(cells)), encoding="utf-8")
-        address = f"{self._server.url}lab/tree/{path.relative_to(self._server.root).as_posix()}"
+        route = {"lab": "lab/tree", "notebook": "notebooks"}[front_end]
+        address = f"{self._server.url}{route}/{path.relative_to(self._server.root).as_posix()}"
         self.page.goto(f"{address}?token={self._server.token}&reset", timeout=STARTUP_SECONDS * 1000)
         self.page.wait_for_function(f"{KERNEL}?.status === 'idle'", timeout=STARTUP_SECONDS * 1000)
         self.page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
