@@ -5,11 +5,13 @@ import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from .analysis.nesting import slot_owners
+from .assessment import Assessment, Inquiry
+from .assessment import Topic as Topic
 from .checkpoint import Checkpoint, PathLike, load
 from .core.errors import CheckpointError, CheckpointWarning, OptionError, UnreadableError
 from .core.findings import Finding, Fix
@@ -17,14 +19,9 @@ from .core.shapes import Inference, InputShapes
 from .core.target import Target
 from .core.tensor import PartialShape
 from .core.text import printable, suggestion
-from .diagnosis import explain, parse_target
+from .diagnosis import parse_target
 from .recipe import Recipe
-
-# "findings" also stands for the target and the pasted error, from which they follow; "shapes" for the inputs.
-Topic = Literal["checkpoint", "findings", "shapes", "selection"]
-
-_QUICK_BYTES = 16 << 20
-_QUICK_TENSORS = 2000
+from .worker import Worker
 
 
 @dataclass(frozen=True)
@@ -39,14 +36,11 @@ class Workspace:
     """Read the attributes, and change them through the methods. A method that raises has changed nothing."""
 
     def __init__(self) -> None:
-        self.checkpoint: Checkpoint | None = None
-        self.target: Target | None = None
-        self.error = ""
-        self.findings: list[Finding] = []
-        self.inference: Inference | None = None
+        self.worker = Worker()
+        self.assessment = Assessment(Inquiry(None, None, "", {}), self.worker, self._notify)
         self.selection = Selection()
         self._entered: InputShapes = {}  # with the inputs that a fix has removed, since undo brings them back
-        self._asked_for_values: Checkpoint | None = None
+        self._wants_values = True
         self._past: list[Checkpoint] = []
         self._future: list[Checkpoint] = []
         self._observers: list[tuple[Callable[[], object], frozenset[Topic]]] = []
@@ -57,10 +51,35 @@ class Workspace:
         self._observers.append((callback, frozenset(topics)))
 
     def close(self) -> None:
-        """Drop the observers, and delete what was uploaded."""
+        """Stop the worker, let go of the observers and the checkpoints, and delete what was uploaded."""
         self._observers.clear()
+        self.assessment.abandon()
+        self.worker.close()
+        self.assessment = Assessment(Inquiry(None, self.target, "", {}), self.worker, self._notify)
+        self._past, self._future, self.selection = [], [], Selection()
         while self._uploads:
             self._uploads.pop().cleanup()
+
+    @property
+    def checkpoint(self) -> Checkpoint | None:
+        return self.assessment.inquiry.checkpoint
+
+    @property
+    def target(self) -> Target | None:
+        return self.assessment.inquiry.target
+
+    @property
+    def error(self) -> str:
+        return self.assessment.inquiry.error
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those found so far. `assessment.stage` says whether more may come."""
+        return self.assessment.findings
+
+    @property
+    def inference(self) -> Inference | None:
+        return self.assessment.inference
 
     @property
     def current(self) -> Checkpoint:
@@ -81,13 +100,12 @@ class Workspace:
         self.open(written[0] if len(written) == 1 else folder)
 
     def set_target(self, target: str | Target | None) -> None:
-        parsed = parse_target(target)
-        self.findings, self.target = self._diagnose(self.checkpoint, parsed, self.error, self.inputs), parsed
-        self._notify("findings")
+        self._assess(target=parse_target(target))
+        self._announce("findings")
 
     def set_error(self, text: str) -> None:
-        self.findings, self.error = self._diagnose(self.checkpoint, self.target, text, self.inputs), text
-        self._notify("findings")
+        self._assess(error=text)
+        self._announce("findings")
 
     @property
     def inputs(self) -> InputShapes:
@@ -101,20 +119,17 @@ class Workspace:
         if name not in known:
             raise OptionError(f"{checkpoint.name}: no input {name!r} takes a shape. {suggestion(name, known)}")
         entered = {key: value for key, value in {**self._entered, name: shape}.items() if value is not None}
-        inputs = _inputs_of(checkpoint, entered)
-        findings, inference = self._diagnose(checkpoint, self.target, self.error, inputs), checkpoint.infer(inputs)
-        self.findings, self.inference, self._entered = findings, inference, entered
-        self._notify("findings", "shapes")
+        self._assess(inputs=_inputs_of(checkpoint, entered))
+        self._entered = entered
+        self._announce("findings", "shapes")
 
-    @property
-    def reads_values(self) -> bool:
-        """Whether the findings cover the values: unasked, only those of a small checkpoint."""
-        return self.checkpoint is not None and self._reads_values(self.checkpoint)
+    def cancel_values(self) -> None:
+        """Stop reading the values of a large checkpoint, until `check_values` is called or another is opened."""
+        self._want_values(False)
 
     def check_values(self) -> None:
-        self.findings = self.current.diagnose(self.target, self.error, values=True, inputs=self.inputs)
-        self._asked_for_values = self.current
-        self._notify("findings")
+        """Go on from where the checks were cancelled or failed."""
+        self._want_values(True)
 
     def select_tensors(self, names: Sequence[str]) -> None:
         """Select rows, and the node of the first that has one. An optimizer slot goes with its parameter's node."""
@@ -184,25 +199,26 @@ class Workspace:
         self, checkpoint: Checkpoint, past: list[Checkpoint], future: list[Checkpoint], is_new: bool = False
     ) -> None:
         entered, selected = ({}, ()) if is_new else (self._entered, self.selection.names)
-        inputs = _inputs_of(checkpoint, entered)
-        findings, inference = self._diagnose(checkpoint, self.target, self.error, inputs), checkpoint.infer(inputs)
-        self.findings, self.inference, self._entered = findings, inference, entered
-        self.checkpoint, self._past, self._future = checkpoint, past, future
+        self._assess(checkpoint=checkpoint, inputs=_inputs_of(checkpoint, entered))
+        self._entered, self._past, self._future = entered, past, future
+        self._wants_values |= is_new
         self.selection = _selection_of(checkpoint, selected)  # names outlive an edit, and node positions do not
-        self._notify("checkpoint", "findings", "shapes", "selection")
+        self._announce("checkpoint", "findings", "shapes", "selection")
 
-    def _diagnose(
-        self, checkpoint: Checkpoint | None, target: Target | None, error: str, inputs: InputShapes
-    ) -> list[Finding]:
-        if checkpoint is None:
-            return explain(error) if error.strip() else []
-        return checkpoint.diagnose(target, error, values=self._reads_values(checkpoint), inputs=inputs)
+    def _assess(self, **changes: Any) -> None:
+        before = self.assessment
+        self.assessment = Assessment(replace(before.inquiry, **changes), self.worker, self._notify, before)
+        before.abandon()
 
-    def _reads_values(self, checkpoint: Checkpoint) -> bool:
-        size = sum(tensor.nbytes or 0 for tensor in checkpoint.tensors.values())
-        return checkpoint is self._asked_for_values or (
-            size <= _QUICK_BYTES and len(checkpoint.tensors) <= _QUICK_TENSORS
-        )
+    def _announce(self, *changed: Topic) -> None:
+        """The observers draw first, and only then does the background work start."""
+        self._notify(*changed, "values")
+        self.assessment.start(self._wants_values)
+
+    def _want_values(self, wanted: bool) -> None:
+        self._wants_values = wanted
+        self.assessment.start(wanted)
+        self._notify("findings", "values")
 
     def _notify(self, *changed: Topic) -> None:
         for callback, topics in list(self._observers):

@@ -13,6 +13,7 @@ LAYERS = [
     {"rules"},
     {"formats"},
     {"checkpoint", "comparing", "converting", "diagnosis", "display", "exporting", "loading", "recipe", "staging"},
+    {"worker", "assessment"},
     {"workspace"},
     {"ui", "cli", "magic", "__init__", "__main__"},
 ]

@@ -61,6 +61,13 @@ def tensor_stats(tensor: Tensor) -> Stats:
         return known_stats(tensor) or _remembered(values)
 
 
+def stats_in_task(tensor: Tensor) -> Stats:
+    """Advances the caller's progress task by the tensor's bytes, also if the answer is known."""
+    if known := known_stats(tensor):
+        progress.advance(tensor.nbytes or 0)
+    return known or _remembered(Values.of(tensor))
+
+
 def all_stats(tensors: Iterable[Tensor], unreadable: dict[str, UnreadableError] | None = None) -> dict[str, Stats]:
     """Of the stored, numeric tensors, under one progress task. Errors go into `unreadable`, if it is given."""
     rows = {tensor.name: (tensor, known_stats(tensor)) for tensor in tensors if has_stats(tensor)}

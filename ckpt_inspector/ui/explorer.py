@@ -5,10 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from ..analysis.nesting import slot_owners
+from ..assessment import is_large
+from ..worker import Job
 from ..workspace import Workspace
 from . import markup
 from .controls import column, prose, row, set_children, set_visible, styled
 from .graph import GraphPane
+from .graph_edits import GraphEdits
 from .pane import Pane
 from .table import TablePane
 from .tensor import TensorPane
@@ -16,6 +19,8 @@ from .tensor import TensorPane
 # Laying out a larger graph takes long enough that it should be done once, for the view that will stay.
 LARGE_GRAPH_NODES = 2000
 SECONDS_TO_WAIT = 5.0
+# The kernel sends a drawing from another thread, which busy Python code would starve.
+SECONDS_TO_SEND = 0.5
 
 
 class ExplorerPane(Pane):
@@ -27,6 +32,9 @@ class ExplorerPane(Pane):
         self._is_waiting = may_go_live
         self._timer: threading.Timer | None = None
         self._clicked: object = None
+        self._table_job: Job | None = None
+        self._has_table = False
+        self._edits = GraphEdits(self)
         self._tensor = TensorPane()
         self._waiting_note = prose(markup.muted("Preparing the graph…"))
         self._left, self._right = styled(column(), "graph-side"), styled(column(), "table-side")
@@ -34,6 +42,7 @@ class ExplorerPane(Pane):
         self._make_views()
         self.follow(self._show_checkpoint, "checkpoint")
         self.follow(self._show_shapes, "shapes")
+        self.follow(lambda: self._graph.show_findings(workspace.findings), "findings")
         self.follow(self._show_selection, "selection")
 
     def go_live(self) -> None:
@@ -50,6 +59,7 @@ class ExplorerPane(Pane):
 
     def _make_views(self) -> None:
         self._graph, self._table = GraphPane(static=not self._is_live), TablePane(static=not self._is_live)
+        self._has_table = False
         self._graph.on_select(self._forward(self._graph, self.workspace.select_node))
         self._table.on_select(self._forward(self._table, self.workspace.select_tensors))
         set_children(self._left, [self._waiting_note, self._graph])
@@ -69,8 +79,28 @@ class ExplorerPane(Pane):
         checkpoint = self.workspace.checkpoint
         set_visible(self, checkpoint)
         if checkpoint:
-            self._table.show(checkpoint.table(), slot_owners(checkpoint.tensors.values()))
             self._show_graph()
+            self.workspace.worker.hold(SECONDS_TO_WAIT if self._is_waiting else SECONDS_TO_SEND)
+            self._show_table()
+
+    def _show_table(self) -> None:
+        """The first table of a large checkpoint follows the graph. Later ones must not leave old rows in sight."""
+        checkpoint = self.workspace.current
+        if self._table_job:
+            self._table_job.cancel()
+        if self._has_table or not is_large(checkpoint):
+            self._fill_table(checkpoint.table())
+        else:
+            self._table_job = self.workspace.worker.submit(
+                checkpoint.table,
+                lambda rows: self.refresh(lambda: self._fill_table(rows)),
+                self.status.fail,
+                urgent=True,
+            )
+
+    def _fill_table(self, rows: Any) -> None:
+        self._has_table = True
+        self._table.show(rows, slot_owners(self.workspace.current.tensors.values()))
 
     def _show_graph(self) -> None:
         checkpoint = self.workspace.current
@@ -79,7 +109,9 @@ class ExplorerPane(Pane):
         set_visible(self._left, graph)
         set_visible(self._waiting_note, is_put_off)
         set_visible(self._graph, not is_put_off)
-        self._graph.show(None if is_put_off else graph, checkpoint.tensors, self.workspace.inference)
+        before, cutter = self._edits.before_last_fix(), self._edits if "cut-graph" in checkpoint.remedies else None
+        self._graph.show(None if is_put_off else graph, checkpoint.tensors, self.workspace.inference, before, cutter)
+        self._graph.show_findings(self.workspace.findings)
         if is_put_off and self._timer is None:
             self._timer = threading.Timer(SECONDS_TO_WAIT, self.refresh, [self._stop_waiting])
             self._timer.daemon = True
@@ -102,4 +134,4 @@ class ExplorerPane(Pane):
             self._graph.select(selection.node)
         if self._clicked is not self._table:
             self._table.select(list(selection.names))
-        self._tensor.show(checkpoint.tensors[selection.names[0]] if selection.names else None)
+        self._tensor.show(checkpoint.tensors[selection.names[0]] if selection.names else None, checkpoint.output_axis)

@@ -11,6 +11,7 @@ from ..workspace import Workspace
 from . import markup
 from .controls import column, prose, row, set_children, set_visible, styled
 from .pane import Pane
+from .summary import verdict
 from .target import TargetPane
 
 _PAGE = 20
@@ -28,8 +29,7 @@ class FindingsPane(Pane):
         self._repair = self.button("Repair", self._repair_all, icon="wrench", tooltip="Apply all safe fixes to errors")
         self._cards = column()
         self._more = self.button("Show more", self._show_more)
-        self._values = self.button("Check values", workspace.check_values, tooltip="Read all the weights")
-        self._footer = row(self._verdict, self._more, self._values, self._repair)
+        self._footer = row(self._verdict, self._more, self._repair)
         self.children = (TargetPane(workspace), self._error, self.status.widget, self._cards, self._footer)
         self.follow(self._show, "findings")
 
@@ -38,7 +38,6 @@ class FindingsPane(Pane):
             self._error.value = self.workspace.error
         self._verdict.value = self._scope()
         set_visible(self._repair, self.workspace.can_repair)
-        set_visible(self._values, not self.workspace.reads_values)
         set_visible(self._footer, self.workspace.checkpoint)
         set_children(self._cards, ())
         self._show_more()
@@ -50,13 +49,16 @@ class FindingsPane(Pane):
         set_visible(self._more, len(findings) > shown + _PAGE)
 
     def _scope(self) -> str:
-        target = self.workspace.target
+        target, assessment = self.workspace.target, self.workspace.assessment
+        if not assessment.has_findings:
+            return verdict(self.workspace)
         if target is None:
-            return markup.muted("No target is chosen, so the checks that depend on one were not made.")
-        checked = f"Checked for {target}{'' if self.workspace.reads_values else ', without reading the values'}."
+            scope = "No target is chosen, so the checks that depend on one were not made."
+        else:
+            scope = f"Checked for {target}{'' if assessment.stage == 'done' else ', apart from the values'}."
         if any(finding.severity == "error" for finding in self.workspace.findings):
-            return markup.muted(checked)
-        return f"{markup.badge('no errors', 'safe')} {markup.muted(checked)}"
+            return markup.muted(scope)
+        return f"{verdict(self.workspace)} {markup.muted(scope)}".lstrip()
 
     def _card(self, finding: Finding) -> Any:
         badges = [markup.badge(finding.severity, finding.severity)]

@@ -1,5 +1,6 @@
 """The Inspector: puts the panes together around one workspace."""
 
+import gc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,10 @@ from ..checkpoint import Checkpoint, PathLike
 from ..core.findings import Fix
 from ..core.target import Target
 from ..core.text import printable
+from ..worker import ONE_AT_A_TIME
 from ..workspace import Workspace
+from .checking import CheckingPane
+from .compare import ComparePane
 from .controls import set_visible, styled
 from .edits import EditsPane
 from .explorer import ExplorerPane
@@ -52,22 +56,25 @@ class Inspector(Pane):
         self._opener = OpenPane(workspace)
         self._explorer = ExplorerPane(workspace, may_go_live=bridge is not None)
         self._form = FixFormPane(workspace)
-        layers = LayersPane(workspace)
+        layers, compare = LayersPane(workspace), ComparePane(workspace)
         tabs = {
             "Findings": FindingsPane(workspace, self._review),
             "All fixes": self._form,
             "Layers": layers,
+            "Compare": compare,
             "History": HistoryPane(workspace),
             "Export": ExportPane(workspace, bridge),
         }
         self._tabs = styled(w.Tab(list(tabs.values()), titles=list(tabs)), "tabs")
         self._tabs.observe(lambda tab: layers.set_in_view(tab["new"] == list(tabs).index("Layers")), "selected_index")
+        self._tabs.observe(lambda tab: compare.set_in_view(tab["new"] == list(tabs).index("Compare")), "selected_index")
         hidden = w.Box([w.HTML(f"<style>{_STYLE}</style>")])
         set_visible(hidden, False)
         # The bridge joins a box of its own afterwards, so that a front end stuck on loading it still shows the rest.
         holder = w.Box()
         set_visible(holder, False)
-        panes = SummaryPane(workspace), InputsPane(workspace), self._explorer, EditsPane(workspace), self._tabs
+        panes = [SummaryPane(workspace), InputsPane(workspace), self._explorer]
+        panes += CheckingPane(workspace), EditsPane(workspace), self._tabs
         self.children = (hidden, self._opener, self.status.widget, *panes, holder)
         holder.children = [bridge] if bridge else []
         self.follow(self._show_tabs, "checkpoint")
@@ -78,20 +85,41 @@ class Inspector(Pane):
         """The checkpoint as it is now, with the fixes applied so far."""
         return self.workspace.checkpoint
 
+    def wait(self, timeout: float | None = None) -> bool:
+        """Block until the background work is done and shown. False if `timeout` seconds were not enough."""
+        return self.workspace.worker.wait(timeout)
+
     def close(self) -> None:
-        self.workspace.close()
-        super().close()
+        """Stop the background work and let go of the checkpoint, which frees its temporary files."""
+        with ONE_AT_A_TIME:
+            if self.comm is not None:
+                self.workspace.close()
+                super().close()
+                self.children = ()
+                del self._explorer, self._form, self._tabs
+                gc.collect()  # the panes hold tensors, and refer to each other
 
     def __repr__(self) -> str:
         lines = [f"error: {printable(pane.status.error)}" for pane in (self._opener, self) if pane.status.error]
         if checkpoint := self.checkpoint:
             rows = list(checkpoint.tensors.values())
-            lines.append(display.as_text(checkpoint.name, checkpoint.summary(), rows, self.workspace.findings))
+            findings = self.workspace.findings if self.workspace.assessment.has_findings else None
+            lines.append(display.as_text(checkpoint.name, checkpoint.summary(), rows, findings))
             lines.append(f"Target: {self.workspace.target or 'none, so checks that depend on one were not made'}")
         return "\n".join(lines) or "Inspector with no checkpoint open"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        return {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self)}  # ipywidgets cuts it to one line
+        """A live front end takes the widget. A saved notebook shows the HTML, which checks and reads nothing anew."""
+        bundle = {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self)}  # ipywidgets cuts it to one line
+        if checkpoint := self.checkpoint:
+            known, target = self.workspace.assessment, self.workspace.target
+            values = known.stage == "done"  # asked first, since the worker may finish meanwhile
+            findings = known.findings if known.has_findings else None
+            rows = list(checkpoint.tensors.values())
+            bundle["text/html"] = display.as_html(
+                checkpoint.name, checkpoint.summary(), rows, findings, str(target or ""), values
+            )
+        return bundle
 
     def _start(self, source: Checkpoint | PathLike | None, target: str | Target | None) -> None:
         self._opener.act(self._opener.browse if source is None else partial(self._opener.load, source))

@@ -1,18 +1,15 @@
 """What the Inspector's panes have in common."""
 
-import threading
 from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as w
 
 from ..core.text import printable
+from ..worker import ONE_AT_A_TIME
 from ..workspace import Topic, Workspace
 from .controls import close_parts, styled
 from .status import Status
-
-# Clicks, timers and cells can each run on a thread of their own.
-_ONE_AT_A_TIME = threading.RLock()
 
 
 class Pane(w.VBox):  # type: ignore[misc]
@@ -28,7 +25,7 @@ class Pane(w.VBox):  # type: ignore[misc]
 
     def act(self, action: Callable[[], object]) -> None:
         """Do what the user asked for, with its progress or its error shown in this pane."""
-        with _ONE_AT_A_TIME:
+        with ONE_AT_A_TIME:
             if self.comm is not None and not self._is_refreshing:
                 self.status.clear()
                 with self.status.reporting():
@@ -36,7 +33,7 @@ class Pane(w.VBox):  # type: ignore[misc]
 
     def refresh(self, update: Callable[[], object]) -> None:
         """Set controls without that counting as the user's doing. A failure stays in this pane."""
-        with _ONE_AT_A_TIME, self.status.reporting():
+        with ONE_AT_A_TIME, self.status.reporting():
             was_refreshing, self._is_refreshing = self._is_refreshing, True
             try:
                 update()
@@ -58,7 +55,7 @@ class Pane(w.VBox):  # type: ignore[misc]
         return control
 
     def close(self) -> None:
-        with _ONE_AT_A_TIME:
+        with ONE_AT_A_TIME:
             if self.comm is not None:
                 super().close()
                 close_parts(self)

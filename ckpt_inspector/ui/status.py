@@ -41,17 +41,17 @@ class Status:
         try:
             with progress.watch(self._advance):
                 yield
-        except CheckpointError as error:
-            self._fail(str(error))
-        except KeyboardInterrupt:
-            self._fail("Interrupted.")
-        except Exception as error:
-            details = f"<details><summary>Traceback</summary>{markup.code(traceback.format_exc())}</details>"
-            self._fail(f"Unexpected {type(error).__name__}: {error}", details)
+        except (Exception, KeyboardInterrupt) as error:
+            self.fail(error)
         finally:
             set_visible(self._progress, False)
 
-    def _fail(self, message: str, details: str = "") -> None:
+    def fail(self, error: BaseException) -> None:
+        message, details = "Interrupted." if isinstance(error, KeyboardInterrupt) else str(error), ""
+        if not isinstance(error, CheckpointError | KeyboardInterrupt):
+            trace = markup.code("".join(traceback.format_exception(error)))
+            message = f"Unexpected {type(error).__name__}: {error}"
+            details = f"<details><summary>Traceback</summary>{trace}</details>"
         self._show(markup.notice(message, "error") + details)
         self.error = message
 

@@ -11,24 +11,40 @@ from .pane import Pane
 _LONG_FACT = 80  # characters
 
 
+def verdict(workspace: Workspace) -> str:
+    """The badge for a checkpoint in which no error has been found: it is clean only once every check has been made."""
+    assessment = workspace.assessment
+    if assessment.stage == "stopped":
+        return markup.badge("values not checked" if assessment.has_findings else "not checked", "warning")
+    if assessment.stage != "done":
+        return markup.badge("checking", "info")
+    return markup.badge("no errors", "safe") if workspace.target else ""
+
+
 class SummaryPane(Pane):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "summary")
         self._facts = prose()
         self.children = (self._facts, self.status.widget)
+        self._summary: dict[str, str] = {}
+        self.follow(self._summarize, "checkpoint")
         self.follow(self._show, "findings")
+
+    def _summarize(self) -> None:
+        self._summary = checkpoint.summary() if (checkpoint := self.workspace.checkpoint) else {}
 
     def _show(self) -> None:
         checkpoint = self.workspace.checkpoint
         set_visible(self, checkpoint)
         if checkpoint is None:
             return
-        summary = checkpoint.summary()
+        summary = self._summary
         facts = {label: markup.text(value) for label, value in summary.items()}
         counts = Counter(finding.severity for finding in self.workspace.findings)
         badges = [markup.badge(counted(counts[kind], kind), kind) for kind in ("error", "warning") if counts[kind]]
-        clean = markup.badge("no errors", "safe") if self.workspace.target else markup.muted("no target chosen")
-        facts["Findings"] = " ".join(badges) or clean
+        if not counts["error"] or self.workspace.assessment.stage != "done":
+            badges.append(verdict(self.workspace))
+        facts["Findings"] = " ".join(badges).strip() or markup.muted("no target chosen")
         labels = sorted(
             facts, key=lambda label: len(summary.get(label, "")) > _LONG_FACT
         )  # the short ones share a line

@@ -1,0 +1,46 @@
+"""How far the background checks have come, with buttons to cancel and resume them."""
+
+import ipywidgets as w
+
+from ..core.text import format_bytes
+from ..workspace import Workspace
+from . import markup
+from .controls import prose, row, set_visible, styled
+from .pane import Pane
+
+
+class CheckingPane(Pane):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "checking")
+        self._bar = styled(w.FloatProgress(max=1), "progress")
+        self._label = styled(prose(), "grow")
+        self._switch = self.button("Cancel", self._cancel_or_resume)  # one button, so that it keeps the focus
+        self.children = (row(self._bar, self._label, self._switch), self.status.widget)
+        self.follow(self._show, "values")
+
+    def _cancel_or_resume(self) -> None:
+        if self._switch.description == "Cancel":
+            self.workspace.cancel_values()
+        else:
+            self.workspace.check_values()
+
+    def _show(self) -> None:
+        assessment = self.workspace.assessment
+        stage, task = assessment.stage, assessment.progress
+        set_visible(self, stage != "done")
+        set_visible(self._bar, stage == "values")
+        set_visible(self._switch, stage != "structure")
+        self._switch.description = "Resume" if stage == "stopped" else "Cancel"
+        self._bar.value = min(1, task.done / max(1, task.total)) if task else 0
+        if stage == "structure":
+            label = "Checking the headers and the graph…"
+        elif stage == "stopped":
+            label = "The checks failed." if assessment.failure else "Cancelled: not all values have been checked."
+        elif task:
+            label = f"{task.label}: {format_bytes(task.done)} of {format_bytes(task.total)}"
+        else:
+            label = "Reading the values…"
+        self._label.value = markup.muted(label)
+        self.status.clear()
+        if assessment.failure:
+            self.status.fail(assessment.failure)
