@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import diagnosis, display, exporting, loading, rules
 from .analysis import table
 from .analysis.stats import all_stats
+from .core.bulk import in_bulk
 from .core.contents import Contents
 from .core.errors import CheckpointError, CheckpointWarning, FixRefusedError, OptionError
 from .core.findings import Finding, Fix
@@ -46,7 +47,8 @@ def load(path: PathLike, **options: Any) -> "Checkpoint":
 
     `options` tell a format what its file does not say about itself.
     """
-    return Checkpoint(*loading.open_path(path, options))
+    with in_bulk():
+        return Checkpoint(*loading.open_path(path, options))
 
 
 class Checkpoint:
@@ -84,6 +86,11 @@ class Checkpoint:
     def tensors(self) -> Mapping[str, Tensor]:
         """The rows of the table as lazy objects, by name."""
         return self._contents.by_name
+
+    @property
+    def output_axis(self) -> int:
+        """The axis of a weight that holds its output channels: 0, or -1 for the last."""
+        return self._contents.output_axis
 
     @property
     def history(self) -> tuple[Applied, ...]:

@@ -1,12 +1,14 @@
 """What to draw of a graph: boxes and links, with parameters folded into the operators that use them."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, NamedTuple
 
+from ..core.bulk import in_bulk
 from ..core.graph import Graph, NodeKind
-
-Scope = tuple[str, ...]
+from ..core.graph import Scope as Scope
 
 
 class Parameter(NamedTuple):
@@ -35,9 +37,10 @@ class Diagram:
 
     boxes: tuple[Box, ...]
     links: tuple[tuple[int, int], ...]
-    holders: dict[int, list[int]]
+    holders: Mapping[int, list[int]]
 
 
+@in_bulk()
 def build_diagram(graph: Graph, plumbing: bool = False) -> Diagram:
     """A shared parameter is listed by each of its operators. One that no operator uses keeps a box of its own.
 
@@ -48,25 +51,26 @@ def build_diagram(graph: Graph, plumbing: bool = False) -> Diagram:
     outputs = [node for node in dict.fromkeys(edge.node for edge in graph.outputs) if 0 <= node < len(nodes)]
     hidden = set() if is_whole else {position for position, node in enumerate(nodes) if node.plumbing} - set(outputs)
     given = {node: _sources(graph, node, is_whole) for node in range(len(nodes)) if node not in hidden}
-    origins = _origins(graph, hidden, {source for used in given.values() for source in used})
-    sources = {
-        node: [origin for origin in dict.fromkeys(origins.get(source, source) for source in used) if origin is not None]
-        for node, used in given.items()
-    }
-    used_parameters = {source for used in sources.values() for source in used if _is_plain_parameter(graph, source)}
-    folded = set() if is_whole else used_parameters - set(outputs)
+    sources = _past_plumbing(graph, hidden, given) if hidden else given
+    plain = {position for position, node in enumerate(nodes) if node.kind == "parameter" and not node.inputs}
+    folded = set() if is_whole else plain.intersection(chain.from_iterable(sources.values())) - set(outputs)
     box_of = {node: box for box, node in enumerate(node for node in given if node not in folded)}
 
     boxes = []
     links = []
     holders = defaultdict(list)
     for node, box in box_of.items():
-        shown = [node, *(source for source in sources[node] if source in folded)]
-        for member in (*shown, *(source for source in given[node] if source in hidden)):
-            holders[member].append(box)
-        parameters = tuple(parameter for member in shown for parameter in _own_parameters(graph, member))
-        boxes.append(Box(node, nodes[node].kind, parameters))
-        links += [(box_of[source], box) for source in sources[node] if source not in folded]
+        holders[node].append(box)
+        parameters = _own_parameters(graph, node)
+        for source in sources[node]:
+            if source in folded:
+                holders[source].append(box)
+                parameters += _own_parameters(graph, source)
+            else:
+                links.append((box_of[source], box))
+        for source in hidden.intersection(given[node]):
+            holders[source].append(box)
+        boxes.append(Box(node, nodes[node].kind, tuple(parameters)))
     for node in outputs:
         links.append((box_of[node], len(boxes)))
         boxes.append(Box(node, "output"))
@@ -76,23 +80,34 @@ def build_diagram(graph: Graph, plumbing: bool = False) -> Diagram:
 def parameters_of(graph: Graph, diagram: Diagram, node: int) -> tuple[Parameter, ...]:
     """In a diagram without folded scopes: an operator's parameters, or the rows that a parameter stands for."""
     if graph.nodes[node].plumbing:
-        return _own_parameters(graph, node)
+        return tuple(_own_parameters(graph, node))
     box = diagram.boxes[diagram.holders[node][0]]
     return tuple(parameter for parameter in box.parameters if node in (box.node, parameter.node))
 
 
-def _own_parameters(graph: Graph, position: int) -> tuple[Parameter, ...]:
+def _own_parameters(graph: Graph, position: int) -> list[Parameter]:
     node = graph.nodes[position]
-    if node.kind == "parameter" and not node.tensors:
-        return (Parameter(position, None),)
-    return tuple(Parameter(position, tensor) for tensor in node.tensors)
+    if not node.tensors:
+        return [Parameter(position, None)] if node.kind == "parameter" else []
+    return [Parameter(position, tensor) for tensor in node.tensors]
 
 
 def _sources(graph: Graph, position: int, with_order: bool = False) -> list[int]:
     """The distinct nodes that feed a node. A damaged file may name some that do not exist."""
-    node = graph.nodes[position]
-    distinct = dict.fromkeys((*(edge.node for edge in node.inputs), *(node.after if with_order else ())))
-    return [source for source in distinct if 0 <= source < len(graph.nodes)]
+    node, count = graph.nodes[position], len(graph.nodes)
+    if not node.inputs and not node.after:
+        return []
+    distinct = dict.fromkeys([edge.node for edge in node.inputs] + list(node.after if with_order else ()))
+    return [source for source in distinct if 0 <= source < count]
+
+
+def _past_plumbing(graph: Graph, hidden: set[int], given: dict[int, list[int]]) -> dict[int, list[int]]:
+    """The same sources, with each hidden one replaced by the node whose value it passes on."""
+    origins = _origins(graph, hidden, set(chain.from_iterable(given.values())))
+    return {
+        node: [origin for origin in dict.fromkeys(origins.get(source, source) for source in used) if origin is not None]
+        for node, used in given.items()
+    }
 
 
 def _origins(graph: Graph, hidden: set[int], wanted: set[int]) -> dict[int, int | None]:
@@ -107,7 +122,3 @@ def _origins(graph: Graph, hidden: set[int], wanted: set[int]) -> dict[int, int 
             node = next(iter(_sources(graph, node)), None)
         origins |= dict.fromkeys(path, None if node is None else origins.get(node, node))
     return origins
-
-
-def _is_plain_parameter(graph: Graph, node: int) -> bool:
-    return graph.nodes[node].kind == "parameter" and not graph.nodes[node].inputs

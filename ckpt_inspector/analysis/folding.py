@@ -1,46 +1,78 @@
 """Folding the scopes of a diagram into one box each."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from itertools import takewhile
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, takewhile
+from operator import attrgetter
 
 from ..core.graph import Graph
 from .diagram import Box, Diagram, Scope
-from .grouping import acyclic_groups
+from .grouping import acyclic_groups, group_numbers, links_between
+from .repeats import MAX_REPEATS_SHOWN, Series
+from .scopes import common_scope
 
 MAX_FIRST_BOXES = 40
+MAX_OPEN_BOXES = 500
+MAX_OPEN_REPEATS = 9
 
 
 def fold(graph: Graph, diagram: Diagram, unfolded: Collection[Scope]) -> Diagram:
     """One box for each outermost scope that is not unfolded, if it holds several. Inputs and outputs stay apart."""
-    scopes = _folded_scopes(graph, diagram, unfolded)
-    if not any(scopes):
+    scopes = _box_scopes(graph, diagram)
+    folded = _outermost_folded(set(scopes), unfolded)
+    if not any(folded.values()):
         return diagram
-    groups = acyclic_groups([scope or box for box, scope in enumerate(scopes)], diagram.links)
-    group_of = {box: number for number, group in enumerate(groups) for box in group}
-    links = ((group_of[source], group_of[target]) for source, target in diagram.links)
+    numbers = {scope: ~number for number, scope in enumerate(set(folded.values())) if scope}  # quick to hash
+    keys = {scope: numbers[outer] for scope, outer in folded.items() if outer}
+    groups = acyclic_groups([keys.get(scope, box) for box, scope in enumerate(scopes)], diagram.links)
     return Diagram(
-        tuple(_merged([diagram.boxes[box] for box in group], scopes[group[0]]) for group in groups),
-        tuple(dict.fromkeys(link for link in links if link[0] != link[1])),
-        {node: list(dict.fromkeys(group_of[box] for box in boxes)) for node, boxes in diagram.holders.items()},
+        tuple(_merged([diagram.boxes[box] for box in group], folded[scopes[group[0]]]) for group in groups),
+        tuple(links_between(groups, diagram.links)),
+        _Holders(diagram.holders, group_numbers(groups)),
     )
 
 
 def first_unfolded(graph: Graph, diagram: Diagram) -> frozenset[Scope]:
-    """The scopes to unfold so that the layers show: level by level, those that hold several layers.
+    """A small graph starts open, unless it has plumbing: then it spells out each layer in many small operators."""
+    sizes = Counter(_box_scopes(graph, diagram))
+    layers = {graph.nodes[parameter.node].scope for box in diagram.boxes for parameter in box.parameters}
+    if len(diagram.boxes) > MAX_OPEN_BOXES or any(node.plumbing for node in graph.nodes):
+        return _down_to_layers(sizes, layers)
+    # A long series without parameters, such as a detector's steps for each class, is wide and says little.
+    weighted = {path for layer in layers for path in paths_to(layer)}
+    return frozenset(
+        path
+        for scope in sizes
+        for path in takewhile(lambda path: path in weighted or _repeats(path) <= MAX_OPEN_REPEATS, paths_to(scope))
+    )
+
+
+def _down_to_layers(sizes: Counter[Scope], layers: set[Scope]) -> frozenset[Scope]:
+    """Level by level, the scopes that hold several layers or very many boxes.
 
     A layer is a scope that has parameters of its own. Only the first choice may make many boxes.
     """
-    layers = {graph.nodes[parameter.node].scope for box in diagram.boxes for parameter in box.parameters}
-    children = defaultdict(set)
-    for layer in layers:
-        for path in paths_to(layer):
-            children[path[:-1]].add(path)
+    totals: Counter[Scope] = Counter()
+    for scope, size in sizes.items():
+        for path in paths_to(scope):
+            totals[path] += size
+    large = {scope for scope, total in totals.items() if total > MAX_OPEN_BOXES}
+    children: defaultdict[Scope, set[Scope]] = defaultdict(set)
+    for scope in layers | large:
+        while scope and scope not in children[scope[:-1]]:
+            children[scope[:-1]].add(scope)
+            scope = scope[:-1]
+
+    def is_container(scope: Scope) -> bool:
+        holds_several = scope not in layers or len(children[scope]) > 1 or scope in large
+        return holds_several and _repeats(scope) <= MAX_REPEATS_SHOWN
+
     unfolded: frozenset[Scope] = frozenset()
     level = children[()]
-    while containers := {scope for scope in level if scope not in layers or len(children[scope]) > 1}:
-        scopes = _folded_scopes(graph, diagram, unfolded | containers)
-        if len(level) > 1 and len(set(scopes)) + scopes.count(()) > MAX_FIRST_BOXES:
+    while containers := set(filter(is_container, level)):
+        folded = _outermost_folded(sizes, unfolded | containers)
+        boxes = len(set(folded.values())) + sum(size for scope, size in sizes.items() if not folded[scope])
+        if len(level) > 1 and boxes > MAX_FIRST_BOXES:
             break
         unfolded |= containers
         level = {child for scope in containers for child in children[scope]}
@@ -61,9 +93,8 @@ def scope_of(graph: Graph, box: Box) -> Scope:
 
 def innermost_scope(graph: Graph, box: Box) -> Scope:
     """The deepest scope that holds all the members of a folded box: unfolding it shows more than one box."""
-    scopes = [graph.nodes[member].scope for member in box.members]
-    pairs = zip(min(scopes), max(scopes), strict=False)
-    return tuple(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    scopes = {graph.nodes[member].scope for member in box.members}
+    return common_scope(min(scopes), max(scopes))
 
 
 def enclosing_scopes(graph: Graph, diagram: Diagram, unfolded: Collection[Scope]) -> list[Scope]:
@@ -84,15 +115,49 @@ def nearest_holders(graph: Graph, diagram: Diagram, node: int) -> list[int]:
     ]
 
 
-def _folded_scopes(graph: Graph, diagram: Diagram, unfolded: Collection[Scope]) -> list[Scope]:
-    scopes = [scope_of(graph, box) for box in diagram.boxes]
-    folded = {scope: next((path for path in paths_to(scope) if path not in unfolded), ()) for scope in set(scopes)}
-    return [folded[scope] for scope in scopes]
+class _Holders(Mapping[int, list[int]]):
+    """The holders of a folded diagram, worked out when asked for: a click needs a few of very many."""
+
+    def __init__(self, unfolded: Mapping[int, list[int]], group_of: Sequence[int]) -> None:
+        self._unfolded, self._group_of = unfolded, group_of
+
+    def __getitem__(self, node: int) -> list[int]:
+        boxes = self._unfolded[node]
+        if len(boxes) == 1:
+            return [self._group_of[boxes[0]]]
+        return list(dict.fromkeys(self._group_of[box] for box in boxes))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._unfolded)
+
+    def __len__(self) -> int:
+        return len(self._unfolded)
+
+
+def _repeats(scope: Scope) -> int:
+    return scope[-1].repeats if isinstance(scope[-1], Series) else 1
+
+
+def _box_scopes(graph: Graph, diagram: Diagram) -> list[Scope]:
+    nodes = graph.nodes
+    return [nodes[box.node].scope if box.kind == "operator" else scope_of(graph, box) for box in diagram.boxes]
+
+
+def _outermost_folded(scopes: Iterable[Scope], unfolded: Collection[Scope]) -> dict[Scope, Scope]:
+    """The scope whose box hides each scope, or () if all around it are unfolded."""
+    known: dict[Scope, Scope] = {(): ()}
+
+    def outermost(scope: Scope) -> Scope:
+        if scope not in known:
+            known[scope] = outermost(scope[:-1]) or (() if scope in unfolded else scope)
+        return known[scope]
+
+    return {scope: outermost(scope) for scope in scopes}
 
 
 def _merged(boxes: Sequence[Box], scope: Scope) -> Box:
     if len(boxes) == 1:
         return boxes[0]
-    members = tuple(box.node for box in boxes)
-    parameters = sorted(dict.fromkeys(p for box in boxes for p in box.parameters), key=lambda p: p.node)
-    return Box(members[0], "scope", tuple(parameters), scope, members)
+    members = tuple([box.node for box in boxes])
+    parameters = dict.fromkeys(chain.from_iterable([box.parameters for box in boxes]))
+    return Box(members[0], "scope", tuple(sorted(parameters, key=attrgetter("node"))), scope, members)

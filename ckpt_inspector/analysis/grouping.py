@@ -14,6 +14,33 @@ def acyclic_groups(keys: Sequence[Hashable], links: Sequence[Link]) -> list[list
 
     Groups are in the order of their first boxes. A cycle that the links already have stays.
     """
+    by_key = defaultdict(list)
+    for box, key in enumerate(keys):
+        by_key[key].append(box)
+    groups = list(by_key.values())
+    between = links_between(groups, links)
+    ranks = rank(len(groups), between)
+    if all(ranks[source] < ranks[target] for source, target in between):
+        return groups
+    return _split_groups(keys, links)
+
+
+def group_numbers(groups: Sequence[Sequence[int]]) -> list[int]:
+    """The group of each box."""
+    numbers = [0] * sum(map(len, groups))
+    for number, group in enumerate(groups):
+        for box in group:
+            numbers[box] = number
+    return numbers
+
+
+def links_between(groups: Sequence[Sequence[int]], links: Sequence[Link]) -> list[Link]:
+    """The distinct links from one group to another."""
+    of = group_numbers(groups)
+    return list(dict.fromkeys([(of[source], of[target]) for source, target in links if of[source] != of[target]]))
+
+
+def _split_groups(keys: Sequence[Hashable], links: Sequence[Link]) -> list[list[int]]:
     ranks = rank(len(keys), links)
     consumers: list[list[int]] = [[] for _ in keys]
     for source, target in links:

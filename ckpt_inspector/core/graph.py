@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 NodeKind = Literal["operator", "parameter", "input"]
+Scope = tuple[str, ...]
 
 
 class Edge(NamedTuple):
@@ -31,7 +32,7 @@ class Node:
     tensors: tuple[str, ...] = ()
     subgraphs: Mapping[str, "Graph"] = field(default_factory=dict)
     after: tuple[int, ...] = ()
-    scope: tuple[str, ...] = ()
+    scope: Scope = ()
     plumbing: str | None = None
 
 

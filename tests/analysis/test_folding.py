@@ -64,12 +64,12 @@ def test_a_graph_without_scopes_stays_as_it_is():
     assert fold(tied(), flat, first_unfolded(tied(), flat)) == flat
 
 
-@pytest.mark.parametrize(("units", "expected"), [(3, {"net", "net/0", "net/1"}), (30, {"net"})])
+@pytest.mark.parametrize(("units", "expected"), [(3, {"net", "net/0", "net/1"}), (300, {"net"})])
 def test_layers_show_at_first_unless_they_are_many(units, expected):
     nodes = [data("x")]
     for layer in (f"net/{block}/{unit}" for block in range(2) for unit in range(units)):
         nodes += [parameter(f"{layer}/w"), operator(f"{layer}/mul", len(nodes) - 1, len(nodes))]
-    graph = graph_of(*map(scoped, nodes))
+    graph = graph_of(*map(scoped, nodes), operator("init", plumbing="initializer"))
     assert {"/".join(scope) for scope in first_unfolded(graph, build_diagram(graph))} == expected
 
 

@@ -17,6 +17,10 @@ def button(pane, label):
     return next(w for w in descendants(pane) if isinstance(w, ipywidgets.Button) and w.description == label)
 
 
+def labels(pane):
+    return [w.description for w in descendants(pane) if isinstance(w, ipywidgets.Button) and w.description]
+
+
 FOLDED = ["x", "+ net/a", "+ net/b", "output"]
 
 
@@ -27,8 +31,8 @@ def test_clicks_unfold_and_fold_in_place():
     assert titles(pane) == FOLDED
     click(pane, 2)
     assert titles(pane) == ["x", "+ net/a", "Dense", "Relu", "output"]
-    clicked, (_, before) = pane._scene.layout.rects[3], canvas.scene["origin"]
-    click(pane, 3, row=0)
+    clicked, (_, before) = pane._scene.layout.rects[2], canvas.scene["origin"]
+    click(pane, 2, row=1)
     assert titles(pane) == FOLDED
     assert pane._scene.layout.rects[2].y - canvas.scene["origin"][1] == clicked.y - before
     assert (calls, canvas.scene["viewport"]) == ([], viewport)
@@ -43,14 +47,14 @@ def test_a_folded_scope_lists_its_variables_to_click():
 @both_views
 def test_buttons_fold_around_the_selection(static):
     pane, _ = opened(layered(), static)
-    assert button(pane, "Unfold").disabled
+    assert "Unfold" not in labels(pane)
     pane.select(1)
     button(pane, "Unfold").click()
     assert titles(pane) == ["x", "Dense", "Relu", "+ net/b", "output"]
     button(pane, "Fold").click()
     button(pane, "Fold").click()
     assert titles(pane) == ["x", "+ net", "output"]
-    assert button(pane, "Fold").disabled
+    assert "Fold" not in labels(pane)
 
 
 def test_the_picture_highlights_the_scope_of_hidden_plumbing():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+from ...core.bulk import in_bulk
 from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError, OptionError
 from ...core.graph import Graph
@@ -82,6 +83,7 @@ class MXNetContents(Contents[NDArray]):
         return find_numbering(self.states, self.parameters) if self.states else Numbering(None)
 
     @cached_property
+    @in_bulk()
     def _parameter_rows(self) -> Mapping[str, Tensor]:
         rows: dict[str, Tensor] = {}
         for array in self.tensors:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from ...core import limits
+from ...core.bulk import in_bulk
 from ...core.shapes import Inference, Mismatch, format_shape
 from ...core.tensor import PartialShape
 from ...core.text import listed
@@ -40,6 +41,7 @@ def output_names(node: SymbolNode) -> list[str]:
     return [f"{node.name}_{suffix}" for suffix in suffixes]
 
 
+@in_bulk()
 def infer(symbol: Symbol, given: Mapping[str, Known], stored: Mapping[str, Known], inputs: Sequence[str]) -> Inference:
     """`given` replaces what inputs declare. `stored` are the shapes of the arrays, which must fit what is declared."""
     explicit = symbol.explicit()

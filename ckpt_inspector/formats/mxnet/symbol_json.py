@@ -11,6 +11,7 @@ from ...wire.documents import encode, read_json
 from .symbol import Entry, Symbol, SymbolNode
 
 _SETTINGS_KEYS = ("param", "attr", "attrs")  # to 0.8 (beside `attr`), to 0.11, and since
+_INTEGERS = frozenset({int, bool})
 
 
 class _Malformed(Exception):
@@ -35,22 +36,22 @@ def _symbol(document: Any, depth: int) -> Symbol:
 
 
 def _node(stored: Any, position: int, depth: int) -> SymbolNode:
-    match stored:
-        case {"op": str(op), "name": str(name), "inputs": list(inputs)}:
-            pass
-        case _:
-            raise _Malformed(f'node {position} lacks "op", "name" or "inputs"')
+    """Run for every node, so it checks types directly: a `match` takes several times as long."""
+    fields = stored if type(stored) is dict else {}
+    op, name, inputs = fields.get("op"), fields.get("name"), fields.get("inputs")
+    if type(op) is not str or type(name) is not str or type(inputs) is not list:
+        raise _Malformed(f'node {position} lacks "op", "name" or "inputs"')
     settings = _settings(stored)
     subgraphs, deps = stored.get("subgraphs", []), stored.get("control_deps", [])
-    if settings is None or not isinstance(subgraphs, list) or not isinstance(deps, list):
+    if settings is None or type(subgraphs) is not list or type(deps) is not list:
         raise _Malformed(f"the settings or subgraphs of node {name!r} have the wrong form")
     return SymbolNode(
         op,
         name,
-        _entries(inputs, position, name),
+        _entries(inputs, position, name) if inputs else (),
         settings,
-        tuple(_symbol(subgraph, depth + 1) for subgraph in subgraphs),
-        tuple(entry[0] for entry in _entries([[dep, 0] for dep in deps], position, name)),
+        tuple(_symbol(subgraph, depth + 1) for subgraph in subgraphs) if subgraphs else (),
+        tuple(entry[0] for entry in _entries([[dep, 0] for dep in deps], position, name)) if deps else (),
         stored,
     )
 
@@ -61,16 +62,16 @@ def _settings(stored: Mapping[str, Any]) -> dict[str, str] | None:
         if key in stored:
             if not isinstance(stored[key], dict):
                 return None
-            merged |= {name: str(value) for name, value in stored[key].items()}
+            for name, value in stored[key].items():
+                merged[name] = str(value)
     return merged
 
 
 def _entries(entries: list[Any], bound: int, owner: str) -> tuple[Entry, ...]:
     for entry in entries:
-        match entry:
-            case [int(node), int(output)] | [int(node), int(output), int()] if 0 <= node < bound and output >= 0:
-                continue
-        raise _Malformed(f"{owner} refers to {str(entry)[:40]}, which is no earlier node")
+        is_numbers = type(entry) is list and 2 <= len(entry) <= 3 and _INTEGERS.issuperset(map(type, entry))
+        if not (is_numbers and 0 <= entry[0] < bound and entry[1] >= 0):
+            raise _Malformed(f"{owner} refers to {str(entry)[:40]}, which is no earlier node")
     return tuple(map(tuple, entries))
 
 

@@ -1,8 +1,9 @@
 """What each variable of a graph is for. The file does not say; the inputs that it feeds do."""
 
 from collections.abc import Container
-from dataclasses import dataclass
+from typing import NamedTuple
 
+from ...core.bulk import in_bulk
 from .symbol import Symbol, SymbolNode
 
 BATCH_NORMS = frozenset(
@@ -31,8 +32,7 @@ _WEIGHT_PLUMBING = frozenset({"amp_cast", "_rnn_param_concat", "_npi_rnn_param_c
 _GLUON_MARKS = frozenset({"__shape__", "__lr_mult__", "__wd_mult__"})
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(NamedTuple):
     """`collection` is None where the graph cannot tell, as for an input of a custom operator."""
 
     node: SymbolNode
@@ -40,12 +40,13 @@ class Variable:
     collection: str | None
 
 
+@in_bulk()
 def graph_variables(symbol: Symbol, stored: Container[str]) -> dict[str, Variable]:
     """The variables that the outputs need, in graph order. One that is `stored` is a parameter whatever it feeds."""
     symbol = symbol.explicit()
     weights, aux, opaque = _uses(symbol)
     variables = {}
-    for position in sorted(symbol.ancestors(head[0] for head in symbol.heads)):
+    for position in _needed(symbol):
         node = symbol.nodes[position]
         if node.is_variable and node.name not in variables:
             is_parameter = node.name in stored or position in weights or node.settings.keys() >= _GLUON_MARKS
@@ -54,14 +55,27 @@ def graph_variables(symbol: Symbol, stored: Container[str]) -> dict[str, Variabl
     return variables
 
 
+def _needed(symbol: Symbol) -> list[int]:
+    """The positions that the outputs depend on. Inputs come first, so one pass from the end finds them all."""
+    needed = {head[0] for head in symbol.heads}
+    for position in reversed(range(len(symbol.nodes))):
+        node = symbol.nodes[position]
+        if (node.inputs or node.control_deps) and position in needed:
+            needed.update([entry[0] for entry in node.inputs], node.control_deps)
+    return sorted(needed)
+
+
 def _uses(symbol: Symbol) -> tuple[set[int], set[int], set[int]]:
     """The positions that feed a weight or statistic input, an auxiliary one, and one that we cannot judge."""
     weights, aux, opaque = set[int](), set[int](), set[int]()
     for position in reversed(range(len(symbol.nodes))):
         node = symbol.nodes[position]
+        if not node.inputs:
+            continue
         sources = [entry[0] for entry in node.inputs]
-        aux.update(sources[slot] for slot in _AUX_INPUTS.get(node.op, ()) if slot < len(sources))
-        weights.update(sources[slot] for slot in _weight_inputs(node) if slot < len(sources))
+        for found, slots in ((aux, _AUX_INPUTS.get(node.op)), (weights, _weight_inputs(node))):
+            if slots:
+                found.update([sources[slot] for slot in slots if slot < len(sources)])
         if node.op in _WEIGHT_PLUMBING and position in weights:
             weights.update(sources)
         if node.op == "Custom":

@@ -2,29 +2,44 @@
 
 from collections.abc import Container
 
-from ...core.graph import Edge, Graph, Node, NodeKind
+from ...analysis.scopes import find_scopes
+from ...core.bulk import in_bulk
+from ...core.graph import Edge, Graph, Node, NodeKind, Scope
 from .symbol import Symbol, SymbolNode
 
 _SUBGRAPH_NAMES = {"foreach": ("body",), "while_loop": ("condition", "body"), "cond": ("condition", "then", "else")}
 
 
+@in_bulk()
 def graph_view(symbol: Symbol, parameters: Container[str]) -> Graph:
-    nodes = tuple(_node_view(symbol, node, parameters) for node in symbol.nodes)
+    stored = symbol.nodes
+    scopes = find_scopes(
+        [node.name for node in stored],
+        [node.op for node in stored],
+        [node.inputs for node in stored],
+        [position for position, node in enumerate(stored) if not node.is_variable],
+    )
+    nodes = tuple(_node_view(symbol, node, scope, parameters) for node, scope in zip(stored, scopes, strict=True))
     return Graph(nodes, tuple(Edge(head[0], head[1]) for head in symbol.heads))
 
 
-def _node_view(symbol: Symbol, node: SymbolNode, parameters: Container[str]) -> Node:
+def _node_view(symbol: Symbol, node: SymbolNode, scope: Scope, parameters: Container[str]) -> Node:
     kind: NodeKind = "operator" if not node.is_variable else "parameter" if node.name in parameters else "input"
-    labels = _SUBGRAPH_NAMES.get(node.op.removeprefix("_npx").lstrip("_"), ()) if node.subgraphs else ()
     return Node(
         name=node.name,
         op=node.op,
         kind=kind,
-        inputs=tuple(Edge(entry[0], entry[1]) for entry in node.inputs),
+        inputs=tuple([Edge(entry[0], entry[1]) for entry in node.inputs]) if node.inputs else (),
         attrs=node.settings,
         tensors=(node.name,) if kind == "parameter" else tuple(symbol.implied_inputs(node)),
-        subgraphs={
-            labels[index] if index < len(labels) else f"subgraph {index}": graph_view(subgraph, parameters)
-            for index, subgraph in enumerate(node.subgraphs)
-        },
+        subgraphs=_subgraph_views(node, parameters) if node.subgraphs else {},
+        scope=scope,
     )
+
+
+def _subgraph_views(node: SymbolNode, parameters: Container[str]) -> dict[str, Graph]:
+    labels = _SUBGRAPH_NAMES.get(node.op.removeprefix("_npx").lstrip("_"), ())
+    return {
+        labels[index] if index < len(labels) else f"subgraph {index}": graph_view(subgraph, parameters)
+        for index, subgraph in enumerate(node.subgraphs)
+    }

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from ...analysis.scopes import find_scopes
+from ...core.bulk import in_bulk
 from ...core.graph import Edge, Graph, Node, NodeKind
 from ...core.tensor import Tensor
 from ...wire.protobuf import Message
@@ -15,6 +17,7 @@ SMALL_CONSTANT = 64  # elements
 _INIT_SIGNATURE = "__saved_model_init_op"
 
 
+@in_bulk()
 def graph_view(meta: Message, rows: Mapping[str, str], tensors: Mapping[str, Tensor]) -> Graph:
     """`rows` gives the table's row for the name of a node, and `tensors` the tensor of a row."""
     records = list(meta.graph_def.node)
@@ -31,6 +34,12 @@ def graph_view(meta: Message, rows: Mapping[str, str], tensors: Mapping[str, Ten
         if op == "Const" and position not in parameters and position not in plumbing and _is_small(records[position]):
             plumbing[position] = "constant"
 
+    operators = [
+        position
+        for position, op in enumerate(flow.ops)
+        if position not in parameters and position not in plumbing and not INPUT_OP.fullmatch(op)
+    ]
+    scopes = find_scopes(flow.names, flow.ops, flow.inputs, operators)
     library = _Library(meta)
     nodes = []
     for position, (record, name, op) in enumerate(zip(records, flow.names, flow.ops, strict=True)):
@@ -46,15 +55,11 @@ def graph_view(meta: Message, rows: Mapping[str, str], tensors: Mapping[str, Ten
                 attrs=Attributes(record),
                 tensors=(rows[name],) if name in rows else (),
                 subgraphs=library.called_by(record),
-                scope=_scope(name),
+                scope=scopes[position],
                 plumbing=plumbing.get(position),
             )
         )
     return Graph(tuple(nodes), tuple(outputs or _sinks(nodes, flow)))
-
-
-def _scope(name: str) -> tuple[str, ...]:
-    return tuple(name.split("/")[:-1])
 
 
 def _is_small(record: Message) -> bool:
@@ -101,6 +106,7 @@ class _Library:
     def _function_view(self, function: Message) -> Graph:
         arguments = [str(argument.name) for argument in function.signature.input_arg]
         flow = Dataflow(function.node_def, arguments)
+        scopes = find_scopes(flow.names, flow.ops, flow.inputs, range(len(arguments), len(flow.names)))
         nodes = [Node(name=name, op="Placeholder", kind="input") for name in arguments]
         nodes += [
             Node(
@@ -111,7 +117,7 @@ class _Library:
                 after=flow.after[position],
                 attrs=Attributes(record),
                 subgraphs=self.called_by(record),
-                scope=_scope(record.name),
+                scope=scopes[position],
             )
             for position, record in enumerate(function.node_def, len(arguments))
         ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from ...analysis.scopes import find_scopes
 from ...core.contents import Output
 from ...core.errors import UnreadableError
 from ...core.graph import Edge, Graph, Node
@@ -35,19 +36,25 @@ class ExecutorGraph:
         return {node["name"]: entries[0] for node, entries in pairs if node["op"] == "null"}
 
     def view(self, parameters: Container[str]) -> Graph:
+        stored = self.document["nodes"]
+        settings = [{key: str(value) for key, value in node.get("attrs", {}).items()} for node in stored]
+        ops = [attrs.get("func_name", node["op"]) for node, attrs in zip(stored, settings, strict=True)]
+        inputs = [tuple(Edge(*edge[:2]) for edge in node["inputs"]) for node in stored]
+        operators = [position for position, node in enumerate(stored) if node["op"] != "null"]
+        scopes = find_scopes([node["name"] for node in stored], ops, inputs, operators)
         nodes = []
-        for node in self.document["nodes"]:
-            attrs = {key: str(value) for key, value in node.get("attrs", {}).items()}
+        for position, node in enumerate(stored):
             is_variable = node["op"] == "null"
             is_parameter = is_variable and node["name"] in parameters
             nodes.append(
                 Node(
                     name=node["name"],
-                    op=attrs.get("func_name", node["op"]).removeprefix("tvmgen_default_"),
+                    op=ops[position].removeprefix("tvmgen_default_"),
                     kind="parameter" if is_parameter else "input" if is_variable else "operator",
-                    inputs=tuple(Edge(*edge[:2]) for edge in node["inputs"]),
-                    attrs=attrs,
+                    inputs=inputs[position],
+                    attrs=settings[position],
                     tensors=(node["name"],) * is_parameter,
+                    scope=scopes[position],
                 )
             )
         return Graph(tuple(nodes), tuple(Edge(*edge[:2]) for edge in self.document["heads"]))

@@ -3,11 +3,16 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from ...analysis.diagram import Box, Diagram, Parameter, Scope, build_diagram
 from ...analysis.folding import enclosing_scopes, fold, innermost_scope
 from ...analysis.layout import STUB_SIZE, Layout, Size, Stub, lay_out
+from ...analysis.repeats import Group, Series
+from ...analysis.scopes import without_groups
+from ...core.bulk import in_bulk
 from ...core.graph import Graph
 from ...core.tensor import Tensor
 from ...core.text import counted
@@ -23,6 +28,7 @@ SMALL_CHARACTER = 6.1
 
 MAX_COLUMNS = 28
 MAX_ROWS = 6
+MAX_DESCRIBED = 200  # the first nodes of a scope are enough to tell what it does
 
 
 class Row(NamedTuple):
@@ -42,7 +48,7 @@ class Row(NamedTuple):
 class Card(NamedTuple):
     """The content of a box or a stub. A click on it unfolds the scope `unfolds`, or else picks `node`.
 
-    `style` holds CSS classes of ours.
+    `style` holds CSS classes of ours. `folds` is the unfolded scope around it.
     """
 
     node: int
@@ -51,10 +57,7 @@ class Card(NamedTuple):
     subtitle: str = ""
     rows: tuple[Row, ...] = ()
     unfolds: Scope = ()
-
-    @property
-    def folds(self) -> Scope:
-        return self.rows[-1].folds if self.rows else ()
+    folds: Scope = ()
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Scene:
     start: int
 
 
+@in_bulk()
 def build_scene(
     graph: Graph, tensors: Mapping[str, Tensor], flat: Diagram | None = None, unfolded: Collection[Scope] = ()
 ) -> Scene:
@@ -74,10 +78,13 @@ def build_scene(
     diagram = fold(graph, flat or build_diagram(graph), unfolded)
     has_values = any(tensor.stored for tensor in tensors.values())
     cards = [_box_card(box, graph, tensors, has_values) for box in diagram.boxes]
+    offered: set[Scope] = {()}
     for number, scope in enumerate(enclosing_scopes(graph, diagram, unfolded) if unfolded else ()):
-        if scope:
-            row = Row(f"\N{MINUS SIGN} fold {shortened(scope_name(scope), MAX_COLUMNS - 7)}", folds=scope)
-            cards[number] = cards[number]._replace(rows=(*cards[number].rows, row))
+        rows = cards[number].rows
+        if scope not in offered:  # on its first card only
+            offered.add(scope)
+            rows += (Row(f"\N{MINUS SIGN} fold {_scope_title(scope, MAX_COLUMNS - 7)}", folds=scope),)
+        cards[number] = cards[number]._replace(rows=rows, folds=scope)
     layout = lay_out([_size(card) for card in cards], diagram.links)
     cards += [_stub_card(stub, diagram, graph) for stub in layout.stubs]
     return Scene(diagram, tuple(cards), layout, _start(graph, diagram, layout))
@@ -87,7 +94,7 @@ def _start(graph: Graph, diagram: Diagram, layout: Layout) -> int:
     """The topmost input or, since plumbing pulls the inputs far from the layers, the model's topmost operator."""
     boxes = diagram.boxes
     members = [[graph.nodes[node] for node in box.members or (box.node,)] for box in boxes]
-    if any(node.plumbing for nodes in members for node in nodes):
+    if any(map(attrgetter("plumbing"), chain.from_iterable(members))):
         fits = [any(node.kind == "operator" and not node.plumbing for node in nodes) for nodes in members]
     else:
         fits = [box.kind == "input" for box in boxes]
@@ -115,13 +122,15 @@ def _box_card(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_values:
 
 
 def _parameter_rows(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_values: bool) -> tuple[Row, ...]:
-    owner = _box_name(box, graph)
+    parts = [part for part in box.scope if not isinstance(part, Group)]
+    owners = [separator.join(parts) for separator in "/._"] if box.scope else [graph.nodes[box.node].name]
     shown = box.parameters if len(box.parameters) <= MAX_ROWS else box.parameters[: MAX_ROWS - 1]
     rows = []
     for parameter in shown:
         holder = graph.nodes[parameter.node]
         tensor = None if parameter.tensor is None else tensors.get(parameter.tensor)
-        label = local_name(holder.name if holder.kind == "parameter" else parameter.tensor or holder.name, owner)
+        name = holder.name if holder.kind == "parameter" else parameter.tensor or holder.name
+        label = min((local_name(name, owner) for owner in owners), key=len)
         # In a graph opened without its weights, marking every parameter as absent would say nothing.
         absent = has_values and (tensor is None or not tensor.stored)
         note = tensor_note(tensor) if has_values else shape_text(tensor)
@@ -135,16 +144,30 @@ def _scope_card(box: Box, graph: Graph, rows: tuple[Row, ...]) -> Card:
     """Coloured and described by its main operator or, if it holds only plumbing, by what that is for."""
     members = [graph.nodes[member] for member in box.members]
     if model := [node for node in members if not node.plumbing]:
-        summary, style = main_operator([node for node in model if node.kind == "operator"])
+        summary, style = main_operator([node for node in model[:MAX_DESCRIBED] if node.kind == "operator"])
     else:
         summary, style = Counter(str(node.plumbing) for node in members).most_common(1)[0][0], "plumbing"
-    title = f"+ {shortened(scope_name(box.scope), MAX_COLUMNS)}"
+    inner = innermost_scope(graph, box)
+    # A scope that holds nothing but a series is named for that.
+    named = inner if isinstance(inner[-1], Series) else box.scope
+    if isinstance(named[-1], Group) and len(box.parameters) > MAX_ROWS:
+        rows = (Row(counted(len(box.parameters), "parameter")),)
     subtitle = " · ".join(filter(None, [shortened(summary, 20), counted(len(members), "node")]))
-    return Card(box.node, f"scope {style}", title, subtitle, rows, innermost_scope(graph, box))
+    return Card(box.node, f"scope {style}", f"+ {_scope_title(named, MAX_COLUMNS)}", subtitle, rows, inner)
+
+
+def _scope_title(scope: Scope, most: int) -> str:
+    """As many of the innermost parts as fit."""
+    parts = without_groups(scope)
+    while len(parts) > 1 and columns(scope_name(parts)) > most:
+        parts = parts[1:]
+    return shortened(scope_name(parts), most)
 
 
 def _box_name(box: Box, graph: Graph) -> str:
-    return scope_name(box.scope) if box.kind == "scope" else graph.nodes[box.node].name
+    if box.kind != "scope":
+        return graph.nodes[box.node].name
+    return scope_name(without_groups(box.scope))
 
 
 def _stub_card(stub: Stub, diagram: Diagram, graph: Graph) -> Card:

@@ -20,8 +20,10 @@ _SPARSE_ONLY = ("_sparse_retain", "_contrib_getnnz", "_contrib_edge_id", "_contr
 
 def sparse_variables(symbol: Symbol | None) -> dict[str, int]:
     """The `__storage_type__` of each variable that declares a sparse one."""
-    nodes = (node for node in symbol.walk() if node.is_variable) if symbol else ()
-    return {node.name: code for node in nodes if (code := as_int(node.settings.get("__storage_type__"))) in (1, 2)}
+    nodes = (
+        (node for node in symbol.walk() if "__storage_type__" in node.settings and node.is_variable) if symbol else ()
+    )
+    return {node.name: code for node in nodes if (code := as_int(node.settings["__storage_type__"])) in (1, 2)}
 
 
 def growth(contents: MXNetContents) -> str:

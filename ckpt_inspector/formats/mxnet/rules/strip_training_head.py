@@ -12,6 +12,7 @@ from ..contents import MXNetContents
 from ..settings import as_bool
 from ..symbol import PREVIOUS, Symbol, SymbolNode
 from ..targets import error_if, uses_gluon
+from ..variables import graph_variables
 
 # What each head computes at inference, from its first input alone.
 INFERENCE_FORMS = {
@@ -46,7 +47,8 @@ def _is_matrix(node: SymbolNode) -> bool:
 
 
 def _stripped(symbol: Symbol) -> Symbol:
-    return symbol.rewritten(lambda node: _inference_form(symbol, node), subgraphs=False).pruned()
+    """Not yet pruned, which is slow in a large graph and which finding the labels does not need."""
+    return symbol.rewritten(lambda node: _inference_form(symbol, node), subgraphs=False)
 
 
 def _variable_names(symbol: Symbol) -> set[str]:
@@ -56,7 +58,7 @@ def _variable_names(symbol: Symbol) -> set[str]:
 def _labels(contents: MXNetContents, stripped: Symbol) -> tuple[list[str], list[str]]:
     """The inputs that only the heads need, and the labels that some output needs even without the heads."""
     inputs = contents.input_names
-    kept = _variable_names(stripped)
+    kept = graph_variables(stripped, ())
     return [name for name in inputs if name not in kept], [n for n in inputs if n in kept and n.endswith("label")]
 
 
@@ -67,7 +69,7 @@ def _strip(contents: MXNetContents, drop_loss_outputs: bool) -> Edit[MXNetConten
     if not heads:
         return Edit(contents)
     changes = [f"Replaced the {node.op} {node.name} with its inference form." for node in heads]
-    symbol, losses = _stripped(contents.symbol), []
+    symbol, losses = _stripped(contents.symbol).pruned(), []
     if needed := _labels(contents, symbol)[1]:
         labels = {p for p, node in enumerate(symbol.nodes) if node.is_variable and node.name in needed}
         kept = tuple(head for head in symbol.heads if not labels & symbol.ancestors([head[0]]))
