@@ -104,7 +104,8 @@ def _with_groups(
     paths: dict[int, Scope], operators: Sequence[int], stems: Sequence[str], sibling: Callable[[Child], Sibling]
 ) -> dict[int, Scope]:
     children: defaultdict[Scope, list[Child]] = defaultdict(list)
-    for position in operators:
+    # Siblings are in the order in which they end, so what only feeds a scope comes before it.
+    for position in reversed(operators):
         path = paths[position]
         child: Child = position
         while path and path not in children:
@@ -114,6 +115,7 @@ def _with_groups(
 
     groups: dict[tuple[Scope, Child], Scope] = {}
     for path, members in children.items():
+        members.reverse()
         if may_be_grouped([stems[member] if isinstance(member, int) else _stem(member) for member in members]):
             around = group_siblings([sibling(member) for member in members])
             groups |= {(path, member): scope for member, scope in zip(members, around, strict=True)}
