@@ -2,9 +2,9 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from ..analysis.nesting import slot_owners
 from ..assessment import is_large
 from ..worker import Job
 from ..workspace import Workspace
@@ -13,7 +13,7 @@ from .controls import column, prose, row, set_children, set_visible, styled
 from .graph import GraphPane
 from .graph_edits import GraphEdits
 from .pane import Pane
-from .table import TablePane
+from .table import Rows, TablePane
 from .tensor import TensorPane
 
 # Laying out a larger graph takes long enough that it should be done once, for the view that will stay.
@@ -34,6 +34,7 @@ class ExplorerPane(Pane):
         self._clicked: object = None
         self._table_job: Job | None = None
         self._has_table = False
+        self.on_fix: Callable[[], object] = lambda: None  # asked to fix the selected rows
         self._edits = GraphEdits(self)
         self._tensor = TensorPane()
         self._waiting_note = prose(markup.muted("Preparing the graph…"))
@@ -44,6 +45,7 @@ class ExplorerPane(Pane):
         self.follow(self._show_shapes, "shapes")
         self.follow(lambda: self._graph.show_findings(workspace.findings), "findings")
         self.follow(self._show_selection, "selection")
+        self.follow(lambda: self._table.show_stats(workspace.assessment.stats), "values")
 
     def go_live(self) -> None:
         """Change to the custom views."""
@@ -58,7 +60,9 @@ class ExplorerPane(Pane):
         super().close()
 
     def _make_views(self) -> None:
-        self._graph, self._table = GraphPane(static=not self._is_live), TablePane(static=not self._is_live)
+        self._graph = GraphPane(static=not self._is_live)
+        csv_path = partial(self.workspace.unused_path, "tensors", ".csv")
+        self._table = TablePane(not self._is_live, csv_path, lambda: self.on_fix())
         self._has_table = False
         self._graph.on_select(self._forward(self._graph, self.workspace.select_node))
         self._table.on_select(self._forward(self._table, self.workspace.select_tensors))
@@ -88,19 +92,20 @@ class ExplorerPane(Pane):
         checkpoint = self.workspace.current
         if self._table_job:
             self._table_job.cancel()
+        make_rows = partial(Rows, checkpoint.tensors.values())
         if self._has_table or not is_large(checkpoint):
-            self._fill_table(checkpoint.table())
+            self._fill_table(make_rows())
         else:
             self._table_job = self.workspace.worker.submit(
-                checkpoint.table,
-                lambda rows: self.refresh(lambda: self._fill_table(rows)),
-                self.status.fail,
-                urgent=True,
+                make_rows, lambda rows: self.refresh(lambda: self._fill_table(rows)), self.status.fail, urgent=True
             )
 
-    def _fill_table(self, rows: Any) -> None:
+    def _fill_table(self, rows: Rows) -> None:
         self._has_table = True
-        self._table.show(rows, slot_owners(self.workspace.current.tensors.values()))
+        rows.absorb(self.workspace.assessment.stats)
+        self._table.show(rows)
+        if is_large(self.workspace.current):
+            self._table_job = self.workspace.worker.submit(rows.warm_up, lambda _: None, self.status.fail)
 
     def _show_graph(self) -> None:
         checkpoint = self.workspace.current

@@ -68,7 +68,7 @@ def test_click_pan_zoom_and_select(notebook, expect):
     assert notebook.evaluate("len(picked)") == 2
 
     wheel_is_left_alone = "svg => svg.dispatchEvent(new WheelEvent('wheel', {deltaY: 100, cancelable: true}))"
-    assert view.locator("svg").evaluate(wheel_is_left_alone)
+    assert view.locator(".drawing").evaluate(wheel_is_left_alone)
     page.keyboard.down("Control")
     page.mouse.wheel(0, -100)
     page.keyboard.up("Control")
@@ -78,7 +78,7 @@ def test_click_pan_zoom_and_select(notebook, expect):
     notebook.run("pane.show(ckpt.graph, {})")
     assert painted_rect(first)["y"] == pytest.approx(zoomed["y"], abs=1)
 
-    page.keyboard.press("ArrowUp")
+    page.keyboard.press("Shift+ArrowUp")
     assert painted_rect(first)["y"] > zoomed["y"] + 50
 
     page.keyboard.press("b")  # the notebook's shortcut for a new cell
@@ -134,4 +134,4 @@ def test_scopes_fold_in_place_and_plumbing_shows_on_request(notebook, expect):
     choice = notebook.output.locator(".ckpt-graph select")
     expect(choice.locator("option")).to_have_count(2)
     choice.select_option(index=1)
-    expect(view.locator(".card.plumbing.selected")).to_contain_text("saver")
+    expect(view.locator(".card.plumbing.selected")).to_contain_text("tensor_names")

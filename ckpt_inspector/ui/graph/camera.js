@@ -2,7 +2,9 @@
 
 const MAX_SCALE = 2.5;
 const READABLE_SCALE = 0.75;
-const HINT_HEIGHT = 18; // kept clear when fitting, so that the hint hides no output
+// Kept clear at the start and when fitting, so that the buttons hide no input and the hint no output.
+const TOOLS_HEIGHT = 42;
+const HINT_HEIGHT = 18;
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -37,7 +39,7 @@ class Camera {
   }
 
   fittingScale(scene) {
-    return Math.min(this.width / scene.width, (this.height - 2 * HINT_HEIGHT) / scene.height, 1);
+    return Math.min(this.width / scene.width, (this.height - TOOLS_HEIGHT - HINT_HEIGHT) / scene.height, 1);
   }
 
   centreOn({ x = 0, y = 0, width, height }) {
@@ -48,6 +50,7 @@ class Camera {
   fit(scene) {
     this.scale = this.fittingScale(scene);
     this.centreOn(scene);
+    this.pan(0, (HINT_HEIGHT - TOOLS_HEIGHT) / 2);
   }
 
   // The whole graph if it can be read, and otherwise its inputs.
@@ -56,13 +59,23 @@ class Camera {
     const card = scene.cards[scene.start];
     this.scale = clamp(this.width / scene.width, 0.85, 1);
     this.x = card.x + card.width / 2;
-    this.y = card.y - 20;
+    this.y = card.y - TOOLS_HEIGHT / this.scale;
   }
 
   reveal(card) {
     if (this.scale >= READABLE_SCALE && this.seesAllOf(card)) return;
     if (this.scale < READABLE_SCALE) this.scale = 1;
     this.centreOn(card);
+  }
+
+  // Moves no more than it takes to show a card with a margin.
+  follow(card, margin = 44) {
+    if (this.scale < READABLE_SCALE) return this.reveal(card);
+    const excess = (start, end, room) => Math.min(start - margin, Math.max(end + margin - room, 0));
+    this.pan(
+      excess(this.toX(card.x), this.toX(card.x + card.width), this.width),
+      excess(this.toY(card.y), this.toY(card.y + card.height), this.height),
+    );
   }
 
   pan(screenX, screenY) {

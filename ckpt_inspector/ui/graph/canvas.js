@@ -1,48 +1,28 @@
 // The widget: reads the scene, and handles pan, zoom and clicks.
-// canvas.py sends it as one module with camera.js and shapes.js, since a widget's script cannot import its neighbours.
+// canvas.py sends it as one module with the scripts beside it, since a widget's script cannot import its neighbours.
 
 const TEXT_SCALE = 0.3; // below this, cards are plain blocks
 const ZOOM_STEP = 1.4;
 const KEY_STEP = 80;
+const OUTCOME_MS = 8000;
 const DRAG_THRESHOLD = 4;
+const POINTER_HINT = "Drag to pan · Ctrl+scroll to zoom · arrow keys to walk";
+const KEYBOARD_HINT = "Enter folds or opens · Space selects · I and C trace";
 
-function integers(bytes) {
-  // Copied, since a buffer from the kernel need not be aligned.
-  return new Int32Array(bytes.buffer.slice(bytes.byteOffset, bytes.byteOffset + bytes.byteLength));
+function toolButton(textContent, title, action) {
+  const button = Object.assign(document.createElement("button"), { textContent, title, ariaLabel: title });
+  button.addEventListener("click", action);
+  return button;
 }
-
-function unpack(packed) {
-  const texts = packed.texts.split("\n");
-  const [cardTable, rowTable, routeTable] = [packed.cards, packed.rows, packed.routes].map(integers);
-  const cards = [];
-  for (let at = 0, rowAt = 0; at < cardTable.length; at += 8) {
-    const [x, y, width, height, style, title, subtitle, rowCount] = cardTable.subarray(at, at + 8);
-    const rows = [];
-    for (; rows.length < rowCount; rowAt += 4) {
-      const [node, label, note, rowStyle] = rowTable.subarray(rowAt, rowAt + 4);
-      rows.push({ node, label: texts[label], note: texts[note], style: texts[rowStyle] });
-    }
-    const words = { style: texts[style], title: texts[title], subtitle: texts[subtitle] };
-    cards.push({ index: cards.length, x, y, width, height, rows, ...words });
-  }
-  const routes = [];
-  for (let at = 0; at < routeTable.length; ) {
-    const [source, target, count] = routeTable.subarray(at, at + 3);
-    const points = routeTable.subarray(at + 3, (at += 3 + 2 * count));
-    const xs = points.filter((_, i) => i % 2 === 0);
-    const [x, y] = [Math.min(...xs), points[1]];
-    routes.push({ source, target, points, x, y, width: Math.max(...xs) - x, height: points.at(-1) - y });
-  }
-  return { ...packed, cards, routes };
-}
-
-const NO_OVERLAY = { labels: [], failed: new Set() };
 
 class View {
   camera = new Camera();
   scene = null;
   overlay = NO_OVERLAY;
+  marks = NO_MARKS;
   selection = {};
+  focus = null; // the card that the keyboard is on
+  usesKeyboard = false;
   viewport = null; // which of the kernel's viewports the camera was set up for
   origin = [0, 0]; // how far folding has moved the scene under the camera
   mustReveal = true;
@@ -53,14 +33,20 @@ class View {
     this.root = document.createElement("div");
     this.root.className = "ckpt-graph-view ckpt-graph-canvas";
     this.root.innerHTML = `
-      <svg></svg>
+      <svg class="drawing" aria-hidden="true"></svg>
       <div class="tools"></div>
-      <div class="hint">Drag or Shift+scroll to pan · Ctrl+scroll to zoom</div>`;
-    Object.assign(this.root, { tabIndex: 0, role: "group", ariaLabel: "Model graph. Arrow keys pan, + and - zoom." });
+      <div class="hint">${POINTER_HINT}</div>
+      <div class="spoken" role="status"></div>`;
+    Object.assign(this.root, { tabIndex: 0, role: "application", ariaLabel: `Model graph. ${KEYBOARD_HELP}` });
     this.root.dataset.lmSuppressShortcuts = "true";
-    this.svg = this.root.querySelector("svg");
+    [this.svg, this.tools, this.hint, this.spoken] = this.root.children;
+    this.minimap = new Minimap((x, y) => this.move(() => this.camera.centreOn({ x, y, width: 0, height: 0 })));
+    this.root.append(this.minimap.svg);
     this.addTools();
+    this.addSaveMenu();
     this.listenToPointer();
+    this.root.addEventListener("focus", () => this.setUsesKeyboard(this.root.matches(":focus-visible")));
+    this.root.addEventListener("blur", () => this.setUsesKeyboard(false));
   }
 
   addTools() {
@@ -80,17 +66,59 @@ class View {
       ["PageDown", () => camera.pan(0, camera.height - KEY_STEP)],
     ]);
     for (const [textContent, title, shortcuts, action] of tools) {
-      const button = Object.assign(document.createElement("button"), { textContent, title, ariaLabel: title });
-      button.addEventListener("click", () => this.move(action));
-      this.root.querySelector(".tools").append(button);
+      this.tools.append(toolButton(textContent, title, () => this.move(action)));
       for (const key of shortcuts) keys.set(key, action);
     }
     this.root.addEventListener("keydown", (event) => {
-      if (!keys.has(event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (event.target !== this.root || !this.scene || event.ctrlKey || event.metaKey || event.altKey) return;
+      const { key, shiftKey } = event;
+      const action = key === "Enter" && shiftKey ? "fold" : CARD_ACTIONS.get(key.length === 1 ? key.toLowerCase() : key);
+      if (DIRECTIONS.has(key) && !shiftKey) this.step(key);
+      else if (action) this.act(action);
+      else if (keys.has(key)) this.move(keys.get(key));
+      else return;
       event.preventDefault();
       event.stopPropagation();
-      this.move(keys.get(event.key));
     });
+  }
+
+  addSaveMenu() {
+    const menu = Object.assign(document.createElement("div"), { className: "menu", hidden: true });
+    const setOpen = (open) => ([menu.hidden, opener.ariaExpanded] = [!open, open]);
+    const opener = toolButton("Save", "Save the drawing", () => setOpen(menu.hidden));
+    setOpen(false);
+    for (const [name, save] of Object.entries({ SVG: saveSvg, PNG: savePng })) {
+      const chosen = async () => {
+        setOpen(false);
+        opener.focus();
+        const outcome = await save(this.root, this.scene, this.notes).catch((error) => `Not saved: ${error.message}`);
+        this.hint.textContent = this.spoken.textContent = outcome;
+        setTimeout(() => this.setUsesKeyboard(this.usesKeyboard), OUTCOME_MS);
+      };
+      menu.append(toolButton(name, `Save as ${name}`, chosen));
+    }
+    this.tools.append(opener, menu);
+    this.tools.addEventListener("focusout", (event) => this.tools.contains(event.relatedTarget) || setOpen(false));
+  }
+
+  setUsesKeyboard(usesKeyboard) {
+    this.usesKeyboard = usesKeyboard;
+    this.hint.textContent = usesKeyboard ? KEYBOARD_HINT : POINTER_HINT;
+    if (usesKeyboard && this.scene) this.focus ??= centralCard(this.scene, this.camera);
+    this.schedule();
+  }
+
+  // A focus that has been panned out of sight starts again from what is in view.
+  step(key) {
+    const { scene, camera, focus } = this;
+    this.focus = focus && camera.sees(focus) ? neighbour(scene, focus, key) : centralCard(scene, camera);
+    camera.follow(this.focus);
+    this.setUsesKeyboard(true);
+  }
+
+  act(action) {
+    this.setUsesKeyboard(true);
+    this.model.send({ scene: this.scene.serial, card: this.focus.index, action });
   }
 
   listenToPointer() {
@@ -110,6 +138,7 @@ class View {
     });
     svg.addEventListener("pointerup", (event) => {
       this.root.focus({ preventScroll: true });
+      this.setUsesKeyboard(false);
       if (press && !press.dragged && this.scene) this.click(...camera.pointAt(...this.screenPoint(event)));
     });
     svg.addEventListener("lostpointercapture", () => (press = null));
@@ -135,6 +164,7 @@ class View {
     if (!card) return;
     const row = Math.floor((y - card.y - metrics.header) / metrics.row);
     const onRow = this.camera.scale >= TEXT_SCALE && row in card.rows;
+    this.focus = card;
     // Shown at once, since a busy kernel answers late.
     this.selection = { cards: [card.index], node: onRow && card.rows[row].node >= 0 ? card.rows[row].node : null };
     this.schedule();
@@ -150,6 +180,7 @@ class View {
   readScene = () => {
     const packed = this.model.get("scene");
     this.scene = packed.cards ? unpack(packed) : null;
+    this.focus = this.scene?.cards[packed.focus] ?? null;
     delete this.root.dataset.ckptGraph;
     this.schedule();
   };
@@ -159,6 +190,17 @@ class View {
     this.overlay = { scene, labels: labels.split("\n"), failed: new Set(failed) };
     this.schedule();
   };
+
+  readMarks = () => {
+    this.marks = unpackMarks(this.model.get("marks"));
+    this.schedule();
+  };
+
+  // Each arrives after its scene.
+  get notes() {
+    const current = (part, none) => (part.scene === this.scene.serial ? part : none);
+    return { overlay: current(this.overlay, NO_OVERLAY), marks: current(this.marks, NO_MARKS) };
+  }
 
   readSelection = () => {
     this.selection = this.model.get("selection");
@@ -183,12 +225,15 @@ class View {
     if (this.viewport !== scene.viewport) camera.start(scene);
     this.viewport = scene.viewport;
     const selected = scene.cards[selection.cards?.[0]];
-    if (this.mustReveal && selected) camera.reveal(selected);
+    if (this.mustReveal && selected) camera.reveal((this.focus = selected));
     this.mustReveal = false;
     camera.confine(scene);
-    const shapes = camera.scale < TEXT_SCALE ? overviewShapes : detailedShapes;
-    const overlay = this.overlay.scene === scene.serial ? this.overlay : NO_OVERLAY; // it arrives after its scene
-    this.svg.replaceChildren(...shapes(scene, camera, selection, overlay));
+    const focus = this.usesKeyboard ? (this.focus ??= centralCard(scene, camera)) : null;
+    const { notes } = this;
+    this.svg.replaceChildren(...sceneShapes(scene, camera, { ...selection, focus: focus?.index }, notes));
+    this.minimap.paint(scene, camera, notes.marks);
+    const words = focus && describe(focus, selection, notes);
+    if (words && words !== this.spoken.textContent) this.spoken.textContent = words;
     root.dataset.ckptGraph = "drawn";
   }
 }
@@ -198,16 +243,18 @@ function render({ model, el }) {
   const observer = new ResizeObserver(view.schedule);
   el.append(view.root);
   observer.observe(view.root);
-  model.on("change:scene", view.readScene);
-  model.on("change:overlay", view.readOverlay);
-  model.on("change:selection", view.readSelection);
-  view.readScene();
-  view.readOverlay();
-  view.readSelection();
+  const readers = Object.entries({
+    "change:scene": view.readScene,
+    "change:overlay": view.readOverlay,
+    "change:marks": view.readMarks,
+    "change:selection": view.readSelection,
+  });
+  for (const [event, read] of readers) {
+    model.on(event, read);
+    read();
+  }
   return () => {
-    model.off("change:scene", view.readScene);
-    model.off("change:overlay", view.readOverlay);
-    model.off("change:selection", view.readSelection);
+    for (const [event, read] of readers) model.off(event, read);
     observer.disconnect();
     cancelAnimationFrame(view.frame);
   };

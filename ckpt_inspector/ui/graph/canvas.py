@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -11,39 +11,54 @@ import anywidget
 import traitlets
 
 from ...analysis.layout import Point
+from ...core.findings import SEVERITIES
+from ...worker import ONE_AT_A_TIME
+from .marks import Marks
 from .overlay import Overlay
 from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Scene
 
-_SCRIPTS = ("camera.js", "shapes.js", "canvas.js")
+_SCRIPTS = ("camera.js", "scene.js", "shapes.js", "minimap.js", "navigator.js", "save.js", "canvas.js")
 
 
 class Canvas(anywidget.AnyWidget):
-    """Calls `on_click` with the number of a card and of its row, if one was hit."""
+    """Calls `on_click` with the number of a card and of its row, if one was hit, and `on_key` with an action."""
 
     _esm = "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _SCRIPTS)
 
     scene = traitlets.Dict().tag(sync=True)
     overlay = traitlets.Dict().tag(sync=True)
+    marks = traitlets.Dict().tag(sync=True)
     selection = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, on_click: Callable[[int, int | None], None]) -> None:
+    def __init__(self, on_click: Callable[[int, int | None], None], on_key: Callable[[str, int], None]) -> None:
         super().__init__()
-        self._on_click = on_click
+        self._on_click, self._on_key = on_click, on_key
         self._serials = count()
         self.on_msg(self._receive)
 
-    def draw(self, scene: Scene, keep_viewport: bool, shift: Point = (0, 0)) -> None:
-        """A viewport that is kept moves by `shift`, to follow a box to its new place."""
+    def draw(self, scene: Scene, keep_viewport: bool, shift: Point = (0, 0), focus: int | None = None) -> None:
+        """A viewport that is kept moves by `shift`, to follow a box to its new place. The keyboard goes to `focus`."""
         serial = next(self._serials)
         viewport = self.scene["viewport"] if keep_viewport else serial
         # Shifts are summed, so that a view that misses a scene still ends in the right place.
         x, y = self.scene.get("origin", (0, 0))
-        self.scene = pack(scene) | {"serial": serial, "viewport": viewport, "origin": [x + shift[0], y + shift[1]]}
+        origin = [x + shift[0], y + shift[1]]
+        self.scene = pack(scene) | {"serial": serial, "viewport": viewport, "origin": origin, "focus": focus}
 
     def annotate(self, overlay: Overlay) -> None:
         """A line for each card, in one string as in `pack`."""
         labels = "\n".join(overlay.labels.get(card, "") for card in range(max(overlay.labels, default=-1) + 1))
         self.overlay = {"scene": self.scene["serial"], "labels": labels, "failed": sorted(overlay.failed)}
+
+    def mark(self, marks: Marks) -> None:
+        badges = ((card, SEVERITIES.index(severity), count) for card, (severity, count) in marks.badges.items())
+        self.marks = {
+            "scene": self.scene["serial"],
+            "badges": _integers(chain.from_iterable(badges)),
+            "changed": _integers(marks.changed),
+            "chosen": _integers(marks.chosen),
+            "traced": None if marks.traced is None else _integers(marks.traced),
+        }
 
     def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
         # The serial makes selecting the same node again a change, which brings it back into view.
@@ -51,12 +66,21 @@ class Canvas(anywidget.AnyWidget):
 
     def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
         # A click made while the kernel was busy may be on a drawing that has since been replaced.
-        if message["scene"] == self.scene.get("serial"):
-            self._on_click(message["card"], message["row"])
+        with ONE_AT_A_TIME:
+            if message["scene"] != self.scene.get("serial"):
+                return
+            if "action" in message:
+                self._on_key(message["action"], message["card"])
+            else:
+                self._on_click(message["card"], message["row"])
+
+
+def _integers(numbers: Iterable[int]) -> bytes:
+    return array("i", numbers).tobytes()
 
 
 def pack(scene: Scene) -> dict[str, Any]:
-    """Tables of 32-bit integers, in which each text is a position in `texts`. `unpack` in canvas.js is the reverse."""
+    """Tables of 32-bit integers, in which each text is a position in `texts`. `unpack` in scene.js is the reverse."""
     texts: defaultdict[str, int] = defaultdict(count().__next__)
     cards, rows, routes = array("i"), array("i"), array("i")
     for card, rect in zip(scene.cards, scene.layout.rects, strict=True):

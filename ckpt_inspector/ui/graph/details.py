@@ -4,24 +4,27 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from html import escape
 
-from ...analysis.diagram import Diagram, Parameter, parameters_of
+from ...analysis.diagram import Parameter, parameters_of
+from ...analysis.tracing import bodies_of
+from ...core.findings import Finding
 from ...core.graph import Edge, Graph, Node
 from ...core.shapes import Inference
 from ...core.tensor import Tensor
 from ...core.text import counted, printable
 from ..dimensions import compact
 from .labels import tensor_note
+from .level import Level
 from .overlay import shape_of
 
 MAX_LINES = 200
+MAX_FINDINGS = 20
 MAX_CHARACTERS = 1000
 
 
-def details_html(
-    graph: Graph, diagram: Diagram, tensors: Mapping[str, Tensor], position: int, inference: Inference | None = None
-) -> str:
+def details_html(level: Level, tensors: Mapping[str, Tensor], position: int, inference: Inference | None = None) -> str:
+    graph = level.graph
     node = graph.nodes[position]
-    parameters = parameters_of(graph, diagram, position)
+    parameters = parameters_of(graph, level.flat, position)
     folded = {parameter.node for parameter in parameters} - {position}
     sections = {
         "Attributes": list(node.attrs.items()),
@@ -33,12 +36,15 @@ def details_html(
         "Subgraphs": [(name, counted(len(body.nodes), "node")) for name, body in node.subgraphs.items()],
     }
     if node.kind != "operator":
-        users = [other for other in graph.nodes if any(edge.node == position for edge in other.inputs)]
+        users = [graph.nodes[user] for user in level.wiring.consumers[position]]
         sections["Used by"] = [(user.name, user.op) for user in users] or [("no operator", "")]
     kind = node.op if node.kind == "operator" else node.kind.capitalize()
     purpose = f' <span class="ckpt-graph-note">plumbing: {as_text(node.plumbing)}</span>' if node.plumbing else ""
     mismatches = [mismatch for mismatch in inference.mismatches if mismatch.node == position] if inference else []
     faults = "".join(f'<div class="mismatch">Fails {as_text(mismatch.message)}.</div>' for mismatch in mismatches)
+    faults += "".join(map(_finding, level.findings_of(position)[:MAX_FINDINGS]))
+    if not level.changed.isdisjoint({position, *folded}):
+        purpose += ' <span class="changed">changed by the last fix</span>'
     body = "".join(_section(title, lines) for title, lines in sections.items() if lines)
     return (
         f'<div class="ckpt-graph-details"><div class="heading"><b>{as_text(kind)}</b> '
@@ -53,18 +59,13 @@ def as_text(text: str) -> str:
     return escape(printable(text))
 
 
+def _finding(finding: Finding) -> str:
+    return f'<div class="finding {finding.severity}"><b>{finding.severity}</b> {as_text(finding.message)}</div>'
+
+
 def _inner_operators(node: Node) -> Counter[str]:
-    """Those of a node's subgraphs, and of theirs. A subgraph counts once, however often it is called."""
-    counts: Counter[str] = Counter()
-    seen = set()
-    callers = [node]
-    while callers:
-        for body in callers.pop().subgraphs.values():
-            if id(body) not in seen:
-                seen.add(id(body))
-                counts.update(inner.op for inner in body.nodes if inner.kind == "operator" and not inner.subgraphs)
-                callers += body.nodes
-    return counts
+    inside = (inner for body in bodies_of(node) for inner in body.nodes)
+    return Counter(inner.op for inner in inside if inner.kind == "operator" and not inner.subgraphs)
 
 
 def _input_line(graph: Graph, edge: Edge, inference: Inference | None = None) -> tuple[str, str]:

@@ -13,16 +13,35 @@ from ..dimensions import compact
 
 # Frameworks name their operators alike, so a guess from the name is enough to choose a colour. The first match wins.
 _FAMILIES = {
-    "norm": r"norm|^lrn$",
-    "layer": r"conv(?!ert)|dense|fully|(?<!bi)linear|gemm|matmul|dot$|embed|rnn|lstm|gru|attention",
-    "activation": r"activation|elu|sigmoid|tanh|softmax|softplus|swish|silu",
-    "pool": r"pool|resize|sampl",
+    "other": r"random|(?<!sub)(?<!re)(?<!up)sample_|regressionoutput|truncatednormal",
+    "norm": r"norm|(^|_)lrn",
+    "layer": (
+        r"conv(?!ert)|(?<!to)(?<!to_)dense|fully|(?<!bi)linear|gemm|matmul|einsum|dot$|embed|rnn|lstm|gru|attention"
+    ),
+    "activation": r"activation|elu|sigmoid|tanh|soft(max|min|plus|sign)|swish|silu|_act$",
+    "pool": r"pool|resize|sampl|roi_?align",
+}
+# These are short enough to occur inside other words, so they count only as whole ones.
+_WORDS = {
+    "control": "foreach while loop cond if case switch merge enter exit iteration call scan",
+    "math": (
+        "add plus sub subtract minus rminus mul multiply div rdiv divide mod pow power neg negative abs exp log sqrt "
+        "rsqrt square squared erf sin cos sum mean prod max min maximum minimum argmax argmin clip floor ceil round "
+        "greater less lesser equal logical where select"
+    ),
+    "layout": (
+        "reshape flatten transpose swap swapaxes squeeze unsqueeze expand concat concatenate stack pack unpack split "
+        "slice crop pad tile repeat gather take shape layout broadcast cast quantize dequantize requantize"
+    ),
 }
 
 
 @lru_cache(maxsize=1024)
 def family(op: str) -> str:
-    return next((name for name, pattern in _FAMILIES.items() if re.search(pattern, op.lower())), "other")
+    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+", op)}
+    by_pattern = (name for name, pattern in _FAMILIES.items() if re.search(pattern, op.lower()))
+    by_word = (name for name, known in _WORDS.items() if words.intersection(known.split()))
+    return next(by_pattern, None) or next(by_word, "other")
 
 
 def main_operator(operators: Sequence[Node]) -> tuple[str, str]:

@@ -1,43 +1,53 @@
-"""The graph, a way to find a node, and the selected node's details."""
+"""The graph, a way to find a node, and the selected node's commands and details."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ipywidgets
 
-from ...analysis.diagram import Scope, build_diagram, parameters_of
-from ...analysis.folding import first_unfolded, nearest_holders, paths_to, scope_of
+from ...analysis.changes import changed_tensors
+from ...analysis.diagram import Scope
+from ...analysis.tracing import Direction
 from ...core.errors import CheckpointError
+from ...core.findings import Finding
 from ...core.graph import Graph
 from ...core.shapes import Inference
 from ...core.tensor import Tensor
+from ...worker import ONE_AT_A_TIME
+from ..controls import checkbox, close_parts, set_visible, styled
+from .bars import MAX_SUBGRAPHS, ButtonBar, Command, crumb, open_command, scope_command
+from .cut import CutBar, Cutter
 from .details import as_text, details_html
-from .fold_bar import FoldBar
+from .legend import legend_html
+from .level import Level
 from .overlay import build_overlay
 from .picker import NodePicker
 from .picture import Picture
-from .scene import Scene, build_scene
+from .scene import Scene
 
 if TYPE_CHECKING:
     from .canvas import Canvas
 
 SelectCallback = Callable[[int, str | None], object]
 
+_STYLE = "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("graph.css", "controls.css"))
+
 
 class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
-    """With `static`, only stock widgets are used and the graph is a picture that scrolls."""
+    """With `static`, only stock widgets are used and the graph is a picture that scrolls.
+
+    The public methods speak of the top graph, whichever subgraph is open.
+    """
 
     def __init__(self, static: bool = False) -> None:
-        self._graph = Graph((), ())
+        self._level = Level(Graph((), ()))
         self._tensors: Mapping[str, Tensor] = {}
         self._inference: Inference | None = None
-        self._flat = build_diagram(self._graph)
-        self._unfolded: frozenset[Scope] = frozenset()
-        self._scene: Scene | None = None
-        self._selected: int | None = None
+        self._findings: Sequence[Finding] = ()
+        self._edit: tuple[Graph | None, set[str]] = (None, set())
         self._callbacks: list[SelectCallback] = []
-        self._announcing = False
+        self._announced: int | None = None
 
         self._view: Picture | Canvas
         if static:
@@ -45,48 +55,65 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         else:
             from . import canvas  # the static view has to work without anywidget
 
-            self._view = canvas.Canvas(self._clicked)
-        self._picker = NodePicker(self._picked)
-        self._bar = FoldBar(self._unfold, self._fold, self._toggle_plumbing)
+            self._view = canvas.Canvas(self._clicked, self._pressed)
+        self._picker = NodePicker(self._jump)
+        self._plumbing = checkbox("Show plumbing", tooltip="Savers, initializers, gradients, optimizers and the like")
+        self._plumbing.observe(lambda _: self._toggle_plumbing(), "value")
+        self._crumbs, self._commands, self._cut = ButtonBar("crumbs"), ButtonBar("commands"), CutBar(self._show_marks)
+        self._legend, self._error, self._details = ipywidgets.HTML(), ipywidgets.HTML(), ipywidgets.HTML()
+        top = styled(ipywidgets.HBox([self._picker.widget, self._plumbing]), "graph-top")
         drawing = self._view.widget if isinstance(self._view, Picture) else self._view
-        self._body = ipywidgets.VBox([self._picker.widget, self._bar.widget, drawing])
-        self._error = ipywidgets.HTML()
-        self._details = ipywidgets.HTML()
-        css = Path(__file__).with_name("graph.css").read_text(encoding="utf-8")
-        style = ipywidgets.HTML(f"<style>{css}</style>", layout={"display": "none"})
+        below = [self._legend, self._commands.widget, self._cut.widget]
+        self._body = ipywidgets.VBox([top, self._crumbs.widget, drawing, *below])
+        style = ipywidgets.HTML(f"<style>{_STYLE}</style>", layout={"display": "none"})
         super().__init__([style, self._body, self._error, self._details], layout={"width": "100%", "min_width": "0"})
         self.add_class("ckpt-graph")
         self.show(None, {})
 
-    def show(self, graph: Graph | None, tensors: Mapping[str, Tensor], inference: Inference | None = None) -> None:
-        """The viewport and selection stay if the boxes and arrows are the same, whatever their labels.
+    def show(
+        self,
+        graph: Graph | None,
+        tensors: Mapping[str, Tensor],
+        inference: Inference | None = None,
+        before: tuple[Graph, Mapping[str, Tensor]] | None = None,
+        cutter: Cutter | None = None,
+    ) -> None:
+        """Marks what differs from the graph and tensors `before` an edit. With a `cutter`, offers to pick outputs.
 
-        What is unfolded stays as long as the graph has those scopes.
+        The viewport and selection stay if the boxes and arrows are the same, whatever their labels.
         """
-        graph, before = graph or Graph((), ()), self._scene
-        if graph is not self._graph:
-            self._adopt(graph)
-        scene = build_scene(graph, tensors, self._flat, self._unfolded) if graph.nodes else None
-        self._tensors, self._scene, self._inference = tensors, scene, inference
-        self._body.layout.display = None if scene else "none"
+        old = self._level.path[0]
+        shown, level = self._scene, old if graph is old.graph else Level(graph or Graph((), ()))
+        level.inherit(old)
+        self._tensors, self._inference = tensors, inference
+        self._edit = (before[0], changed_tensors(before[1], tensors)) if before else (None, set())
+        self._cut.start(level.graph, cutter)
         self._show_error("")
-        same = before is not None and scene is not None and _outline(before) == _outline(scene)
-        if scene is not None and scene != before:
-            self._view.draw(scene, keep_viewport=same)
-        self._annotate()
-        self._mark(self._selected if same else None, reveal=False)
+        self._prepare(level)
+        same = shown is not None and level.scene is not None and _outline(shown) == _outline(level.scene)
+        level.selected = old.selected if same else None
+        if level.scene is not None and level.scene != shown:
+            self._view.draw(level.scene, keep_viewport=same)
+        self._decorate(reveal=False)
 
     def show_shapes(self, inference: Inference | None) -> None:
         """Other shapes for the same graph. Nothing moves."""
         if inference is not self._inference:
             self._inference = inference
-            self._annotate()
-            self._mark(self._selected, reveal=False)
+            self._decorate(reveal=False)
+
+    def show_findings(self, findings: Sequence[Finding]) -> None:
+        if findings != self._findings:
+            self._findings = findings
+            self._level.set_findings(findings)
+            self._show_marks()
 
     def select(self, node: int | None) -> None:
         """Show the node at this position in `graph.nodes`, without calling back. Any other number clears."""
         # Echoing the user's own click must not move the view, to a shared parameter's first operator for instance.
-        if not (self._announcing and node == self._selected):
+        if node is None or node != self._announced:
+            if node is not None and self._level.outer:
+                self._enter(self._level.path[0])
             self._mark(node, reveal=True)
 
     def on_select(self, callback: SelectCallback) -> None:
@@ -94,108 +121,186 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self._callbacks.append(callback)
 
     def close(self) -> None:
-        parts = [self.layout, *self.children] if self.comm is not None else []
-        super().close()
-        while parts:
-            part = parts.pop()
-            parts += getattr(part, "children", ())
-            parts += [getattr(part, name) for name in ("layout", "style") if part.has_trait(name)]
-            part.close()
+        if self.comm is not None:
+            super().close()
+            close_parts(self)
 
-    def _adopt(self, graph: Graph) -> None:
-        model = build_diagram(graph)
-        if _model_scopes(graph) != _model_scopes(self._graph):
-            self._unfolded = first_unfolded(graph, model)
-        self._bar.show(graph)
-        self._graph, self._flat = graph, build_diagram(graph, plumbing=True) if self._bar.shows_plumbing else model
+    @property
+    def _scene(self) -> Scene | None:
+        return self._level.scene
 
-    def _annotate(self) -> None:
-        if self._scene is not None:
-            self._view.annotate(build_overlay(self._graph, self._scene.diagram, self._inference))
+    def _prepare(self, level: Level) -> None:
+        self._level = level
+        has_plumbing = any(node.plumbing for node in level.graph.nodes)
+        level.show_plumbing(has_plumbing and self._plumbing.value)
+        level.lay_out(self._tensors)
+        level.set_findings(self._findings)
+        level.compare(*self._edit)
+        set_visible(self._plumbing, has_plumbing)
+        set_visible(self._body, level.scene)
+        self._crumbs.show([crumb(each, each is level, self._enter) for each in level.path] if level.outer else [])
+
+    def _enter(self, level: Level) -> None:
+        self._prepare(level)
+        if level.scene is not None:
+            self._view.draw(level.scene, keep_viewport=False)
+        self._decorate(reveal=True)
 
     def _toggle_plumbing(self) -> None:
-        self._flat = build_diagram(self._graph, self._bar.shows_plumbing)
-        if self._scene is not None:
-            self._scene = build_scene(self._graph, self._tensors, self._flat, self._unfolded)
-            self._view.draw(self._scene, keep_viewport=False)
-            self._annotate()
-            self._mark(self._selected, reveal=True)
+        with ONE_AT_A_TIME:
+            self._enter(self._level)
+
+    def _open(self, name: str) -> None:
+        level = self._level
+        assert level.selected is not None
+        if (body := level.graph.nodes[level.selected].subgraphs[name]).nodes:
+            self._enter(Level(body, level, level.selected, name))
+        else:
+            self._show_error(f"The subgraph {name!r} has no nodes.")
 
     def _unfold(self, scope: Scope, card: int | None = None) -> None:
-        self._refold(self._unfolded.union(paths_to(scope)), scope, card)
+        self._level.unfold(scope)
+        self._refold(scope, card)
 
     def _fold(self, scope: Scope, card: int | None = None) -> None:
-        self._refold(frozenset(path for path in self._unfolded if path[: len(scope)] != scope), scope, card)
+        self._level.fold(scope)
+        self._refold(scope, card)
 
-    def _refold(self, unfolded: frozenset[Scope], scope: Scope, card: int | None) -> None:
+    def _refold(self, scope: Scope, card: int | None) -> None:
         """The top of the scope takes the place on screen of the clicked card. A button goes to the selection."""
-        assert self._scene is not None
-        before, self._unfolded = self._scene, unfolded
-        scene = self._scene = build_scene(self._graph, self._tensors, self._flat, unfolded)
-        shift = (0, 0)
+        before = self._scene
+        self._level.lay_out(self._tensors)
+        assert before is not None and self._scene is not None
+        shift, focus = (0, 0), None
         if card is not None:
-            old = before.layout.rects[card]
-            boxes = zip(scene.diagram.boxes, scene.layout.rects, strict=False)
-            inside = (rect for box, rect in boxes if (box.scope or scope_of(self._graph, box))[: len(scope)] == scope)
-            new = min(inside, key=lambda rect: rect.y)
+            focus = self._level.top_card(scope, before.cards[card].node)
+            old, new = before.layout.rects[card], self._scene.layout.rects[focus]
             shift = (new.x + new.width // 2 - old.x - old.width // 2, new.y - old.y)
-        self._view.draw(scene, keep_viewport=True, shift=shift)
-        self._annotate()
-        self._mark(self._selected, reveal=card is None)
+        self._view.draw(self._scene, keep_viewport=True, shift=shift, focus=focus)
+        self._decorate(reveal=card is None)
 
-    def _clicked(self, card_number: int, row: int | None) -> None:
+    def _clicked(self, number: int, row_number: int | None) -> None:
         assert self._scene is not None
-        card = self._scene.cards[card_number]
-        parameter = None if row is None else card.rows[row].parameter
-        if row is not None and card.rows[row].folds:
-            self._fold(card.rows[row].folds, card_number)
-        elif card.unfolds and not parameter:
-            self._unfold(card.unfolds, card_number)
+        card = self._scene.cards[number]
+        row = None if row_number is None else card.rows[row_number]
+        if row and row.folds:
+            self._fold(row.folds, number)
+        elif row and row.parameter:
+            self._pick(row.parameter.node, row.parameter.tensor)
+        elif card.unfolds:
+            self._unfold(card.unfolds, number)
+        elif row and self._level.graph.nodes[card.node].subgraphs:
+            self._pressed("activate", number)
         else:
-            node = parameter.node if parameter else card.node
-            self._mark(node, reveal=card.style == "stub")
-            self._announce(node, parameter.tensor if parameter else self._first_tensor(node))
+            self._pick(card.node, reveal=card.style == "stub")
 
-    def _picked(self, node: int) -> None:
-        self._mark(node, reveal=True)
-        self._announce(node, self._first_tensor(node))
+    def _pressed(self, action: str, number: int) -> None:
+        """A key was pressed on a card. navigator.js says which key means what."""
+        assert self._scene is not None
+        level, card = self._level, self._scene.cards[number]
+        bodies = () if card.style in ("stub", "output") else level.graph.nodes[card.node].subgraphs
+        if action == "back":
+            if level.outer:
+                self._enter(level.outer)
+        elif action == "untrace":
+            self._trace(None)
+        elif action == "activate" and card.unfolds:
+            self._unfold(card.unfolds, number)
+        elif card.folds and (action == "fold" or (action == "activate" and not bodies)):
+            self._fold(card.folds, number)
+        else:
+            self._pick(card.node, reveal=card.style == "stub")
+            if action == "activate" and len(bodies) == 1:
+                self._open(*bodies)
+            elif action in ("inputs", "consumers"):
+                self._trace((card.node, "inputs" if action == "inputs" else "consumers"))
 
-    def _first_tensor(self, node: int) -> str | None:
-        return next((p.tensor for p in parameters_of(self._graph, self._flat, node) if p.tensor is not None), None)
+    def _jump(self, node: int) -> None:
+        if self._level.graph.nodes[node].plumbing:
+            self._plumbing.value = True
+        if self._level.uncover(node, self._tensors) and self._scene:
+            self._view.draw(self._scene, keep_viewport=True)
+            self._decorate(reveal=False)
+        self._pick(node, reveal=True)
+
+    def _trace(self, trace: tuple[int, Direction] | None) -> None:
+        """Asking for the same trace again ends it."""
+        self._level.set_trace(None if trace == self._level.trace else trace)
+        self._show_marks()
+
+    def _decorate(self, reveal: bool) -> None:
+        if self._scene is not None:
+            self._view.annotate(build_overlay(self._level.graph, self._scene.diagram, self._shapes))
+        self._show_marks(reveal)
+
+    @property
+    def _shapes(self) -> Inference | None:
+        return None if self._level.outer else self._inference
+
+    def _show_marks(self, reveal: bool = False) -> None:
+        level = self._level
+        if level.scene is not None:
+            marks = level.marks() if level.outer else level.marks(self._cut.chosen, self._cut.is_previewed)
+            self._view.mark(marks)
+            self._legend.value = legend_html(level.scene, marks)
+        self._mark(level.selected, reveal)
 
     def _mark(self, node: int | None, reveal: bool) -> None:
-        scene = self._scene
-        if scene is not None and node is not None and 0 <= node < len(self._graph.nodes):
-            self._selected, cards = node, nearest_holders(self._graph, scene.diagram, node)
-            self._details.value = details_html(self._graph, self._flat, self._tensors, node, self._inference)
+        level = self._level
+        if node is not None and 0 <= node < len(level.graph.nodes):
+            level.selected, cards = node, level.cards_of(node)
+            self._details.value = details_html(level, self._tensors, node, self._shapes)
         else:
-            self._selected, cards = None, []
-            note = "Select a node to see its attributes and parameters." if scene else "There is no graph to show."
+            level.selected, cards = None, []
+            note = "Select a node to see its details, or to trace it." if level.scene else "There is no graph to show."
             self._details.value = f'<div class="ckpt-graph-note">{note}</div>'
-        self._view.highlight(self._selected, cards, reveal)
-        self._bar.select(scene.cards[cards[0]] if scene and cards else None)
-        self._picker.show(self._graph.nodes, self._selected)
+        self._view.highlight(level.selected, cards, reveal)
+        self._picker.show(level.graph.nodes, level.selected)
+        commands = [] if level.selected is None else self._commands_for(level.selected, cards)
+        if level.trace and level.trace[0] != level.selected:
+            commands.append(Command("End the trace", "Stop dimming the graph", lambda: self._trace(None), is_on=True))
+        self._commands.show(commands)
 
-    def _announce(self, node: int, tensor: str | None) -> None:
+    def _commands_for(self, node: int, cards: Sequence[int]) -> list[Command]:
+        level = self._level
+        assert level.scene is not None
+
+        def trace(direction: Direction, tooltip: str) -> Command:
+            wanted = (node, direction)
+            return Command(f"Trace {direction}", tooltip, lambda: self._trace(wanted), level.trace == wanted)
+
+        commands = [
+            trace("inputs", "Dim what does not feed this node"),
+            trace("consumers", "Dim what it does not feed"),
+        ]
+        if self._cut.cutter and not level.outer:
+            tooltip, is_chosen = "Cut the graph here. You see what is dropped first.", node in self._cut.chosen
+            commands.append(Command("Use as output", tooltip, lambda: self._cut.toggle(node), is_chosen))
+        for card in (level.scene.cards[number] for number in cards[:1]):
+            commands += scope_command("Unfold", card.unfolds, self._unfold)
+            commands += scope_command("Fold", card.folds, self._fold)
+        bodies = list(level.graph.nodes[node].subgraphs)[:MAX_SUBGRAPHS]
+        return commands + [open_command(name, self._open) for name in bodies]
+
+    def _pick(self, node: int, tensor: str | None = None, reveal: bool = False) -> None:
+        """The user's own selection. Inside a subgraph, the callbacks get the node of the top graph that calls it."""
+        self._mark(node, reveal)
         self._show_error("")
-        self._announcing = True
+        level = self._level
+        announced = self._announced = level.path[1].caller if level.outer else node
         try:
             for callback in self._callbacks:
                 try:
-                    callback(node, tensor)
+                    callback(announced, tensor or level.first_tensor(node))
                 except Exception as error:  # a notebook shows nothing of an exception in a widget's handler
                     known = isinstance(error, CheckpointError)
                     self._show_error(str(error) if known else f"{type(error).__name__}: {error}")
         finally:
-            self._announcing = False
+            self._announced = None
 
     def _show_error(self, message: str) -> None:
         self._error.value = message and f'<div class="ckpt-graph-error" role="alert">{as_text(message)}</div>'
-        self._error.layout.display = None if message else "none"
-
-
-def _model_scopes(graph: Graph) -> set[Scope]:
-    return {node.scope for node in graph.nodes if not node.plumbing}
+        set_visible(self._error, message)
 
 
 def _outline(scene: Scene) -> object:

@@ -6,6 +6,7 @@ import ipywidgets
 
 from ...core.graph import Node
 from ...core.text import counted
+from ...worker import ONE_AT_A_TIME
 from .labels import shortened
 
 MAX_OPTIONS = 300
@@ -13,27 +14,49 @@ _HEADING = -1  # a dropdown goes blank when its value becomes None
 
 
 class NodePicker:
-    """Calls `on_pick` with a node's position when the user chooses it, and never for `show`."""
+    """Calls `on_pick` with a node's position when the user chooses it, and never for `show`.
+
+    Enter in the search box chooses the next match.
+    """
 
     def __init__(self, on_pick: Callable[[int], None]) -> None:
         self._on_pick = on_pick
         self._nodes: Sequence[Node] = ()
         self._selected: int | None = None
+        self._matches: Sequence[int] = ()
         self._filling = False
         self._search = ipywidgets.Text(placeholder="Find a node", layout={"flex": "2 1 0", "min_width": "0"})
         self._choice = ipywidgets.Dropdown(tooltip="Pick a node", layout={"flex": "3 1 0", "min_width": "0"})
-        self._search.observe(lambda _: self._fill(), "value")
+        self._search.observe(lambda _: self._find(), "value")
+        self._search.on_msg(self._pick_next)
         self._choice.observe(lambda _: self._picked(), "value")
-        self.widget = ipywidgets.HBox([self._search, self._choice])
+        self.widget = ipywidgets.HBox([self._search, self._choice], layout={"flex": "1 1 300px", "min_width": "0"})
 
     def show(self, nodes: Sequence[Node], selected: int | None) -> None:
-        self._nodes, self._selected = nodes, selected
+        is_new, self._nodes, self._selected = nodes is not self._nodes, nodes, selected
+        if is_new:
+            self._find()
+        else:
+            self._fill()
+
+    def _find(self) -> None:
+        """A node of exactly that name comes first."""
+        wanted, nodes = self._search.value.strip().lower(), self._nodes
+        self._matches = range(len(nodes))
+        if wanted:
+            found = (i for i, node in enumerate(nodes) if wanted in node.name.lower() or wanted in node.op.lower())
+            self._matches = sorted(found, key=lambda i: nodes[i].name.lower() != wanted)
         self._fill()
 
+    def _pick_next(self, _widget: object, message: dict[str, object], _buffers: object) -> None:
+        with ONE_AT_A_TIME:
+            if message.get("event") == "submit" and (matches := self._matches):
+                following = matches.index(self._selected) + 1 if self._selected in matches else 0
+                self._on_pick(matches[following % len(matches)])
+
     def _fill(self) -> None:
-        wanted = self._search.value.strip().lower()
-        matches = [i for i, node in enumerate(self._nodes) if wanted in node.name.lower() or wanted in node.op.lower()]
-        offered = matches[:MAX_OPTIONS]
+        wanted, matches = self._search.value.strip(), self._matches
+        offered = list(matches[:MAX_OPTIONS])
         heading = counted(len(matches), "match", "matches") if wanted else counted(len(matches), "node")
         if len(offered) < len(matches):
             heading = f"First {len(offered)} of {heading}"
@@ -42,7 +65,9 @@ class NodePicker:
 
         self._filling = True
         try:
-            self._choice.options = [(heading, _HEADING), *((self._label(i), i) for i in offered)]
+            options = ((heading, _HEADING), *((self._label(i), i) for i in offered))
+            if options != self._choice.options:
+                self._choice.options = options
             self._choice.index = offered.index(self._selected) + 1 if self._selected in offered else 0
         finally:
             self._filling = False
@@ -52,5 +77,6 @@ class NodePicker:
         return f"{shortened(node.name, 60)} ({shortened(node.op, 30) if node.kind == 'operator' else node.kind})"
 
     def _picked(self) -> None:
-        if not self._filling and self._choice.value not in (None, _HEADING):
-            self._on_pick(self._choice.value)
+        with ONE_AT_A_TIME:
+            if not self._filling and self._choice.value not in (None, _HEADING):
+                self._on_pick(self._choice.value)

@@ -7,12 +7,14 @@ from itertools import pairwise
 import ipywidgets
 
 from ...analysis.layout import Point, Rect, Route
+from .marks import Marks
 from .overlay import Overlay
 from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
 
 MAX_CARDS = 500
 MAX_ROUTES = 2000
 ARROW_SIZE = 6
+_SIGNS = {"error": "\N{MULTIPLICATION SIGN}", "warning": "!", "info": "i"}
 
 
 class Picture:
@@ -22,20 +24,28 @@ class Picture:
         self.widget = ipywidgets.HTML()
         self._scene: Scene | None = None
         self._overlay = Overlay()
+        self._marks = Marks()
 
-    def draw(self, scene: Scene, keep_viewport: bool, shift: Point = (0, 0)) -> None:
+    def draw(self, scene: Scene, keep_viewport: bool, shift: Point = (0, 0), focus: int | None = None) -> None:
         self._scene = scene
 
     def annotate(self, overlay: Overlay) -> None:
         self._overlay = overlay
 
+    def mark(self, marks: Marks) -> None:
+        self._marks = marks
+
     def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
         if self._scene is not None:
-            self.widget.value = picture_html(self._scene, node, cards, self._overlay)
+            self.widget.value = picture_html(self._scene, node, cards, self._overlay, self._marks)
 
 
 def picture_html(
-    scene: Scene, node: int | None = None, selected: Sequence[int] = (), overlay: Overlay | None = None
+    scene: Scene,
+    node: int | None = None,
+    selected: Sequence[int] = (),
+    overlay: Overlay | None = None,
+    marks: Marks | None = None,
 ) -> str:
     """The cards nearest to the selection or the inputs, in a frame that opens scrolled to there."""
     rects = scene.layout.rects
@@ -49,11 +59,18 @@ def picture_html(
     left, top, width, height = (
         _bounds([rects[i] for i in shown]) if cropped else (0, 0, scene.layout.width, scene.layout.height)
     )
-    marked, overlay = set(selected), overlay or Overlay()
-    shapes = [_arrows(routes[:MAX_ROUTES])]
+    marked, overlay, marks = set(selected), overlay or Overlay(), marks or Marks()
+    lit = range(len(rects)) if marks.traced is None else marks.traced
+    shapes = [
+        _arrows(
+            [route for route in routes[:MAX_ROUTES] if (route.source in lit and route.target in lit) == is_lit], style
+        )
+        for is_lit, style in ((False, "arrows dimmed"), (True, "arrows"))
+    ]
     for i in sorted(shown):
-        flags = " selected" * (i in marked) + " failed" * (i in overlay.failed)
-        shapes.append(_card(scene.cards[i], rects[i], flags, node, overlay.labels.get(i, "")))
+        flags = " selected" * (i in marked) + " failed" * (i in overlay.failed) + " dimmed" * (i not in lit)
+        extras = _marks(marks, i, rects[i])
+        shapes.append(_card(scene.cards[i], rects[i], flags, node, overlay.labels.get(i, ""), extras))
     notice = ""
     if cropped or len(routes) > MAX_ROUTES:
         notice = (
@@ -76,7 +93,7 @@ def _bounds(rects: Sequence[Rect], margin: int = 24) -> Rect:
     return Rect(left, top, right - left, bottom - top)
 
 
-def _arrows(routes: Sequence[Route]) -> str:
+def _arrows(routes: Sequence[Route], style: str) -> str:
     lines, heads = [], []
     for route in routes:
         *points, (tip_x, tip_y) = route.points
@@ -86,10 +103,10 @@ def _arrows(routes: Sequence[Route]) -> str:
             middle = (y + next_y) // 2
             lines.append(f"C{x} {middle} {next_x} {middle} {next_x} {next_y}")
         heads.append(f"M{tip_x} {tip_y}l{ARROW_SIZE // 2} {-ARROW_SIZE}h{-ARROW_SIZE}z")
-    return f'<g class="arrows"><path class="line" d="{"".join(lines)}"/><path class="head" d="{"".join(heads)}"/></g>'
+    return f'<g class="{style}"><path class="line" d="{"".join(lines)}"/><path class="head" d="{"".join(heads)}"/></g>'
 
 
-def _card(card: Card, rect: Rect, flags: str, node: int | None, label: str) -> str:
+def _card(card: Card, rect: Rect, flags: str, node: int | None, label: str, marks: str) -> str:
     """The same shapes as `cardShape` and `edgeLabel` in shapes.js."""
     x, y, width, height = rect
     if not card.subtitle and not card.rows:
@@ -110,8 +127,28 @@ def _card(card: Card, rect: Rect, flags: str, node: int | None, label: str) -> s
         content += _text("edge-shape", width // 2 + 6, height + 12, label)
     return (
         f'<g class="card {card.style}{flags}" transform="translate({x} {y})">'
-        f'<rect class="body" width="{width}" height="{height}" rx="{radius}"/>{content}</g>'
+        f'<rect class="body" width="{width}" height="{height}" rx="{radius}"/>{content}{marks}</g>'
     )
+
+
+def _marks(marks: Marks, card: int, rect: Rect) -> str:
+    """The same shapes as `markShapes` in shapes.js."""
+    shapes = ""
+    if card in marks.chosen or card in marks.changed:
+        style, text = ("chosen", "output") if card in marks.chosen else ("changed", "changed")
+        shapes += (
+            f'<g class="tag {style}" transform="translate(-6 -8)"><rect width="52" height="13" rx="6.5"/>'
+            f"{_text('', 26, 10, text, 'middle')}</g>"
+        )
+    if badge := marks.badges.get(card):
+        text = (
+            str(badge.findings) if 1 < badge.findings < 10 else "9+" if badge.findings > 1 else _SIGNS[badge.severity]
+        )
+        shapes += (
+            f'<g class="badge {badge.severity}" transform="translate({rect.width - 2} 1)"><circle r="8"/>'
+            f"{_text('', 0, 4, text, 'middle')}</g>"
+        )
+    return shapes
 
 
 def _text(style: str, x: int, y: int, text: str, anchor: str = "start") -> str:

@@ -53,7 +53,34 @@ function edgeLabel(card, text) {
   return shape("text", { class: "edge-shape", x: card.width / 2 + 6, y: card.height + 12 }, text);
 }
 
-function detailedShapes(scene, camera, selection, { labels, failed }) {
+const SIGNS = { error: "×", warning: "!", info: "i" };
+
+function markShapes({ index, width }, { badges, changed, chosen }) {
+  const centred = (x, y, text) => shape("text", { x, y, "text-anchor": "middle" }, text);
+  const shapes = [];
+  if (chosen.has(index) || changed.has(index)) {
+    const [style, text] = chosen.has(index) ? ["chosen", "output"] : ["changed", "changed"];
+    const plate = shape("rect", { width: 52, height: 13, rx: 6.5 });
+    shapes.push(shape("g", { class: `tag ${style}`, transform: "translate(-6 -8)" }, plate, centred(26, 10, text)));
+  }
+  if (badges.has(index)) {
+    const { severity, count } = badges.get(index);
+    const place = { class: `badge ${severity}`, transform: `translate(${width - 2} 1)` };
+    const text = count > 9 ? "9+" : count > 1 ? count : SIGNS[severity];
+    shapes.push(shape("g", place, shape("circle", { r: 8 }), centred(0, 4, text)));
+  }
+  return shapes;
+}
+
+function focusRing({ width, height }) {
+  return shape("rect", { class: "ring", x: -4, y: -4, width: width + 8, height: height + 8, rx: 10 });
+}
+
+function sceneShapes(scene, camera, selection, notes) {
+  return (camera.scale < TEXT_SCALE ? overviewShapes : detailedShapes)(scene, camera, selection, notes);
+}
+
+function detailedShapes(scene, camera, selection, { overlay: { labels, failed }, marks }) {
   const { toX, toY, scale } = camera;
   const selected = new Set(selection.cards);
   const routes = scene.routes.filter((route) => camera.sees(route));
@@ -68,24 +95,41 @@ function detailedShapes(scene, camera, selection, { labels, failed }) {
     );
   };
   const flag = (set, card, name) => (set.has(card.index) ? ` ${name}` : "");
+  const state = (card) =>
+    `${flag(selected, card, "selected")}${flag(failed, card, "failed")}${marks.dims(card.index) ? " dimmed" : ""}`;
+  const isDimmed = (route) => marks.dims(route.source) || marks.dims(route.target);
+  const lit = routes.filter((route) => !isDimmed(route));
   const cards = scene.cards
     .filter((card) => camera.sees(card))
     .map((card) =>
       shape(
         "g",
         {
-          class: `card ${card.style}${flag(selected, card, "selected")}${flag(failed, card, "failed")}`,
+          class: `card ${card.style}${state(card)}${card.index === selection.focus ? " focused" : ""}`,
           transform: `translate(${toX(card.x)} ${toY(card.y)}) scale(${scale})`,
         },
+        ...(card.index === selection.focus ? [focusRing(card)] : []),
         ...cardShape(card, scene.metrics, selection.node),
         ...(labels[card.index] ? [edgeLabel(card, labels[card.index])] : []),
+        ...markShapes(card, marks),
       ),
     );
-  return [arrows(routes, "arrows"), arrows(routes.filter(touchesSelection), "arrows selected"), ...cards];
+  return [
+    arrows(routes.filter(isDimmed), "arrows dimmed"),
+    arrows(lit, "arrows"),
+    arrows(lit.filter(touchesSelection), "arrows selected"),
+    ...cards,
+  ];
+}
+
+// The cards that stand out even from afar, by style, the most urgent last.
+function markedCards({ badges, changed }) {
+  const having = (severity) => [...badges.keys()].filter((card) => badges.get(card).severity === severity);
+  return [["changed", [...changed]], ...[...SEVERITIES].reverse().map((severity) => [severity, having(severity)])];
 }
 
 // One path for each colour, in whole pixels, so that thousands of cards on the same pixels are drawn once.
-function overviewShapes(scene, camera, selection, { failed }) {
+function overviewShapes(scene, camera, selection, { overlay: { failed }, marks }) {
   const toX = (x) => Math.round(camera.toX(x));
   const toY = (y) => Math.round(camera.toY(y));
   const block = (card, least) => {
@@ -99,12 +143,13 @@ function overviewShapes(scene, camera, selection, { failed }) {
   const blocks = new Map();
   for (const card of scene.cards) {
     if (!camera.sees(card)) continue;
-    if (!blocks.has(card.style)) blocks.set(card.style, new Set());
-    blocks.get(card.style).add(block(card, 2));
+    const style = marks.dims(card.index) ? "dimmed" : card.style;
+    if (!blocks.has(style)) blocks.set(style, new Set());
+    blocks.get(style).add(block(card, 2));
   }
-  const marks = (set) => scene.cards.filter((card) => set.has(card.index)).map((card) => block(card, 8));
-  blocks.set("selected", marks(new Set(selection.cards)));
-  blocks.set("failed", marks(failed));
+  for (const [style, numbers] of [...markedCards(marks), ["selected", selection.cards ?? []], ["failed", [...failed]]]) {
+    blocks.set(style, new Set(numbers.filter((n) => n in scene.cards).map((n) => block(scene.cards[n], 8))));
+  }
   return [
     shape("g", { class: "arrows" }, shape("path", { class: "line", d: [...lines].join("") })),
     ...[...blocks].map(([style, paths]) => shape("path", { class: `blocks ${style}`, d: [...paths].join("") })),

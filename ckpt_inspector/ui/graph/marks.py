@@ -1,0 +1,58 @@
+"""What is pointed out on a drawing: findings, changes, chosen outputs and a trace. It takes no room."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...analysis.tracing import bodies_of
+from ...core.findings import SEVERITIES, Finding, Severity
+from ...core.graph import Graph, Node
+
+
+class Badge(NamedTuple):
+    """How many findings a card has, and the worst of their severities."""
+
+    severity: Severity
+    findings: int
+
+
+@dataclass(frozen=True)
+class Marks:
+    """By card. If there is a trace, the cards that are not `traced` are dimmed."""
+
+    badges: Mapping[int, Badge] = field(default_factory=dict)
+    changed: frozenset[int] = frozenset()
+    chosen: frozenset[int] = frozenset()
+    traced: frozenset[int] | None = None
+
+
+def badge_of(findings: Sequence[Finding]) -> Badge:
+    return Badge(min((finding.severity for finding in findings), key=SEVERITIES.index), len(findings))
+
+
+def findings_by_node(graph: Graph, findings: Sequence[Finding], top: Graph) -> dict[int, list[int]]:
+    """For each node, the positions of the findings that name it, one of its tensors, or something in its subgraphs.
+
+    Subgraphs reuse names such as "x", so a name that a node of the `top` graph has means that node.
+    """
+    about: defaultdict[str, set[int]] = defaultdict(set)
+    for number, finding in enumerate(findings):
+        for subject in finding.subjects:
+            about[subject].add(number)
+    if not about:
+        return {}
+    taken = {node.name for node in top.nodes}
+
+    def naming(node: Node, is_top: bool) -> Collection[int]:
+        names = (node.name, *node.tensors) if is_top or node.name not in taken else node.tensors
+        return [number for name in names for number in about.get(name, ())]
+
+    found = {}
+    for position, node in enumerate(graph.nodes):
+        numbers = set(naming(node, graph is top))
+        if node.subgraphs:
+            numbers.update(n for body in bodies_of(node) for inner in body.nodes for n in naming(inner, False))
+        if numbers:
+            found[position] = sorted(numbers)
+    return found
