@@ -233,6 +233,7 @@ def test_a_click_reads_a_bounded_number_of_nodes():
 
     nodes = Counting(chain(3000).nodes)
     pane, _ = opened(Graph(nodes, ()))
+    click(pane, 0)  # builds the index of consumers
     nodes.reads = 0
     click(pane, 0)
     click(pane, 2000)

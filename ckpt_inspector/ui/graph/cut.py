@@ -35,14 +35,15 @@ class CutBar:
     def start(self, graph: Graph, cutter: Cutter | None) -> None:
         self.cutter = cutter
         self.chosen: list[int] = []
-        self._names = distinct_names(graph) if cutter else []
+        self._graph = graph
+        self._names: list[str] = []
         self._show()
 
     def toggle(self, node: int) -> None:
         self._choose([other for other in self.chosen if other != node] if node in self.chosen else [*self.chosen, node])
 
     def _choose(self, nodes: list[int]) -> None:
-        self.chosen = nodes
+        self.chosen, self._names = nodes, self._names or distinct_names(self._graph)
         self._show()
         self._on_change()
 

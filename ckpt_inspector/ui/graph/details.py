@@ -36,7 +36,7 @@ def details_html(level: Level, tensors: Mapping[str, Tensor], position: int, inf
         "Subgraphs": [(name, counted(len(body.nodes), "node")) for name, body in node.subgraphs.items()],
     }
     if node.kind != "operator":
-        users = [graph.nodes[user] for user in level.wiring.consumers[position]]
+        users = [graph.nodes[user] for user in level.wiring.consumers(position)]
         sections["Used by"] = [(user.name, user.op) for user in users] or [("no operator", "")]
     kind = node.op if node.kind == "operator" else node.kind.capitalize()
     purpose = f' <span class="ckpt-graph-note">plumbing: {as_text(node.plumbing)}</span>' if node.plumbing else ""

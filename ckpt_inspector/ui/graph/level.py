@@ -42,7 +42,7 @@ class Level:
 
     def inherit(self, other: "Level") -> None:
         """What was unfolded stays if the graph has the same scopes."""
-        if _model_scopes(self.graph) == _model_scopes(other.graph):
+        if other.scene and _model_scopes(self.graph) == _model_scopes(other.graph):
             self.unfolded = other.unfolded
 
     def show_plumbing(self, shown: bool) -> None:
@@ -80,9 +80,10 @@ class Level:
 
     def cards_of(self, node: int) -> list[int]:
         assert self.scene is not None
-        diagram, scope = self.scene.diagram, self.graph.nodes[node].scope
+        diagram = self.scene.diagram
         if cards := diagram.holders.get(node):
             return cards
+        scope = self.graph.nodes[node].scope
         if scope not in self._around_plumbing:
             self._around_plumbing[scope] = nearest_holders(self.graph, diagram, node)
         return self._around_plumbing[scope]

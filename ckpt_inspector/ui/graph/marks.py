@@ -50,9 +50,8 @@ def findings_by_node(graph: Graph, findings: Sequence[Finding], top: Graph) -> d
 
     found = {}
     for position, node in enumerate(graph.nodes):
-        numbers = set(naming(node, graph is top))
-        if node.subgraphs:
-            numbers.update(n for body in bodies_of(node) for inner in body.nodes for n in naming(inner, False))
-        if numbers:
-            found[position] = sorted(numbers)
+        if node.subgraphs or node.name in about or not about.keys().isdisjoint(node.tensors):
+            inside = [inner for body in bodies_of(node) for inner in body.nodes] if node.subgraphs else []
+            if numbers := set(naming(node, graph is top)).union(*(naming(inner, False) for inner in inside)):
+                found[position] = sorted(numbers)
     return found

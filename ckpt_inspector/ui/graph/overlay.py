@@ -1,11 +1,11 @@
 """What shape inference adds to a scene. It takes no room, so a new input shape needs no new layout."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ...analysis.diagram import Diagram
 from ...analysis.folding import nearest_holders
+from ...analysis.tracing import Wiring
 from ...core.graph import Edge, Graph
 from ...core.shapes import Inference
 from ...core.tensor import PartialShape
@@ -22,11 +22,11 @@ class Overlay:
     failed: frozenset[int] = frozenset()
 
 
-def build_overlay(graph: Graph, diagram: Diagram, inference: Inference | None) -> Overlay:
-    """A box has one label however many arrows leave it, and none if nothing is known."""
+def build_overlay(graph: Graph, diagram: Diagram, inference: Inference | None, wiring: Wiring | None = None) -> Overlay:
+    """A box has one label however many arrows leave it, and none if nothing is known. Reuse a `wiring` for speed."""
     if inference is None:
         return Overlay()
-    exits = _scope_exits(graph, diagram)
+    exits = (wiring or Wiring(graph)).exits({i: box.members for i, box in enumerate(diagram.boxes) if box.members})
     labels = {}
     for number in {source for source, _ in diagram.links}:
         box = diagram.boxes[number]
@@ -46,15 +46,3 @@ def shape_of(inference: Inference, edge: Edge) -> PartialShape | None:
 def _label(shapes: Iterable[PartialShape | None]) -> str:
     text = shapes_text([shape for shape in shapes if shape is not None])
     return text if len(text) <= MAX_COLUMNS else f"{text[: MAX_COLUMNS - 1]}…"
-
-
-def _scope_exits(graph: Graph, diagram: Diagram) -> defaultdict[int, list[Edge]]:
-    """For each folded scope, the values that the rest of the model takes from it."""
-    box_of = {member: number for number, box in enumerate(diagram.boxes) for member in box.members}
-    readers = [(box_of.get(at), node.inputs) for at, node in enumerate(graph.nodes) if box_of and not node.plumbing]
-    exits = defaultdict(list)
-    for reader, edges in (*readers, (None, graph.outputs)):
-        for edge in edges:
-            if box_of.get(edge.node, reader) != reader:
-                exits[box_of[edge.node]].append(edge)
-    return exits

@@ -229,8 +229,9 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self._show_marks()
 
     def _decorate(self, reveal: bool) -> None:
-        if self._scene is not None:
-            self._view.annotate(build_overlay(self._level.graph, self._scene.diagram, self._shapes))
+        level = self._level
+        if level.scene is not None:
+            self._view.annotate(build_overlay(level.graph, level.scene.diagram, self._shapes, level.wiring))
         self._show_marks(reveal)
 
     @property
