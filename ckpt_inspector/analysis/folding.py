@@ -158,6 +158,6 @@ def _outermost_folded(scopes: Iterable[Scope], unfolded: Collection[Scope]) -> d
 def _merged(boxes: Sequence[Box], scope: Scope) -> Box:
     if len(boxes) == 1:
         return boxes[0]
-    members = tuple([box.node for box in boxes])
-    parameters = dict.fromkeys(chain.from_iterable([box.parameters for box in boxes]))
+    members = tuple(map(attrgetter("node"), boxes))
+    parameters = dict.fromkeys(chain.from_iterable(map(attrgetter("parameters"), boxes)))
     return Box(members[0], "scope", tuple(sorted(parameters, key=attrgetter("node"))), scope, members)

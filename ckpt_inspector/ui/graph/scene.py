@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from itertools import chain
-from operator import attrgetter
+from itertools import islice
 from typing import NamedTuple
 
 from ...analysis.diagram import Box, Diagram, Parameter, Scope, build_diagram
@@ -28,7 +27,7 @@ SMALL_CHARACTER = 6.1
 
 MAX_COLUMNS = 28
 MAX_ROWS = 6
-MAX_DESCRIBED = 200  # the first nodes of a scope are enough to tell what it does
+MAX_DESCRIBED = 64  # the first nodes of a scope are enough to tell what it does
 
 
 class Row(NamedTuple):
@@ -93,9 +92,10 @@ def build_scene(
 def _start(graph: Graph, diagram: Diagram, layout: Layout) -> int:
     """The topmost input or, since plumbing pulls the inputs far from the layers, the model's topmost operator."""
     boxes = diagram.boxes
-    members = [[graph.nodes[node] for node in box.members or (box.node,)] for box in boxes]
-    if any(map(attrgetter("plumbing"), chain.from_iterable(members))):
-        fits = [any(node.kind == "operator" and not node.plumbing for node in nodes) for nodes in members]
+    nodes = graph.nodes
+    if any(nodes[member].plumbing for box in boxes for member in box.members or (box.node,)):
+        members = ((nodes[member] for member in box.members or (box.node,)) for box in boxes)
+        fits = [any(node.kind == "operator" and not node.plumbing for node in own) for own in members]
     else:
         fits = [box.kind == "input" for box in boxes]
     return min(range(len(boxes)), key=lambda i: (not fits[i], layout.rects[i].y, i))
@@ -142,17 +142,18 @@ def _parameter_rows(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_v
 
 def _scope_card(box: Box, graph: Graph, rows: tuple[Row, ...]) -> Card:
     """Coloured and described by its main operator or, if it holds only plumbing, by what that is for."""
-    members = [graph.nodes[member] for member in box.members]
-    if model := [node for node in members if not node.plumbing]:
-        summary, style = main_operator([node for node in model[:MAX_DESCRIBED] if node.kind == "operator"])
+    members = (graph.nodes[member] for member in box.members)
+    if model := list(islice((node for node in members if not node.plumbing), MAX_DESCRIBED)):
+        summary, style = main_operator([node for node in model if node.kind == "operator"])
     else:
-        summary, style = Counter(str(node.plumbing) for node in members).most_common(1)[0][0], "plumbing"
+        purposes = Counter(str(graph.nodes[member].plumbing) for member in box.members)
+        summary, style = purposes.most_common(1)[0][0], "plumbing"
     inner = innermost_scope(graph, box)
     # A scope that holds nothing but a series is named for that.
     named = inner if isinstance(inner[-1], Series) else box.scope
     if isinstance(named[-1], Group) and len(box.parameters) > MAX_ROWS:
         rows = (Row(counted(len(box.parameters), "parameter")),)
-    subtitle = " · ".join(filter(None, [shortened(summary, 20), counted(len(members), "node")]))
+    subtitle = " · ".join(filter(None, [shortened(summary, 20), counted(len(box.members), "node")]))
     return Card(box.node, f"scope {style}", f"+ {_scope_title(named, MAX_COLUMNS)}", subtitle, rows, inner)
 
 
