@@ -7,6 +7,7 @@ from ckpt_inspector.core.graph import Edge
 from ckpt_inspector.formats.tensorflow.schema import PROTO
 from ckpt_inspector.formats.tensorflow.view import graph_view
 from ckpt_inspector.ui.graph.details import details_html
+from ckpt_inspector.ui.graph.level import Level
 from tests.support import entry
 
 
@@ -120,4 +121,4 @@ def test_a_function_may_call_itself():
     opened = view("call f", library={"function": [function]})
     body = opened.nodes[0].subgraphs["f"]
     assert body.nodes[0].subgraphs["f"] is body
-    assert "<dt>Relu</dt><dd>1</dd>" in details_html(opened, build_diagram(opened), {}, 0)
+    assert "<dt>Relu</dt><dd>1</dd>" in details_html(Level(opened), {}, 0)
