@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 
 SelectCallback = Callable[[int, str | None], object]
 
-_STYLE = "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("graph.css", "controls.css"))
+_SHEETS = ("graph.css", "drawing.css", "controls.css")
+_STYLE = "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _SHEETS)
 
 
 class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
