@@ -7,21 +7,24 @@ import ipywidgets as widgets
 import numpy as np
 import pytest
 from ipywidgets.widgets.widget import _instances
+from matplotlib.colors import to_rgba
 from matplotlib.image import imread
 
-from ckpt_inspector.core import progress
+from ckpt_inspector.analysis.stats import tensor_stats
 from ckpt_inspector.core.dtypes import numpy_dtype
-from ckpt_inspector.core.errors import CheckpointError
 from ckpt_inspector.core.source import FileSource
-from ckpt_inspector.core.tensor import Tensor
+from ckpt_inspector.core.tensor import Encoded, Tensor
 from ckpt_inspector.ui.tensor import TensorPane
-from ckpt_inspector.ui.tensor import pane as pane_module
+from ckpt_inspector.ui.tensor.palette import INF, NAN
+from ckpt_inspector.ui.tensor.views import VIEWS
 from tests.tensors import csr, row_sparse, source, tensor_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def shown(widget, kind):
+    if widget.layout.display == "none":
+        return []
     inner = [found for child in getattr(widget, "children", ()) for found in shown(child, kind)]
     return [widget, *inner] if isinstance(widget, kind) else inner
 
@@ -31,10 +34,27 @@ def text(pane):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", markup)).split())
 
 
-def showing(tensor):
+def showing(tensor, view=None, output_axis=0):
     pane = TensorPane()
-    pane.show(tensor)
+    pane.show(tensor, output_axis)
+    if view:
+        chooser(pane).value = view
+    assert not pane.status.error
     return pane
+
+
+def chooser(pane):
+    return shown(pane, widgets.ToggleButtons)[0]
+
+
+def control(pane, label):
+    kinds = widgets.Button | widgets.Checkbox | widgets.BoundedIntText
+    return next(each for each in shown(pane, kinds) if each.description.startswith(label))
+
+
+def has_colour(pane, colour):
+    pixels = imread(io.BytesIO(shown(pane, widgets.Image)[0].value))
+    return (np.abs(pixels - to_rgba(colour)).max(axis=-1) < 0.02).any()
 
 
 @pytest.mark.parametrize(
@@ -51,13 +71,13 @@ def showing(tensor):
         (tensor_of([1, 1 + 2**-52]), "min 1 max 1", 1),
         (tensor_of([2**62, 2**62 + 1]), "max 4,611,686,018,427,387,905", 1),
         (tensor_of([0] * 5000 + [1]), "zeros 5,000 (>99.9%)", 1),
-        (tensor_of([np.nan] * 3), "No value is finite", 0),
+        (tensor_of([np.nan] * 3), "No value is finite", 1),
         (tensor_of(np.zeros((0, 3))), "no elements", 0),
         (tensor_of(np.eye(3), "csr"), "zeros 6 (66.7%)", 2),
         (row_sparse((10**12, 1, 2), [5], [1, 2]), "count as one", 2),
-        (csr((2, 2), [], [], []), "zeros 4 (100%)", 1),
+        (csr((2, 2), [], [], []), "zeros 4 (100%)", 2),
         (Tensor(name="w", shape=None, dtype=None), "not in the checkpoint", 0),
-        (Tensor(name="w", shape=(1,), dtype="string", data=source([1])), "no statistics for string", 0),
+        (Tensor(name="w", shape=(1,), dtype="string", data=source([1])), "type string cannot be shown", 0),
     ],
 )
 def test_every_kind_of_tensor_is_shown(tensor, words, plots):
@@ -82,36 +102,133 @@ def test_names_and_details_stay_text():
     assert "layout: <i>V2</i>" in text(pane)
 
 
-def test_a_large_tensor_is_sampled_until_the_button_is_clicked(monkeypatch):
-    monkeypatch.setattr(pane_module, "SAMPLE_ABOVE_BYTES", 1000)
-    array = np.ones(3_000_000, np.float16)
-    array[20_000] = np.nan  # between two runs of the sample
-    pane = showing(tensor_of(array))
-    assert "NaN 0" in text(pane) and "sample: 1,048,576 of 3,000,000" in text(pane)
-    shown(pane, widgets.Button)[0].click()
-    assert "NaN 1" in text(pane) and "sample" not in text(pane)
+@pytest.mark.parametrize(
+    ("shape", "output_axis", "missing"),
+    [
+        ((4, 2, 3, 3), 0, set()),
+        ((3, 3, 1, 64), -1, set()),
+        ((3, 3, 1, 64), 0, {"Filters"}),
+        ((4, 2, 1, 1), 0, {"Filters"}),
+        ((1, 5), 0, {"Filters", "Norms", "Singular values"}),
+        ((5,), 0, set(VIEWS) - {"Histogram", "Values"}),
+    ],
+)
+def test_views_are_offered_where_they_make_sense(shape, output_axis, missing):
+    pane = showing(tensor_of(np.ones(shape)), output_axis=output_axis)
+    assert set(VIEWS) - set(chooser(pane).options) == missing
+
+
+@pytest.mark.parametrize("stype", ["default", "row_sparse"])
+def test_every_view_shows_nan_and_infinity(stype):
+    array = np.ones((4, 2, 3, 3), np.float32)
+    array[0, 0, 0, :2] = np.nan, -np.inf
+    pane = showing(tensor_of(array, stype))
+    for view in VIEWS:
+        chooser(pane).value = view
+        assert "✖ 1 NaN ◆ 1 inf" in text(pane), view
+        if view not in ("Values", "Singular values"):
+            assert has_colour(pane, NAN) and has_colour(pane, INF), view
+
+
+@pytest.mark.parametrize(
+    "tensor",
+    [
+        tensor_of(np.zeros((2, 2, 2, 2), np.int8)),
+        tensor_of(np.full((2, 2, 2, 2), np.nan).astype(numpy_dtype("bfloat16"))),
+        tensor_of(np.resize([1.7e308, -1.7e308, 5e-324], (2, 2, 2, 2))),
+        tensor_of([[1j, 2], [3, 4]]),
+        tensor_of(np.eye(2, dtype=bool)),
+        tensor_of(np.float32(1)),
+        row_sparse((10**12, 1, 2), [5], [1, 2]),
+        csr((2, 2), [], [], []),
+    ],
+)
+def test_odd_tensors_can_be_seen_in_every_view(tensor):
+    pane = showing(tensor)
+    control(pane, "Log scale").value = True
+    for view in chooser(pane).options:
+        chooser(pane).value = view
+        assert not pane.status.error, view
+        assert shown(pane, widgets.Image) or view == "Values"
+
+
+def test_the_chosen_view_outlives_a_tensor_that_it_does_not_suit():
+    pane = showing(tensor_of(np.eye(3)), "Norms")
+    pane.show(tensor_of([1.0, 2.0]))
+    assert chooser(pane).value == "Histogram"
+    pane.show(tensor_of([[1.0, 2.0], [0, 0]]))
+    assert chooser(pane).value == "Norms" and "1 channel is all zero" in text(pane)
+
+
+def test_the_log_option_redraws():
+    pane = showing(tensor_of([0] * 5000 + [1]))
+    linear = shown(pane, widgets.Image)[0].value
+    control(pane, "Log scale").value = True
+    assert shown(pane, widgets.Image)[0].value != linear
+
+
+def test_a_slice_says_what_it_leaves_out_and_can_go_there():
+    array = np.ones((5, 2, 2))
+    array[3, 1, 1] = np.nan
+    pane = showing(tensor_of(array), "Heat map")
+    control(pane, "One slice").value = True
+    assert "0 NaN in this view, 1 outside it" in text(pane) and not has_colour(pane, NAN)
+    control(pane, "Next NaN").click()
+    assert control(pane, "axis 0").value == 3 and has_colour(pane, NAN)
+
+
+def test_the_window_of_values_moves():
+    pane = showing(tensor_of(np.arange(10_000).reshape(100, 100)), "Values")
+    control(pane, "row").value, control(pane, "column").value = 98, 97
+    assert text(pane).endswith("97 98 99 98 9897 9898 9899 99 9997 9998 9999")
+
+
+def test_strings_are_shown_as_text():
+    data = Encoded(source([0]), lambda: np.array([b"<b>", b"\xff", b"x" * 999], object))
+    pane = showing(Tensor(name="words", shape=(3,), dtype="string", data=data))
+    assert chooser(pane).options == ("Values",)
+    assert r"<b>\xff" + "x" * 200 + "…" in text(pane).replace(" ", "")
+
+
+def large_with_a_hidden_nan():
+    array = np.ones((3000, 1000), np.float16)
+    array[20, 0] = np.nan  # between two runs, and between two rows, of the samples
+    return tensor_of(array)
+
+
+def test_a_large_tensor_is_sampled_until_the_button_is_clicked():
+    pane = showing(large_with_a_hidden_nan(), "Heat map")
+    assert "NaN 0" in text(pane) and "sample: 1,048,576 of 3,000,000" in text(pane) and "one row in 3" in text(pane)
+    control(pane, "Read all").click()
+    assert "NaN 1" in text(pane) and "sample" not in text(pane) and has_colour(pane, NAN)
     assert not shown(pane, widgets.Button | widgets.FloatProgress)
 
 
-def test_a_failed_read_leaves_no_stale_numbers(tmp_path, monkeypatch):
-    monkeypatch.setattr(pane_module, "SAMPLE_ABOVE_BYTES", 1)
+def test_a_sample_does_not_hide_what_the_statistics_know():
+    tensor = large_with_a_hidden_nan()
+    tensor_stats(tensor)
+    pane = showing(tensor)
+    assert "NaN 1" in text(pane) and has_colour(pane, NAN)
+    chooser(pane).value = "Norms"
+    assert "0 NaN in this view, 1 outside it" in text(pane)
+
+
+def test_the_facts_come_before_the_plot():
+    pane, seen = showing(tensor_of([1.0])), []
+    shown(pane, widgets.Image)[0].observe(lambda _: seen.append(text(pane)), "value")
+    pane.show(tensor_of([2.0, 4.0], name="next"))
+    assert "next" in seen[0] and "mean 3" in seen[0]
+
+
+def test_a_failed_read_leaves_no_stale_numbers(tmp_path):
     path = tmp_path / "gone.params"
     path.write_bytes(bytes(8))
     tensor = replace(tensor_of([0.0], name="lost"), data=FileSource(path))
-    clicked, reused = showing(tensor), showing(tensor_of([1.0]))
+    pane = showing(tensor_of([1.0]))
     path.unlink()
-    shown(clicked, widgets.Button)[0].click()
-    assert "gone.params: the file was changed or removed" in text(clicked)
-    with pytest.raises(CheckpointError, match=r"gone\.params"):
-        reused.show(tensor)
-    assert "lost" in text(reused) and "mean" not in text(reused)
-
-
-def test_progress_runs_to_the_end():
-    reports = []
-    with progress.watch(lambda task: reports.append(task.done / task.total)):
-        showing(tensor_of(np.eye(3), "csr"))
-    assert reports[0] == 0 and reports[-1] == 1
+    pane.show(tensor)
+    assert "gone.params: the file was changed or removed" in pane.status.error
+    assert "lost" in text(pane) and "mean 1" not in text(pane) and not shown(pane, widgets.Image)
 
 
 def test_closing_leaves_no_widget_behind():

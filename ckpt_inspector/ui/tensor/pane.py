@@ -1,130 +1,189 @@
 """The pane that shows one tensor."""
 
-import ipywidgets as widgets
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-from ...analysis.histogram import histogram
-from ...analysis.stats import value_stats
+import ipywidgets as w
+
+from ...analysis.matrix import SAMPLE_ELEMENTS
+from ...analysis.stats import has_stats, known_stats, tensor_stats, value_stats
 from ...analysis.values import Values
+from ...analysis.window import next_non_finite
 from ...core import progress
-from ...core.dtypes import is_numeric
-from ...core.errors import CheckpointError
-from ...core.sparse import Sparse
 from ...core.tensor import Tensor
 from ...core.text import format_bytes
+from ...worker import ONE_AT_A_TIME
+from ..controls import checkbox, close_parts, column, prose, row, set_visible, styled
+from ..status import Status
 from . import wording
+from .palette import WIDTH_PX
+from .position import Position
+from .views import VIEWS, Picture, Request
 
-SAMPLE_ABOVE_BYTES = 32 << 20
-PLOTS_WIDTH_PX = 520
+STRINGS_UP_TO_BYTES = 4 << 20
+_STYLE = Path(__file__).with_name("tensor.css").read_text(encoding="utf-8")
 
 
-class TensorPane(widgets.VBox):  # type: ignore[misc]
-    """Description, statistics, histogram and sparsity pattern, in stock widgets."""
+class TensorPane(w.VBox):  # type: ignore[misc]
+    """Description, statistics and one view of the values, in stock widgets. Each is sent as soon as it is known."""
 
     def __init__(self) -> None:
-        self._tensor: Tensor | None = None
-        self._description, self._statistics, self._note = widgets.HTML(), widgets.HTML(), widgets.HTML()
-        self._histogram, self._pattern = widgets.Image(format="png"), widgets.Image(format="png")
-        self._plots = widgets.HBox(layout={"flex_flow": "row wrap", "align_items": "flex-start"})
-        self._read_all = widgets.Button(layout={"width": "max-content"})
-        self._read_all.on_click(lambda _: self._read_whole())
-        self._bar = widgets.FloatProgress(max=1)
-        super().__init__(layout={"min_width": "0"})
-        self.add_class("ckpt-tensor")
+        super().__init__()
+        styled(self, "column", "tensor")
+        self._request: Request | None = None
+        self._wanted = next(iter(VIEWS))  # which outlives a tensor that it does not suit
+        self._found: tuple[int, ...] | None = None
+        self._is_busy = False
+        self.status = Status()
+        self._description, self._statistics, self._table, self._note = prose(), prose(), prose(), prose()
+        self._chooser = self._on_change(styled(w.ToggleButtons(), "views"), self._choose)
+        self._log = self._on_change(checkbox("Log scale"), self._draw)
+        self._sliced = self._on_change(checkbox("One slice", tooltip="Only the last two axes"), self._draw)
+        self._position = Position(lambda: self._act(self._draw))
+        self._find = self._button("Next NaN or inf", self._find_next)
+        self._read_all = self._button("Read all", self._read_whole)
+        self._images = [w.Image(format="png") for _ in range(2)]
+        self._picture = styled(column(styled(row(*self._images), "plots"), self._table, self._note), "picture")
+        options = styled(row(self._log, self._sliced, self._position, self._find, self._read_all), "options")
+        self._body = column(self._chooser, options, self._picture)
+        style = w.HTML(f"<style>{_STYLE}</style>")
+        set_visible(style, False)
+        self.children = (style, self._description, self._statistics, self.status.widget, self._body)
         self.show(None)
 
-    def show(self, tensor: Tensor | None) -> None:
-        """Read and show a tensor, or a sample of a very large one. If reading fails, its description stays."""
-        self._tensor = tensor
-        if tensor is None:
-            self._say("Select a tensor to see its values.")
-            return
-        self._description.value = wording.description(tensor)
-        if not tensor.stored:
-            self._say("Its values are not in the checkpoint.")
-        elif not is_numeric(tensor.dtype or ""):
-            self._say(f"There are no statistics for {tensor.dtype} values.")
-        elif not tensor.size:
-            self._say("It has no elements.")
-        else:
-            try:
-                self._read(tensor, whole=(tensor.nbytes or 0) <= SAMPLE_ABOVE_BYTES)
-            except BaseException:
-                self._say("Its values were not read.")  # in place of the previous tensor's numbers
-                raise
+    def show(self, tensor: Tensor | None, output_axis: int = 0) -> None:
+        """Show a tensor, or a sample of a large one. If reading fails, its description stays above the error."""
+        self._act(lambda: self._start(tensor, output_axis))
 
     def close(self) -> None:
-        texts = self._description, self._statistics, self._note
-        for part in (*texts, self._histogram, self._pattern, self._plots, self._read_all, self._bar):
-            part.close()
-            part.layout.close()
-            if hasattr(part, "style"):
-                part.style.close()
-        self.layout.close()
-        super().close()
+        with ONE_AT_A_TIME:
+            if self.comm is not None:
+                self._request = None
+                super().close()
+                close_parts(self)
 
-    def _say(self, text: str) -> None:
-        self._note.value = wording.note(text)
-        self.children = [self._note] if self._tensor is None else [self._description, self._note]
+    def _act(self, action: Callable[[], object]) -> None:
+        with ONE_AT_A_TIME:
+            if self._is_busy or self.comm is None:  # setting a control is not the user's doing
+                return
+            self._is_busy = True
+            self.status.clear()
+            try:
+                with self.status.reporting():
+                    action()
+            finally:
+                self._is_busy = False
+            if self.status.error:
+                set_visible(self._picture, False)
 
-    def _read(self, tensor: Tensor, whole: bool) -> None:
-        from ...analysis.pattern import pattern  # SciPy and matplotlib are slow to import
-        from .plots import histogram_png, pattern_png
+    def _on_change(self, control: Any, action: Callable[[], object]) -> Any:
+        control.observe(lambda _: self._act(action), "value")
+        return control
 
-        data, shape, dtype = tensor.parts()
-        everything = Values.of(tensor)
-        values = everything if whole else everything.sample()
-        sparse = isinstance(data, Sparse)
-        with progress.task(f"Reading {tensor.name}", values.source.size * (3 if sparse and whole else 2)):
-            stats = value_stats(values)
-            bars = histogram(values, stats)
-            nonzeros = pattern(data, shape, dtype) if isinstance(data, Sparse) and whole else None
+    def _button(self, label: str, action: Callable[[], object]) -> Any:
+        button = w.Button(description=label)
+        button.on_click(lambda _: self._act(action))
+        return button
 
-        width = PLOTS_WIDTH_PX // 2 if bars and nonzeros else PLOTS_WIDTH_PX
-        images = []
-        if bars:
-            title = ("Stored values" if sparse else "Values") + ("" if whole else " (sample)")
-            images.append(_filled(self._histogram, histogram_png(bars, title, width), width))
-        if nonzeros:
-            images.append(_filled(self._pattern, pattern_png(nonzeros, width), width))
-        self._plots.children = images
+    def _start(self, tensor: Tensor | None, output_axis: int) -> None:
+        self._request = self._found = None
+        hint = wording.note("Select a tensor to see its values.")
+        self._description.value = wording.description(tensor) if tensor else hint
+        set_visible(self._statistics, tensor)
+        reason = _why_not_shown(tensor) if tensor else ""
+        if tensor is None or reason:
+            self._statistics.value = wording.note(reason)
+            set_visible(self._body, False)
+            return
+        if has_stats(tensor):
+            is_small = Values.of(tensor).stored <= SAMPLE_ELEMENTS
+        else:
+            is_small = (tensor.nbytes or 0) <= STRINGS_UP_TO_BYTES
+        request = Request(tensor, output_axis, whole=is_small)
+        try:
+            self._measure(request)
+        except BaseException:
+            set_visible(self._body, False)
+            raise
+        offered = tuple(name for name, view in VIEWS.items() if view.suits(request))
+        if offered != self._chooser.options:
+            self._chooser.options = offered
+        self._chooser.value = self._wanted if self._wanted in offered else offered[0]
+        self._position.reset(request.shape)
+        set_visible(self._body, True)
+        self._draw()
 
-        notes = []
-        if not whole:
-            notes.append(f"These figures are for a sample: {stats.count:,} of {tensor.size:,} values.")
-            notes += ["Read all to see the pattern."] if sparse else []
-        if dtype.startswith("complex"):
-            notes.append("Complex values are shown by magnitude.")
-        if nonzeros and len(shape) > 2:
-            notes.append("In the pattern, the axes after the first count as one.")
-        if not stats.finite:
-            notes.append("No value is finite.")
-        self._note.value = wording.note(" ".join(notes))
-        self._statistics.value = wording.statistics(stats)
-        self._read_all.description = f"Read all {format_bytes(tensor.nbytes or 0)}"
-        extras = ([self._note] if notes else []) + ([] if whole else [self._read_all])
-        self.children = [self._description, self._statistics, *extras, self._plots]
+    def _measure(self, request: Request) -> None:
+        tensor = request.tensor
+        stats = known_stats(tensor)
+        if stats is None:
+            self._statistics.value = wording.statistics(None) if has_stats(tensor) else ""
+        if stats is None and has_stats(tensor):
+            stats = tensor_stats(tensor) if request.whole else value_stats(Values.of(tensor).sample())
+        if stats:
+            self._statistics.value = wording.statistics(stats, tensor.size or 0)
+        self._request = replace(request, stats=stats)
+
+    def _choose(self) -> None:
+        self._wanted = self._chooser.value
+        self._draw()
 
     def _read_whole(self) -> None:
-        """The button's work. No caller is there to show its progress and errors, so the pane does."""
-        if self._tensor is None or self._read_all not in self.children:  # a click queued behind another
+        if self._request and not self._request.whole:  # not a click queued behind another
+            self._measure(replace(self._request, whole=True))
+            self._draw()
+
+    def _find_next(self) -> None:
+        if request := self._request:
+            with progress.task(f"Searching {request.tensor.name}", request.tensor.nbytes or 0):
+                self._found = next_non_finite(request.tensor, self._found)
+            self._position.index = self._found or self._position.index
+            self._draw()
+
+    def _draw(self) -> None:
+        if self._request is None:
             return
-        sampled = self.children
-        self._bar.value = 0
-        self.children = [self._bar if child is self._read_all else child for child in sampled]
-        try:
-            with progress.watch(self._advance):
-                self._read(self._tensor, whole=True)
-        except CheckpointError as error:
-            self._say(str(error))
-        finally:
-            if self._bar in self.children:  # interrupted
-                self.children = sampled
+        if not self._request.whole and known_stats(self._request.tensor):  # they may have come in since
+            self._measure(self._request)
+        view = VIEWS[self._chooser.value]
+        request = replace(self._request, log=self._log.value, sliced=self._sliced.value, position=self._position.index)
+        tensor, stats, axes = request.tensor, request.stats, view.axes(request)
+        self._position.offer(axes)
+        set_visible(self._log, view.has_log)
+        set_visible(self._sliced, view.has_slices and len(request.shape) > 2)
+        set_visible(self._find, axes and stats and stats.finite < stats.count)
+        set_visible(self._read_all, not request.whole)
+        if not request.whole:
+            self._read_all.description = f"Read all {format_bytes(tensor.nbytes or 0)}"
+        self._picture.add_class("ckpt-stale")
+        with progress.task(f"Plotting {tensor.name}", tensor.nbytes or 0):
+            self._show_picture(request, view.draw(request))
+        self._picture.remove_class("ckpt-stale")
 
-    def _advance(self, task: progress.Task) -> None:
-        self._bar.value = round(task.done / max(1, task.total), 2)  # an unchanged value sends no message
+    def _show_picture(self, request: Request, picture: Picture) -> None:
+        for place, image in enumerate(self._images):
+            if place < len(picture.images):
+                image.value, image.tooltip = picture.images[place], self._chooser.value
+                image.layout.width = f"{WIDTH_PX // len(picture.images)}px"
+            set_visible(image, place < len(picture.images))
+        notes, stats = list(picture.notes), request.stats
+        if picture.images and (request.tensor.dtype or "").startswith("complex"):
+            notes.append("Complex values are shown by magnitude.")
+        if stats and not stats.finite:
+            notes.append("No value is finite.")
+        legend = wording.legend(picture.nan, picture.inf, stats) if stats else ""
+        self._table.value = picture.table
+        self._note.value = legend + wording.note(" ".join(notes))
+        set_visible(self._table, picture.table)
+        set_visible(self._note, legend or notes)
+        set_visible(self._picture, True)
 
 
-def _filled(image: widgets.Image, png: bytes, width_px: int) -> widgets.Image:
-    image.value = png
-    image.layout.width, image.layout.max_width, image.layout.margin = f"{width_px}px", "100%", "4px 0 0 0"
-    return image
+def _why_not_shown(tensor: Tensor) -> str:
+    if not tensor.stored:
+        return "Its values are not in the checkpoint."
+    if not tensor.size:
+        return "It has no elements."
+    return "" if VIEWS["Values"].suits(Request(tensor)) else f"Values of type {tensor.dtype} cannot be shown."

@@ -2,11 +2,18 @@
 
 import html
 import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...analysis.stats import Stats
 from ...core.tensor import Tensor
 from ...core.text import format_bytes, printable
+from .palette import INF, NAN
 
+LONGEST_STRING = 200
 TEXT = "line-height:1.45;overflow-wrap:anywhere"
 MUTED = "color:var(--jp-ui-font-color2,gray)"
 ALARM = "color:var(--jp-error-color1,#d32f2f);font-weight:600"
@@ -19,7 +26,7 @@ def number(value: float, digits: int = 5) -> str:
 
 
 def note(text: str) -> str:
-    return f'<div style="{TEXT};{MUTED}">{_escaped(text)}</div>'
+    return f'<div style="{TEXT};{MUTED}">{escaped(text)}</div>'
 
 
 def description(tensor: Tensor) -> str:
@@ -30,18 +37,64 @@ def description(tensor: Tensor) -> str:
         "not stored" if tensor.nbytes is None else format_bytes(tensor.nbytes),
     ]
     details = [f"{label}: {text}" for label, text in tensor.details().items()]
-    name = f'<div style="{TEXT};font-weight:600">{_escaped(tensor.name)}</div>'
+    name = f'<div style="{TEXT};font-weight:600">{escaped(tensor.name)}</div>'
     return name + "".join(note(" · ".join(line)) for line in (facts, details) if line)
 
 
-def statistics(stats: Stats) -> str:
-    cells = [_cell(label, number(getattr(stats, label))) for label in ("min", "max", "mean", "std")]
-    cells += [
-        _cell("zeros", number(stats.zeros) + _share(stats.zeros, stats.count)),
-        _cell("NaN", number(stats.nan), ALARM if stats.nan else ""),
-        _cell("inf", number(stats.inf), ALARM if stats.inf else ""),
-    ]
-    return f'<div style="{TEXT};display:flex;flex-wrap:wrap;gap:2px 20px">{"".join(cells)}</div>'
+def statistics(stats: Stats | None, size: int = 0) -> str:
+    """With no `stats`, blanks that keep their place. `size` is the tensor's, of which they may cover a sample."""
+    moments = ("min", "max", "mean", "std")
+    if stats is None:
+        cells = [_cell(label, "\N{EN DASH}") for label in (*moments, "zeros", "NaN", "inf")]
+    else:
+        cells = [_cell(label, number(getattr(stats, label))) for label in moments]
+        cells += [
+            _cell("zeros", number(stats.zeros) + _share(stats.zeros, stats.count)),
+            _cell("NaN", number(stats.nan), ALARM if stats.nan else ""),
+            _cell("inf", number(stats.inf), ALARM if stats.inf else ""),
+        ]
+    line = f'<div style="{TEXT};display:flex;flex-wrap:wrap;gap:2px 20px">{"".join(cells)}</div>'
+    if stats and stats.count < size:
+        line += note(f"These figures are for a sample: {stats.count:,} of {size:,} values. The rest may hold NaN.")
+    return line
+
+
+def legend(nan: int, inf: int, stats: Stats) -> str:
+    """The key to a view that takes in so many NaN and infinities, with those that it leaves out."""
+    keys = []
+    for label, sign, colour, shown, known in (("NaN", "✖", NAN, nan, stats.nan), ("inf", "◆", INF, inf, stats.inf)):
+        if shown or known:
+            words = f"{shown:,} {label}" + f" in this view, {known - shown:,} outside it" * (known > shown)
+            keys.append(f'<span><span style="color:{colour}">{sign}</span> {words}</span>')
+    return f'<div class="ckpt-legend">{"".join(keys)}</div>' if keys else ""
+
+
+def value_table(values: NDArray[Any], corner: Sequence[int], columns: int) -> str:
+    """A window whose first element has the index `corner`. A vector is wrapped into rows of `columns`."""
+    if values.ndim >= 2:
+        columns = values.shape[-1]
+        heads, first, step = [str(corner[-1] + n) for n in range(columns)], corner[-2], 1
+    else:
+        heads, first, step = [f"+{n}" for n in range(min(columns, values.size))], sum(corner), columns
+    cells = [_value_cell(value) for value in values.ravel()]
+    rows = (
+        f"<tr><th>{first + line * step}</th>{''.join(cells[start : start + columns])}</tr>"
+        for line, start in enumerate(range(0, len(cells), columns))
+    )
+    head = "".join(f"<th>{label}</th>" for label in ("", *heads))
+    table = f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
+    return f'<div class="ckpt-window" tabindex="0">{table}</div>'
+
+
+def _value_cell(value: Any) -> str:
+    if isinstance(value, bytes | str):
+        start = value[:LONGEST_STRING]
+        text = start.decode(errors="backslashreplace") if isinstance(start, bytes) else start
+        return f'<td class="ckpt-string">{escaped(text)}{"…" * (len(value) > LONGEST_STRING)}</td>'
+    with np.errstate(invalid="ignore"):
+        colour = NAN if np.isnan(value) else INF if np.isinf(value) else ""
+        style = f"color:{colour};font-weight:700" if colour else MUTED if value == 0 else ""
+    return f'<td style="{style}">{str(value).replace("nan", "NaN")}</td>'
 
 
 def _share(part: int, whole: int) -> str:
@@ -55,10 +108,10 @@ def _share(part: int, whole: int) -> str:
 
 def _cell(label: str, text: str, style: str = "") -> str:
     caption = f'<div style="{MUTED};font-size:11px">{label}</div>'
-    return f'<div>{caption}<div data-stat="{label}" style="{style}">{_escaped(text)}</div></div>'
+    return f'<div>{caption}<div data-stat="{label}" style="{style}">{escaped(text)}</div></div>'
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     # The front end typesets TeX between delimiters in one run of text, so each of them is put in a run of its own.
     escaped = html.escape(printable(text))
     return escaped.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")

@@ -1,0 +1,163 @@
+"""The Compare tab, driven through its controls with no browser."""
+
+import ipywidgets as w
+import numpy as np
+import pytest
+from ipywidgets.widgets.widget import _instances
+
+import ckpt_inspector as ci
+from ckpt_inspector.analysis.values import Values
+from ckpt_inspector.ui.compare import ComparePane, differences
+from ckpt_inspector.workspace import Workspace
+from tests.mxnet.building import write_params
+from tests.support import copy_case
+from tests.ui.test_tensor_pane import control, shown, text
+
+RUN = {
+    1: {"a": [1, 2], "b": [1], "same": [0], "grown": [1], "old": [1]},
+    2: {"a": [1, 2.5], "b": [9], "same": [0], "grown": [1, 2], "<new>": [1]},
+    3: {"a": [np.nan, 2], "b": [np.inf], "same": [0]},
+    4: {"a": [np.nan, np.nan], "b": [np.nan], "same": [0]},
+}
+
+
+@pytest.fixture
+def opened(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for epoch, arrays in RUN.items():
+        write_params(tmp_path / f"run-{epoch:04}.params", arrays)
+    before, made = set(_instances), []
+
+    def open_pane(source="run-0002.params"):
+        workspace = Workspace()
+        made.append(ComparePane(workspace))
+        workspace.open(source)
+        made[-1].set_in_view(True)
+        return made[-1]
+
+    yield open_pane
+    for pane in made:
+        pane.workspace.close()
+        pane.close()
+    assert set(_instances) <= before
+
+
+def compare_with(pane, path):
+    shown(pane, w.Text)[0].value = path
+    control(pane, "Compare").click()
+
+
+def listing(pane):
+    return [" ".join(label.split()) for label, _ in shown(pane, w.Select)[0].options]
+
+
+def slide(pane, position):
+    shown(pane, w.IntSlider)[0].value = position
+
+
+def test_differences_are_counted_sorted_and_filtered(opened):
+    pane = opened()
+    compare_with(pane, "run-0001.params")
+    assert "2 changed 1 reshaped 1 only here 1 only there 1 same" in text(pane)
+    assert listing(pane)[-2:] == ["8 changed b", "0.5 changed a"]
+    shown(pane, w.Dropdown)[0].value = "By name"
+    assert [line.split()[-1] for line in listing(pane)] == ["<new>", "a", "b", "grown", "old"]
+    shown(pane, w.Text)[1].value = "OLD"
+    assert listing(pane) == ["\N{EN DASH} only there old"]
+
+
+def test_the_list_is_bounded(opened, monkeypatch):
+    monkeypatch.setattr(differences, "MOST_ROWS", 2)
+    pane = opened()
+    compare_with(pane, "run-0003.params")
+    assert len(listing(pane)) == 2 and listing(pane)[0] == "NaN changed a" and "first 2 of 4" in text(pane)
+
+
+@pytest.mark.parametrize("name", ["a", "grown", "old", "<new>"])
+def test_picking_a_tensor_plots_and_selects_it(opened, name):
+    pane = opened()
+    compare_with(pane, "run-0001.params")
+    assert not shown(pane, w.Image)
+    shown(pane, w.Select)[0].value = name
+    assert shown(pane, w.Image) and f"{name} ■ here" in text(pane)
+    assert pane.workspace.selection.names == (() if name == "old" else (name,))
+
+
+@pytest.mark.parametrize(("path", "words"), [("", "Type the path"), ("absent.params", "absent.params")])
+def test_a_bad_path_is_explained(opened, path, words):
+    pane = opened()
+    compare_with(pane, path)
+    assert words in pane.status.error
+
+
+def test_before_the_fixes(opened):
+    pane = opened()
+    assert control(pane, "Before").disabled
+    pane.workspace.apply("drop", names=["b"])
+    for each in (pane, opened(pane.workspace.current)):
+        control(each, "Before").click()
+        assert listing(each) == ["\N{EN DASH} only there b"]
+    pane.workspace.undo()
+    assert "Compared with" not in text(pane)
+
+
+def test_no_other_step_is_read_unasked(opened, monkeypatch):
+    read, blocks = set(), Values.blocks
+    monkeypatch.setattr(Values, "blocks", lambda values: read.add(values.source.name[-11:]) or blocks(values))
+    pane = opened()
+    slide(pane, 0)
+    assert read <= {"0002.params"}
+    control(pane, "Plot norms").click()
+    assert len(read) == len(RUN)
+
+
+def test_a_step_opens_with_the_selection(opened):
+    pane = opened()
+    assert "run-0002 2 of 4, open" in text(pane) and control(pane, "Open step").disabled
+    pane.workspace.select_tensors(["b"])
+    slide(pane, 0)
+    control(pane, "Open step").click()
+    assert (pane.workspace.current.name, pane.workspace.selection.names) == ("run-0001.params", ("b",))
+
+
+@pytest.mark.parametrize(
+    ("dropped", "answer", "epoch", "fixes"),
+    [("b", "Cancel", 2, 1), ("b", "Discard", 1, 0), ("b", "Open with", 1, 1), ("<new>", "Open with", 2, 1)],
+)
+def test_fixes_are_never_discarded_unasked(opened, dropped, answer, epoch, fixes):
+    pane = opened()
+    pane.workspace.apply("drop", names=[dropped])
+    slide(pane, 0)
+    control(pane, "Open step").click()
+    assert pane.workspace.current.name == "run-0002.params" and "has 1 fix applied" in text(pane)
+    control(pane, answer).click()
+    assert (pane.workspace.current.name, len(pane.workspace.current.history)) == (f"run-{epoch:04}.params", fixes)
+    assert ("cannot apply drop" in text(pane)) == (dropped == "<new>")
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_plot_points_to_the_first_nan_and_follows_the_selection(opened, tmp_path):
+    (tmp_path / "run-0005.params").write_bytes((tmp_path / "run-0004.params").read_bytes()[:40])
+    pane = opened()
+    control(pane, "Plot norms").click()
+    assert "The first NaN is in run-0003: a." in text(pane) and "The first infinity is in run-0003: b." in text(pane)
+    assert "Could not read run-0005" in text(pane) and "run-0003 3 of 5" in text(pane)
+    [image] = shown(pane, w.Image)
+    pictures = {image.value}
+    pane.workspace.select_tensors(["a"])
+    pictures.add(image.value)
+    control(pane, "Relative").value = True
+    assert len(pictures | {image.value}) == 3 and "━ a" in text(pane)
+
+
+def test_a_healthy_tensorflow_run(opened, tmp_path):
+    checkpoint = ci.load(copy_case("tensorflow/tf1_stale_state", tmp_path))
+    pane = opened(checkpoint)
+    control(pane, "Plot norms").click()
+    assert "model.ckpt-100 2 of 2, open" in text(pane) and "No step that was read has a NaN" in text(pane)
+    assert checkpoint.output_axis == -1
+
+
+def test_a_lone_checkpoint_has_no_slider(opened, tmp_path):
+    write_params(tmp_path / "lone.params", {"a": [1]})
+    assert not shown(opened("lone.params"), w.IntSlider)
