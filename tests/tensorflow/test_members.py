@@ -97,8 +97,8 @@ def test_slots_that_tensorflow_stores_in_part_are_carried_over(tmp_path):
         ("tf1_sliced_sharded", "cols/Momentum", "cols", 0),
         (
             "tf2_object_slots",
-            "model/scale/.OPTIMIZER_SLOT/optimizer/m/.ATTRIBUTES/VARIABLE_VALUE",
-            "model/scale/.ATTRIBUTES/VARIABLE_VALUE",
+            "model/blocks/1/w/.OPTIMIZER_SLOT/optimizer/m/.ATTRIBUTES/VARIABLE_VALUE",
+            "model/blocks/1/w/.ATTRIBUTES/VARIABLE_VALUE",
             0,
         ),
     ],
