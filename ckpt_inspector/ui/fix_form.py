@@ -6,12 +6,14 @@ import ipywidgets as w
 
 from ..core.findings import Fix
 from ..core.shapes import InputShapes
+from ..core.text import counted
 from ..workspace import Workspace
 from . import markup
 from .controls import column, prose, row, set_children, set_visible, styled
 from .fields import Field
 from .pane import Pane
 
+MOST_NAMES_SHOWN = 500  # a text box with many more makes the browser crawl
 _NO_CHANGE = "With these options the fix finds nothing to change."
 
 
@@ -20,6 +22,7 @@ class FixFormPane(Pane):
         super().__init__(workspace, "form")
         self._fields: dict[str, Field] = {}
         self._selected: tuple[str, ...] = ()
+        self._unlisted: tuple[str, ...] = ()  # the selection, when it is too long for its box
         self._inputs: InputShapes = {}
         self._remedy = styled(self.on_change(w.Dropdown(), lambda: self.refresh(self._build)), "remedy")
         self._about, self._preview, self._field_box = prose(), prose(), column()
@@ -37,6 +40,15 @@ class FixFormPane(Pane):
         if all(field.value is not None for field in self._fields.values() if field.option.required):
             self.act(self._show_preview)
 
+    def take_selection(self) -> None:
+        """Turn to a fix that takes names, with those of the selected rows."""
+        remedies = self.workspace.current.remedies.values()
+        able = [remedy.id for remedy in remedies if any(option.name == "names" for option in remedy.options)]
+        if self._remedy.value not in able:
+            self._remedy.value = able[0]
+        self.refresh(self._fill_names)
+        self._remedy.focus()
+
     def _list_remedies(self) -> None:
         set_visible(self._preview, False)
         if checkpoint := self.workspace.checkpoint:
@@ -53,6 +65,7 @@ class FixFormPane(Pane):
         safety, note = (fix.safety, fix.note) if fix else (remedy.safety, self.workspace.current.forecast(remedy.id))
         self._about.value = f"{markup.badge(safety, safety)} {markup.text(f'{remedy.explanation} {note}')}"
         self._fields = {option.name: Field(option, self._input_names) for option in remedy.options}
+        self._unlisted = ()
         self._fill_shapes()
         for name, field in self._fields.items():
             if fix and name in fix.options and (fix.options[name] is not None or field.option.kind != "shapes"):
@@ -71,7 +84,11 @@ class FixFormPane(Pane):
 
     def _fill_names(self) -> None:
         if field := self._fields.get("names"):
-            field.fill(self._selected or None)
+            self._unlisted = self._selected if len(self._selected) > MOST_NAMES_SHOWN else ()
+            field.fill(None if self._unlisted else self._selected or None)
+            field.control.disabled = bool(self._unlisted)
+            if self._unlisted:
+                field.control.value = f"The {counted(len(self._unlisted), 'row')} selected in the table"
             set_visible(self._preview, False)
 
     def _input_names(self) -> tuple[str, ...]:
@@ -90,7 +107,8 @@ class FixFormPane(Pane):
 
     def _options(self) -> dict[str, Any]:
         """Only what differs from the defaults, to keep the recipe short."""
-        return {name: field.value for name, field in self._fields.items() if field.value != field.option.default}
+        options = {name: field.value for name, field in self._fields.items() if field.value != field.option.default}
+        return options | {"names": list(self._unlisted)} if self._unlisted else options
 
     def _show_preview(self) -> None:
         set_visible(self._preview, False)

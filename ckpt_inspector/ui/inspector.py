@@ -56,6 +56,7 @@ class Inspector(Pane):
         self._opener = OpenPane(workspace)
         self._explorer = ExplorerPane(workspace, may_go_live=bridge is not None)
         self._form = FixFormPane(workspace)
+        self._explorer.on_fix = self._fix_selection
         layers, compare = LayersPane(workspace), ComparePane(workspace)
         tabs = {
             "Findings": FindingsPane(workspace, self._review),
@@ -129,6 +130,10 @@ class Inspector(Pane):
     def _show_tabs(self) -> None:
         """With nothing open, only the box for a pasted error is of use."""
         (self._tabs.remove_class if self.checkpoint else self._tabs.add_class)("ckpt-first-tab-only")
+
+    def _fix_selection(self) -> None:
+        self._tabs.selected_index = self._tabs.children.index(self._form)
+        self._form.take_selection()
 
     def _review(self, fix: Fix) -> None:
         self._tabs.selected_index = self._tabs.children.index(self._form)

@@ -3,13 +3,12 @@ import pytest
 pytestmark = pytest.mark.browser
 
 SETUP = """
-from ckpt_inspector.analysis.table import tensor_table
 from ckpt_inspector.core.tensor import Tensor
-from ckpt_inspector.ui.table import TablePane
+from ckpt_inspector.ui.table import Rows, TablePane
 from ckpt_inspector.ui.tensor import TensorPane
 
 def table(names):
-    return tensor_table([Tensor(name=name, shape=(3, 4), dtype="float32") for name in names])
+    return Rows([Tensor(name=name, shape=(3, 4), dtype="float32") for name in names])
 
 def opened(names, static=False):
     pane = TablePane(static)
@@ -35,13 +34,13 @@ def cell(scope, name):
 def test_a_large_table_scrolls_sorts_filters_and_selects(notebook, expect):
     notebook(SETUP, "pane = opened(f'w{index}' for index in range(100_000)); pane", "pane")
     grid, twin = notebook.output.get_by_role("grid").first, notebook.output.get_by_role("grid").nth(1)
-    footer = notebook.output.locator(".widget-label:visible").first
+    footer = notebook.output.locator(".ckpt-table-count").first
 
     cell(grid, "w2").click()
     cell(grid, "w4").click(modifiers=["Shift"])
     cell(grid, "w0").click(modifiers=["ControlOrMeta"])
     expect(footer).to_contain_text("4 selected")
-    assert notebook.evaluate("calls[-1]") == ["w0", "w4", "w3", "w2"]
+    assert notebook.evaluate("calls[-1]") == ["w0", "w2", "w3", "w4"]
     expect(twin.get_by_role("row", selected=True)).to_have_count(4)
 
     for key in ("b", "End", "ArrowUp"):

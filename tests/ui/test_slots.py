@@ -7,9 +7,8 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector import display
-from ckpt_inspector.analysis.nesting import slot_owners
-from ckpt_inspector.analysis.table import tensor_table
 from ckpt_inspector.core.tensor import Slot
+from ckpt_inspector.ui.table import Rows
 from tests.support import entry
 from tests.tensors import tensor_of
 from tests.ui.test_inspector import find, shown
@@ -27,15 +26,15 @@ def outline(user):
     """The names, with a dot before those that are indented."""
     if user.static:
         return [line.replace(display.SLOT_MARK, ".").split()[0] for line in user.lines()]
-    return ["." * is_nested + cells[0] for cells, _, is_nested in user.view.listing["rows"]]
+    return ["." * ("slot" in marks) + cells[0] for cells, marks, _ in user.view.listing["rows"]]
 
 
 @pytest.mark.parametrize("static", [False, True])
 def test_slots_stay_under_their_parameter_and_can_be_hidden(static):
     user = User(static)
-    switch = find(user.pane, w.Checkbox, hidden=True)
+    switch = find(user.pane, w.Checkbox, hidden=True, description="optimizer state")
     assert switch.layout.display == "none"
-    user.pane.show(tensor_table(ROWS), slot_owners(ROWS))
+    user.pane.show(Rows(ROWS))
     assert outline(user) == ["w", ".m", "b", ".z", "lost"]
     user.pane._sort_by("name")
     assert outline(user) == ["b", ".z", "lost", "w", ".m"]
@@ -43,12 +42,12 @@ def test_slots_stay_under_their_parameter_and_can_be_hidden(static):
     assert outline(user) == ["z"]
     user.search.value, switch.value = "", False
     assert (outline(user), user.footer()) == (["b", "w"], "2 of 5 tensors")
-    user.pane.show(tensor_table(ROWS[2:]), slot_owners(ROWS[2:]))
+    user.pane.show(Rows(ROWS[2:]))
     assert outline(user) == ["lost", "m", "z"]
 
 
 def test_a_checkpoint_shown_by_itself_nests_them_too():
-    assert "<td>└ m</td>" in display.as_html("model", {}, ROWS, [])
+    assert ">└ m</td>" in display.as_html("model", {}, ROWS, [])
     assert [line[2:5] for line in display.as_text("model", {}, ROWS, []).splitlines()[-5:-1]] == [
         "w  ",
         "└ m",

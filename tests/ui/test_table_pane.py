@@ -1,12 +1,12 @@
+import re
+
 import anywidget
 import ipywidgets as widgets
 import pytest
 from ipywidgets.widgets.widget import _instances
 
-from ckpt_inspector.analysis.table import tensor_table
 from ckpt_inspector.core.tensor import Tensor
-from ckpt_inspector.ui.table import TablePane
-from ckpt_inspector.ui.table.rows import COLUMNS
+from ckpt_inspector.ui.table import Rows, TablePane
 from tests.tensors import tensor_of
 
 TENSORS = [
@@ -29,10 +29,10 @@ class User:
     def __init__(self, static):
         self.static, self.pane, self.calls = static, TablePane(static), []
         self.pane.on_select(self.calls.append)
-        self.pane.show(tensor_table(TENSORS))
+        self.pane.show(Rows(TENSORS))
         [self.view] = parts(self.pane, widgets.SelectMultiple if static else anywidget.AnyWidget)
         [self.search] = parts(self.pane, widgets.Text)
-        self.dtype, self.stype, self.collection = parts(self.pane, widgets.Dropdown)
+        self.dtype, self.stype, self.collection, self.role = parts(self.pane, widgets.Dropdown)
 
     def lines(self):
         if self.static:
@@ -43,14 +43,16 @@ class User:
         return [line.split()[0] for line in self.lines()]
 
     def selected(self):
-        return list(self.view.value if self.static else self.view.selection["positions"])
+        if self.static:
+            return list(self.view.value)
+        return [position for run in self.view.selection["runs"] for position in range(*run)]
 
     def footer(self):
-        return self.pane.children[-1].value
+        return re.sub("<.*?>", "", self.pane._count.value).strip()
 
     def sort(self, column):
         if self.static:
-            parts(self.pane, widgets.Button)[COLUMNS.index(column)].click()
+            next(b for b in parts(self.pane, widgets.Button) if b.tooltip == f"Sort by {column}").click()
         else:
             self.view._handle_custom_msg({"kind": "sort", "column": column}, [])
 
@@ -59,7 +61,18 @@ class User:
             self.view.set_state({"index": sorted(positions)})
         else:
             revision = self.view.listing["revision"] - lag
-            self.view.set_state({"selection": {"view": "v", "revision": revision, "positions": list(positions)}})
+            runs = [[position, position + 1] for position in sorted(positions)]
+            self.view.set_state({"selection": {"view": "v", "revision": revision, "runs": runs, "first": positions[0]}})
+
+    def fold(self, position):
+        if self.static:
+            self.pick(position)
+        else:
+            message = {"kind": "fold", "revision": self.view.listing["revision"], "position": position}
+            self.view._handle_custom_msg(message, [])
+
+    def click(self, label):
+        next(button for button in parts(self.pane, widgets.Button) if button.description == label).click()
 
 
 @pytest.fixture(params=[False, True], ids=["paged", "static"])
@@ -92,14 +105,12 @@ def test_filters_combine(user):
     assert user.names() == ["fc10", "FC1"]
     user.dtype.label = "int64"
     assert (user.names(), user.footer()) == (["FC1"], "1 of 4 tensors")
-    user.search.value = "(["
-    assert user.names() == []
 
 
 def test_a_dropdown_with_one_value_is_hidden_and_stops_filtering(user):
     assert (user.stype.layout.display, user.collection.layout.display) == (None, "none")
     user.stype.label = "csr"
-    user.pane.show(tensor_table(TENSORS[:2]))
+    user.pane.show(Rows(TENSORS[:2]))
     assert (user.stype.layout.display, user.names()) == ("none", ["fc10", "absent"])
 
 
@@ -114,7 +125,7 @@ def test_sort_filter_and_selection_outlive_a_new_table(user):
     user.sort("name")
     user.dtype.label = "float64"
     user.pick(1)
-    user.pane.show(tensor_table([*TENSORS, tensor_of([1.0], name="fc0")]))
+    user.pane.show(Rows([*TENSORS, tensor_of([1.0], name="fc0")]))
     assert (user.names(), user.selected(), user.calls) == (["fc0", "fc2", "fc10"], [2], [["fc10"]])
 
 
@@ -127,7 +138,7 @@ def test_a_selection_hidden_by_the_filter_is_mentioned_and_comes_back(user):
 
 
 def test_control_characters_are_spelt_out_but_called_back_as_they_are(user):
-    user.pane.show(tensor_table([tensor_of([1], name="a\n\ud800")]))
+    user.pane.show(Rows([tensor_of([1], name="a\n\ud800")]))
     user.pick(0)
     assert (user.names(), user.calls) == ([r"a\n\ud800"], [["a\n\ud800"]])
 
@@ -141,10 +152,10 @@ def test_a_click_on_rows_that_have_since_moved_is_dropped():
 
 def test_the_static_pane_turns_to_the_selected_page():
     user = User(static=True)
-    user.pane.show(tensor_table([tensor_of([1], name=f"w{index}") for index in range(450)]))
+    user.pane.show(Rows([tensor_of([1], name=f"w{index}") for index in range(450)]))
     user.pane.select(["w425"])
     assert (user.names()[0], user.selected()) == ("w420", [425])
-    next(button for button in parts(user.pane, widgets.Button) if button.description == "Previous").click()
+    user.click("Previous")
     assert (user.names()[0], user.calls) == ("w405", [])
     assert not parts(user.pane, anywidget.AnyWidget)
 

@@ -3,7 +3,6 @@
 const ROW_HEIGHT = 24;
 const VISIBLE_ROWS = 11;
 const SPARE_ROWS = 6;
-const CACHED_PAGES = 100;
 const FETCH_DELAY_MS = 30; // dragging the scroll bar passes many pages that nobody reads
 
 function element(tag, className, attributes = {}) {
@@ -11,40 +10,6 @@ function element(tag, className, attributes = {}) {
   node.className = className;
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   return node;
-}
-
-/** The rows of one revision of the listing, fetched by page. */
-class Pages {
-  constructor(model, view, onArrival) {
-    Object.assign(this, { model, view, onArrival, counter: 0 });
-  }
-
-  reset(listing) {
-    Object.assign(this, { listing, cached: new Map(), asked: new Map() });
-  }
-
-  row(position) {
-    const { rows, pageRows } = this.listing;
-    return rows[position] ?? this.cached.get(Math.floor(position / pageRows))?.[position % pageRows];
-  }
-
-  fetch(positions) {
-    const { revision, pageRows, count } = this.listing;
-    for (const position of positions) {
-      const page = Math.floor(position / pageRows);
-      if (position >= count || this.row(position) || this.asked.has(page)) continue;
-      this.asked.set(page, ++this.counter);
-      this.model.send({ kind: "page", view: this.view, counter: this.counter, revision, page });
-    }
-  }
-
-  receive({ view, counter, page, rows }) {
-    if (view !== this.view || this.asked.get(page) !== counter) return; // another view's, or out of date
-    this.asked.delete(page);
-    this.cached.set(page, rows);
-    if (this.cached.size > CACHED_PAGES) this.cached.delete(this.cached.keys().next().value);
-    this.onArrival();
-  }
 }
 
 class Table {
@@ -81,7 +46,10 @@ class Table {
     });
     this.body.addEventListener("click", (event) => {
       const row = event.target.closest("[data-position]");
-      if (row) this.pick(Number(row.dataset.position), event.shiftKey, event.ctrlKey || event.metaKey);
+      if (!row) return;
+      const [position, toggle] = [Number(row.dataset.position), event.ctrlKey || event.metaKey];
+      if (row.hasAttribute("aria-expanded") && !event.shiftKey && !toggle) this.fold(position);
+      else this.pick(position, event.shiftKey, toggle);
     });
   }
 
@@ -89,12 +57,14 @@ class Table {
     const listing = this.model.get("listing");
     const selection = this.model.get("selection");
     if (listing.revision !== this.listing?.revision) this.load(listing);
+    if (listing.edition !== this.pages.listing?.edition) this.pages.reset(listing);
     if (selection !== this.selection && selection.revision === listing.revision) {
       this.selection = selection;
-      this.selected = new Set(selection.positions);
-      if (selection.view !== this.view) this.cursor = selection.positions[0];
+      this.selected = fromRuns(selection.runs);
+      if (selection.view !== this.view) this.cursor = this.folding ?? selection.first ?? undefined;
+      this.folding = undefined;
       if (!this.selected.has(this.anchor)) this.anchor = this.cursor ?? null;
-      this.unrevealed = selection.reveal ? selection.positions[0] : undefined;
+      this.unrevealed = selection.reveal ? (selection.first ?? undefined) : undefined;
     }
     // A hidden element cannot scroll, so this waits for the update that follows its being shown.
     if (this.unrevealed !== undefined && this.root.clientHeight) {
@@ -107,20 +77,21 @@ class Table {
   load(listing) {
     const { columns, widths, count, total, rewind } = listing;
     this.listing = listing;
-    this.pages.reset(listing);
     this.anchor = null;
     this.drawn.clear();
     this.body.replaceChildren();
     this.body.style.height = `${count * ROW_HEIGHT}px`;
     this.empty.textContent = count ? "" : total ? "No tensor matches the filter." : "No tensors.";
     this.root.setAttribute("aria-rowcount", count + 1);
+    this.root.setAttribute("role", listing.grouped ? "treegrid" : "grid");
+    this.root.classList.toggle("ckpt-table-values", columns.includes("mean"));
     const tracks = columns.map((column, index) => {
       const characters = Math.min(Math.max(widths[index], column.length), 20);
       if (column === "shape") return `calc(${characters * 1.15}ch + 8px)`; // the last to be cut short
       return index ? `minmax(4ch, calc(${characters * 0.88}ch + 14px))` : "minmax(25%, 1fr)";
     });
     this.root.style.setProperty("--tracks", tracks.join(" "));
-    if (!this.head.children.length) this.head.append(...columns.map((column) => this.header(column)));
+    if (this.head.textContent !== columns.join("")) this.head.replaceChildren(...columns.map((c) => this.header(c)));
     columns.forEach((column, index) => {
       const order = column !== listing.sort ? "none" : listing.descending ? "descending" : "ascending";
       this.head.children[index].setAttribute("aria-sort", order);
@@ -149,7 +120,8 @@ class Table {
     }
     for (let position = first; position <= last; position++) {
       const row = this.drawn.get(position) ?? this.addRow(position);
-      if (!row.children.length) this.fill(row, this.pages.row(position));
+      this.fill(row, this.pages.row(position));
+      row.classList.toggle("ckpt-table-cursor", position === this.cursor);
       row.setAttribute("aria-selected", this.selected.has(position));
     }
     const active = this.drawn.get(this.cursor);
@@ -172,23 +144,32 @@ class Table {
     return row;
   }
 
+  /** Cells keep their elements too, and their old text until the new has come. */
   fill(row, content) {
-    if (!content) return;
-    const [cells, stored, nested] = content;
-    row.classList.toggle("ckpt-table-absent", !stored);
-    row.classList.toggle("ckpt-table-slot", nested);
-    for (const text of cells) {
-      const cell = element("div", "", { role: "gridcell", title: text });
-      cell.appendChild(document.createElement("bdi")).textContent = text;
-      row.append(cell);
-    }
+    if (!content || content === row.content) return;
+    const [cells, marks, depth] = (row.content = content);
+    const words = marks.split(" ").filter(Boolean);
+    row.className = ["row", ...words].map((word) => `ckpt-table-${word}`).join(" ");
+    row.style.setProperty("--depth", depth);
+    if (this.listing.grouped) row.setAttribute("aria-level", depth + 1);
+    if (marks.includes("folded")) row.setAttribute("aria-expanded", words.includes("unfolded"));
+    cells.forEach((text, index) => {
+      const cell = row.children[index] ?? row.appendChild(element("div", "", { role: "gridcell" }));
+      const label = cell.firstChild ?? cell.appendChild(document.createElement("bdi"));
+      if (label.textContent !== text) label.textContent = text;
+      cell.title = !index && words.includes("flawed") ? `${text} holds NaN or infinity` : text;
+    });
+  }
+
+  fold(position) {
+    this.cursor = this.folding = position;
+    this.model.send({ kind: "fold", revision: this.listing.revision, position });
   }
 
   pick(position, extend, toggle) {
     let positions = [position];
     if (extend && this.anchor !== null) {
-      const direction = Math.sign(this.anchor - position);
-      positions = Array.from({ length: Math.abs(this.anchor - position) + 1 }, (_, i) => position + i * direction);
+      positions = fromRuns([[Math.min(this.anchor, position), Math.max(this.anchor, position) + 1]]);
     } else {
       this.anchor = position;
       const others = [...this.selected].filter((other) => other !== position);
@@ -196,18 +177,41 @@ class Table {
     }
     this.cursor = position;
     this.reveal(position, false);
+    this.announce(toRuns(positions));
+  }
+
+  announce(runs) {
     const { revision } = this.listing;
-    this.model.set("selection", { view: this.view, counter: ++this.counter, revision, positions });
+    this.model.set("selection", { view: this.view, counter: ++this.counter, revision, runs, first: this.cursor });
     this.model.save_changes();
   }
 
   press(event) {
     const { count } = this.listing;
+    if (!count) return;
     const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -VISIBLE_ROWS, PageDown: VISIBLE_ROWS, Home: -count, End: count };
-    if (!(event.key in steps) || !count) return;
+    const expanded = event.target === this.root && this.drawn.get(this.cursor)?.getAttribute("aria-expanded");
+    if (event.key in steps) {
+      this.move(Math.max(0, Math.min(count - 1, (this.cursor ?? -1) + steps[event.key])), event.shiftKey);
+    } else if (event.key === "a" && (event.ctrlKey || event.metaKey)) {
+      this.announce([[0, count]]);
+    } else if (expanded && ["Enter", expanded === "true" ? "ArrowLeft" : "ArrowRight"].includes(event.key)) {
+      this.fold(this.cursor);
+    } else if (event.key === " " && event.target === this.root && this.cursor !== undefined) {
+      this.pick(this.cursor, false, true);
+    } else {
+      return;
+    }
     event.preventDefault();
     event.stopPropagation();
-    this.pick(Math.max(0, Math.min(count - 1, (this.cursor ?? -1) + steps[event.key])), event.shiftKey, false);
+  }
+
+  /** Passing over a scope does not select all that is in it. */
+  move(position, extend) {
+    if (extend || !this.pages.row(position)?.[1].includes("folded")) return this.pick(position, extend, false);
+    this.cursor = position;
+    this.reveal(position, false);
+    this.draw();
   }
 
   reveal(position, centre) {
@@ -236,4 +240,14 @@ function render({ model, el }) {
   };
 }
 
-export default { render };
+/** Once for the model, so that two views of one table do not save a file twice. */
+function initialize({ model }) {
+  model.on("msg:custom", ({ kind, name }, buffers) => {
+    if (kind !== "download") return;
+    const url = URL.createObjectURL(new Blob(buffers, { type: "text/csv" }));
+    element("a", "", { href: url, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(url), 60_000);
+  });
+}
+
+export default { initialize, render };

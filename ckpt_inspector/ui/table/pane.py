@@ -1,132 +1,201 @@
-"""The table with its filters. It owns the query and the selection; a view only draws them and reports clicks."""
+"""The table with its controls. It owns the query and the selection; a view only draws them and reports clicks."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import ipywidgets as widgets
+import ipywidgets as w
+import numpy as np
 
-from ...core.text import counted, printable
-from .rows import CATEGORIES, Listing, Query, Rows
+from ...analysis.stats import Stats
+from ...core.errors import OptionError
+from ...core.text import counted
+from ...worker import ONE_AT_A_TIME
+from .. import markup
+from ..controls import close_parts, prose, row, set_visible, short_path, styled
+from ..status import Status
+from .filters import Filters
+from .listing import Listing, Query
+from .rows import VALUES, Rows
+from .spreadsheet import as_csv, save_csv
 from .stock import StockView
 
 if TYPE_CHECKING:
     from .paged import PagedView
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-EVERYTHING = object()  # a dropdown takes None to mean that nothing is chosen
+CSV_NAME = "tensors.csv"
+_STYLE = Path(__file__).with_name("pane.css").read_text(encoding="utf-8")
 
 
-class TablePane(widgets.VBox):  # type: ignore[misc]
-    """With `static`, it is made of stock widgets only, for front ends that cannot load a custom view."""
+class TablePane(w.VBox):  # type: ignore[misc]
+    """With `static`, it is made of stock widgets only, for front ends that cannot load a custom view.
 
-    def __init__(self, static: bool = False) -> None:
+    `csv_path` gives a free path to save to, and `on_fix` is asked to fix the selected rows.
+    """
+
+    def __init__(
+        self,
+        static: bool = False,
+        csv_path: Callable[[], Path] = lambda: Path(CSV_NAME),
+        on_fix: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.status = Status()
+        self._csv_path = csv_path
         self._listing = Listing(Rows(), Query())
         self._selected: list[str] = []
+        self._selected_rows = np.empty(0, np.intp)
         self._callbacks: list[Callable[[list[str]], object]] = []
-        self._loading = False
-        self._search = widgets.Text(placeholder="Search names", layout={"flex": "1 1 110px", "width": "auto"})
-        self._dropdowns = {column: widgets.Dropdown(layout={"width": "auto"}) for column in CATEGORIES}
-        self._state = widgets.Checkbox(True, description="optimizer state", indent=False, layout={"width": "auto"})
+        self._filters = Filters(self._handler(lambda: self._filter(self._listing.rows)))
+        self._filters.offer(self._listing.rows)
+        handlers = self._handler(self._sort_by), self._handler(self._picked), self._handler(self._toggle)
         self._view: StockView | PagedView
         if static:
-            self._view = StockView(self._sort_by, self._picked)
+            self._view = StockView(*handlers)
         else:
             from . import paged  # the static view has to work without anywidget
 
-            self._view = paged.PagedView(self._sort_by, self._picked)
-        self._count = widgets.Label(
-            style={"text_color": "var(--jp-ui-font-color2, gray)", "font_size": "11px"},
-            layout={"height": "20px", "align_items": "center"},
+            self._view = paged.PagedView(*handlers)
+        self._count = styled(prose(markup.muted("Preparing the table…")), "grow", "table-count")
+        self._fold = self._button("Unfold all", self._fold_all, "Fold or unfold every scope")
+        self._fix = self._button("Fix selected…", on_fix, "Choose a fix for the selected rows")
+        self._buttons = row(
+            self._fold,
+            self._button("Select all", self._select_all, "Select every row that matches the filter"),
+            self._fix,
+            self._button("Save CSV", self._save, "Save the rows as filtered and sorted, on the kernel's disk"),
+            self._button("CSV", self._download, "Download the rows as filtered and sorted", icon="download"),
         )
-        filters = [self._search, *self._dropdowns.values(), self._state]
-        for control in filters:
-            control.observe(lambda _: self._filter(), "value")
-        bar = widgets.HBox(filters, layout={"flex_flow": "row wrap"})
-        super().__init__([bar, self._view, self._count], layout={"min_width": "0"})
-        self._load(Rows())
+        style = w.HTML(f"<style>{_STYLE}</style>")
+        for hidden in (style, self._view, self._buttons):
+            set_visible(hidden, False)
+        footer = styled(row(self._count, self._buttons), "table-footer")
+        super().__init__([style, *self._filters.widgets, self._view, footer, self.status.widget])
+        styled(self, "column", "table-pane")
 
-    def show(self, table: "pd.DataFrame", owners: Mapping[str, str] | None = None) -> None:
-        """Show a `Checkpoint.table()`, keeping the sort, the selection and the filters that still apply.
+    def show(self, rows: Rows) -> None:
+        """Keeps the sort, the selection and the filters that still apply."""
+        self._filters.offer(rows)
+        self._remember(self._selected, rows)
+        self.status.clear()
+        self._filter(rows)
+        set_visible(self._view, True)
+        set_visible(self._buttons, True)
 
-        `owners` names the parameter under which to put each optimizer slot.
-        """
-        self._load(Rows(table, owners))
+    def show_stats(self, stats: Mapping[str, Stats]) -> None:
+        """Call again whenever `stats` has grown."""
+        rows, query = self._listing.rows, self._listing.query
+        flawed = rows.non_finite
+        if not len(rows) or not rows.absorb(stats):
+            return
+        if query.sort in VALUES[1:]:
+            self._list(Listing(rows, query))
+        elif query.columns == VALUES or (flawed != rows.non_finite).any():
+            self._view.reword()
+            self._show_footer()
 
     def select(self, names: Sequence[str]) -> None:
-        """Highlight rows and scroll to the first. No callback is called."""
-        self._selected = list(dict.fromkeys(names))
-        self._view.select(self._listing.positions(self._selected))
-        self._show_count()
+        """Highlight rows, and unfold and scroll to the first. No callback is called."""
+        self._remember(list(dict.fromkeys(names)), self._listing.rows)
+        if len(self._selected_rows) and (around := self._listing.folded_around(self._selected_rows[0])):
+            self._change(toggled=self._listing.query.toggled ^ around)
+        self._view.select(self._listing.positions(self._selected_rows))
+        self._show_footer()
 
     def on_select(self, callback: Callable[[list[str]], object]) -> None:
         """Call `callback(names)` when the user selects rows. The clicked row comes first."""
         self._callbacks.append(callback)
 
     def close(self) -> None:
-        _close_parts(self)
-        super().close()
+        if self.comm is not None:
+            super().close()
+            close_parts(self)
 
-    def _load(self, rows: Rows) -> None:
-        self._loading = True
-        for column, dropdown in self._dropdowns.items():
-            chosen, choices = dropdown.value, rows.choices(column)
-            options = [(printable(choice) or f"no {column}", choice) for choice in choices]
-            dropdown.options = [(f"any {column}", EVERYTHING), *options]
-            dropdown.value = chosen if len(choices) > 1 and chosen in choices else EVERYTHING
-            dropdown.layout.display = None if len(choices) > 1 else "none"
-        is_mixed = 0 < len(rows.state) < len(rows.names)
-        self._state.value = self._state.value or not is_mixed
-        self._state.layout.display = None if is_mixed else "none"
-        self._loading = False
-        self._list(rows, self._filtered())
+    def _handler(self, action: Callable[..., object]) -> Callable[..., None]:
+        def handle(*arguments: Any) -> None:
+            with ONE_AT_A_TIME, self.status.reporting():
+                action(*arguments)
 
-    def _filtered(self) -> Query:
-        equal = {column: box.value for column, box in self._dropdowns.items() if isinstance(box.value, str)}
-        return replace(self._listing.query, text=self._search.value, equal=equal, with_state=self._state.value)
+        return handle
 
-    def _filter(self) -> None:
-        if not self._loading:
-            self._list(self._listing.rows, self._filtered())
+    def _button(self, label: str, action: Callable[[], object], tooltip: str, icon: str = "") -> Any:
+        button = w.Button(description=label, tooltip=tooltip, icon=icon)
+        button.on_click(self._handler(lambda _: action()))
+        return button
+
+    def _filter(self, rows: Rows) -> None:
+        """While the pattern is bad, the last good one stays in force."""
+        before = self._listing.query
+        query = self._filters.applied_to(before)
+        try:
+            listing = Listing(rows, query)
+            self.status.clear()
+        except OptionError as error:
+            listing = Listing(rows, replace(query, text=before.text if rows is self._listing.rows else ""))
+            self.status.fail(error)
+        self._list(listing, rewind=replace(listing.query, columns=before.columns) != before)
 
     def _sort_by(self, column: str) -> None:
         """Ascending, then descending, then back to the file's order."""
         query = self._listing.query
         if query.sort != column:
-            query = replace(query, sort=column, descending=False)
+            self._change(rewind=True, sort=column, descending=False)
         else:
-            query = replace(query, sort=None if query.descending else column, descending=not query.descending)
-        self._list(self._listing.rows, query)
+            self._change(rewind=True, sort=None if query.descending else column, descending=not query.descending)
 
-    def _list(self, rows: Rows, query: Query) -> None:
-        rewind = query != self._listing.query
-        self._listing = Listing(rows, query)
-        self._view.show(self._listing, self._listing.positions(self._selected), rewind)
-        self._show_count()
+    def _toggle(self, position: int) -> None:
+        if (scope := self._listing.scope_at(position)) is not None:
+            self._change(toggled=self._listing.query.toggled ^ {scope})
+
+    def _fold_all(self) -> None:
+        self._change(rewind=True, folded=not self._listing.query.folded, toggled=frozenset())
+
+    def _change(self, rewind: bool = False, **changes: Any) -> None:
+        self._list(Listing(self._listing.rows, replace(self._listing.query, **changes)), rewind)
+
+    def _list(self, listing: Listing, rewind: bool = False) -> None:
+        self._listing = listing
+        self._view.show(listing, listing.positions(self._selected_rows), rewind)
+        self._show_footer()
+
+    def _remember(self, names: list[str], rows: Rows) -> None:
+        """Names outlive a new table, and rows do not."""
+        self._selected = names
+        self._selected_rows = np.array([rows.row_of[name] for name in names if name in rows.row_of], np.intp)
 
     def _picked(self, positions: list[int]) -> None:
-        self._selected = self._listing.names(positions)
-        self._show_count()
+        self._choose(self._listing.rows_at(positions))
+
+    def _select_all(self) -> None:
+        matches = self._listing.matches()
+        self._view.select(self._listing.positions(np.array(matches, np.intp)), reveal=False)
+        self._choose(matches)
+
+    def _choose(self, rows: list[int]) -> None:
+        names = self._listing.rows.names
+        self._selected, self._selected_rows = [names[row] for row in rows], np.array(rows, np.intp)
+        self._show_footer()
         for callback in self._callbacks:
             callback(list(self._selected))
 
-    def _show_count(self) -> None:
-        listing = self._listing
-        total, visible = len(listing.rows.names), len(listing.positions(self._selected))
-        parts = [counted(total, "tensor")]
-        if len(listing) < total:
-            parts[0] = f"{len(listing):,} of {parts[0]}"
-            if hidden := len(set(self._selected).intersection(listing.rows.names)) - visible:
-                parts.append(f"{counted(hidden, 'selected row')} hidden by the filter")
-        if visible > 1:
-            parts.append(f"{visible:,} selected")
-        self._count.value = " · ".join(parts)
+    def _save(self) -> None:
+        save_csv(self._listing, path := self._csv_path())
+        self.status.say(f"Saved {counted(self._listing.count, 'row')} as {short_path(path)}.", "safe")
 
+    def _download(self) -> None:
+        self._view.download(CSV_NAME, as_csv(self._listing))
 
-def _close_parts(widget: widgets.Widget) -> None:
-    for part in (*getattr(widget, "children", ()), getattr(widget, "layout", None), getattr(widget, "style", None)):
-        if part is not None:
-            _close_parts(part)
-            part.close()
+    def _show_footer(self) -> None:
+        listing, total = self._listing, len(self._listing.rows)
+        matching = listing.count_matching(self._selected_rows)
+        parts = [f"{listing.count:,} of " * (listing.count < total) + counted(total, "tensor")]
+        if hidden := len(self._selected_rows) - matching:
+            parts.append(f"{counted(hidden, 'selected row')} hidden by the filter")
+        if matching > 1:
+            parts.append(f"{matching:,} selected")
+        flawed = int(listing.rows.non_finite.sum())
+        badge = markup.badge(f"{flawed:,} with NaN/inf", "error") if flawed else ""
+        self._count.value = f"{markup.muted(' · '.join(parts))} {badge}"
+        self._fix.disabled = not len(self._selected_rows)
+        self._fold.description = "Unfold all" if listing.query.folded else "Fold all"
+        set_visible(self._fold, listing.query.grouped)

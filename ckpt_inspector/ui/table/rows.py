@@ -1,133 +1,162 @@
-"""Filtering, ordering and wording of the table's rows, apart from any widget."""
+"""The tensors as columns to filter and sort by, and the wording of their cells."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from math import prod
-from typing import TYPE_CHECKING, Any
+from math import nan, prod
+from typing import Any
 
-from ...analysis.nesting import nest
+import numpy as np
+from numpy.typing import NDArray
+
+from ...analysis.nesting import slot_owners
+from ...analysis.stats import Stats, has_stats
+from ...core.tensor import Tensor
 from ...core.text import format_bytes, printable
 from ..dimensions import compact
+from . import search
+from .scopes import Scopes
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-COLUMNS = ("name", "shape", "dtype", "stype", "collection", "size")
-CATEGORIES = ("dtype", "stype", "collection")
+STORAGE = ("name", "shape", "dtype", "stype", "collection", "size")
+VALUES = ("name", "min", "max", "mean", "std", "zeros", "NaN/inf")
+CATEGORIES = ("dtype", "stype", "collection", "role")
 NOT_STORED = "not stored"
-DIGITS = re.compile(r"[0-9]+")
-
-
-@dataclass(frozen=True)
-class Query:
-    """Every word of `text` must be in the name. With no `sort`, rows keep the file's order."""
-
-    text: str = ""
-    equal: Mapping[str, str] = field(default_factory=dict)
-    sort: str | None = None
-    descending: bool = False
-    with_state: bool = True
+NO_OWNER = -1
+_FIGURE_WIDTHS = (9, 9, 9, 8, 6, 8)
+_DIGITS = re.compile(r"[0-9]+")
 
 
 class Rows:
-    """The columns of `Checkpoint.table()` as lists, with None for whatever is missing.
+    """A row is a tensor's position in the file. Whole columns are arrays, so that a click on 100,000 rows is quick."""
 
-    `owners` names the parameter of each optimizer slot.
-    """
+    def __init__(self, tensors: Iterable[Tensor] = ()) -> None:
+        self.tensors = list(tensors)
+        self.names = [tensor.name for tensor in self.tensors]
+        self.row_of = {name: row for row, name in enumerate(self.names)}
+        self.stats: Mapping[str, Stats] = {}
+        self.choices: dict[str, list[str]] = {}  # the distinct values of each category, with "" for a missing one
+        self._codes: dict[str, NDArray[Any]] = {}
+        for column in CATEGORIES:
+            values = [getattr(tensor, column) or "" for tensor in self.tensors]
+            self.choices[column] = sorted(set(values), key=_natural)
+            code_of = {choice: code for code, choice in enumerate(self.choices[column])}
+            self._codes[column] = np.array([code_of[value] for value in values], np.intp)
+        self.sizes = self._column(lambda tensor: tensor.nbytes if tensor.stored else None)
+        self.owners = np.full(len(self), NO_OWNER)  # the parameter of each optimizer slot
+        owners = slot_owners(self.tensors)
+        for slot, owner in owners.items():
+            if owner in self.row_of and owner not in owners:
+                self.owners[self.row_of[slot]] = self.row_of[owner]
+        shapes = map(_shape_text, {tensor.shape for tensor in self.tensors})
+        texts = [self.names, shapes, *(self.choices[column] for column in STORAGE[2:-1]), [NOT_STORED]]
+        self._storage_widths = [max(map(len, column), default=0) for column in texts]
+        self._figures = np.full((len(self), len(VALUES) - 1), nan)
+        self._absorbed = 0
+        self._found: tuple[str, NDArray[np.bool_]] = "", np.ones(len(self), bool)
 
-    def __init__(self, table: "pd.DataFrame | None" = None, owners: Mapping[str, str] | None = None) -> None:
-        self.columns = {column: _column(table, "nbytes" if column == "size" else column) for column in COLUMNS}
-        self.stored: list[bool] = _column(table, "stored")
-        self.names: list[str] = self.columns["name"]
-        self.state = {row for row, role in enumerate(_column(table, "role")) if role == "optimizer"}
-        row_of = {name: row for row, name in enumerate(self.names)} if owners else {}
-        self.owners = {row_of[slot]: row_of[owner] for slot, owner in (owners or {}).items() if owner in row_of}
-        self._orders: dict[tuple[str | None, bool], list[int]] = {}
+    def __len__(self) -> int:
+        return len(self.tensors)
 
-    def choices(self, column: str) -> list[str]:
-        """The distinct values of a column, with "" for a missing one."""
-        return sorted({value or "" for value in self.columns[column]}, key=_natural)
+    def warm_up(self) -> None:
+        """Work out what the first search, sort and grouping would wait for. Any thread may call it."""
+        _ = self._searchable, self._name_ranks, self._element_counts, self.scopes
 
-    def cells(self, row: int) -> list[str]:
-        name, shape, *categories, nbytes = (self.columns[column][row] for column in COLUMNS)
-        size = format_bytes(nbytes or 0) if self.stored[row] else NOT_STORED
-        return [printable(name), _shape_text(shape), *(printable(value or "") for value in categories), size]
+    def absorb(self, stats: Mapping[str, Stats]) -> bool:
+        """Take in statistics, to which another thread may be adding, and say whether any were new."""
+        is_other = stats is not self.stats
+        if is_other:
+            self.stats, self._absorbed, self._figures[:] = stats, 0, nan
+        new = list(stats)[self._absorbed :]
+        self._absorbed += len(new)
+        if known := {self.row_of[name]: stats[name] for name in new if name in self.row_of}:
+            figures = [(s.min, s.max, s.mean, s.std, s.zeros / (s.count or 1), s.nan + s.inf) for s in known.values()]
+            self._figures[list(known)] = figures
+        return is_other or bool(known)
+
+    @property
+    def non_finite(self) -> NDArray[np.bool_]:
+        return self._figures[:, -1] > 0
 
     @cached_property
-    def widths(self) -> list[int]:
-        """The most characters in each column, over all rows, so that columns stay put while scrolling."""
-        texts = [self.names, map(_shape_text, set(self.columns["shape"])), *map(self.choices, CATEGORIES)]
-        return [*(max(map(len, column), default=0) for column in texts), len(NOT_STORED)]
+    def scopes(self) -> Scopes:
+        """An optimizer slot is in the scope of its parameter."""
+        return Scopes([self.names[row if owner == NO_OWNER else owner] for row, owner in enumerate(self.owners)])
 
-    def matching(self, query: Query) -> list[int]:
-        rows = self._ordered(query.sort, query.descending)
-        if not query.with_state:
-            rows = [row for row in rows if row not in self.state]
-        for column, wanted in query.equal.items():
-            values = self.columns[column]
-            rows = [row for row in rows if (values[row] or "") == wanted]
-        for word in query.text.casefold().split():
-            rows = [row for row in rows if word in self._searchable[row]]
-        return rows
+    def having(self, column: str, value: str) -> NDArray[np.bool_]:
+        choices = self.choices[column]
+        return np.asarray(self._codes[column] == (choices.index(value) if value in choices else -1))
+
+    def found(self, text: str) -> NDArray[np.bool_]:
+        """Raises OptionError for a bad pattern."""
+        if text != self._found[0]:
+            mask = np.zeros(len(self), bool)
+            mask[search.matching(self._searchable, text)] = True
+            self._found = text, mask
+        return self._found[1]
+
+    def keys(self, column: str) -> NDArray[Any]:
+        """Numbers that sort as the column does, with NaN for what is missing."""
+        if column == "name":
+            return self._name_ranks
+        if column in VALUES:
+            return self._figures[:, VALUES.index(column) - 1]
+        if column in CATEGORIES:
+            return np.where(self.having(column, ""), nan, self._codes[column])
+        return self.sizes if column == "size" else self._element_counts
+
+    def widths(self, columns: tuple[str, ...]) -> list[int]:
+        """The most characters in each column, over all rows, so that columns stay put while scrolling."""
+        return self._storage_widths if columns == STORAGE else [self._storage_widths[0], *_FIGURE_WIDTHS]
+
+    def cells(self, row: int, columns: tuple[str, ...]) -> list[str]:
+        tensor = self.tensors[row]
+        if columns == STORAGE:
+            size = format_bytes(tensor.nbytes or 0) if tensor.stored else NOT_STORED
+            categories = (printable(getattr(tensor, column) or "") for column in STORAGE[2:-1])
+            return [printable(tensor.name), _shape_text(tensor.shape), *categories, size]
+        if stats := self.stats.get(tensor.name):
+            moments = map(_figure, (stats.min, stats.max, stats.mean, stats.std))
+            return [printable(tensor.name), *moments, _share(stats.zeros, stats.count), f"{stats.nan + stats.inf:,}"]
+        return [printable(tensor.name), *["…" if has_stats(tensor) else ""] * (len(VALUES) - 1)]
+
+    def _column(self, value: Callable[[Tensor], int | None]) -> NDArray[np.float64]:
+        # A damaged file can declare a size that no float holds.
+        return np.array([nan if n is None else min(n, 1e300) for n in map(value, self.tensors)], np.float64)
 
     @cached_property
     def _searchable(self) -> list[str]:
-        return [printable(name).casefold() for name in self.names]
-
-    def _ordered(self, column: str | None, descending: bool) -> list[int]:
-        """Ties keep the file's order, and missing values come last either way."""
-        if column is None:
-            return list(range(len(self.names)))
-        if (column, descending) not in self._orders:
-            values = self.columns[column]
-            key: Any = {"shape": prod, "size": int}.get(column, _natural)
-            keys = {value: key(value) for value in set(values) - {None}}
-            known = [row for row, value in enumerate(values) if value is not None]
-            known.sort(key=lambda row: keys[values[row]], reverse=descending)
-            self._orders[column, descending] = known + [row for row, value in enumerate(values) if value is None]
-        return self._orders[column, descending]
-
-
-class Listing:
-    """What a view shows: the rows that match a query, each slot under its parameter, addressed by position."""
-
-    def __init__(self, rows: Rows, query: Query) -> None:
-        self.rows = rows
-        self.query = query
-        self._order, self._nested = nest(rows.matching(query), rows.owners)
-
-    def __len__(self) -> int:
-        return len(self._order)
-
-    def page(self, start: int, stop: int) -> list[tuple[list[str], bool, bool]]:
-        """Each row's cells, whether it is stored, and whether it is indented."""
-        return [(self.rows.cells(row), self.rows.stored[row], row in self._nested) for row in self._order[start:stop]]
-
-    def names(self, positions: Sequence[int]) -> list[str]:
-        return [self.rows.names[self._order[position]] for position in positions]
-
-    def positions(self, names: Sequence[str]) -> list[int]:
-        """Where those of `names` that are listed stand."""
-        return [self._positions[name] for name in names if name in self._positions]
+        return [printable(name).lower() for name in self.names]
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {self.rows.names[row]: position for position, row in enumerate(self._order)}
+    def _element_counts(self) -> NDArray[np.float64]:
+        return self._column(lambda tensor: None if tensor.shape is None else prod(tensor.shape))
 
-
-def _column(table: "pd.DataFrame | None", column: str) -> list[Any]:
-    if table is None:
-        return []
-    values = table[column]
-    return [None if missing else value for value, missing in zip(values.tolist(), values.isna().tolist(), strict=True)]
+    @cached_property
+    def _name_ranks(self) -> NDArray[np.intp]:
+        keys = list(map(_natural, self.names))
+        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
 
 
 def _shape_text(shape: tuple[int, ...] | None) -> str:
     return "?" if shape is None else compact(shape)
 
 
+def _figure(value: float) -> str:
+    if value != value:  # no finite value to take it over
+        return "none"
+    if isinstance(value, int) and abs(value) < 10**7:
+        return str(value)
+    return re.sub(r"e\+?(-?)0?", r"e\1", f"{value:.3g}")
+
+
+def _share(part: int, whole: int) -> str:
+    """Never rounded to none or to all."""
+    if part in (0, whole):
+        return "100%" if part else "0"
+    percent = round(100 * part / whole)
+    return "<1%" if percent == 0 else ">99%" if percent == 100 else f"{percent}%"
+
+
 def _natural(text: str) -> str:
     """A key that puts layer2 before layer10: each number is led by its length."""
-    return DIGITS.sub(lambda match: f"{len(digits := match[0].lstrip('0')):04}{digits}", text.casefold())
+    return _DIGITS.sub(lambda match: f"{len(digits := match[0].lstrip('0')):04}{digits}", text.casefold())

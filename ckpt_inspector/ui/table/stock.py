@@ -1,15 +1,20 @@
 """The table in stock widgets: a list of fixed-width lines under a row of sort buttons, a page at a time."""
 
+import base64
 from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as widgets
 
 from ...display import SLOT_MARK
-from .rows import COLUMNS, Listing, Query, Rows
+from .. import markup
+from ..controls import prose, set_visible
+from .listing import Line, Listing, Query
+from .rows import VALUES, Rows
 
 PAGE_ROWS = 15  # all in sight at once: a stock list cannot be scrolled to a selected row
 LINE_CHARACTERS = 76
+SIGNS = {"slot": SLOT_MARK, "folded": "▸ ", "unfolded": "▾ ", "flawed": "! "}
 STYLE = """<style>
 .ckpt-stock-table :is(select, option, .ckpt-stock-head button) {
   font: 11px/1.5 var(--jp-code-font-family, monospace) !important;
@@ -22,15 +27,19 @@ STYLE = """<style>
 
 
 class StockView(widgets.VBox):  # type: ignore[misc]
-    def __init__(self, on_sort: Callable[[str], None], on_pick: Callable[[list[int]], None]) -> None:
-        self._on_pick = on_pick
+    def __init__(
+        self, on_sort: Callable[[str], None], on_pick: Callable[[list[int]], None], on_fold: Callable[[int], None]
+    ) -> None:
+        self._on_pick, self._on_fold = on_pick, on_fold
         self._listing = Listing(Rows(), Query())
         self._positions: list[int] = []
         self._page = 0
         self._drawing = False
-        self._headers = [widgets.Button(tooltip=f"Sort by {column}", layout={"flex": "none"}) for column in COLUMNS]
-        for column, header in zip(COLUMNS, self._headers, strict=True):
-            header.on_click(lambda _, column=column: on_sort(column))
+        self._headers = [widgets.Button(layout={"flex": "none"}) for _ in VALUES]
+        for index, header in enumerate(self._headers):
+            header.on_click(lambda _, index=index: on_sort(self._listing.query.columns[index]))
+        self._link = prose()
+        set_visible(self._link, False)
         self._lines = widgets.SelectMultiple(layout={"width": "auto"})
         self._lines.observe(self._picked, "value")
         self._previous = widgets.Button(description="Previous", layout={"width": "auto"})
@@ -40,28 +49,43 @@ class StockView(widgets.VBox):  # type: ignore[misc]
         self._range = widgets.Label()
         self._pager = widgets.HBox([self._previous, self._next, self._range])
         head = widgets.HBox(self._headers).add_class("ckpt-stock-head")
-        super().__init__([widgets.HTML(STYLE, layout={"display": "none"}), head, self._lines, self._pager])
+        style = widgets.HTML(STYLE, layout={"display": "none"})
+        super().__init__([style, head, self._lines, self._pager, self._link])
         self.add_class("ckpt-stock-table")
 
     def show(self, listing: Listing, positions: list[int], rewind: bool) -> None:
         self._listing, self._positions = listing, positions
+        self._link.value = ""  # it holds the rows as they were
+        set_visible(self._link, False)
         self._draw(0 if rewind else self._page)
 
-    def select(self, positions: list[int]) -> None:
+    def reword(self) -> None:
+        self._draw(self._page)
+
+    def select(self, positions: list[int], reveal: bool = True) -> None:
         self._positions = positions
-        self._draw(positions[0] // PAGE_ROWS if positions else self._page)
+        self._draw(positions[0] // PAGE_ROWS if positions and reveal else self._page)
+
+    def download(self, name: str, content: bytes) -> None:
+        address, name = f"data:text/csv;base64,{base64.b64encode(content).decode('ascii')}", markup.text(name)
+        self._link.value = f'<a download="{name}" href="{address}">Save {name}</a>'
+        set_visible(self._link, True)
 
     def _draw(self, page: int) -> None:
         listing, query = self._listing, self._listing.query
         self._page = max(0, min(page, (len(listing) - 1) // PAGE_ROWS))
         start = self._page * PAGE_ROWS
         stop = min(start + PAGE_ROWS, len(listing))
-        widths = [max(width, len(column) + 1) for column, width in zip(COLUMNS, listing.rows.widths, strict=True)]
+        columns = query.columns
+        widths = [max(width, len(name) + 1) for name, width in zip(columns, listing.rows.widths(columns), strict=True)]
         widths[0] = max(16, LINE_CHARACTERS - sum(width + 1 for width in widths[1:]))
-        for column, header, width in zip(COLUMNS, self._headers, widths, strict=True):
+        for index, header in enumerate(self._headers):
+            set_visible(header, index < len(columns))
+        for column, header, width in zip(columns, self._headers, widths, strict=False):
+            header.tooltip = f"Sort by {column}"
             header.description = column + ("" if column != query.sort else "↓" if query.descending else "↑")
             header.layout.width = f"{width + 1}ch"
-        lines = [_line(cells, widths, SLOT_MARK * is_nested) for cells, _, is_nested in listing.page(start, stop)]
+        lines = [_text(line, widths) for line in listing.page(start, stop)]
         self._drawing = True
         if (options := tuple(zip(lines, range(start, stop), strict=True))) != self._lines.options:
             self._lines.options = options
@@ -73,14 +97,21 @@ class StockView(widgets.VBox):  # type: ignore[misc]
         self._range.value = f"rows {start + 1:,} to {stop:,}"
 
     def _picked(self, change: Any) -> None:
-        if not self._drawing:
+        if self._drawing:
+            return
+        if len(change["new"]) == 1 and self._listing.scope_at(change["new"][0]) is not None:
+            self._on_fold(change["new"][0])
+        else:
             # A list reports its rows from the top; the clicked one is among those that were not selected before.
             self._positions = sorted(change["new"], key=lambda position: position in change["old"])
             self._on_pick(self._positions)
 
 
-def _line(cells: list[str], widths: list[int], indent: str) -> str:
-    return indent + " ".join(map(_fitted, cells, [widths[0] - len(indent), *widths[1:]]))
+def _text(line: Line, widths: list[int]) -> str:
+    lead = "  " * line.depth + "".join(SIGNS.get(mark, "") for mark in line.marks.split())
+    if "folded" in line.marks:
+        widths = [LINE_CHARACTERS - 18 - widths[-1], 16, widths[-1]]
+    return lead + " ".join(map(_fitted, line.cells, [max(8, widths[0] - len(lead)), *widths[1:]]))
 
 
 def _fitted(text: str, width: int) -> str:
