@@ -52,7 +52,8 @@ def grid(matrix: Matrix, most_rows: int, most_columns: int) -> Grid:
         np.add.at(squares, places, np.square(values / (scale or 1)))
 
     size = down, across
-    seen = np.outer(*map(_spans, shape, cell)) if matrix.is_sparse else stored.reshape(size).astype(np.float64)
+    areas = np.outer(_spans(height, cell[0]), _spans(width, cell[1]))
+    seen = areas if matrix.is_sparse else stored.reshape(size).astype(np.float64)
     peak = np.where(high >= -low, high, low)
     counts = (each.reshape(size) for each in (stored - zeros, nan, inf))
     return Grid(shape, cell, peak.reshape(size), squares.reshape(size), scale, seen, *counts)

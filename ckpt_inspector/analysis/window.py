@@ -18,7 +18,7 @@ def window(tensor: Tensor, corner: Sequence[int], extent: Sequence[int]) -> NDAr
     data, shape, dtype = tensor.parts()
     spans = [range(size)[start : start + count] for size, start, count in zip(shape, corner, extent, strict=True)]
     if isinstance(data, Encoded) or not shape:
-        return tensor.array()[(*(slice(span.start, span.stop) for span in spans), ...)]
+        return np.asarray(tensor.array()[tuple(slice(span.start, span.stop) for span in spans)])
     # The whole axes at the end lie in one run with the last axis that is cut.
     cut = max((axis for axis, span in enumerate(spans) if len(span) < shape[axis]), default=0)
     source, length = tensor.dense(), prod(map(len, spans[cut:]))

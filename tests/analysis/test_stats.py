@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from ckpt_inspector.analysis import values as values_module
 from ckpt_inspector.analysis.histogram import histogram
-from ckpt_inspector.analysis.pattern import MAX_CELLS, pattern
 from ckpt_inspector.analysis.stats import tensor_stats, value_stats
 from ckpt_inspector.analysis.values import Values
 from ckpt_inspector.core import progress
@@ -114,16 +113,3 @@ def test_histograms_agree_with_numpy():
     assert histogram_of(tensor_of(floats)).counts.tolist() == np.histogram(floats, 64)[0].tolist()
     assert histogram_of(tensor_of([-1, -1, 2])).counts.tolist() == [2, 0, 0, 1]
     assert histogram_of(tensor_of(np.arange(-128, 128, dtype=np.int8))).counts.tolist() == [4] * 64
-
-
-@pytest.mark.parametrize("stype", ["csr", "row_sparse"])
-def test_a_small_pattern_is_exact(stype):
-    array = np.array([[0, 0, 0], [2, 0, np.nan], [0, -1, 0]], np.float16)
-    found = pattern(*tensor_of(array, stype).parts())
-    assert not found.binned and np.array_equal(found.counts.toarray(), array != 0)
-
-
-def test_a_large_pattern_is_binned():
-    found = pattern(*row_sparse((10**12, 2), [0, 1, 10**12 - 1], [1, 0, 1, 0, 0, 1]).parts())
-    assert found.binned and found.counts.shape == (MAX_CELLS, 2)
-    assert dict(found.counts.todok()) == {(0, 0): 2, (MAX_CELLS - 1, 1): 1}

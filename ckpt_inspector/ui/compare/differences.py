@@ -49,7 +49,7 @@ class DifferencesPane(Pane):
         self._search = self.on_change(w.Text(placeholder="Filter by name"), lambda: self.refresh(self._fill_list))
         self._list = self.on_change(w.Select(rows=12), self._pick)
         self._log = self.on_change(checkbox("Log scale"), self._show_picked)
-        self._image = w.Image(format="png", tooltip="Histograms of the tensor here and there")
+        self._image = w.Image(format="png")
         head = styled(prose(markup.muted(_line("max_abs_diff", "status", "name"))), "list-head")
         controls = row(self._order, styled(self._search, "grow"))
         listing = styled(column(controls, styled(column(head, self._list), "list"), self._range), "half")

@@ -44,7 +44,7 @@ class RunPane(Pane):
             self.button("Cancel", self._show_step),
         )
         self._relative = checkbox("Relative", tooltip="Divide each tensor's norm by its first")
-        self._image = w.Image(format="png", tooltip="The norm of each tensor at each step")
+        self._image = w.Image(format="png")
         beside = column(self._verdict, self._key, self.on_change(self._relative, self._draw))
         self._plot = styled(row(styled(column(self._image), "half"), styled(beside, "half")), "sides")
         measure = self.button("Plot norms", self._measure, tooltip="Reads every checkpoint of the run")

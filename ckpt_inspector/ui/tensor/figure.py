@@ -85,5 +85,5 @@ def mark(axes: Axes, kind: str, x: ArrayLike, y: ArrayLike) -> None:
     """NaN and infinity differ in form as well as colour."""
     marker, colour = {"nan": ("X", NAN), "inf": ("D", INF)}[kind]
     if np.size(x):
-        size = 6.5 if kind == "nan" else 5
-        axes.plot(x, y, marker, color=colour, markersize=size, markeredgewidth=0, clip_on=False, zorder=5)
+        size = 7.5 if kind == "nan" else 5.5
+        axes.plot(x, y, marker, color=colour, markersize=size, mec="white", mew=0.5, clip_on=False, zorder=5)

@@ -15,7 +15,7 @@ from ...core import progress
 from ...core.tensor import Tensor
 from ...core.text import format_bytes
 from ...worker import ONE_AT_A_TIME
-from ..controls import checkbox, close_parts, column, prose, row, set_visible, styled
+from ..controls import checkbox, close_parts, close_tree, column, prose, row, set_visible, styled
 from ..status import Status
 from . import wording
 from .palette import WIDTH_PX
@@ -45,7 +45,8 @@ class TensorPane(w.VBox):  # type: ignore[misc]
         self._find = self._button("Next NaN or inf", self._find_next)
         self._read_all = self._button("Read all", self._read_whole)
         self._images = [w.Image(format="png") for _ in range(2)]
-        self._picture = styled(column(styled(row(*self._images), "plots"), self._table, self._note), "picture")
+        self._plots = styled(row(), "plots")
+        self._picture = styled(column(self._plots, self._table, self._note), "picture")
         options = styled(row(self._log, self._sliced, self._position, self._find, self._read_all), "options")
         self._body = column(self._chooser, options, self._picture)
         style = w.HTML(f"<style>{_STYLE}</style>")
@@ -63,6 +64,8 @@ class TensorPane(w.VBox):  # type: ignore[misc]
                 self._request = None
                 super().close()
                 close_parts(self)
+                for image in self._images:
+                    close_tree(image)
 
     def _act(self, action: Callable[[], object]) -> None:
         with ONE_AT_A_TIME:
@@ -163,11 +166,9 @@ class TensorPane(w.VBox):  # type: ignore[misc]
         self._picture.remove_class("ckpt-stale")
 
     def _show_picture(self, request: Request, picture: Picture) -> None:
-        for place, image in enumerate(self._images):
-            if place < len(picture.images):
-                image.value, image.tooltip = picture.images[place], self._chooser.value
-                image.layout.width = f"{WIDTH_PX // len(picture.images)}px"
-            set_visible(image, place < len(picture.images))
+        for image, png in zip(self._images, picture.images, strict=False):
+            image.value, image.layout.width = png, f"{WIDTH_PX // len(picture.images)}px"
+        self._plots.children = self._images[: len(picture.images)]
         notes, stats = list(picture.notes), request.stats
         if picture.images and (request.tensor.dtype or "").startswith("complex"):
             notes.append("Complex values are shown by magnitude.")

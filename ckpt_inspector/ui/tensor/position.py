@@ -1,6 +1,7 @@
 """A field for each axis of a tensor, to move a view along it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import ipywidgets as w
 
@@ -8,6 +9,8 @@ from ..controls import set_visible, styled
 
 
 class Position(w.HBox):  # type: ignore[misc]
+    children: tuple[Any, ...]
+
     def __init__(self, on_move: Callable[[], object]) -> None:
         super().__init__()
         styled(self, "row", "position")
