@@ -193,7 +193,7 @@ def test_errors_are_shown_in_place_and_in_the_text_form(inspect, monkeypatch):
     inspector = inspect("<absent>.params", target="nonsense")
     assert "&lt;absent&gt;.params: there is no such file" in shown(inspector)
     assert re.search("no such file.*unknown framework", inspector._repr_mimebundle_()["text/plain"], re.S)
-    monkeypatch.setattr(ci.Checkpoint, "table", failing(ZeroDivisionError("oops")))
+    monkeypatch.setattr(explorer.TablePane, "show", failing(ZeroDivisionError("oops")))
     inspector = inspect()
     assert "Unexpected ZeroDivisionError: oops" in shown(pane(inspector, "explorer"))
     assert "row_sparse" in inspector._repr_mimebundle_()["text/plain"]
