@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from . import diagnosis, display, exporting, loading, rules
+from . import arrays, converting, diagnosis, display, exporting, loading, rules
 from .analysis import table
 from .analysis.stats import all_stats
 from .core.bulk import in_bulk
@@ -42,11 +42,14 @@ class Applied:
     losses: tuple[str, ...]
 
 
-def load(path: PathLike, **options: Any) -> "Checkpoint":
+def load(path: PathLike | Mapping[str, Any], **options: Any) -> "Checkpoint":
     """Open a checkpoint from any member file, a prefix, a folder or an archive, reading headers only.
 
-    `options` tell a format what its file does not say about itself.
+    `options` tell a format what its file does not say about itself. A dictionary of arrays opens too.
     """
+    if isinstance(path, Mapping):
+        checked_options((), options)
+        return Checkpoint(*arrays.open_arrays(path))
     with in_bulk():
         return Checkpoint(*loading.open_path(path, options))
 
@@ -244,13 +247,21 @@ class Checkpoint:
     def export(self, path: PathLike, format: str | None = None, *, overwrite: bool = False) -> ExportReport:
         """Write every member, under its own name and in its own format, into a new or empty folder.
 
-        With a `format`, convert the tensors into the one file `path` instead.
+        With a `format`, or a suffix that implies one, convert the tensors into the one file `path` instead.
         """
         changes = [change for applied in self._history for change in applied.changes]
         losses = [loss for applied in self._history for loss in applied.losses]
-        if format is not None:
+        if (format := self.format_for(path) if format is None else format) is not None:
             return exporting.export_as(format, self._origin, self._contents, Path(path), changes, losses, overwrite)
         return exporting.export(self._origin, self._contents, Path(path), changes, losses, overwrite)
+
+    def format_for(self, path: PathLike) -> str | None:
+        """The format that the suffix of `path` implies for an export, if any."""
+        return converting.implied_format(Path(path).expanduser(), self._origin.format)
+
+    def conversion_losses(self, format: str) -> list[str]:
+        """What a conversion could not carry. Nothing is written."""
+        return converting.convert(self._contents, format, self.name).losses
 
     def __repr__(self) -> str:
         return display.as_text(self.name, self.summary(), self._contents.rows, self.diagnose())
@@ -275,6 +286,8 @@ class Checkpoint:
         if remedy is None:
             raise OptionError(f"{self.name}: there is no fix {fix!r} for it. {suggestion(str(fix), self.remedies)}")
         try:
+            models = [option.name for option in remedy.options if option.kind == "checkpoint"]
+            options = {n: load(v) if n in models and isinstance(v, Mapping) else v for n, v in options.items()}
             as_data = {name: value.path if isinstance(value, Checkpoint) else value for name, value in options.items()}
             recorded = checked_options(remedy.options, as_data)
             arguments = {option.name: recorded.get(option.name, option.default) for option in remedy.options}

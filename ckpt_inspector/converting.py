@@ -1,45 +1,70 @@
 """Puts the tensors of a checkpoint into another format, and says what cannot be carried."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .core.contents import Contents
-from .core.conversion import Converter
 from .core.errors import ExportError, OptionError
 from .core.format import Format
-from .core.tensor import Tensor
+from .core.tensor import Quantised, Tensor
 from .core.text import listed, suggestion
 from .formats import FORMATS
 
 CONVERTERS = {converter.name: (format, converter) for format in FORMATS for converter in format.converters}
 
+_MOST_LISTED = 12
+
 
 class Converted(NamedTuple):
+    """`dangers` are the losses that would change results without an error."""
+
     format: Format
     contents: Contents[Any]
     losses: list[str]
+    dangers: list[str]
 
 
-def converter_named(name: str, file: str) -> tuple[Format, Converter]:
-    if not isinstance(name, str) or name not in CONVERTERS:
-        raise OptionError(f"{file}: there is no format {name!r} to convert to. {suggestion(str(name), CONVERTERS)}")
-    return CONVERTERS[name]
+def implied_format(path: Path, own: Format) -> str | None:
+    """The format that a file name stands for. Where several share a suffix, the checkpoint's own comes first."""
+    names = [name for name, (_, converter) in CONVERTERS.items() if path.suffix.lower() in converter.suffixes]
+    return None if path.is_dir() else max(names, key=lambda name: CONVERTERS[name][0] is own, default=None)
 
 
 def convert(contents: Contents[Any], name: str, file_name: str) -> Converted:
-    """Reads no values."""
-    format, converter = converter_named(name, contents.name)
-    stored = [row for row in contents.rows if row.stored]
-    carried = {row.name: row for row in stored if converter.accepts(row.dtype or "")}
-    if not carried:
+    """Reads no values, other than the few that `Contents.conversion_dangers` needs."""
+    if not isinstance(name, str) or name not in CONVERTERS:
+        raise OptionError(
+            f"{contents.name}: there is no format {name!r} to convert to. {suggestion(str(name), CONVERTERS)}"
+        )
+    format, converter = CONVERTERS[name]
+    stored = {tensor.name: tensor for tensor in contents.tensors if tensor.stored}
+    plain = [tensor for tensor in map(_plain, stored.values()) if converter.accepts(tensor.dtype or "")]
+    if not plain:
         raise ExportError(f"{contents.name}: it has no stored tensor that {converter.title} can hold.")
-    left_out = {
-        "whose values are not in the checkpoint": [row.name for row in contents.missing],
-        f"of types that {converter.title} lacks": [row.name for row in stored if row.name not in carried],
+    result = converter.contents(file_name, plain)
+    carried = {tensor.name: made for tensor, made in zip(plain, result.tensors, strict=True)}
+    lost = {
+        "The tensors {}, whose values are not in the checkpoint.": [row.name for row in contents.missing],
+        f"The tensors {{}}, of types that {converter.title} lacks.": [n for n in stored if n not in carried],
+        "The optimizer state {}.": [row.name for row in contents.rows if row.stored and row.name not in stored],
+        "The sparse storage of {}, which are now dense.": [n for n in carried if stored[n].stype != "default"],
+        "The quantisation of {}, which are now float32.": [n for n in carried if isinstance(stored[n].data, Quantised)],
+        "The shared storage of {}, which are now copies.": [n for n in contents.tied if n in carried],
+        "The empty shape of the scalars {}, which is now (1,).": [
+            n for n, t in carried.items() if t.shape != stored[n].shape
+        ],
     }
-    losses = [f"The tensors {listed(names, 12)}, {reason}." for reason, names in left_out.items() if names]
-    if sparse := [row.name for row in carried.values() if row.stype != "default"]:
-        losses.append(f"The sparse storage of {listed(sparse, 12)}, which are now dense.")
-    if contents.graph or any(row.collection for row in stored):
-        losses.append("The graph and the collections: only names and values are converted.")
-    tensors = [Tensor(name=row.name, shape=row.shape, dtype=row.dtype, data=row.dense()) for row in carried.values()]
-    return Converted(format, converter.contents(file_name, tensors), losses)
+    losses = [text.format(listed(names, _MOST_LISTED)) for text, names in lost.items() if names]
+    dangers = contents.conversion_dangers()
+    losses += [
+        *result.export_losses(),
+        *dangers,
+        "All but the tensors' names and values: any graph, collections or metadata.",
+    ]
+    return Converted(format, result, losses, dangers)
+
+
+def _plain(tensor: Tensor) -> Tensor:
+    if isinstance(tensor.data, Quantised):
+        return Tensor(name=tensor.name, shape=tensor.shape, dtype="float32", data=tensor.data.floats)
+    return Tensor(name=tensor.name, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense())

@@ -52,8 +52,12 @@ def explain(error: str, checkpoint_name: str = "") -> list[Finding]:
     return [Finding("known-error", "info", absent + " ".join(meanings), snippet="".join(meanings.values()))]
 
 
+def _one_line(error: str) -> str:
+    return " ".join(_COLOUR_CODES.sub("", error).split())
+
+
 def _symptoms(checks: Sequence[Check[Any]], error: str) -> Iterator[tuple[Check[Any], Symptom, str]]:
-    text = " ".join(_COLOUR_CODES.sub("", error).split())
+    text = _one_line(error)
     for check in checks:
         for symptom in check.symptoms:
             if match := re.search(symptom.pattern, text):
@@ -65,7 +69,9 @@ def _cause(checks: Sequence[Check[Any]], contents: Contents[Any], question: Ques
     ranked = []
     for check, symptom, subject in _symptoms(checks, error):
         for target in [question.target, *map(parse_target, symptom.targets)]:
-            for finding in check.detect(contents, replace(question, target=target, reported=True, subject=subject)):
+            for finding in check.detect(
+                contents, replace(question, target=target, reported=True, error=_one_line(error), subject=subject)
+            ):
                 is_subject = subject in finding.subjects
                 is_mentioned = not subject or re.search(rf"(?<!\w){re.escape(subject)}(?!\w)", finding.message)
                 if finding.severity != "info" and (is_subject or is_mentioned):
@@ -87,7 +93,7 @@ def _given_to_another(format: Format, contents: Contents[Any], error: str) -> Fi
 def _wrong_framework(format: Format, contents: Contents[Any], framework: str) -> Finding:
     other, title = next((f, known.title) for f in FORMATS for known in f.frameworks if known.name == framework)
     message = f"{contents.name} is in the format of {format.title}, which {title} does not read, whatever its suffix."
-    snippet = "".join(f"ckpt.export('converted{c.suffix}', format={c.name!r})\n" for c in other.converters[:1])
+    snippet = "".join(f"ckpt.export('converted{c.suffixes[0]}', format={c.name!r})\n" for c in other.converters[:1])
     if snippet:
         message += " Its tensors can be converted, though not its graph."
     return Finding("wrong-framework", "error", message, (contents.name,), snippet=snippet)

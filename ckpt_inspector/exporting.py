@@ -1,6 +1,7 @@
 """Writes a checkpoint's files, and checks them before they get their names."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from .converting import convert
 from .core import progress
 from .core.contents import Contents, Output
-from .core.errors import ExportError
+from .core.errors import CheckpointWarning, ExportError
 from .core.folder import LocalFolder
 from .core.format import Format
 from .core.text import counted, listed
@@ -73,6 +74,8 @@ def export_as(
     _require_whole(contents)
     file = file.expanduser().absolute()
     converted = convert(contents, format, file.name)
+    for danger in converted.dangers:
+        warnings.warn(f"{contents.name}: {danger}", CheckpointWarning, stacklevel=3)
     outputs = converted.contents.outputs()
     names = [output.name for output in outputs]
     with staged(file.parent, names, protected=origin.files(contents), overwrite=overwrite, among_others=True) as stage:

@@ -14,7 +14,12 @@ from tests.support import FIXTURES, copy_case, entry, expected
 
 CASES = sorted(str(path.parent.relative_to(FIXTURES).as_posix()) for path in FIXTURES.glob("*/*/expected.json"))
 WHOLE = [case for case in CASES if not expected(case).get("damaged")]
-EXPORTABLE = [c for c in WHOLE if all(t["sha256"] or t["dtype"] == "string" for t in expected(c)["tensors"])]
+CONVERTED_ONLY = ("gguf/", "keras/", "torch/torch_zip_whole_module")
+EXPORTABLE = [
+    c
+    for c in WHOLE
+    if not c.startswith(CONVERTED_ONLY) and all(t["sha256"] or t["dtype"] == "string" for t in expected(c)["tensors"])
+]
 
 
 def digest(array):

@@ -10,10 +10,10 @@ from typing import NoReturn
 
 from ..core.errors import CheckpointError, OptionError
 from ..core.text import printable
-from . import check, diff, fix, report, show
+from . import check, convert, diff, fix, report, show
 from .terminal import Terminal, progress_bars
 
-COMMANDS = (show.COMMAND, check.COMMAND, fix.COMMAND, diff.COMMAND, report.COMMAND)
+COMMANDS = (show.COMMAND, check.COMMAND, fix.COMMAND, convert.COMMAND, diff.COMMAND, report.COMMAND)
 
 SUCCESS, ERRORS_REMAIN, UNUSABLE = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE

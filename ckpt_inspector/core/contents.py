@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import IO, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
-from .errors import OptionError, UnreadableError
+from .errors import ExportError, OptionError, UnreadableError
 from .graph import Graph
 from .shapes import Inference, InputShapes
 from .source import Source
@@ -92,6 +92,15 @@ class Contents(ABC, Generic[T_co]):
     def outputs(self) -> list[Output]:
         """The files of an export. Opening the first must open them all."""
 
+    @property
+    def tied(self) -> Sequence[str]:
+        """The tensors that share their storage with another."""
+        return ()
+
+    def conversion_dangers(self) -> list[str]:
+        """What would make another framework compute something else from these tensors, with no error."""
+        return []
+
     def load_options(self) -> dict[str, Any]:
         """The options with which an export has to be opened to read as these contents do."""
         return {}
@@ -132,6 +141,14 @@ class Contents(ABC, Generic[T_co]):
         if name not in self.by_name:
             raise OptionError(f"{self.name}: there is no tensor {name!r}. {suggestion(str(name), self.by_name)}")
         return self.by_name[name]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ReadOnlyContents(Contents[Tensor]):
+    """Of a format that has no writer. Its tensors can still be edited, and converted."""
+
+    def outputs(self) -> list[Output]:
+        raise ExportError(f"{self.name}: this format is only read. Convert it, as by export('model.safetensors').")
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

@@ -13,6 +13,6 @@ class Converter:
 
     name: str
     title: str
-    suffix: str
+    suffixes: tuple[str, ...]  # those that imply it, the usual one first
     accepts: Callable[[str], bool]
     contents: Callable[[str, Sequence[Tensor]], Contents[Tensor]]

@@ -27,3 +27,7 @@ def is_numeric(name: str) -> bool:
 
 def is_float(name: str) -> bool:
     return name.startswith(("float", "bfloat"))
+
+
+def float_format(name: str) -> "np.finfo[Any]":
+    return ml_dtypes.finfo(numpy_dtype(name))  # type: ignore[no-untyped-call]

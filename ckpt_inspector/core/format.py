@@ -1,5 +1,6 @@
 """What a format gives the rest of the product."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -60,3 +61,11 @@ class Format:
     remedies: tuple[Remedy[Any], ...] = ()
     options: tuple[Option, ...] = ()  # of `read`, for what a file does not say about itself
     converters: tuple[Converter, ...] = ()
+
+    @staticmethod
+    def each_alone(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
+        """The `find` of a format whose checkpoints are single files. Those that differ only in a number are one run."""
+        stems = {name: name.rpartition(".")[0] or name for name in recognised}
+        steps = {name: re.fullmatch(r"(.*(?:[-_=.]|epoch|step))(\d{1,12})", stem) for name, stem in stems.items()}
+        order = sorted(recognised, key=lambda name: (int(step[2]) if (step := steps[name]) else 0, name))
+        return [Candidate(n, (n,), stems[n], step[1].rstrip("-_=.") if (step := steps[n]) else n) for n in order]

@@ -22,6 +22,7 @@ class Question:
     like_path: str = ""
     inputs: InputShapes = field(default_factory=dict)
     reported: bool = False  # the pasted error is a symptom of the check that is being asked
+    error: str = ""  # that error, on one line
     subject: str = ""  # the name in that error, if it has one
 
 

@@ -115,7 +115,46 @@ class Csr:
             yield rows, columns, self.values.elements(numpy_dtype(dtype), start, stop)
 
 
-Sparse = RowSparse | Csr
+@dataclass(frozen=True)
+class Coo:
+    """Slices at any places along the first `dims` axes.
+
+    `places()` are their ascending positions, counted as if those axes were one. `values` may go on with zeros.
+    """
+
+    stype: ClassVar[str] = "coo"
+    values: Source
+    places: Callable[[], Source]
+    dims: int
+    index_bytes: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.size + self.index_bytes
+
+    def densified(self, shape: tuple[int, ...], dtype: str) -> Source:
+        @cache
+        def dense() -> Source:
+            rows, flat = self._as_rows(shape, dtype)
+            return rows.densified(flat, dtype)
+
+        element = numpy_dtype(dtype)
+        return Elementwise(
+            self.values.name, prod(shape), element.itemsize, lambda a, b: dense().elements(element, a, b)
+        )
+
+    def entries(self, shape: tuple[int, ...], dtype: str) -> Iterator[Entries]:
+        rows, flat = self._as_rows(shape, dtype)
+        for places, within, values in rows.entries(flat, dtype):
+            first, rest = np.divmod(places * flat[1] + within, prod(shape[1:]))
+            yield first, rest, values
+
+    def _as_rows(self, shape: tuple[int, ...], dtype: str) -> tuple[RowSparse, tuple[int, int]]:
+        places, flat = self.places(), (prod(shape[: self.dims]), prod(shape[self.dims :]))
+        return RowSparse(self.values.slice(0, places.size // INDEX.itemsize * flat[1] * itemsize(dtype)), places), flat
+
+
+Sparse = RowSparse | Csr | Coo
 
 
 def sparsified(dense: Source, shape: tuple[int, ...], dtype: str, stype: str) -> Sparse:

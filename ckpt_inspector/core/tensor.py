@@ -3,18 +3,23 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NoReturn
 
 from numpy.typing import NDArray
 
 from .dtypes import itemsize, numpy_dtype
-from .errors import CheckpointError
+from .errors import CheckpointError, UnreadableError
 from .source import Slice, Source
 from .sparse import Sparse
 
 Shape = tuple[int, ...]
 PartialShape = tuple[int | None, ...]
 Role = Literal["weight", "statistic", "optimizer", "constant"]
+
+_STATISTICS = (
+    *("moving_mean", "moving_var", "moving_variance", "moving_inv_var"),
+    *("running_mean", "running_var", "num_batches_tracked"),
+)
 
 
 class Encoded(Slice):
@@ -25,6 +30,29 @@ class Encoded(Slice):
     def __init__(self, stored: Source, decode: Callable[[], NDArray[Any]]) -> None:
         super().__init__(stored, 0, stored.size)
         self.decode = decode
+
+
+class Quantised(Encoded):
+    """Blocks of a quantised type. `floats` are the float32 elements that they stand for."""
+
+    __slots__ = ("floats",)
+
+    def __init__(self, stored: Source, floats: Source) -> None:
+        super().__init__(stored, lambda: floats.elements("<f4"))
+        self.floats = floats
+
+
+def opaque(stored: Source, dtype: str) -> Encoded:
+    """Bytes that only their framework understands."""
+
+    def refuse() -> NoReturn:
+        raise UnreadableError(stored.name, f"values of the type {dtype} are copied, but not decoded.")
+
+    return Encoded(stored, refuse)
+
+
+def role_by_name(name: str) -> Role:
+    return "statistic" if name.removesuffix(":0").endswith(_STATISTICS) else "weight"
 
 
 def known_shape(shape: PartialShape | None) -> Shape | None:

@@ -4,12 +4,10 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, TypeVar
 
-import ml_dtypes
-
 from ..analysis.stats import all_stats
 from ..core.computed import converted
 from ..core.contents import Contents
-from ..core.dtypes import is_float, is_numeric, numpy_dtype
+from ..core.dtypes import float_format, is_float, is_numeric, numpy_dtype
 from ..core.errors import FixRefusedError
 from ..core.options import MATCH, NAMES, Option, pick
 from ..core.rules import Edit, Remedy
@@ -54,14 +52,14 @@ def effects(rows: list[Tensor], dtype: str) -> tuple[list[str], list[str]]:
     change = (
         f"Cast {counted(len(rows), 'tensor')} to {dtype}: {format_bytes(after)} in place of {format_bytes(before)}."
     )
-    wanted = ml_dtypes.finfo(numpy_dtype(dtype))
-    formats = {row.name: ml_dtypes.finfo(numpy_dtype(row.dtype or dtype)) for row in rows}
+    wanted = float_format(dtype)
+    formats = {row.name: float_format(row.dtype or dtype) for row in rows}
     rounded = [name for name, had in formats.items() if had.nmant > wanted.nmant or had.nexp > wanted.nexp]
     return [change], [f"Precision in {listed(rounded)}."] * bool(rounded)
 
 
 def _largest(dtype: str) -> float:
-    return float(ml_dtypes.finfo(numpy_dtype(dtype)).max)
+    return float(float_format(dtype).max)
 
 
 def _cast(contents: Contents[Any], names: list[str] | None, match: str | None, dtype: str) -> Edit[Contents[Any]]:

@@ -1,11 +1,12 @@
 """Exporting the edited checkpoint."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 import ipywidgets as w
 
 from ..converting import CONVERTERS
-from ..core.errors import OptionError
+from ..core.errors import CheckpointWarning, OptionError
 from ..core.text import counted
 from ..exporting import ExportReport
 from ..workspace import Workspace
@@ -41,9 +42,15 @@ class ExportPane(Pane):
         set_visible(self._report, False)
         format = self._format.value
         self._button.description = "Convert to file" if format else "Export to folder"
+        if format and self.workspace.checkpoint:
+            self.act(lambda: self._show_losses(format))
         if self.workspace.checkpoint and self._folder.value == self._suggested:
-            name = ("converted", CONVERTERS[format][1].suffix) if format else ("fixed",)
+            name = ("converted", CONVERTERS[format][1].suffixes[0]) if format else ("fixed",)
             self._folder.value = self._suggested = short_path(self.workspace.unused_path(*name))
+
+    def _show_losses(self, format: str) -> None:
+        self._report.value = markup.labelled([("Would lose", self.workspace.current.conversion_losses(format))])
+        set_visible(self._report, True)
 
     def _export(self) -> None:
         set_visible(self._report, False)
@@ -51,7 +58,9 @@ class ExportPane(Pane):
             raise OptionError(
                 "Name a file to convert to." if self._format.value else "Name a new or empty folder to export to."
             )
-        self._show_report(self.workspace.current.export(folder, self._format.value, overwrite=self._overwrite.value))
+        with warnings.catch_warnings(action="ignore", category=CheckpointWarning):  # they are among the losses
+            report = self.workspace.current.export(folder, self._format.value, overwrite=self._overwrite.value)
+        self._show_report(report)
 
     def _show_report(self, report: ExportReport) -> None:
         errors = sum(finding.severity == "error" for finding in self.workspace.findings)

@@ -15,6 +15,7 @@ from .streams import as_file
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _LOCAL_MAGIC = b"PK\x03\x04"
 _END_MAGIC = b"PK\x05\x06"
+_ZIP64_EXTRA_BYTES = 20
 _HEADER_BYTES = 1 << 16  # a read that skips no more than this still gets its checksum verified
 _ERRORS = (zipfile.BadZipFile, NotImplementedError, ValueError, OSError, EOFError, OverflowError, struct.error)
 
@@ -114,13 +115,21 @@ def read_zip(source: Source) -> dict[str, ZipMember]:
     return {info.filename: ZipMember(source, info) for info in infos if not info.filename.endswith("/")}
 
 
-def write_zip(out: IO[bytes], members: Iterable[tuple[str, Source]], *, compress: bool = False) -> None:
-    """Stream the members. They all get the zip epoch as their time, so the same input gives the same bytes."""
+def write_zip(out: IO[bytes], members: Iterable[tuple[str, Source]], *, compress: bool = False, align: int = 0) -> None:
+    """Stream the members. They all get the zip epoch as their time, so the same input gives the same bytes.
+
+    `align` pads each header, so that the data starts at a multiple of it and can be mapped.
+    """
     with zipfile.ZipFile(out, "w") as archive:
         for name, source in members:
             info = zipfile.ZipInfo(name)
             info.file_size = source.size
             info.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
             info.external_attr = 0o644 << 16
-            with archive.open(info, "w") as member:
+            is_large = source.size > zipfile.ZIP64_LIMIT // 2
+            if align:
+                used = _LOCAL_HEADER.size + len(name.encode()) + 4 + _ZIP64_EXTRA_BYTES * is_large
+                padding = -(out.tell() + used) % align
+                info.extra = struct.pack("<2sH", b"FB", padding) + bytes(padding)
+            with archive.open(info, "w", force_zip64=is_large) as member:
                 source.copy_to(member)

@@ -1,7 +1,7 @@
 """MXNet: PREFIX-symbol.json, PREFIX-NNNN.params and PREFIX-NNNN.states."""
 
 from ...core.format import Format
-from . import members, reader, rules
+from . import conversion, members, reader, rules
 from .targets import MXNET
 
 FORMAT = Format(
@@ -13,4 +13,5 @@ FORMAT = Format(
     frameworks=(MXNET,),
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
+    converters=(conversion.CONVERTER,),
 )

@@ -11,7 +11,7 @@ from ...core.errors import FixRefusedError, OptionError
 from ...core.graph import Graph
 from ...core.shapes import Inference, InputShapes
 from ...core.target import format_version
-from ...core.tensor import PartialShape, Role, Tensor, known_shape
+from ...core.tensor import PartialShape, Role, Tensor, known_shape, role_by_name
 from ...core.text import counted, listed, suggestion
 from .containers import params_output
 from .inference import infer
@@ -24,10 +24,9 @@ from .states.rows import state_rows
 from .states.writing import states_output
 from .symbol import Symbol
 from .symbol_json import symbol_bytes
-from .variables import Variable, graph_variables
+from .variables import Variable, fixed_gammas, graph_variables
 from .view import graph_view
 
-_STATISTICS = ("moving_mean", "moving_var", "moving_inv_var", "running_mean", "running_var")
 _WRITERS = {"V0": "0.10 or earlier", "V1": "0.11", "V2": "0.12 or later", "V3": "1.5 or later", "npy": "2.0"}
 
 
@@ -146,6 +145,23 @@ class MXNetContents(Contents[NDArray]):
             facts["States"] = f"{counted(len(self.slots), 'array')} under {counted(len(self.states.trees), 'key')}"
         return facts
 
+    @cached_property
+    def ignored_gammas(self) -> tuple[str, ...]:
+        """The stored arrays that feed the gamma of a batch norm with `fix_gamma`, which is on by default."""
+        stored = {array.name for array in self.tensors if array.stored}
+        return tuple(name for name in fixed_gammas(self.symbol) if name in stored) if self.symbol else ()
+
+    def differing_gammas(self) -> tuple[str, ...]:
+        """Those of them that are not all ones. Reads them."""
+        return tuple(name for name in self.ignored_gammas if (self.tensor(name).array() != 1).any())
+
+    def conversion_dangers(self) -> list[str]:
+        if not (names := self.differing_gammas()):
+            return []
+        return [
+            f"MXNet ignores the gammas {listed(names)} (fix_gamma), and elsewhere they count. Apply bake-gamma first."
+        ]
+
     def outputs(self) -> list[Output]:
         outputs = []
         if self.params:
@@ -192,7 +208,7 @@ class MXNetContents(Contents[NDArray]):
         shape = tensor.shape if tensor.shape or layout in ("V3", "npy") else (1,)
         is_tagged = any(array.collection for array in self.tensors)
         collection = (self.by_name[name].collection or "arg") if is_tagged else None
-        data = tensor.data if layout == "V2" else tensor.dense()
+        data = tensor.data if layout == "V2" and tensor.stype != "coo" else tensor.dense()
         return NDArray(name=name, shape=shape, dtype=tensor.dtype, data=data, collection=collection, layout=layout)
 
     def without(self, names: Collection[str]) -> Self:
@@ -234,7 +250,7 @@ class MXNetContents(Contents[NDArray]):
         variable = self.variables.get(name)
         if variable and variable.collection:
             return "statistic" if variable.collection == "aux" else "weight"
-        return "statistic" if collection == "aux" or name.endswith(_STATISTICS) else "weight"
+        return "statistic" if collection == "aux" else role_by_name(name)
 
 
 def _renamed(array: NDArray, name: str | None) -> NDArray:

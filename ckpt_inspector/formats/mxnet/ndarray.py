@@ -102,7 +102,7 @@ def record_parts(array: NDArray) -> tuple[bytes, list[Source]]:
             return struct.pack(f"<I{len(shape)}I", len(shape), *shape) + place_and_type, [data]
         stype = b"" if array.layout == "V1" else struct.pack("<i", 0)
         return struct.pack("<I", _MAGICS[array.layout]) + stype + _shape_bytes(shape) + place_and_type, [data]
-    indices = [data.rows] if isinstance(data, RowSparse) else [data.indptr, data.columns]
+    indices = index_arrays(data)
     kept = indices[-1].size // INDEX.itemsize
     header = struct.pack("<Ii", _MAGICS[array.layout], STYPES.index(data.stype))
     header += _shape_bytes((kept, *shape[1:]) if isinstance(data, RowSparse) else (kept,))
@@ -110,6 +110,11 @@ def record_parts(array: NDArray) -> tuple[bytes, list[Source]]:
     for index in indices:
         header += struct.pack("<i", DTYPES.index("int64")) + _shape_bytes((index.size // INDEX.itemsize,))
     return header, [data.values, *indices]
+
+
+def index_arrays(data: Sparse) -> list[Source]:
+    assert isinstance(data, RowSparse | Csr), "other sparse tensors are densified on their way into MXNet"
+    return [data.rows] if isinstance(data, RowSparse) else [data.indptr, data.columns]
 
 
 def blank_record(layout: Layout) -> bytes:

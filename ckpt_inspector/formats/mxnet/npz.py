@@ -8,14 +8,14 @@ import numpy as np
 
 from ...core.computed import converted, joined
 from ...core.contents import Output
-from ...core.dtypes import itemsize, numpy_dtype
+from ...core.dtypes import numpy_dtype
 from ...core.errors import UnreadableError
 from ...core.source import MemorySource, Source
 from ...core.sparse import INDEX, RowSparse, Sparse
 from ...core.tensor import Shape
 from ...wire.npy import npy_header, read_npy
 from ...wire.zip import read_zip, write_zip
-from .ndarray import DTYPES, NDArray, sparse_parts
+from .ndarray import DTYPES, NDArray, index_arrays, sparse_parts
 from .params import Params, ParamsFile, with_keys
 
 _BFLOAT16 = np.dtype([("bfloat16", "<u2")])
@@ -93,10 +93,9 @@ def _members(key: str, array: NDArray) -> Iterator[tuple[str, Source]]:
     if not isinstance(data, Sparse):
         yield f"{key}.npy", _npy(shape, element, data)
         return
-    if isinstance(data, RowSparse):
-        stored_shape, indices = (data.rows.size // INDEX.itemsize, *shape[1:]), [data.rows]
-    else:
-        stored_shape, indices = (data.values.size // itemsize(dtype),), [data.indptr, data.columns]
+    indices = index_arrays(data)
+    kept = indices[-1].size // INDEX.itemsize
+    stored_shape = (kept, *shape[1:]) if isinstance(data, RowSparse) else (kept,)
     yield f"{key}/data.npy", _npy(stored_shape, element, data.values)
     for kind, index in zip(_INDEX_PARTS[data.stype], indices, strict=True):
         yield f"{key}/{kind}.npy", _npy((index.size // INDEX.itemsize,), INDEX, index)

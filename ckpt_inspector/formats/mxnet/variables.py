@@ -4,6 +4,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from ...core.bulk import in_bulk
+from .settings import as_bool
 from .symbol import Symbol, SymbolNode
 
 BATCH_NORMS = frozenset(
@@ -97,3 +98,18 @@ def _weight_inputs(node: SymbolNode) -> tuple[int, ...]:
     if node.op == "UpSampling":
         return (1,) if node.settings.get("sample_type") == "bilinear" else ()
     return _WEIGHT_INPUTS.get(node.op, ())
+
+
+def fixed_gammas(symbol: Symbol) -> list[str]:
+    """The variables that serve only as the gamma of batch norms with `fix_gamma`."""
+    fixed, other = dict[str, None](), set[str]()
+    for graph in symbol.graphs():
+        for node in graph.nodes:
+            is_fixed = node.op in BATCH_NORMS and as_bool(node.settings.get("fix_gamma"), True)
+            for slot, entry in enumerate(() if node.subgraphs else node.inputs):
+                name = graph.nodes[entry[0]].name
+                if is_fixed and slot == 1:
+                    fixed[name] = None
+                else:
+                    other.add(name)
+    return [name for name in fixed if name not in other]

@@ -1,7 +1,7 @@
 """TensorFlow and TensorLayer: bundles, V1 files, graphs, SavedModels, npz and HDF5."""
 
 from ...core.format import Format
-from . import members, reader, rules
+from . import conversion, members, reader, rules
 from .targets import TENSORFLOW, TENSORLAYER
 
 FORMAT = Format(
@@ -14,4 +14,5 @@ FORMAT = Format(
     frameworks=(TENSORFLOW, TENSORLAYER),
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
+    converters=(conversion.CONVERTER,),
 )

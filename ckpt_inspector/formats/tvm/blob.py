@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from ...core.computed import Elementwise, joined
 from ...core.dtypes import is_numeric
 from ...core.errors import FixRefusedError, UnreadableError
 from ...core.source import Cursor, MemorySource, Source
-from ...core.tensor import Encoded, Shape, Tensor
+from ...core.tensor import Shape, Tensor, opaque
 from .type_codes import CODES, Era, TypeCode, dtype_name
 
 _MAGIC = 0xDD5E40F096B4A13F
@@ -89,11 +89,7 @@ def values(packed: Source, count: int, dtype: str) -> Source:
         return _unpacked(packed, count)
     if is_numeric(dtype) and not dtype.startswith("float6_"):
         return packed
-
-    def refuse() -> NoReturn:
-        raise UnreadableError(packed.name, f"values of the type {dtype} are copied, but not decoded.")
-
-    return Encoded(packed, refuse)
+    return opaque(packed, dtype)
 
 
 def can_write(dtype: str, era: Era = "new") -> bool:

@@ -22,6 +22,7 @@ class Pickle:
     globals: tuple[Global, ...]  # all that loading would import, in order, whether or not it ends up in `value`
     protocol: int  # as declared; protocols 0 and 1 declare nothing, and give 0
     end: int  # the offset after its last byte
+    persistent: tuple[Persistent, ...] = ()  # every reference to something outside it
 
 
 def read_pickle(source: Source, start: int = 0) -> Pickle:
@@ -35,7 +36,9 @@ def read_pickle(source: Source, start: int = 0) -> Pickle:
             if name == "STOP":
                 value = machine.pop()
                 _height(value, 0, {})
-                return Pickle(value, tuple(machine.globals), machine.protocol, cursor.position)
+                return Pickle(
+                    value, tuple(machine.globals), machine.protocol, cursor.position, tuple(machine.persistent)
+                )
             machine.step(name, argument)
         except ValueError as error:
             raise UnreadableError(source.name, f"its pickle cannot be read at byte {offset:,} ({error}).") from error
@@ -49,6 +52,7 @@ class _Machine:
 
     def __init__(self, cursor: Cursor) -> None:
         self.globals: dict[Global, None] = {}
+        self.persistent: list[Persistent] = []
         self.protocol = 0
         self._cursor = cursor
         self._stack: list[object] = []  # since the last mark
@@ -129,7 +133,8 @@ class _Machine:
                 target, *rest = self._marked()
                 return Call(target, tuple(rest), opcode="OBJ")
             case "PERSID" | "BINPERSID":
-                return Persistent(argument if name == "PERSID" else self.pop())
+                self.persistent.append(Persistent(argument if name == "PERSID" else self.pop()))
+                return self.persistent[-1]
         return _CONSTANTS.get(name, argument)  # what remains are literals
 
     def pop(self) -> object:

@@ -2,6 +2,8 @@
 
 import pickle as op
 import struct
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Literal
 
 from ...core.computed import joined
@@ -14,13 +16,18 @@ _CONSTANTS = {None: op.NONE, True: op.NEWTRUE, False: op.NEWFALSE}
 _MAX_SHORT_LENGTH = (1 << 32) - 1
 
 
-def pickled(name: str, value: object, protocol: Literal[2, 3] = 3) -> Source:
+def pickled(
+    name: str,
+    value: object,
+    protocol: Literal[2, 3] = 3,
+    persistent_id: Callable[[Persistent], object] = attrgetter("id"),
+) -> Source:
     """The pickle of what `read_pickle` gives, with shared and cyclic values kept so. `name` is for messages.
 
     Python 2 reads protocol 2, and Python 3 translates Python 2's module names only there. Its byte strings are read
     once here, to learn their size as text. Protocol 3 becomes 4 for what it cannot say, such as 4 GiB in one string.
     """
-    writer = _Writer(name, protocol)
+    writer = _Writer(name, protocol, persistent_id)
     try:
         writer.write(value)
     except RecursionError:
@@ -30,8 +37,9 @@ def pickled(name: str, value: object, protocol: Literal[2, 3] = 3) -> Source:
 
 
 class _Writer:
-    def __init__(self, name: str, protocol: int) -> None:
+    def __init__(self, name: str, protocol: int, persistent_id: Callable[[Persistent], object]) -> None:
         self.protocol = protocol
+        self._persistent_id = persistent_id
         self._name = name
         self._pending = bytearray()
         self.parts: list[bytearray | Source] = [self._pending]
@@ -49,7 +57,12 @@ class _Writer:
                 self._pending += op.BININT + struct.pack("<i", value)
             case int():
                 digits = value.to_bytes(value.bit_length() // 8 + 1, "little", signed=True)
-                self._pending += op.LONG4 + struct.pack("<i", len(digits)) + digits
+                # The short forms, here and for strings, are all that a restricted unpickler may know.
+                is_short = len(digits) < 256
+                self._pending += (
+                    op.LONG1 + bytes([len(digits)]) if is_short else op.LONG4 + struct.pack("<i", len(digits))
+                )
+                self._pending += digits
             case float():
                 self._pending += op.BINFLOAT + struct.pack(">d", value)
             case str() | LongText() | Bytes():
@@ -59,7 +72,7 @@ class _Writer:
                 self._global(value)
                 self._remember(value)
             case Persistent():
-                self.write(value.id)
+                self.write(self._persistent_id(value))
                 self._pending += op.BINPERSID
             case tuple():
                 self._pending += op.MARK
@@ -112,6 +125,8 @@ class _Writer:
                 self._pending += self._length(op.BINUNICODE, op.BINUNICODE8, len(data)) + data
             case LongText(utf8):
                 self._stream(self._length(op.BINUNICODE, op.BINUNICODE8, utf8.size), utf8)
+            case Bytes("str", source) if source.size < 256:
+                self._pending += op.SHORT_BINSTRING + bytes([source.size]) + source.read()
             case Bytes("str", source):
                 self._stream(op.BINSTRING + struct.pack("<i", source.size), source)
             case Bytes("bytes", source) if self.protocol > 2:

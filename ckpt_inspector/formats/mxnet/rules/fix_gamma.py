@@ -1,29 +1,32 @@
-"""Batch norm's `fix_gamma`, under which MXNet computes with ones whatever gamma is stored."""
+"""Batch norm's `fix_gamma`, under which MXNet computes with ones whatever gamma is stored, and `bake-gamma`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from ....core.computed import repeated
+from ....core.dtypes import numpy_dtype
 from ....core.findings import Finding
-from ....core.rules import Check, Question
+from ....core.rules import Check, Edit, Question, Remedy
 from ....core.text import counted, listed
 from ..contents import MXNetContents
-from ..settings import as_bool
-from ..variables import BATCH_NORMS
+from ..ndarray import NDArray
 
 
-def ignored_gammas(contents: MXNetContents) -> tuple[str, ...]:
-    """The stored arrays that feed the gamma of a batch norm with `fix_gamma`, which is on by default."""
-    names = []
-    for symbol in contents.symbol.graphs() if contents.symbol else ():
-        for node in symbol.nodes:
-            if node.op in BATCH_NORMS and len(node.inputs) > 1 and as_bool(node.settings.get("fix_gamma"), True):
-                names.append(symbol.nodes[node.inputs[1][0]].name)
-    return tuple(name for name in dict.fromkeys(names) if name in contents.by_name and contents.by_name[name].stored)
+def _bake_gamma(contents: MXNetContents) -> Edit[MXNetContents]:
+    names = contents.differing_gammas()
+
+    def baked(array: NDArray) -> NDArray:
+        return replace(array, data=repeated(contents.name, np.ones(1, numpy_dtype(array.parts()[2])), array.size or 0))
+
+    tensors = tuple(baked(array) if array.name in names else array for array in contents.tensors)
+    changes = [f"Stored ones in {listed(names)}, which is what MXNet computes with."] * bool(names)
+    return Edit(replace(contents, tensors=tensors), changes)
 
 
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
-    if names := ignored_gammas(contents):
+    if names := contents.ignored_gammas:
         message = (
             f"{contents.name} stores {counted(len(names), 'gamma')} that MXNet ignores, since the batch norm has "
             f"fix_gamma: {listed(names)}. MXNet computes with ones; a framework that uses the stored values may differ."
@@ -32,15 +35,22 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
 
 
 def _detect_values(contents: MXNetContents, question: Question) -> Iterator[Finding]:
-    if names := tuple(name for name in ignored_gammas(contents) if np.any(contents.tensor(name).array() != 1)):
+    if names := contents.differing_gammas():
         message = (
             f"In {contents.name}, {counted(len(names), 'gamma')} that MXNet ignores (fix_gamma) "
             f"{'is' if len(names) == 1 else 'are'} not all ones: {listed(names)}. Any other framework that is given "
             "these weights computes different numbers, with no error."
         )
-        yield Finding("ignored-gamma-differs", "warning", message, names)
+        yield Finding("ignored-gamma-differs", "warning", message, names, (BAKE_GAMMA.propose(),))
 
 
+BAKE_GAMMA = Remedy(
+    "bake-gamma",
+    "Store the ones that MXNet uses",
+    "Overwrites each gamma that fix_gamma ignores with ones, so that other frameworks compute what MXNet does.",
+    "safe",
+    _bake_gamma,
+)
 CHECKS = (
     Check("ignored-gamma", "BatchNorm ignores its stored gamma under fix_gamma, which is on by default.", _detect),
     Check(
@@ -50,4 +60,4 @@ CHECKS = (
         reads_values=True,
     ),
 )
-REMEDIES = ()
+REMEDIES = (BAKE_GAMMA,)

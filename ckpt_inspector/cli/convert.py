@@ -1,0 +1,62 @@
+"""`ckpt-inspector convert`: the tensors in another format."""
+
+import argparse
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..checkpoint import load
+from ..converting import CONVERTERS
+from ..core.errors import CheckpointWarning, OptionError
+from ..exporting import ExportReport
+from ..recipe import Recipe
+from .command import Command, add_path
+from .steps import parse_step
+from .terminal import Terminal
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A dry run's report has no files."""
+
+    report: ExportReport
+    failed: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self.report) | {"files": [str(file) for file in self.report.files]}
+
+    def show(self, terminal: Terminal) -> None:
+        for change in self.report.changes:
+            terminal.paragraph(change)
+        for loss in self.report.losses:
+            terminal.paragraph(f"Lost: {loss}", "yellow")
+        for file in self.report.files:
+            terminal.line(f"Wrote {file}")
+        terminal.paragraph(" ".join(self.report.checked) or "This was a dry run: nothing was written.", "dim")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_path(parser)
+    parser.add_argument("file", nargs="?", metavar="FILE", help="the file to write; a known suffix implies the format")
+    parser.add_argument("-o", "--output", metavar="FILE", help="the same, as an option")
+    parser.add_argument("--format", choices=list(CONVERTERS))
+    parser.add_argument("--apply", action="append", default=[], metavar="'FIX NAME=VALUE ...'", help="first this fix")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing file, but never the source")
+    parser.add_argument("--dry-run", action="store_true", help="say what would be lost, and write nothing")
+
+
+def run(arguments: argparse.Namespace) -> Conversion:
+    if bool(arguments.file) == bool(arguments.output):
+        raise OptionError(f"{arguments.path}: name one file to write.")
+    file = Path(arguments.file or arguments.output)
+    checkpoint = load(arguments.path).apply(Recipe(tuple(map(parse_step, arguments.apply))))
+    if (format := arguments.format or checkpoint.format_for(file)) is None:
+        raise OptionError(f"{file}: its suffix implies no format. Choose one with --format.")
+    if arguments.dry_run:
+        return Conversion(ExportReport([], [], checkpoint.conversion_losses(format), []))
+    with warnings.catch_warnings(action="ignore", category=CheckpointWarning):  # they are among the losses
+        return Conversion(checkpoint.export(file, format, overwrite=arguments.overwrite))
+
+
+COMMAND = Command("convert", "Write the tensors to one file of another format.", add_arguments, run)

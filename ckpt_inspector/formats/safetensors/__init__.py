@@ -1,0 +1,16 @@
+"""safetensors: one file, or shards with an index."""
+
+from ...core.format import Format
+from ...core.target import Framework
+from . import contents, members, reader, rules
+
+FORMAT = Format(
+    name="safetensors",
+    title="safetensors",
+    probe=members.probe,
+    find=members.find,
+    read=reader.read,
+    frameworks=(Framework("safetensors", "safetensors"), Framework("torch", "PyTorch", ("1.5", "2.5", "2.6"))),
+    checks=rules.CHECKS,
+    converters=(contents.CONVERTER,),
+)

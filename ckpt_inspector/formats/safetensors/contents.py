@@ -1,0 +1,62 @@
+"""A safetensors checkpoint."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...core.contents import Contents, Output
+from ...core.conversion import Converter
+from ...core.errors import FixRefusedError
+from ...core.tensor import Tensor
+from ...core.text import listed
+from .shard import LABELS, ShardTensor, shard_output
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SafetensorsContents(Contents[ShardTensor]):
+    """`shards` has each readable file's metadata. With an `index`, `name` is the index file."""
+
+    shards: Mapping[str, Mapping[str, Any] | None]
+    index: Mapping[str, Any] | None = None
+    header_bytes: Mapping[str, int] = field(default_factory=dict)
+
+    def facts(self) -> dict[str, str]:
+        metadata = {key: str(value) for entries in self.shards.values() for key, value in (entries or {}).items()}
+        facts = {"Shards": f"{len(self.shards):,}"} if self.index else {}
+        return facts | ({"Metadata": listed((f"{k}={v[:40]}" for k, v in metadata.items()), 6)} if metadata else {})
+
+    def outputs(self) -> list[Output]:
+        held: dict[str, list[Tensor]] = {name: [] for name in self.shards}
+        for tensor in self.tensors:
+            held[tensor.shard].append(tensor)
+        outputs = [shard_output(name, self.shards[name], tensors) for name, tensors in held.items()]
+        if self.index is None:
+            return outputs
+        index = {**self.index, "weight_map": dict(sorted((tensor.name, tensor.shard) for tensor in self.tensors))}
+        if isinstance(metadata := index.get("metadata"), dict) and "total_size" in metadata:
+            index["metadata"] = metadata | {"total_size": sum(tensor.dense_nbytes for tensor in self.tensors)}
+        return [Output.of_bytes(self.name, json.dumps(index, indent=2).encode() + b"\n"), *outputs]
+
+    def adopted(self, name: str, tensor: Tensor) -> ShardTensor:
+        if tensor.dtype not in LABELS:
+            raise FixRefusedError(f"{tensor.name} has the type {tensor.dtype}, which safetensors lacks.")
+        old = self.by_name.get(name)
+        shard = (
+            old.shard
+            if isinstance(old, ShardTensor) and old.shard in self.shards
+            else next(reversed(list(self.shards)))
+        )
+        return ShardTensor(
+            name=name, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense(), role=tensor.role, shard=shard
+        )
+
+
+def _converted(name: str, tensors: Sequence[Tensor]) -> SafetensorsContents:
+    # Transformers refuses a file whose metadata names no format.
+    return SafetensorsContents(name=name, members=(name,), shards={name: {"format": "pt"}}).filled(
+        {t.name: t for t in tensors}
+    )
+
+
+CONVERTER = Converter("safetensors", "safetensors", (".safetensors",), LABELS.__contains__, _converted)
