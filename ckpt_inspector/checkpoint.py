@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from scipy.sparse import sparray
 
 PathLike = str | os.PathLike[str]
+Loadable = PathLike | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Applied:
     losses: tuple[str, ...]
 
 
-def load(path: PathLike | Mapping[str, Any], **options: Any) -> "Checkpoint":
+def load(path: Loadable, **options: Any) -> "Checkpoint":
     """Open a checkpoint from any member file, a prefix, a folder or an archive, reading headers only.
 
     `options` tell a format what its file does not say about itself. A dictionary of arrays opens too.
@@ -80,6 +81,11 @@ class Checkpoint:
     def files(self) -> list[Path]:
         """The member files that were read; for an archive, the archive."""
         return self._origin.files(self._contents)
+
+    @property
+    def folder(self) -> Path:
+        """Where the source lies; for arrays in memory, the working folder."""
+        return next((file.parent for file in self.files), Path.cwd())
 
     @property
     def graph(self) -> Graph | None:
@@ -303,5 +309,5 @@ class Checkpoint:
         return Checkpoint(self._origin, edit.contents, (*self._history, applied))
 
 
-def opened(other: Checkpoint | PathLike) -> Checkpoint:
+def opened(other: Checkpoint | Loadable) -> Checkpoint:
     return other if isinstance(other, Checkpoint) else load(other)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -33,7 +34,7 @@ def register(shell: "InteractiveShell") -> None:
         %ckpt [PATH | VARIABLE] [--target TARGET] [--static]
 
         PATH             any file of a checkpoint, a prefix, a folder or an archive; leave it out for a file picker
-        VARIABLE         the name of a Checkpoint
+        VARIABLE         the name of a Checkpoint, or of a dictionary of arrays
         --target TARGET  the framework to check it for, as framework-version+flag
         --static         stock controls and a static picture only
         """
@@ -41,7 +42,7 @@ def register(shell: "InteractiveShell") -> None:
 
         arguments = parse(line)
         variable = shell.user_ns.get(arguments.source)
-        source = variable if isinstance(variable, Checkpoint) else _path(arguments.source)
+        source = variable if isinstance(variable, Checkpoint | Mapping) else _path(arguments.source)
         return Inspector(source, target=arguments.target, static=arguments.static)
 
     shell.magics_manager.register_function(ckpt, "line", "ckpt")

@@ -12,7 +12,7 @@ from typing import Any
 from .analysis.nesting import slot_owners
 from .assessment import Assessment, Inquiry
 from .assessment import Topic as Topic
-from .checkpoint import Checkpoint, PathLike, load
+from .checkpoint import Checkpoint, Loadable, load
 from .core.errors import CheckpointError, CheckpointWarning, OptionError, UnreadableError
 from .core.findings import Finding, Fix
 from .core.shapes import Inference, InputShapes
@@ -88,7 +88,7 @@ class Workspace:
             raise CheckpointError("No checkpoint is open. Open one first.")
         return self.checkpoint
 
-    def open(self, source: Checkpoint | PathLike) -> None:
+    def open(self, source: Checkpoint | Loadable) -> None:
         """Start afresh on another checkpoint. The target and the pasted error stay, and the input shapes do not."""
         self._show(source if isinstance(source, Checkpoint) else load(source), [], [], is_new=True)
 
@@ -183,7 +183,7 @@ class Workspace:
 
     def unused_path(self, stem: str, suffix: str = "") -> Path:
         """A free name beside the source; in the working folder if the source is an upload or read-only."""
-        folder = self.current.files[0].parent
+        folder = self.current.folder
         if not os.access(folder, os.W_OK) or any(folder == Path(upload.name) for upload in self._uploads):
             folder = Path.cwd()
         paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))

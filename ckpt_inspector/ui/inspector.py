@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import ipywidgets as w
 
 from .. import display
-from ..checkpoint import Checkpoint, PathLike
+from ..checkpoint import Checkpoint, Loadable
 from ..core.findings import Fix
 from ..core.target import Target
 from ..core.text import printable
@@ -45,7 +45,7 @@ class Inspector(Pane):
 
     def __init__(
         self,
-        path_or_checkpoint: Checkpoint | PathLike | None = None,
+        path_or_checkpoint: Checkpoint | Loadable | None = None,
         *,
         target: str | Target | None = None,
         static: bool = False,
@@ -122,7 +122,7 @@ class Inspector(Pane):
             )
         return bundle
 
-    def _start(self, source: Checkpoint | PathLike | None, target: str | Target | None) -> None:
+    def _start(self, source: Checkpoint | Loadable | None, target: str | Target | None) -> None:
         self._opener.act(self._opener.browse if source is None else partial(self._opener.load, source))
         if target is not None:
             self.act(partial(self.workspace.set_target, target))

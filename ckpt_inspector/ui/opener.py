@@ -6,7 +6,7 @@ from pathlib import Path
 
 import ipywidgets as w
 
-from ..checkpoint import Checkpoint, PathLike
+from ..checkpoint import Checkpoint, Loadable
 from ..core.errors import SeveralCheckpointsError
 from ..core.text import printable
 from ..workspace import Workspace
@@ -34,7 +34,7 @@ class OpenPane(Pane):
         self.children = (bar, self._picker, self.status.widget, self._choices)
         self.follow(self._show_checkpoint, "checkpoint")
 
-    def load(self, source: Checkpoint | PathLike) -> None:
+    def load(self, source: Checkpoint | Loadable) -> None:
         if isinstance(source, str | os.PathLike):
             self._path.value = printable(os.fspath(source))
         self._offer(())
@@ -52,7 +52,7 @@ class OpenPane(Pane):
     def browse(self) -> None:
         """Show the file picker, in the open checkpoint's folder."""
         checkpoint = self.workspace.checkpoint
-        self._picker.act(partial(self._picker.enter, checkpoint.files[0].parent if checkpoint else Path.cwd()))
+        self._picker.act(partial(self._picker.enter, checkpoint.folder if checkpoint else Path.cwd()))
         set_visible(self._picker, True)
 
     def _browse(self) -> None:

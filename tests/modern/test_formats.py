@@ -101,3 +101,9 @@ def test_arrays_in_memory_are_a_snapshot(tmp_path):
     assert ci.load(ckpt.export(tmp_path / "m.safetensors").files[0]).array("layer.w").tolist() == [0, 1, 2]
     with pytest.raises(ci.CheckpointError, match="'name' is a str"):
         ci.load({"name": "net"})
+
+
+def test_the_widget_opens_arrays_in_memory():
+    inspector = ci.Inspector({"w": np.ones((2, 2))}, static=True)
+    assert "arrays in memory" in repr(inspector) and list(inspector.checkpoint.tensors) == ["w"]
+    inspector.close()
