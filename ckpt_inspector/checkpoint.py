@@ -14,6 +14,7 @@ from .analysis import table
 from .analysis.stats import all_stats
 from .core.bulk import in_bulk
 from .core.contents import Contents
+from .core.conversion import NamedShapes
 from .core.errors import CheckpointError, CheckpointWarning, FixRefusedError, OptionError
 from .core.findings import Finding, Fix
 from .core.graph import Graph
@@ -111,8 +112,9 @@ class Checkpoint:
 
     @property
     def frameworks(self) -> tuple[Framework, ...]:
-        """The frameworks that read this format, from which targets are made."""
-        return self._origin.format.frameworks
+        """The frameworks that read this format, or that it is exported for, from which targets are made."""
+        format = self._origin.format
+        return (*format.frameworks, *(exporter.framework for exporter in format.exporters))
 
     @property
     def remedies(self) -> Mapping[str, Remedy[Any]]:
@@ -250,14 +252,25 @@ class Checkpoint:
             warnings.warn(f"no safe fix: {finding.message}", CheckpointWarning, stacklevel=2)
         return current
 
-    def export(self, path: PathLike, format: str | None = None, *, overwrite: bool = False) -> ExportReport:
+    def export(
+        self, path: PathLike, format: str | None = None, *, inputs: NamedShapes | None = None, overwrite: bool = False
+    ) -> ExportReport:
         """Write every member, under its own name and in its own format, into a new or empty folder.
 
         With a `format`, or a suffix that implies one, convert the tensors into the one file `path` instead.
+        The format `onnx` carries the graph too, for `inputs` in which a name or None is a dynamic size.
         """
         changes = [change for applied in self._history for change in applied.changes]
         losses = [loss for applied in self._history for loss in applied.losses]
-        if (format := self.format_for(path) if format is None else format) is not None:
+        format = self.format_for(path) if format is None else format
+        if exporter := converting.exporter_named(self._origin.format, format):
+            shapes = converting.named_shapes(inputs, self.name)
+            return exporting.export_model(
+                exporter, shapes, self._origin, self._contents, Path(path), changes, losses, overwrite
+            )
+        if inputs is not None:
+            raise OptionError(f"{self.name}: 'inputs' is only for an export that translates the graph.")
+        if format is not None:
             return exporting.export_as(format, self._origin, self._contents, Path(path), changes, losses, overwrite)
         return exporting.export(self._origin, self._contents, Path(path), changes, losses, overwrite)
 

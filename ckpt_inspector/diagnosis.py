@@ -23,7 +23,11 @@ def parse_target(target: str | Target | None) -> Target | None:
 def diagnose(
     format: Format, contents: Contents[Any], question: Question, error: str | None, values: bool
 ) -> list[Finding]:
-    findings = []
+    findings: list[Finding] = []
+    for exporter in format.exporters:
+        if question.target and question.target.framework == exporter.framework.name:
+            findings += [finding for check in exporter.checks for finding in check.detect(contents, question)]
+            question = replace(question, target=None)
     if question.target and all(question.target.framework != framework.name for framework in format.frameworks):
         findings.append(_wrong_framework(format, contents, question.target.framework))
         question = replace(question, target=None)

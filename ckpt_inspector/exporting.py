@@ -10,6 +10,7 @@ from typing import Any
 from .converting import convert
 from .core import progress
 from .core.contents import Contents, Output
+from .core.conversion import Exporter, NamedShapes
 from .core.errors import CheckpointWarning, ExportError
 from .core.folder import LocalFolder
 from .core.format import Format
@@ -82,6 +83,28 @@ def export_as(
         _write(stage, outputs)
         checked = _check(converted.format, converted.contents, stage, names[0])
     return ExportReport([file.parent / name for name in names], changes, losses + converted.losses, checked)
+
+
+def export_model(
+    exporter: Exporter,
+    inputs: NamedShapes,
+    origin: Origin,
+    contents: Contents[Any],
+    file: Path,
+    changes: list[str],
+    losses: list[str],
+    overwrite: bool,
+) -> ExportReport:
+    _require_whole(contents)
+    file = file.expanduser().absolute()
+    exported = exporter.export(contents, file.name, inputs)
+    names = [output.name for output in exported.outputs]
+    with staged(file.parent, names, protected=origin.files(contents), overwrite=overwrite, among_others=True) as stage:
+        _write(stage, exported.outputs)
+        checked = [*exported.check(stage / names[0]), "No framework has compared its outputs with the original's."]
+    return ExportReport(
+        [file.parent / name for name in names], changes + exported.changes, losses + exported.losses, checked
+    )
 
 
 def _require_whole(contents: Contents[Any]) -> None:

@@ -34,11 +34,16 @@ A finding may offer a fix with another safety than the usual one given here.
 
 def page() -> str:
     groups = [("every format", tuple(rules.CHECKS), tuple(rules.REMEDIES))]
-    groups += [(format.title, format.checks, format.remedies) for format in FORMATS]
+    groups += [
+        (format.title, format.checks + sum((e.checks for e in format.exporters), ()), format.remedies)
+        for format in FORMATS
+    ]
     blocks = [INTRODUCTION]
     for title, checks, remedies in groups:
-        blocks += [f"## Findings for {title}", *(block for check in checks for block in _check(check))]
-        blocks += [f"## Fixes for {title}", *(block for remedy in remedies for block in _remedy(remedy))]
+        blocks += [f"## Findings for {title}"] * bool(checks)
+        blocks += [block for check in checks for block in _check(check)]
+        blocks += [f"## Fixes for {title}"] * bool(remedies)
+        blocks += [*(block for remedy in remedies for block in _remedy(remedy))]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -1,10 +1,16 @@
-"""How a format offers to take the tensors of any checkpoint."""
+"""How a format offers to take the tensors of any checkpoint, or to give its own models to another framework."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from .contents import Contents
+from .contents import Contents, Output
+from .rules import Check
+from .target import Framework
 from .tensor import Tensor
+
+NamedShapes = Mapping[str, Sequence[int | str | None]]  # a name or None is a dynamic size
 
 
 @dataclass(frozen=True)
@@ -16,3 +22,25 @@ class Converter:
     suffixes: tuple[str, ...]  # those that imply it, the usual one first
     accepts: Callable[[str], bool]
     contents: Callable[[str, Sequence[Tensor]], Contents[Tensor]]
+
+
+class Exported(NamedTuple):
+    """`check(file)` examines the first output once it is written. It says what it did, or raises `ExportError`."""
+
+    outputs: list[Output]
+    changes: list[str]
+    losses: list[str]
+    check: Callable[[Path], list[str]]
+
+
+@dataclass(frozen=True)
+class Exporter:
+    """Translates a whole model of one format, graph and all, for another framework, whose name is that of the format.
+
+    `checks` are made when that framework is the target.
+    """
+
+    framework: Framework
+    suffixes: tuple[str, ...]
+    export: Callable[[Any, str, NamedShapes], Exported]
+    checks: tuple[Check[Any], ...] = ()

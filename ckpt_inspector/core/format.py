@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any
 
 from .contents import Contents
-from .conversion import Converter
+from .conversion import Converter, Exporter
 from .folder import Folder
 from .options import Option
 from .rules import Check, Remedy
@@ -61,6 +61,7 @@ class Format:
     remedies: tuple[Remedy[Any], ...] = ()
     options: tuple[Option, ...] = ()  # of `read`, for what a file does not say about itself
     converters: tuple[Converter, ...] = ()
+    exporters: tuple[Exporter, ...] = ()
 
     @staticmethod
     def each_alone(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:

@@ -1,7 +1,7 @@
 """MXNet: PREFIX-symbol.json, PREFIX-NNNN.params and PREFIX-NNNN.states."""
 
 from ...core.format import Format
-from . import conversion, members, reader, rules
+from . import conversion, members, reader, rules, to_onnx
 from .targets import MXNET
 
 FORMAT = Format(
@@ -14,4 +14,5 @@ FORMAT = Format(
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
     converters=(conversion.CONVERTER,),
+    exporters=(to_onnx.EXPORTER,),
 )

@@ -51,6 +51,14 @@ def _stripped(symbol: Symbol) -> Symbol:
     return symbol.rewritten(lambda node: _inference_form(symbol, node), subgraphs=False)
 
 
+def inference_graph(symbol: Symbol) -> tuple[Symbol, list[str]]:
+    """The graph without its heads and what only they needed, and a sentence for each head."""
+    heads = [node for node in symbol.nodes if node.op in INFERENCE_FORMS]
+    return _stripped(symbol).pruned(), [
+        f"Replaced the {node.op} {node.name} with its inference form." for node in heads
+    ]
+
+
 def _variable_names(symbol: Symbol) -> set[str]:
     return {node.name for node in symbol.explicit().nodes if node.is_variable}
 
@@ -65,11 +73,9 @@ def _labels(contents: MXNetContents, stripped: Symbol) -> tuple[list[str], list[
 def _strip(contents: MXNetContents, drop_loss_outputs: bool) -> Edit[MXNetContents]:
     if contents.symbol is None:
         raise FixRefusedError("there is no graph.")
-    heads = [node for node in contents.symbol.nodes if node.op in INFERENCE_FORMS]
-    if not heads:
+    (symbol, changes), losses = inference_graph(contents.symbol), []
+    if not changes:
         return Edit(contents)
-    changes = [f"Replaced the {node.op} {node.name} with its inference form." for node in heads]
-    symbol, losses = _stripped(contents.symbol).pruned(), []
     if needed := _labels(contents, symbol)[1]:
         labels = {p for p, node in enumerate(symbol.nodes) if node.is_variable and node.name in needed}
         kept = tuple(head for head in symbol.heads if not labels & symbol.ancestors([head[0]]))

@@ -1,0 +1,57 @@
+"""Seeded inputs that a graph can take, for trying an export."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.dtypes import is_float, numpy_dtype
+from ...core.tensor import PartialShape
+from .contents import MXNetContents
+from .settings import as_int
+
+# Tried in turn for the unknown dimensions after the first, which is taken for the batch.
+_SIZES = (64, 224, 112, 32, 24, 48, 12, 28, 299, 300, 416, 512, 1)
+_INDEX_INPUTS = {"Embedding": 0, "take": 1, "pick": 1, "one_hot": 0, "gather_nd": 1}
+_LENGTH_INPUTS = {"SequenceMask": 1, "SequenceLast": 1, "SequenceReverse": 1, "softmax": 1}
+
+
+def sample_inputs(
+    contents: MXNetContents, inputs: Mapping[str, tuple[PartialShape, str]]
+) -> dict[str, NDArray[Any]] | None:
+    """For inputs of these shapes and types. None if no tried size suits the unknown dimensions."""
+    is_dynamic = any(None in shape for shape, _ in inputs.values())
+    for size in _SIZES if is_dynamic else _SIZES[:1]:
+        shapes = {
+            name: tuple((size if axis else 1) if known is None else known for axis, known in enumerate(shape))
+            for name, (shape, _) in inputs.items()
+        }
+        if not is_dynamic or not contents.infer(shapes).mismatches:
+            ranges, rng = _integer_ranges(contents), np.random.default_rng(0)
+            return {
+                name: np.asarray(
+                    rng.integers(*ranges.get(name, (0, 2)), shape)
+                    if name in ranges or not is_float(dtype)
+                    else rng.normal(size=shape),
+                    numpy_dtype(dtype),
+                )
+                for name, (_, dtype) in inputs.items()
+                for shape in [shapes[name]]
+            }
+    return None
+
+
+def _integer_ranges(contents: MXNetContents) -> dict[str, tuple[int, int]]:
+    """MXNet passes token ids and lengths as floats. Follow each such use back to the input that it comes from."""
+    ranges: dict[str, tuple[int, int]] = {}
+    nodes = contents.symbol.nodes if contents.symbol else ()
+    for node in nodes:
+        slot = _INDEX_INPUTS.get(node.op, _LENGTH_INPUTS.get(node.op))
+        if slot is not None and slot < len(node.inputs):
+            source = nodes[node.inputs[slot][0]]
+            while len(source.inputs) == 1:
+                source = nodes[source.inputs[0][0]]
+            bounds = (1, 2) if node.op in _LENGTH_INPUTS else (0, max(as_int(node.settings.get("input_dim")) or 1, 1))
+            ranges[source.name] = min(bounds, ranges.get(source.name, bounds))
+    return ranges

@@ -1,0 +1,62 @@
+"""Checks a written ONNX model: by the ONNX checker and, where it is installed, by a run in ONNX Runtime."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....analysis.matching import fits
+from ....core.dtypes import numpy_dtype
+from ....core.errors import ExportError
+from ....core.extras import import_extra
+from ....core.shapes import format_shape
+from ....core.text import counted, listed
+from ..samples import sample_inputs
+from .graph import Translated
+
+
+def check(translated: Translated, file: Path) -> list[str]:
+    onnx = import_extra("onnx", "onnx", file.name)
+    try:
+        onnx.checker.check_model(file, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        raise ExportError(f"{file.name}: the ONNX checker refused the export, which was discarded: {error}") from error
+    checked = [f"The ONNX {onnx.__version__} checker passed it, with full shape inference."]
+    if find_spec("onnxruntime") is None:
+        return [*checked, "It was not run, since ONNX Runtime is not installed."]
+    declared = {value.name: (value.shape or (), value.dtype) for value in translated.inputs}
+    feeds = sample_inputs(translated.contents, declared)
+    if feeds is None:
+        return [*checked, "It was not run, since no sizes were found for its dynamic dimensions."]
+    return [*checked, _run(translated, file, feeds)]
+
+
+def _run(translated: Translated, file: Path, feeds: dict[str, NDArray[Any]]) -> str:
+    runtime = import_extra("onnxruntime", "onnx", file.name)
+    options = runtime.SessionOptions()
+    options.log_severity_level = 4
+    # For one run, optimising costs more than it saves.
+    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    try:
+        results = runtime.InferenceSession(file, options, providers=["CPUExecutionProvider"]).run(None, feeds)
+    except Exception as error:  # its errors have no common base
+        if "NOT_IMPLEMENTED" in str(error):
+            return f"It was not run, since ONNX Runtime lacks one of its operators in that type on the CPU: {error}"
+        raise ExportError(
+            f"{file.name}: ONNX Runtime could not run the export, which was discarded: {error}"
+        ) from error
+    for value, result in zip(translated.outputs, results, strict=True):
+        if not fits(result.shape, value.shape) or result.dtype != numpy_dtype(value.dtype):
+            found = f"{result.dtype} {result.shape}, not {value.dtype} {format_shape(value.shape)}"
+            raise ExportError(f"{file.name}: the export gave {value.name} as {found}, and was discarded.")
+    unusual = [
+        value.name for value, result in zip(translated.outputs, results, strict=True) if not np.isfinite(result).all()
+    ]
+    given = listed(f"{name} {array.shape}" for name, array in feeds.items())
+    return (
+        f"ONNX Runtime {runtime.__version__} ran it once on seeded {given or 'nothing'}, and gave "
+        f"{counted(len(results), 'output')} of the inferred shapes"
+        + (f"; {listed(unusual)} had NaN or infinity." if unusual else ".")
+    )

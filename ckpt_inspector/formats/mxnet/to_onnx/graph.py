@@ -1,0 +1,158 @@
+"""Translates a whole graph, and gathers everything that stands in the way."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+from ....core.dtypes import is_float
+from ....core.errors import FixRefusedError
+from ....core.shapes import Inference, InputShapes
+from ..contents import MXNetContents
+from ..ndarray import DTYPES
+from ..operators import ShapeError
+from ..rules.densify import densify
+from ..rules.strip_training_head import inference_graph
+from ..settings import as_int
+from ..symbol import Symbol, SymbolNode
+from .builder import Builder, OnnxNode, Value
+from .translation import Refusal, Size, Translation, translator_of
+
+_PROBE_SIZE = 1009  # a prime that no layer has by chance
+
+
+class Obstacle(NamedTuple):
+    node: int
+    op: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Translated:
+    """`contents` is the model as it was translated: dense, and without its training heads."""
+
+    contents: MXNetContents
+    symbol: Symbol
+    builder: Builder
+    inputs: list[Value]
+    weights: list[Value]
+    outputs: list[Value]
+    obstacles: list[Obstacle]
+    changes: list[str]
+
+
+def prepared(contents: MXNetContents) -> tuple[MXNetContents, list[str]]:
+    assert contents.symbol
+    symbol, changes = inference_graph(contents.symbol.explicit())
+    contents = replace(contents.without_states(), symbol=symbol)
+    try:
+        dense = densify(contents)
+    except FixRefusedError:  # its sparse operators have no translation, which is said with the rest
+        return contents, changes
+    return dense.contents, [*changes, *dense.changes]
+
+
+def translate(original: MXNetContents, inputs: InputShapes) -> Translated:
+    """A node after an obstacle is still looked at, so that all unsupported operators are found at once."""
+    from . import operators  # noqa: F401  (registers the translations; slow enough to wait for)
+
+    contents, changes = prepared(original)
+    symbol = contents.symbol
+    assert symbol
+    inputs = {name: shape for name, shape in inputs.items() if name in contents.variables}
+    inference = contents.infer(inputs)
+    builder = Builder(list(contents.variables))
+    variables = {name: _variable(contents, name, inference) for name in contents.variables}
+    failures = {mismatch.node: f"fails {mismatch.message}" for mismatch in inference.mismatches}
+    values: list[list[Value] | None] = []
+    obstacles = []
+    for position, node in enumerate(symbol.nodes):
+        values.append([variables[node.name]] if node.is_variable else None)
+        try:
+            if position in failures:
+                raise Refusal(failures[position])
+            if not node.is_variable:
+                size = partial(_input_size, contents, inputs, variables, builder, position)
+                values[-1] = _translate_node(builder, symbol, node, values, inference, position, size)
+        except (Refusal, ShapeError) as refusal:
+            obstacles.append(Obstacle(position, node.op, str(refusal)))
+    outputs = []
+    for node_position, index, *_ in () if obstacles else symbol.heads:
+        value, node = _output(values, symbol, (node_position, index)), symbol.nodes[node_position]
+        assert value
+        outputs.append(value._replace(name=builder.fresh(f"{node.name}_output{index or ''}")))
+        builder.nodes.append(OnnxNode("Identity", [value.name], [outputs[-1].name], {}))
+    fed = [variables[name] for name in contents.input_names]
+    weights = [value for name, value in variables.items() if contents.variables[name].is_parameter]
+    return Translated(contents, symbol, builder, fed, weights, outputs, obstacles, changes)
+
+
+def _variable(contents: MXNetContents, name: str, inference: Inference) -> Value:
+    """An input that declares no type has that of the weights."""
+    row = contents.by_name.get(name)
+    code = as_int(contents.variables[name].node.settings.get("__dtype__"), -1) or 0
+    floats = (t.dtype for t in contents.tensors if is_float(t.dtype or "") and len(t.shape or ()) > 1)
+    dtype = (row and row.dtype) or (DTYPES[code] if 0 <= code < len(DTYPES) else next(floats, None))
+    return Value(name, dtype or "float32", inference.named.get(name))
+
+
+def _output(values: list[list[Value] | None], symbol: Symbol, entry: tuple[int, ...]) -> Value | None:
+    outputs = values[entry[0]]
+    if outputs is not None and entry[1] >= len(outputs):
+        raise Refusal(f"takes output {entry[1]} of {symbol.nodes[entry[0]].name}, which is only for training")
+    return None if outputs is None else outputs[entry[1]]
+
+
+def _translate_node(
+    builder: Builder,
+    symbol: Symbol,
+    node: SymbolNode,
+    values: list[list[Value] | None],
+    inference: Inference,
+    position: int,
+    input_size: "partial[Size]",
+) -> list[Value] | None:
+    if (translator := translator_of(node.op)) is None:
+        raise Refusal("has no translation")
+    inputs = []
+    for entry in node.inputs:
+        known = inference.outputs[entry[0]]
+        shape = known[entry[1]] if entry[1] < len(known) else None
+        if (value := _output(values, symbol, entry)) is None and shape is None:
+            return None  # it cannot be judged until the obstacle before it is gone
+        inputs.append(value or Value("", "float32", shape))
+    shapes = inference.outputs[position]
+    translation = Translation(
+        builder,
+        node,
+        inputs,
+        shapes,
+        version=symbol.version or (0, 8, 0),
+        is_np_shape=symbol.is_np_shape,
+        input_size=input_size,
+    )
+    result = translator.rule(translation)
+    if unread := translation.settings.unread(translator.ignored):
+        raise Refusal(f"has no translation for {', '.join(unread)}")
+    outputs = [result] if isinstance(result, Value) else list(result)
+    return [value._replace(shape=shapes[k]) if k < len(shapes) else value for k, value in enumerate(outputs)]
+
+
+def _input_size(
+    contents: MXNetContents,
+    inputs: InputShapes,
+    variables: dict[str, Value],
+    builder: Builder,
+    position: int,
+    axis: int,
+) -> Size:
+    """MXNet infers a start state's batch size backwards. Find the input that it comes from by trying each."""
+    for name in contents.input_names:
+        shape = variables[name].shape or ()
+        for source in (source for source, size in enumerate(shape) if size is None):
+            probe = {**inputs, name: (*shape[:source], _PROBE_SIZE, *shape[source + 1 :])}
+            found = contents.infer(probe).outputs[position][0]
+            if found is not None and found[axis] == _PROBE_SIZE:
+                size = Value(builder.fresh(f"{name}/size"), "int64", (1,))
+                builder.nodes.append(OnnxNode("Shape", [name], [size.name], {"start": source, "end": source + 1}))
+                return size
+    raise Refusal("has a size that no input fixes")

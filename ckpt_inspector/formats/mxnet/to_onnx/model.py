@@ -1,0 +1,125 @@
+"""Writes a translated graph as an ONNX model."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+
+from ....core.contents import Output
+from ....core.conversion import Exported, NamedShapes
+from ....core.dtypes import numpy_dtype
+from ....core.errors import ExportError, OptionError
+from ....core.extras import import_extra
+from ....core.shapes import format_shape
+from ....core.source import Source
+from ....core.text import listed, suggestion
+from ..contents import MXNetContents
+from .builder import OPSET, DataType, OnnxNode, Value
+from .checking import check
+from .findings import described
+from .graph import Translated, translate
+
+INLINE_BYTES = (1 << 31) - (1 << 26)  # a protobuf ends at 2 GiB, and the graph needs some of that
+
+_IR_VERSION = 10  # that of the opset
+_PAGE = 4096
+
+
+def export(contents: MXNetContents, file_name: str, inputs: NamedShapes) -> Exported:
+    if contents.symbol is None:
+        raise ExportError(f"{contents.name}: there is no graph beside it, and ONNX needs one.")
+    for name in inputs.keys() - contents.variables.keys():
+        raise OptionError(f"{contents.symbol_name} has no input {name!r}. {suggestion(name, contents.input_names)}")
+    shapes = {name: tuple(size if isinstance(size, int) else None for size in shape) for name, shape in inputs.items()}
+    translated = translate(contents, shapes)
+    if unshaped := [value.name for value in translated.inputs if value.shape is None]:
+        raise OptionError(
+            f"{contents.symbol_name}: give the shape of {listed(unshaped)} in 'inputs'; None is a dynamic size."
+        )
+    if absent := [value.name for value in translated.weights if not translated.contents.tensor(value.name).stored]:
+        raise ExportError(f"{contents.name}: the values of {listed(absent)} are not stored; diagnose() says why.")
+    if translated.obstacles:
+        advice = "diagnose(target='onnx') offers to cut the graph above them."
+        raise ExportError(f"{contents.symbol_name} cannot be exported to ONNX: {described(translated)}. {advice}")
+    onnx = import_extra("onnx", "onnx", file_name)
+    model, weights = _model(onnx, translated, inputs)
+    outputs = _outputs(onnx, model, weights, file_name)
+    signature = listed((f"{value.name} {format_shape(value.shape)}" for value in translated.inputs), 8)
+    changes = [*translated.changes, f"Translated the graph to ONNX opset {OPSET}, with the inputs {signature}."]
+    if ignored := translated.contents.ignored_gammas:
+        changes.append(f"Used ones for {listed(ignored)}, as MXNet does under fix_gamma.")
+    losses = ["The optimizer state."] * (contents.states is not None)
+    return Exported(outputs, changes, losses, partial(check, translated))
+
+
+def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any, dict[str, Source]]:
+    """The model, whose stored weights have no values yet, and those values."""
+    helper, builder = onnx.helper, translated.builder
+
+    def code(dtype: str) -> Any:
+        return helper.np_dtype_to_tensor_dtype(numpy_dtype(dtype))
+
+    def declared(value: Value, labels: Sequence[object] = ()) -> Any:
+        sizes = value.shape and [
+            size if size is not None else labels[axis] if labels and labels[axis] else f"{value.name}_{axis}"
+            for axis, size in enumerate(value.shape)
+        ]
+        return helper.make_tensor_value_info(value.name, code(value.dtype), sizes)
+
+    def attribute(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return onnx.numpy_helper.from_array(value)
+        return code(value.dtype) if isinstance(value, DataType) else value
+
+    nodes, used = _needed(builder.nodes, {value.name for value in translated.outputs})
+    weights = [translated.contents.tensor(value.name) for value in translated.weights if value.name in used]
+    graph = helper.make_graph(
+        [
+            helper.make_node(
+                n.op, n.inputs, n.outputs, n.outputs[0], **{k: attribute(v) for k, v in n.attributes.items()}
+            )
+            for n in nodes
+        ],
+        translated.contents.symbol_name,
+        [declared(value, inputs.get(value.name, ())) for value in translated.inputs],
+        [declared(value) for value in translated.outputs],
+        [onnx.TensorProto(name=w.name, dims=w.shape, data_type=code(w.dtype or "")) for w in weights]
+        + [onnx.numpy_helper.from_array(array, name) for name, array in builder.constants.items() if name in used],
+    )
+    opsets = [helper.make_opsetid("", OPSET)]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="ckpt_inspector")
+    return model, {weight.name: weight.dense() for weight in weights}
+
+
+def _needed(nodes: Sequence[OnnxNode], outputs: set[str]) -> tuple[list[OnnxNode], set[str]]:
+    """The nodes that the outputs depend on, and every value that those take."""
+    used, kept = set(outputs), []
+    for node in reversed(nodes):
+        if not used.isdisjoint(node.outputs):
+            kept.append(node)
+            used.update(node.inputs)
+    return kept[::-1], used
+
+
+def _outputs(onnx: Any, model: Any, weights: Mapping[str, Source], name: str) -> list[Output]:
+    """Past the limit of a protobuf, the weights stream into a file beside the model."""
+    is_inline = sum(source.size for source in weights.values()) <= INLINE_BYTES
+    placed, end = list[tuple[int, Source]](), 0
+    for proto in model.graph.initializer[: len(weights)]:
+        source = weights[proto.name]
+        if is_inline or source.size < _PAGE:  # shape inference reads small tensors, and only from the model
+            proto.raw_data = source.read()
+            continue
+        placed.append((end + -end % _PAGE, source))
+        end = placed[-1][0] + source.size
+        proto.data_location = onnx.TensorProto.EXTERNAL
+        for key, value in {"location": f"{name}.data", "offset": placed[-1][0], "length": source.size}.items():
+            proto.external_data.add(key=key, value=str(value))
+
+    def write_data(out: IO[bytes]) -> None:
+        for offset, source in placed:
+            out.write(bytes(offset - out.tell()))
+            source.copy_to(out)
+
+    return [Output.of_bytes(name, model.SerializeToString()), *[Output(f"{name}.data", end, write_data)] * bool(placed)]
