@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from . import arrays, converting, diagnosis, display, exporting, loading, rules
+from . import arrays, converting, diagnosis, display, loading, rules
 from .analysis import table
 from .analysis.stats import all_stats
 from .core.bulk import in_bulk
@@ -24,8 +24,9 @@ from .core.shapes import Inference, InputShapes
 from .core.target import Framework, Target
 from .core.tensor import PartialShape, Tensor
 from .core.text import counted, format_bytes, listed, suggestion
-from .exporting import ExportReport
+from .exporting import Export, ExportReport
 from .recipe import Recipe, Step
+from .verifying import Verifier
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -253,26 +254,39 @@ class Checkpoint:
         return current
 
     def export(
-        self, path: PathLike, format: str | None = None, *, inputs: NamedShapes | None = None, overwrite: bool = False
+        self,
+        path: PathLike,
+        format: str | None = None,
+        *,
+        inputs: NamedShapes | None = None,
+        overwrite: bool = False,
+        verify_with: PathLike | None = None,
     ) -> ExportReport:
         """Write every member, under its own name and in its own format, into a new or empty folder.
 
         With a `format`, or a suffix that implies one, convert the tensors into the one file `path` instead.
         The format `onnx` carries the graph too, for `inputs` in which a name or None is a dynamic size.
+        `verify_with` is a Python that has the real framework, which then loads the export and runs it on `inputs`.
         """
+        shapes, verifier = converting.named_shapes(inputs, self.name), None
+        if verify_with is not None:
+            sizes = {name: tuple(n if isinstance(n, int) else None for n in shape) for name, shape in shapes.items()}
+            is_safe = all(self.remedies[applied.step.fix].safety == "safe" for applied in self._history)
+            verifier = Verifier.of(verify_with, sizes, must_agree=is_safe)
         changes = [change for applied in self._history for change in applied.changes]
         losses = [loss for applied in self._history for loss in applied.losses]
+        destination = Path(path).expanduser().absolute()
+        export = Export(self._origin, self._contents, destination, changes, losses, overwrite, verifier)
         format = self.format_for(path) if format is None else format
         if exporter := converting.exporter_named(self._origin.format, format):
-            shapes = converting.named_shapes(inputs, self.name)
-            return exporting.export_model(
-                exporter, shapes, self._origin, self._contents, Path(path), changes, losses, overwrite
-            )
-        if inputs is not None:
-            raise OptionError(f"{self.name}: 'inputs' is only for an export that translates the graph.")
-        if format is not None:
-            return exporting.export_as(format, self._origin, self._contents, Path(path), changes, losses, overwrite)
-        return exporting.export(self._origin, self._contents, Path(path), changes, losses, overwrite)
+            return export.translated(exporter, shapes)
+        return export.as_it_came() if format is None else export.converted(format)
+
+    @property
+    def export_formats(self) -> dict[str, tuple[str, str]]:
+        """What `export` can convert or translate this checkpoint to: each format's title and usual suffix."""
+        formats = {name: (c.title, c.suffixes[0]) for name, (_, c) in converting.CONVERTERS.items()}
+        return formats | {e.framework.name: (e.framework.title, e.suffixes[0]) for e in self._origin.format.exporters}
 
     def format_for(self, path: PathLike) -> str | None:
         """The format that the suffix of `path` implies for an export, if any."""
@@ -280,6 +294,8 @@ class Checkpoint:
 
     def conversion_losses(self, format: str) -> list[str]:
         """What a conversion could not carry. Nothing is written."""
+        if converting.exporter_named(self._origin.format, format):
+            return [finding.message for finding in self.diagnose(format) if finding.severity == "error"]
         return converting.convert(self._contents, format, self.name).losses
 
     def __repr__(self) -> str:

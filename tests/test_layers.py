@@ -23,6 +23,7 @@ LAYERS = [
         "loading",
         "recipe",
         "staging",
+        "verifying",
     },
     {"worker", "assessment"},
     {"workspace"},

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from ..checkpoint import load
 from ..core.errors import UnreadableError
-from ..core.shapes import parse_shape
-from .command import Command, add_path, add_target
+from .command import Command, add_inputs, add_path, add_target, input_shapes
 from .diagnosis import Diagnosis
 
 
@@ -16,13 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_target(parser, "where it must load")
     parser.add_argument("--error", metavar="TEXT|@FILE|-", help="an error to explain: its text, a file, or - for stdin")
     parser.add_argument("--like", metavar="PATH", help="a graph or checkpoint that it must load into")
-    parser.add_argument("--input", action="append", default=[], metavar="NAME=SHAPE", help="such as data=1,3,224,224")
+    add_inputs(parser, "a shape that the graph must take")
     parser.add_argument("--values", action="store_true", help="also read the weights")
 
 
 def run(arguments: argparse.Namespace) -> Diagnosis:
     checkpoint = load(arguments.path)
-    inputs = {name: parse_shape(shape) for name, _, shape in (text.rpartition("=") for text in arguments.input)}
+    inputs = input_shapes(arguments)
     error = _error_text(arguments.error)
     findings = checkpoint.diagnose(arguments.target, error, arguments.like, arguments.values, inputs)
     return Diagnosis(checkpoint, findings, arguments.target, arguments.values)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from ..core.shapes import InputShapes, parse_shape
 from ..formats import FRAMEWORKS
 from .terminal import Terminal
 
@@ -30,6 +31,21 @@ class Command:
 
 def add_path(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help="any file of the checkpoint, its prefix, folder or archive")
+
+
+def add_inputs(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--input", action="append", default=[], metavar="NAME=SHAPE", help=f"{purpose}: data=1,3,224,224"
+    )
+
+
+def input_shapes(arguments: argparse.Namespace) -> InputShapes:
+    return {name: parse_shape(shape) for name, _, shape in (text.rpartition("=") for text in arguments.input)}
+
+
+def add_verification(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--verify-with", metavar="PYTHON", help="have the real framework in this interpreter check it")
+    add_inputs(parser, "an input's shape, with ? for a dynamic size")
 
 
 def add_target(parser: argparse.ArgumentParser, purpose: str) -> None:

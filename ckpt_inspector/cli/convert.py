@@ -10,8 +10,9 @@ from ..checkpoint import load
 from ..converting import CONVERTERS
 from ..core.errors import CheckpointWarning, OptionError
 from ..exporting import ExportReport
+from ..formats import FORMATS
 from ..recipe import Recipe
-from .command import Command, add_path
+from .command import Command, add_path, add_verification, input_shapes
 from .steps import parse_step
 from .terminal import Terminal
 
@@ -40,8 +41,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_path(parser)
     parser.add_argument("file", nargs="?", metavar="FILE", help="the file to write; a known suffix implies the format")
     parser.add_argument("-o", "--output", metavar="FILE", help="the same, as an option")
-    parser.add_argument("--format", choices=list(CONVERTERS))
+    parser.add_argument(
+        "--format", choices=[*CONVERTERS, *(e.framework.name for format in FORMATS for e in format.exporters)]
+    )
     parser.add_argument("--apply", action="append", default=[], metavar="'FIX NAME=VALUE ...'", help="first this fix")
+    add_verification(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace an existing file, but never the source")
     parser.add_argument("--dry-run", action="store_true", help="say what would be lost, and write nothing")
 
@@ -56,7 +60,15 @@ def run(arguments: argparse.Namespace) -> Conversion:
     if arguments.dry_run:
         return Conversion(ExportReport([], [], checkpoint.conversion_losses(format), []))
     with warnings.catch_warnings(action="ignore", category=CheckpointWarning):  # they are among the losses
-        return Conversion(checkpoint.export(file, format, overwrite=arguments.overwrite))
+        return Conversion(
+            checkpoint.export(
+                file,
+                format,
+                inputs=input_shapes(arguments),
+                overwrite=arguments.overwrite,
+                verify_with=arguments.verify_with,
+            )
+        )
 
 
 COMMAND = Command("convert", "Write the tensors to one file of another format.", add_arguments, run)

@@ -12,7 +12,7 @@ from ..core.errors import CheckpointWarning, ExportError, OptionError
 from ..exporting import ExportReport
 from ..formats import FORMATS
 from ..recipe import Recipe
-from .command import Command, add_path, add_target
+from .command import Command, add_path, add_target, add_verification, input_shapes
 from .diagnosis import Diagnosis
 from .steps import format_step, parse_step
 from .terminal import Terminal
@@ -68,6 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--apply", action="append", default=[], metavar="'FIX NAME=VALUE ...'", help="then this fix")
     add_target(parser, "then apply the safe fixes that this target needs")
     parser.add_argument("--save-recipe", metavar="FILE", help="save the applied steps, for --recipe")
+    add_verification(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace existing files, but never the source")
     parser.add_argument("--dry-run", action="store_true", help="say what would change, and write nothing")
     parser.epilog = _fixes_help()
@@ -96,9 +97,18 @@ def _repaired(checkpoint: Checkpoint, target: str | None) -> tuple[Checkpoint, l
         return checkpoint.repair(target), [str(warning.message) for warning in caught]
 
 
+def _export(checkpoint: Checkpoint, arguments: argparse.Namespace) -> ExportReport:
+    return checkpoint.export(
+        arguments.output,
+        inputs=input_shapes(arguments),
+        overwrite=arguments.overwrite,
+        verify_with=arguments.verify_with,
+    )
+
+
 def _write(checkpoint: Checkpoint, arguments: argparse.Namespace) -> tuple[ExportReport, Path | None]:
     if not arguments.save_recipe:
-        return checkpoint.export(arguments.output, overwrite=arguments.overwrite), None
+        return _export(checkpoint, arguments), None
     file, folder = (Path(path).expanduser().resolve() for path in (arguments.save_recipe, arguments.output))
     # Refuse now what would otherwise fail, or do harm, after a long export.
     if any(file in (source.resolve(), folder / source.name) for source in checkpoint.files):
@@ -107,7 +117,7 @@ def _write(checkpoint: Checkpoint, arguments: argparse.Namespace) -> tuple[Expor
         raise ExportError(f"{file}: the recipe cannot be saved there. Name a file in a folder that exists.")
     if file.exists() and not arguments.overwrite:
         raise ExportError(f"{file}: the file exists. Choose another name, or pass --overwrite.")
-    report = checkpoint.export(arguments.output, overwrite=arguments.overwrite)
+    report = _export(checkpoint, arguments)
     return report, checkpoint.recipe.save(file, overwrite=arguments.overwrite)
 
 

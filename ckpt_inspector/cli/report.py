@@ -7,9 +7,8 @@ from typing import Any
 
 from ..checkpoint import load
 from ..core.errors import ExportError
-from ..core.shapes import parse_shape
 from ..staging import staged
-from .command import Command, add_path, add_target
+from .command import Command, add_inputs, add_path, add_target, input_shapes
 from .diagnosis import Diagnosis
 from .terminal import Terminal
 
@@ -30,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_path(parser)
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="the HTML file to write")
     add_target(parser, "where it must load")
-    parser.add_argument("--input", action="append", default=[], metavar="NAME=SHAPE", help="such as data=1,3,224,224")
+    add_inputs(parser, "a shape that the graph must take")
     parser.add_argument("--values", action="store_true", help="also read the weights, and add their statistics")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing file, but never the source")
 
@@ -39,7 +38,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..ui.report import Page  # the other commands do without the widget's imports
 
     checkpoint = load(arguments.path)
-    inputs = {name: parse_shape(shape) for name, _, shape in (text.rpartition("=") for text in arguments.input)}
+    inputs = input_shapes(arguments)
     file = Path(arguments.output).expanduser().absolute()
     if file.is_dir():
         raise ExportError(f"{file}: this is a folder. Name the page itself, such as report.html.")

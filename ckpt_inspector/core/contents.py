@@ -12,6 +12,7 @@ from .shapes import Inference, InputShapes
 from .source import Source
 from .tensor import PartialShape, Tensor
 from .text import suggestion
+from .trial import Trial
 
 T_co = TypeVar("T_co", bound=Tensor, covariant=True)
 
@@ -100,6 +101,10 @@ class Contents(ABC, Generic[T_co]):
     def conversion_dangers(self) -> list[str]:
         """What would make another framework compute something else from these tensors, with no error."""
         return []
+
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        """How the real framework can load these files, and perhaps run them on inputs of these shapes."""
+        return None
 
     def load_options(self) -> dict[str, Any]:
         """The options with which an export has to be opened to read as these contents do."""

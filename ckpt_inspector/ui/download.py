@@ -26,9 +26,16 @@ _COPY_BYTES = 1 << 20
 
 
 class DownloadPane(Pane):
-    def __init__(self, workspace: Workspace, bridge: "Bridge | None", report: Callable[[ExportReport], None]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        bridge: "Bridge | None",
+        export: Callable[[Path], ExportReport],
+        report: Callable[[ExportReport], None],
+    ) -> None:
         super().__init__(workspace, "download")
         self._bridge = bridge
+        self._export = export
         self._report = report
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self._line = prose()
@@ -52,7 +59,7 @@ class DownloadPane(Pane):
         self._scratch = tempfile.TemporaryDirectory(prefix="ckpt-download-")
         try:
             folder = Path(self._scratch.name, "export")
-            report = checkpoint.export(folder)
+            report = self._export(folder)
             file = report.files[0] if len(report.files) == 1 else _zipped(folder, report.files, checkpoint.name)
             size = file.stat().st_size
             _check_size(checkpoint, size, limit)

@@ -13,6 +13,7 @@ from ...core.shapes import Inference, InputShapes
 from ...core.target import format_version
 from ...core.tensor import PartialShape, Role, Tensor, known_shape, role_by_name
 from ...core.text import counted, listed, suggestion
+from ...core.trial import Trial
 from .containers import params_output
 from .inference import infer
 from .ndarray import DTYPES, Layout, NDArray
@@ -24,6 +25,7 @@ from .states.rows import state_rows
 from .states.writing import states_output
 from .symbol import Symbol
 from .symbol_json import symbol_bytes
+from .trial import trial
 from .variables import Variable, fixed_gammas, graph_variables
 from .view import graph_view
 
@@ -161,6 +163,9 @@ class MXNetContents(Contents[NDArray]):
         return [
             f"MXNet ignores the gammas {listed(names)} (fix_gamma), and elsewhere they count. Apply bake-gamma first."
         ]
+
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        return trial(self, inputs)
 
     def outputs(self) -> list[Output]:
         outputs = []

@@ -1,15 +1,18 @@
 """Seeded inputs that a graph can take, for trying an export."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from ...core.dtypes import is_float, numpy_dtype
+from ...analysis.samples import seeded
+from ...core.dtypes import is_float
 from ...core.tensor import PartialShape
-from .contents import MXNetContents
+from .ndarray import DTYPES
 from .settings import as_int
+
+if TYPE_CHECKING:
+    from .contents import MXNetContents
 
 # Tried in turn for the unknown dimensions after the first, which is taken for the batch.
 _SIZES = (64, 224, 112, 32, 24, 48, 12, 28, 299, 300, 416, 512, 1)
@@ -17,8 +20,15 @@ _INDEX_INPUTS = {"Embedding": 0, "take": 1, "pick": 1, "one_hot": 0, "gather_nd"
 _LENGTH_INPUTS = {"SequenceMask": 1, "SequenceLast": 1, "SequenceReverse": 1, "softmax": 1}
 
 
+def input_dtype(contents: "MXNetContents", name: str) -> str:
+    """An input that declares no type has that of the weights."""
+    code = as_int(contents.variables[name].node.settings.get("__dtype__"))
+    floats = (t.dtype for t in contents.tensors if is_float(t.dtype or "") and len(t.shape or ()) > 1)
+    return DTYPES[code] if code is not None and 0 <= code < len(DTYPES) else next(floats, None) or "float32"
+
+
 def sample_inputs(
-    contents: MXNetContents, inputs: Mapping[str, tuple[PartialShape, str]]
+    contents: "MXNetContents", inputs: Mapping[str, tuple[PartialShape, str]]
 ) -> dict[str, NDArray[Any]] | None:
     """For inputs of these shapes and types. None if no tried size suits the unknown dimensions."""
     is_dynamic = any(None in shape for shape, _ in inputs.values())
@@ -28,21 +38,12 @@ def sample_inputs(
             for name, (shape, _) in inputs.items()
         }
         if not is_dynamic or not contents.infer(shapes).mismatches:
-            ranges, rng = _integer_ranges(contents), np.random.default_rng(0)
-            return {
-                name: np.asarray(
-                    rng.integers(*ranges.get(name, (0, 2)), shape)
-                    if name in ranges or not is_float(dtype)
-                    else rng.normal(size=shape),
-                    numpy_dtype(dtype),
-                )
-                for name, (_, dtype) in inputs.items()
-                for shape in [shapes[name]]
-            }
+            ranges = _integer_ranges(contents)
+            return {name: seeded(name, shapes[name], dtype, ranges.get(name)) for name, (_, dtype) in inputs.items()}
     return None
 
 
-def _integer_ranges(contents: MXNetContents) -> dict[str, tuple[int, int]]:
+def _integer_ranges(contents: "MXNetContents") -> dict[str, tuple[int, int]]:
     """MXNet passes token ids and lengths as floats. Follow each such use back to the input that it comes from."""
     ranges: dict[str, tuple[int, int]] = {}
     nodes = contents.symbol.nodes if contents.symbol else ()

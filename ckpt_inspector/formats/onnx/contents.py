@@ -5,18 +5,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
+from ...analysis.samples import seeded
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.damage import Attempts
+from ...core.dtypes import is_numeric
 from ...core.errors import ExportError, FixRefusedError, UnreadableError
 from ...core.folder import Folder, stays_inside
 from ...core.graph import Graph
+from ...core.shapes import InputShapes
 from ...core.source import Source
 from ...core.tensor import Tensor
 from ...core.text import listed
+from ...core.trial import Trial
 from ...wire.documents import read_whole
 from ...wire.impostors import genuine
 from ...wire.protobuf import Message, copied
-from .tensors import all_tensors, external, graphs, onnx_package, read_tensor, to_proto
+from .tensors import DTYPES, all_tensors, external, graphs, onnx_package, read_tensor, to_proto
 from .view import graph_view
 
 _PROTOBUF_LIMIT = (1 << 31) - 1
@@ -53,6 +57,18 @@ class OnnxContents(Contents[Tensor]):
             "Inputs": listed(inputs, 8),
         }
         return {label: text for label, text in facts.items() if text}
+
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        """It is run if every input's size, but the batch, is known."""
+        feeds = {}
+        for value in (value for value in self.model.graph.input if value.name not in self.by_name):
+            kind = value.type.tensor_type
+            shape = inputs.get(value.name, tuple(dim.dim_value or None for dim in kind.shape.dim))
+            dtype = DTYPES[kind.elem_type - 1] if 0 < kind.elem_type <= len(DTYPES) else ""
+            if None in shape[1:] or not is_numeric(dtype):
+                return Trial.beside(__file__, file=self.name)
+            feeds[value.name] = seeded(value.name, tuple(size or 1 for size in shape), dtype)
+        return Trial.beside(__file__, feeds, file=self.name)
 
     def outputs(self) -> list[Output]:
         if self.model.ByteSize() > _PROTOBUF_LIMIT:

@@ -8,8 +8,10 @@ from typing import Any
 from ...core.contents import Contents, Output
 from ...core.conversion import Converter
 from ...core.errors import FixRefusedError
+from ...core.shapes import InputShapes
 from ...core.tensor import Tensor
 from ...core.text import listed
+from ...core.trial import Trial
 from .shard import LABELS, ShardTensor, shard_output
 
 
@@ -25,6 +27,9 @@ class SafetensorsContents(Contents[ShardTensor]):
         metadata = {key: str(value) for entries in self.shards.values() for key, value in (entries or {}).items()}
         facts = {"Shards": f"{len(self.shards):,}"} if self.index else {}
         return facts | ({"Metadata": listed((f"{k}={v[:40]}" for k, v in metadata.items()), 6)} if metadata else {})
+
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        return Trial.beside(__file__, shards=list(self.shards))
 
     def outputs(self) -> list[Output]:
         held: dict[str, list[Tensor]] = {name: [] for name in self.shards}

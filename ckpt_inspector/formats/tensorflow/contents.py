@@ -11,8 +11,10 @@ from typing import ClassVar, Self
 from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError
 from ...core.graph import Graph
+from ...core.shapes import InputShapes
 from ...core.source import Source
 from ...core.tensor import Role, Slot, Tensor, known_shape
+from ...core.trial import Trial
 from ...wire.protobuf import Message
 from . import renaming, saver
 from .bundle_store import BundleTensor
@@ -22,6 +24,7 @@ from .optimizer import optimizer_slots
 from .state_file import StateFile
 from .store import Store
 from .tensor_proto import to_proto
+from .trial import trial
 from .v1 import V1Store
 from .variables import Variable, graph_variables, object_variables
 from .view import graph_view
@@ -152,6 +155,9 @@ class TFContents(Contents[Tensor]):
         elif store:
             facts["Restore path"] = os.path.join(self.location, store.path)  # noqa: PTH118
         return facts | (store.facts() if store else {})
+
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        return trial(self, inputs)
 
     def outputs(self) -> list[Output]:
         graph = self.graph_file

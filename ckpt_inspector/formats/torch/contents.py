@@ -10,9 +10,11 @@ from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.conversion import Converter
 from ...core.errors import ExportError, FixRefusedError, UnreadableError
 from ...core.folder import Folder
+from ...core.shapes import InputShapes
 from ...core.source import Source
 from ...core.tensor import Tensor, role_by_name
 from ...core.text import listed
+from ...core.trial import Trial
 from ...wire.pickle import Call, Global, Persistent
 from ...wire.pickle.writer import pickled
 from .container import Container, read_container
@@ -72,6 +74,10 @@ class TorchContents(Contents[TorchTensor]):
             sorted(map(str, self.asked_for), key=lambda name: name.startswith("torch.")), 12
         )
         return {label: text for label, text in facts.items() if text}
+
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        """Loading TorchScript would run its code."""
+        return None if self.container.is_script else Trial.beside(__file__, file=self.name)
 
     def outputs(self) -> list[Output]:
         sources = dict(self.container.storages)

@@ -14,8 +14,10 @@ from ...core.damage import Attempts
 from ...core.dtypes import numpy_dtype
 from ...core.errors import FixRefusedError, TruncatedError, UnreadableError
 from ...core.folder import Folder, stays_inside
+from ...core.shapes import InputShapes
 from ...core.source import Source
 from ...core.tensor import Tensor
+from ...core.trial import Trial
 from ...wire.documents import encode, read_json
 from ...wire.impostors import genuine
 from .blob import BlobTensor, values
@@ -33,6 +35,9 @@ class CacheContents(Contents[BlobTensor]):
 
     def facts(self) -> dict[str, str]:
         return {"Format": "TVM tensor cache", "Shards": f"{len(self.shards):,}"}
+
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        return Trial.beside(__file__, kind="cache", file=self.name)
 
     def outputs(self) -> list[Output]:
         texts = {name: json.dumps(index, ensure_ascii=False, indent=4) for name, index in self.indexes.items()}

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple, Self
 
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.errors import FixRefusedError, UnreadableError
+from ...core.shapes import InputShapes
 from ...core.source import Cursor, Source
 from ...core.tensor import Shape, Tensor
 from ...core.text import listed
+from ...core.trial import Trial
 from .base64_text import Decoded, encoded
 from .blob import BlobTensor, blob_of, read_blob, tensor_of
 from .document import Document
@@ -72,6 +74,9 @@ class IRContents(Contents[BlobTensor]):
         facts["Root"] = self.objects.types[self.objects.root] or "None"
         mechanisms = dict.fromkeys(place.mechanism for place in self.places if place.mechanism != LOST)
         return facts | ({"Tensors in": listed(mechanisms)} if mechanisms else {})
+
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        return Trial.beside(__file__, kind="ir", file=self.name)
 
     def outputs(self) -> list[Output]:
         return [self.document.output(self.name, raw_controls=not self.objects.is_ffi)]

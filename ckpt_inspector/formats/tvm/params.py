@@ -16,6 +16,7 @@ from ...core.shapes import Inference, InputShapes, Mismatch, format_shape
 from ...core.source import Cursor, Source
 from ...core.tensor import Tensor
 from ...core.text import counted, listed, suggestion
+from ...core.trial import Trial
 from ...wire.documents import encode
 from .blob import Blob, BlobTensor, blob_of, can_write, read_blob, tensor_of
 from .executor_graph import ExecutorGraph
@@ -93,6 +94,9 @@ class ParamsContents(Contents[BlobTensor]):
 
     def load_options(self) -> dict[str, Any]:
         return {"type_codes": self.era}
+
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        return Trial.beside(__file__, kind="params", file=self.file) if self.file else None
 
     def outputs(self) -> list[Output]:
         blobs = [tensor.blob.source() for tensor in self.tensors if tensor.blob]

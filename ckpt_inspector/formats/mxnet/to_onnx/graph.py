@@ -4,15 +4,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from ....core.dtypes import is_float
 from ....core.errors import FixRefusedError
 from ....core.shapes import Inference, InputShapes
 from ..contents import MXNetContents
-from ..ndarray import DTYPES
 from ..operators import ShapeError
 from ..rules.densify import densify
 from ..rules.strip_training_head import inference_graph
-from ..settings import as_int
+from ..samples import input_dtype
 from ..symbol import Symbol, SymbolNode
 from .builder import Builder, OnnxNode, Value
 from .translation import Refusal, Size, Translation, translator_of
@@ -87,12 +85,8 @@ def translate(original: MXNetContents, inputs: InputShapes) -> Translated:
 
 
 def _variable(contents: MXNetContents, name: str, inference: Inference) -> Value:
-    """An input that declares no type has that of the weights."""
     row = contents.by_name.get(name)
-    code = as_int(contents.variables[name].node.settings.get("__dtype__"), -1) or 0
-    floats = (t.dtype for t in contents.tensors if is_float(t.dtype or "") and len(t.shape or ()) > 1)
-    dtype = (row and row.dtype) or (DTYPES[code] if 0 <= code < len(DTYPES) else next(floats, None))
-    return Value(name, dtype or "float32", inference.named.get(name))
+    return Value(name, (row and row.dtype) or input_dtype(contents, name), inference.named.get(name))
 
 
 def _output(values: list[list[Value] | None], symbol: Symbol, entry: tuple[int, ...]) -> Value | None:
