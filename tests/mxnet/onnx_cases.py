@@ -10,9 +10,9 @@ from tests.mxnet.building import write_model
 from tests.support import run_in
 
 RUN = """
-import json, os, sys, mxnet as mx, numpy as np
+import contextlib, json, sys, mxnet as mx, numpy as np
 for folder, is_np in json.loads(sys.argv[1]):
-    with mx.util.np_shape(is_np):
+    with mx.util.np_shape(True) if is_np else contextlib.suppress():
         arrays = dict(np.load(folder + "/inputs.npz"))
         symbol = mx.sym.load(folder + "/model-symbol.json")
         feed = {name: mx.nd.array(value, dtype=value.dtype) for name, value in arrays.items()}

@@ -1,0 +1,26 @@
+"""What the translations of layers share: moving the channels, and spreading a vector along them."""
+
+from ...operators.windows import Layout
+from ..builder import Value
+from ..translation import Translation
+
+
+def permuted(t: Translation, value: Value, order: list[int]) -> Value:
+    if order == sorted(order):
+        return value
+    shape = value.shape and tuple(value.shape[axis] for axis in order)
+    return t.op("Transpose", value, perm=order)._replace(shape=shape)
+
+
+def channels_first(t: Translation, value: Value, layout: Layout) -> Value:
+    return permuted(t, value, [0, layout.rank - 1, *range(1, layout.rank - 1)]) if layout.is_channels_last else value
+
+
+def own_layout(t: Translation, value: Value, layout: Layout) -> Value:
+    return permuted(t, value, [0, *range(2, layout.rank), 1]) if layout.is_channels_last else value
+
+
+def along(t: Translation, values: Value, axis: int, rank: int) -> Value:
+    """Shaped so that their last axis broadcasts against this axis of a tensor."""
+    added = range(axis + 1 - rank, 0)
+    return t.op("Unsqueeze", values, t.constant(added)) if added else values

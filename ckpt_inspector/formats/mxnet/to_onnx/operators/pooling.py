@@ -1,0 +1,159 @@
+"""Pooling over windows and whole images."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ...operators.pooling import POOLING
+from ...operators.windows import Layout, Window, windows
+from ..builder import Value
+from ..translation import Refusal, Size, Translation, translates
+from .axes import channels_first, own_layout
+
+
+@dataclass(frozen=True)
+class _Pool:
+    """`overhang` is how far the last window may reach beyond the padding. It never counts towards an average.
+
+    It stands in for ONNX's `ceil_mode`, which drops a last window that MXNet keeps.
+    """
+
+    t: Translation
+    axes: list[Window]
+    overhang: list[int]
+
+    @property
+    def pads(self) -> list[int]:
+        before = [axis.pad for axis in self.axes]
+        return before + [pad + more for pad, more in zip(before, self.overhang, strict=True)]
+
+    @property
+    def has_empty_windows(self) -> bool:
+        """Whether one may lie wholly outside the image, which ONNX Runtime does not allow."""
+        return any(pad >= axis.kernel for pad, axis in zip(self.pads, self.axes * 2, strict=True))
+
+    def maximum(self, data: Value) -> Value:
+        lowest = np.iinfo(data.dtype).min if "int" in data.dtype else np.finfo(data.dtype).min
+        return self._slide("MaxPool", data, lowest)
+
+    def total(self, data: Value) -> Value:
+        volume = math.prod(axis.kernel for axis in self.axes)
+        return self.t.op("Mul", self.mean_of_kernel(data), self.t.constant(volume, data.dtype))
+
+    def mean_of_kernel(self, data: Value) -> Value:
+        return self._slide("AveragePool", data, 0, count_include_pad=1)
+
+    def mean_of_image(self, data: Value) -> Value:
+        """An empty window gives 0."""
+        t = self.t
+        if not self.has_empty_windows:
+            return self._slide("AveragePool", data, 0)
+        one = t.constant(1, data.dtype)
+        ones = t.op("Expand", one, t.sizes([1, 1, t.op("Shape", data, dtype="int64", start=2)]))
+        return t.op("Div", self.total(data), t.op("Max", self.total(ones), one))
+
+    def with_zeros(self, data: Value) -> tuple["_Pool", Value]:
+        """Makes the padding part of the image."""
+        data = self._padded(data, [axis.pad for axis in self.axes] * 2, 0)
+        return replace(self, axes=[replace(axis, pad=0) for axis in self.axes]), data
+
+    def _slide(self, op: str, data: Value, filler: float, **attributes: int) -> Value:
+        pads = self.pads
+        if self.has_empty_windows:
+            data, pads = self._padded(data, pads, filler), [0] * len(pads)
+        kernel, strides = [axis.kernel for axis in self.axes], [axis.stride for axis in self.axes]
+        return self.t.op(op, data, dtype=data.dtype, kernel_shape=kernel, strides=strides, pads=pads, **attributes)
+
+    def _padded(self, data: Value, pads: list[int], filler: float) -> Value:
+        if not any(pads):
+            return data
+        t, count = self.t, len(self.axes)
+        return t.op("Pad", data, t.constant([0, 0, *pads[:count], 0, 0, *pads[count:]]), t.constant(filler, data.dtype))
+
+
+def _overhang(t: Translation, axis: Window, size: int | None) -> int:
+    convention = t.settings.text("pooling_convention")
+    most = {"valid": 0, "full": axis.stride - 1, "same": axis.kernel - 1}.get(convention)
+    if most is None:
+        raise t.settings.unreadable("pooling_convention")
+    return most if size is None else max(0, most - (size + 2 * axis.pad + most - axis.kernel) % axis.stride)
+
+
+@translates(
+    "Pooling", "Pooling_v1", ignores=("kernel", "stride", "pad", "pooling_convention", "p_value", "count_include_pad")
+)
+def _pooling(t: Translation) -> Value:
+    """The ignored settings are those that only some kinds of pooling read."""
+    kind = t.settings.text("pool_type")
+    if kind not in ("max", "avg", "sum", "lp"):
+        raise t.settings.unreadable("pool_type")
+    layout = Layout.of(t.settings, len(t.shape(t.inputs[0])))
+    pool = _over_image if t.settings.flag("global_pool") else _over_windows
+    return own_layout(t, pool(t, kind, channels_first(t, t.inputs[0], layout)), layout)
+
+
+def _over_image(t: Translation, kind: str, data: Value) -> Value:
+    if kind in ("max", "avg"):
+        return t.op("GlobalMaxPool" if kind == "max" else "GlobalAveragePool", data)
+    space = t.constant(range(2, len(t.shape(data))))
+    return _norm(t, kind, data, lambda powers: t.op("ReduceSum", powers, space))
+
+
+def _over_windows(t: Translation, kind: str, data: Value) -> Value:
+    axes = windows(t.settings)
+    pool = _Pool(t, axes, list(map(partial(_overhang, t), axes, t.shape(data)[2:])))
+    is_v1 = t.node.op == "Pooling_v1"  # whose padding is zeros even for a maximum, and whose overhang counts
+    if kind == "max":
+        pool, data = pool.with_zeros(data) if is_v1 else (pool, data)
+        return pool.maximum(data)
+    if kind != "avg":
+        return _norm(t, kind, data, pool.total)
+    if not t.settings.is_set("count_include_pad") or t.settings.flag("count_include_pad"):
+        if is_v1 or not any(pool.overhang):
+            return pool.mean_of_kernel(data)
+        pool, data = pool.with_zeros(data)
+    return pool.mean_of_image(data)
+
+
+def _norm(t: Translation, kind: str, data: Value, total: Callable[[Value], Value]) -> Value:
+    """Unlike ONNX's LpPool, MXNet's keeps the signs under an odd power."""
+    match t.settings.integer("p_value") if kind == "lp" else 1:
+        case 1:
+            return total(data)
+        case 2:
+            return t.op("Sqrt", total(t.op("Mul", data, data)))
+        case 3:
+            cubes = total(t.op("Pow", data, t.constant(3, data.dtype)))
+            return t.op("Mul", t.op("Sign", cubes), t.op("Pow", t.op("Abs", cubes), t.constant(1 / 3, data.dtype)))
+    raise Refusal("takes only 1, 2 or 3 for p_value")
+
+
+@translates("_contrib_AdaptiveAvgPooling2D", ignores=tuple(POOLING))  # 2.0 spells out those of Pooling
+def _adaptive(t: Translation) -> Value:
+    data = t.inputs[0]
+    rows, columns = (t.settings.integers("output_size") * 2)[:2] or (1, 1)
+    if min(rows, columns) < 1:
+        raise t.settings.unreadable("output_size")
+    if rows == columns == 1:
+        return t.op("GlobalAveragePool", data)
+    height, width = t.size(data, 2), t.size(data, 3)
+    if isinstance(height, int) and isinstance(width, int) and height % rows == width % columns == 0:
+        kernel = [height // rows, width // columns]
+        return t.op("AveragePool", data, kernel_shape=kernel, strides=kernel)
+    narrowed = t.op("MatMul", data, t.op("Transpose", _bins(t, width, columns, data.dtype), perm=[1, 0]))
+    return t.op("MatMul", _bins(t, height, rows, data.dtype), narrowed)
+
+
+def _bins(t: Translation, size: Size, count: int, dtype: str) -> Value:
+    """A row of weights for each bin, which averages every pixel that it touches."""
+    # In units of 1 / count pixels, every edge is a whole number.
+    length, step = t.op("Squeeze", t.sizes([size])), t.constant(count)
+    pixels = t.op("Range", t.constant(0), t.op("Mul", length, step), step)
+    bins = t.op("Mul", t.constant(np.arange(count)[:, None]), length)
+    starts_before_end = t.op("Less", pixels, t.op("Add", bins, length), dtype="bool")
+    ends_after_start = t.op("Greater", t.op("Add", pixels, step), bins, dtype="bool")
+    touched = t.cast(t.op("And", starts_before_end, ends_after_start), dtype)
+    return t.op("Div", touched, t.op("ReduceSum", touched, t.constant([1])))
