@@ -3,7 +3,7 @@
 import struct
 from dataclasses import dataclass
 from math import prod
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...core import limits
 from ...core.computed import converted, joined
@@ -49,12 +49,41 @@ class NDArray(Tensor):
 
 
 class CutRecordError(TruncatedError):
-    """The file ends inside the values of `array`, whose header is whole."""
+    """The file ends inside the values of `record`, whose header is whole."""
 
-    array: NDArray
+    record: "Record"
+
+
+class Record(NamedTuple):
+    """An array whose name is still to come. It is several times cheaper to make than an `NDArray`."""
+
+    layout: Layout
+    shape: Shape | None = None
+    dtype: str | None = None
+    device: tuple[int, int] = (1, 0)
+    data: Source | Sparse | None = None
+    blank: bytes | None = None
+
+    def named(self, name: str, collection: str | None = None, repeats: str | None = None) -> NDArray:
+        layout, shape, dtype, device, data, blank = self
+        return NDArray(
+            name=name,
+            collection=collection,
+            repeats=repeats,
+            layout=layout,
+            shape=shape,
+            dtype=dtype,
+            device=device,
+            data=data,
+            blank=blank,
+        )
 
 
 def read_record(cursor: Cursor, name: str) -> NDArray:
+    return read_unnamed(cursor).named(name)
+
+
+def read_unnamed(cursor: Cursor) -> Record:
     """Read the header at the cursor, and step over the values."""
     start = cursor.position
     (first,) = cursor.unpack("<I")
@@ -67,8 +96,7 @@ def read_record(cursor: Cursor, name: str) -> NDArray:
         cursor.unpack(f"<{_rank(cursor, start, first)}I") if layout == "V0" else _read_shape(cursor, start)
     )
     if shape is None or (-1 in shape if layout == "V3" else not shape):
-        record = cursor.source.read(start, cursor.position - start)
-        return NDArray(name=name, shape=None, dtype=None, layout=layout, blank=record)
+        return Record(layout, blank=cursor.source.read(start, cursor.position - start))
     if min(shape, default=0) < 0:
         raise _damaged(cursor, start, f"the shape {shape}")
     device = cursor.unpack("<ii")
@@ -80,9 +108,9 @@ def read_record(cursor: Cursor, name: str) -> NDArray:
             data = cursor.skip(prod(shape) * itemsize(dtype))
     except TruncatedError as error:
         cut = CutRecordError(error.file, error.cause)
-        cut.array = NDArray(name=name, shape=shape, dtype=dtype, layout=layout, device=device)
+        cut.record = Record(layout, shape, dtype, device)
         raise cut from None
-    return NDArray(name=name, shape=shape, dtype=dtype, data=data, layout=layout, device=device)
+    return Record(layout, shape, dtype, device, data)
 
 
 def record(array: NDArray) -> Source:

@@ -1,16 +1,17 @@
 """A .params file, whichever container it uses, and the binary list that came before MXNet 2.0."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import IO, Literal
 
+from ...core.bulk import in_bulk
 from ...core.contents import Output, unique_names
 from ...core.errors import UnreadableError
 from ...core.source import Cursor, Source
 from ...core.text import counted
 from ...wire.documents import encode
-from .ndarray import CutRecordError, NDArray, read_record, record_parts
+from .ndarray import CutRecordError, NDArray, Record, read_unnamed, record_parts
 
 LIST_MAGIC = struct.pack("<Q", 0x112)
 TAGS = ("arg", "aux")
@@ -38,32 +39,45 @@ class Params:
 
 def with_keys(arrays: Sequence[NDArray], keys: Sequence[str]) -> tuple[NDArray, ...]:
     """Give the arrays their names from the file, with the `arg:` or `aux:` tag as their collection."""
-    tags = [key[:3] if key[:3] in TAGS and key[3:4] == ":" else None for key in keys]
-    names = [key[4:] if tag else key for tag, key in zip(tags, keys, strict=True)]
     return tuple(
-        replace(array, name=unique, collection=tag, repeats=None if unique == name else name)
-        for array, tag, name, unique in zip(arrays, tags, names, unique_names(names), strict=True)
+        replace(array, name=name, collection=tag, repeats=repeats)
+        for array, (name, tag, repeats) in zip(arrays, _namings(keys), strict=True)
     )
 
 
+def _namings(keys: Sequence[str]) -> Iterator[tuple[str, str | None, str | None]]:
+    """For each key a name of its own, its tag, and the stored name if that had to change."""
+    tags = [key[:3] if key[:3] in TAGS and key[3:4] == ":" else None for key in keys]
+    names = [key[4:] if tag else key for tag, key in zip(tags, keys, strict=True)]
+    for tag, name, unique in zip(tags, names, unique_names(names), strict=True):
+        yield unique, tag, None if unique == name else name
+
+
+def _numbered(records: Sequence[Record]) -> tuple[NDArray, ...]:
+    return tuple(record.named(str(position)) for position, record in enumerate(records))
+
+
+@in_bulk()
 def read_list(name: str, source: Source) -> Params:
-    cursor, arrays = Cursor(source, window_bytes=1024), list[NDArray]()
+    cursor, records = Cursor(source, window_bytes=1024), list[Record]()
     try:
         _, reserved, count = cursor.unpack("<8sQQ")
     except UnreadableError as error:
         return Params(ParamsFile(name), damage=(error,))
     try:
-        for position in range(count):
-            arrays.append(read_record(cursor, str(position)))
+        for _ in range(count):
+            records.append(read_unnamed(cursor))
         keys = _read_keys(Cursor(source, cursor.position), count)
     except UnreadableError as error:
-        whole = f"{len(arrays):,} of its {counted(count, 'array')} {'is' if len(arrays) == 1 else 'are'} whole"
+        whole = f"{len(records):,} of its {counted(count, 'array')} {'is' if len(records) == 1 else 'are'} whole"
         cause = f"{error.cause} {whole}, but the names come last in the file and are lost."
-        cut = [error.array] if isinstance(error, CutRecordError) else []
-        return Params(ParamsFile(name, named=False), (*arrays, *cut), (type(error)(error.file, cause),))
+        cut = [error.record] if isinstance(error, CutRecordError) else []
+        return Params(ParamsFile(name, named=False), _numbered(records + cut), (type(error)(error.file, cause),))
     names, trailer = keys
     file = ParamsFile(name, named=bool(names) or not count, reserved=reserved, trailer=trailer)
-    return Params(file, with_keys(arrays, names) if names else tuple(arrays))
+    if not names:
+        return Params(file, _numbered(records))
+    return Params(file, tuple(record.named(*naming) for record, naming in zip(records, _namings(names), strict=True)))
 
 
 def _read_keys(cursor: Cursor, count: int) -> tuple[list[str], Source | None]:
