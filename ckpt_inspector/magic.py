@@ -3,17 +3,18 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from IPython.core.error import UsageError
 
 from .checkpoint import Checkpoint
+from .ui import Inspector
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
-
-    from .ui import Inspector
 
 _USAGE = "Usage: %ckpt [PATH | VARIABLE] [--target TARGET] [--static]"
 # Not shlex: an apostrophe or a backslash in a path is part of that path.
@@ -28,7 +29,7 @@ class Arguments:
 
 
 def register(shell: "InteractiveShell") -> None:
-    def ckpt(line: str) -> "Inspector":
+    def ckpt(line: str) -> Inspector:
         """Inspect, fix and export a checkpoint.
 
         %ckpt [PATH | VARIABLE] [--target TARGET] [--static]
@@ -38,14 +39,14 @@ def register(shell: "InteractiveShell") -> None:
         --target TARGET  the framework to check it for, as framework-version+flag
         --static         stock controls and a static picture only
         """
-        from .ui import Inspector
-
         arguments = parse(line)
         variable = shell.user_ns.get(arguments.source)
         source = variable if isinstance(variable, Checkpoint | Mapping) else _path(arguments.source)
         return Inspector(source, target=arguments.target, static=arguments.static)
 
     shell.magics_manager.register_function(ckpt, "line", "ckpt")
+    with suppress(ImportError):  # no anywidget
+        import_module(".ui.graph.canvas", __package__)  # now, so that the first graph does not wait for it
 
 
 def parse(line: str) -> Arguments:

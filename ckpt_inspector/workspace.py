@@ -13,6 +13,7 @@ from .analysis.nesting import slot_owners
 from .assessment import Assessment, Inquiry
 from .assessment import Topic as Topic
 from .checkpoint import Checkpoint, Loadable, load
+from .core.bulk import in_bulk
 from .core.errors import CheckpointError, CheckpointWarning, OptionError, UnreadableError
 from .core.findings import Finding, Fix
 from .core.shapes import Inference, InputShapes
@@ -40,6 +41,7 @@ class Workspace:
         self.assessment = Assessment(Inquiry(None, None, "", {}), self.worker, self._notify)
         self.selection = Selection()
         self._entered: InputShapes = {}  # with the inputs that a fix has removed, since undo brings them back
+        self._holders: dict[str, int] | None = None  # the first node that holds each tensor
         self._wants_values = True
         self._past: list[Checkpoint] = []
         self._future: list[Checkpoint] = []
@@ -90,7 +92,8 @@ class Workspace:
 
     def open(self, source: Checkpoint | Loadable) -> None:
         """Start afresh on another checkpoint. The target and the pasted error stay, and the input shapes do not."""
-        self._show(source if isinstance(source, Checkpoint) else load(source), [], [], is_new=True)
+        with in_bulk():
+            self._show(source if isinstance(source, Checkpoint) else load(source), [], [], is_new=True)
 
     def open_uploads(self, files: Iterable[tuple[str, bytes | memoryview]]) -> None:
         """Put files side by side in a new temporary folder, and open the checkpoint among them."""
@@ -133,7 +136,7 @@ class Workspace:
 
     def select_tensors(self, names: Sequence[str]) -> None:
         """Select rows, and the node of the first that has one. An optimizer slot goes with its parameter's node."""
-        self.selection = _selection_of(self.current, names)
+        self.selection = self._selection_of(names)
         self._notify("selection")
 
     def select_node(self, index: int, tensor: str | None = None) -> None:
@@ -142,7 +145,7 @@ class Workspace:
         inputs = (nodes[edge.node] for edge in nodes[index].inputs)
         holders = [nodes[index], *(node for node in inputs if node.kind == "parameter")]
         names = [name for node in holders for name in node.tensors] if tensor is None else [tensor]
-        self.selection = Selection(_selection_of(self.current, names).names, index)
+        self.selection = Selection(self._known(names), index)
         self._notify("selection")
 
     def apply(self, fix: str | Fix | Recipe, /, **options: Any) -> bool:
@@ -202,8 +205,24 @@ class Workspace:
         self._assess(checkpoint=checkpoint, inputs=_inputs_of(checkpoint, entered))
         self._entered, self._past, self._future = entered, past, future
         self._wants_values |= is_new
-        self.selection = _selection_of(checkpoint, selected)  # names outlive an edit, and node positions do not
+        self._holders = None
+        self.selection = self._selection_of(selected)  # names outlive an edit, and node positions do not
         self._announce("checkpoint", "findings", "shapes", "selection")
+
+    def _known(self, names: Sequence[str]) -> tuple[str, ...]:
+        tensors = self.current.tensors
+        return tuple(name for name in dict.fromkeys(names) if name in tensors)
+
+    def _selection_of(self, wanted: Sequence[str]) -> Selection:
+        checkpoint, names = self.current, self._known(wanted)
+        if not names or checkpoint.graph is None:
+            return Selection(names)
+        if self._holders is None:
+            nodes = checkpoint.graph.nodes
+            self._holders = {name: at for at in reversed(range(len(nodes))) for name in nodes[at].tensors}
+        owners = slot_owners(checkpoint.tensors[name] for name in names)
+        candidates = (each for name in names for each in (owners.get(name, name), name))
+        return Selection(names, next((self._holders[name] for name in candidates if name in self._holders), None))
 
     def _assess(self, **changes: Any) -> None:
         before = self.assessment
@@ -233,18 +252,6 @@ def _safe_fix(finding: Finding) -> Fix | None:
 def _inputs_of(checkpoint: Checkpoint, entered: InputShapes) -> InputShapes:
     names = checkpoint.graph.inputs if entered and checkpoint.graph else ()
     return {name: entered[name] for name in names if name in entered}
-
-
-def _selection_of(checkpoint: Checkpoint, wanted: Sequence[str]) -> Selection:
-    names = tuple(name for name in dict.fromkeys(wanted) if name in checkpoint.tensors)
-    nodes = checkpoint.graph.nodes if names and checkpoint.graph else ()
-    holder: dict[str, int] = {}
-    for index, node in enumerate(nodes):
-        for name in node.tensors:
-            holder.setdefault(name, index)
-    owners = slot_owners(checkpoint.tensors[name] for name in names)
-    candidates = (each for name in names for each in (owners.get(name, name), name))
-    return Selection(names, next((holder[name] for name in candidates if name in holder), None))
 
 
 def _store(folder: Path, name: str, content: bytes | memoryview) -> Path:

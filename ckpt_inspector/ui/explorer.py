@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from ..assessment import is_large
@@ -24,7 +25,10 @@ SECONDS_TO_SEND = 0.5
 
 
 class ExplorerPane(Pane):
-    """Starts with the static views, which work everywhere. `may_go_live` says that `go_live` may be called soon."""
+    """Starts with the static views, which work everywhere. `may_go_live` says that `go_live` may be called soon.
+
+    A view is made when it has something to show, since the front end takes a message for each of its widgets.
+    """
 
     def __init__(self, workspace: Workspace, may_go_live: bool) -> None:
         super().__init__(workspace, "explorer")
@@ -33,41 +37,55 @@ class ExplorerPane(Pane):
         self._timer: threading.Timer | None = None
         self._clicked: object = None
         self._table_job: Job | None = None
-        self._has_table = False
         self.on_fix: Callable[[], object] = lambda: None  # asked to fix the selected rows
         self._edits = GraphEdits(self)
-        self._tensor = TensorPane()
+        self._graph: GraphPane | None = None
+        self._table: TablePane | None = None
+        self._tensor: TensorPane | None = None
         self._waiting_note = prose(markup.muted("Preparing the graph…"))
-        self._left, self._right = styled(column(), "graph-side"), styled(column(), "table-side")
+        self._left, self._right = styled(column(self._waiting_note), "graph-side"), styled(column(), "table-side")
         self.children = (styled(row(self._left, self._right), "sides"), self.status.widget)
-        self._make_views()
         self.follow(self._show_checkpoint, "checkpoint")
         self.follow(self._show_shapes, "shapes")
-        self.follow(lambda: self._graph.show_findings(workspace.findings), "findings")
+        self.follow(self._show_findings, "findings")
         self.follow(self._show_selection, "selection")
-        self.follow(lambda: self._table.show_stats(workspace.assessment.stats), "values")
+        self.follow(self._show_stats, "values")
+
+    @property
+    def is_put_off(self) -> bool:
+        """Whether a large graph is waiting to learn which view will draw it."""
+        graph = checkpoint.graph if (checkpoint := self.workspace.checkpoint) else None
+        return self._is_waiting and graph is not None and len(graph.nodes) > LARGE_GRAPH_NODES
 
     def go_live(self) -> None:
         """Change to the custom views."""
         if not self._is_live:
             self._is_live, self._is_waiting = True, False
-            for update in (self._make_views, self._show_checkpoint, self._show_selection):
-                self.refresh(update)
+            self._graph = self._table = None
+            set_children(self._left, [self._waiting_note])
+            set_children(self._right, [self._tensor] if self._tensor else [])
+            self.refresh(self._show_checkpoint)
+            self.refresh(self._show_selection)
+            self.workspace.worker.submit(_import_plots, lambda _: None, self.status.fail)
 
     def close(self) -> None:
         if self._timer:
             self._timer.cancel()
         super().close()
 
-    def _make_views(self) -> None:
-        self._graph = GraphPane(static=not self._is_live)
+    def _make_graph(self) -> GraphPane:
+        self._graph = graph = GraphPane(static=not self._is_live)
+        graph.on_select(self._forward(graph, self.workspace.select_node))
+        set_children(self._left, [self._waiting_note, graph])
+        return graph
+
+    def _make_table(self) -> TablePane:
         csv_path = partial(self.workspace.unused_path, "tensors", ".csv")
-        self._table = TablePane(not self._is_live, csv_path, lambda: self.on_fix())
-        self._has_table = False
-        self._graph.on_select(self._forward(self._graph, self.workspace.select_node))
-        self._table.on_select(self._forward(self._table, self.workspace.select_tensors))
-        set_children(self._left, [self._waiting_note, self._graph])
-        set_children(self._right, [self._table, self._tensor])
+        self._table = table = TablePane(not self._is_live, csv_path, lambda: self.on_fix())
+        table.on_select(self._forward(table, self.workspace.select_tensors))
+        self._tensor = self._tensor or TensorPane()
+        set_children(self._right, [table, self._tensor])
+        return table
 
     def _forward(self, view: object, select: Callable[..., None]) -> Callable[..., None]:
         def selected(*selection: Any) -> None:
@@ -93,7 +111,7 @@ class ExplorerPane(Pane):
         if self._table_job:
             self._table_job.cancel()
         make_rows = partial(Rows, checkpoint.tensors.values())
-        if self._has_table or not is_large(checkpoint):
+        if self._table or not is_large(checkpoint):
             self._fill_table(make_rows())
         else:
             self._table_job = self.workspace.worker.submit(
@@ -101,42 +119,69 @@ class ExplorerPane(Pane):
             )
 
     def _fill_table(self, rows: Rows) -> None:
-        self._has_table = True
         rows.absorb(self.workspace.assessment.stats)
-        self._table.show(rows)
+        if self._table:
+            self._table.show(rows)
+        else:
+            self._make_table().show(rows)
+            self._show_selected_tensors()
         if is_large(self.workspace.current):
             self._table_job = self.workspace.worker.submit(rows.warm_up, lambda _: None, self.status.fail)
 
     def _show_graph(self) -> None:
         checkpoint = self.workspace.current
-        graph = checkpoint.graph
-        is_put_off = self._is_waiting and graph is not None and len(graph.nodes) > LARGE_GRAPH_NODES
-        set_visible(self._left, graph)
-        set_visible(self._waiting_note, is_put_off)
-        set_visible(self._graph, not is_put_off)
+        set_visible(self._left, checkpoint.graph)
+        set_visible(self._waiting_note, self.is_put_off)
+        if self.is_put_off:
+            self._graph = None
+            set_children(self._left, [self._waiting_note])
+            self._start_timer()
+            return
         before, cutter = self._edits.before_last_fix(), self._edits if "cut-graph" in checkpoint.remedies else None
-        self._graph.show(None if is_put_off else graph, checkpoint.tensors, self.workspace.inference, before, cutter)
-        self._graph.show_findings(self.workspace.findings)
-        if is_put_off and self._timer is None:
+        view = self._graph or self._make_graph()
+        view.show(checkpoint.graph, checkpoint.tensors, self.workspace.inference, before, cutter)
+        view.show_findings(self.workspace.findings)
+
+    def _show_shapes(self) -> None:
+        if self._graph:
+            self._graph.show_shapes(self.workspace.inference)
+
+    def _show_findings(self) -> None:
+        if self._graph:
+            self._graph.show_findings(self.workspace.findings)
+
+    def _show_stats(self) -> None:
+        if self._table:
+            self._table.show_stats(self.workspace.assessment.stats)
+
+    def _start_timer(self) -> None:
+        if self._timer is None:
             self._timer = threading.Timer(SECONDS_TO_WAIT, self.refresh, [self._stop_waiting])
             self._timer.daemon = True
             self._timer.start()
-
-    def _show_shapes(self) -> None:
-        self._graph.show_shapes(self.workspace.inference)
 
     def _stop_waiting(self) -> None:
         if self._is_waiting and self.comm is not None:
             self._is_waiting = False
             self._show_graph()
-            self._graph.select(self.workspace.selection.node)
+            self._show_selected_node()
 
     def _show_selection(self) -> None:
-        checkpoint, selection = self.workspace.checkpoint, self.workspace.selection
-        if checkpoint is None:
-            return
-        if self._clicked is not self._graph and self._graph.layout.display != "none":
-            self._graph.select(selection.node)
-        if self._clicked is not self._table:
-            self._table.select(list(selection.names))
-        self._tensor.show(checkpoint.tensors[selection.names[0]] if selection.names else None, checkpoint.output_axis)
+        self._show_selected_node()
+        self._show_selected_tensors()
+
+    def _show_selected_node(self) -> None:
+        if self._graph and self._clicked is not self._graph:
+            self._graph.select(self.workspace.selection.node)
+
+    def _show_selected_tensors(self) -> None:
+        checkpoint, names = self.workspace.checkpoint, self.workspace.selection.names
+        if self._table and self._clicked is not self._table:
+            self._table.select(list(names))
+        if self._tensor and checkpoint:
+            self._tensor.show(checkpoint.tensors[names[0]] if names else None, checkpoint.output_axis)
+
+
+def _import_plots() -> None:
+    """So that the first click on a tensor does not wait for matplotlib."""
+    import_module(".tensor.plots", __package__)

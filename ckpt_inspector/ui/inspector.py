@@ -17,7 +17,7 @@ from ..worker import ONE_AT_A_TIME
 from ..workspace import Workspace
 from .checking import CheckingPane
 from .compare import ComparePane
-from .controls import set_visible, styled
+from .controls import column, set_visible, styled
 from .edits import EditsPane
 from .explorer import ExplorerPane
 from .export import ExportPane
@@ -55,31 +55,24 @@ class Inspector(Pane):
         bridge = None if static else _make_bridge(lambda: self._explorer.act(self._explorer.go_live))
         self._opener = OpenPane(workspace)
         self._explorer = ExplorerPane(workspace, may_go_live=bridge is not None)
-        self._form = FixFormPane(workspace)
         self._explorer.on_fix = self._fix_selection
-        layers, compare = LayersPane(workspace), ComparePane(workspace)
-        tabs = {
-            "Findings": FindingsPane(workspace, self._review),
-            "All fixes": self._form,
-            "Layers": layers,
-            "Compare": compare,
-            "History": HistoryPane(workspace),
-            "Export": ExportPane(workspace, bridge),
-        }
-        self._tabs = styled(w.Tab(list(tabs.values()), titles=list(tabs)), "tabs")
-        self._tabs.observe(lambda tab: layers.set_in_view(tab["new"] == list(tabs).index("Layers")), "selected_index")
-        self._tabs.observe(lambda tab: compare.set_in_view(tab["new"] == list(tabs).index("Compare")), "selected_index")
+        self._lower = column()
+        self._form: FixFormPane | None = None
+        self._tabs: Any = None
         hidden = w.Box([w.HTML(f"<style>{_STYLE}</style>")])
         set_visible(hidden, False)
         # The bridge joins a box of its own afterwards, so that a front end stuck on loading it still shows the rest.
         holder = w.Box()
         set_visible(holder, False)
-        panes = [SummaryPane(workspace), InputsPane(workspace), self._explorer]
-        panes += CheckingPane(workspace), EditsPane(workspace), self._tabs
-        self.children = (hidden, self._opener, self.status.widget, *panes, holder)
+        panes = SummaryPane(workspace), InputsPane(workspace), self._explorer, self._lower
+        self.children: tuple[Any, ...] = (hidden, self._opener, self.status.widget, *panes, holder)
         holder.children = [bridge] if bridge else []
-        self.follow(self._show_tabs, "checkpoint")
         self._start(path_or_checkpoint, target)
+        add_lower = partial(self.refresh, partial(self._add_lower_panes, bridge))
+        if self._explorer.is_put_off:  # the worker is held until the graph is drawn
+            workspace.worker.submit(lambda: None, lambda _: add_lower(), self.status.fail, urgent=True)
+        else:
+            add_lower()
 
     @property
     def checkpoint(self) -> Checkpoint | None:
@@ -97,7 +90,7 @@ class Inspector(Pane):
                 self.workspace.close()
                 super().close()
                 self.children = ()
-                del self._explorer, self._form, self._tabs
+                del self._explorer, self._form, self._tabs, self._lower
                 gc.collect()  # the panes hold tensors, and refer to each other
 
     def __repr__(self) -> str:
@@ -127,17 +120,38 @@ class Inspector(Pane):
         if target is not None:
             self.act(partial(self.workspace.set_target, target))
 
+    def _add_lower_panes(self, bridge: "Bridge | None") -> None:
+        """These are most of the widgets, so a large graph is drawn before they are sent."""
+        workspace = self.workspace
+        self._form = FixFormPane(workspace)
+        layers, compare = LayersPane(workspace), ComparePane(workspace)
+        tabs = {
+            "Findings": FindingsPane(workspace, self._review),
+            "All fixes": self._form,
+            "Layers": layers,
+            "Compare": compare,
+            "History": HistoryPane(workspace),
+            "Export": ExportPane(workspace, bridge),
+        }
+        self._tabs = styled(w.Tab(list(tabs.values()), titles=list(tabs)), "tabs")
+        self._tabs.observe(lambda tab: layers.set_in_view(tab["new"] == list(tabs).index("Layers")), "selected_index")
+        self._tabs.observe(lambda tab: compare.set_in_view(tab["new"] == list(tabs).index("Compare")), "selected_index")
+        self._lower.children = (CheckingPane(workspace), EditsPane(workspace), self._tabs)
+        self.follow(self._show_tabs, "checkpoint")
+
     def _show_tabs(self) -> None:
         """With nothing open, only the box for a pasted error is of use."""
         (self._tabs.remove_class if self.checkpoint else self._tabs.add_class)("ckpt-first-tab-only")
 
     def _fix_selection(self) -> None:
-        self._tabs.selected_index = self._tabs.children.index(self._form)
-        self._form.take_selection()
+        if self._form:
+            self._tabs.selected_index = self._tabs.children.index(self._form)
+            self._form.take_selection()
 
     def _review(self, fix: Fix) -> None:
-        self._tabs.selected_index = self._tabs.children.index(self._form)
-        self._form.prefill(fix)
+        if self._form:
+            self._tabs.selected_index = self._tabs.children.index(self._form)
+            self._form.prefill(fix)
 
 
 def _make_bridge(on_ready: Callable[[], object]) -> "Bridge | None":

@@ -10,7 +10,7 @@ from ..checkpoint import Checkpoint, Loadable
 from ..core.errors import SeveralCheckpointsError
 from ..core.text import printable
 from ..workspace import Workspace
-from .controls import row, set_children, set_visible, short_path, text_box
+from .controls import column, row, set_children, set_visible, short_path, text_box
 from .pane import Pane
 from .picker import PickerPane
 
@@ -28,10 +28,11 @@ class OpenPane(Pane):
         self._path.on_msg(self._on_path_message)
         self._upload = w.FileUpload(multiple=True, description="Upload", tooltip=_UPLOAD_HELP)
         self._choices = row()
-        self._picker = PickerPane(workspace, lambda path: self.act(partial(self.load, path)))
+        self._picker: PickerPane | None = None
+        self._picker_place = column()
         buttons = self.button("Open", self._open_typed), self.button("Browse", self._browse, icon="folder-open")
         bar = row(self._path, *buttons, self.on_change(self._upload, self._open_uploads))
-        self.children = (bar, self._picker, self.status.widget, self._choices)
+        self.children = (bar, self._picker_place, self.status.widget, self._choices)
         self.follow(self._show_checkpoint, "checkpoint")
 
     def load(self, source: Checkpoint | Loadable) -> None:
@@ -45,21 +46,24 @@ class OpenPane(Pane):
 
     def _show_checkpoint(self) -> None:
         self._offer(())
-        set_visible(self._picker, False)
+        set_visible(self._picker_place, False)
         if self.workspace.checkpoint:
             self._path.value = short_path(self.workspace.checkpoint.path)
 
     def browse(self) -> None:
         """Show the file picker, in the open checkpoint's folder."""
         checkpoint = self.workspace.checkpoint
+        if self._picker is None:
+            self._picker = PickerPane(self.workspace, lambda path: self.act(partial(self.load, path)))
+            self._picker_place.children = (self._picker,)
         self._picker.act(partial(self._picker.enter, checkpoint.folder if checkpoint else Path.cwd()))
-        set_visible(self._picker, True)
+        set_visible(self._picker_place, True)
 
     def _browse(self) -> None:
-        if self._picker.layout.display == "none":
+        if self._picker_place.layout.display == "none":
             self.browse()
         else:
-            set_visible(self._picker, False)
+            set_visible(self._picker_place, False)
 
     def _on_path_message(self, _widget: object, content: dict[str, object], _buffers: object) -> None:
         if content.get("event") == "submit":  # the Enter key

@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import Any
 
 import ipywidgets as w
 
@@ -19,13 +20,10 @@ _SECONDS_BETWEEN_UPDATES = 0.2
 class Status:
     def __init__(self) -> None:
         self.error = ""
-        self._bar = styled(w.FloatProgress(max=1), "progress")
-        self._label = prose()
-        self._progress = row(self._bar, self._label)
+        self._progress: Any = None  # made when first needed, which in most panes is never
         self._message = prose()
         self._updated_at = 0.0
-        self.widget = styled(column(self._progress, self._message), "status")
-        set_visible(self._progress, False)
+        self.widget = styled(column(self._message), "status")
         self.clear()
 
     def clear(self) -> None:
@@ -44,7 +42,8 @@ class Status:
         except (Exception, KeyboardInterrupt) as error:
             self.fail(error)
         finally:
-            set_visible(self._progress, False)
+            if self._progress is not None:
+                set_visible(self._progress, False)
 
     def fail(self, error: BaseException) -> None:
         message, details = "Interrupted." if isinstance(error, KeyboardInterrupt) else str(error), ""
@@ -64,6 +63,10 @@ class Status:
         if (now := monotonic()) - self._updated_at < _SECONDS_BETWEEN_UPDATES:
             return
         self._updated_at = now
-        self._bar.value = min(1, task.done / max(1, task.total))
-        self._label.value = markup.muted(f"{task.label}: {format_bytes(task.done)} of {format_bytes(task.total)}")
+        if self._progress is None:
+            self._progress = row(styled(w.FloatProgress(max=1), "progress"), prose())
+            self.widget.children = (self._progress, self._message)
+        bar, label = self._progress.children
+        bar.value = min(1, task.done / max(1, task.total))
+        label.value = markup.muted(f"{task.label}: {format_bytes(task.done)} of {format_bytes(task.total)}")
         set_visible(self._progress, True)
