@@ -24,6 +24,15 @@ def _scaled(t: Translation, data: Value, scale: Value, shift: Value, axis: int) 
 
 @translates("BatchNorm", "BatchNorm_v1", "_contrib_SyncBatchNorm", ignores=_TRAINING, limits=_MOMENTS)
 def _batch_norm(t: Translation) -> Value:
+    return _standardized(t)
+
+
+@translates("_contrib_BatchNormWithReLU", ignores=_TRAINING, limits=_MOMENTS)
+def _batch_norm_with_relu(t: Translation) -> Value:
+    return t.op("Relu", _standardized(t))
+
+
+def _standardized(t: Translation) -> Value:
     # Half-precision data has single-precision statistics, which would not all survive being halved.
     data = t.cast(t.inputs[0], t.inputs[-1].dtype)
     gamma, beta, mean, variance = _vectors(t, 4, data.dtype)
@@ -38,11 +47,6 @@ def _batch_norm(t: Translation) -> Value:
         scale = t.op("Div", gamma, t.op("Sqrt", t.op("Add", variance, t.constant(eps, data.dtype))))
         result = _scaled(t, t.op("Sub", data, along(t, mean, axis, len(t.shape(data)))), scale, beta, axis)
     return t.cast(result, t.inputs[0].dtype)
-
-
-@translates("_contrib_BatchNormWithReLU", ignores=_TRAINING, limits=_MOMENTS)
-def _batch_norm_with_relu(t: Translation) -> Value:
-    return t.op("Relu", _batch_norm(t))
 
 
 @translates("LayerNorm", ignores=("output_mean_var",), limits=_MOMENTS)

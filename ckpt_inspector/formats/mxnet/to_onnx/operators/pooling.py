@@ -36,7 +36,7 @@ class _Pool:
         return any(pad >= axis.kernel for pad, axis in zip(self.pads, self.axes * 2, strict=True))
 
     def maximum(self, data: Value) -> Value:
-        lowest = np.iinfo(data.dtype).min if "int" in data.dtype else np.finfo(data.dtype).min
+        lowest = np.iinfo(data.dtype).min if "int" in data.dtype else float(np.finfo(data.dtype).min)
         return self._slide("MaxPool", data, lowest)
 
     def total(self, data: Value) -> Value:
@@ -83,7 +83,10 @@ def _overhang(t: Translation, axis: Window, size: int | None) -> int:
 
 
 @translates(
-    "Pooling", "Pooling_v1", ignores=("kernel", "stride", "pad", "pooling_convention", "p_value", "count_include_pad")
+    "Pooling",
+    "Pooling_v1",
+    ignores=("kernel", "stride", "pad", "pooling_convention", "p_value", "count_include_pad"),
+    limits="`output_size` is refused, and a 3-D average wholly outside the image is 0 where MXNet may give NaN.",
 )
 def _pooling(t: Translation) -> Value:
     """The ignored settings are those that only some kinds of pooling read."""
