@@ -9,7 +9,7 @@ help:
 	@echo "make test       run the tests that need no browser and no framework"
 	@echo "make dev        install the development tools into .venv"
 	@echo "make lint       run ruff and mypy"
-	@echo "make reference  regenerate docs/findings-and-fixes.md"
+	@echo "make reference  regenerate the docs' tables of findings, fixes and operators"
 
 # The environment leads PATH so that the kernel, started as `python`, is its own. Jupyter refuses root unless told.
 tour: .venv/has-lab
@@ -28,6 +28,7 @@ lint: dev
 
 reference: .venv/has-test
 	$(BIN)/python -m scripts.reference
+	$(BIN)/python -m scripts.onnx_operators
 
 # pip, and not python, stands for the environment: a venv that failed half-way has only the latter.
 $(BIN)/pip:

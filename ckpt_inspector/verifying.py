@@ -18,11 +18,11 @@ from numpy.typing import NDArray
 from .core.contents import Contents
 from .core.errors import ExportError, OptionError
 from .core.shapes import InputShapes
-from .core.text import counted
 from .core.trial import Trial
 
 UNVERIFIED = "No framework has checked the export; verify_with= has one do so."
 
+_NOT_COMPARED = "No outputs were compared: that needs a graph in both, and input shapes that suit it."
 _TOLERANCE = {"float16": 2e-2}  # of an output's largest value
 _USUAL_TOLERANCE = 1e-3
 _TIMEOUT_SECONDS = 3600
@@ -83,7 +83,7 @@ class Verifier:
         except _Refused as refusal:
             raise ExportError(f"{name}: {self.python} refused the export, which was discarded: {refusal}") from None
         if ours.outputs is None or original is None or source is None or source.feeds is None:
-            return [ours.sentence, "Its outputs were not compared with the original's."]
+            return [ours.sentence, _NOT_COMPARED]
         try:
             theirs = _run(self.python, original.folder, replace(source, feeds=trial.feeds))
         except _Refused as refusal:
@@ -108,9 +108,7 @@ class Verifier:
             agrees = all(g <= _TOLERANCE.get(a.dtype.name, _USUAL_TOLERANCE) for g, a in zip(gaps, ours, strict=True))
             relation = "agree with" if agrees else "differ from"
             verdict = f"{relation} the original's: off by at most {max(gaps, default=0):.1e} of the largest value"
-        sentence = (
-            f"On seeded inputs, its {counted(len(ours), 'output')} {verdict}. For the original: {theirs.sentence}"
-        )
+        sentence = f"On seeded inputs, its outputs {verdict}. For the original: {theirs.sentence}"
         if self.must_agree and not agrees:
             raise ExportError(f"{name}: the export was discarded. {sentence}")
         return sentence
@@ -148,7 +146,11 @@ def _run(python: str, folder: Path, trial: Trial) -> _Outcome:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise _Refused(str(error)) from error
         if not (scratch / "result.json").exists():
-            lines = [line.strip() for line in done.stderr.splitlines() if line.strip() and not line.startswith(" ")]
+            lines = [
+                line.strip()
+                for line in done.stderr.splitlines()
+                if line.strip() and not line.startswith((" ", "Traceback"))
+            ]
             raise _Refused(" ".join(lines[-3:])[-600:] or f"it exited with {done.returncode}, and gave no result.")
         sentence, count = json.loads((scratch / "result.json").read_text())
         return _Outcome(sentence, None if count is None else [np.load(scratch / f"out{n}.npy") for n in range(count)])

@@ -36,7 +36,7 @@ class TargetPane(Pane):
         release = replace(target, flags=()) if target else None
         releases.setdefault(release, str(release))  # one given in code need not be in the list
         self._release.options = [(label.strip(), value) for value, label in releases.items()]
-        self._release.value = release
+        self._release.index = list(releases).index(release)  # a value of None would select nothing
         self._show_flags(frameworks.get(target.framework) if target else None, target.flags if target else ())
 
     def _show_flags(self, framework: Framework | None, flags: tuple[str, ...]) -> None:

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import ipywidgets as w
+import onnx
 import pytest
 
 import ckpt_inspector as ci
@@ -20,7 +21,8 @@ from ckpt_inspector.core.errors import FixRefusedError
 from ckpt_inspector.ui import download, explorer, status
 from ckpt_inspector.ui.bridge import Bridge
 from ckpt_inspector.ui.graph import GraphPane
-from tests.support import FIXTURES, copy_case, entry
+from ckpt_inspector.ui.graph.canvas import Canvas
+from tests.support import FIXTURES, ROOT, copy_case, entry
 
 CASE = "mxnet/sparse-linear"
 
@@ -154,6 +156,17 @@ def test_export_shows_its_report_or_its_error(inspect):
     assert "Wrote" not in shown(export)
 
 
+def test_an_mxnet_model_downloads_as_onnx_for_the_entered_shapes(inspect):
+    inspector = inspect(ROOT / "notebooks" / "samples" / "face")
+    export = pane(inspector, "export")
+    inspector.workspace.set_input("data", (None, 3, 48, 48))
+    find(export, w.Dropdown).label = "As ONNX"
+    click(export, "Download")
+    model = onnx.load_from_string(base64.b64decode(re.search('base64,([^"]+)', shown(export))[1]))
+    assert [size.dim_value for size in model.graph.input[0].type.tensor_type.shape.dim] == [0, 3, 48, 48]
+    assert "No framework has checked" in shown(export)
+
+
 def test_without_custom_views_a_download_is_a_link_of_limited_size(inspect, monkeypatch):
     export = pane(inspect(), "export")
     click(export, "Download")
@@ -223,6 +236,17 @@ def test_a_large_graph_is_drawn_once(inspect, monkeypatch, answers):
         find(inspector, Bridge, hidden=True)._handle_custom_msg({"kind": "ready"}, [])
     timers[0].function(*timers[0].args)
     assert len(drawn) == 1
+
+
+def test_a_large_graph_comes_before_most_other_widgets(inspect, monkeypatch):
+    monkeypatch.setattr(explorer, "LARGE_GRAPH_NODES", 1)
+    inspector = inspect(target="mxnet-1.9+gluon")
+    find(inspector, Bridge, hidden=True)._handle_custom_msg({"kind": "ready"}, [])
+    assert find(inspector, Canvas).scene
+    assert not any(isinstance(widget, w.Tab) for widget in walk(inspector, hidden=True))
+    inspector.wait()
+    click(inspector, inspector.workspace.findings[0].fixes[0].label)
+    assert "densify" in shown(pane(inspector, "history"))
 
 
 def test_closing_leaves_no_widget_open(inspect):

@@ -1,0 +1,91 @@
+"""The export as a whole. The operators are compared with MXNet in test_onnx_*.py."""
+
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import ckpt_inspector as ci
+from ckpt_inspector.cli import main
+from ckpt_inspector.formats.mxnet.operators import OPERATORS
+from ckpt_inspector.formats.mxnet.to_onnx import model, operators  # noqa: F401 - registers the translations
+from ckpt_inspector.formats.mxnet.to_onnx.translation import TRANSLATORS
+from scripts import onnx_operators
+from tests.mxnet.building import finding, write_model
+from tests.support import ROOT
+
+FACE = ROOT / "notebooks" / "samples" / "face"
+INPUTS = {"data": (1, 3, 48, 48)}
+
+
+def assert_scores_like_mxnet(file, batch=1):
+    images = np.load(FACE / "image.npy").astype("float32").repeat(batch, axis=0)
+    [scores] = onnxruntime.InferenceSession(file).run(None, {"data": images})
+    np.testing.assert_allclose(scores, np.load(FACE / "mxnet-scores.npy").repeat(batch, axis=0), atol=1e-5)
+
+
+def test_a_face_model_gives_the_scores_that_mxnet_gave(tmp_path):
+    report = ci.load(FACE).export(tmp_path / "face.onnx", inputs=INPUTS)
+    assert report.files == [tmp_path / "face.onnx"]
+    assert_scores_like_mxnet(report.files[0])
+    assert "fix_gamma" in " ".join(report.changes)
+    assert [word in " ".join(report.checked) for word in ("checker", "ONNX Runtime", "No framework")] == [True] * 3
+
+
+@pytest.mark.parametrize(("size", "label"), [("batch", "batch"), (None, "data_0")])
+def test_a_name_or_none_is_a_dynamic_size(size, label, tmp_path):
+    [file] = ci.load(FACE).export(tmp_path / "face.onnx", inputs={"data": (size, 3, 48, 48)}).files
+    [data] = onnx.load(file).graph.input
+    assert data.type.tensor_type.shape.dim[0].dim_param == label
+    assert_scores_like_mxnet(file, batch=3)
+
+
+def test_large_weights_go_beside_the_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(model, "INLINE_BYTES", 1000)
+    files = ci.load(FACE).export(tmp_path / "face.onnx", inputs=INPUTS).files
+    assert [file.name for file in files] == ["face.onnx", "face.onnx.data"]
+    assert_scores_like_mxnet(files[0])
+
+
+def test_the_command_line_converts(tmp_path):
+    assert main(["convert", str(FACE), str(tmp_path / "face.onnx"), "--input", "data=?,3,48,48"]) == 0
+    assert_scores_like_mxnet(tmp_path / "face.onnx", batch=2)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause"), [({"image": (1, 3)}, "no input 'image'"), ({"data": (1, 5, 48, 48)}, "stem")]
+)
+def test_inputs_that_do_not_suit_are_refused(inputs, cause, tmp_path):
+    with pytest.raises(ci.CheckpointError, match=cause):
+        ci.load(FACE).export(tmp_path / "face.onnx", inputs=inputs)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_every_obstacle_is_named_at_once_and_can_be_cut_off(tmp_path):
+    layers = [
+        ("Activation", "relu", ["data"], {"act_type": "relu"}),
+        ("Custom", "mine", ["relu"], {"op_type": "mine"}),
+        ("Activation", "odd", ["relu"], {"act_type": "relu", "leak": 2}),
+        ("Correlation", "last", ["mine", "odd"]),
+    ]
+    ckpt, inputs = ci.load(write_model(tmp_path, layers)), {"data": (2, 3)}
+    found = finding(ckpt, "onnx-unsupported", "onnx", inputs=inputs)
+    assert found.subjects == ("mine", "odd", "last") and "leak=2" in found.message
+    with pytest.raises(ci.CheckpointError, match=r"Custom.*leak=2"):
+        ckpt.export(tmp_path / "m.onnx", inputs=inputs)
+    [file] = ckpt.apply(found.fixes[0]).export(tmp_path / "m.onnx", inputs=inputs).files
+    data = np.array([[-1, 0, 2]] * 2, "float32")
+    assert onnxruntime.InferenceSession(file).run(None, {"data": data})[0].tolist() == [[0, 0, 2]] * 2
+
+
+def test_every_translated_operator_has_cases_for_mxnet_to_judge():
+    modules = [import_module(f"tests.mxnet.{path.stem}") for path in Path(__file__).parent.glob("test_onnx_*.py")]
+    assert len(TRANSLATORS) > 100
+    assert set(TRANSLATORS) - {OPERATORS[case.op].name for module in modules for case in module.cases()} == set()
+
+
+def test_the_operator_table_is_current():
+    assert onnx_operators.PAGE.read_text(encoding="utf-8") == onnx_operators.page(), "run: make reference"
