@@ -66,7 +66,7 @@ class ExplorerPane(Pane):
             set_children(self._right, [self._tensor] if self._tensor else [])
             self.refresh(self._show_checkpoint)
             self.refresh(self._show_selection)
-            self.workspace.worker.submit(_import_plots, lambda _: None, self.status.fail)
+            self.workspace.worker.submit(self._warm_up, lambda _: None, self.status.fail)
 
     def close(self) -> None:
         if self._timer:
@@ -181,7 +181,8 @@ class ExplorerPane(Pane):
         if self._tensor and checkpoint:
             self._tensor.show(checkpoint.tensors[names[0]] if names else None, checkpoint.output_axis)
 
-
-def _import_plots() -> None:
-    """So that the first click on a tensor does not wait for matplotlib."""
-    import_module(".tensor.plots", __package__)
+    def _warm_up(self) -> None:
+        """What the first click would otherwise wait for."""
+        import_module(".tensor.plots", __package__)
+        if graph := self._graph:
+            graph.warm_up()

@@ -117,6 +117,10 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
                 self._enter(self._level.path[0])
             self._mark(node, reveal=True)
 
+    def warm_up(self) -> None:
+        """Build the index that a node's details need. Safe on another thread."""
+        self._level.wiring.consumers(0)
+
     def on_select(self, callback: SelectCallback) -> None:
         """Call `callback(node, tensor)` when the user picks a node. An operator's tensor is its first parameter."""
         self._callbacks.append(callback)
