@@ -39,7 +39,7 @@ def _compare(folder: Path, scratch: Path, python: str, packages: Path) -> Row:
     shapes = {name: array.shape for name, array in feeds.items()}
     files = [str(scratch / f"{side}.onnx") for side in ("ours", "peer")]
     ours = Side(
-        "import onnx, onnxruntime, ckpt_inspector as ci",
+        "import numpy.random, onnx, onnxruntime, ckpt_inspector as ci, ckpt_inspector.formats.mxnet.to_onnx.operators",
         f"ci.load({symbol!r}).export({files[0]!r}, inputs={shapes!r}, overwrite=True)",
         "0",
     )
@@ -59,10 +59,9 @@ def _compare(folder: Path, scratch: Path, python: str, packages: Path) -> Row:
         f"{took * 1000:,.0f} ms, " + (f"runs in {latencies[session] * 1000:.3g} ms" if session else "WRONG")
         for took, session in zip(seconds, sessions, strict=True)
     ]
-    is_met = sessions[0] is not None and (
-        len(latencies) < 2
-        or (seconds[0] < seconds[1] and latencies[sessions[0]] <= MOST_LATENCY * latencies[sessions[1]])
-    )
+    is_faster = seconds[0] == min(seconds)
+    runs_as_fast = len(latencies) < 2 or latencies[sessions[0]] <= MOST_LATENCY * latencies[sessions[1]]
+    is_met = sessions[0] is not None and is_faster and runs_as_fast
     return Row(folder.name, texts[0], [*texts, "fails"][1], "right, faster, +5%", is_met)
 
 

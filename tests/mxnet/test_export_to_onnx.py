@@ -43,6 +43,12 @@ def test_a_name_or_none_is_a_dynamic_size(size, label, tmp_path):
     assert_scores_like_mxnet(file, batch=3)
 
 
+def test_a_label_stays_an_input_only_if_it_is_named(tmp_path):
+    inputs = {"data": ("batch", 3, 48, 48), "softmax_label": ("batch",)}
+    [file] = ci.load(FACE).export(tmp_path / "face.onnx", inputs=inputs).files
+    assert [value.name for value in onnx.load(file).graph.input] == ["data", "softmax_label"]
+
+
 def test_large_weights_go_beside_the_model(tmp_path, monkeypatch):
     monkeypatch.setattr(model, "INLINE_BYTES", 1000)
     files = ci.load(FACE).export(tmp_path / "face.onnx", inputs=INPUTS).files

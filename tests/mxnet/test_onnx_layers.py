@@ -187,7 +187,7 @@ def test_channels_last_is_the_same_convolution(op, tmp_path):
 def test_the_same_convention_pads_only_the_end(tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     data = np.arange(8, dtype="float32").reshape(1, 1, 8)
-    case = Case("Pooling", {"kernel": (3,), "stride": (2,), "pooling_convention": "same"}, [data])
+    case = Case("Pooling", {"kernel": (3,), "stride": (2,), "pad": (0, 0, 0), "pooling_convention": "same"}, [data])
     session = onnxruntime.InferenceSession(exported(case, tmp_path / "model", (1, 1, None)))
     assert session.run(None, {"in0": data})[0].tolist() == [[[2, 4, 6, 7]]]  # as in MXNet 1.4 to 1.9
 

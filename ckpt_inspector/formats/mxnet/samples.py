@@ -37,7 +37,10 @@ def sample_inputs(
             name: tuple((size if axis else 1) if known is None else known for axis, known in enumerate(shape))
             for name, (shape, _) in inputs.items()
         }
-        if not is_dynamic or not contents.infer(shapes).mismatches:
+        if (
+            not is_dynamic
+            or not contents.infer({n: s for n, s in shapes.items() if n in contents.variables}).mismatches
+        ):
             ranges = _integer_ranges(contents)
             return {name: seeded(name, shapes[name], dtype, ranges.get(name)) for name, (_, dtype) in inputs.items()}
     return None

@@ -8,9 +8,9 @@ from ....core.tensor import PartialShape
 from .layouts import distinct_axes, insert_axis, lay_out, optional_integer, product, same_axes, shape_of
 from .table import Call, ShapeError, operator
 
-_CODES = {0: "copy", -1: "infer", -2: "rest", -3: "merge", -4: "split"}
-_NPX_CODES = {-1: "infer", -2: "copy", -3: "drop", -4: "rest", -5: "merge", -6: "split"}
-_NUMPY_CODES = {-1: "infer"}
+LEGACY_CODES = {0: "copy", -1: "infer", -2: "rest", -3: "merge", -4: "split"}
+NPX_CODES = {-1: "infer", -2: "copy", -3: "drop", -4: "rest", -5: "merge", -6: "split"}
+NUMPY_CODES = {-1: "infer"}
 _AXES_TAKEN = {"copy": 1, "drop": 1, "merge": 2, "split": 1}
 
 
@@ -60,7 +60,7 @@ def _balance(shape: list[int | None], axes: Sequence[int], count: int | None) ->
         shape[unknown[0]] = count // known
 
 
-def _decode(codes: Sequence[int], meanings: Mapping[int, str], rank: int) -> _Regrouping:
+def decode_shape(codes: Sequence[int], meanings: Mapping[int, str], rank: int) -> _Regrouping:
     plan, axis, left = _Regrouping(), 0, list(codes)
     inferred = 0
     while left:
@@ -98,14 +98,14 @@ def _reshape_by_codes(call: Call, codes: Sequence[int], meanings: Mapping[int, s
     if data is None and any(meanings.get(code) == "rest" for code in codes):
         return
     rank = 2 * len(codes) if data is None else len(data)  # without an input, enough for any code
-    plan = _decode(codes[::-1], meanings, rank).mirrored(rank) if reverse else _decode(codes, meanings, rank)
+    plan = decode_shape(codes[::-1], meanings, rank).mirrored(rank) if reverse else decode_shape(codes, meanings, rank)
     if data is None:
         call.give(tuple(plan.sizes))
     else:
         plan.apply(call, data)
 
 
-def _misplaces_inferred_size(codes: Sequence[int]) -> bool:
+def misplaces_inferred_size(codes: Sequence[int]) -> bool:
     """MXNet writes the size for -1 at the position of the code, which is another axis after a -2 or -4."""
     own = [code for place, code in enumerate(codes) if -4 not in codes[max(place - 2, 0) : place]]
     return own.count(-1) == 1 and not {-2, -4}.isdisjoint(own[: own.index(-1)])
@@ -118,15 +118,15 @@ def _reshape(call: Call) -> None:
     settings = call.settings
     if codes := settings.integers("shape"):
         reverse = settings.flag("reverse")
-        if not _misplaces_inferred_size(codes[::-1] if reverse else codes):
-            _reshape_by_codes(call, codes, _CODES, reverse)
+        if not misplaces_inferred_size(codes[::-1] if reverse else codes):
+            _reshape_by_codes(call, codes, LEGACY_CODES, reverse)
         return
     # The oldest spelling, in which 0 is the size to infer.
     old = [size or -1 for size in settings.integers("target_shape")]
     if old and settings.flag("keep_highest"):
         old[0] = 0
     if old and old.count(-1) < 2:
-        _reshape_by_codes(call, old, _CODES)
+        _reshape_by_codes(call, old, LEGACY_CODES)
 
 
 @operator("_npx_reshape|_npi_reshape", defaults={"reverse": "False", "order": "C"})
@@ -134,17 +134,17 @@ def _npx_reshape(call: Call) -> None:
     codes = call.settings.integers("newshape")
     if codes.count(-1) > 1:  # here those in a split count too
         raise ShapeError("only one size can be -1")
-    _reshape_by_codes(call, codes, _NPX_CODES, call.settings.flag("reverse"))
+    _reshape_by_codes(call, codes, NPX_CODES, call.settings.flag("reverse"))
 
 
 @operator("_np_reshape", defaults={"order": "C"})
 def _numpy_reshape(call: Call) -> None:
-    _reshape_by_codes(call, call.settings.integers("newshape"), _NUMPY_CODES)
+    _reshape_by_codes(call, call.settings.integers("newshape"), NUMPY_CODES)
 
 
 @operator("Flatten|flatten|_npx_batch_flatten")
 def _flatten(call: Call) -> None:
-    _reshape_by_codes(call, (0, -1), _CODES)
+    _reshape_by_codes(call, (0, -1), LEGACY_CODES)
 
 
 def _span(call: Call, side: str, rank: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from .reductions import reduced
 from .table import Call, Settings, ShapeError, axis_of, operator, same_shape
 
 
-def _bounds(settings: Settings, name: str) -> list[int | None]:
+def slice_bounds(settings: Settings, name: str) -> list[int | None]:
     items = settings.items(name) if settings.is_set(name) else []
     if any(item != "None" and as_int(item) is None for item in items):
         raise settings.unreadable(name)
@@ -15,7 +15,7 @@ def _bounds(settings: Settings, name: str) -> list[int | None]:
 
 @operator("slice|crop|_npi_slice|_npx_slice|_sparse_slice", defaults={"step": "()"})
 def _slice(call: Call) -> None:
-    begins, ends, steps = (_bounds(call.settings, name) for name in ("begin", "end", "step"))
+    begins, ends, steps = (slice_bounds(call.settings, name) for name in ("begin", "end", "step"))
     data = ranked(call)
     if data is None:
         return

@@ -73,6 +73,8 @@ def windows(settings: Settings) -> list[Window]:
 def per_axis(settings: Settings, name: str, least: int, axes: int) -> tuple[int, ...]:
     """A setting with a number for each axis, whose default is also its lowest value."""
     numbers = settings.integers(name) or (least,) * axes
+    if not any(numbers) and name == "pad" and settings.node.settings.get("pooling_convention") == "same":
+        return (0,) * axes  # MXNet checks three entries there, whatever the kernel
     if len(numbers) != axes or min(numbers) < least:
         raise settings.unreadable(name)
     return numbers

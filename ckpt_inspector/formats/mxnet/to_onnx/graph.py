@@ -56,9 +56,15 @@ def translate(original: MXNetContents, inputs: InputShapes) -> Translated:
     contents, changes = prepared(original)
     symbol = contents.symbol
     assert symbol
+    # A label goes with its head, unless the caller names it, and so means to feed it.
+    labels = [
+        Value(n, input_dtype(original, n), inputs[n])
+        for n in original.input_names
+        if n in inputs and n not in contents.variables
+    ]
     inputs = {name: shape for name, shape in inputs.items() if name in contents.variables}
     inference = contents.infer(inputs)
-    builder = Builder(list(contents.variables))
+    builder = Builder([*contents.variables, *(label.name for label in labels)])
     variables = {name: _variable(contents, name, inference) for name in contents.variables}
     failures = {mismatch.node: f"fails {mismatch.message}" for mismatch in inference.mismatches}
     values: list[list[Value] | None] = []
@@ -79,7 +85,7 @@ def translate(original: MXNetContents, inputs: InputShapes) -> Translated:
         assert value
         outputs.append(value._replace(name=builder.fresh(f"{node.name}_output{index or ''}")))
         builder.nodes.append(OnnxNode("Identity", [value.name], [outputs[-1].name], {}))
-    fed = [variables[name] for name in contents.input_names]
+    fed = [*(variables[name] for name in contents.input_names), *labels]
     weights = [value for name, value in variables.items() if contents.variables[name].is_parameter]
     return Translated(contents, symbol, builder, fed, weights, outputs, obstacles, changes)
 

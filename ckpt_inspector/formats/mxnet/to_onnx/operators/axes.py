@@ -1,11 +1,14 @@
 """What the translations of layers share: moving the channels, and spreading a vector along them."""
 
+from collections.abc import Iterable
+
 from ...operators.windows import Layout
 from ..builder import Value
 from ..translation import Translation
 
 
-def permuted(t: Translation, value: Value, order: list[int]) -> Value:
+def permuted(t: Translation, value: Value, axes: Iterable[int]) -> Value:
+    order = list(axes)
     if order == sorted(order):
         return value
     shape = value.shape and tuple(value.shape[axis] for axis in order)

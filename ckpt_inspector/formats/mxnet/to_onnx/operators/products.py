@@ -3,8 +3,8 @@
 from ...operators.table import axis_of
 from ..builder import Value
 from ..translation import Refusal, Translation, translates
+from .axes import permuted
 from .elementwise import with_number
-from .rearranging import transpose
 from .reshaping import keep_one_axis, reshape_output, sizes_of
 
 
@@ -18,7 +18,7 @@ def _contract(t: Translation, left_axis: int, right_axis: int) -> Value:
     """Sum over one axis of each input. The other axes of the first come before those of the second."""
     a, b = t.inputs
     left, right = _moved(len(t.shape(a)), left_axis, -1), _moved(len(t.shape(b)), right_axis, 0)
-    rows, columns = transpose(t, a, left), transpose(t, b, right)
+    rows, columns = permuted(t, a, left), permuted(t, b, right)
     if len(right) <= 2:
         return keep_one_axis(t, t.op("MatMul", rows, columns))
     a_sizes, b_sizes = sizes_of(t, a), sizes_of(t, b)
@@ -39,7 +39,7 @@ def _numpy_dot(t: Translation) -> Value:
 
 def _stacked(t: Translation) -> Value:
     a, b = (
-        transpose(t, x, _moved(len(t.shape(x)), -1, -2)) if t.settings.flag(f"transpose_{side}") else x
+        permuted(t, x, _moved(len(t.shape(x)), -1, -2)) if t.settings.flag(f"transpose_{side}") else x
         for x, side in zip(t.inputs, "ab", strict=True)
     )
     return t.op("MatMul", a, b)

@@ -1,31 +1,27 @@
 """Operators that permute, repeat, stretch, join or split axes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 
 from ...operators.layouts import distinct_axes
 from ...operators.table import axis_of
 from ..builder import Value
 from ..translation import Refusal, Size, Translation, translates
+from .axes import permuted
 from .reshaping import reshape_output, sizes_of, squeeze, unsqueeze
-
-
-def transpose(t: Translation, value: Value, axes: Iterable[int]) -> Value:
-    order = list(axes)
-    return value if order == sorted(order) else t.op("Transpose", value, perm=order)
 
 
 @translates("transpose", "_np_transpose", "_npi_transpose")
 def _transpose(t: Translation) -> Value:
     axes = t.settings.integers("axes") or range(len(t.shape(t.inputs[0])))[::-1]
-    return transpose(t, t.inputs[0], distinct_axes(axes, len(axes)))
+    return permuted(t, t.inputs[0], distinct_axes(axes, len(axes)))
 
 
 @translates("SwapAxis")
 def _swap_axes(t: Translation) -> Value:
     rank = len(t.shape(t.inputs[0]))
     a, b = (axis_of(t.settings.integer(name), rank) for name in ("dim1", "dim2"))
-    return transpose(t, t.inputs[0], ({a: b, b: a}.get(axis, axis) for axis in range(rank)))
+    return permuted(t, t.inputs[0], ({a: b, b: a}.get(axis, axis) for axis in range(rank)))
 
 
 @translates("depth_to_space")

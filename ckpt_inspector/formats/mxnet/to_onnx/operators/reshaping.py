@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial, reduce
 
 from ...operators.layouts import distinct_axes, optional_integer
-from ...operators.reshaping import _CODES, _NPX_CODES, _NUMPY_CODES, _decode, _misplaces_inferred_size
+from ...operators.reshaping import LEGACY_CODES, NPX_CODES, NUMPY_CODES, decode_shape, misplaces_inferred_size
 from ..builder import Value
 from ..translation import Refusal, Size, Translation, translates
 
@@ -49,7 +49,7 @@ def _by_codes(t: Translation, codes: Sequence[int], meanings: Mapping[int, str],
     x = t.inputs[0]
     before = sizes_of(t, x)
     rank = len(before)
-    plan = _decode(codes[::-1], meanings, rank).mirrored(rank) if reverse else _decode(codes, meanings, rank)
+    plan = decode_shape(codes[::-1], meanings, rank).mirrored(rank) if reverse else decode_shape(codes, meanings, rank)
     sizes: list[Size] = [-1 if size is None else size for size in plan.sizes]
     for sources, targets in plan.groups:
         for target in (axis for axis in targets if plan.sizes[axis] is None):
@@ -67,23 +67,23 @@ def _by_codes(t: Translation, codes: Sequence[int], meanings: Mapping[int, str],
 def _reshape(t: Translation) -> Value:
     if codes := t.settings.integers("shape"):
         reverse = t.settings.flag("reverse")
-        if _misplaces_inferred_size(codes[::-1] if reverse else codes):
+        if misplaces_inferred_size(codes[::-1] if reverse else codes):
             raise Refusal("has a -1 after a -2 or a -4, whose size MXNet puts on another axis")
-        return _by_codes(t, codes, _CODES, reverse)
+        return _by_codes(t, codes, LEGACY_CODES, reverse)
     old = [size or -1 for size in t.settings.integers("target_shape")]
     if not old:
         raise Refusal("states no shape")
-    return _by_codes(t, [0, *old[1:]] if t.settings.flag("keep_highest") else old, _CODES)
+    return _by_codes(t, [0, *old[1:]] if t.settings.flag("keep_highest") else old, LEGACY_CODES)
 
 
 @translates("_npx_reshape", limits="Only `order=C`.")
 def _npx_reshape(t: Translation) -> Value:
-    return _by_codes(t, t.settings.integers("newshape"), _NPX_CODES, t.settings.flag("reverse"))
+    return _by_codes(t, t.settings.integers("newshape"), NPX_CODES, t.settings.flag("reverse"))
 
 
 @translates("_np_reshape", limits="Only `order=C`.")
 def _numpy_reshape(t: Translation) -> Value:
-    return _by_codes(t, t.settings.integers("newshape"), _NUMPY_CODES)
+    return _by_codes(t, t.settings.integers("newshape"), NUMPY_CODES)
 
 
 @translates("Flatten")

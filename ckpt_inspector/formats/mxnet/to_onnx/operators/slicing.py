@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from itertools import zip_longest
 
 from ...operators.layouts import distinct_axes, optional_integer
-from ...operators.slicing import _bounds
+from ...operators.slicing import slice_bounds
 from ...operators.table import axis_of
 from ..builder import Value
 from ..translation import Refusal, Size, Translation, translates
+from .axes import permuted
 from .creation import count_to
 from .elementwise import number, stated_dtype
-from .rearranging import transpose
 from .reshaping import as_scalar, keep_one_axis, squeeze, unsqueeze
 
 # ONNX clamps a bound that lies outside the axis.
@@ -30,7 +30,7 @@ def _cut(t: Translation, ranges: Mapping[int, tuple[int | None, Size | None, int
 
 @translates("slice")
 def _slice(t: Translation) -> Value:
-    begins, ends, steps = (_bounds(t.settings, name) for name in ("begin", "end", "step"))
+    begins, ends, steps = (slice_bounds(t.settings, name) for name in ("begin", "end", "step"))
     return _cut(t, dict(enumerate(zip_longest(begins, ends, steps))))
 
 
@@ -106,4 +106,4 @@ def _gather_nd(t: Translation) -> Value:
     shape = t.shape(indices)
     if not shape or shape[0] is None:
         raise Refusal("needs to know the first size of its indices")
-    return keep_one_axis(t, t.op("GatherND", x, transpose(t, t.cast(indices, "int64"), [*range(1, len(shape)), 0])))
+    return keep_one_axis(t, t.op("GatherND", x, permuted(t, t.cast(indices, "int64"), [*range(1, len(shape)), 0])))
