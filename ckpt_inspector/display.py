@@ -29,14 +29,21 @@ def cells(row: Tensor) -> list[str]:
     return [printable(cell) for cell in (row.name, shape, row.dtype or "?", row.stype, row.collection or "", size)]
 
 
-def as_text(name: str, summary: Mapping[str, str], rows: Sequence[Tensor], findings: Sequence[Finding] | None) -> str:
-    """`findings` is None if no check has been made."""
+def as_text(
+    name: str,
+    summary: Mapping[str, str],
+    rows: Sequence[Tensor],
+    findings: Sequence[Finding] | None,
+    target: str | None = None,
+    values: bool = False,
+) -> str:
+    """`findings` is None if no check has been made; `target` and `values` say what they cover."""
     lines = [f"Checkpoint {printable(name)}"]
     lines += aligned([[printable(label), printable(value)] for label, value in summary.items()])
     lines.append("")
     for finding in (findings or ())[:_MOST_FINDINGS]:
         lines += textwrap.wrap(printable(str(finding)), 100, subsequent_indent="  ", break_on_hyphens=False)
-    lines += _findings_notes(findings)
+    lines += _findings_notes(findings, target, values)
     if rows:
         lines += ["", *aligned([COLUMNS, *first_lines(rows).values()]), *_rows_notes(rows)]
     return "\n".join(lines)

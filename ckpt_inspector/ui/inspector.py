@@ -97,8 +97,9 @@ class Inspector(Pane):
         lines = [f"error: {printable(pane.status.error)}" for pane in (self._opener, self) if pane.status.error]
         if checkpoint := self.checkpoint:
             rows = list(checkpoint.tensors.values())
+            target, values = str(self.workspace.target or ""), self.workspace.assessment.stage == "done"
             findings = self.workspace.findings if self.workspace.assessment.has_findings else None
-            lines.append(display.as_text(checkpoint.name, checkpoint.summary(), rows, findings))
+            lines.append(display.as_text(checkpoint.name, checkpoint.summary(), rows, findings, target, values))
             lines.append(f"Target: {self.workspace.target or 'none, so checks that depend on one were not made'}")
         return "\n".join(lines) or "Inspector with no checkpoint open"
 
