@@ -56,7 +56,7 @@ def _compare(folder: Path, scratch: Path, python: str, packages: Path) -> Row:
     sessions = [_right_session(file, feeds, wanted) for file in files[: len(seconds)]]
     latencies = _latencies([session for session in sessions if session], feeds)
     texts = [
-        f"{took * 1000:,.0f} ms, " + (f"runs in {latencies[session] * 1000:.3g} ms" if session else "WRONG")
+        f"{took * 1000:,.0f} ms, " + (f"runs in {latencies[session] * 1000:,.2f} ms" if session else "WRONG")
         for took, session in zip(seconds, sessions, strict=True)
     ]
     is_faster = seconds[0] == min(seconds)
