@@ -1,6 +1,5 @@
 """Writes a checkpoint's files, and checks them before they get their names."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from .converting import convert
-from .core import progress
 from .core.contents import Contents, Output
 from .core.conversion import Exporter, NamedShapes
 from .core.errors import CheckpointWarning, ExportError
@@ -19,6 +17,7 @@ from .core.text import counted, listed
 from .loading import Origin, open_path
 from .staging import staged
 from .verifying import UNVERIFIED, Located, Verifier
+from .writing import write_outputs
 
 
 @dataclass(frozen=True)
@@ -65,12 +64,12 @@ class Export:
         losses = [*self.losses, *contents.export_losses()]
         with staged(self.path, names, protected=origin.files(contents), overwrite=self.overwrite) as stage:
             members = stage / f"{archive.name}.members" if archive else stage
-            _write(members, outputs)
+            write_outputs(members, outputs)
             checked = self._check(origin.format, contents, members, outputs[0].name, compare=True)
             if archive:
                 written = {origin.inner_prefix + o.name: LocalFolder(members).open(o.name) for o in outputs}
                 read = [origin.inner_prefix + member for member in contents.members]
-                _write(stage, [archive.repacked(without=read, written=written)])
+                write_outputs(stage, [archive.repacked(without=read, written=written)])
                 losses += [
                     f"The archive's member {name}, which is no plain file inside it." for name in archive.skipped
                 ]
@@ -82,14 +81,14 @@ class Export:
             warnings.warn(f"{self.contents.name}: {danger}", CheckpointWarning, stacklevel=3)
         outputs = converted.contents.outputs()
         with self._staged_files(outputs) as stage:
-            _write(stage, outputs)
+            write_outputs(stage, outputs)
             checked = self._check(converted.format, converted.contents, stage, outputs[0].name, compare=False)
         return ExportReport(self._files(outputs), self.changes, self.losses + converted.losses, checked)
 
     def translated(self, exporter: Exporter, inputs: NamedShapes) -> ExportReport:
         exported = exporter.export(self.contents, self.path.name, inputs)
         with self._staged_files(exported.outputs) as stage:
-            _write(stage, exported.outputs)
+            write_outputs(stage, exported.outputs)
             file = stage / self.path.name
             checked = [*exported.check(file), *self._verify_translation(file)]
         return ExportReport(
@@ -131,20 +130,9 @@ class Export:
         original = None if self.changes else self._source()
         if original is None:
             original = Located(file.parent / f"{file.name}.original", self.contents)
-            _write(original.folder, self.contents.outputs())
+            write_outputs(original.folder, self.contents.outputs())
         verifier = replace(self.verifier, must_agree=True)
         return verifier.verify(Located(file.parent, open_path(file, {})[1]), original, is_translation=True)
-
-
-def _write(folder: Path, outputs: Sequence[Output]) -> None:
-    with progress.task(f"Writing {listed(output.name for output in outputs)}", sum(output.size for output in outputs)):
-        for output in outputs:
-            path = folder / output.name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("xb") as out:
-                output.write(out)
-                out.flush()
-                os.fsync(out.fileno())
 
 
 def _outline(contents: Contents[Any]) -> set[str]:

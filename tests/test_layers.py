@@ -8,7 +8,7 @@ from tests.support import ROOT
 PACKAGE = ROOT / "ckpt_inspector"
 LAYERS = [
     {"core"},
-    {"wire"},
+    {"wire", "remote"},
     {"analysis"},
     {"rules"},
     {"formats"},
@@ -24,8 +24,9 @@ LAYERS = [
         "recipe",
         "staging",
         "verifying",
+        "writing",
     },
-    {"worker", "assessment"},
+    {"worker", "assessment", "scanning"},
     {"workspace"},
     {"ui", "cli", "magic", "__init__", "__main__"},
 ]
