@@ -61,9 +61,14 @@ def open_path(given: str | os.PathLike[str], options: Mapping[str, Any]) -> tupl
     return replace(origin, folder=folder, entry=entry, options=options), origin.format.read(folder, entry, **options)
 
 
+def folder_at(path_or_url: str | os.PathLike[str], storage_options: Mapping[str, Any] | None = None) -> Folder:
+    """A folder, which need not exist. Nothing is read until it is asked for."""
+    return LocalFolder(Path(path_or_url).expanduser().absolute())
+
+
 def steps(origin: Origin) -> dict[str, str]:
     folder = origin.folder
-    found = [candidate for format, candidate in _candidates(folder, folder.names()) if format is origin.format]
+    found = [candidate for format, candidate in candidates(folder, folder.names()) if format is origin.format]
     series = next((candidate.series for candidate in found if origin.entry in candidate.members), None)
     return {c.prefix: folder.path(c.entry) for c in found if c.series == series} or {origin.entry: origin.path}
 
@@ -91,7 +96,7 @@ def _by_name(folder: Folder, name: str, archive: Archive | None) -> Origin:
     if archive is None and (archive := open_archive(source)):
         return _in_folder(archive.folder, archive)
     # An unreadable member of a checkpoint that is otherwise readable: show the rest, and the damage.
-    for format, candidate in _candidates(folder, folder.names()):
+    for format, candidate in candidates(folder, folder.names()):
         if name in candidate.members:
             return Origin(format, folder, candidate.entry, archive)
     formats = listed((format.title for format in FORMATS), len(FORMATS))
@@ -103,7 +108,7 @@ def _by_name(folder: Folder, name: str, archive: Archive | None) -> Origin:
 
 def _by_prefix(folder: Folder, prefix: str, archive: Archive | None) -> Origin:
     names = folder.names()
-    found = [(format, c) for format, c in _candidates(folder, names) if prefix in (c.prefix, c.series)]
+    found = [(format, c) for format, c in candidates(folder, names) if prefix in (c.prefix, c.series)]
     if found:
         format, candidate = max(reversed(found), key=lambda pair: pair[1].prefix == prefix)
         return Origin(format, folder, candidate.entry, archive)
@@ -117,7 +122,7 @@ def _in_folder(top: Folder, archive: Archive | None) -> Origin:
     """The one checkpoint in a folder, or at the shallowest level below it that has any."""
     level = [top]
     for _ in range(_SEARCH_DEPTH):
-        found = [(folder, *pair) for folder in level for pair in _candidates(folder, folder.names())]
+        found = [(folder, *pair) for folder in level for pair in candidates(folder, folder.names())]
         only_data = all(candidate.may_be_data for _, _, candidate in found)
         latest = {
             (folder.path(), format.name, candidate.series): Origin(format, folder, candidate.entry, archive)
@@ -140,7 +145,8 @@ def _in_folder(top: Folder, archive: Archive | None) -> Origin:
     raise UnreadableError(top.path(), f"no checkpoint was found in it. {holds}")
 
 
-def _candidates(folder: Folder, names: list[str]) -> list[tuple[Format, Candidate]]:
+def candidates(folder: Folder, names: list[str]) -> list[tuple[Format, Candidate]]:
+    """The checkpoints that these files of `folder` belong to. Reads the start of each file."""
     formats: dict[str, Format | None] = {}
     for name in names:
         try:
