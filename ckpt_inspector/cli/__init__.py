@@ -8,10 +8,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from ..core.bars import progress_bars
 from ..core.errors import CheckpointError, OptionError
 from ..core.text import printable
 from . import check, convert, diff, fix, report, show
-from .terminal import Terminal, progress_bars
+from .terminal import Terminal
 
 COMMANDS = (show.COMMAND, check.COMMAND, fix.COMMAND, convert.COMMAND, diff.COMMAND, report.COMMAND)
 

@@ -1,13 +1,10 @@
 """Output for people. Every string is shown as it is: never as rich's markup, never as a control sequence."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from ..core import progress
 from ..core.text import printable
 from ..display import aligned
 
@@ -41,29 +38,3 @@ class Terminal:
             self.line(lines.pop(0), "bold")
         if lines:
             self._console.out("\n".join(lines))
-
-
-@contextmanager
-def progress_bars() -> Iterator[None]:
-    """Draw a bar for each long task in this block, on stderr if that is a terminal."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield
-        return
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(True), TimeRemainingColumn())
-    bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    shown: dict[str, TaskID] = {}
-
-    def draw(task: progress.Task) -> None:
-        if task.label not in shown:
-            bars.start()  # not sooner: a command may first read from the terminal
-            shown[task.label] = bars.add_task(printable(task.label))
-        bars.update(shown[task.label], completed=task.done, total=max(task.total, task.done))
-        if task.finished:
-            bars.remove_task(shown.pop(task.label))
-
-    try:
-        with progress.watch(draw):
-            yield
-    finally:
-        bars.stop()

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 @dataclass
 class Task:
-    """Work measured in bytes. `total` may be an estimate."""
+    """Work measured in `unit`. `total` may be an estimate."""
 
     label: str
     total: int
     done: int = 0
     finished: bool = False
+    unit: str = "bytes"
 
 
 Watcher = Callable[[Task], None]
@@ -30,6 +31,26 @@ def watch(watcher: Watcher) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+def is_watched() -> bool:
+    return _watcher.get() is not None
+
+
+@contextmanager
+def counting(label: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
+    """A task that counts things, by the function that is yielded. Bytes that move meanwhile are not counted in it."""
+    current, watcher = Task(label, total, unit=unit), _watcher.get()
+
+    def count(number: int) -> None:
+        current.done += number
+        if watcher is not None:
+            watcher(current)
+
+    count(0)
+    yield count
+    current.finished = True
+    count(0)
 
 
 @contextmanager

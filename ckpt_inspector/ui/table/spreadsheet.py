@@ -1,11 +1,9 @@
 """The listed rows as CSV."""
 
-import csv
-import io
 from pathlib import Path
 
+from ...core.csv_text import csv_bytes
 from ...core.errors import ExportError
-from ...core.text import printable
 from .listing import Listing
 from .rows import CATEGORIES
 
@@ -14,17 +12,15 @@ _STATISTICS = ("min", "max", "mean", "std", "zeros", "nan", "inf")
 
 def as_csv(listing: Listing) -> bytes:
     """Every column, with nothing rounded. What is unknown or not read yet is empty."""
-    out = io.StringIO()
-    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["name", "shape", *CATEGORIES, "stored", "nbytes", *_STATISTICS])
+    lines: list[list[object]] = [["name", "shape", *CATEGORIES, "stored", "nbytes", *_STATISTICS]]
     for row in listing.matches():
         tensor = listing.rows.tensors[row]
         shape = "" if tensor.shape is None else str(list(tensor.shape))
         texts = [tensor.name, shape, *(getattr(tensor, column) or "" for column in CATEGORIES)]
         stats = listing.rows.stats.get(tensor.name)
         figures = (getattr(stats, name) if stats else None for name in _STATISTICS)
-        writer.writerow([*map(_inert, texts), tensor.stored, tensor.nbytes, *figures])
-    return out.getvalue().encode("utf-8-sig")  # without the mark, Excel guesses another encoding
+        lines.append([*texts, tensor.stored, tensor.nbytes, *figures])
+    return csv_bytes(lines)
 
 
 def save_csv(listing: Listing, path: Path) -> None:
@@ -37,9 +33,3 @@ def save_csv(listing: Listing, path: Path) -> None:
         if is_ours:
             path.unlink(missing_ok=True)
         raise ExportError(f"{path}: it cannot be written ({error.strerror}). Download the table instead.") from error
-
-
-def _inert(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe leads."""
-    text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
