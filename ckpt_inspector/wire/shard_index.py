@@ -37,5 +37,10 @@ def shards_of(folder: Folder, name: str) -> list[str]:
 
 def index_listing(folder: Folder, shard: str) -> str | None:
     """The index beside a shard that lists it."""
-    indexes = (name for name in folder.names() if ".index" in name.lower())
-    return next((name for name in indexes if shard in shards_of(folder, name)), None)
+    return indexes_by_shard(folder).get(shard)
+
+
+def indexes_by_shard(folder: Folder) -> dict[str, str]:
+    """Of several indexes that list a shard, the first counts."""
+    indexes = [name for name in folder.names() if ".index" in name.lower()]
+    return {shard: name for name in reversed(indexes) for shard in shards_of(folder, name)}

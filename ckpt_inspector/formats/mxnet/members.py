@@ -83,9 +83,11 @@ class Siblings:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._by_prefix: dict[str, list[Member]] = {}
+        self._by_epoch: dict[tuple[str, int | None], list[Member]] = {}
         for name in folder.names():
             member = Member.named(name)
             self._by_prefix.setdefault(member.prefix, []).append(member)
+            self._by_epoch.setdefault((member.prefix, member.epoch), []).append(member)
 
     def group(self, entry: str) -> dict[Kind, Member]:
         """The checkpoint that `entry` belongs to. A graph takes the last epoch of its prefix."""
@@ -116,15 +118,12 @@ class Siblings:
         return (symbols[0], params[0]) if any(array.name in variables for array in arrays) else None
 
     def _companion(self, kind: Kind, anchor: Member) -> Member | None:
-        members = self._by_prefix.get(anchor.prefix, [])
-        if kind != "symbol" and anchor.kind != "symbol":
-            members = [member for member in members if member.epoch == anchor.epoch]
-        elif kind == "symbol":
-            members = [member for member in members if member.epoch in (None, anchor.epoch)]
-        elif anchor.epoch is not None:  # a graph called resnet-50.json
-            members = [member for member in members if member.epoch == anchor.epoch]
-        if kind == "symbol" and anchor.epoch is not None:  # resnet-50.params beside resnet-50-symbol.json
-            members = [*members, *self._by_prefix.get(f"{anchor.prefix}-{anchor.epoch}", [])]
+        members = self._by_epoch.get((anchor.prefix, anchor.epoch), [])
+        if anchor.kind == "symbol" and anchor.epoch is None:  # not so a graph called resnet-50.json
+            members = self._by_prefix.get(anchor.prefix, [])
+        elif kind == "symbol" and anchor.epoch is not None:
+            numbered = self._by_prefix.get(f"{anchor.prefix}-{anchor.epoch}", [])  # resnet-50-symbol.json
+            members = [*members, *self._by_epoch.get((anchor.prefix, None), []), *numbered]
         ranked = sorted(members, key=lambda m: (m.epoch or 0, m.copy == anchor.copy, m.is_conventional), reverse=True)
         for member in ranked:
             if member.name != anchor.name and member.kind in (kind, None):
@@ -142,11 +141,11 @@ class Siblings:
 
 def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
     siblings = Siblings(folder)
-    groups = {}
+    groups, readable = {}, set(recognised)
     for name in recognised:
         group = siblings.group(name)
         main = group.get("params") or group.get("symbol") or group["states"]
-        entry = main.name if main.name in recognised else name
+        entry = main.name if main.name in readable else name
         groups[main] = Candidate(
             entry=entry,
             members=tuple(member.name for member in group.values()),

@@ -1,5 +1,7 @@
 """Recognises an ONNX model without the onnx package."""
 
+import sys
+from bisect import bisect_right
 from collections.abc import Sequence
 
 from ...core.folder import Folder
@@ -25,8 +27,10 @@ def probe(source: Source, head: bytes) -> Confidence:
 def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
     """Only parsing would tell which files are a model's external data, so those that are named after it count."""
     names = folder.names()
-    stems = {name: name.removesuffix(".onnx") for name in recognised}
-    return [
-        Candidate(name, (name, *(n for n in names if n.startswith(name) or n == f"{stem}.data")), stem, stem)
-        for name, stem in stems.items()
-    ]
+    present = set(names)
+    candidates = []
+    for name in recognised:
+        stem = name.removesuffix(".onnx")
+        longer = names[bisect_right(names, name) : bisect_right(names, name + chr(sys.maxunicode))]
+        candidates.append(Candidate(name, (name, *longer, *(present & {f"{stem}.data"})), stem, stem))
+    return candidates

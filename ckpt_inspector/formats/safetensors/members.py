@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...core.folder import Folder
 from ...core.format import Candidate, Confidence
 from ...core.source import Source
-from ...wire.shard_index import index_listing, is_index, shards_of
+from ...wire.shard_index import indexes_by_shard, is_index, shards_of
 
 
 def is_shard(head: bytes) -> bool:
@@ -20,8 +20,8 @@ def probe(source: Source, head: bytes) -> Confidence:
 
 def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
     candidates = {}
-    for name in recognised:
-        entry = index_listing(folder, name) or name
+    indexes = indexes_by_shard(folder)
+    for entry in dict.fromkeys(indexes.get(name, name) for name in recognised):
         prefix = entry.partition(".safetensors")[0]
         candidates[entry] = Candidate(entry, (entry, *shards_of(folder, entry)), prefix, prefix)
     return list(candidates.values())

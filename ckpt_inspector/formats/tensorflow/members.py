@@ -14,7 +14,7 @@ from ...wire.sorted_table import is_table
 from ...wire.zip import first_member_name, is_empty_zip
 from .graph_file import recognise
 from .hdf5 import is_tensorlayer_hdf5
-from .state_file import STATE_NAME, StateFile, base_name, is_state_file, read_state
+from .state_file import STATE_NAME, STEP, StateFile, base_name, is_state_file, read_state, series
 
 Kind = Literal["table", "data", "npz", "hdf5", "state", "GraphDef", "MetaGraphDef", "SavedModel"]
 StoreKind = Literal["bundle", "v1", "npz", "hdf5"]
@@ -23,7 +23,6 @@ SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 
 _DATA_SUFFIX = re.compile(r"\.data-\d{5,}-of-\d{5,}$", re.IGNORECASE)
 _SUFFIX = re.compile(rf"{_DATA_SUFFIX.pattern}|\.(index|meta|npz)$|-\d{{5}}-of-\d{{5}}$", re.IGNORECASE)
-_STEP = re.compile(r"-(\d{1,18})$")
 
 
 @dataclass(frozen=True)
@@ -114,10 +113,9 @@ class Siblings:
     @cached_property
     def prefixes(self) -> list[str]:
         """Of Saver checkpoints, oldest first: by the state file as far as it lists them, and otherwise by step."""
-        listed = [base_name(path) for path in self.state.paths] if self.state else []
+        listed, current = (self.state.positions, base_name(self.state.current)) if self.state else ({}, None)
         found = [p for p in self._by_prefix if self._named(f"{p}.index") or self._store(p)[0] in ("bundle", "v1")]
-        current = listed[-1] if listed and listed[-1] in found else None
-        return sorted(found, key=lambda p: (p == current, listed.index(p) if p in listed else -1, _step(p), p))
+        return sorted(found, key=lambda p: (p == current, listed.get(p, -1), _step(p), p))
 
     @cached_property
     def _by_prefix(self) -> dict[str, list[str]]:
@@ -154,8 +152,11 @@ class Siblings:
         """Whether the state file is about this checkpoint, and not about another one that is here."""
         if self.state is None:
             return self._folder.has(STATE_NAME) and prefix != STATE_NAME
-        listed = [base_name(path) for path in self.state.paths]
-        return series(prefix) in map(series, listed) or not set(listed) & set(self.prefixes)
+        return series(prefix) in self.state.runs or not self._state_names_one_here
+
+    @cached_property
+    def _state_names_one_here(self) -> bool:
+        return self.state is not None and any(prefix in self.state.positions for prefix in self.prefixes)
 
     def _saved_model(self, entry: str) -> Group:
         home = entry.rpartition("/")[0]
@@ -182,25 +183,22 @@ class Siblings:
             return None
 
 
-def series(prefix: str) -> str:
-    return _STEP.sub("", prefix)
-
-
 def _step(prefix: str) -> int:
-    return int(step[1]) if (step := _STEP.search(prefix)) else -1
+    return int(step[1]) if (step := STEP.search(prefix)) else -1
 
 
 def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
     siblings = Siblings(folder)
     order = {prefix: position for position, prefix in enumerate(siblings.prefixes)}
-    listed = {base_name(path) for path in siblings.state.paths} if siblings.state else set()
+    listed = siblings.state.positions if siblings.state else {}
+    readable = set(recognised)
     candidates: dict[tuple[str | None, str | None], Candidate] = {}
     for name in recognised:
         if name == STATE_NAME:
             continue
         group = siblings.group(name)
         candidate = Candidate(
-            entry=group.store if group.store and group.store in recognised else name,
+            entry=group.store if group.store and group.store in readable else name,
             members=siblings.files_of(group),
             prefix=group.prefix,
             # All that a state file lists is one run, whatever the names.

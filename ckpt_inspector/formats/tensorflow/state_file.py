@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 from ...core.contents import Output
 from ...core.source import Source
@@ -10,6 +11,7 @@ from ...wire.protobuf import Message, copied, to_text
 from .schema import PROTO
 
 STATE_NAME = "checkpoint"
+STEP = re.compile(r"-(\d{1,18})$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,15 @@ class StateFile:
         """Oldest first, and the current one last."""
         return [*(str(path) for path in self.message.all_model_checkpoint_paths if path != self.current), self.current]
 
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Where in `paths` each prefix is first listed."""
+        return {base_name(path): position for position, path in reversed(list(enumerate(self.paths)))}
+
+    @cached_property
+    def runs(self) -> set[str]:
+        return set(map(series, self.positions))
+
     def naming_only(self, prefix: str) -> "StateFile":
         old, message = self.message, copied(self.message)
         times = zip(old.all_model_checkpoint_paths, old.all_model_checkpoint_timestamps, strict=False)
@@ -40,6 +51,10 @@ class StateFile:
 
     def output(self) -> Output:
         return Output.of_bytes(self.name, to_text(self.message).encode())
+
+
+def series(prefix: str) -> str:
+    return STEP.sub("", prefix)
 
 
 def base_name(path: str) -> str:
@@ -57,7 +72,13 @@ def is_state_file(head: bytes) -> bool:
 
 
 def read_state(name: str, source: Source) -> StateFile:
-    return StateFile(name, PROTO.parse_text("CheckpointState", decode(read_whole(source)), source.name)[0])
+    return _parsed(name, decode(read_whole(source)), source.name)
+
+
+@lru_cache(maxsize=4)
+def _parsed(name: str, text: str, file: str) -> StateFile:
+    """Kept, since each of a run's checkpoints reads the same list of them all."""
+    return StateFile(name, PROTO.parse_text("CheckpointState", text, file)[0])
 
 
 def new_state() -> StateFile:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -52,14 +53,25 @@ def kind_in(folder: Folder, name: str) -> Kind | None:
 
 def companion(folder: Folder, entry: str, wanted: Kind) -> str | None:
     """The graph of a .params, or the reverse: the file with the same stem, or else the only one in the folder."""
-    names = [name for name in folder.names() if name != entry]
-    namesakes = [name for name in names if PurePosixPath(name).stem == PurePosixPath(entry).stem]
+    return _companion(folder, _by_stem(folder), entry, wanted)
+
+
+def _by_stem(folder: Folder) -> dict[str, list[str]]:
+    stems: dict[str, list[str]] = {}
+    for name in folder.names():
+        stems.setdefault(PurePosixPath(name).stem, []).append(name)
+    return stems
+
+
+def _companion(folder: Folder, stems: dict[str, list[str]], entry: str, wanted: Kind) -> str | None:
+    namesakes = [name for name in stems.get(PurePosixPath(entry).stem, ()) if name != entry]
     for name in namesakes:
         if kind_in(folder, name) == wanted:
             return name
     for name in namesakes:
         if _is_unreadable(folder, name, wanted):
             return name
+    names = list(islice((name for names in stems.values() for name in names if name != entry), _SMALL_FOLDER + 1))
     kinds = {name: kind_in(folder, name) for name in names} if len(names) <= _SMALL_FOLDER else {}
     others = [name for name, kind in kinds.items() if kind in ("graph", "params")]
     return others[0] if len(others) == 1 and kinds[others[0]] == wanted else None
@@ -77,11 +89,12 @@ def _is_unreadable(folder: Folder, name: str, wanted: Kind) -> bool:
 
 def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
     candidates: dict[frozenset[str], Candidate] = {}
+    stems = _by_stem(folder)
     for name in sorted(recognised, key=len):  # tensor-cache.json before its -b16 twin
         members = [name]
         match kind_in(folder, name):
             case "params" | "graph" as kind:
-                members += filter(None, [companion(folder, name, "graph" if kind == "params" else "params")])
+                members += filter(None, [_companion(folder, stems, name, "graph" if kind == "params" else "params")])
             case "cache":
                 members += [twin_of(name), *_shards(folder, name)]
         stem = PurePosixPath(name).stem
