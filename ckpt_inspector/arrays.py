@@ -12,8 +12,9 @@ from .core.dtypes import is_numeric
 from .core.errors import OptionError
 from .core.folder import Folder, ListedFolder
 from .core.format import Confidence, Format
+from .core.row_index import INDEX
 from .core.source import MemorySource
-from .core.sparse import INDEX, Csr
+from .core.sparse import Csr
 from .core.tensor import Tensor, role_by_name
 from .loading import Origin
 

@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,14 @@ def test_the_source_is_never_written(ckpt, overwrite, tmp_path):
     for destination in (tmp_path / "sparse-linear", tmp_path / "link", ckpt.files[0]):
         with pytest.raises(ci.CheckpointError, match="this is the source"):
             ckpt.export(destination, overwrite=overwrite)
+    assert tree(tmp_path) == before
+
+
+def test_too_little_room_is_found_before_anything_is_written(ckpt, tmp_path, monkeypatch):
+    usage, before = shutil.disk_usage(tmp_path), tree(tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=100))
+    with pytest.raises(ci.CheckpointError, match=r"the export takes .* has 100 B.* free"):
+        ckpt.export(tmp_path / "out")
     assert tree(tmp_path) == before
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.analysis.table import tensor_table
 from ckpt_inspector.core.source import FileSource
 from tests.support import FIXTURES, copy_case, entry, expected
 
@@ -47,6 +48,12 @@ def snapshot(folder):
 @pytest.mark.parametrize("case", WHOLE)
 def test_reads_what_the_framework_read(case):
     assert_holds(ci.load(entry(case)), expected(case))
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.startswith(("safetensors/", "tensorflow/"))])
+def test_a_table_made_from_columns_is_that_of_the_tensors(case):
+    ckpt = ci.load(entry(case))
+    pd.testing.assert_frame_equal(ckpt.table(), tensor_table(list(ckpt._contents.rows)))
 
 
 @pytest.mark.parametrize("case", EXPORTABLE)

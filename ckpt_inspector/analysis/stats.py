@@ -1,21 +1,18 @@
 """Statistics of a tensor, in one streaming pass."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any
 from weakref import WeakKeyDictionary
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ..core import progress
 from ..core.dtypes import is_numeric
 from ..core.errors import UnreadableError
+from ..core.parallel import in_parallel
 from ..core.source import Source
 from ..core.tensor import Encoded, Tensor
-from .values import Values, distances
+from .moments import Moments
+from .values import Values
 
 
 @dataclass(frozen=True)
@@ -58,69 +55,58 @@ def known_stats(tensor: Tensor) -> Stats | None:
 def tensor_stats(tensor: Tensor) -> Stats:
     values = Values.of(tensor)
     with progress.task(f"Reading {tensor.name}", values.source.size):
-        return known_stats(tensor) or _remembered(values)
+        return known_stats(tensor) or _remember(values, value_stats(values))
 
 
 def stats_in_task(tensor: Tensor) -> Stats:
     """Advances the caller's progress task by the tensor's bytes, also if the answer is known."""
+    values = Values.of(tensor)
     if known := known_stats(tensor):
-        progress.advance(tensor.nbytes or 0)
-    return known or _remembered(Values.of(tensor))
+        progress.advance(values.source.size)
+    return known or _remember(values, value_stats(values))
 
 
 def all_stats(tensors: Iterable[Tensor], unreadable: dict[str, UnreadableError] | None = None) -> dict[str, Stats]:
     """Of the stored, numeric tensors, under one progress task. Errors go into `unreadable`, if it is given."""
     rows = {tensor.name: (tensor, known_stats(tensor)) for tensor in tensors if has_stats(tensor)}
-    found = {}
-    with progress.task("Reading the values", sum(tensor.nbytes or 0 for tensor, known in rows.values() if not known)):
-        for name, (tensor, known) in rows.items():
-            try:
-                found[name] = known or _remembered(Values.of(tensor))
-            except UnreadableError as error:
-                if unreadable is None:
-                    raise
-                unreadable[name] = error
-    return found
-
-
-def _remembered(values: Values) -> Stats:
-    stats = value_stats(values)
-    _known.setdefault(values.source, {})[values.dtype, values.implicit_zeros] = stats
-    return stats
+    unknown = [Values.of(tensor) for tensor, known in rows.values() if not known]
+    with progress.task("Reading the values", sum(values.source.size for values in unknown)):
+        measured = _measured(unknown, unreadable)
+    for values in unknown:
+        if values.name in measured:
+            _remember(values, measured[values.name])
+    return {name: stats for name, (_, known) in rows.items() if (stats := known or measured.get(name))}
 
 
 def value_stats(values: Values) -> Stats:
     """Advances the caller's progress task, so that one task can span several tensors or passes."""
-    finite = zeros = values.implicit_zeros
-    nan = inf = 0
-    low, high = (0, 0) if finite else (math.inf, -math.inf)
-    # Blocks are merged as fractions: nothing overflows, and a large mean cannot cancel a small variance.
-    total = squares = Fraction()
-    for block in values.reals():
-        if not (usable := np.isfinite(block)).all():
-            nan += int(np.count_nonzero(np.isnan(block)))
-            inf += int(np.count_nonzero(np.isinf(block)))
-            block = block[usable]
-        if not block.size:
-            continue
-        least, most = block.min().item(), block.max().item()
-        mean, variance = _moments(block, least, most)
-        low, high = min(least, low), max(most, high)
-        finite += block.size
-        zeros += int(np.count_nonzero(block == 0))
-        total += mean * block.size
-        squares += (variance + mean**2) * block.size
-    if not finite:
-        return Stats(nan + inf, math.nan, math.nan, math.nan, math.nan, zeros, nan, inf)
-    mean = total / finite
-    scale = max(abs(low), abs(high)) or 1
-    std = scale * math.sqrt((squares / finite - mean**2) / Fraction(scale) ** 2)
-    return Stats(finite + nan + inf, low, high, float(mean), std, zeros, nan, inf)
+    return _measured([values], None)[values.name]
 
 
-def _moments(block: NDArray[Any], least: float, most: float) -> tuple[Fraction, Fraction]:
-    """Mean and variance, worked out on values moved towards zero and scaled to below 1."""
-    origin = min(max(0, least), most)
-    _, exponent = math.frexp(max(most - origin, origin - least))
-    scaled, scale = np.ldexp(distances(block, origin), -exponent), Fraction(2) ** exponent
-    return Fraction(origin) + Fraction(scaled.mean()) * scale, Fraction(scaled.var()) * scale**2
+def _remember(values: Values, stats: Stats) -> Stats:
+    _known.setdefault(values.source, {})[values.dtype, values.implicit_zeros] = stats
+    return stats
+
+
+def _measured(tensors: Sequence[Values], unreadable: dict[str, UnreadableError] | None) -> dict[str, Stats]:
+    def measure(part: Values) -> Moments:
+        moments = Moments()
+        try:
+            for block in part.reals():
+                moments.add(block)
+        except UnreadableError as error:
+            if unreadable is None:
+                raise
+            unreadable[part.name] = error
+        return moments
+
+    parts = [part for values in tensors for part in values.parts()]
+    sums = {values.name: Moments.of_zeros(values.implicit_zeros) for values in tensors}
+    for part, moments in zip(parts, in_parallel(measure, parts, lambda part: part.source.size), strict=True):
+        sums[part.name].merge(moments)
+    return {name: _stats(moments) for name, moments in sums.items() if name not in (unreadable or ())}
+
+
+def _stats(sums: Moments) -> Stats:
+    low, high, mean, std = (sums.low, sums.high, *sums.mean_and_std()) if sums.finite else (math.nan,) * 4
+    return Stats(sums.finite + sums.nan + sums.inf, low, high, mean, std, sums.zeros, sums.nan, sums.inf)

@@ -1,8 +1,12 @@
 """The table of tensors."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from ..core.listing import Listing
 from ..core.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -23,7 +27,14 @@ COLUMNS = {
 
 
 def tensor_table(rows: Sequence[Tensor]) -> "pd.DataFrame":
-    return _typed({column: [getattr(row, column) for row in rows] for column in COLUMNS}, COLUMNS)
+    if not isinstance(rows, Listing):
+        return _typed({column: list(map(attrgetter(column), rows)) for column in COLUMNS}, COLUMNS)
+    columns: dict[str, Any] = rows.columns._asdict() | {
+        "stype": ["default"] * len(rows),
+        "collection": [None] * len(rows),
+        "stored": [nbytes is not None for nbytes in rows.columns.nbytes],
+    }
+    return _typed({column: columns[column] for column in COLUMNS}, COLUMNS)
 
 
 def states_table(rows: Sequence[Tensor]) -> "pd.DataFrame":
@@ -53,7 +64,12 @@ def frame(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.DataF
     return pd.DataFrame(list(map(tuple, rows)), columns=list(columns))
 
 
-def _typed(columns: Mapping[str, list[Any]], dtypes: Mapping[str, str]) -> "pd.DataFrame":
+def _typed(columns: Mapping[str, Sequence[Any]], dtypes: Mapping[str, str]) -> "pd.DataFrame":
     import pandas as pd  # slow to import, and the command line does without it
 
-    return pd.DataFrame({name: pd.Series(values, dtype=dtypes.get(name, "object")) for name, values in columns.items()})
+    def series(values: Sequence[Any], dtype: str) -> "pd.Series[Any]":
+        # From an array, so that pandas does not look at each value to guess what it is.
+        stored = np.int64 if dtype == "Int64" and None not in values else dtype if dtype == "bool" else object
+        return pd.Series(np.fromiter(values, stored, len(values)), dtype=dtype)
+
+    return pd.DataFrame({name: series(values, dtypes.get(name, "object")) for name, values in columns.items()})

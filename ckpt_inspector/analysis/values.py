@@ -12,11 +12,12 @@ from ..core import progress
 from ..core.computed import joined
 from ..core.dtypes import is_float, is_numeric, itemsize, numpy_dtype
 from ..core.errors import CheckpointError
+from ..core.parallel import spans
 from ..core.source import Source
 from ..core.sparse import Sparse
 from ..core.tensor import Tensor
 
-BLOCK_ELEMENTS = 1 << 17
+BLOCK_ELEMENTS = 1 << 18
 SAMPLE_RUNS = 64
 SAMPLE_RUN_ELEMENTS = 1 << 14
 
@@ -52,6 +53,14 @@ class Values:
         zeros = self.implicit_zeros * kept // self.stored
         return replace(self, source=joined(self.source.name, runs), implicit_zeros=zeros)
 
+    def parts(self) -> list["Values"]:
+        """The stored elements in runs that threads can read side by side."""
+        width = itemsize(self.dtype)
+        return [
+            Values(self.name, self.source.slice(start * width, (stop - start) * width), self.dtype, 0)
+            for start, stop in spans(self.stored, width, self.source)
+        ]
+
     def blocks(self) -> Iterator[NDArray[Any]]:
         """The stored elements in their own type. Each block advances the current progress task."""
         for start in range(0, self.stored, BLOCK_ELEMENTS):
@@ -60,13 +69,13 @@ class Values:
             progress.advance(block.nbytes)
 
     def reals(self) -> Iterator[NDArray[Any]]:
-        """The blocks as float64 or 64-bit integers. A complex number counts as its magnitude."""
+        """The blocks as float32, float64 or 64-bit integers. A complex number counts as its magnitude."""
         for block in self.blocks():
             with np.errstate(invalid="ignore", over="ignore"):  # casting a signalling NaN warns
                 if self.dtype.startswith("complex"):
                     wide = np.abs(block.astype(np.complex128))
                 elif is_float(self.dtype):
-                    wide = block.astype(np.float64, copy=False)
+                    wide = block if self.dtype == "float64" else block.astype(np.float32, copy=False)
                 else:
                     wide = block if self.dtype == "uint64" else block.astype(np.int64, copy=False)
             yield wide
@@ -74,5 +83,8 @@ class Values:
 
 def distances(block: NDArray[Any], origin: float) -> NDArray[np.float64]:
     """`block - origin`. Integers are subtracted before they are rounded, so that large neighbours stay apart."""
-    differences = block - block.dtype.type(origin)
-    return differences.astype(np.float64, copy=False)  # type: ignore[no-any-return]
+    if not origin:
+        return block.astype(np.float64, copy=False)
+    if block.dtype.kind == "f":
+        return np.subtract(block, origin, dtype=np.float64)  # type: ignore[no-any-return]
+    return (block - block.dtype.type(origin)).astype(np.float64)  # type: ignore[no-any-return]

@@ -50,7 +50,7 @@ class Contents(ABC, Generic[T_co]):
 
     name: str  # the member to name in messages
     members: tuple[str, ...]  # the files that were read, relative to their folder
-    tensors: tuple[T_co, ...] = ()  # what the files hold, in their order
+    tensors: Sequence[T_co] = ()  # what the files hold, in their order
     damage: tuple[UnreadableError, ...] = ()  # what could not be read; the rest is still shown
 
     @cached_property

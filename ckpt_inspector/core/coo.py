@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from .computed import Elementwise
 from .dtypes import itemsize, numpy_dtype
 from .errors import UnreadableError
+from .row_index import INDEX
 from .source import MemorySource, Source
-from .sparse import INDEX, Coo
+from .sparse import Coo
 from .tensor import Shape
 
 

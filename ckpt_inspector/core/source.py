@@ -29,6 +29,11 @@ class Source(ABC):
     def fill(self, offset: int, buffer: memoryview) -> None:
         """Fill the whole of a byte buffer. The caller has checked the range."""
 
+    @property
+    def is_seekable(self) -> bool:
+        """Whether reading parts out of order costs no more, and checks no less, than reading them in order."""
+        return False
+
     def require(self, offset: int, count: int) -> None:
         """Compare a declared range with the real size, before anything is allocated for it."""
         if offset < 0 or count < 0:
@@ -63,6 +68,7 @@ class Source(ABC):
         for chunk in self.chunks():
             out.write(chunk)
             progress.advance(len(chunk))
+            del chunk  # so that the next gets the same memory, which is mapped and in the cache
 
     def _buffer(self, offset: int, count: int) -> NDArray[np.uint8]:
         self.require(offset, count)
@@ -83,6 +89,10 @@ class Slice(Source):
     def fill(self, offset: int, buffer: memoryview) -> None:
         self.whole.fill(self.offset + offset, buffer)
 
+    @property
+    def is_seekable(self) -> bool:
+        return self.whole.is_seekable
+
     def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
         return self.whole.chunks(self.offset + start, self.offset + (self.size if stop is None else stop))
 
@@ -96,6 +106,10 @@ class MemorySource(Source):
 
     def fill(self, offset: int, buffer: memoryview) -> None:
         buffer[:] = memoryview(self._data)[offset : offset + len(buffer)]
+
+    @property
+    def is_seekable(self) -> bool:
+        return True
 
 
 class FileSource(Source):
@@ -112,6 +126,10 @@ class FileSource(Source):
         super().__init__(name or str(path), status.st_size)
         self.path = path
         self._identity = _identity(status)
+
+    @property
+    def is_seekable(self) -> bool:
+        return True
 
     def fill(self, offset: int, buffer: memoryview) -> None:
         try:

@@ -13,9 +13,9 @@ from . import progress
 from .computed import Blockwise, Elementwise
 from .dtypes import itemsize, numpy_dtype
 from .errors import UnreadableError
+from .row_index import INDEX, RowIndex, within
 from .source import CHUNK_BYTES, MemorySource, Source
 
-INDEX = np.dtype("<i8")
 Entries = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[Any]]  # rows, columns, values
 
 
@@ -33,31 +33,21 @@ class RowSparse:
 
     def densified(self, shape: tuple[int, ...], dtype: str) -> Source:
         element, width = numpy_dtype(dtype), prod(shape[1:])
-
-        @cache
-        def index() -> tuple[NDArray[np.int64], NDArray[np.intp] | None]:
-            rows = _within(self.rows.elements(INDEX), shape[0], self.rows)
-            if np.all(rows[:-1] < rows[1:]):
-                return rows, None
-            order = np.argsort(rows, kind="stable")
-            return rows[order], order
+        index = cache(lambda: RowIndex(self.rows, shape[0]))
 
         def compute(start: int, stop: int) -> NDArray[Any]:
-            rows, order = index()
             first, last = start // width, -(-stop // width)
-            low, high = map(int, np.searchsorted(rows, [first, last]))
-            if order is None and width <= stop - start:
+            rows, positions = index().between(first, last)
+            if isinstance(positions, range) and width <= stop - start:
                 block = np.zeros((last - first, width), element)
-                block[rows[low:high] - first] = self.values.elements(element, low * width, high * width).reshape(
-                    -1, width
-                )
+                stored = self.values.elements(element, positions.start * width, positions.stop * width)
+                block[rows - first] = stored.reshape(-1, width)
                 return block.reshape(-1)[start - first * width : stop - first * width]
             # Rows out of order, or wider than the run asked for, are read one at a time.
             run = np.zeros(stop - start, element)
-            for position in range(low, high):
-                row_start = int(rows[position]) * width
-                shift = int(position if order is None else order[position]) * width - row_start
-                begin, end = max(start, row_start), min(stop, row_start + width)
+            for row, position in zip(rows.tolist(), positions, strict=True):
+                shift = (int(position) - row) * width
+                begin, end = max(start, row * width), min(stop, (row + 1) * width)
                 run[begin - start : end - start] = self.values.elements(element, begin + shift, end + shift)
             return run
 
@@ -68,7 +58,7 @@ class RowSparse:
         width, count = prod(shape[1:]), self.values.size // itemsize(dtype)
         for start, stop in _runs(count, CHUNK_BYTES // INDEX.itemsize):
             kept, columns = np.divmod(np.arange(start, stop), width)
-            rows = _within(self.rows.elements(INDEX, int(kept[0]), int(kept[-1]) + 1), shape[0], self.rows)
+            rows = within(self.rows.elements(INDEX, int(kept[0]), int(kept[-1]) + 1), shape[0], self.rows)
             yield rows[kept - kept[0]], columns, self.values.elements(numpy_dtype(dtype), start, stop)
 
 
@@ -106,12 +96,12 @@ class Csr:
     def _entries_of_rows(self, first: int, last: int, width: int, dtype: str) -> Iterator[Entries]:
         if not self.values.size:  # with nothing stored, a writer may leave indptr empty or unset
             return
-        indptr = _within(self.indptr.elements(INDEX, first, last + 1), self.columns.size // 8 + 1, self.indptr)
+        indptr = within(self.indptr.elements(INDEX, first, last + 1), self.columns.size // 8 + 1, self.indptr)
         if np.any(indptr[:-1] > indptr[1:]):
             raise UnreadableError(self.indptr.name, "the row offsets of a csr array run backwards, so it is damaged.")
         for start, stop in _runs(int(indptr[-1]), CHUNK_BYTES // INDEX.itemsize, int(indptr[0])):
             rows = first - 1 + np.searchsorted(indptr, np.arange(start, stop), side="right")
-            columns = _within(self.columns.elements(INDEX, start, stop), width, self.columns)
+            columns = within(self.columns.elements(INDEX, start, stop), width, self.columns)
             yield rows, columns, self.values.elements(numpy_dtype(dtype), start, stop)
 
 
@@ -145,8 +135,8 @@ class Coo:
 
     def entries(self, shape: tuple[int, ...], dtype: str) -> Iterator[Entries]:
         rows, flat = self._as_rows(shape, dtype)
-        for places, within, values in rows.entries(flat, dtype):
-            first, rest = np.divmod(places * flat[1] + within, prod(shape[1:]))
+        for places, columns, values in rows.entries(flat, dtype):
+            first, rest = np.divmod(places * flat[1] + columns, prod(shape[1:]))
             yield first, rest, values
 
     def _as_rows(self, shape: tuple[int, ...], dtype: str) -> tuple[RowSparse, tuple[int, int]]:
@@ -192,9 +182,3 @@ def sparsified(dense: Source, shape: tuple[int, ...], dtype: str, stype: str) ->
 
 def _runs(stop: int, length: int, start: int = 0) -> Iterator[tuple[int, int]]:
     return ((first, min(first + length, stop)) for first in range(start, stop, length))
-
-
-def _within(indices: NDArray[np.int64], bound: int, source: Source) -> NDArray[np.int64]:
-    if len(indices) and (indices.min() < 0 or indices.max() >= bound):
-        raise UnreadableError(source.name, "an index of a sparse array lies outside the array, so it is damaged.")
-    return indices

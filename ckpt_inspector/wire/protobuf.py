@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 from ..core.errors import UnreadableError
@@ -27,11 +28,9 @@ class Schema:
         return self._classes[name]
 
     def parse(self, name: str, data: bytes, file: str) -> Message:
-        from google.protobuf.message import DecodeError
-
         try:
             return self._classes[name].FromString(data)
-        except DecodeError as error:
+        except import_module("google.protobuf.message").DecodeError as error:  # looked up only after an error
             cause = f"its {name} is cut short or damaged; it ends after {len(data):,} bytes. Copy or download it again."
             raise UnreadableError(file, cause) from error
 

@@ -16,6 +16,7 @@ _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _LOCAL_MAGIC = b"PK\x03\x04"
 _END_MAGIC = b"PK\x05\x06"
 _ZIP64_EXTRA_BYTES = 20
+_WORTH_PAUSING_BYTES = 64 << 10  # past any header: a paused stream holds memory
 _HEADER_BYTES = 1 << 16  # a read that skips no more than this still gets its checksum verified
 _ERRORS = (zipfile.BadZipFile, NotImplementedError, ValueError, OSError, EOFError, OverflowError, struct.error)
 
@@ -38,7 +39,7 @@ def first_member_name(head: bytes) -> bytes:
 class ZipMember(Source):
     """Streaming a member to its end verifies its CRC, so an export never gives damaged bytes a fresh checksum.
 
-    Each read of a compressed member inflates it from its start.
+    A read of a compressed member goes on from where the last one ended, or else inflates it from its start.
     """
 
     def __init__(self, archive: Source, info: zipfile.ZipInfo) -> None:
@@ -46,6 +47,7 @@ class ZipMember(Source):
         self.info = info
         self.compressed = info.compress_type != zipfile.ZIP_STORED
         self._archive = archive
+        self._paused: list[_Inflation] = []
         if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise UnreadableError(
                 self.name, "it is encrypted, or packed by a method other than deflate. Unzip it first."
@@ -53,6 +55,10 @@ class ZipMember(Source):
         archive.require(info.header_offset, info.compress_size)
         if self.size > info.compress_size * (limits.MAX_DECOMPRESSION_RATIO if self.compressed else 1):
             raise UnreadableError(self.name, "it declares more bytes than the zip can hold, so the zip is damaged.")
+
+    @property
+    def is_seekable(self) -> bool:
+        return not self.compressed and self._archive.is_seekable
 
     @cached_property
     def _packed(self) -> Source:
@@ -82,23 +88,40 @@ class ZipMember(Source):
             raise UnreadableError(self.name, "its bytes do not match their checksum. Copy or download the file again.")
 
     def _inflated(self, start: int, stop: int) -> Iterator[memoryview]:
-        inflater, packed = zlib.decompressobj(-zlib.MAX_WBITS), as_file(self._packed)
-        position = 0
-        while position < stop:
-            wanted = min(CHUNK_BYTES, (start if position < start else stop) - position)
-            chunk = bytearray()
-            while len(chunk) < wanted:
-                feed = inflater.unconsumed_tail or packed.read(max(wanted, 1024))
-                try:
-                    piece = inflater.decompress(feed, wanted - len(chunk))
-                except zlib.error as error:
-                    raise UnreadableError(self.name, f"its compressed data is damaged ({error}).") from error
-                if not piece and (not feed or inflater.eof):
-                    raise UnreadableError(self.name, "its compressed data ends early, so the zip is damaged.")
-                chunk += piece
-            if position >= start:
-                yield memoryview(chunk)
-            position += wanted
+        try:
+            inflation = self._paused.pop()  # so that no other thread has it
+        except IndexError:
+            inflation = _Inflation(self._packed, self.name)
+        if inflation.position > start:
+            inflation = _Inflation(self._packed, self.name)
+        while inflation.position < start:
+            inflation.take(min(CHUNK_BYTES, start - inflation.position))
+        while inflation.position < stop:
+            yield inflation.take(min(CHUNK_BYTES, stop - inflation.position))
+        if _WORTH_PAUSING_BYTES <= stop < self.size:
+            self._paused = [inflation]
+
+
+class _Inflation:
+    """A deflate stream that has been read up to `position`."""
+
+    def __init__(self, packed: Source, name: str) -> None:
+        self._inflater, self._packed, self._name = zlib.decompressobj(-zlib.MAX_WBITS), as_file(packed), name
+        self.position = 0
+
+    def take(self, count: int) -> memoryview:
+        inflater, chunk = self._inflater, bytearray()
+        while len(chunk) < count:
+            feed = inflater.unconsumed_tail or self._packed.read(max(count, 1024))
+            try:
+                piece = inflater.decompress(feed, count - len(chunk))
+            except zlib.error as error:
+                raise UnreadableError(self._name, f"its compressed data is damaged ({error}).") from error
+            if not piece and (not feed or inflater.eof):
+                raise UnreadableError(self._name, "its compressed data ends early, so the zip is damaged.")
+            chunk += piece
+        self.position += count
+        return memoryview(chunk)
 
 
 def read_zip(source: Source) -> dict[str, ZipMember]:

@@ -185,4 +185,6 @@ def test_a_closed_pipe_is_quiet(flags):
 def test_no_heavy_library_is_imported(line):
     program = "import sys; from ckpt_inspector.cli import main; main(); print(*sys.modules, file=sys.stderr)"
     done = subprocess.run([sys.executable, "-c", program, *line.split()], capture_output=True, text=True, check=True)
-    assert not {"pandas", "scipy", "matplotlib", "ipywidgets", "IPython"} & set(done.stderr.split())
+    assert not {"pandas", "scipy", "matplotlib", "ipywidgets", "IPython", "ml_dtypes", "fsspec"} & set(
+        done.stderr.split()
+    )

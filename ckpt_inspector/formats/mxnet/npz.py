@@ -10,8 +10,9 @@ from ...core.computed import converted, joined
 from ...core.contents import Output
 from ...core.dtypes import numpy_dtype
 from ...core.errors import UnreadableError
+from ...core.row_index import INDEX
 from ...core.source import MemorySource, Source
-from ...core.sparse import INDEX, RowSparse, Sparse
+from ...core.sparse import RowSparse, Sparse
 from ...core.tensor import Shape
 from ...wire.npy import npy_header, read_npy
 from ...wire.zip import read_zip, write_zip

@@ -2,17 +2,20 @@
 
 import json
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
+from operator import itemgetter
 from typing import IO, Any, NamedTuple
 
 from ...core import limits
 from ...core.contents import Output
 from ...core.dtypes import is_numeric, itemsize
 from ...core.errors import ExportError, TruncatedError, UnreadableError
+from ...core.listing import Columns, Listing
 from ...core.source import Source
-from ...core.tensor import Tensor, opaque, role_by_name
+from ...core.tensor import Shape, Tensor, opaque, role_by_name
 from ...core.text import counted
 from ...wire.documents import read_json
 
@@ -46,9 +49,15 @@ class ShardTensor(Tensor):
 
 class Shard(NamedTuple):
     metadata: Mapping[str, Any] | None
-    tensors: list[ShardTensor]
+    tensors: Sequence[ShardTensor]
     header_bytes: int
     damage: list[UnreadableError]
+
+
+class _Layout(NamedTuple):
+    shape: Shape
+    dtype: str
+    nbytes: int | None  # None for a type that we do not know
 
 
 def read_shard(name: str, source: Source) -> Shard:
@@ -56,31 +65,18 @@ def read_shard(name: str, source: Source) -> Shard:
     header = read_json(source.slice(8, length))
     if not isinstance(header, dict) or not isinstance(metadata := header.pop(METADATA, None), dict | None):
         raise UnreadableError(source.name, "its header is not a JSON object of tensors, so it is damaged.")
-    body, placed = source.slice(8 + length, source.size - 8 - length), []
-    for key, entry in header.items():
-        match entry:
-            case {"dtype": str(label), "shape": list(sizes), "data_offsets": [int(start), int(stop)]} if (
-                0 <= start <= stop
-            ):
-                if len(sizes) <= limits.MAX_RANK and all(type(size) is int and size >= 0 for size in sizes):
-                    placed.append((start, stop, key, label, tuple(sizes)))
-                    continue
-        raise UnreadableError(source.name, f"the header's entry for {key!r} is damaged.")
-    placed.sort(key=lambda item: item[:2])
-    tensors, damage, end = [], list[UnreadableError](), 0
-    for start, stop, key, label, shape in placed:
-        dtype, data = DTYPES.get(label, label), None
-        if start != end or (label in DTYPES and stop - start != prod(shape) * itemsize(dtype)):
+    body, placed = source.slice(8 + length, source.size - 8 - length), _placed(header, source.name)
+    sizes, damage, end = list[int | None](), list[UnreadableError](), 0
+    for start, stop, key, layout in placed:
+        fits = start == end and layout.nbytes in (stop - start, None)
+        if not fits and not damage:
             cause = f"the offsets of {key!r} do not fit its shape, or the tensor before it, so the header is damaged."
-            damage = damage or [UnreadableError(source.name, cause)]
-        elif stop <= body.size:
-            data = body.slice(start, stop - start)
-            data = data if label in DTYPES else opaque(data, label)
-        tensors.append(ShardTensor(name=key, shape=shape, dtype=dtype, data=data, role=role_by_name(key), shard=name))
+            damage.append(UnreadableError(source.name, cause))
+        sizes.append(stop - start if fits and stop <= body.size else None)
         end = stop
     if end > body.size:
         cut = TruncatedError.at(source.name, source.size, 8 + length + end)
-        whole = f"Whole: {sum(tensor.stored for tensor in tensors):,} of {counted(len(tensors), 'tensor')}."
+        whole = f"Whole: {len(sizes) - sizes.count(None):,} of {counted(len(sizes), 'tensor')}."
         damage.append(TruncatedError(cut.file, f"{cut.cause} {whole}"))
     elif end < body.size:
         cause = (
@@ -88,7 +84,40 @@ def read_shard(name: str, source: Source) -> Shard:
             "refuses."
         )
         damage.append(UnreadableError(source.name, cause))
-    return Shard(metadata, tensors, length, damage)
+    starts, keys, layouts = (list(map(itemgetter(field), placed)) for field in (0, 2, 3))
+    roles = list(map(role_by_name, keys))
+
+    def tensors() -> Iterator[ShardTensor]:
+        for start, key, (shape, dtype, nbytes), size, role in zip(starts, keys, layouts, sizes, roles, strict=True):
+            data = None if size is None else body.slice(start, size)
+            data = opaque(data, dtype) if data and nbytes is None else data
+            yield ShardTensor(name=key, shape=shape, dtype=dtype, data=data, role=role, shard=name)
+
+    columns = Columns(keys, [layout.shape for layout in layouts], [layout.dtype for layout in layouts], roles, sizes)
+    return Shard(metadata, Listing(columns, tensors), length, damage)
+
+
+def _placed(header: dict[str, Any], file: str) -> list[tuple[int, int, str, _Layout]]:
+    """Each tensor's offsets, name and layout, in the order of the values."""
+    placed, layout_of = [], lru_cache(None, typed=True)(_layout)
+    for key, entry in header.items():
+        try:
+            (start, stop), shape = entry["data_offsets"], entry["shape"]
+            if not (type(start) is type(stop) is int and 0 <= start <= stop and type(shape) is list):
+                raise ValueError("these are no offsets and shape")
+            placed.append((start, stop, key, layout_of(entry["dtype"], *shape)))
+        except (LookupError, TypeError, ValueError):
+            raise UnreadableError(file, f"the header's entry for {key!r} is damaged.") from None
+    placed.sort(key=itemgetter(1))
+    placed.sort(key=itemgetter(0))
+    return placed
+
+
+def _layout(label: str, *shape: int) -> _Layout:
+    if not isinstance(label, str) or len(shape) > limits.MAX_RANK or any(type(n) is not int or n < 0 for n in shape):
+        raise ValueError("this is no type and shape")
+    dtype = DTYPES.get(label)
+    return _Layout(shape, dtype or label, prod(shape) * itemsize(dtype) if dtype else None)
 
 
 def shard_output(name: str, metadata: Mapping[str, Any] | None, tensors: Sequence[Tensor]) -> Output:

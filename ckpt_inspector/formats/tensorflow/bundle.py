@@ -1,5 +1,6 @@
 """Reads a tensor bundle: `P.index`, and the sizes of its shards `P.data-00000-of-0000N`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from ...core.dtypes import is_numeric, itemsize
 from ...core.errors import TruncatedError, UnreadableError
 from ...core.folder import Folder
 from ...core.limits import MAX_RANK
+from ...core.listing import Columns, Listing
 from ...core.source import Source
 from ...core.tensor import Shape, Tensor, known_shape
 from ...wire.impostors import genuine, impostor
@@ -20,6 +22,7 @@ from .schema import PROTO, read_shape
 from .slices import PIECE_MARK, Partition, assembled, lie_apart, piece_key, piece_shape, read_extents, tile
 from .store import Stored
 
+_OBJECT_GRAPH_KEY = OBJECT_GRAPH.encode()
 _MAX_SHARDS = 99_999
 _MAX_ELEMENTS = 1 << 59  # what NumPy can address of the widest type
 
@@ -28,6 +31,11 @@ class Layout(NamedTuple):
     shape: Shape
     dtype: str
     nbytes: int | None  # None if the elements have no fixed width
+
+
+# Plain tuples, which are several times cheaper than named ones: a bundle may have a million entries.
+_Range = tuple[Source, int, int, int]  # shard, offset, size and checksum
+_Place = tuple[str, Layout, bytes, _Range | BundleTensor | None]  # name, layout, record, and the bytes or the pieces
 
 
 def layout_of(code: int, shape: Message, file: str, name: str) -> Layout:
@@ -45,12 +53,27 @@ def read(folder: Folder, index_name: str) -> Stored:
         records |= attempt(table.block, handle) or {}
     shards = _Shards(folder, store.shards)
     entries = _Entries(folder.path(index_name), store, records, shards)
-    found = [attempt(entries.tensor, key) for key in records if key and key[:1] != PIECE_MARK]
-    tensors = {tensor.name: tensor for tensor in found if tensor}
-    if (objects := tensors.pop(OBJECT_GRAPH, None)) and objects.stored:
-        store = replace(store, object_graph=attempt(_object_graph, objects), object_graph_record=objects.record)
+    objects = attempt(entries.place, _OBJECT_GRAPH_KEY if _OBJECT_GRAPH_KEY in records else None)
+    if objects and (tensor := entries.tensor(objects)).stored:
+        store = replace(store, object_graph=attempt(_object_graph, tensor), object_graph_record=tensor.record)
+    keys = [key for key in records if key and key[:1] != PIECE_MARK and key != _OBJECT_GRAPH_KEY]
+    places = [place for key in keys if (place := attempt(entries.place, key))]
+    tensors = Listing(_columns(places), lambda: map(entries.tensor, places))
     members = (index_name, *filter(folder.has, store.shards))
-    return Stored(store, members, tuple(tensors.values()), (*attempt.damage, *entries.damage, *shards.damage()))
+    return Stored(store, members, tensors, (*attempt.damage, *entries.damage, *shards.damage()))
+
+
+def _columns(places: Sequence[_Place]) -> Columns:
+    layouts: list[Layout] = [place[1] for place in places]
+    return Columns(
+        name=[place[0] for place in places],
+        shape=[layout.shape for layout in layouts],
+        dtype=[layout.dtype for layout in layouts],
+        role=["weight"] * len(places),
+        nbytes=[
+            at[2] if type(at) is tuple else at.nbytes if isinstance(at, Tensor) else None for _, _, _, at in places
+        ],
+    )
 
 
 def _store(folder: Folder, index: str, record: bytes | None) -> BundleStore:
@@ -116,38 +139,43 @@ class _Entries:
         self._layouts: dict[tuple[int, bytes], Layout] = {}
         self.damage: list[UnreadableError] = []
 
-    def tensor(self, key: bytes, piece_of: str = "") -> BundleTensor:
+    def place(self, key: bytes, piece_of: str = "") -> _Place:
+        """A record, read and checked."""
         name, record = piece_of or key.decode("utf-8", "surrogateescape"), self._records[key]
         entry = FLAT.parse("BundleEntryProto", record, self._file)
         code, shape = kind = entry.dtype, entry.shape
         if (layout := self._layouts.get(kind)) is None:
             message = PROTO.parse("TensorShapeProto", shape, self._file)
             layout = self._layouts[kind] = layout_of(code, message, self._file, name)
+        shard_id, offset, size = entry.shard_id, entry.offset, entry.size
         if entry.slices and not piece_of:
             whole = BundleTensor(name=name, shape=layout.shape, dtype=layout.dtype, record=record)
-            return self._with_pieces(whole, key, entry, layout)
-        data = self._data(name, entry, layout)
-        return BundleTensor(name=name, shape=layout.shape, dtype=layout.dtype, data=data, record=record)
-
-    def _data(self, name: str, entry: Message, layout: Layout) -> Source | None:
-        shard_id, offset, size = entry.shard_id, entry.offset, entry.size
+            return name, layout, record, self._with_pieces(whole, key, entry, layout)
         fits = size >= prod(layout.shape) if layout.dtype == "string" else layout.nbytes in (size, None)
         if not fits or offset < 0 or size < 0 or not 0 <= shard_id < self._shard_count:
             cause = f"the entry of {name} gives an impossible place: {size:,} bytes at {offset:,} in shard {shard_id}."
             self.damage.append(UnreadableError(self._file, cause))
-            return None
+            return name, layout, record, None
         shard = self._shards.reaching(shard_id, offset + size)
-        if shard is None:
-            return None
+        return name, layout, record, (shard, offset, size, entry.crc32c) if shard else None
+
+    def tensor(self, place: _Place) -> BundleTensor:
+        name, layout, record, at = place
+        if isinstance(at, BundleTensor):
+            return at
+        data = self._data(name, layout, *at) if at else None
+        return BundleTensor(name=name, shape=layout.shape, dtype=layout.dtype, data=data, record=record)
+
+    def _data(self, name: str, layout: Layout, shard: Source, offset: int, size: int, checksum: int) -> Source:
         if layout.nbytes is None:
-            return Packed(shard.slice(offset, size), name, layout.dtype, prod(layout.shape), entry.crc32c, self._order)
-        data = Checked(shard, offset, size, entry.crc32c, name)
+            return Packed(shard.slice(offset, size), name, layout.dtype, prod(layout.shape), checksum, self._order)
+        data = Checked(shard, offset, size, checksum, name)
         return swapped(data, layout.dtype) if self._order == "big" else data
 
     def _with_pieces(self, whole: BundleTensor, key: bytes, entry: Message, layout: Layout) -> BundleTensor:
         slices = [read_extents(PROTO.parse("TensorSliceProto", record, self._file)) for record in entry.slices]
         keys = [piece_key(key, extents) for extents in slices] if lie_apart(slices, layout.shape) else []
-        pieces = [self.tensor(key, whole.name) for key in keys if key in self._records]
+        pieces = [self.tensor(self.place(key, whole.name)) for key in keys if key in self._records]
         wanted = [(piece_shape(extents, layout.shape), layout.dtype) for extents in slices] if keys else None
         if [(piece.shape, piece.dtype) for piece in pieces] != wanted:
             self.damage.append(incomplete(self._file, whole.name))

@@ -11,6 +11,7 @@ from typing import ClassVar, Self
 from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError
 from ...core.graph import Graph
+from ...core.listing import Listing, names_of
 from ...core.shapes import InputShapes
 from ...core.source import Source
 from ...core.tensor import Role, Slot, Tensor, known_shape
@@ -75,7 +76,7 @@ class TFContents(Contents[Tensor]):
         if self.is_frozen:
             return {}
         meta = self.graph_file.meta if self.graph_file else None
-        names = [tensor.name for tensor in self.tensors]
+        names = names_of(self.tensors)
         slots: dict[str, Slot | None] = {}
         counts = Counter[str]()
         for name, parameter, _ in optimizer_slots(names, self.variables, meta, self.store and self.store.object_graph):
@@ -85,16 +86,11 @@ class TFContents(Contents[Tensor]):
 
     @cached_property
     def rows(self) -> Sequence[Tensor]:
-        rows: dict[str, Tensor] = {}
-        for tensor in self.tensors:
-            variable, role = self.variables.get(tensor.name), self._role(tensor.name, tensor.role)
-            collection = variable.collection if variable else None
-            is_same = role == tensor.role and collection == tensor.collection
-            rows[tensor.name] = (
-                tensor
-                if is_same
-                else replace(tensor, collection=collection, role=role, slot=self.optimizer_names.get(tensor.name))
-            )
+        if isinstance(self.tensors, Listing) and not self.variables:
+            columns = self.tensors.columns
+            roles = list(map(self._role, columns.name, columns.role))
+            return Listing(columns._replace(role=roles), lambda: map(self._row, self.tensors))
+        rows = {tensor.name: self._row(tensor) for tensor in self.tensors}
         for name, v in self.variables.items():
             if name not in rows:
                 shape, role = known_shape(v.shape), self._role(name, "weight")
@@ -230,6 +226,13 @@ class TFContents(Contents[Tensor]):
     def with_frozen_graph(self, graph: GraphFile) -> Self:
         """Nothing but this bare graph, and its constants."""
         return replace(self, graph_file=graph, tensors=constants(graph, graph.name), store=None, state=None, extras={})
+
+    def _row(self, tensor: Tensor) -> Tensor:
+        variable, role = self.variables.get(tensor.name), self._role(tensor.name, tensor.role)
+        collection = variable.collection if variable else None
+        if role == tensor.role and collection == tensor.collection:
+            return tensor
+        return replace(tensor, collection=collection, role=role, slot=self.optimizer_names.get(tensor.name))
 
     def _role(self, name: str, stored: Role) -> Role:
         if name in self.optimizer_names:

@@ -29,6 +29,8 @@ _KERAS = re.compile(
     r"|l[12]_regularization_strength)(?:_\d+)?"
     r"|(?P<parameter>.+)/(?P<slot>m|v|vhat|momentum|rms|mg|accumulator|accum_grad|accum_var|linear))$"
 )
+# A part of every name that the patterns above accept, and many times quicker to look for.
+_HINT = re.compile(r"Ada|ada|Momentum|RMS|Ftrl|SGD|Sign|_power")
 
 
 class Slot(NamedTuple):
@@ -55,8 +57,8 @@ def optimizer_slots(
 
 def _by_name(rows: Iterable[str], variables: Mapping[str, Variable]) -> Iterator[Slot]:
     paths = {variables[row].key if row in variables else row.removesuffix(":0"): row for row in rows}
-    for path, row in paths.items():
-        scope, _, last = path.rpartition("/")
+    for path in filter(_HINT.search, paths):
+        row, (scope, _, last) = paths[path], path.rpartition("/")
         if row in variables and variables[row].collection == "trainable":
             continue
         if _SHARED.fullmatch(last):

@@ -44,5 +44,5 @@ class Stored:
 
     store: Store
     members: tuple[str, ...]
-    tensors: tuple[Tensor, ...]
+    tensors: Sequence[Tensor]
     damage: tuple[UnreadableError, ...] = ()

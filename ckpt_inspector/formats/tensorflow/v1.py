@@ -51,7 +51,7 @@ class _File(NamedTuple):
     listed: Sequence[Message]  # of SavedSliceMeta
 
 
-class _Deferred(Source):
+class _Decoded(Source):
     """Values that have to be decoded in one go. They are kept only until their end has been read."""
 
     def __init__(self, name: str, size: int, decode: Callable[[], Source]) -> None:
@@ -135,7 +135,7 @@ def _piece(meta: Message, whole: Layout, place: tuple[_File, Extents]) -> Bundle
         return values
 
     # Strings are read at once, since nothing else gives their size.
-    data = decode() if whole.nbytes is None else _Deferred(file.path, prod(shape) * itemsize(whole.dtype), decode)
+    data = decode() if whole.nbytes is None else _Decoded(file.path, prod(shape) * itemsize(whole.dtype), decode)
     return BundleTensor(name=meta.name, shape=shape, dtype=whole.dtype, data=data, record=_record(meta, file.shard))
 
 

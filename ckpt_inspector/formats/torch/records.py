@@ -13,13 +13,14 @@ from ...core import limits
 from ...core.computed import Elementwise, converted
 from ...core.coo import coo
 from ...core.dtypes import is_numeric, itemsize, numpy_dtype
+from ...core.row_index import INDEX
 from ...core.source import Slice, Source
-from ...core.sparse import INDEX, Csr, Sparse
+from ...core.sparse import Csr, Sparse
 from ...core.tensor import Shape, Tensor, opaque
 from ...wire.pickle import Call, Dict, Global, Persistent, text_of
 from .storage import STORAGE_DTYPES, StorageRef, storage_ref
 
-_TYPED = {dtype: kind for kind, dtype in reversed(STORAGE_DTYPES.items()) if is_numeric(dtype)}
+_TYPED = {dtype: kind for kind, dtype in reversed(STORAGE_DTYPES.items()) if not dtype.startswith("q")}
 _UNTYPED = (
     "uint16",
     "uint32",
