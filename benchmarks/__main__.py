@@ -14,6 +14,8 @@ from rich.table import Table
 
 from .harness import ROUNDS, BenchmarkError, Row
 
+SCALE = ("open_mxnet", "open_safetensors", "tensorflow_bundles", "large_files", "ten_times_larger", "start_up")
+
 
 def available() -> list[str]:
     names = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
@@ -35,7 +37,9 @@ def run(name: str) -> list[Row]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(available())}; by default all")
-    names = parser.parse_args().names or available()
+    parser.add_argument("--scale", action="store_const", const=SCALE, default=(), help=f"run {', '.join(SCALE)}")
+    arguments = parser.parse_args()
+    names = [*arguments.scale, *arguments.names] or available()
     if unknown := set(names) - set(available()):
         parser.error(f"there is no benchmark {min(unknown)!r}; choose from {', '.join(available())}")
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"

@@ -18,7 +18,9 @@ import json, resource, sys, time
 _start = time.perf_counter()
 {work}
 _seconds = time.perf_counter() - _start
-if sys.platform == "linux":  # where ru_maxrss would start at the parent's
+if {peak_of_child}:
+    _peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1024 if sys.platform == "linux" else 1)
+elif sys.platform == "linux":  # where ru_maxrss would start at the parent's
     _peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
 else:
     _peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -38,6 +40,7 @@ class Side:
     work: str
     answer: str
     python: str = sys.executable
+    peak_of_child: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,8 +74,17 @@ def measure(*sides: Side, rounds: int = ROUNDS) -> list[Measurement]:
 
 def faster(label: str, ours: Measurement, peer: Measurement, *, times: float) -> Row:
     ratio = peer.seconds / ours.seconds
-    ours_text = f"{ours.seconds * 1000:,.1f} ms ({ratio:,.1f}x)"
-    return Row(label, ours_text, f"{peer.seconds * 1000:,.1f} ms", f"at least {times:g}x", ratio >= times)
+    return Row(label, figures(ours, ratio), figures(peer), f"at least {times:g}x as fast", ratio >= times)
+
+
+def no_longer(label: str, ours: Measurement, peer: Measurement, *, times: float) -> Row:
+    ratio = ours.seconds / peer.seconds
+    return Row(label, figures(ours, ratio), figures(peer), f"at most {times:g}x as long", ratio <= times)
+
+
+def figures(measured: Measurement, ratio: float | None = None) -> str:
+    compared = "" if ratio is None else f" ({ratio:,.2f}x)"
+    return f"{measured.seconds * 1000:,.1f} ms{compared}, {measured.peak_mib:,.0f} MiB"
 
 
 def smaller(label: str, ours: Measurement, peer: Measurement, *, mib: float) -> Row:
@@ -86,6 +98,13 @@ def framework(environment: str) -> str:
     return run_shared("judges/environments.py", environment).strip()
 
 
+def big_checkpoint(path: Path, *, mib: int, tensors: int, sparse: int = 0) -> str:
+    """Float32 tensors, in the format of the suffix. With `sparse` they store one row in so many."""
+    options = ["--sparse", sparse] if sparse else []
+    run_shared("tools/big_checkpoint.py", path, "--mib", mib, "--tensors", tensors, *options)
+    return str(path)
+
+
 def run_shared(script: str, *arguments: object) -> str:
     if not (SHARED / script).is_file():
         raise BenchmarkError(f"{SHARED / script} is missing: the benchmarks need shared/ beside the checkout.")
@@ -93,7 +112,7 @@ def run_shared(script: str, *arguments: object) -> str:
 
 
 def _run_once(side: Side) -> tuple[float, int, str]:
-    program = _PROGRAM.format(setup=side.setup, work=side.work, answer=side.answer)
+    program = _PROGRAM.format_map(vars(side))
     seconds, peak, answer = json.loads(_output([side.python, "-c", program]).splitlines()[-1])
     return seconds, peak, json.dumps(answer, sort_keys=True)
 

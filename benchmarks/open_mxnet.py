@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from .harness import Row, Side, faster, framework, measure, run_shared, smaller
+from .harness import Row, Side, big_checkpoint, faster, framework, measure, smaller
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    path = str(scratch / "big.params")
-    run_shared("tools/big_checkpoint.py", path, "--mib", 2048, "--tensors", 512)
+    path = big_checkpoint(scratch / "big.params", mib=2048, tensors=512)
     ours, peer = measure(
         Side(
             setup="import pandas, ckpt_inspector as ci",  # table() would import pandas inside the timed part
@@ -22,5 +21,5 @@ def run(scratch: Path) -> Iterator[Row]:
             python=framework("mx19"),
         ),
     )
-    yield faster("time", ours, peer, times=50)
+    yield faster("table, 2 GiB", ours, peer, times=100)
     yield smaller("peak memory", ours, peer, mib=200)

@@ -15,7 +15,7 @@ def run(scratch: Path) -> Iterator[Row]:
     for label, (count, shape) in BUNDLES.items():
         prefix = str(scratch / str(count) / "model.ckpt")
         _save(prefix, count, shape)
-        yield _listing(label, prefix)
+        yield _listing(label, prefix, times=1 if count == 50_000 else 0.5)
         yield _renaming(label, prefix, scratch / f"{count}-renamed")
 
 
@@ -29,7 +29,7 @@ def _save(prefix: str, count: int, shape: tuple[int, ...]) -> None:
     measure(Side(setup, work, "None", framework("tf2")), rounds=1)
 
 
-def _listing(label: str, prefix: str) -> Row:
+def _listing(label: str, prefix: str, times: float) -> Row:
     ours, peer = measure(
         Side(
             setup=f"import {LATE_IMPORTS}, ckpt_inspector as ci",
@@ -43,7 +43,7 @@ def _listing(label: str, prefix: str) -> Row:
             python=framework("tf2"),
         ),
     )
-    return faster(f"list, {label}", ours, peer, times=0.5)
+    return faster(f"list, {label}", ours, peer, times=times)
 
 
 def _renaming(label: str, prefix: str, folder: Path) -> Row:
