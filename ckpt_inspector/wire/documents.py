@@ -1,6 +1,7 @@
 """Text and JSON members, in whichever Unicode encoding an editor left them."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from ..core import limits
@@ -29,11 +30,11 @@ def read_whole(source: Source) -> bytes:
     return source.read()
 
 
-def read_json(source: Source, file_size: int | None = None) -> Any:
+def read_json(source: Source, file_size: int | None = None, object_hook: Callable[[Any], Any] | None = None) -> Any:
     """`file_size` is for the message, where `source` is only an extract of the file."""
     text = decode(read_whole(source))
     try:
-        return json.loads(text, strict=False)
+        return json.loads(text, strict=False, object_hook=object_hook)
     except json.JSONDecodeError as error:
         if error.msg.startswith("Unterminated") or not text.rstrip().endswith("}") or error.pos >= len(text.rstrip()):
             cause = (

@@ -2,11 +2,11 @@
 
 import json
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
-from operator import itemgetter
+from operator import itemgetter, sub
 from typing import IO, Any, NamedTuple
 
 from ...core import limits
@@ -54,70 +54,101 @@ class Shard(NamedTuple):
     damage: list[UnreadableError]
 
 
-class _Layout(NamedTuple):
-    shape: Shape
-    dtype: str
-    nbytes: int | None  # None for a type that we do not know
+_Layout = tuple[Shape, str, int | None]  # shape, dtype, and size in bytes if we know the type
+_Entry = tuple[int, int, _Layout]  # with its offsets
+
+
+class _Entries(NamedTuple):
+    """A header's entries, as columns."""
+
+    names: list[str]
+    starts: list[int]
+    stops: list[int]
+    shapes: list[Shape]
+    dtypes: list[str]
+    nbytes: list[int | None]
+
+    @classmethod
+    def of(cls, header: Mapping[str, _Entry]) -> "_Entries":
+        starts, stops, layouts = (list(map(itemgetter(field), header.values())) for field in range(3))
+        return cls(list(header), starts, stops, *(list(map(itemgetter(field), layouts)) for field in range(3)))
+
+    def lie_end_to_end(self) -> bool:
+        return self.starts == [0, *self.stops][:-1]
 
 
 def read_shard(name: str, source: Source) -> Shard:
     (length,) = struct.unpack("<Q", source.read(0, 8))
-    header = read_json(source.slice(8, length))
+    header = read_json(source.slice(8, length), object_hook=_entry_reader())
     if not isinstance(header, dict) or not isinstance(metadata := header.pop(METADATA, None), dict | None):
         raise UnreadableError(source.name, "its header is not a JSON object of tensors, so it is damaged.")
-    body, placed = source.slice(8 + length, source.size - 8 - length), _placed(header, source.name)
-    sizes, damage, end = list[int | None](), list[UnreadableError](), 0
-    for start, stop, key, layout in placed:
-        fits = start == end and layout.nbytes in (stop - start, None)
-        if not fits and not damage:
-            cause = f"the offsets of {key!r} do not fit its shape, or the tensor before it, so the header is damaged."
-            damage.append(UnreadableError(source.name, cause))
-        sizes.append(stop - start if fits and stop <= body.size else None)
-        end = stop
-    if end > body.size:
-        cut = TruncatedError.at(source.name, source.size, 8 + length + end)
-        whole = f"Whole: {len(sizes) - sizes.count(None):,} of {counted(len(sizes), 'tensor')}."
-        damage.append(TruncatedError(cut.file, f"{cut.cause} {whole}"))
-    elif end < body.size:
-        cause = (
-            f"{body.size - end:,} bytes follow its last tensor, from byte {8 + length + end:,}, which its library "
-            "refuses."
-        )
-        damage.append(UnreadableError(source.name, cause))
-    starts, keys, layouts = (list(map(itemgetter(field), placed)) for field in (0, 2, 3))
-    roles = list(map(role_by_name, keys))
+    if set(map(type, header.values())) - {tuple}:
+        key = next(key for key, entry in header.items() if type(entry) is not tuple)
+        raise UnreadableError(source.name, f"the header's entry for {key!r} is damaged.")
+    if not (entries := _Entries.of(header)).lie_end_to_end():
+        entries = _Entries.of(dict(sorted(header.items(), key=lambda item: item[1][:2])))
+    body = source.slice(8 + length, source.size - 8 - length)
+    sizes, damage = _stored_sizes(entries, source, body)
+    roles = list(map(role_by_name, entries.names))
 
     def tensors() -> Iterator[ShardTensor]:
-        for start, key, (shape, dtype, nbytes), size, role in zip(starts, keys, layouts, sizes, roles, strict=True):
+        for key, start, _, shape, dtype, nbytes, size, role in zip(*entries, sizes, roles, strict=True):
             data = None if size is None else body.slice(start, size)
             data = opaque(data, dtype) if data and nbytes is None else data
             yield ShardTensor(name=key, shape=shape, dtype=dtype, data=data, role=role, shard=name)
 
-    columns = Columns(keys, [layout.shape for layout in layouts], [layout.dtype for layout in layouts], roles, sizes)
+    columns = Columns(entries.names, entries.shapes, entries.dtypes, roles, sizes)
     return Shard(metadata, Listing(columns, tensors), length, damage)
 
 
-def _placed(header: dict[str, Any], file: str) -> list[tuple[int, int, str, _Layout]]:
-    """Each tensor's offsets, name and layout, in the order of the values."""
-    placed, layout_of = [], lru_cache(None, typed=True)(_layout)
-    for key, entry in header.items():
+def _entry_reader() -> Callable[[dict[str, Any]], _Entry | dict[str, Any]]:
+    """Takes each entry as it is parsed, so that a header of very many never stands in memory as dicts and lists."""
+    layout_of = lru_cache(None, typed=True)(_layout)
+
+    def read(found: dict[str, Any]) -> _Entry | dict[str, Any]:
         try:
-            (start, stop), shape = entry["data_offsets"], entry["shape"]
-            if not (type(start) is type(stop) is int and 0 <= start <= stop and type(shape) is list):
-                raise ValueError("these are no offsets and shape")
-            placed.append((start, stop, key, layout_of(entry["dtype"], *shape)))
+            (start, stop), shape = found["data_offsets"], found["shape"]
+            if type(start) is type(stop) is int and 0 <= start <= stop and type(shape) is list:
+                return start, stop, layout_of(found["dtype"], *shape)
         except (LookupError, TypeError, ValueError):
-            raise UnreadableError(file, f"the header's entry for {key!r} is damaged.") from None
-    placed.sort(key=itemgetter(1))
-    placed.sort(key=itemgetter(0))
-    return placed
+            pass
+        return found
+
+    return read
 
 
 def _layout(label: str, *shape: int) -> _Layout:
     if not isinstance(label, str) or len(shape) > limits.MAX_RANK or any(type(n) is not int or n < 0 for n in shape):
         raise ValueError("this is no type and shape")
     dtype = DTYPES.get(label)
-    return _Layout(shape, dtype or label, prod(shape) * itemsize(dtype) if dtype else None)
+    return shape, dtype or label, prod(shape) * itemsize(dtype) if dtype else None
+
+
+def _stored_sizes(entries: _Entries, source: Source, body: Source) -> tuple[list[int | None], list[UnreadableError]]:
+    """The size of each tensor whose values are whole, and what is wrong with the file."""
+    spans, end = list(map(sub, entries.stops, entries.starts)), entries.stops[-1] if entries.stops else 0
+    if end == body.size and spans == entries.nbytes and entries.lie_end_to_end():
+        return spans, []
+    sizes, damage = list[int | None](), list[UnreadableError]()
+    for key, start, stop, nbytes, previous in zip(
+        entries.names, entries.starts, entries.stops, entries.nbytes, [0, *entries.stops], strict=False
+    ):
+        fits = start == previous and nbytes in (stop - start, None)
+        if not fits and not damage:
+            cause = f"the offsets of {key!r} do not fit its shape, or the tensor before it, so the header is damaged."
+            damage.append(UnreadableError(source.name, cause))
+        sizes.append(stop - start if fits and stop <= body.size else None)
+    if end > body.size:
+        cut = TruncatedError.at(source.name, source.size, source.size - body.size + end)
+        whole = f"Whole: {len(sizes) - sizes.count(None):,} of {counted(len(sizes), 'tensor')}."
+        damage.append(TruncatedError(cut.file, f"{cut.cause} {whole}"))
+    elif end < body.size:
+        cause = (
+            f"{body.size - end:,} bytes follow the last tensor, from byte {source.size - body.size + end:,}, which "
+            "safetensors refuses."
+        )
+        damage.append(UnreadableError(source.name, cause))
+    return sizes, damage
 
 
 def shard_output(name: str, metadata: Mapping[str, Any] | None, tensors: Sequence[Tensor]) -> Output:
