@@ -1,6 +1,6 @@
 """Reading on past a member that cannot be read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from .errors import UnreadableError
@@ -22,6 +22,16 @@ class Attempts:
         except UnreadableError as error:
             self.damage.append(error)
             return None
+
+    def each(self, read: Callable[[Member], Result], members: Iterable[Member]) -> list[Result]:
+        """The results of those that can be read."""
+        results = []
+        for member in members:
+            try:
+                results.append(read(member))
+            except UnreadableError as error:
+                self.damage.append(error)
+        return results
 
     def require(self, anything: object) -> None:
         """With nothing to show, the first error is the answer."""

@@ -57,7 +57,7 @@ def read(folder: Folder, index_name: str) -> Stored:
     if objects and (tensor := entries.tensor(objects)).stored:
         store = replace(store, object_graph=attempt(_object_graph, tensor), object_graph_record=tensor.record)
     keys = [key for key in records if key and key[:1] != PIECE_MARK and key != _OBJECT_GRAPH_KEY]
-    places = [place for key in keys if (place := attempt(entries.place, key))]
+    places = attempt.each(entries.place, keys)
     tensors = Listing(_columns(places), lambda: map(entries.tensor, places))
     members = (index_name, *filter(folder.has, store.shards))
     return Stored(store, members, tensors, (*attempt.damage, *entries.damage, *shards.damage()))
@@ -148,7 +148,7 @@ class _Entries:
             message = PROTO.parse("TensorShapeProto", shape, self._file)
             layout = self._layouts[kind] = layout_of(code, message, self._file, name)
         shard_id, offset, size = entry.shard_id, entry.offset, entry.size
-        if entry.slices and not piece_of:
+        if not size and entry.slices and not piece_of:  # a sliced tensor has no bytes of its own
             whole = BundleTensor(name=name, shape=layout.shape, dtype=layout.dtype, record=record)
             return name, layout, record, self._with_pieces(whole, key, entry, layout)
         fits = size >= prod(layout.shape) if layout.dtype == "string" else layout.nbytes in (size, None)

@@ -1,7 +1,7 @@
 """Which rows are optimizer state, and which parameter each belongs to."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...wire.protobuf import Message
@@ -42,9 +42,11 @@ class Slot(NamedTuple):
 
 
 def optimizer_slots(
-    names: Iterable[str], variables: Mapping[str, Variable], meta: Message | None, object_graph: Message | None
+    names: Sequence[str], variables: Mapping[str, Variable], meta: Message | None, object_graph: Message | None
 ) -> list[Slot]:
     """In the order of the rows: the stored `names`, then the `variables` that only the graph has."""
+    if object_graph is None and not variables and not _HINT.search(" ".join(names)):
+        return []
     rows = dict.fromkeys([*names, *variables])
     if object_graph is not None:
         slots = {key: Slot(key, of if of in rows else None, slot) for key, of, slot in Objects(object_graph).state()}
