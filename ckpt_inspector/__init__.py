@@ -13,6 +13,7 @@ from .recipe import Recipe
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from .scanning import scan
     from .ui import Inspector
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "explain",
     "load",
     "run_norms",
+    "scan",
 ]
 
 
@@ -37,6 +39,10 @@ def __getattr__(name: str) -> Any:
         from .ui import Inspector
 
         return Inspector
+    if name == "scan":
+        from .scanning import scan
+
+        return scan
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -16,7 +16,7 @@ from .core.row_index import INDEX
 from .core.source import MemorySource
 from .core.sparse import Csr
 from .core.tensor import Tensor, role_by_name
-from .loading import Origin
+from .origin import Origin
 
 NAME = "arrays in memory"
 

@@ -25,7 +25,10 @@ from .core.target import Framework, Target
 from .core.tensor import PartialShape, Tensor
 from .core.text import counted, format_bytes, listed, suggestion
 from .exporting import Export, ExportReport
+from .origin import Origin
 from .recipe import Recipe, Step
+from .remote.credentials import StorageOptions
+from .remote.url import Location, Url, is_url, located, shown
 from .verifying import Verifier
 
 if TYPE_CHECKING:
@@ -45,22 +48,23 @@ class Applied:
     losses: tuple[str, ...]
 
 
-def load(path: Loadable, **options: Any) -> "Checkpoint":
+def load(path: Loadable, storage_options: StorageOptions | None = None, **options: Any) -> "Checkpoint":
     """Open a checkpoint from any member file, a prefix, a folder or an archive, reading headers only.
 
+    The path may be an fsspec URL, and `storage_options` go to its file system.
     `options` tell a format what its file does not say about itself. A dictionary of arrays opens too.
     """
     if isinstance(path, Mapping):
         checked_options((), options)
         return Checkpoint(*arrays.open_arrays(path))
     with in_bulk():
-        return Checkpoint(*loading.open_path(path, options))
+        return Checkpoint(*loading.open_path(path, options, storage_options))
 
 
 class Checkpoint:
     """Immutable: a fix gives a new checkpoint, and only `export` writes anything."""
 
-    def __init__(self, origin: loading.Origin, contents: Contents[Any], history: tuple[Applied, ...] = ()) -> None:
+    def __init__(self, origin: Origin, contents: Contents[Any], history: tuple[Applied, ...] = ()) -> None:
         self._origin = origin
         self._contents = contents
         self._history = history
@@ -80,14 +84,14 @@ class Checkpoint:
         return self._origin.path
 
     @property
-    def files(self) -> list[Path]:
+    def files(self) -> list[Location]:
         """The member files that were read; for an archive, the archive."""
         return self._origin.files(self._contents)
 
     @property
     def folder(self) -> Path:
-        """Where the source lies; for arrays in memory, the working folder."""
-        return next((file.parent for file in self.files), Path.cwd())
+        """Where the source lies; for a URL or arrays in memory, the working folder."""
+        return next((file.parent for file in self.files if isinstance(file, Path)), Path.cwd())
 
     @property
     def graph(self) -> Graph | None:
@@ -151,7 +155,9 @@ class Checkpoint:
             "Size": format_bytes(sum(row.nbytes or 0 for row in stored)),
             "Graph": counted(len(self.graph.nodes), "node") if self.graph else "none",
         }
-        return lines | {"Files": ", ".join(self._contents.members)}
+        lines["Files"] = ", ".join(self._contents.members)
+        notes = self._origin.store.notes if self._origin.store else []
+        return lines | ({"Remote": " ".join(notes)} if notes else {})
 
     def table(self) -> "pd.DataFrame":
         """A row per tensor. Reads no weights."""
@@ -218,7 +224,7 @@ class Checkpoint:
         """
         question = Question(diagnosis.parse_target(target), inputs=self._input_shapes(inputs))
         if like is not None:
-            model = opened(like)
+            model = opened(like, beside=self)
             question = replace(question, like=model._contents, like_path=model.path)
         text = None if error is None else str(error)
         return diagnosis.diagnose(self._origin.format, self._contents, question, text, values)
@@ -261,12 +267,14 @@ class Checkpoint:
         inputs: NamedShapes | None = None,
         overwrite: bool = False,
         verify_with: PathLike | None = None,
+        storage_options: StorageOptions | None = None,
     ) -> ExportReport:
         """Write every member, under its own name and in its own format, into a new or empty folder.
 
         With a `format`, or a suffix that implies one, convert the tensors into the one file `path` instead.
         The format `onnx` carries the graph too, for `inputs` in which a name or None is a dynamic size.
         `verify_with` is a Python that has the real framework, which then loads the export and runs it on `inputs`.
+        `path` may be a URL. Without `storage_options`, one in the source's store is reached as the source was.
         """
         shapes, verifier = converting.named_shapes(inputs, self.name), None
         if verify_with is not None:
@@ -275,7 +283,7 @@ class Checkpoint:
             verifier = Verifier.of(verify_with, sizes, must_agree=is_safe)
         changes = [change for applied in self._history for change in applied.changes]
         losses = [loss for applied in self._history for loss in applied.losses]
-        destination = Path(path).expanduser().absolute()
+        destination = located(path, storage_options, self._origin.url)
         export = Export(self._origin, self._contents, destination, changes, losses, overwrite, verifier)
         format = self.format_for(path) if format is None else format
         if exporter := converting.exporter_named(self._origin.format, format):
@@ -290,7 +298,7 @@ class Checkpoint:
 
     def format_for(self, path: PathLike) -> str | None:
         """The format that the suffix of `path` implies for an export, if any."""
-        return converting.implied_format(Path(path).expanduser(), self._origin.format)
+        return converting.implied_format(located(path), self._origin.format)
 
     def conversion_losses(self, format: str) -> list[str]:
         """What a conversion could not carry. Nothing is written."""
@@ -323,12 +331,12 @@ class Checkpoint:
         try:
             models = [option.name for option in remedy.options if option.kind == "checkpoint"]
             options = {n: load(v) if n in models and isinstance(v, Mapping) else v for n, v in options.items()}
-            as_data = {name: value.path if isinstance(value, Checkpoint) else value for name, value in options.items()}
+            as_data = {name: _recorded(value) if name in models else value for name, value in options.items()}
             recorded = checked_options(remedy.options, as_data)
             arguments = {option.name: recorded.get(option.name, option.default) for option in remedy.options}
             for option in remedy.options:
                 if option.kind == "checkpoint" and option.name in recorded:
-                    arguments[option.name] = opened(options[option.name])._contents
+                    arguments[option.name] = opened(options[option.name], beside=self)._contents
             edit = remedy.edit(self._contents, **arguments)
         except (OptionError, FixRefusedError) as error:
             raise type(error)(f"{self.name}: cannot apply {fix}: {error}") from None
@@ -338,5 +346,16 @@ class Checkpoint:
         return Checkpoint(self._origin, edit.contents, (*self._history, applied))
 
 
-def opened(other: Checkpoint | Loadable) -> Checkpoint:
-    return other if isinstance(other, Checkpoint) else load(other)
+def opened(other: Checkpoint | Loadable, beside: Checkpoint | None = None) -> Checkpoint:
+    """A URL in the same store as `beside` is reached with its credentials."""
+    if isinstance(other, Checkpoint):
+        return other
+    if beside and isinstance(beside.path, Url) and isinstance(other, str) and is_url(other):
+        return load(located(other, beside=beside.path))
+    return load(other)
+
+
+def _recorded(model: object) -> object:
+    """How a recipe names a checkpoint: never with credentials."""
+    path = model.path if isinstance(model, Checkpoint) else model
+    return shown(path) if isinstance(path, str) else path

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 def diff(a: Checkpoint | PathLike, b: Checkpoint | PathLike) -> "pd.DataFrame":
     """A row per tensor, with `status` (same, changed, reshaped, only_a or only_b) and `max_abs_diff`."""
-    return table.by_name(compare(opened(a).tensors, opened(b).tensors), ("name", "status", "max_abs_diff"))
+    first = opened(a)
+    return table.by_name(compare(first.tensors, opened(b, beside=first).tensors), ("name", "status", "max_abs_diff"))
 
 
 def run_norms(checkpoint: Checkpoint | PathLike) -> "pd.DataFrame":

@@ -12,6 +12,7 @@ from .core.options import INPUTS
 from .core.tensor import Quantised, Tensor
 from .core.text import listed, suggestion
 from .formats import FORMATS
+from .remote.url import Location
 
 CONVERTERS = {converter.name: (format, converter) for format in FORMATS for converter in format.converters}
 
@@ -27,15 +28,14 @@ class Converted(NamedTuple):
     dangers: list[str]
 
 
-def implied_format(path: Path, own: Format) -> str | None:
+def implied_format(path: Location, own: Format) -> str | None:
     """The format that a file name stands for. Where several share a suffix, the checkpoint's own comes first."""
-    names = [name for name, (_, converter) in CONVERTERS.items() if path.suffix.lower() in converter.suffixes]
-    names += [e.framework.name for format in FORMATS for e in format.exporters if path.suffix.lower() in e.suffixes]
-    return (
-        None
-        if path.is_dir()
-        else max(names, key=lambda name: name in CONVERTERS and CONVERTERS[name][0] is own, default=None)
-    )
+    if path.is_dir() if isinstance(path, Path) else path.endswith("/"):
+        return None
+    suffix = Path(path.name).suffix.lower()
+    names = [name for name, (_, converter) in CONVERTERS.items() if suffix in converter.suffixes]
+    names += [e.framework.name for format in FORMATS for e in format.exporters if suffix in e.suffixes]
+    return max(names, key=lambda name: name in CONVERTERS and CONVERTERS[name][0] is own, default=None)
 
 
 def exporter_named(own: Format, name: str | None) -> Exporter | None:

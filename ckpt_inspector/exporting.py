@@ -14,7 +14,9 @@ from .core.errors import CheckpointWarning, ExportError
 from .core.folder import LocalFolder
 from .core.format import Format
 from .core.text import counted, listed
-from .loading import Origin, open_path
+from .loading import open_path
+from .origin import Origin
+from .remote.url import Location
 from .staging import staged
 from .verifying import UNVERIFIED, Located, Verifier
 from .writing import write_outputs
@@ -24,7 +26,7 @@ from .writing import write_outputs
 class ExportReport:
     """The files written, what the fixes changed, what was not carried over, and what was verified."""
 
-    files: list[Path]
+    files: list[Location]
     changes: list[str]
     losses: list[str]
     checked: list[str]
@@ -45,7 +47,7 @@ class Export:
 
     origin: Origin
     contents: Contents[Any]
-    path: Path
+    path: Location
     changes: list[str]
     losses: list[str]
     overwrite: bool
@@ -99,7 +101,7 @@ class Export:
         names, source = [output.name for output in outputs], self.origin.files(self.contents)
         return staged(self.path.parent, names, protected=source, overwrite=self.overwrite, among_others=True)
 
-    def _files(self, outputs: Sequence[Output]) -> list[Path]:
+    def _files(self, outputs: Sequence[Output]) -> list[Location]:
         return [self.path.parent / output.name for output in outputs]
 
     def _check(self, format: Format, contents: Contents[Any], folder: Path, entry: str, *, compare: bool) -> list[str]:

@@ -4,22 +4,37 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from .core.errors import ExportError
+from .core.folder import PARTIAL
+from .remote.publishing import published
+from .remote.url import Location, Url
 
-_PARTIAL = ".ckpt-partial-"
 
-
-@contextmanager
 def staged(
-    folder: Path, names: Sequence[str], *, protected: Sequence[Path], overwrite: bool, among_others: bool = False
-) -> Iterator[Path]:
+    folder: Location,
+    names: Sequence[str],
+    *,
+    protected: Sequence[Location],
+    overwrite: bool,
+    among_others: bool = False,
+) -> AbstractContextManager[Path]:
     """Give a scratch folder in which to write `names`, and move them into `folder` if the block succeeds.
 
     Unless `among_others`, the folder has to be new or empty.
     """
+    if isinstance(folder, Url):
+        urls = [url for url in protected if isinstance(url, Url)]
+        return published(folder, names, protected=urls, overwrite=overwrite, among_others=among_others)
+    return _on_disk(folder, names, [path for path in protected if isinstance(path, Path)], overwrite, among_others)
+
+
+@contextmanager
+def _on_disk(
+    folder: Path, names: Sequence[str], protected: Sequence[Path], overwrite: bool, among_others: bool
+) -> Iterator[Path]:
     new_parents: list[Path] = []
     # An existing folder may be a mount point, or have a read-only parent, so it holds the scratch folder itself.
     scratch = None
@@ -27,7 +42,7 @@ def staged(
         _refuse_to_clobber(folder, names, protected, overwrite, among_others)
         existed = folder.is_dir()
         new_parents = [parent for parent in folder.parents if not parent.exists()]
-        scratch = (folder if existed else folder.parent) / f"{_PARTIAL}{uuid.uuid4().hex[:12]}"
+        scratch = (folder if existed else folder.parent) / f"{PARTIAL}{uuid.uuid4().hex[:12]}"
         stage, ready = scratch / "stage", scratch / "ready"
         stage.mkdir(parents=True)
         yield stage
@@ -59,7 +74,7 @@ def _refuse_to_clobber(
     if (
         not (overwrite or among_others)
         and folder.exists()
-        and any(not p.name.startswith(_PARTIAL) for p in folder.iterdir())
+        and any(not p.name.startswith(PARTIAL) for p in folder.iterdir())
     ):
         raise ExportError(
             f"{folder}: the folder is not empty. Export to a new or empty one, or allow overwriting (overwrite=True)."

@@ -12,7 +12,7 @@ from typing import Any
 from .analysis.nesting import slot_owners
 from .assessment import Assessment, Inquiry
 from .assessment import Topic as Topic
-from .checkpoint import Checkpoint, Loadable, load
+from .checkpoint import Checkpoint, Loadable, opened
 from .core.bulk import in_bulk
 from .core.errors import CheckpointError, CheckpointWarning, OptionError, UnreadableError
 from .core.findings import Finding, Fix
@@ -93,7 +93,7 @@ class Workspace:
     def open(self, source: Checkpoint | Loadable) -> None:
         """Start afresh on another checkpoint. The target and the pasted error stay, and the input shapes do not."""
         with in_bulk():
-            self._show(source if isinstance(source, Checkpoint) else load(source), [], [], is_new=True)
+            self._show(opened(source, beside=self.checkpoint), [], [], is_new=True)
 
     def open_uploads(self, files: Iterable[tuple[str, bytes | memoryview]]) -> None:
         """Put files side by side in a new temporary folder, and open the checkpoint among them."""

@@ -1,4 +1,4 @@
-"""Real servers on loopback. A conftest.py gets the fixtures by importing them: `bucket` needs `s3_server` too."""
+"""Real servers on loopback."""
 
 import html
 import json

@@ -8,7 +8,8 @@ from tests.support import ROOT
 PACKAGE = ROOT / "ckpt_inspector"
 LAYERS = [
     {"core"},
-    {"wire", "remote"},
+    {"wire"},
+    {"remote"},
     {"analysis"},
     {"rules"},
     {"formats"},
@@ -21,6 +22,8 @@ LAYERS = [
         "display",
         "exporting",
         "loading",
+        "locating",
+        "origin",
         "recipe",
         "staging",
         "verifying",

@@ -5,16 +5,18 @@ import io
 import json
 import os
 import sys
+import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..core.bars import progress_bars
 from ..core.errors import CheckpointError, OptionError
 from ..core.text import printable
-from . import check, convert, diff, fix, report, show
+from . import check, convert, diff, fix, report, scan, show
+from .storage import add_storage_options, attach_storage_options, without_secrets
 from .terminal import Terminal
 
-COMMANDS = (show.COMMAND, check.COMMAND, fix.COMMAND, convert.COMMAND, diff.COMMAND, report.COMMAND)
+COMMANDS = (show.COMMAND, check.COMMAND, fix.COMMAND, convert.COMMAND, diff.COMMAND, scan.COMMAND, report.COMMAND)
 
 SUCCESS, ERRORS_REMAIN, UNUSABLE = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
@@ -37,7 +39,9 @@ def _run(argv: Sequence[str]) -> int:
     as_json = "--json" in argv  # wanted even if the arguments do not parse
     try:
         arguments = _parser().parse_args(argv)
-        with progress_bars():
+        attach_storage_options(arguments)
+        with progress_bars(), warnings.catch_warnings():
+            warnings.showwarning = _warn
             result = arguments.run(arguments)
         if as_json:
             print(json.dumps(result.to_json(), indent=2))
@@ -52,6 +56,10 @@ def _run(argv: Sequence[str]) -> int:
     return ERRORS_REMAIN if result.failed else SUCCESS
 
 
+def _warn(message: Warning | str, *where: Any, **more: Any) -> None:
+    print(f"ckpt-inspector: warning: {printable(str(message))}", file=sys.stderr)
+
+
 def _complain(kind: str, message: str, as_json: bool) -> None:
     print(f"ckpt-inspector: {printable(message)}", file=sys.stderr)
     if as_json:
@@ -60,7 +68,7 @@ def _complain(kind: str, message: str, as_json: bool) -> None:
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise OptionError(f"{message}. See '{self.prog} --help'.")
+        raise OptionError(f"{without_secrets(message)}. See '{self.prog} --help'.")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -80,6 +88,7 @@ def _parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         command.add_arguments(subparser)
+        add_storage_options(subparser)
         subparser.add_argument("--json", action="store_true", help="print one JSON object, for an error too")
         subparser.set_defaults(run=command.run)
     return parser

@@ -30,7 +30,7 @@ class Command:
 
 
 def add_path(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", help="any file of the checkpoint, its prefix, folder or archive")
+    parser.add_argument("path", metavar="PATH", help="any file of the checkpoint, its prefix, folder, archive or URL")
 
 
 def add_inputs(parser: argparse.ArgumentParser, purpose: str) -> None:

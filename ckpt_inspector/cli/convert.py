@@ -3,7 +3,6 @@
 import argparse
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ..checkpoint import load
@@ -53,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Conversion:
     if bool(arguments.file) == bool(arguments.output):
         raise OptionError(f"{arguments.path}: name one file to write.")
-    file = Path(arguments.file or arguments.output)
+    file = arguments.file or arguments.output
     checkpoint = load(arguments.path).apply(Recipe(tuple(map(parse_step, arguments.apply))))
     if (format := arguments.format or checkpoint.format_for(file)) is None:
         raise OptionError(f"{file}: its suffix implies no format. Choose one with --format.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..analysis.comparison import Difference, compare
-from ..checkpoint import load
+from ..checkpoint import load, opened
 from .command import Command
 from .terminal import Terminal
 
@@ -42,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Differences:
-    return Differences(compare(load(arguments.a).tensors, load(arguments.b).tensors))
+    first = load(arguments.a)
+    return Differences(compare(first.tensors, opened(arguments.b, beside=first).tensors))
 
 
 COMMAND = Command("diff", "Compare the names, shapes and values of two checkpoints.", add_arguments, run)

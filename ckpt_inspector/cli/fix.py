@@ -111,7 +111,7 @@ def _write(checkpoint: Checkpoint, arguments: argparse.Namespace) -> tuple[Expor
         return _export(checkpoint, arguments), None
     file, folder = (Path(path).expanduser().resolve() for path in (arguments.save_recipe, arguments.output))
     # Refuse now what would otherwise fail, or do harm, after a long export.
-    if any(file in (source.resolve(), folder / source.name) for source in checkpoint.files):
+    if any(file in (Path(source).resolve(), folder / source.name) for source in checkpoint.files):
         raise ExportError(f"{file}: this is a file of the checkpoint. Save the recipe under another name.")
     if file == folder or file.is_dir() or not (file.parent == folder or file.parent.is_dir()):
         raise ExportError(f"{file}: the recipe cannot be saved there. Name a file in a folder that exists.")

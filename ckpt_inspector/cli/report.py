@@ -7,6 +7,7 @@ from typing import Any
 
 from ..checkpoint import load
 from ..core.errors import ExportError
+from ..remote.url import Location, located
 from ..staging import staged
 from .command import Command, add_inputs, add_path, add_target, input_shapes
 from .diagnosis import Diagnosis
@@ -15,7 +16,7 @@ from .terminal import Terminal
 
 @dataclass(frozen=True, kw_only=True)
 class Report(Diagnosis):
-    file: Path
+    file: Location
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"report": str(self.file)}
@@ -39,8 +40,8 @@ def run(arguments: argparse.Namespace) -> Report:
 
     checkpoint = load(arguments.path)
     inputs = input_shapes(arguments)
-    file = Path(arguments.output).expanduser().absolute()
-    if file.is_dir():
+    file = located(arguments.output)
+    if isinstance(file, Path) and file.is_dir():
         raise ExportError(f"{file}: this is a folder. Name the page itself, such as report.html.")
     # Staged first, so that a name which is taken is refused before the weights are read.
     with staged(

@@ -33,6 +33,10 @@ class SourceChangedError(CheckpointError):
     """A file was changed or removed after it was opened."""
 
 
+class TransferError(CheckpointError):
+    """A request to a server failed, also when it was repeated."""
+
+
 class SeveralCheckpointsError(CheckpointError):
     """A folder holds more than one checkpoint; `choices` are paths that open one each."""
 
@@ -54,4 +58,4 @@ class ExportError(CheckpointError):
 
 
 class CheckpointWarning(UserWarning):
-    """`repair` left an error that has no safe fix."""
+    """Something to know that stops nothing, such as an error that `repair` left, or a file downloaded whole."""

@@ -1,16 +1,32 @@
-"""Where the members of a checkpoint lie: a directory, or the inside of an archive."""
+"""Where the members of a checkpoint lie: a directory, a store, or the inside of an archive."""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Literal
 
 from .errors import UnreadableError
 from .source import FileSource, Source
 
+PARTIAL = ".ckpt-partial-"  # starts the name of whatever is still being written
+
 
 class Folder(ABC):
     """Member names are relative and use `/`."""
+
+    is_remote = False  # so that each file that is looked into costs a request
+
+    @property
+    def is_listed(self) -> bool:
+        """If not, `names` gives only the files that have been asked for and found."""
+        return True
+
+    def look_for(self, names: Iterable[str], caveat: str = "") -> None:  # noqa: B027
+        """Where there is no listing, ask for these names. `caveat` tells the user what that cannot find."""
+
+    def expect(self, names: Iterable[str]) -> None:  # noqa: B027
+        """The starts of these files are about to be read, which a store can do side by side."""
 
     @abstractmethod
     def names(self, under: str = "") -> list[str]:
@@ -48,20 +64,23 @@ def stays_inside(name: str) -> bool:
     return bool(parts[0]) and ".." not in parts and parts[0][1:2] != ":" and "\0" not in name
 
 
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "__pycache__")
+
+
 class LocalFolder(Folder):
     def __init__(self, root: Path) -> None:
         self.root = root
 
     def names(self, under: str = "") -> list[str]:
         # A dangling link is listed, so that it is reported as unreadable and not as absent.
-        entries = self._entries(under)
-        return sorted(e.name for e in entries if e.is_file() or (e.is_symlink() and not Path(e.path).exists()))
+        return sorted(entry.name for entry in self._entries(under) if _kind(entry) in ("file", "dangling"))
 
     def subfolders(self, under: str = "") -> list[str]:
-        return sorted(entry.name for entry in self._entries(under) if entry.is_dir())
+        return sorted(entry.name for entry in self._entries(under) if _kind(entry) == "folder")
 
     def has(self, name: str) -> bool:
-        return stays_inside(name) and (self.root / name).is_file()
+        return stays_inside(name) and os.path.isfile(self.root / name)  # noqa: PTH113 - Path's raises for a long name
 
     def open(self, name: str) -> Source:
         if ".." in name.split("/") or Path(name).anchor:
@@ -86,6 +105,15 @@ class LocalFolder(Folder):
             return []
         except OSError as error:
             raise UnreadableError(self.path(under), f"the folder cannot be listed ({error.strerror}).") from error
+
+
+def _kind(entry: os.DirEntry[str]) -> Literal["file", "folder", "dangling", "special"]:
+    try:
+        if entry.is_symlink():
+            entry.stat()
+        return "file" if entry.is_file() else "folder" if entry.is_dir() else "special"
+    except OSError:  # a link to nothing, to itself, or to where we may not look
+        return "dangling"
 
 
 class ListedFolder(Folder):

@@ -48,6 +48,7 @@ class Format:
     `find(folder, recognised)` groups the files that `probe` accepted, with their companions, oldest first.
     `read(folder, entry, **options)` reads headers only. What it cannot read goes into `Contents.damage`.
     `root(folder, entry)` is for a checkpoint that spans folders: it gives the folder that its members are named from.
+    `look_around(folder, entry)` has a folder with no listing look for the usual names of the companions.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Format:
     find: Callable[[Folder, Sequence[str]], list[Candidate]]
     read: Callable[..., Contents[Any]]
     root: Callable[[Folder, str], tuple[Folder, str]] = lambda folder, entry: (folder, entry)
+    look_around: Callable[[Folder, str], None] = lambda folder, entry: None
     frameworks: tuple[Framework, ...] = ()
     checks: tuple[Check[Any], ...] = ()
     remedies: tuple[Remedy[Any], ...] = ()

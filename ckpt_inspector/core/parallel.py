@@ -23,6 +23,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def most_threads() -> int:
+    return min(cores(), _MOST_THREADS)
+
+
 def spans(count: int, width: int, *sources: Source) -> Iterator[tuple[int, int]]:
     """Runs of `count` elements to share out: at least one, and only one if a source has to be read in order."""
     length = SPAN_BYTES // width if all(source.is_seekable for source in sources) else max(count, 1)
@@ -35,7 +39,7 @@ def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], nbytes: Call
     An error, an interrupt or a watcher that raises stops every thread at its next `progress.advance`.
     """
     large = [index for index, job in enumerate(jobs) if nbytes(job) >= _LEAST_JOB_BYTES]
-    threads = min(cores(), _MOST_THREADS, len(large))
+    threads = min(most_threads(), len(large))
     results: dict[int, Result] = {}
     if threads > 1 and sum(nbytes(jobs[index]) for index in large) >= _LEAST_TOTAL_BYTES:
         _share_out(lambda index: results.__setitem__(index, work(jobs[index])), large, threads)

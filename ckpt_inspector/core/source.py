@@ -34,6 +34,11 @@ class Source(ABC):
         """Whether reading parts out of order costs no more, and checks no less, than reading them in order."""
         return False
 
+    @property
+    def version(self) -> str:
+        """Of a whole file: changes whenever its bytes do, as far as that shows without reading them."""
+        return ""
+
     def require(self, offset: int, count: int) -> None:
         """Compare a declared range with the real size, before anything is allocated for it."""
         if offset < 0 or count < 0:
@@ -130,6 +135,10 @@ class FileSource(Source):
     @property
     def is_seekable(self) -> bool:
         return True
+
+    @property
+    def version(self) -> str:
+        return str(self._identity[-1])
 
     def fill(self, offset: int, buffer: memoryview) -> None:
         try:

@@ -4,6 +4,7 @@ import base64
 import tempfile
 import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,14 +61,14 @@ class DownloadPane(Pane):
         try:
             folder = Path(self._scratch.name, "export")
             report = self._export(folder)
-            file = report.files[0] if len(report.files) == 1 else _zipped(folder, report.files, checkpoint.name)
+            files = [Path(file) for file in report.files]
+            file = files[0] if len(files) == 1 else _zipped(folder, files, checkpoint.name)
             size = file.stat().st_size
             _check_size(checkpoint, size, limit)
         except BaseException:
             self._discard()
             raise
-        names = [path.relative_to(folder) for path in report.files]
-        self._report(ExportReport(names, report.changes, report.losses, report.checked))
+        self._report(replace(report, files=[path.relative_to(folder) for path in files]))
         if bridge:
             bridge.send_file(file, lambda sent: self.act(lambda: self._show_sent(file.name, sent, size)))
         else:

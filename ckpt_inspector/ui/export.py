@@ -9,6 +9,7 @@ import ipywidgets as w
 from ..core.errors import CheckpointWarning, OptionError
 from ..core.text import counted
 from ..exporting import ExportReport
+from ..remote.url import shown
 from ..workspace import Workspace
 from . import markup
 from .controls import checkbox, prose, row, set_visible, short_path, styled, text_box
@@ -69,6 +70,7 @@ class ExportPane(Pane):
             raise OptionError(
                 "Name a file to convert to." if self._format.value else "Name a new or empty folder to export to."
             )
+        self._folder.value = shown(folder)  # a saved notebook keeps what its widgets show
         self._show_report(self._write(folder))
 
     def _write(self, path: str | Path) -> ExportReport:

@@ -9,6 +9,7 @@ import ipywidgets as w
 from ..checkpoint import Checkpoint, Loadable
 from ..core.errors import SeveralCheckpointsError
 from ..core.text import printable
+from ..remote.url import is_url, shown
 from ..workspace import Workspace
 from .controls import column, row, set_children, set_visible, short_path, text_box
 from .pane import Pane
@@ -24,7 +25,7 @@ _UPLOAD_HELP = (
 class OpenPane(Pane):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "opener")
-        self._path = text_box("Path of a checkpoint's file, prefix, folder or archive")
+        self._path = text_box("Path of a checkpoint's file, prefix, folder or archive, or a URL")
         self._path.on_msg(self._on_path_message)
         self._upload = w.FileUpload(multiple=True, description="Upload", tooltip=_UPLOAD_HELP)
         self._choices = row()
@@ -37,7 +38,7 @@ class OpenPane(Pane):
 
     def load(self, source: Checkpoint | Loadable) -> None:
         if isinstance(source, str | os.PathLike):
-            self._path.value = printable(os.fspath(source))
+            self._path.value = printable(shown(source))  # a saved notebook keeps what its widgets show
         self._offer(())
         try:
             self.workspace.open(source)
@@ -85,10 +86,11 @@ class OpenPane(Pane):
             self._offer(error.choices)
 
     def _offer(self, choices: tuple[str, ...]) -> None:
-        shown = choices[:_MOST_CHOICES]
-        folder = os.path.commonpath([Path(choice).parent for choice in shown]) if shown else ""
-        set_children(self._choices, [self.button(os.path.relpath(c, folder), partial(self.load, c)) for c in shown])
-        set_visible(self._choices, shown)
-        if shown:
-            rest = f" These are the first {len(shown)}; browse for the others." * (shown != choices)
+        first = choices[:_MOST_CHOICES]
+        folder = os.path.commonpath([Path(choice).parent for choice in first]) if first else ""
+        set_children(self._choices, [self.button(os.path.relpath(c, folder), partial(self.load, c)) for c in first])
+        set_visible(self._choices, first)
+        if first:
+            folder = folder.replace(":/", "://", 1) if is_url(first[0]) else folder
+            rest = f" These are the first {len(first)}; browse for the others." * (first != choices)
             self.status.say(f"There are {len(choices):,} checkpoints in {folder}. Choose one.{rest}")

@@ -5,6 +5,7 @@ import copy
 import gzip
 import lzma
 import posixpath
+import re
 import tarfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -20,6 +21,8 @@ from ..core.folder import ListedFolder, stays_inside
 from ..core.source import CHUNK_BYTES, Slice, Source
 from .streams import as_file, spooled
 from .zip import is_zip, read_zip, write_zip
+
+ARCHIVE_NAME = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 
 Codec = Callable[[IO[bytes], str], Any]
 

@@ -10,6 +10,7 @@ FORMAT = Format(
     probe=members.probe,
     find=members.find,
     read=reader.read,
+    look_around=members.look_around,
     frameworks=(MXNET,),
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,

@@ -154,3 +154,14 @@ def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
             may_be_data=len(group) == 1 and main.name.lower().endswith((".npy", ".npz")),
         )
     return [groups[main] for main in sorted(groups, key=lambda main: (main.epoch or 0, main.name))]
+
+
+def look_around(folder: Folder, entry: str) -> None:
+    member = Member.named(entry)
+    prefix, stem = member.prefix, entry.rpartition(".")[0] or entry
+    if member.kind == "symbol":
+        weights = [f"{prefix}.params", f"{prefix}-0000.params", f"{prefix}-0001.params"]
+        folder.look_for(weights, "later epochs than 1 are not found. To open one, give the URL of its .params file.")
+        folder.look_for(map(states_name, filter(folder.has, weights)))
+    else:
+        folder.look_for([f"{prefix}-symbol.json", f"{stem}-symbol.json", f"{stem}.params", states_name(entry)])

@@ -10,6 +10,7 @@ FORMAT = Format(
     probe=members.probe,
     find=members.find,
     read=reader.read,
+    look_around=members.look_around,
     frameworks=(Framework("safetensors", "safetensors"), Framework("torch", "PyTorch", ("1.5", "2.5", "2.6"))),
     checks=rules.CHECKS,
     converters=(contents.CONVERTER,),

@@ -25,3 +25,8 @@ def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
         prefix = entry.partition(".safetensors")[0]
         candidates[entry] = Candidate(entry, (entry, *shards_of(folder, entry)), prefix, prefix)
     return list(candidates.values())
+
+
+def look_around(folder: Folder, entry: str) -> None:
+    if shard := re.fullmatch(r"(.*)-\d+-of-\d+\.safetensors", entry):
+        folder.look_for([f"{shard[1]}.safetensors.index.json"])

@@ -11,6 +11,7 @@ FORMAT = Format(
     find=members.find,
     read=reader.read,
     root=members.root,
+    look_around=members.look_around,
     frameworks=(TENSORFLOW, TENSORLAYER),
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,

@@ -207,3 +207,15 @@ def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
         )
         candidates.setdefault((group.store, group.graph), candidate)
     return sorted(candidates.values(), key=lambda c: (order.get(c.prefix, -1), _step(c.prefix), c.entry))
+
+
+def look_around(folder: Folder, entry: str) -> None:
+    folder, entry = root(folder, entry)
+    home, _, name = entry.rpartition("/")
+    if name.lower() in SAVED_MODEL_NAMES:
+        index = f"{home}/variables/variables.index".lstrip("/")
+        folder.look_for([index], "the assets of a SavedModel, if it has any, are not found.")
+        return
+    state = Siblings(folder).state if entry == STATE_NAME else None
+    prefix = base_name(state.current) if state else _SUFFIX.sub("", entry)
+    folder.look_for([prefix, f"{prefix}.index", f"{prefix}.meta", f"{prefix}.npz", f"{entry}.meta", STATE_NAME])

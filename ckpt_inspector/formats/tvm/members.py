@@ -107,3 +107,7 @@ def _shards(folder: Folder, index: str) -> list[str]:
         return [shard["dataPath"] for shard in read_index(folder.open(index))["records"]]
     except UnreadableError:
         return []
+
+
+def look_around(folder: Folder, entry: str) -> None:
+    folder.look_for(PurePosixPath(entry).stem + suffix for suffix in (".json", ".params"))

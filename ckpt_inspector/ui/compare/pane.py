@@ -4,8 +4,9 @@ from pathlib import Path
 
 import ipywidgets as w
 
-from ...checkpoint import Checkpoint, load
+from ...checkpoint import Checkpoint, load, opened
 from ...core.errors import OptionError
+from ...remote.url import shown
 from ...workspace import Workspace
 from ..controls import row, set_visible, short_path, text_box
 from ..pane import Pane
@@ -50,7 +51,8 @@ class ComparePane(Pane):
     def _compare_with_typed(self) -> None:
         if not (path := self._path.value.strip()):
             raise OptionError("Type the path of a checkpoint to compare with.")
-        other = load(path)
+        self._path.value = shown(path)  # a saved notebook keeps what its widgets show
+        other = opened(path, beside=self.workspace.checkpoint)
         self._differences.compare(other, short_path(other.path))
 
     def _compare_with_step(self, step: str, path: str) -> None:

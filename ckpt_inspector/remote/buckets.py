@@ -1,0 +1,134 @@
+"""Stores that list their folders: S3, and any other file system that fsspec knows."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote
+
+from ..core.errors import CheckpointError, OptionError
+from ..core.extras import import_extra
+from .store import FOLDER, AbsentError, Entry, Listing, RefusedError, Store, changed
+from .url import Url
+
+_BACKENDS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs"), "hf": ("huggingface_hub", "hf")}
+_VERSION_KEYS = ("ETag", "generation", "etag", "blob_id", "mtime", "last_modified", "modify", "created")
+
+
+class FileSystemStore(Store):
+    def __init__(self, url: Url) -> None:
+        super().__init__(url)
+        if backend := _BACKENDS.get(url.protocol):
+            import_extra(*backend, url)
+        self._fsspec = import_extra("fsspec", "http", url)
+        try:
+            self._fsspec.get_filesystem_class(url.scheme)
+        except ValueError:
+            raise OptionError(f"{url}: fsspec knows no protocol {url.scheme!r}. Check the URL.") from None
+        except ImportError as error:
+            raise CheckpointError(f"{url}: fsspec's backend for {url.scheme} is missing. {error}") from None
+        self.fs = self.attempt(url, self._connect)
+
+    def key(self, url: Url) -> str:
+        """What the file system calls this URL."""
+        return str(self.fs._strip_protocol(str(url)))
+
+    def listing(self, url: Url) -> Listing | None:
+        def ask() -> list[Mapping[str, Any]]:
+            self.fs.invalidate_cache(key)
+            return list(self.fs.ls(key, detail=True))
+
+        key = self.key(url)
+        try:
+            infos = self.attempt(url, ask)
+        except AbsentError:
+            return {}
+        except RefusedError:  # a policy may allow reading, and not listing
+            return None
+        # The listing of a file is that file, and a folder may hold a marker of its own name.
+        inside = {str(info["name"]).strip("/"): info for info in infos}
+        inside.pop(key.strip("/"), None)
+        return {path.rpartition("/")[2]: _entry(info) for path, info in inside.items()}
+
+    def stat(self, url: Url) -> Entry:
+        def ask() -> Entry:
+            self.fs.invalidate_cache(self.key(url))
+            return _entry(self.fs.info(self.key(url)))
+
+        return self.attempt(url, ask)
+
+    def read(self, url: Url, entry: Entry, start: int, stop: int) -> bytes:
+        def fetch() -> bytes:
+            data = self._fetch(url, entry, start, stop)
+            if len(data) != stop - start:
+                self._require_unchanged(url, entry)
+                raise ConnectionError(f"{len(data):,} of {stop - start:,} bytes came")
+            return data
+
+        try:
+            return self.attempt(url, fetch)
+        except AbsentError:
+            raise changed(url) from None
+
+    def _connect(self) -> Any:
+        login = f"{self.url.access.userinfo}@" if self.url.access.userinfo else ""
+        return self._fsspec.url_to_fs(self.url.replace("://", f"://{login}", 1), **self.url.access.options)[0]
+
+    def _fetch(self, url: Url, entry: Entry, start: int, stop: int) -> bytes:
+        if type(self.fs).cat_file is self._fsspec.AbstractFileSystem.cat_file and not self.fs.async_impl:
+            # The stock cat_file would read ahead by megabytes.
+            with self.fs.open(self.key(url), "rb", cache_type="none") as file:
+                file.seek(start)
+                data = file.read(stop - start)
+        else:
+            data = self.fs.cat_file(self.key(url), start=start, end=stop)
+        if not self.is_opening:  # until then the listing is fresh, and a change shows at the first value read
+            self._require_unchanged(url, entry)
+        return bytes(data)
+
+    def _require_unchanged(self, url: Url, entry: Entry) -> None:
+        now = self.stat(url)
+        if now.size != entry.size or (now.version and entry.version and now.version != entry.version):
+            raise changed(url)
+
+
+class S3Store(FileSystemStore):
+    """Each answer to a read carries the object's ETag, so noticing a change costs no request."""
+
+    def _connect(self) -> Any:
+        options = {"use_listings_cache": False, **self.url.access.options}
+        if userinfo := self.url.access.userinfo:
+            options["key"], _, options["secret"] = map(unquote, userinfo.partition(":"))
+        # s3fs and `attempt` both retry around botocore, and the three counts would multiply.
+        options["config_kwargs"] = {"retries": {"total_max_attempts": 1}, **(options.get("config_kwargs") or {})}
+        return self._fsspec.filesystem("s3", **options)
+
+    def _fetch(self, url: Url, entry: Entry, start: int, stop: int) -> bytes:
+        bucket, _, key = url.place.partition("/")
+
+        async def fetch() -> bytes:
+            answer = await self.fs._call_s3(
+                "get_object", self.fs.req_kw, Bucket=bucket, Key=key, Range=f"bytes={start}-{stop - 1}"
+            )
+            try:
+                if entry.version and answer.get("ETag", entry.version).strip('"') != entry.version:
+                    raise changed(url)
+                return bytes(await answer["Body"].read())
+            finally:
+                answer["Body"].close()
+
+        try:
+            return bytes(self._fsspec.asyn.sync(self.fs.loop, fetch))
+        except OSError as error:
+            match getattr(error.__cause__, "response", None):
+                case {"Error": {"Code": "InvalidRange"}}:  # it has shrunk
+                    raise changed(url) from None
+            raise
+
+
+def _entry(info: Mapping[str, Any]) -> Entry:
+    if info["type"] == "directory":
+        return FOLDER
+    # fsspec's memory gives `created` as a time in one answer, and as a number in another.
+    version = next((info[key] for key in _VERSION_KEYS if info.get(key)), "")
+    return Entry(
+        info.get("size") or 0, str(version.timestamp() if hasattr(version, "timestamp") else version).strip('"')
+    )

@@ -1,0 +1,128 @@
+"""What every kind of store offers, and how its failures are retried and worded."""
+
+import time
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from ..core.errors import CheckpointError, CheckpointWarning, SourceChangedError, TransferError, UnreadableError
+from ..core.source import Source
+from ..core.text import printable
+from .url import Url
+
+T = TypeVar("T")
+
+PAUSES = (0.0, 0.25, 1.0, 3.0)  # in seconds, before each further attempt
+FIRST_BYTES = 1 << 16
+
+_LONGEST_CAUSE = 300
+# By name, since each backend has classes of its own and none is imported here.
+_PASSING_FAULTS = {
+    "ClientConnectionError",  # aiohttp
+    "ClientPayloadError",
+    "HTTPClientError",  # botocore
+    "IncompleteReadError",
+    "TransportError",  # httpx
+    "ConnectionError",  # Python, botocore and requests
+    "TimeoutError",
+}
+_LASTING_FAULTS = {"ClientSSLError", "SSLError"}
+_REFUSALS = {"PermissionError", "NoCredentialsError", "PartialCredentialsError", "GatedRepoError"}
+
+
+class Entry(NamedTuple):
+    """`version` changes whenever the bytes do, where the store can tell. `head` came with the answer."""
+
+    size: int
+    version: str = ""
+    head: bytes = b""
+    is_folder: bool = False
+
+
+FOLDER = Entry(0, is_folder=True)
+
+Listing = dict[str, Entry | None]  # None for a file of which only the name is known
+
+
+class AbsentError(UnreadableError):
+    """The store has no such object."""
+
+
+class RefusedError(UnreadableError):
+    """The store does not let these credentials in. It may say so of an absent object too."""
+
+
+class Store(ABC):
+    """One connection, and what is known of it. `is_opening` holds until a checkpoint's headers have been read."""
+
+    def __init__(self, url: Url) -> None:
+        self.url = url
+        self.is_opening = True
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def listing(self, url: Url) -> Listing | None:
+        """What is directly in a folder; None if the store will not say."""
+
+    @abstractmethod
+    def stat(self, url: Url) -> Entry:
+        """Raises `AbsentError` or `RefusedError`."""
+
+    @abstractmethod
+    def read(self, url: Url, entry: Entry, start: int, stop: int) -> bytes:
+        """Exactly these bytes, of the version that `entry` describes."""
+
+    def local_copy(self, url: Url, entry: Entry) -> Source | None:
+        """The whole object, if the store serves no parts of it."""
+        return None
+
+    def tell(self, note: str) -> None:
+        """Warn once of a cost or a gap that a local checkpoint would not have."""
+        if note not in self.notes:
+            self.notes.append(note)
+            warnings.warn(note, CheckpointWarning, stacklevel=2)
+
+    def attempt(self, url: Url, work: Callable[[], T]) -> T:
+        """Do `work`, again if the connection fails, and turn what a library raises into an error of ours."""
+        pauses = iter(PAUSES)
+        while True:
+            try:
+                return work()
+            except (CheckpointError, CheckpointWarning, MemoryError):
+                raise
+            except Exception as error:
+                failure, may_pass = self._translated(url, error)
+            # Raised out here, so that the library's exception, which may quote credentials, is not chained to it.
+            if not may_pass or (pause := next(pauses, None)) is None:
+                raise failure
+            time.sleep(pause)
+
+    def _translated(self, url: Url, error: Exception) -> tuple[CheckpointError, bool]:
+        kinds = {kind.__name__ for each in (error, error.__cause__) for kind in type(each).__mro__}
+        cause = printable(url.access.scrubbed(str(error))[:_LONGEST_CAUSE].strip(" .")) or type(error).__name__
+        if kinds & _REFUSALS:
+            advice = "Check the URL and the credentials (storage_options); a public bucket needs anon=True."
+            return RefusedError(str(url), f"access is refused ({cause}). {advice}"), False
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            return AbsentError(str(url), "there is no such file. Check the URL."), False
+        if (kinds & _PASSING_FAULTS or _is_overload(error)) and not kinds & _LASTING_FAULTS:
+            message = f"{url}: the transfer failed {len(PAUSES) + 1} times ({cause}). Check the connection and retry."
+            return TransferError(message), True
+        return TransferError(f"{url}: the request failed ({cause}). Check the URL and storage_options."), False
+
+
+def changed(url: Url) -> SourceChangedError:
+    return SourceChangedError(f"{url}: the file was changed or removed after it was opened. Open it again.")
+
+
+def is_passing_status(status: int) -> bool:
+    return status in (408, 429, 500, 502, 503, 504)
+
+
+def _is_overload(error: Exception) -> bool:
+    """s3fs keeps botocore's error, and with it the server's answer, as the cause of its own."""
+    match getattr(error.__cause__, "response", None):
+        case {"ResponseMetadata": {"HTTPStatusCode": int(status)}}:
+            return is_passing_status(status)
+    return False

@@ -1,0 +1,63 @@
+"""The work of a worker: rows for what was found. Whatever goes wrong with one checkpoint stays in its row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..core.folder import Folder, is_clutter
+from ..wire.archive import Archive, open_archive
+from . import mending
+from .finding import Item
+from .grouping import group
+from .places import Place
+from .plan import Plan
+from .rows import Row
+from .subject import Subject, described
+
+
+def examine_each(plan: Plan, items: Sequence[Item]) -> list[list[Row]]:
+    """An archive gives a row for each checkpoint in it, and anything else one row."""
+    results = []
+    for item in items:
+        place = item.place / item.found.entry
+        try:
+            subjects = _subjects(item)
+        except Exception as error:
+            results.append([Row.unreadable(item.found.path, place.describe(error), item.found.format)])
+        else:
+            results.append([_examine(subject, place, plan) for subject in subjects])
+    return results
+
+
+def _examine(subject: Subject, place: Place, plan: Plan) -> Row:
+    found, row = subject.found, None
+    try:
+        if plan.mending and (finished := mending.finished(subject, plan, plan.mending)):
+            return finished
+        checkpoint, contents = subject.open()
+        row = described(found.path, checkpoint, contents.members, plan)
+        return mending.mend(subject, checkpoint, row, plan, plan.mending) if plan.mending else row
+    except Exception as error:
+        message = place.describe(error)
+        return replace(row, error=message) if row else Row.unreadable(found.path, message, found.format)
+
+
+def _subjects(item: Item) -> list[Subject]:
+    folder = item.place.folder(will_list=False)
+    archive = None if item.found.format else open_archive(folder.open(item.found.entry))
+    if archive is None:
+        return [Subject(folder, item.found, item.mirror)]
+    inside: dict[str, Subject] = {}
+    for subject in _inside(archive, archive.folder, (*item.mirror, item.found.entry)):
+        inside.setdefault(subject.found.path, subject)
+    # An export repacks an archive for one checkpoint. Several are unpacked, into a folder of the archive's name.
+    if len(inside) == 1:
+        return [replace(subject, mirror=item.mirror, stays_packed=True) for subject in inside.values()]
+    return list(inside.values())
+
+
+def _inside(archive: Archive, folder: Folder, mirror: tuple[str, ...]) -> Iterator[Subject]:
+    for found in group(folder, [name for name in folder.names() if not is_clutter(name)]):
+        yield Subject(folder, found, mirror, archive)
+    for name in folder.subfolders():
+        if not is_clutter(name):
+            yield from _inside(archive, folder.enter(name), (*mirror, name))

@@ -1,0 +1,91 @@
+"""Sorts the files of one folder into checkpoints."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..core.errors import UnreadableError
+from ..core.folder import Folder
+from ..core.format import Candidate, Format
+from ..locating import candidates
+from ..wire.archive import ARCHIVE_NAME
+from ..wire.impostors import impostor
+from .views import Showing
+
+_CHECKPOINT = re.compile(
+    r"(\.(params|states|safetensors|pt|pth|ckpt|onnx|h5|hdf5|keras|gguf|npz|ckpt(-\d+)?\.(index|meta))"
+    r"|-symbol\.json|\.safetensors\.index\.json|^saved_model\.pb|^pytorch_model.*\.bin)$",
+    re.IGNORECASE,
+)
+# Other programs use these too, so only a placeholder counts.
+_PERHAPS_CHECKPOINT = re.compile(r"\.(bin|pb|index|meta)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Found:
+    """A checkpoint or, with no `format`, an archive or a file that is only named like a checkpoint."""
+
+    path: str
+    entry: str
+    format: str | None = None
+    members: tuple[str, ...] = ()
+    neighbours: tuple[str, ...] = ()  # the run's last checkpoint, which a state file names
+    own_folder: str = ""  # for its mended copy, if it shares a file with another checkpoint
+    levels_up: int = 0  # to the folder from which its members are named
+
+
+def group(folder: Folder, names: Sequence[str], wanted: Collection[str] | None = None) -> list[Found]:
+    """`wanted` are the files and prefixes that were asked for, if not the whole folder."""
+    found = candidates(Showing(folder, names), list(names))
+    last = {(format.name, candidate.series): candidate for format, candidate in found}
+    owners = Counter(member for _, candidate in found for member in {candidate.entry, *candidate.members})
+    uses = Counter([*names, *folder.subfolders(), *(candidate.prefix for _, candidate in found)])
+    result = []
+    for format, candidate in found:
+        if _is_wanted(candidate, wanted):
+            is_shared = any(owners[member] > 1 for member in candidate.members)
+            own_folder = candidate.prefix if candidate.prefix and uses[candidate.prefix] == 1 else candidate.entry
+            neighbours = last[format.name, candidate.series].members
+            result.append(_checkpoint(folder, format, candidate, neighbours, own_folder if is_shared else ""))
+    others = [name for name in names if name not in owners and (wanted is None or _is_asked_for(name, wanted))]
+    result += [Found(str(folder.path(name)), name) for name in others if _deserves_a_row(folder, name)]
+    # Asked for nothing but unrelated files, say what they are. Among others, as from `scan *`, they are passed over.
+    return result or [Found(str(folder.path(name)), name) for name in sorted(wanted or ())]
+
+
+def _checkpoint(
+    folder: Folder, format: Format, candidate: Candidate, neighbours: tuple[str, ...], own_folder: str
+) -> Found:
+    root, entry = format.root(folder, candidate.entry)
+    levels_up = next(level for level, around in enumerate(_outwards(folder)) if around.path() == root.path())
+    own_folder = "" if levels_up else own_folder
+    return Found(
+        str(root.path(entry)), candidate.entry, format.name, candidate.members, neighbours, own_folder, levels_up
+    )
+
+
+def _outwards(folder: Folder) -> Iterator[Folder]:
+    yield folder
+    if outer := folder.outer():
+        yield from _outwards(outer[0])
+
+
+def _is_wanted(candidate: Candidate, wanted: Collection[str] | None) -> bool:
+    if wanted is None:
+        return not (candidate.may_be_data and candidate.entry.lower().endswith(".npy"))
+    return any(name in wanted for name in (candidate.entry, candidate.prefix, candidate.series, *candidate.members))
+
+
+def _is_asked_for(name: str, wanted: Collection[str]) -> bool:
+    """By its name or by a prefix, as `model` asks for model-0001.params."""
+    return name in wanted or any(name[: mark.start()] in wanted for mark in re.finditer(r"[-_.]", name))
+
+
+def _deserves_a_row(folder: Folder, name: str) -> bool:
+    if ARCHIVE_NAME.search(name) or _CHECKPOINT.search(name):
+        return True
+    try:
+        return bool(_PERHAPS_CHECKPOINT.search(name) and impostor(folder.open(name)))
+    except UnreadableError:
+        return True

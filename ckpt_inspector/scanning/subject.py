@@ -1,0 +1,89 @@
+"""One checkpoint that was found: opening it, and describing it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..checkpoint import Checkpoint
+from ..core.bulk import in_bulk
+from ..core.contents import Contents
+from ..core.errors import UnreadableError
+from ..core.findings import Finding
+from ..core.folder import Folder
+from ..core.format import Format
+from ..formats import FORMATS
+from ..origin import Origin
+from ..wire.archive import Archive
+from ..wire.impostors import impostor
+from .grouping import Found
+from .places import Stamps, stamps
+from .plan import Plan
+from .rows import Row
+from .views import Showing
+
+_FORMATS = {format.name: format for format in FORMATS}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`found` lies in `folder`, which is `mirror` in the output tree."""
+
+    folder: Folder
+    found: Found
+    mirror: tuple[str, ...]
+    archive: Archive | None = None
+    stays_packed: bool = False
+
+    def open(self) -> tuple[Checkpoint, Contents[Any]]:
+        """As `load` would, but with the companions known, so the cost does not grow with the folder."""
+        format, folder, entry = self._rooted()
+        names = () if self.found.levels_up else (entry, *self.found.members, *self.found.neighbours)
+        with in_bulk():
+            contents = format.read(Showing(folder, filter(folder.has, {n for n in names if "/" not in n})), entry)
+        origin = Origin(format, folder, entry, self.archive if self.stays_packed else None)
+        if store := Origin(format, folder, entry, self.archive).store:
+            store.is_opening = False
+        return Checkpoint(origin, contents), contents
+
+    def stamps(self, members: Sequence[str]) -> Stamps:
+        return stamps(self._rooted()[1], self.archive, members)
+
+    @property
+    def destination(self) -> tuple[str, ...]:
+        """The folder in the output tree that it is exported into."""
+        if self.stays_packed:
+            return self.mirror
+        above = self.mirror[: max(0, len(self.mirror) - self.found.levels_up)]
+        return (*above, self.found.own_folder) if self.found.own_folder else above
+
+    def _rooted(self) -> tuple[Format, Folder, str]:
+        if self.found.format is None:
+            source = self.folder.open(self.found.entry)
+            cause = f"this is no checkpoint or archive that ckpt_inspector reads. It starts with {source.head(16)!r}."
+            raise impostor(source) or UnreadableError(source.name, f"{cause} If it should be one, get it again.")
+        format = _FORMATS[self.found.format]
+        return format, *format.root(self.folder, self.found.entry)
+
+
+def described(path: str, checkpoint: Checkpoint, members: tuple[str, ...], plan: Plan) -> Row:
+    target = plan.target_for(checkpoint)
+    findings = checkpoint.diagnose(target, values=plan.values)
+    stored = [tensor for tensor in checkpoint.tensors.values() if tensor.stored]
+    return Row(
+        path=path,
+        format=checkpoint.format,
+        tensors=len(stored),
+        parameters=sum(tensor.size or 0 for tensor in stored if tensor.role != "optimizer"),
+        bytes=sum(tensor.nbytes or 0 for tensor in stored),
+        files=members,
+        target=str(target) if target else None,
+        errors=sum(finding.severity == "error" for finding in findings),
+        warnings=sum(finding.severity == "warning" for finding in findings),
+        codes=codes(findings),
+        message=next((finding.message for finding in findings if finding.severity != "info"), None),
+    )
+
+
+def codes(findings: Sequence[Finding]) -> tuple[str, ...]:
+    """Of errors and warnings, worst first."""
+    return tuple(dict.fromkeys(finding.code for finding in findings if finding.severity != "info"))

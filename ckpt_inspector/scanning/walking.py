@@ -1,0 +1,112 @@
+"""From the paths that were given to the folders that have to be looked into. Only listings are read."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from ..core import progress
+from ..core.errors import CheckpointError, OptionError, UnreadableError
+from ..core.folder import is_clutter
+from ..locating import look_around
+from ..remote.credentials import StorageOptions
+from ..remote.url import Url, located
+from .local_place import LocalPlace
+from .places import Place
+from .remote_place import RemotePlace
+from .rows import Row
+
+
+@dataclass(frozen=True)
+class Site:
+    """A folder, its files, and where it lies in a mirrored tree. `wanted` is None for all that it holds."""
+
+    place: Place
+    mirror: tuple[str, ...]
+    names: tuple[str, ...]
+    wanted: frozenset[str] | None = None
+
+
+@dataclass
+class Walk:
+    sites: list[Site] = field(default_factory=list)
+    unlisted: list[Row] = field(default_factory=list)
+
+
+def place_of(given: object, storage_options: StorageOptions | None) -> Place:
+    if not isinstance(given, str | os.PathLike) or not os.fspath(given) or "\0" in os.fsdecode(given):
+        raise OptionError(f"{given!r} is not a path. Give a folder, a file or a URL.")
+    place = located(given, storage_options)
+    if isinstance(place, Url):
+        return RemotePlace.at(place)
+    return LocalPlace(place.resolve() if ".." in place.parts else place)
+
+
+def walk(inputs: Sequence[Place], output: Place | None) -> Walk:
+    """Each folder once, by its own name rather than a link's, and never the output tree."""
+    for place in inputs:
+        if output and place.is_within(output):
+            raise OptionError(f"{place}: it lies in the output folder {output}. Choose another folder for the output.")
+    trees, parts = list[Place](), dict[str, tuple[Place, set[str]]]()
+    for place in inputs:
+        if place.is_folder():
+            trees.append(place)
+        else:
+            parts.setdefault(str(place.parent), (place.parent, set()))[1].add(place.name)
+    depth = len(shared_start([place.steps for place in (*trees, *(folder for folder, _ in parts.values()))]))
+    result, seen = Walk(), {output.identity} if output else set()
+    _walk_trees(sorted(trees, key=lambda place: place.steps), depth, seen, result)
+    for _, (folder, wanted) in sorted(parts.items()):
+        names = _names_with(folder, wanted)
+        if folder.identity not in seen:
+            result.sites.append(Site(folder, folder.steps[depth:], names, frozenset(wanted)))
+    return result
+
+
+def shared_start(paths: Sequence[Sequence[str]]) -> list[str]:
+    """The steps with which all of these paths begin."""
+    return [steps[0] for steps in takewhile(lambda steps: len(set(steps)) == 1, zip(*paths, strict=False))]
+
+
+def _walk_trees(trees: Sequence[Place], depth: int, seen: set[str], result: Walk) -> None:
+    plain, links = deque[Place](), deque[Place]()
+    for tree in trees:
+        (links if tree.is_link else plain).append(tree)
+    with progress.counting("Listing", len(trees), "folders") as count:
+        while plain or links:
+            place = (plain or links).popleft()
+            count(1)
+            if (identity := place.identity) in seen:
+                continue
+            seen.add(identity)
+            try:
+                folder = place.folder()
+                names, subfolders = folder.names(), folder.subfolders()
+                if not folder.is_listed:
+                    raise UnreadableError(
+                        str(place), "the server does not list this folder, or not to these credentials."
+                    )
+            except (CheckpointError, OSError) as error:
+                result.unlisted.append(Row.unreadable(str(place), place.describe(error)))
+                continue
+            if visible := tuple(name for name in names if not is_clutter(name)):
+                result.sites.append(Site(place, place.steps[depth:], visible))
+            for inner in (place / name for name in subfolders if not is_clutter(name)):
+                (links if inner.is_link else plain).append(inner)
+
+
+def _names_with(place: Place, wanted: set[str]) -> tuple[str, ...]:
+    """The files of a folder, once it is sure that each of `wanted` is a file or a prefix there."""
+    folder = place.folder()
+    files = {name for name in wanted if folder.has(name)}  # even if hidden, or on a server that gives no listing
+    for name in files:
+        look_around(folder, name)
+    names = files | {name for name in folder.names() if not is_clutter(name)}
+    if prefixes := wanted - names:
+        known = {name[: mark.start()] for name in names for mark in re.finditer(r"[-_.]", name)}
+        for name in sorted(prefixes - known):
+            cause = "there is no such file, folder or checkpoint prefix. Check the path."
+            raise UnreadableError(folder.path(name), cause)
+    return tuple(sorted(names))

@@ -1,0 +1,1 @@
+from tests.servers import bucket, s3_server, web  # noqa: F401
