@@ -14,7 +14,15 @@ from rich.table import Table
 
 from .harness import ROUNDS, BenchmarkError, Row
 
-SCALE = ("open_mxnet", "open_safetensors", "tensorflow_bundles", "large_files", "ten_times_larger", "start_up")
+SCALE = (
+    "open_mxnet",
+    "open_safetensors",
+    "tensorflow_bundles",
+    "large_files",
+    "ten_times_larger",
+    "start_up",
+    "open_remote",
+)
 
 
 def available() -> list[str]:
