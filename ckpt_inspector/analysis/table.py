@@ -72,4 +72,9 @@ def _typed(columns: Mapping[str, Sequence[Any]], dtypes: Mapping[str, str]) -> "
         stored = np.int64 if dtype == "Int64" and None not in values else dtype if dtype == "bool" else object
         return pd.Series(np.fromiter(values, stored, len(values)), dtype=dtype)
 
-    return pd.DataFrame({name: series(values, dtypes.get(name, "object")) for name, values in columns.items()})
+    # Labelled afterwards, since pandas would import and start Arrow to hold eight labels.
+    table = pd.DataFrame(
+        dict(enumerate(series(values, dtypes.get(name, "object")) for name, values in columns.items()))
+    )
+    table.columns = pd.Index(list(columns), dtype=object)
+    return table

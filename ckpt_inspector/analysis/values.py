@@ -17,7 +17,7 @@ from ..core.source import Source
 from ..core.sparse import Sparse
 from ..core.tensor import Tensor
 
-BLOCK_ELEMENTS = 1 << 18
+BLOCK_ELEMENTS = 1 << 19
 SAMPLE_RUNS = 64
 SAMPLE_RUN_ELEMENTS = 1 << 14
 

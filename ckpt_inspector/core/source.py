@@ -1,5 +1,6 @@
 """Bytes that are read by position, when asked for: a file, a part of one, or something computed from one."""
 
+import io
 import os
 import struct
 from abc import ABC, abstractmethod
@@ -142,7 +143,7 @@ class FileSource(Source):
 
     def fill(self, offset: int, buffer: memoryview) -> None:
         try:
-            with self.path.open("rb", buffering=0) as file:
+            with io.FileIO(self.path) as file:
                 file.seek(offset)
                 while len(buffer) and (count := file.readinto(buffer)):
                     buffer = buffer[count:]
