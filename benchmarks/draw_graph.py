@@ -28,6 +28,7 @@ _RUN_CELL = """async (code) => {
     jupyterapp.commands.execute("notebook:run-cell");
     while (!document.querySelector("[data-ckpt-graph=drawn] .card")) {
         if (document.querySelector("[data-mime-type='application/vnd.jupyter.error']")) throw Error("the cell failed");
+        if (performance.now() - start > 120000) throw Error("nothing was drawn");
         await new Promise(requestAnimationFrame);
     }
     return performance.now() - start;

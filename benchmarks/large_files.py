@@ -28,7 +28,7 @@ with open(shutil.copyfile({path!r}, {out!r} + "/copy"), "rb+") as copy:
 
 def run(scratch: Path) -> Iterator[Row]:
     path = big_checkpoint(scratch / "a.safetensors", mib=2048, tensors=512)
-    yield from _stats(path)
+    yield _stats(path)
     yield _diff(path, with_other_values(path, scratch / "b.safetensors"))
     for file in scratch.iterdir():
         file.unlink()
@@ -53,16 +53,14 @@ def emptying(out: str) -> str:
     return f"import os, shutil; shutil.rmtree({out!r}, ignore_errors=True); os.sync()"
 
 
-def _stats(path: str) -> Iterator[Row]:
+def _stats(path: str) -> Row:
     rounded = _ROUNDED.format(rows="[(name, *row) for name, row in found.items()]")
     one_by_one = f"file = safe_open({path!r}, 'np'); arrays = ((name, file.get_tensor(name)) for name in file.keys())"
-    ours, reading, given = measure(
+    ours, peer = measure(
         Side(OURS, f"found = ci.load({path!r}).stats()", _ROUNDED.format(rows="found.itertuples(index=False)")),
         Side(_LOADER, f"{one_by_one}\n{_NUMPY_STATS}", rounded, framework("modern")),
-        Side(f"{_LOADER}; arrays = load_file({path!r}).items()", _NUMPY_STATS, rounded, framework("modern")),
     )
-    yield faster("stats(); NumPy reads the file too", ours, reading, times=3)
-    yield faster("stats(); NumPy has the arrays", ours, given, times=3)
+    return faster("stats()", ours, peer, times=3)
 
 
 def _diff(a: str, b: str) -> Row:

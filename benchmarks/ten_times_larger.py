@@ -1,4 +1,4 @@
-"""Each kind of work on 10 GiB, with the same on 1 GiB as its peer. Needs 21 GiB of disk."""
+"""Each kind of work on 10 GiB, with the same on 1 GiB as its peer, both from the disk. Needs 21 GiB of disk."""
 
 import shutil
 from collections.abc import Iterator
@@ -11,6 +11,11 @@ TENSORS_IN_A_GIB = 4  # few and large, as embedding tables are, so that holding 
 MOST_MIB = 300
 MOST_TIMES = 12  # linear, with a fifth for noise
 ROUNDS = 3
+
+# Otherwise the small files would come from memory, and the large ones from the disk.
+_UNCACHING = """\
+for entry in os.scandir({folder!r}):
+    os.posix_fadvise(os.open(entry, os.O_RDONLY), 0, 0, os.POSIX_FADV_DONTNEED)"""
 
 
 def run(scratch: Path) -> Iterator[Row]:
@@ -30,7 +35,9 @@ def _measurements(folder: Path, gib: int) -> Iterator[tuple[str, Measurement]]:
     out, mib, tensors = str(folder / "out"), 1024 * gib, TENSORS_IN_A_GIB * gib
 
     def timed(work: str) -> Measurement:
-        return measure(Side(f"{OURS}; {emptying(out)}", work, "None"), rounds=ROUNDS)[0]
+        return measure(
+            Side(f"{OURS}; {emptying(out)}\n{_UNCACHING.format(folder=str(folder))}", work, "None"), rounds=ROUNDS
+        )[0]
 
     folder.mkdir()
     path = big_checkpoint(folder / "big.params", mib=mib, tensors=tensors)

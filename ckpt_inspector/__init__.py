@@ -6,6 +6,7 @@ from .checkpoint import Checkpoint, load
 from .comparing import diff, run_norms
 from .core.errors import CheckpointError, CheckpointWarning
 from .core.findings import Finding, Fix
+from .core.limits import set_limits
 from .diagnosis import explain
 from .exporting import ExportReport
 from .recipe import Recipe
@@ -30,6 +31,7 @@ __all__ = [
     "load",
     "run_norms",
     "scan",
+    "set_limits",
 ]
 
 

@@ -42,7 +42,7 @@ def open_arrays(arrays: Mapping[Any, Any]) -> tuple[Origin, ReadOnlyContents]:
 
 
 def _flattened(arrays: Mapping[Any, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
-    if depth > limits.MAX_NESTING:
+    if depth > limits.NESTING.value:
         raise OptionError(f"{NAME}: the dictionary holds itself, or is nested too deeply.")
     for key, value in arrays.items():
         if isinstance(value, Mapping):

@@ -75,7 +75,8 @@ class Export:
                 losses += [
                     f"The archive's member {name}, which is no plain file inside it." for name in archive.skipped
                 ]
-        return ExportReport([self.path / name for name in names], self.changes, losses, checked)
+        changes = [*self.changes, *(f"Took the {kind} off {name}." for name, kind in contents.wrapped.items())]
+        return ExportReport([self.path / name for name in names], changes, losses, checked)
 
     def converted(self, format: str) -> ExportReport:
         converted = convert(self.contents, format, self.path.name)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from .core import limits
 from .core.contents import Contents
 from .core.errors import OptionError, UnreadableError
 from .core.options import checked_options
@@ -12,6 +13,7 @@ from .locating import candidates, locate, near
 from .origin import Origin
 from .remote.credentials import StorageOptions
 from .remote.url import located, shown
+from .unwrapping import second_look
 
 
 def open_path(
@@ -29,10 +31,36 @@ def open_path(
         options = checked_options(origin.format.options, options)
     except OptionError as error:
         raise OptionError(f"{origin.path}: {error}") from None
-    origin = replace(origin, folder=folder, entry=entry, options=options)
-    contents = origin.format.read(folder, entry, **options)
+    origin, contents = read(replace(origin, folder=folder, entry=entry, options=options))
     origin.finish_opening(contents)
     return origin, contents
+
+
+def read(origin: Origin) -> tuple[Origin, Contents[Any]]:
+    """Damage that turns out to be a wrapper or a mangling leads to a second reading, and so to another origin."""
+    try:
+        contents = _read(origin)
+        amended = second_look(origin.folder, contents.members, contents.damage)
+    except UnreadableError as error:
+        if (amended := second_look(origin.folder, [origin.entry], [error])) is None:
+            raise
+    if amended:
+        origin = replace(origin, folder=amended)
+        contents = _read(origin)
+    wrapped = {name: wrapper for name in contents.members if (wrapper := origin.folder.wrapper(name))}
+    if wrapped or (origin.archive and origin.archive.damage):
+        around = origin.archive.damage if origin.archive else ()
+        contents = replace(contents, wrapped=wrapped, damage=(*around, *contents.damage))
+    return origin, contents
+
+
+def _read(origin: Origin) -> Contents[Any]:
+    try:
+        contents = origin.format.read(origin.folder, origin.entry, **origin.options)
+    except RecursionError:
+        raise UnreadableError(origin.path, "it is nested more deeply than Python can follow.") from None
+    limits.TENSORS.check(len(contents.tensors), origin.path)
+    return contents
 
 
 def steps(origin: Origin) -> dict[str, str]:

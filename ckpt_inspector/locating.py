@@ -5,18 +5,21 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from .core.errors import SeveralCheckpointsError, UnreadableError
-from .core.folder import Folder, LocalFolder, is_clutter
+from . import file_names
+from .core.errors import LimitError, SeveralCheckpointsError, UnreadableError
+from .core.folder import Folder, LocalFolder, is_clutter, loosely
 from .core.format import HEAD_BYTES, Candidate, Format
+from .core.source import Source
 from .core.text import listed, suggestion
 from .formats import FORMATS
 from .origin import Origin
-from .remote import names as remote_names
 from .remote.folder import RemoteFolder, store_for
 from .remote.store import Entry, RefusedError
 from .remote.url import Location, Url
-from .wire.archive import ARCHIVE_NAME, Archive, open_archive
+from .unwrapping import is_wrapped, unwrapping
+from .wire.archive import Archive, open_archive
 from .wire.impostors import impostor
+from .wire.mangling import mangling
 
 _SEARCH_DEPTH = 3
 
@@ -37,7 +40,7 @@ def _on_disk(path: Path) -> Origin:
     outer = next((parent for parent in path.parents if parent.exists()), path.parent)
     if outer.is_file() and (archive := open_archive(LocalFolder(outer.parent).open(outer.name))):
         return _in_archive(archive, path.relative_to(outer).parts)
-    return _by_name(LocalFolder(path.parent), path.name, None)
+    return by_name(LocalFolder(path.parent), path.name, None)
 
 
 def _in_store(url: Url) -> Origin:
@@ -47,20 +50,22 @@ def _in_store(url: Url) -> Origin:
     answer = around.ask(url.name)
     if isinstance(answer, Entry):
         inner = around.enter(url.name)
-        return _in_folder(_with_usual_names(inner), None) if answer.is_folder else _by_name(around, url.name, None)
+        return _in_folder(_with_usual_names(inner), None) if answer.is_folder else by_name(around, url.name, None)
     folder, inside = around, [url.name]
     while outer := folder.outer():
         folder, name = outer
-        is_file = ARCHIVE_NAME.search(name) and isinstance(entry := folder.ask(name), Entry) and not entry.is_folder
+        is_file = (
+            file_names.ARCHIVE.search(name) and isinstance(entry := folder.ask(name), Entry) and not entry.is_folder
+        )
         if is_file and (archive := open_archive(folder.open(name))):
             return _in_archive(archive, inside)
         inside.insert(0, name)
     if around.is_listed:
         return _by_prefix(around, url.name, None)
     # With no listing, only asking tells a prefix from a folder, and either from a mistake.
-    around.look_for(url.name + ending for ending in remote_names.PREFIX_ENDINGS)
+    around.look_for(url.name + ending for ending in file_names.PREFIX_ENDINGS)
     if names := around.names():
-        return _by_name(around, names[0], None)
+        return by_name(around, names[0], None)
     if not isinstance(answer, RefusedError) and (inner := _with_usual_names(around.enter(url.name))).names():
         return _in_folder(inner, None)
     raise answer
@@ -68,8 +73,8 @@ def _in_store(url: Url) -> Origin:
 
 def _with_usual_names(folder: RemoteFolder) -> RemoteFolder:
     if not folder.is_listed:
-        folder.look_for(remote_names.USUAL_NAMES)
-        if not folder.names() and isinstance(refusal := folder.ask(remote_names.USUAL_NAMES[0]), RefusedError):
+        folder.look_for(file_names.USUAL_NAMES)
+        if not folder.names() and isinstance(refusal := folder.ask(file_names.USUAL_NAMES[0]), RefusedError):
             raise RefusedError(folder.path(), refusal.cause)
         for name in folder.names():
             look_around(folder, name)
@@ -82,7 +87,7 @@ def _in_archive(archive: Archive, path: Sequence[str]) -> Origin:
     folder = archive.folder.enter("/".join(subfolders)) if subfolders else archive.folder
     if name in folder.subfolders():
         return _in_folder(folder.enter(name), archive)
-    return _by_name(folder, name, archive)
+    return by_name(folder, name, archive)
 
 
 def look_around(folder: Folder, name: str) -> None:
@@ -94,9 +99,9 @@ def look_around(folder: Folder, name: str) -> None:
 def near(folder: Folder, name: str) -> list[str]:
     """The files that may belong with a name. In a store, where each costs a request, those that start alike."""
     names = folder.names()
-    if not folder.is_remote or len(names) <= remote_names.FEW:
+    if not folder.is_remote or len(names) <= file_names.FEW:
         return names
-    return [other for other in names if other.startswith(remote_names.stem(name))]
+    return [other for other in names if other.startswith(file_names.stem(name))]
 
 
 def _likely(folder: Folder, names: list[str], prefix: str = "") -> list[str]:
@@ -104,27 +109,40 @@ def _likely(folder: Folder, names: list[str], prefix: str = "") -> list[str]:
     if not folder.is_remote:
         return names
     named = [name for name in names if prefix and re.match(rf"{re.escape(prefix)}(\.|$)", name)]
-    return sorted({*named, *remote_names.shortlist(names)})
+    return sorted({*named, *file_names.shortlist(names)})
 
 
-def _by_name(folder: Folder, name: str, archive: Archive | None) -> Origin:
+def by_name(folder: Folder, name: str, archive: Archive | None) -> Origin:
     if name not in folder.names():
         return _by_prefix(folder, name, archive)
     source = folder.open(name)
     if format := _identify(folder, name):
         look_around(folder, name)
         return Origin(format, folder, name, archive)
-    if archive is None and (archive := open_archive(source)):
-        return _in_folder(archive.folder, archive)
+    if is_wrapped(folder, name):
+        return by_name(*unwrapping(folder, name), archive)
+    if archive is None and (packed := _sound_archive(source)):
+        return _in_folder(packed.folder, packed)
     # An unreadable member of a checkpoint that is otherwise readable: show the rest, and the damage.
     for format, candidate in candidates(folder, _likely(folder, near(folder, name), name.partition(".")[0])):
-        if name in candidate.members:
+        if loosely(name) in map(loosely, candidate.members):
             return Origin(format, folder, candidate.entry, archive)
     formats = listed((format.title for format in FORMATS), len(FORMATS))
-    raise impostor(source) or UnreadableError(
-        source.name,
-        f"this is not a checkpoint that ckpt_inspector reads ({formats}). It starts with {source.head(16)!r}.",
-    )
+    wrapped = f"inside its {folder.wrapper(name)}, " * bool(folder.wrapper(name))
+    cause = f"this is not a checkpoint that ckpt_inspector reads ({formats}). It starts with {source.head(16)!r}."
+    raise impostor(source) or mangling(source) or UnreadableError(source.name, wrapped + cause)
+
+
+def _sound_archive(source: Source) -> Archive | None:
+    try:
+        archive = open_archive(source)
+    except LimitError:
+        raise
+    except UnreadableError as error:
+        raise mangling(source) or error from None
+    if archive and archive.damage and (mangled := mangling(source)):
+        raise mangled
+    return archive
 
 
 def _by_prefix(folder: Folder, prefix: str, archive: Archive | None) -> Origin:
@@ -134,7 +152,10 @@ def _by_prefix(folder: Folder, prefix: str, archive: Archive | None) -> Origin:
     if found:
         format, candidate = max(reversed(found), key=lambda pair: pair[1].prefix == prefix)
         return Origin(format, folder, candidate.entry, archive)
-    _raise_first_impostor(folder, [name for name in names if name.startswith(prefix)])
+    if origin := _unrecognised(
+        folder, [name for name in names if name.startswith((f"{prefix}.", f"{prefix}-"))], archive
+    ):
+        return origin
     hint = suggestion(prefix, names)
     cause = "there is no such file, folder or checkpoint prefix."
     raise UnreadableError(folder.path(prefix), f"{cause} {hint if hint.startswith('Did') else 'Check the path.'}")
@@ -158,11 +179,10 @@ def _in_folder(top: Folder, archive: Archive | None) -> Origin:
             names = listed((os.path.relpath(choice, top.path()) for choice in choices), 12)
             raise SeveralCheckpointsError(f"{top.path()}: there are several checkpoints. Open one of {names}.", choices)
         level = [folder.enter(name) for folder in level for name in folder.subfolders() if not is_clutter(name)]
-    if archive is None:
-        packed = [name for name in top.names() if ARCHIVE_NAME.search(name)]
-        if len(packed) == 1:
-            return _by_name(top, packed[0], None)
-    _raise_first_impostor(top, top.names())
+    if archive and archive.damage:
+        raise archive.damage[0]
+    if origin := _unrecognised(top, [name for name in top.names() if not is_clutter(name)], archive):
+        return origin
     if not top.is_listed:
         raise UnreadableError(top.path(), "the server does not list this folder. Give the URL of one of its files.")
     holds = f"It holds {listed(top.names() + top.subfolders(), 6) or 'nothing'}."
@@ -193,7 +213,17 @@ def _identify(folder: Folder, name: str) -> Format | None:
     return format if confidence else None
 
 
-def _raise_first_impostor(folder: Folder, names: list[str]) -> None:
-    """Where no checkpoint was found, a lone placeholder is the likely reason."""
+def _unrecognised(folder: Folder, names: list[str], archive: Archive | None) -> Origin | None:
+    """Where no file is a checkpoint, one that is named like a checkpoint or an archive is opened, or tells why not."""
+    named = [name for name in names if file_names.LIKELY.search(file_names.COMPRESSED.sub("", name))]
+    packed = [] if archive else [name for name in names if file_names.ARCHIVE.search(name)]
+    if len(packed) > 1:
+        choices = tuple(map(folder.path, packed))
+        raise SeveralCheckpointsError(
+            f"{folder.path()}: there are several archives. Open one of {listed(packed, 12)}.", choices
+        )
+    if name := next(iter(packed or named[::-1]), None):
+        return by_name(folder, name, archive)
     if len(names) == 1 and (error := impostor(folder.open(names[0]))):
         raise error
+    return None

@@ -32,11 +32,11 @@ class Origin:
     @property
     def inner_prefix(self) -> str:
         """The path of `folder` inside the archive."""
-        return self.folder.prefix if isinstance(self.folder, ListedFolder) else ""
+        return self.folder.real.prefix if isinstance(self.folder.real, ListedFolder) else ""
 
     @property
     def store(self) -> Store | None:
-        holder = self.archive.source if self.archive else self.folder
+        holder = self.archive.source if self.archive else self.folder.real
         return holder.store if isinstance(holder, RemoteSource | RemoteFolder) else None
 
     @property
@@ -55,9 +55,12 @@ class Origin:
     def finish_opening(self, contents: Contents[Any]) -> None:
         """Tell a store that the headers have been read, and the user if that took whole files."""
         if self.store:
-            present = filter(self.folder.has, contents.members)
-            files = [self.archive.source] if self.archive else list(map(self.folder.open, present))
             self.store.is_opening = False
-            for source in files:
-                assert isinstance(source, RemoteSource)
+            for source in self._remote_sources(contents):
                 source.tell_if_read_whole()
+
+    def _remote_sources(self, contents: Contents[Any]) -> list[RemoteSource]:
+        if self.archive:
+            return [self.archive.source] if isinstance(self.archive.source, RemoteSource) else []
+        folder = self.folder.real
+        return folder.opened(map(self.folder.path, contents.members)) if isinstance(folder, RemoteFolder) else []

@@ -24,6 +24,8 @@ LAYERS = [
         "loading",
         "locating",
         "origin",
+        "file_names",
+        "unwrapping",
         "recipe",
         "staging",
         "verifying",

@@ -18,7 +18,7 @@ from tests.support import copy_case, entry
         (b'{"learning_rate": 0.1}', "not a checkpoint"),
         (b"<!DOCTYPE html><title>404</title>", "web page"),
         (b"version https://git-lfs.github.com/spec/v1\nsize 5\n", "Git LFS"),
-        (b"\x1f\x8b\x08" + bytes(20), "archive is"),
+        (b"\x1f\x8b\x08" + bytes(20), "gzip stream is damaged"),
     ],
 )
 def test_bad_input_names_the_file_and_the_cause(content, message, tmp_path):

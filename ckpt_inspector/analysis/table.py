@@ -54,14 +54,20 @@ def stats_table(found: Mapping[str, "Stats"]) -> "pd.DataFrame":
 
 def by_name(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.DataFrame":
     """The first column is the index too, so that both `.loc[name]` and `["name"]` work."""
+    import pandas as pd
+
     table = frame(rows, columns)
-    return table.set_axis(table[columns[0]].tolist())
+    return table.set_axis(pd.Index(table[columns[0]].tolist(), dtype=object))
 
 
 def frame(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.DataFrame(list(map(tuple, rows)), columns=list(columns))
+    def series(values: list[Any]) -> "pd.Series[Any]":
+        # Text stays in Python's strings, since Arrow's cannot hold a name that is not UTF-8.
+        return pd.Series(values, dtype=object if not values or any(isinstance(v, str) for v in values) else None)
+
+    return pd.DataFrame({name: series([row[index] for row in rows]) for index, name in enumerate(columns)})
 
 
 def _typed(columns: Mapping[str, Sequence[Any]], dtypes: Mapping[str, str]) -> "pd.DataFrame":

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import IO, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
@@ -52,6 +52,7 @@ class Contents(ABC, Generic[T_co]):
     members: tuple[str, ...]  # the files that were read, relative to their folder
     tensors: Sequence[T_co] = ()  # what the files hold, in their order
     damage: tuple[UnreadableError, ...] = ()  # what could not be read; the rest is still shown
+    wrapped: Mapping[str, str] = field(default_factory=dict)  # the members that were unpacked, and from what
 
     @cached_property
     def rows(self) -> Sequence[Tensor]:

@@ -24,9 +24,13 @@ class TruncatedError(UnreadableError):
     def at(cls, file: str, size: int, needed: int) -> "TruncatedError":
         return cls(
             file,
-            f"the file is cut short: it ends at byte {size:,}, and at least {needed - size:,} more are declared. "
+            f"the file is cut short: it ends at byte {size:,}, and at least {needed - size:,} more are missing. "
             "Copy or download it again.",
         )
+
+
+class LimitError(UnreadableError):
+    """A file asks for more than a limit allows."""
 
 
 class SourceChangedError(CheckpointError):

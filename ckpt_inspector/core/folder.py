@@ -1,6 +1,7 @@
 """Where the members of a checkpoint lie: a directory, a store, or the inside of an archive."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,6 +11,8 @@ from .errors import UnreadableError
 from .source import FileSource, Source
 
 PARTIAL = ".ckpt-partial-"  # starts the name of whatever is still being written
+
+_COPY_MARK = re.compile(r" ?\(\d{1,4}\)(?=\.|$)")
 
 
 class Folder(ABC):
@@ -21,6 +24,15 @@ class Folder(ABC):
     def is_listed(self) -> bool:
         """If not, `names` gives only the files that have been asked for and found."""
         return True
+
+    @property
+    def real(self) -> "Folder":
+        """Of a view, the folder that it shows."""
+        return self
+
+    def wrapper(self, name: str) -> str:
+        """What `open` takes off this file, such as gzip."""
+        return ""
 
     def look_for(self, names: Iterable[str], caveat: str = "") -> None:  # noqa: B027
         """Where there is no listing, ask for these names. `caveat` tells the user what that cannot find."""
@@ -61,7 +73,19 @@ class Folder(ABC):
 def stays_inside(name: str) -> bool:
     """Whether a path that a file gave us is relative and never climbs, on any operating system."""
     parts = name.replace("\\", "/").split("/")
-    return bool(parts[0]) and ".." not in parts and parts[0][1:2] != ":" and "\0" not in name
+    return bool(parts[0]) and ".." not in parts and parts[0][1:2] != ":" and _is_spellable(name)
+
+
+def _is_spellable(name: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(name)
+    except UnicodeEncodeError:  # half of a surrogate pair, from a JSON escape
+        return False
+
+
+def loosely(name: str) -> str:
+    """A file's name without what a browser or a careless copy changes: a ` (1)`, and the case."""
+    return _COPY_MARK.sub("", name).lower()
 
 
 def is_clutter(name: str) -> bool:
@@ -80,10 +104,12 @@ class LocalFolder(Folder):
         return sorted(entry.name for entry in self._entries(under) if _kind(entry) == "folder")
 
     def has(self, name: str) -> bool:
-        return stays_inside(name) and os.path.isfile(self.root / name)  # noqa: PTH113 - Path's raises for a long name
+        path = self.root / name  # whose own methods raise for a name that is too long
+        is_dangling = os.path.islink(path) and not os.path.exists(path)  # noqa: PTH110, PTH114
+        return stays_inside(name) and (is_dangling or os.path.isfile(path))  # noqa: PTH113
 
     def open(self, name: str) -> Source:
-        if ".." in name.split("/") or Path(name).anchor:
+        if ".." in name.split("/") or Path(name).anchor or not _is_spellable(name):
             raise UnreadableError(self.path(), f"the member {name!r} lies outside this folder, so it is not read.")
         return FileSource(self.root / name)
 
@@ -135,7 +161,7 @@ class ListedFolder(Folder):
 
     def open(self, name: str) -> Source:
         if not self.has(name):
-            raise UnreadableError(self.path(name), "there is no such member.")
+            raise UnreadableError(self.path(name), "this file is missing from the archive. Get it again.")
         return self._sources[self.prefix + name]
 
     def path(self, name: str = "") -> str:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import progress
+from .annex import annex_pointer
 from .errors import SourceChangedError, TruncatedError, UnreadableError
 
 CHUNK_BYTES = 1 << 20
@@ -128,7 +130,9 @@ class FileSource(Source):
         try:
             status = path.stat()
         except OSError as error:
-            raise UnreadableError(name or str(path), f"it cannot be opened ({error.strerror}).") from error
+            raise UnreadableError(name or str(path), _why_not(path, error)) from error
+        if not stat.S_ISREG(status.st_mode):  # reading a pipe would wait for ever
+            raise UnreadableError(name or str(path), "this is a folder, a pipe or a device, where a file is expected.")
         super().__init__(name or str(path), status.st_size)
         self.path = path
         self._identity = _identity(status)
@@ -156,6 +160,15 @@ class FileSource(Source):
             raise SourceChangedError(
                 f"{self.name}: the file was changed or removed after it was opened. Open it again."
             )
+
+
+def _why_not(path: Path, error: OSError) -> str:
+    if not isinstance(error, FileNotFoundError):
+        return f"it cannot be opened ({error.strerror})."
+    if not path.is_symlink():
+        return "this file is missing. Copy or download it into the same folder as the others."
+    target = path.readlink().as_posix()
+    return annex_pointer(target) or f"this is a link to {target}, which is missing. Restore that file."
 
 
 def _identity(status: os.stat_result) -> tuple[int, int, int]:

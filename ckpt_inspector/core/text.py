@@ -15,6 +15,11 @@ def format_bytes(count: float) -> str:
     return f"{count:,.1f} {unit}"
 
 
+def exact_bytes(count: int) -> str:
+    """1536 gives '1.5 KiB (1,536 bytes)'."""
+    return f"{format_bytes(count)} ({count:,} bytes)"
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     """'1 array', '2 arrays'."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -77,6 +77,9 @@ class RemoteFolder(Folder):
         with ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:
             list(pool.map(fetch, islice(names, _MOST_EXPECTED)))
 
+    def opened(self, urls: Iterable[str]) -> list[RemoteSource]:
+        return [self._known.sources[url] for url in urls if url in self._known.sources]
+
     def without_listing(self) -> "RemoteFolder":
         """For one who knows the names that they need, in a folder that may hold a million."""
         self._known.listings[self.url] = None

@@ -8,7 +8,9 @@ from ..core.contents import Contents
 from ..core.errors import UnreadableError
 from ..core.findings import Finding
 from ..core.rules import Check, Edit, Question, Remedy
-from ..core.text import counted
+from ..core.text import counted, listed
+
+_MOST_LISTED = 12
 
 
 def _describe(error: UnreadableError) -> str:
@@ -16,10 +18,22 @@ def _describe(error: UnreadableError) -> str:
 
 
 def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
-    whole = sum(tensor.stored for tensor in contents.tensors)
+    if not contents.damage:
+        return
+    lost = [tensor.name for tensor in contents.tensors if not tensor.stored]
+    whole = len(contents.tensors) - len(lost)
     fixes = (SALVAGE.propose("", f"Keeps the {counted(whole, 'whole tensor')} only."),) if whole else ()
+    tally = f" Whole: {whole:,} of {counted(len(contents.tensors), 'listed tensor')}" if contents.tensors else ""
+    tally += f"; not {listed(lost, _MOST_LISTED)}." if lost and whole else "." * bool(tally)
     for error in contents.damage:
-        yield Finding("damaged-file", "error", _describe(error), (PurePath(error.file).name,), fixes)
+        yield Finding("damaged-file", "error", _describe(error) + tally, (PurePath(error.file).name,), fixes)
+        tally = ""
+
+
+def _detect_wrapped(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+    for name, wrapper in contents.wrapped.items():
+        message = f"{name} is wrapped in {wrapper}, which its framework does not read. An export writes the plain file."
+        yield Finding("wrapped-file", "warning", message, (name,))
 
 
 def _salvage(contents: Contents[Any]) -> Edit[Contents[Any]]:
@@ -35,8 +49,12 @@ SALVAGE = Remedy(
 )
 DAMAGED_FILE = Check(
     "damaged-file",
-    "A member is cut short, damaged, empty, or only a stand-in such as a Git LFS pointer.",
+    "A member is missing, cut short, damaged, mangled as text, over a limit, or only a stand-in such as a Git "
+    "LFS pointer. The table's column `stored` tells which tensors are whole.",
     detect,
 )
-CHECKS = (DAMAGED_FILE,)
+CHECKS = (
+    DAMAGED_FILE,
+    Check("wrapped-file", "A member is gzip, bzip2, xz or a zip around the real file.", _detect_wrapped),
+)
 REMEDIES = (SALVAGE,)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..core.folder import Folder, is_clutter
+from ..unwrapping import is_wrapped
 from ..wire.archive import Archive, open_archive
 from . import mending
 from .finding import Item
@@ -43,12 +44,15 @@ def _examine(subject: Subject, place: Place, plan: Plan) -> Row:
 
 def _subjects(item: Item) -> list[Subject]:
     folder = item.place.folder(will_list=False)
-    archive = None if item.found.format else open_archive(folder.open(item.found.entry))
+    is_packed = not item.found.format and not is_wrapped(folder, item.found.entry)
+    archive = open_archive(folder.open(item.found.entry)) if is_packed else None
     if archive is None:
         return [Subject(folder, item.found, item.mirror)]
     inside: dict[str, Subject] = {}
     for subject in _inside(archive, archive.folder, (*item.mirror, item.found.entry)):
         inside.setdefault(subject.found.path, subject)
+    if archive.damage and not inside:
+        raise archive.damage[0]
     # An export repacks an archive for one checkpoint. Several are unpacked, into a folder of the archive's name.
     if len(inside) == 1:
         return [replace(subject, mirror=item.mirror, stays_packed=True) for subject in inside.values()]

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..core import progress
+from ..core.views import Showing
 from ..locating import candidates
 from .grouping import Found, group
 from .places import Place
 from .rows import Row
 from .runners import Runner
-from .views import Showing
 from .walking import Site
 
 

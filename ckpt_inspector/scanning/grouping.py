@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from .. import file_names
 from ..core.errors import UnreadableError
 from ..core.folder import Folder
 from ..core.format import Candidate, Format
+from ..core.views import Showing
 from ..locating import candidates
-from ..wire.archive import ARCHIVE_NAME
 from ..wire.impostors import impostor
-from .views import Showing
 
 _CHECKPOINT = re.compile(
     r"(\.(params|states|safetensors|pt|pth|ckpt|onnx|h5|hdf5|keras|gguf|npz|ckpt(-\d+)?\.(index|meta))"
@@ -83,7 +83,7 @@ def _is_asked_for(name: str, wanted: Collection[str]) -> bool:
 
 
 def _deserves_a_row(folder: Folder, name: str) -> bool:
-    if ARCHIVE_NAME.search(name) or _CHECKPOINT.search(name):
+    if file_names.ARCHIVE.search(name) or _CHECKPOINT.search(file_names.COMPRESSED.sub("", name)):
         return True
     try:
         return bool(_PERHAPS_CHECKPOINT.search(name) and impostor(folder.open(name)))

@@ -1,25 +1,24 @@
 """One checkpoint that was found: opening it, and describing it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..checkpoint import Checkpoint
 from ..core.bulk import in_bulk
 from ..core.contents import Contents
-from ..core.errors import UnreadableError
 from ..core.findings import Finding
 from ..core.folder import Folder
-from ..core.format import Format
+from ..core.views import Showing
 from ..formats import FORMATS
+from ..loading import read
+from ..locating import by_name
 from ..origin import Origin
 from ..wire.archive import Archive
-from ..wire.impostors import impostor
 from .grouping import Found
 from .places import Stamps, stamps
 from .plan import Plan
 from .rows import Row
-from .views import Showing
 
 _FORMATS = {format.name: format for format in FORMATS}
 
@@ -36,17 +35,19 @@ class Subject:
 
     def open(self) -> tuple[Checkpoint, Contents[Any]]:
         """As `load` would, but with the companions known, so the cost does not grow with the folder."""
-        format, folder, entry = self._rooted()
-        names = () if self.found.levels_up else (entry, *self.found.members, *self.found.neighbours)
+        origin = self._origin()
+        folder, found = origin.folder, self.found
+        if found.format:
+            names = () if found.levels_up else (origin.entry, *found.members, *found.neighbours)
+            origin = replace(origin, folder=Showing(folder, filter(folder.has, {n for n in names if "/" not in n})))
         with in_bulk():
-            contents = format.read(Showing(folder, filter(folder.has, {n for n in names if "/" not in n})), entry)
-        origin = Origin(format, folder, entry, self.archive if self.stays_packed else None)
-        if store := Origin(format, folder, entry, self.archive).store:
-            store.is_opening = False
-        return Checkpoint(origin, contents), contents
+            origin, contents = read(origin)
+        if origin.store:
+            origin.store.is_opening = False
+        return Checkpoint(origin if self.stays_packed else replace(origin, archive=None), contents), contents
 
     def stamps(self, members: Sequence[str]) -> Stamps:
-        return stamps(self._rooted()[1], self.archive, members)
+        return stamps(self._origin().folder.real, self.archive, members)
 
     @property
     def destination(self) -> tuple[str, ...]:
@@ -56,13 +57,13 @@ class Subject:
         above = self.mirror[: max(0, len(self.mirror) - self.found.levels_up)]
         return (*above, self.found.own_folder) if self.found.own_folder else above
 
-    def _rooted(self) -> tuple[Format, Folder, str]:
-        if self.found.format is None:
-            source = self.folder.open(self.found.entry)
-            cause = f"this is no checkpoint or archive that ckpt_inspector reads. It starts with {source.head(16)!r}."
-            raise impostor(source) or UnreadableError(source.name, f"{cause} If it should be one, get it again.")
-        format = _FORMATS[self.found.format]
-        return format, *format.root(self.folder, self.found.entry)
+    def _origin(self) -> Origin:
+        if self.found.format is None:  # this unwraps it, or says what it is
+            origin = by_name(self.folder, self.found.entry, self.archive)
+        else:
+            origin = Origin(_FORMATS[self.found.format], self.folder, self.found.entry, self.archive)
+        folder, entry = origin.format.root(origin.folder, origin.entry)
+        return replace(origin, folder=folder, entry=entry)
 
 
 def described(path: str, checkpoint: Checkpoint, members: tuple[str, ...], plan: Plan) -> Row:

@@ -7,7 +7,6 @@ from typing import Any
 from ..core import limits
 from ..core.errors import UnreadableError
 from ..core.source import Source
-from ..core.text import format_bytes
 
 
 def decode(data: bytes) -> str:
@@ -23,10 +22,9 @@ def encode(text: str) -> bytes:
         return text.encode("utf-8", "backslashreplace")
 
 
-def read_whole(source: Source) -> bytes:
-    if source.size > limits.MAX_DOCUMENT_BYTES:
-        limit = format_bytes(limits.MAX_DOCUMENT_BYTES)
-        raise UnreadableError(source.name, f"it has to be parsed in one piece, and is over the limit of {limit}.")
+def read_whole(source: Source, limit: limits.Limit = limits.HEADER_BYTES) -> bytes:
+    """For what has to be parsed in one piece."""
+    limit.check(source.size, source.name)
     return source.read()
 
 

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from math import prod
 from typing import IO, Any
@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import limits, progress
-from ..core.computed import as_bytes, converted
-from ..core.errors import ExportError, UnreadableError
+from ..core.computed import as_bytes, converted, joined, repeated
+from ..core.errors import ExportError, TruncatedError, UnreadableError
 from ..core.extras import import_extra
 from ..core.source import CHUNK_BYTES, Source
 from .deferred import Deferred
 from .streams import as_file, spooled
+from .zip import BEST_DEFLATE_RATIO
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
 
@@ -41,6 +42,11 @@ class Hdf5:
     datasets: dict[str, Dataset] = field(default_factory=dict)
     unreadable: dict[str, UnreadableError] = field(default_factory=dict)
     skipped_attributes: list[str] = field(default_factory=list)  # those that hold neither numbers nor text
+    cut: TruncatedError | None = None
+
+    @property
+    def damage(self) -> tuple[UnreadableError, ...]:
+        return (self.cut,) if self.cut else tuple(self.unreadable.values())
 
 
 def _h5py(file: str) -> Any:
@@ -62,17 +68,42 @@ def _opened(source: Source) -> Iterator[Any]:
 
 def read_hdf5(source: Source) -> Hdf5:
     """Reads attributes and the headers of datasets."""
-    h5py, found = _h5py(source.name), Hdf5()
-    with _opened(source) as file:
+    if (size := _declared_size(source)) <= source.size:
+        return _read(source, source, Hdf5())
+    # The library refuses a short file. With zeros for its end, it shows what lies before the cut.
+    cut = TruncatedError.at(source.name, source.size, size)
+    padded = joined(source.name, [source, repeated(source.name, np.zeros(1, np.uint8), size - source.size)])
+    with suppress(UnreadableError):
+        if (found := _read(source, padded, Hdf5(cut=cut))).datasets:
+            return found
+    raise cut
+
+
+def _declared_size(source: Source) -> int:
+    """The superblock's end-of-file address, where addresses have the usual 8 bytes."""
+    head = source.head(64).ljust(64, b"\0")
+    width_at, end_at = {0: (13, 40), 1: (13, 44)}.get(head[8], (9, 28))
+    return int.from_bytes(head[end_at : end_at + 8], "little") if head[width_at] == 8 else 0
+
+
+def _read(source: Source, padded: Source, found: Hdf5) -> Hdf5:
+    h5py = _h5py(source.name)
+    with _opened(padded) as file:
         pending, seen = [("", file["/"])], set()
         while pending:
             path, group = pending.pop()
-            if group.id in seen or path.count("/") > limits.MAX_NESTING:
-                found.unreadable[path] = _refusal(source, path, "is a group that repeats another, or lies too deep")
+            limits.NESTING.check(path.count("/"), source.name)
+            if group.id in seen:
+                found.unreadable[path] = _refusal(source, path, "is a group that repeats another")
                 continue
             seen.add(group.id)
-            found.attributes[path] = _attributes(group, path, found)
-            for name in group:
+            try:
+                found.attributes[path], names = _attributes(group, path, found), list(group)
+            except _ERRORS as error:
+                if not path:
+                    raise
+                found.unreadable[path], names = _refusal(source, path, f"is damaged ({error})"), []
+            for name in names:
                 inner = f"{path}/{name}" if path else str(name)
                 try:
                     if not isinstance(group.get(name, getlink=True), h5py.HardLink):
@@ -81,7 +112,7 @@ def read_hdf5(source: Source) -> Hdf5:
                     if isinstance(item, h5py.Group):
                         pending.append((inner, item))
                     elif isinstance(item, h5py.Dataset):
-                        found.datasets[inner] = _dataset(source, inner, item)
+                        found.datasets[inner] = _dataset(source, inner, item, found.cut)
                         found.attributes[inner] = _attributes(item, inner, found)
                 except UnreadableError as error:
                     found.unreadable[inner] = error
@@ -106,7 +137,7 @@ def _attributes(item: Any, path: str, found: Hdf5) -> Attributes:
     return attributes
 
 
-def _dataset(source: Source, path: str, item: Any) -> Dataset:
+def _dataset(source: Source, path: str, item: Any, cut: TruncatedError | None) -> Dataset:
     # First, because even asking a virtual dataset for its shape can open the files that it names.
     if item.is_virtual or item.external:
         raise _refusal(source, path, "keeps its values in other files, which are not opened")
@@ -114,12 +145,15 @@ def _dataset(source: Source, path: str, item: Any) -> Dataset:
     if shape is None or stored.kind not in "biufc":
         raise _refusal(source, path, "is not an array of numbers")
     dtype, size = stored.newbyteorder("<"), prod(shape) * stored.itemsize
-    ratio = limits.MAX_DECOMPRESSION_RATIO if item.id.get_create_plist().get_nfilters() else 1
+    ratio = BEST_DEFLATE_RATIO if item.id.get_create_plist().get_nfilters() else 1
     if size > min(item.id.get_storage_size(), source.size) * ratio:
         raise _refusal(source, path, f"declares {size:,} bytes, which were never written")
+    limits.check_unpacking(source.size, size, source.name)
     offset = item.id.get_offset()
     if size and offset is not None and item.id.get_type() == _h5py(source.name).h5t.py_create(stored, logical=True):
         return Dataset(shape, dtype, converted(source.slice(offset, size), stored, dtype))
+    if cut:  # nothing tells whether its chunks lie before the cut
+        raise cut
 
     def unpacked() -> Iterator[memoryview]:
         with _opened(source) as file:

@@ -1,11 +1,23 @@
 """Files that stand where a checkpoint should be, and are something else."""
 
+import html
 import re
 
+from ..core.annex import annex_pointer
 from ..core.errors import UnreadableError
 from ..core.source import Source
-from ..core.text import format_bytes
+from ..core.text import exact_bytes
 from .documents import decode
+
+_HEAD_BYTES = 2048
+_PAGE = re.compile(r"(?:<!--.*?-->\s*)?<(?:!doctype html|html|head|body|title|script|meta)\b", re.I | re.DOTALL)
+_XML = re.compile(r"<(?:\?xml|Error\b)")
+_REPLY = re.compile(
+    r"""\{\s*"(?:error|message|detail)"\s*:\s*"([^"]{1,200})"[^{}]{0,200}\}\s*"""
+    r"|((?:[45]\d\d\b|(?:\w+ )?not found|access (?:denied|to )|forbidden|unauthorized|invalid user)[ -~]{0,300})\s*",
+    re.IGNORECASE,
+)
+_DOWNLOAD = "Check the link and your access to it, and download the file again."
 
 
 def genuine(source: Source) -> Source:
@@ -16,20 +28,33 @@ def genuine(source: Source) -> Source:
 
 def impostor(source: Source) -> UnreadableError | None:
     """What this file really is, if it is a known stand-in for a checkpoint."""
-    text = decode(source.head(1024)).lstrip()
     if not source.size:
         return UnreadableError(source.name, "the file is empty: a save, copy or download failed. Get it again.")
-    if text.startswith("version https://git-lfs.github.com/spec/"):
-        size = re.search(r"^size (\d{1,20})", text, re.MULTILINE)
-        real = f" of {format_bytes(int(size[1]))} ({int(size[1]):,} bytes)" if size else ""
-        return UnreadableError(
-            source.name,
-            f"this is a Git LFS pointer, not the real file{real}. "
-            "Run `git lfs install && git lfs pull` in its repository, or download the file itself.",
-        )
-    if re.match(r"<(!doctype html|html|\?xml)", text, re.IGNORECASE):
-        return UnreadableError(
-            source.name,
-            "this is a web page or a server's error reply, not a checkpoint. Download it again by a direct link.",
-        )
-    return None
+    text = decode(source.head(_HEAD_BYTES)).lstrip()
+    cause = _lfs_pointer(text) or annex_pointer(text) or _server_reply(text)
+    return UnreadableError(source.name, cause) if cause else None
+
+
+def _lfs_pointer(text: str) -> str:
+    if not text.startswith(("version https://git-lfs.github.com/spec/", "version https://hawser.github.com/spec/")):
+        return ""
+    size = re.search(r"^size (\d{1,20})", text, re.MULTILINE)
+    return (
+        f"this is a Git LFS pointer, not the real file{f' of {exact_bytes(int(size[1]))}' if size else ''}. "
+        "Run `git lfs install && git lfs pull` in its repository, or download the file itself."
+    )
+
+
+def _server_reply(text: str) -> str:
+    """Only a title or an error's code is quoted, since the rest may repeat the request's credentials."""
+    if _PAGE.match(text) or (_XML.match(text) and "<html" in text):
+        title = re.search(r"<title[^>]{0,99}>\s*([^<]{1,200}?)\s*</title>", text, re.IGNORECASE)
+        titled = f" titled {html.unescape(title[1])!r}" if title else ""
+        return f"this is an HTML web page{titled}, not a checkpoint. It takes a direct link to the file. {_DOWNLOAD}"
+    if _XML.match(text):
+        code = re.search(r"<Code>(\w{1,80})</Code>", text)
+        what = f"a server's XML error reply ({code[1]})" if code else "XML, such as a server's error reply"
+        return f"this is {what}, not a checkpoint. {_DOWNLOAD}"
+    if reply := _REPLY.fullmatch(text):
+        return f"this is a server's error reply ({(reply[1] or reply[2]).strip()!r}), not a checkpoint. {_DOWNLOAD}"
+    return ""

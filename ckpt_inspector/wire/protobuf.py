@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..core.errors import UnreadableError
+from ..core.errors import TruncatedError, UnreadableError
 
 Message = Any  # the classes are made at run time
 
@@ -31,8 +31,7 @@ class Schema:
         try:
             return self._classes[name].FromString(data)
         except import_module("google.protobuf.message").DecodeError as error:  # looked up only after an error
-            cause = f"its {name} is cut short or damaged; it ends after {len(data):,} bytes. Copy or download it again."
-            raise UnreadableError(file, cause) from error
+            raise unparsed(name, data, file) from error
 
     def parse_text(self, name: str, text: str, file: str) -> tuple[Message, bool]:
         """The message, and whether it is complete: the text format cannot keep fields that we do not declare."""
@@ -143,3 +142,43 @@ def leading_fields(head: bytes) -> Iterator[tuple[int, int | bytes]]:
                 return
     except IndexError:
         return
+
+
+def unparsed(name: str, data: bytes, file: str) -> UnreadableError:
+    """Why a message could not be parsed."""
+    if (cut := _cut_field(data)) and cut.stop > len(data):
+        return TruncatedError.at(file, len(data), cut.stop)
+    cause = f"its {name} is cut short or damaged; it ends at byte {len(data):,}. Copy or download it again."
+    return UnreadableError(file, cause)
+
+
+def whole_fields(data: bytes, inside: int | None = None) -> bytes:
+    """A message without the field that its cut runs through. Of the field `inside`, the whole parts stay."""
+    cut = _cut_field(data)
+    if cut is None or cut.number != inside:
+        return data[: cut.start] if cut else data
+    kept = whole_fields(data[cut.body :])
+    return data[: cut.start] + varint(cut.number << 3 | 2) + varint(len(kept)) + kept
+
+
+class _Field(NamedTuple):
+    number: int
+    start: int
+    body: int
+    stop: int
+
+
+def _cut_field(data: bytes) -> _Field | None:
+    start = 0
+    while start < len(data):
+        try:
+            tag, position = read_varint(data, start)
+            value, body = read_varint(data, position)
+        except IndexError:
+            return _Field(0, start, len(data), len(data) + 1)
+        if tag & 7 not in (0, 2):  # the messages that we read have no other kinds at their top
+            return None
+        if (stop := body + value * (tag & 7 == 2)) > len(data):
+            return _Field(tag >> 3, start, body, stop)
+        start = stop
+    return None

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..core.errors import UnreadableError
-from ..core.folder import Folder, stays_inside
+from ..core.folder import Folder, loosely, stays_inside
 from ..core.source import Source
 from .documents import decode, read_json
 from .impostors import genuine
@@ -12,7 +12,9 @@ from .impostors import genuine
 
 def is_index(source: Source, head: bytes, shard_suffix: str) -> bool:
     text = decode(head)
-    is_marked = '"weight_map"' in text and (f'{shard_suffix}"' in text or f"{shard_suffix}.index" in source.name)
+    is_marked = '"weight_map"' in text and (
+        f'{shard_suffix}"' in text or f"{shard_suffix}.index" in source.name.lower()
+    )
     return text.lstrip().startswith("{") and is_marked
 
 
@@ -37,10 +39,10 @@ def shards_of(folder: Folder, name: str) -> list[str]:
 
 def index_listing(folder: Folder, shard: str) -> str | None:
     """The index beside a shard that lists it."""
-    return indexes_by_shard(folder).get(shard)
+    return indexes_by_shard(folder).get(loosely(shard))
 
 
 def indexes_by_shard(folder: Folder) -> dict[str, str]:
-    """Of several indexes that list a shard, the first counts."""
+    """By the loose names of the shards. Of several indexes that list a shard, the first counts."""
     indexes = [name for name in folder.names() if ".index" in name.lower()]
-    return {shard: name for name in reversed(indexes) for shard in shards_of(folder, name)}
+    return {loosely(shard): name for name in reversed(indexes) for shard in shards_of(folder, name)}

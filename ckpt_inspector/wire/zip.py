@@ -3,7 +3,7 @@
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import IO
 
@@ -11,6 +11,9 @@ from ..core import limits
 from ..core.errors import UnreadableError
 from ..core.source import CHUNK_BYTES, Source
 from .streams import as_file
+from .zip_recovery import Recovery, recover
+
+BEST_DEFLATE_RATIO = 1032
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _LOCAL_MAGIC = b"PK\x03\x04"
@@ -53,7 +56,7 @@ class ZipMember(Source):
                 self.name, "it is encrypted, or packed by a method other than deflate. Unzip it first."
             )
         archive.require(info.header_offset, info.compress_size)
-        if self.size > info.compress_size * (limits.MAX_DECOMPRESSION_RATIO if self.compressed else 1):
+        if self.size > info.compress_size * (BEST_DEFLATE_RATIO if self.compressed else 1):
             raise UnreadableError(self.name, "it declares more bytes than the zip can hold, so the zip is damaged.")
 
     @property
@@ -130,12 +133,32 @@ def read_zip(source: Source) -> dict[str, ZipMember]:
         with zipfile.ZipFile(as_file(source)) as archive:
             infos = archive.infolist()
     except _ERRORS as error:
-        raise UnreadableError(
-            source.name,
-            f"the zip's directory, which belongs at its end, cannot be read ({error}). The file ends at byte "
-            f"{source.size:,} and is probably cut short. Copy or download it again.",
-        ) from error
-    return {info.filename: ZipMember(source, info) for info in infos if not info.filename.endswith("/")}
+        raise _NoDirectoryError(source.name, f"the zip's directory cannot be read ({error}).") from error
+    # zipfile takes a stored zip near the end of a cut one for the file itself, as in a self-extracting archive.
+    if infos and source.head(4) == _LOCAL_MAGIC and min(info.header_offset for info in infos):
+        raise _NoDirectoryError(source.name, "the zip's directory does not fit its entries.")
+    return _members(source, infos)
+
+
+def read_what_is_whole(source: Source) -> tuple[dict[str, ZipMember], Recovery | None]:
+    """As `read_zip`. Of a zip that is cut short, the members before the cut, for which all of it may be read."""
+    try:
+        return read_zip(source), None
+    except _NoDirectoryError:
+        recovery = recover(source)
+    if not (members := _members(source, recovery.whole)):
+        raise recovery.error
+    return members, recovery
+
+
+class _NoDirectoryError(UnreadableError):
+    pass
+
+
+def _members(source: Source, infos: Sequence[zipfile.ZipInfo]) -> dict[str, ZipMember]:
+    members = {info.filename: ZipMember(source, info) for info in infos if not info.filename.endswith("/")}
+    limits.check_unpacking(source.size, sum(member.size for member in members.values()), source.name)
+    return members
 
 
 def write_zip(out: IO[bytes], members: Iterable[tuple[str, Source]], *, compress: bool = False, align: int = 0) -> None:

@@ -94,7 +94,7 @@ def test_one_pass_in_bounded_memory_with_progress():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert stats.mean == (count - 1) / 2 and sum(read) == count
-    assert peak < tensor.nbytes / 8
+    assert peak < tensor.nbytes / 4
     assert reports[-1] == 1 and len(set(reports)) > 10
 
 

@@ -39,7 +39,7 @@ def run(case, inputs):
         "attrs": {"mxnet_version": ["int", 10901], "is_np_shape": ["int", int("np" in case)]},
     }
     given = {name: tuple(shape) for name, shape in zip(names, inputs, strict=True) if shape is not None}
-    found = infer(_symbol(graph, 0), given, {}, names)
+    found = infer(_symbol(graph, 0, "case"), given, {}, names)
     shapes = {name: None if shape is None else list(shape) for name, shape in found.named.items()}
     outputs = {name.removeprefix("node_"): shape for name, shape in shapes.items() if name.startswith("node_")}
     return found.mismatches, [shapes[name] for name in names], outputs

@@ -56,7 +56,7 @@ def test_files_and_prefixes_pick_checkpoints(tree):
     assert list(by_path(scan([tree / "model-0002.params", tree / "notes.txt"]), tree)) == ["model-0002.params"]
     assert len(scan(tree / "model")) == 3
     assert len(scan([tree, tree / "torch", *tree.iterdir()])) == 4
-    assert "no checkpoint" in scan(tree / "notes.txt").error[0]
+    assert "not a checkpoint" in scan(tree / "notes.txt").error[0]
 
 
 def test_an_archive_gives_a_row_for_each_checkpoint_in_it(tree, tmp_path):

@@ -130,9 +130,9 @@ def test_a_group_inside_itself_is_read_once(path):
     assert "a_fc/loop" in stored.damage[0].cause
 
 
-def test_a_cut_file_is_refused(path):
-    path.write_bytes(path.read_bytes()[:5000])
-    with pytest.raises(ci.CheckpointError, match="5,000 bytes is damaged or cut short"):
+def test_a_file_that_is_cut_before_any_weight_is_refused(path):
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(ci.CheckpointError, match="cut short: it ends at byte 500, and at least"):
         ci.load(path)
 
 

@@ -189,9 +189,9 @@ def test_every_cut_gives_its_offset(protocol):
         (b"\x97.", "out of band"),
         (b"Np99999999999\n.", "memo index"),
         (b"Sabc\n.", "not quoted"),
-        pytest.param(b"(" * 1000, "nested over", id="marks"),
-        pytest.param(b"})" + b"\x85" * 50_000 + b"Ns.", "nested over", id="deep key"),
-        pytest.param(b"(N" + b"2\x85" * 1000 + b"l.", "nested over", id="deep by sharing"),
+        pytest.param(b"(" * 1000, "levels of nesting", id="marks"),
+        pytest.param(b"})" + b"\x85" * 50_000 + b"Ns.", "levels of nesting", id="deep key"),
+        pytest.param(b"(N" + b"2\x85" * 1000 + b"l.", "levels of nesting", id="deep by sharing"),
     ],
 )
 def test_bad_pickles_are_refused(data, cause):
@@ -205,8 +205,8 @@ def test_keys_are_not_hashed():
 
 
 def test_operations_are_bounded(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_PICKLE_OPERATIONS", 100)
-    with pytest.raises(UnreadableError, match="over 100 operations"):
+    monkeypatch.setattr(limits.PICKLE_OPERATIONS, "value", 100)
+    with pytest.raises(UnreadableError, match="limit of 100 operations"):
         decode(b"N0" * 100 + b"N.")
 
 

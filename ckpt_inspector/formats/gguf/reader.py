@@ -42,6 +42,7 @@ def read(folder: Folder, entry: str) -> GgufContents:
     _, version, tensor_count, key_count = cursor.unpack("<4sIQQ")
     if version not in (2, 3):
         raise UnreadableError(source.name, "only versions 2 and 3 of little-endian GGUF are read, and this is neither.")
+    limits.TENSORS.check(max(tensor_count, key_count), source.name)
     metadata = {_string(cursor): _value(cursor, cursor.unpack("<I")[0]) for _ in range(key_count)}
     described = [_description(cursor) for _ in range(tensor_count)]
     alignment = metadata.get("general.alignment", _DEFAULT_ALIGNMENT)
@@ -74,12 +75,15 @@ def _value(cursor: Cursor, kind: int, depth: int = 0) -> object:
         return cursor.unpack(f"<{_SCALARS[kind]}")[0]
     if kind == _STRING:
         return _string(cursor)
-    if kind != _ARRAY or depth > limits.MAX_NESTING:
+    limits.NESTING.check(depth, cursor.source.name)
+    if kind != _ARRAY:
         raise UnreadableError(cursor.source.name, f"its metadata is damaged before byte {cursor.position:,}.")
     inner, count = cursor.unpack("<IQ")
     if inner in _SCALARS:
         cursor.skip(count * struct.calcsize(f"<{_SCALARS[inner]}"))
     else:
+        cursor.source.require(cursor.position, count * 8)  # the least that an item takes
+        limits.HEADER_BYTES.check(cursor.position + count * 8, cursor.source.name)
         for _ in range(count):
             _value(cursor, inner, depth + 1)
     return None
@@ -88,7 +92,6 @@ def _value(cursor: Cursor, kind: int, depth: int = 0) -> object:
 def _description(cursor: Cursor) -> tuple[str, tuple[int, ...], int, int]:
     """The name, the shape in NumPy's order, the type code and the offset."""
     name, (rank,) = _string(cursor), cursor.unpack("<I")
-    if rank > limits.MAX_RANK:
-        raise UnreadableError(cursor.source.name, f"{name!r} claims {rank:,} dimensions, so the file is damaged.")
+    limits.RANK.check(rank, cursor.source.name)
     *sizes, code, offset = cursor.unpack(f"<{rank}QIQ")
     return name, tuple(reversed(sizes)), code, offset

@@ -15,7 +15,7 @@ from ...core.tensor import Tensor, role_by_name
 from ...wire.documents import read_json
 from ...wire.hdf5 import MAGIC, Attributes, read_hdf5
 from ...wire.streams import spooled
-from ...wire.zip import first_member_name, is_zip, read_zip
+from ...wire.zip import first_member_name, is_zip, read_what_is_whole
 from .view import graph_view
 
 _WEIGHTS = "model.weights.h5"
@@ -46,9 +46,11 @@ def probe(source: Source, head: bytes) -> Confidence:
 
 
 def read(folder: Folder, entry: str) -> KerasContents:
-    source = folder.open(entry)
+    source, cut = folder.open(entry), None
     if is_zip(source.head(4)):
-        members = read_zip(source)
+        members, cut = read_what_is_whole(source)
+        if cut and _WEIGHTS not in members:
+            raise cut.error
         if not {"metadata.json", "config.json", _WEIGHTS} <= members.keys():
             raise UnreadableError(source.name, f"this .keras archive lacks config.json or {_WEIGHTS}.")
         weights, metadata = members[_WEIGHTS], read_json(members["metadata.json"])
@@ -74,7 +76,7 @@ def read(folder: Folder, entry: str) -> KerasContents:
         )
         for path, dataset in sorted(found.datasets.items())
     ]
-    damage = tuple(found.unreadable.values())
+    damage = (*found.damage, *([cut.error] if cut else []))
     return KerasContents(
         name=entry, members=(entry,), tensors=tuple(tensors), damage=damage, config=config, version=version
     )

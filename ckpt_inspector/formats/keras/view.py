@@ -15,7 +15,7 @@ def graph_view(model: Any, rows: Sequence[str], depth: int = 0) -> Graph | None:
     """`rows` are the paths of the weights."""
     config = model.get("config") if isinstance(model, dict) else None
     listed = config.get("layers") if isinstance(config, dict) else config  # Keras 2.1 lists a Sequential's layers bare
-    if not isinstance(listed, list) or depth > limits.MAX_NESTING:
+    if not isinstance(listed, list) or depth > limits.NESTING.value:
         return None
     layers = [layer for layer in listed if isinstance(layer, dict) and isinstance(layer.get("config"), dict)]
     names = [str(layer.get("name") or layer["config"].get("name", "")) for layer in layers]

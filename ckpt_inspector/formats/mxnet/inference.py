@@ -180,8 +180,8 @@ class _Solver:
             return known
         merged = shape if known is None else _merged(known, shape)
         if merged is not None and merged != known:
-            if len(merged) > limits.MAX_RANK or any(size and not 0 < size < 1 << 63 for size in merged):
-                raise ShapeError(f"the shape {format_shape(merged[: limits.MAX_RANK])} is impossible")
+            if len(merged) > limits.RANK.value or any(size and not 0 < size < 1 << 63 for size in merged):
+                raise ShapeError(f"the shape {format_shape(merged[: limits.RANK.value])} is impossible")
             self.shapes[key] = merged
             for neighbour in (node, *self._readers.of(node)):
                 if self._is_idle[neighbour]:

@@ -182,8 +182,9 @@ def _read_shape(cursor: Cursor, start: int) -> Shape | None:
 
 
 def _rank(cursor: Cursor, start: int, rank: int) -> int:
-    if not 0 <= rank <= limits.MAX_RANK:
+    if not 0 <= rank <= limits.RANK.highest:
         raise _damaged(cursor, start, f"{rank:,} dimensions")
+    limits.RANK.check(rank, cursor.source.name)
     return rank
 
 

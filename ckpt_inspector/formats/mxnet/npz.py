@@ -15,11 +15,12 @@ from ...core.source import MemorySource, Source
 from ...core.sparse import RowSparse, Sparse
 from ...core.tensor import Shape
 from ...wire.npy import npy_header, read_npy
-from ...wire.zip import read_zip, write_zip
+from ...wire.zip import read_what_is_whole, write_zip
 from .ndarray import DTYPES, NDArray, index_arrays, sparse_parts
 from .params import Params, ParamsFile, with_keys
 
 _BFLOAT16 = np.dtype([("bfloat16", "<u2")])
+_PART = re.compile(r"/(data|indices|indptr|shape)\.npy$")
 _INDEX_PARTS = {"row_sparse": ("indices",), "csr": ("indptr", "indices")}
 
 
@@ -28,15 +29,17 @@ def read_single(name: str, source: Source) -> Params:
 
 
 def read_npz(name: str, source: Source) -> Params:
-    members = read_zip(source)
+    members, cut = read_what_is_whole(source)
     sparse = {member.removesuffix("/format.npy") for member in members if member.endswith("/format.npy")}
+    if cut:  # the first parts of a sparse array are no arrays of their own
+        members = {key: m for key, m in members.items() if key.rpartition("/")[0] in sparse or not _PART.search(key)}
     owners = ((member, member.rpartition("/")[0]) for member in members)
     keys = list(dict.fromkeys(owner if owner in sparse else member.removesuffix(".npy") for member, owner in owners))
     # MXNet takes a file whose names are all arr_N for a list.
     named = not keys or set(keys) != {f"arr_{position}" for position in range(len(keys))}
     if not named:
         keys.sort(key=lambda key: int(re.sub(r"\D", "", key)))
-    arrays, damage = [], []
+    arrays, damage = [], [cut.error] if cut else []
     for position, key in enumerate(keys):
         try:
             if key in sparse:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import IO, Literal
 
+from ...core import limits
 from ...core.bulk import in_bulk
 from ...core.contents import Output, unique_names
 from ...core.errors import UnreadableError
@@ -62,6 +63,7 @@ def read_list(name: str, source: Source) -> Params:
     cursor, records = Cursor(source, window_bytes=1024), list[Record]()
     try:
         _, reserved, count = cursor.unpack("<8sQQ")
+        limits.TENSORS.check(min(count, cursor.remaining // 4), source.name)  # what cannot fit is plain damage
     except UnreadableError as error:
         return Params(ParamsFile(name), damage=(error,))
     try:
@@ -69,8 +71,7 @@ def read_list(name: str, source: Source) -> Params:
             records.append(read_unnamed(cursor))
         keys = _read_keys(Cursor(source, cursor.position), count)
     except UnreadableError as error:
-        whole = f"{len(records):,} of its {counted(count, 'array')} {'is' if len(records) == 1 else 'are'} whole"
-        cause = f"{error.cause} {whole}, but the names come last in the file and are lost."
+        cause = f"{error.cause} The names of its {counted(count, 'array')} come last in the file, and are lost."
         cut = [error.record] if isinstance(error, CutRecordError) else []
         return Params(ParamsFile(name, named=False), _numbered(records + cut), (type(error)(error.file, cause),))
     names, trailer = keys

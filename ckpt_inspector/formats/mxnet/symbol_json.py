@@ -20,22 +20,22 @@ class _Malformed(Exception):
 
 def read_symbol(source: Source) -> Symbol:
     try:
-        return _symbol(read_json(source), 0)
+        return _symbol(read_json(source), 0, source.name)
     except _Malformed as error:
         raise UnreadableError(source.name, f"this is not a valid symbol graph: {error}.") from None
 
 
-def _symbol(document: Any, depth: int) -> Symbol:
-    if depth > limits.MAX_NESTING:
-        raise _Malformed(f"its subgraphs are nested over {limits.MAX_NESTING} deep")
+def _symbol(document: Any, depth: int, file: str) -> Symbol:
+    limits.NESTING.check(depth, file)
     match document:
         case {"nodes": list(stored), "heads": list(heads)} if isinstance(attrs := document.get("attrs", {}), dict):
-            nodes = tuple(_node(node, position, depth) for position, node in enumerate(stored))
+            limits.NODES.check(len(stored), file)
+            nodes = tuple(_node(node, position, depth, file) for position, node in enumerate(stored))
             return Symbol(nodes, _entries(heads, len(nodes), "an output"), attrs, document)
     raise _Malformed('it lacks the lists "nodes" and "heads"')
 
 
-def _node(stored: Any, position: int, depth: int) -> SymbolNode:
+def _node(stored: Any, position: int, depth: int, file: str) -> SymbolNode:
     """Run for every node, so it checks types directly: a `match` takes several times as long."""
     fields = stored if type(stored) is dict else {}
     op, name, inputs = fields.get("op"), fields.get("name"), fields.get("inputs")
@@ -50,7 +50,7 @@ def _node(stored: Any, position: int, depth: int) -> SymbolNode:
         name,
         _entries(inputs, position, name) if inputs else (),
         settings,
-        tuple(_symbol(subgraph, depth + 1) for subgraph in subgraphs) if subgraphs else (),
+        tuple(_symbol(subgraph, depth + 1, file) for subgraph in subgraphs) if subgraphs else (),
         tuple(entry[0] for entry in _entries([[dep, 0] for dep in deps], position, name)) if deps else (),
         stored,
     )

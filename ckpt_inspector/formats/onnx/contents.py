@@ -1,11 +1,13 @@
 """An ONNX model, whose tensors are its top-level initializers."""
 
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
 from ...analysis.samples import seeded
+from ...core import limits
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.damage import Attempts
 from ...core.dtypes import is_numeric
@@ -19,7 +21,9 @@ from ...core.text import listed
 from ...core.trial import Trial
 from ...wire.documents import read_whole
 from ...wire.impostors import genuine
-from ...wire.protobuf import Message, copied
+from ...wire.mangling import swelling
+from ...wire.protobuf import Message, copied, unparsed, whole_fields
+from .members import GRAPH_FIELD
 from .tensors import DTYPES, all_tensors, external, graphs, onnx_package, read_tensor, to_proto
 from .view import graph_view
 
@@ -32,6 +36,7 @@ class OnnxContents(Contents[Tensor]):
 
     model: Message
     files: Mapping[str, Source]
+    is_cut: bool = False
 
     @cached_property
     def graph(self) -> Graph:
@@ -71,6 +76,10 @@ class OnnxContents(Contents[Tensor]):
         return Trial.beside(__file__, feeds, file=self.name)
 
     def outputs(self) -> list[Output]:
+        if self.is_cut or len(self.tensors) < len(self.model.graph.initializer):
+            raise ExportError(
+                f"{self.name}: what is left is no ONNX model. Convert its tensors, as by export('partial.safetensors')."
+            )
         if self.model.ByteSize() > _PROTOBUF_LIMIT:
             raise ExportError(
                 f"{self.name}: with its new tensors the model exceeds the 2 GiB that a protobuf can hold."
@@ -124,30 +133,46 @@ class OnnxContents(Contents[Tensor]):
         return replace(self, model=model)
 
 
-def read(folder: Folder, entry: str) -> OnnxContents:
+def _read_model(source: Source, damage: list[UnreadableError]) -> Message:
+    """Of one that is cut short, the whole nodes and initializers."""
     from google.protobuf.message import DecodeError
 
+    data, parse = read_whole(source, limits.GRAPH_BYTES), onnx_package(source.name).ModelProto.FromString
+    with suppress(DecodeError):
+        model = parse(data)
+        if model.ir_version < 3 or model.opset_import:  # these come after the graph
+            return model
+    damage.append(error := unparsed("ONNX model", data, source.name))
+    with suppress(DecodeError):
+        if (model := parse(whole_fields(data, inside=GRAPH_FIELD))).graph.initializer:
+            return model
+    raise error
+
+
+def _end(place: Mapping[str, str]) -> int | None:
+    with suppress(ValueError, KeyError):
+        return int(place.get("offset", 0)) + int(place["length"])
+    return None
+
+
+def read(folder: Folder, entry: str) -> OnnxContents:
     source, attempt = folder.open(entry), Attempts()
-    cut = UnreadableError(
-        source.name, f"this ONNX model is cut short or damaged; it ends at byte {source.size:,}. Get it again."
-    )
-    try:
-        model = onnx_package(source.name).ModelProto.FromString(read_whole(source))
-    except DecodeError as error:
-        raise cut from error
-    if model.ir_version >= 3 and not model.opset_import:  # these come after the graph
-        raise cut
+    model = _read_model(source, attempt.damage)
+    is_cut = bool(attempt.damage)
+    limits.NODES.check(len(model.graph.node), source.name)
 
     def open_data(location: str) -> Source:
         if not stays_inside(location):
             raise UnreadableError(
                 source.name, f"its external data {location!r} lies outside its folder, and is not read."
             )
-        return genuine(folder.open(location))
+        data = genuine(folder.open(location))
+        if data.size not in ends and (error := swelling(data)):
+            raise error
+        return data
 
-    locations = dict.fromkeys(
-        place.get("location", "") for place in map(external, all_tensors(model)) if place is not None
-    )
+    places = [place for place in map(external, all_tensors(model)) if place is not None]
+    locations, ends = dict.fromkeys(place.get("location", "") for place in places), set(map(_end, places))
     files = {location: data for location in locations if (data := attempt(open_data, location))}
     protos = model.graph.initializer
     tensors = [
@@ -162,4 +187,5 @@ def read(folder: Folder, entry: str) -> OnnxContents:
         damage=tuple({error.file: error for error in attempt.damage}.values()),
         model=model,
         files=files,
+        is_cut=is_cut,
     )

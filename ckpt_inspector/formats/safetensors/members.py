@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ...core.folder import Folder
+from ...core.folder import Folder, loosely
 from ...core.format import Candidate, Confidence
 from ...core.source import Source
 from ...wire.shard_index import indexes_by_shard, is_index, shards_of
@@ -21,7 +21,7 @@ def probe(source: Source, head: bytes) -> Confidence:
 def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
     candidates = {}
     indexes = indexes_by_shard(folder)
-    for entry in dict.fromkeys(indexes.get(name, name) for name in recognised):
+    for entry in dict.fromkeys(indexes.get(loosely(name), name) for name in recognised):
         prefix = entry.partition(".safetensors")[0]
         candidates[entry] = Candidate(entry, (entry, *shards_of(folder, entry)), prefix, prefix)
     return list(candidates.values())

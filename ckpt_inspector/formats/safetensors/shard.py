@@ -4,7 +4,7 @@ import json
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import prod
 from operator import itemgetter, sub
 from typing import IO, Any, NamedTuple
@@ -16,7 +16,6 @@ from ...core.errors import ExportError, TruncatedError, UnreadableError
 from ...core.listing import Columns, Listing
 from ...core.source import Source
 from ...core.tensor import Shape, Tensor, opaque, role_by_name
-from ...core.text import counted
 from ...wire.documents import read_json
 
 METADATA = "__metadata__"
@@ -79,7 +78,7 @@ class _Entries(NamedTuple):
 
 def read_shard(name: str, source: Source) -> Shard:
     (length,) = struct.unpack("<Q", source.read(0, 8))
-    header = read_json(source.slice(8, length), object_hook=_entry_reader())
+    header = read_json(source.slice(8, length), object_hook=_entry_reader(source.name))
     if not isinstance(header, dict) or not isinstance(metadata := header.pop(METADATA, None), dict | None):
         raise UnreadableError(source.name, "its header is not a JSON object of tensors, so it is damaged.")
     if set(map(type, header.values())) - {tuple}:
@@ -101,9 +100,9 @@ def read_shard(name: str, source: Source) -> Shard:
     return Shard(metadata, Listing(columns, tensors), length, damage)
 
 
-def _entry_reader() -> Callable[[dict[str, Any]], _Entry | dict[str, Any]]:
+def _entry_reader(file: str) -> Callable[[dict[str, Any]], _Entry | dict[str, Any]]:
     """Takes each entry as it is parsed, so that a header of very many never stands in memory as dicts and lists."""
-    layout_of = lru_cache(None, typed=True)(_layout)
+    layout_of = lru_cache(None, typed=True)(partial(_layout, file))
 
     def read(found: dict[str, Any]) -> _Entry | dict[str, Any]:
         try:
@@ -117,8 +116,9 @@ def _entry_reader() -> Callable[[dict[str, Any]], _Entry | dict[str, Any]]:
     return read
 
 
-def _layout(label: str, *shape: int) -> _Layout:
-    if not isinstance(label, str) or len(shape) > limits.MAX_RANK or any(type(n) is not int or n < 0 for n in shape):
+def _layout(file: str, label: str, *shape: int) -> _Layout:
+    limits.RANK.check(len(shape), file)
+    if not isinstance(label, str) or any(type(n) is not int or n < 0 for n in shape):
         raise ValueError("this is no type and shape")
     dtype = DTYPES.get(label)
     return shape, dtype or label, prod(shape) * itemsize(dtype) if dtype else None
@@ -139,9 +139,7 @@ def _stored_sizes(entries: _Entries, source: Source, body: Source) -> tuple[list
             damage.append(UnreadableError(source.name, cause))
         sizes.append(stop - start if fits and stop <= body.size else None)
     if end > body.size:
-        cut = TruncatedError.at(source.name, source.size, source.size - body.size + end)
-        whole = f"Whole: {len(sizes) - sizes.count(None):,} of {counted(len(sizes), 'tensor')}."
-        damage.append(TruncatedError(cut.file, f"{cut.cause} {whole}"))
+        damage.append(TruncatedError.at(source.name, source.size, source.size - body.size + end))
     elif end < body.size:
         cause = (
             f"{body.size - end:,} bytes follow the last tensor, from byte {source.size - body.size + end:,}, which "

@@ -5,15 +5,16 @@ from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
+from ...core import limits
 from ...core.damage import Attempts
 from ...core.dtypes import is_numeric, itemsize
 from ...core.errors import TruncatedError, UnreadableError
-from ...core.folder import Folder
-from ...core.limits import MAX_RANK
+from ...core.folder import Folder, loosely
 from ...core.listing import Columns, Listing
 from ...core.source import Source
 from ...core.tensor import Shape, Tensor, known_shape
 from ...wire.impostors import genuine, impostor
+from ...wire.mangling import swelling
 from ...wire.protobuf import Message
 from ...wire.sorted_table import Table
 from .bundle_data import Checked, Packed, swapped
@@ -40,7 +41,8 @@ _Place = tuple[str, Layout, bytes, _Range | BundleTensor | None]  # name, layout
 
 def layout_of(code: int, shape: Message, file: str, name: str) -> Layout:
     sizes, dtype = known_shape(read_shape(shape)), type_name(code)
-    if sizes is None or len(sizes) > MAX_RANK or prod(filter(None, sizes)) >= _MAX_ELEMENTS:
+    limits.RANK.check(len(sizes or ()), file)
+    if sizes is None or prod(filter(None, sizes)) >= _MAX_ELEMENTS:
         raise UnreadableError(file, f"{name} has an impossible shape, so the file is damaged.")
     return Layout(sizes, dtype, prod(sizes) * itemsize(dtype) if is_numeric(dtype) else None)
 
@@ -51,6 +53,7 @@ def read(folder: Folder, index_name: str) -> Stored:
     records: dict[bytes, bytes] = {}
     for handle in table.handles:
         records |= attempt(table.block, handle) or {}
+        limits.TENSORS.check(len(records) - 1, folder.path(index_name))
     shards = _Shards(folder, store.shards)
     entries = _Entries(folder.path(index_name), store, records, shards)
     objects = attempt(entries.place, _OBJECT_GRAPH_KEY if _OBJECT_GRAPH_KEY in records else None)
@@ -82,9 +85,9 @@ def _store(folder: Folder, index: str, record: bytes | None) -> BundleStore:
         raise UnreadableError(folder.path(index), "this table has no bundle's header, so it is no checkpoint's index.")
     prefix, home = index[: -len(".index")], index.rpartition("/")[0]
     present = [f"{home}/{name}" if home else name for name in folder.names(home)]
-    spellings = {name.lower(): name for name in present} | {name: name for name in present}
+    spellings = {loosely(name): name for name in present} | {name: name for name in present}
     names = (shard_name(prefix, shard, header.num_shards) for shard in range(header.num_shards))
-    shards = tuple(spellings.get(name) or spellings.get(name.lower(), name) for name in names)
+    shards = tuple(spellings.get(name) or spellings.get(loosely(name), name) for name in names)
     return BundleStore(path=prefix, index=index, shards=shards, header=header)
 
 
@@ -101,17 +104,23 @@ class _Shards:
         self._folder = folder
         self._opened = [self._open(name) for name in names]
         self._unmet: dict[int, int] = {}
+        self._filled: set[int] = set()
 
     def reaching(self, shard: int, end: int) -> Source | None:
         """The shard, if it is that long."""
         source = self._opened[shard]
         if not isinstance(source, UnreadableError) and end <= source.size:
+            if end == source.size:
+                self._filled.add(shard)
             return source
         self._unmet[shard] = max(end, self._unmet.get(shard, 0))
         return None
 
     def damage(self) -> list[UnreadableError]:
-        return [self._fault(self._opened[shard], end) for shard, end in sorted(self._unmet.items())]
+        longer = (source for n, source in enumerate(self._opened) if n not in self._filled and n not in self._unmet)
+        swollen = (swelling(source) for source in longer if isinstance(source, Source))
+        short = [self._fault(self._opened[shard], end) for shard, end in sorted(self._unmet.items())]
+        return [*short, *filter(None, swollen)]
 
     def _open(self, name: str) -> Source | UnreadableError:
         if not self._folder.has(name):

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from ...core import limits
 from ...core.contents import Output
-from ...core.errors import UnreadableError
+from ...core.errors import TruncatedError, UnreadableError
 from ...core.source import Source
 from ...wire.documents import decode, read_whole
-from ...wire.protobuf import Message, copied, leading_fields, to_bytes, to_text
+from ...wire.protobuf import Message, copied, leading_fields, to_bytes, to_text, whole_fields
 from .schema import PROTO
 
 GraphKind = Literal["GraphDef", "MetaGraphDef", "SavedModel"]
@@ -119,8 +120,9 @@ def _is_meta(head: bytes) -> bool:
     return False
 
 
-def read_graph_file(name: str, source: Source) -> GraphFile:
-    data = read_whole(source)
+def read_graph_file(name: str, source: Source, damage: list[UnreadableError]) -> GraphFile:
+    """A frozen graph that is cut short gives its whole nodes, which hold its weights, and an entry in `damage`."""
+    data = read_whole(source, limits.GRAPH_BYTES)
     found = recognise(data[: 1 << 20])
     if found is None:
         raise UnreadableError(source.name, f"it is cut short, or no TensorFlow graph: it starts with {data[:16]!r}.")
@@ -128,12 +130,23 @@ def read_graph_file(name: str, source: Source) -> GraphFile:
     if is_text:
         message, is_complete = PROTO.parse_text(kind, decode(data), source.name)
     else:
-        message, is_complete = PROTO.parse(kind, data, source.name), True
+        message, is_complete = _parsed(kind, data, source.name, damage), True
     if kind == "GraphDef":
         message = PROTO["MetaGraphDef"](graph_def=message)
     file = GraphFile(name, kind, message, is_text, is_complete, source if is_text else None)
     if not file.metas or not file.meta.graph_def.node:
         raise UnreadableError(source.name, f"it holds no nodes, so it is cut short: it ends at byte {source.size:,}.")
+    limits.NODES.check(sum(len(meta.graph_def.node) for meta in file.metas), source.name)
     if any(not isinstance(text, str) for node in all_nodes(file.meta) for text in (node.name, node.op, *node.input)):
         raise UnreadableError(source.name, "the name of a node is not UTF-8, so the file is damaged.")
     return file
+
+
+def _parsed(kind: GraphKind, data: bytes, file: str, damage: list[UnreadableError]) -> Message:
+    try:
+        return PROTO.parse(kind, data, file)
+    except TruncatedError as error:
+        if kind != "GraphDef" or not (whole := whole_fields(data)):
+            raise
+        damage.append(error)
+        return PROTO.parse(kind, whole, file)

@@ -60,7 +60,7 @@ def read(folder: Folder, name: str) -> Stored:
         dataset_attributes={path: file.attributes.get(path, {}) for path in file.datasets},
         skipped_attributes=tuple(file.skipped_attributes),
     )
-    return Stored(store, (name,), tuple(tensors), tuple(damage.values()))
+    return Stored(store, (name,), tuple(tensors), (file.cut,) if file.cut else tuple(damage.values()))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from ...core.errors import UnreadableError
-from ...core.folder import Folder
+from ...core.folder import Folder, loosely
 from ...core.format import HEAD_BYTES, Candidate, Confidence
 from ...core.source import Source
 from ...wire.sorted_table import is_table
@@ -75,7 +75,7 @@ class Siblings:
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        self._names = {name.lower(): name for name in folder.names()} | {name: name for name in folder.names()}
+        self._names = {loosely(name): name for name in folder.names()} | {name: name for name in folder.names()}
 
     def group(self, entry: str) -> Group:
         kind = self._kind(entry)
@@ -127,7 +127,7 @@ class Siblings:
     def _store(self, prefix: str) -> tuple[StoreKind | None, str | None]:
         if index := self._named(f"{prefix}.index"):
             return "bundle", index
-        names = self._by_prefix.get(prefix, [])
+        names = list(dict.fromkeys(filter(None, [*self._by_prefix.get(prefix, []), self._named(prefix)])))
         if any(_DATA_SUFFIX.search(name) for name in names):
             return "bundle", f"{prefix}.index"
         for name in names:
@@ -173,7 +173,7 @@ class Siblings:
         )
 
     def _named(self, name: str) -> str | None:
-        return self._names.get(name) or self._names.get(name.lower())
+        return self._names.get(name) or self._names.get(loosely(name))
 
     def _kind(self, name: str) -> Kind | None:
         try:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import limits
 from ...core.damage import Attempts
 from ...core.errors import UnreadableError
 from ...core.folder import Folder
@@ -20,19 +19,20 @@ from ...wire.npy import Npy, read_npy
 from ...wire.pickle import Bytes, LongText, read_pickle, text_of
 from ...wire.pickle.arrays import ARRAY_GLOBALS, ObjectArray, check_shape, read_array
 from ...wire.streams import spooled
-from ...wire.zip import ZipMember, read_zip
+from ...wire.zip import ZipMember, read_what_is_whole
 from .npz_store import PARAMS, Layout, NpzStore, Values, values_of
 from .store import Stored
 
 __all__ = ["NpzStore", "read"]
 
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
+_MOST_STACKED = 100_000  # an array of more rows is no list of parameters
 
 
 def read(folder: Folder, name: str) -> Stored:
-    members = read_zip(folder.open(name))
+    members, cut = read_what_is_whole(folder.open(name))
     compressed = any(member.compressed for member in members.values())
-    if list(members) == [PARAMS] and (found := _read_list(members[PARAMS])):
+    if not cut and list(members) == [PARAMS] and (found := _read_list(members[PARAMS])):
         layout, tensors = found
         store = NpzStore(
             path=name,
@@ -42,7 +42,8 @@ def read(folder: Folder, name: str) -> Stored:
             listed=tuple(map(values_of, tensors)),
         )
         return Stored(store, (name,), tensors)
-    return _read_members(name, members, compressed)
+    stored = _read_members(name, members, compressed)
+    return Stored(stored.store, stored.members, stored.tensors, (cut.error, *stored.damage)) if cut else stored
 
 
 def _read_members(name: str, members: dict[str, ZipMember], compressed: bool) -> Stored:
@@ -70,7 +71,7 @@ def _read_list(member: ZipMember) -> tuple[Layout, tuple[Tensor, ...]] | None:
         if len(objects.shape) != 1:
             raise UnreadableError(member.name, "it holds pickled Python objects that are not a list of arrays.")
         return "pickled", tuple(_listed_tensor(str(i), item, member.name) for i, item in enumerate(objects.items))
-    if len(header.shape) < 2 or not 0 < header.shape[0] <= limits.MAX_STACKED_ARRAYS:
+    if len(header.shape) < 2 or not 0 < header.shape[0] <= _MOST_STACKED:
         return None
     count, shape = header.shape[0], header.shape[1:]
     values, size = _values(_seekable(header, member)), prod(shape) * header.dtype.itemsize

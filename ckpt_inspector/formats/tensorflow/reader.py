@@ -33,7 +33,7 @@ def read(folder: Folder, entry: str) -> TFContents:
         return genuine(folder.open(name))
 
     def read_graph(name: str) -> GraphFile:
-        file = read_graph_file(name, member(name))
+        file = read_graph_file(name, member(name), attempt.damage)
         graph_variables(file.meta)  # its collections are messages of their own, and may be damaged too
         return file
 

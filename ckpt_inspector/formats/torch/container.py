@@ -11,7 +11,7 @@ from ...core.format import Confidence
 from ...core.source import Cursor, MemorySource, Source
 from ...wire.pickle import Dict, Pickle, read_pickle, text_of
 from ...wire.pickle.writer import pickled
-from ...wire.zip import first_member_name, is_zip, read_zip, write_zip
+from ...wire.zip import first_member_name, is_zip, read_what_is_whole, write_zip
 from .storage import StorageRef, storage_ref
 
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
@@ -45,9 +45,8 @@ class Container:
                     source.copy_to(out)
 
             return Output(name, size, write)
-        basics = {"byteorder": MemorySource(name, b"little"), "version": MemorySource(name, b"3\n")}
         members = {"data.pkl": pickle, **{f"data/{key}": source for key, (_, source) in storages.items()}}
-        members |= self.others or basics
+        members |= self.others or _basics(name)
         paths = [(f"{self.folder}/{member}", source) for member, source in members.items()]
         return Output(name, size, lambda out: write_zip(out, paths, align=_ALIGNMENT))
 
@@ -64,18 +63,33 @@ def read_container(source: Source) -> tuple[Container, Pickle, list[UnreadableEr
 
 
 def _read_zip(source: Source) -> tuple[Container, Pickle, list[UnreadableError]]:
-    members = read_zip(source)
+    members, cut = read_what_is_whole(source)
     folder = next(iter(members), "").partition("/")[0]
     inside: dict[str, Source] = {name.removeprefix(f"{folder}/"): member for name, member in members.items()}
     if "data.pkl" not in inside:
-        raise UnreadableError(source.name, "this zip has no data.pkl, so torch.save did not write it.")
+        raise (
+            cut.error
+            if cut
+            else UnreadableError(source.name, "this zip has no data.pkl, so torch.save did not write it.")
+        )
     if "byteorder" in inside and inside["byteorder"].head(3) == b"big":
         raise _big_endian(source)
     data = inside.pop("data.pkl")
     pickle = read_pickle(MemorySource(data.name, b"".join(data.chunks())))  # whole, so that its checksum is verified
     storages = {name.removeprefix("data/"): inside.pop(name) for name in list(inside) if name.startswith("data/")}
     others = {name: member for name, member in inside.items() if name not in _NOT_CARRIED}
-    return Container(storages, None, folder, others), pickle, []
+    damage = []
+    if cut:
+        refs = {ref.key: ref for ref in map(storage_ref, pickle.persistent) if ref}
+        needed = cut.end + sum(ref.elements * ref.width for key, ref in refs.items() if key not in storages)
+        damage.append(TruncatedError.at(source.name, source.size, needed) if needed > source.size else cut.error)
+        others = _basics(source.name) | others
+    return Container(storages, None, folder, others), pickle, damage
+
+
+def _basics(file: str) -> dict[str, Source]:
+    """The members that torch.load wants besides the data."""
+    return {"byteorder": MemorySource(file, b"little"), "version": MemorySource(file, b"3\n")}
 
 
 def _read_legacy(source: Source) -> tuple[Container, Pickle, list[UnreadableError]]:

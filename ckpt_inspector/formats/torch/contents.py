@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+from ...core import limits
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.conversion import Converter
 from ...core.errors import ExportError, FixRefusedError, UnreadableError
@@ -155,6 +156,7 @@ def read(folder: Folder, entry: str) -> TorchContents:
     tensors: dict[str, TorchTensor] = {}
     for leaf, name in zip(leaves, unique_names(leaf.name for leaf in leaves), strict=True):
         shape, dtype, data, storage = read_values(leaf.record, container.storages)
+        limits.RANK.check(len(shape or ()), source.name)
         tensors[name] = TorchTensor(
             name=name,
             shape=shape,

@@ -105,7 +105,7 @@ def read_values(record: object, storages: Mapping[str, Source], depth: int = 0) 
 
 def _sizes(value: object) -> Shape | None:
     sizes = value.args[0] if isinstance(value, Call) and function_of(value) == "Size" and value.args else value
-    if not isinstance(sizes, tuple | list) or len(sizes) > limits.MAX_RANK:
+    if not isinstance(sizes, tuple | list) or len(sizes) > limits.RANK.highest:
         return None
     return tuple(sizes) if all(type(size) is int and 0 <= size < 1 << 62 for size in sizes) else None
 

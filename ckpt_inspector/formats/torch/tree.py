@@ -70,8 +70,9 @@ def state_dict(module: object, file: str) -> Entries:
 
 def _counted(visits: int, depth: int, file: str) -> int:
     """Containers can be shared and cyclic, so a small pickle can have endless paths."""
-    if visits > limits.MAX_PATHS or depth > 16 * limits.MAX_NESTING:
-        raise UnreadableError(file, "its containers hold themselves, or are shared in too many ways to list.")
+    limits.PICKLE_PATHS.check(visits, file)
+    if depth > 5 * limits.PICKLE_NESTING.value:
+        raise UnreadableError(file, "its containers hold themselves, so its tensors cannot be listed.")
     return visits + 1
 
 
@@ -93,7 +94,7 @@ class Tree:
         pending = [("", self.root, 0)]
         while pending:
             home, value, depth = pending.pop()
-            if depth < limits.MAX_NESTING and not is_tensor(value) and self._holds_tensors(value):
+            if depth < limits.NESTING.value and not is_tensor(value) and self._holds_tensors(value):
                 yield home, value
                 pending += [
                     (f"{home}{key_text(k)}.", item, depth + 1) for k, item in entries(value) or () if item is not value
@@ -142,7 +143,7 @@ class Tree:
         if children is None:
             if keep(value):
                 return key, value
-            if not isinstance(value, Dict | list) or id(value) in above or len(above) > limits.MAX_NESTING:
+            if not isinstance(value, Dict | list) or id(value) in above or len(above) > limits.NESTING.value:
                 return key, DROPPED
             children = entries(value) or []
         pairs = [self._rebuilt(k, item, place, keep, (*above, id(value))) for k, item in children]

@@ -67,8 +67,9 @@ def read_blob(cursor: Cursor) -> Blob:
     """Steps over the values, or as many of them as there are."""
     start, file = cursor.position, cursor.source.name
     magic, reserved, device_type, device_id, rank, code, bits, lanes = cursor.unpack(_HEADER)
-    if magic != _MAGIC or not 0 <= rank <= limits.MAX_RANK:
+    if magic != _MAGIC or rank < 0:
         raise UnreadableError(file, f"there is no tensor at byte {start:,}, where one should start, so it is damaged.")
+    limits.RANK.check(rank, file)
     *shape, nbytes = cursor.unpack(f"<{rank}qq")
     if min(*shape, nbytes, lanes - 1) < 0:
         raise UnreadableError(file, f"the tensor at byte {start:,} claims an impossible size, so it is damaged.")

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...core import limits
 from ...core.computed import converted
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.damage import Attempts
@@ -20,6 +21,7 @@ from ...core.tensor import Tensor
 from ...core.trial import Trial
 from ...wire.documents import encode, read_json
 from ...wire.impostors import genuine
+from ...wire.mangling import swelling
 from .blob import BlobTensor, values
 from .type_codes import CODES, parse_dtype
 
@@ -130,11 +132,13 @@ def read_cache(folder: Folder, name: str) -> CacheContents:
         members += [path] * (folder.has(path) and path not in members)
         if source := attempt(folder.open, path):
             shards[path] = source
-            if source.size < shard["nbytes"] and not attempt(genuine, source):
+            if source.size > shard["nbytes"] and (error := swelling(source)):
+                attempt.damage.append(error)
+            elif source.size < shard["nbytes"] and not attempt(genuine, source):
                 del shards[path]
             elif source.size < shard["nbytes"]:
                 attempt.damage.append(TruncatedError.at(source.name, source.size, shard["nbytes"]))
-    tensors = list(_tensors(indexes[name], shards))
+    tensors = list(_tensors(indexes[name], shards, folder.path(name)))
     names = unique_names(tensor.name for tensor in tensors)
     return CacheContents(
         name=name,
@@ -146,11 +150,12 @@ def read_cache(folder: Folder, name: str) -> CacheContents:
     )
 
 
-def _tensors(index: Record, shards: Mapping[str, Source]) -> Iterator[BlobTensor]:
+def _tensors(index: Record, shards: Mapping[str, Source], file: str) -> Iterator[BlobTensor]:
     for shard in index["records"]:
         source = shards.get(shard["dataPath"])
         for record in shard["records"]:
             dtype, lanes = parse_dtype(record["dtype"])
+            limits.RANK.check(len(record["shape"]), file)
             shape = (*record["shape"], *(lanes,) * (lanes > 1))
             # Other types carry this label too, and are stored raw.
             is_narrowed = record.get("format") == "f32-to-bf16" and dtype == "float32"

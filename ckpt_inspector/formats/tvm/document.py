@@ -6,6 +6,7 @@ import uuid
 from dataclasses import dataclass
 from typing import IO, Any
 
+from ...core import limits
 from ...core.contents import Output
 from ...core.source import CHUNK_BYTES, MemorySource, Source
 from ...wire.documents import decode, encode, read_json, read_whole
@@ -64,6 +65,7 @@ def read_document(source: Source) -> Document:
         taken = found.end() if found else len(window) - _LOOKAHEAD * (position + len(window) < source.size)
         skeleton += window[:taken]
         position += taken
+        limits.HEADER_BYTES.check(len(skeleton), source.name)
         if found and (end := _end_of_plain_string(source, position)):
             skeleton += f'{mark}{len(payloads)}"'.encode()
             payloads.append(source.slice(position, end - position))

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ...analysis.scopes import find_scopes
+from ...core import limits
 from ...core.contents import Output
 from ...core.errors import UnreadableError
 from ...core.graph import Edge, Graph, Node
@@ -80,6 +81,7 @@ def read_graph(name: str, source: Source) -> ExecutorGraph:
             pass
         case _:
             raise _malformed(source, 'it lacks "nodes", "heads", or the shapes and types of the outputs')
+    limits.NODES.check(len(nodes), source.name)
     for position, node in enumerate(nodes):
         match node:
             case {"op": str(), "name": str(), "inputs": list(edges)} if isinstance(node.get("attrs", {}), dict):

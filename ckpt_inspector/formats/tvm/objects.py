@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from ...core import limits
 from ...core.errors import UnreadableError
 from ...wire.documents import decode
 
@@ -27,6 +28,7 @@ class Objects:
                 self.is_ffi = "root_index" in data
             case _:
                 raise UnreadableError(file, 'this is no TVM object graph: it lacks "nodes", or the root\'s index.')
+        limits.NODES.check(len(nodes), file)
         self.root: int = root
         self.nodes: list[dict[str, Any]] = nodes
         key = "type" if self.is_ffi else "type_key"

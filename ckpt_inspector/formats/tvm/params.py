@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import IO, Any, Self
 
 from ...analysis.matching import fits
+from ...core import limits
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.conversion import Converter
 from ...core.errors import FixRefusedError, OptionError, TruncatedError, UnreadableError
@@ -15,7 +16,7 @@ from ...core.graph import Graph
 from ...core.shapes import Inference, InputShapes, Mismatch, format_shape
 from ...core.source import Cursor, Source
 from ...core.tensor import Tensor
-from ...core.text import counted, listed, suggestion
+from ...core.text import listed, suggestion
 from ...core.trial import Trial
 from ...wire.documents import encode
 from .blob import Blob, BlobTensor, blob_of, can_write, read_blob, tensor_of
@@ -129,6 +130,7 @@ def read_params(name: str, source: Source, era: Era | None) -> ParamsContents:
     if not MAGIC.startswith(head := source.head(len(MAGIC))):
         raise UnreadableError(source.name, f"it starts with {head!r}, so it holds no TVM parameters, despite its name.")
     _, reserved, count = cursor.unpack("<8sQQ")
+    limits.TENSORS.check(count, source.name)
     keys = [cursor.take(cursor.unpack("<Q")[0]).decode("utf-8", "surrogateescape") for _ in range(count)]
     blobs, damage = list[Blob](), list[UnreadableError]()
     try:
@@ -139,8 +141,7 @@ def read_params(name: str, source: Source, era: Era | None) -> ParamsContents:
             if blob.body.size < blob.nbytes:
                 raise TruncatedError.at(source.name, source.size, source.size + blob.nbytes - blob.body.size)
     except UnreadableError as error:
-        whole = sum(blob.body.size == blob.nbytes for blob in blobs)
-        damage.append(UnreadableError(error.file, f"{error.cause} Whole: {whole:,} of {counted(count, 'tensor')}."))
+        damage.append(error)
     era, is_guessed = (era, False) if era else _era_of(blobs)
     names = unique_names(keys)
     tensors = [tensor_of(name, blob, era) for name, blob in zip(names, blobs, strict=False)]

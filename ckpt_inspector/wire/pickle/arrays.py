@@ -57,7 +57,8 @@ def read_array(value: object, file: str) -> Npy | ObjectArray | None:
 
 def check_shape(shape: tuple[int, ...], dtype: np.dtype[Any], file: str) -> None:
     """Refuse a shape that NumPy could not make, even if it is empty."""
-    if len(shape) > limits.MAX_RANK or prod(filter(None, (*shape, dtype.itemsize))) > sys.maxsize:
+    limits.RANK.check(len(shape), file)
+    if prod(filter(None, (*shape, dtype.itemsize))) > sys.maxsize:
         raise UnreadableError(file, "it declares an array of an impossible shape, so it is damaged.")
 
 

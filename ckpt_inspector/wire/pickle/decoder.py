@@ -29,22 +29,20 @@ def read_pickle(source: Source, start: int = 0) -> Pickle:
     """Decode the one pickle that begins at `start`."""
     cursor = Cursor(source, start)
     machine = _Machine(cursor)
-    for _ in range(limits.MAX_PICKLE_OPERATIONS):
+    for _ in range(limits.PICKLE_OPERATIONS.value):
         offset = cursor.position
         try:
             name, argument = read_opcode(cursor)
             if name == "STOP":
                 value = machine.pop()
-                _height(value, 0, {})
+                _height(value, 0, {}, source.name)
                 return Pickle(
                     value, tuple(machine.globals), machine.protocol, cursor.position, tuple(machine.persistent)
                 )
             machine.step(name, argument)
         except ValueError as error:
             raise UnreadableError(source.name, f"its pickle cannot be read at byte {offset:,} ({error}).") from error
-    raise UnreadableError(
-        source.name, f"its pickle has over {limits.MAX_PICKLE_OPERATIONS:,} operations, too many to read."
-    )
+    raise limits.PICKLE_OPERATIONS.exceeded(source.name)
 
 
 class _Machine:
@@ -68,7 +66,7 @@ class _Machine:
                     raise ValueError("a memo index is out of range")
                 self._memo[argument] = self._top()
             case "MARK":
-                _require_depth(len(self._below))
+                limits.PICKLE_NESTING.check(len(self._below), self._cursor.source.name)
                 self._below.append(self._stack)
                 self._stack = []
             case "POP" if self._stack:
@@ -175,21 +173,16 @@ def _pairs(values: list[object]) -> list[tuple[object, object]]:
     return list(zip(values[::2], values[1::2], strict=True))
 
 
-def _require_depth(depth: int) -> None:
-    if depth > limits.MAX_PICKLE_NESTING:
-        raise ValueError(f"values are nested over {limits.MAX_PICKLE_NESTING} deep")
-
-
-def _height(value: object, depth: int, heights: dict[int, int]) -> int:
+def _height(value: object, depth: int, heights: dict[int, int], file: str) -> int:
     """Bounds the nesting, so that readers may recurse. A shared value is walked once, and a cycle adds nothing."""
     if id(value) not in heights:
-        _require_depth(depth)
+        limits.PICKLE_NESTING.check(depth, file)
         heights[id(value)] = height = 0
         for child in _children(value):
             if isinstance(child, _CONTAINERS):
-                height = max(height, 1 + _height(child, depth + 1, heights))
+                height = max(height, 1 + _height(child, depth + 1, heights, file))
         heights[id(value)] = height
-    _require_depth(depth + heights[id(value)])
+    limits.PICKLE_NESTING.check(depth + heights[id(value)], file)
     return heights[id(value)]
 
 

@@ -92,7 +92,7 @@ def decode_shape(codes: Sequence[int], meanings: Mapping[int, str], rank: int) -
 
 
 def _reshape_by_codes(call: Call, codes: Sequence[int], meanings: Mapping[int, str], reverse: bool = False) -> None:
-    if len(codes) > 3 * limits.MAX_RANK:
+    if len(codes) > 3 * limits.RANK.value:
         raise ShapeError("its shape setting is too long")
     data = shape_of(call)
     if data is None and any(meanings.get(code) == "rest" for code in codes):

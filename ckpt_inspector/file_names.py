@@ -1,7 +1,10 @@
-"""Going by names, where reading the start of every file would cost a request each."""
+"""What file names suggest, for where content cannot tell, or would cost a request for each file."""
 
 import re
 from collections.abc import Sequence
+
+ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+COMPRESSED = re.compile(r"(?<=.)(?<!\.tar)\.(gz|bz2|xz)$", re.IGNORECASE)
 
 FEW = 32  # so many files are all identified by their content, as on a disk
 
@@ -16,7 +19,7 @@ USUAL_NAMES = (
     *("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "model.onnx", "model.tar.gz"),
 )
 
-_LIKELY = re.compile(
+LIKELY = re.compile(
     r"(\.(params?|nd|states|index|meta|pb|pbtxt|ckpt|npz|safetensors|pth?|bin|onnx|h5|hdf5|keras|gguf)"
     r"|(symbol|index|cache|graph)\.json|^checkpoint)$",
     re.IGNORECASE,
@@ -43,4 +46,4 @@ def shortlist(names: Sequence[str]) -> list[str]:
         pattern = (base[: counter.start()], base[counter.end() :], suffix) if counter else (name,)
         series.setdefault(pattern, []).append((int(counter[1]) if counter else 0, name))
     latest = sorted(name for members in series.values() for _, name in sorted(members)[-_LATEST:])
-    return latest if len(latest) <= FEW else [name for name in latest if _LIKELY.search(name)]
+    return latest if len(latest) <= FEW else [name for name in latest if LIKELY.search(name)]

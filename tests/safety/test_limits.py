@@ -1,0 +1,134 @@
+import gzip
+import io
+import os
+import pickle
+import shutil
+import tarfile
+import zipfile
+
+import numpy as np
+import pytest
+
+import ckpt_inspector as ci
+from ckpt_inspector.core import limits
+from tests.safety.samples import complaints
+from tests.support import FIXTURES, copy_case, entry
+
+BOUNDED = {
+    "header_bytes": ("mxnet/gluon-export", "safetensors/safetensors_bf16", "tvm/relay-b64ndarrays", "tvm/tensor-cache"),
+    "graph_bytes": ("tensorflow/frozen_pb", "tensorflow/tf1_resource", "onnx/onnx_external_data"),
+    "nodes": (
+        "mxnet/gluon-export",
+        "tensorflow/frozen_pb",
+        "tvm/graph-executor",
+        "tvm/relay-b64ndarrays",
+        "onnx/onnx_external_data",
+    ),
+    "tensors": (
+        "mxnet/gluon-export",
+        "tensorflow/tf1_resource",
+        "tvm/graph-executor",
+        "gguf/gguf_mixed",
+        "torch/torch_zip_sparse",
+    ),
+    "rank": (
+        "mxnet/gluon-export",
+        "tensorflow/tf1_resource",
+        "tvm/graph-executor",
+        "gguf/gguf_mixed",
+        "torch/torch_zip_sparse",
+        "safetensors/safetensors_bf16",
+        "tensorflow/tl2_npz_dict",
+    ),
+    "nesting": ("keras/functional/model.keras",),
+    "pickle_operations": ("torch/torch_zip_sparse", "tensorflow/tl_npz_py3", "mxnet/states-trainer-adam"),
+    "pickle_nesting": ("torch/torch_zip_sparse",),
+    "pickle_paths": ("torch/torch_zip_sparse",),
+    "archive_members": ("mxnet/module-sagemaker-tar",),
+}
+
+
+@pytest.fixture(autouse=True)
+def usual_limits():
+    before = ci.set_limits()
+    yield
+    ci.set_limits(**before)
+    for limit in limits.ALL.values():
+        del os.environ[limit.variable]
+
+
+@pytest.mark.parametrize(("name", "case"), [(name, case) for name, cases in BOUNDED.items() for case in cases])
+def test_the_refusal_tells_how_to_raise_the_limit_and_that_works(name, case):
+    path = FIXTURES / case if "." in case else entry(case)
+    sound, before = complaints(path), ci.set_limits(**{name: 1})
+    assert f"ci.set_limits({name}=N)" in complaints(path)
+    ci.set_limits(**before)
+    assert complaints(path) == sound
+
+
+def test_every_limit_is_tested():
+    assert {*BOUNDED, "decompression_ratio"} == set(limits.ALL)
+
+
+@pytest.mark.parametrize("name", ["model.params.gz", "model.tar.gz", "model.zip", "model.npz"])
+def test_a_bomb_is_refused_before_it_is_unpacked(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "_FREE_UNPACKED_BYTES", 1 << 16)
+    ci.load({"zeros": np.zeros(1 << 21)}).export(plain := tmp_path / "plain" / "model.params")
+    if name == "model.npz":
+        np.savez_compressed(tmp_path / name, zeros=np.zeros(1 << 21))
+    elif name == "model.params.gz":
+        (tmp_path / name).write_bytes(gzip.compress(plain.read_bytes()))
+    else:
+        shutil.make_archive(tmp_path / "model", "zip" if name == "model.zip" else "gztar", plain.parent)
+    assert "ci.set_limits(decompression_ratio=N)" in complaints(tmp_path / name)
+    ci.set_limits(decompression_ratio=5000)
+    assert ci.load(tmp_path / name).stats().zeros.sum() == 1 << 21
+
+
+def test_the_environment_sets_a_limit_and_workers_inherit_it(tmp_path):
+    copy_case("torch/torch_zip_sparse", tmp_path)
+    ci.set_limits(tensors=1)
+    assert "CKPT_INSPECTOR_MAX_TENSORS=N" in ci.scan(tmp_path, workers=1).error[0]
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"), [({"tensor": 5}, "Did you mean"), ({"rank": 65}, "up to 64"), ({"nodes": "1"}, "whole")]
+)
+def test_a_wrong_limit_changes_nothing(values, cause):
+    before = ci.set_limits()
+    with pytest.raises(ci.CheckpointError, match=cause):
+        ci.set_limits(tensors=7, **values)
+    assert ci.set_limits() == before
+
+
+def test_deep_nesting_is_refused(tmp_path):
+    (tmp_path / "deep-symbol.json").write_text('{"arg_nodes": ' + "[" * 200_000)
+    assert "deep-symbol.json" in complaints(tmp_path / "deep-symbol.json")
+    with zipfile.ZipFile(tmp_path / "deep.pt", "w") as out:
+        out.writestr("a/data.pkl", pickle.PROTO + b"\2)" + pickle.TUPLE1 * 100_000 + pickle.STOP)
+    assert "pickle_nesting" in complaints(tmp_path / "deep.pt")
+
+
+@pytest.mark.parametrize("outside", ["../secret", "/secret", "a/../../secret", "..\\secret", "C:secret"])
+@pytest.mark.parametrize(
+    "case",
+    ["safetensors/safetensors_sharded", "tvm/tensor-cache"],
+)
+def test_an_index_cannot_lead_outside(case, outside, tmp_path):
+    folder = copy_case(case, tmp_path)
+    index = ci.load(folder).files[0]
+    shard = sorted(file for file in ci.load(folder).files if file.suffix != ".json")[0]
+    shard.rename(tmp_path / "secret")
+    index.write_text(index.read_text().replace(shard.name, outside.replace("\\", "\\\\")))
+    assert "outside its folder" in complaints(index)
+
+
+def test_a_link_in_an_archive_cannot_lead_outside(tmp_path):
+    folder = copy_case("mxnet/gluon-export", tmp_path)
+    graph, weights = ci.load(folder).files
+    with tarfile.open(tmp_path / "model.tar", "w") as tar:
+        tar.add(graph, graph.name)
+        link = tarfile.TarInfo(weights.name)
+        link.type, link.linkname = tarfile.SYMTYPE, str(weights)
+        tar.addfile(link, io.BytesIO())
+    assert not ci.load(tmp_path / "model.tar").table().stored.any()
