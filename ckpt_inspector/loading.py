@@ -8,6 +8,8 @@ from typing import Any
 from .core import limits
 from .core.contents import Contents
 from .core.errors import OptionError, UnreadableError
+from .core.folder import Folder
+from .core.listing import Listing
 from .core.options import checked_options
 from .locating import candidates, locate, near
 from .origin import Origin
@@ -60,7 +62,21 @@ def _read(origin: Origin) -> Contents[Any]:
     except RecursionError:
         raise UnreadableError(origin.path, "it is nested more deeply than Python can follow.") from None
     limits.TENSORS.check(len(contents.tensors), origin.path)
+    # Bytes can stand for many more without compression: a constant that repeats, a view with a stride of zero.
+    tensors = contents.tensors
+    declared = sum(
+        filter(None, tensors.columns.nbytes if isinstance(tensors, Listing) else (t.nbytes for t in tensors))
+    )
+    if declared > limits.FREE_UNPACKED_BYTES:
+        limits.check_unpacking(sum(_size(origin.folder, name) for name in contents.members), declared, origin.path)
     return contents
+
+
+def _size(folder: Folder, name: str) -> int:
+    try:
+        return folder.open(name).size
+    except UnreadableError:
+        return 0
 
 
 def steps(origin: Origin) -> dict[str, str]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from .errors import LimitError, OptionError
 from .text import suggestion
 
-_FREE_UNPACKED_BYTES = 256 << 20  # a small file of zeros packs as well as a bomb does, and harms nobody
+FREE_UNPACKED_BYTES = 256 << 20  # a small file of zeros packs as well as a bomb does, and harms nobody
 
 
 @dataclass
@@ -39,11 +39,11 @@ class Limit:
         if count > self.value:
             raise self.exceeded(file)
 
-    def exceeded(self, file: str) -> LimitError:
+    def exceeded(self, file: str, lead: str = "") -> LimitError:
         return LimitError(
             file,
-            f"it is over the limit of {self.value:,} {self.unit}, so it is damaged, hostile or very unusual. If you "
-            f"trust it, raise the limit: ci.set_limits({self.name}=N), or {self.variable}=N in the environment.",
+            f"{lead}it is over the limit of {self.value:,} {self.unit}, so it is damaged, hostile or very unusual. "
+            f"If you trust it, raise the limit: ci.set_limits({self.name}=N), or {self.variable}=N in the environment.",
         )
 
 
@@ -58,14 +58,15 @@ PICKLE_NESTING = Limit("pickle_nesting", 200, "levels of nesting", "One pickle; 
 PICKLE_PATHS = Limit("pickle_paths", 5_000_000, "paths", "The ways through a pickle's containers, which may be shared")
 ARCHIVE_MEMBERS = Limit("archive_members", 100_000, "members", "A tar or zip around a checkpoint")
 DECOMPRESSION_RATIO = Limit(
-    "decompression_ratio", 200, "unpacked bytes for each stored one", "Compressed data, beyond its first 256 MiB"
+    "decompression_ratio", 200, "unpacked bytes for each stored one", "Compressed or repeated data, beyond 256 MiB"
 )
+HDF5_SECONDS = Limit("hdf5_seconds", 4, "seconds a step", "The HDF5 library, on one group or 16 MiB of values")
 
 ALL = {limit.name: limit for limit in list(globals().values()) if isinstance(limit, Limit)}
 
 
 def check_unpacking(packed: int, unpacked: int, file: str) -> None:
-    DECOMPRESSION_RATIO.check((unpacked - _FREE_UNPACKED_BYTES) // max(packed, 1), file)
+    DECOMPRESSION_RATIO.check((unpacked - FREE_UNPACKED_BYTES) // max(packed, 1), file)
 
 
 def set_limits(**values: int) -> dict[str, int]:

@@ -40,7 +40,8 @@ class Schema:
         for skip_unknown in (False, True):
             try:
                 return text_format.Parse(text, self[name](), allow_unknown_field=skip_unknown), not skip_unknown
-            except (text_format.Error, ValueError, RecursionError) as error:
+            # SystemError is the runtime's answer to a word that is not UTF-8.
+            except (text_format.Error, ValueError, RecursionError, SystemError) as error:
                 fault = str(error)[:200]
         raise UnreadableError(file, f"its text is cut short or damaged ({fault}). Copy or download it again.")
 

@@ -8,7 +8,8 @@ def exercise(path):
     try:
         checkpoint = ci.load(path)
     except ci.CheckpointError as error:
-        return _require_no_memory_error(error)
+        _require_no_memory_error(error)
+        return "refused"
     target = next((f"{f.name}-{f.versions[-1]}" for f in checkpoint.frameworks if f.versions), None)
     target = "mxnet-1.9+gluon+np" if checkpoint.format == "mxnet" else target
     for step in (
@@ -22,7 +23,7 @@ def exercise(path):
             step()
         except ci.CheckpointError as error:
             _require_no_memory_error(error)
-    return None
+    return "opened"
 
 
 def _require_no_memory_error(error):

@@ -75,7 +75,7 @@ class Harness:
 
     def __call__(self, data):
         if not data:
-            return
+            return "refused"
         (seed, file), data = self._places[data[0] % len(self._places)], data[1:]
         file.write_bytes(data)
         if seed.suffix == ".pt" and zipfile.is_zipfile(seed) and not data.startswith(b"PK"):
@@ -85,5 +85,6 @@ class Harness:
         if self._is_recipe_too and data.startswith(b"{"):
             with suppress(ci.CheckpointError):
                 ci.load(seed).apply(ci.Recipe.load(file))
-        else:
-            exercise(file)
+                return "opened"
+            return "refused"
+        return exercise(file)

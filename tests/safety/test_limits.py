@@ -2,6 +2,7 @@ import gzip
 import io
 import os
 import pickle
+import re
 import shutil
 import tarfile
 import zipfile
@@ -67,12 +68,12 @@ def test_the_refusal_tells_how_to_raise_the_limit_and_that_works(name, case):
 
 
 def test_every_limit_is_tested():
-    assert {*BOUNDED, "decompression_ratio"} == set(limits.ALL)
+    assert {*BOUNDED, "decompression_ratio", "hdf5_seconds"} == set(limits.ALL)
 
 
 @pytest.mark.parametrize("name", ["model.params.gz", "model.tar.gz", "model.zip", "model.npz"])
 def test_a_bomb_is_refused_before_it_is_unpacked(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "_FREE_UNPACKED_BYTES", 1 << 16)
+    monkeypatch.setattr(limits, "FREE_UNPACKED_BYTES", 1 << 16)
     ci.load({"zeros": np.zeros(1 << 21)}).export(plain := tmp_path / "plain" / "model.params")
     if name == "model.npz":
         np.savez_compressed(tmp_path / name, zeros=np.zeros(1 << 21))
@@ -83,6 +84,24 @@ def test_a_bomb_is_refused_before_it_is_unpacked(name, tmp_path, monkeypatch):
     assert "ci.set_limits(decompression_ratio=N)" in complaints(tmp_path / name)
     ci.set_limits(decompression_ratio=5000)
     assert ci.load(tmp_path / name).stats().zeros.sum() == 1 << 21
+
+
+def test_a_constant_that_repeats_without_end_is_a_bomb_too(tmp_path):
+    tensor = "dtype: DT_FLOAT tensor_shape { dim { size: 1000000000000 } } float_val: 1"
+    (tmp_path / "g.pbtxt").write_text(
+        f'node {{ name: "c" op: "Const" attr {{ key: "value" value {{ tensor {{ {tensor} }} }} }} }}'
+    )
+    assert "ci.set_limits(decompression_ratio=N)" in complaints(tmp_path / "g.pbtxt")
+
+
+def test_a_file_on_which_the_hdf5_library_hangs_is_refused_and_the_next_is_read(tmp_path):
+    data = (FIXTURES / "keras/functional/model.h5").read_bytes()
+    objects = data.index(b"GCOL") + 16  # of the global heap, in which the library steps by each object's size
+    (tmp_path / "model.h5").write_bytes(data[:objects] + bytes(16) + data[objects + 16 :])
+    ci.set_limits(hdf5_seconds=1)
+    assert re.search("hdf5_seconds=N|is damaged", complaints(tmp_path / "model.h5"))  # as the library's version has it
+    ci.set_limits(hdf5_seconds=60)
+    assert len(ci.load(FIXTURES / "keras/functional/model.h5").stats())
 
 
 def test_the_environment_sets_a_limit_and_workers_inherit_it(tmp_path):

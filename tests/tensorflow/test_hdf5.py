@@ -89,7 +89,7 @@ def test_dropping_a_weight_warns_that_positions_shift(path, tmp_path):
     ],
 )
 def test_any_storage_is_read_and_written_in_pieces(path, tmp_path, monkeypatch, array, options):
-    monkeypatch.setattr(wire, "CHUNK_BYTES", 2)
+    monkeypatch.setattr(wire.child, "_BLOCK_BYTES", 32)
     with h5py.File(path, "a") as file:
         file.create_dataset("extra", data=array, **options)
     ckpt = ci.load(path)

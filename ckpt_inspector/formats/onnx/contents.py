@@ -1,6 +1,6 @@
 """An ONNX model, whose tensors are its top-level initializers."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -149,6 +149,12 @@ def _read_model(source: Source, damage: list[UnreadableError]) -> Message:
     raise error
 
 
+def _names(graph: Message) -> Iterator[object]:
+    yield from (value.name for value in (*graph.initializer, *graph.input, *graph.output))
+    for node in graph.node:
+        yield from (node.name, node.op_type, node.domain, *node.input, *node.output)
+
+
 def _end(place: Mapping[str, str]) -> int | None:
     with suppress(ValueError, KeyError):
         return int(place.get("offset", 0)) + int(place["length"])
@@ -160,6 +166,8 @@ def read(folder: Folder, entry: str) -> OnnxContents:
     model = _read_model(source, attempt.damage)
     is_cut = bool(attempt.damage)
     limits.NODES.check(len(model.graph.node), source.name)
+    if not all(isinstance(name, str) for graph in graphs(model.graph) for name in _names(graph)):
+        raise UnreadableError(source.name, "a name in its graph is not UTF-8, so the file is damaged.")
 
     def open_data(location: str) -> Source:
         if not stays_inside(location):
@@ -178,7 +186,7 @@ def read(folder: Folder, entry: str) -> OnnxContents:
     tensors = [
         attempt(partial(read_tensor, name, files=files, file=source.name), proto)
         or Tensor(name=name, shape=tuple(proto.dims), dtype=None)
-        for name, proto in zip(unique_names(str(proto.name) for proto in protos), protos, strict=True)
+        for name, proto in zip(unique_names(proto.name for proto in protos), protos, strict=True)
     ]
     return OnnxContents(
         name=entry,

@@ -1,11 +1,14 @@
 """The values of a TensorProto: inline, or in a file beside the model."""
 
+import os
+import re
 from collections.abc import Iterator, Mapping
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from ...core import limits
 from ...core.computed import as_bytes
 from ...core.dtypes import is_float, is_numeric, itemsize
 from ...core.errors import FixRefusedError, UnreadableError
@@ -17,20 +20,8 @@ from ...wire.protobuf import Message
 
 # By TensorProto.DataType, from 1.
 DTYPES = (
-    *(
-        "float32",
-        "uint8",
-        "int8",
-        "uint16",
-        "int16",
-        "int32",
-        "int64",
-        "string",
-        "bool",
-        "float16",
-        "float64",
-        "uint32",
-    ),
+    *("float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16", "float64"),
+    "uint32",
     *("uint64", "complex64", "complex128", "bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2"),
     *("float8_e5m2fnuz", "uint4", "int4", "float4_e2m1fn", "float8_e8m0fnu"),
 )
@@ -61,14 +52,17 @@ def all_tensors(model: Message) -> Iterator[Message]:
 
 
 def external(proto: Message) -> dict[str, str] | None:
-    return {entry.key: entry.value for entry in proto.external_data} if proto.data_location == _EXTERNAL else None
+    if proto.data_location != _EXTERNAL:
+        return None
+    return {entry.key: os.fsdecode(entry.value) for entry in proto.external_data}  # bytes, where it is not UTF-8
 
 
 def read_tensor(name: str, proto: Message, files: Mapping[str, Source], file: str) -> Tensor:
     """Raises if its external data is too short."""
     shape = tuple(proto.dims)
     dtype = DTYPES[proto.data_type - 1] if 0 < proto.data_type <= len(DTYPES) else f"type {proto.data_type}"
-    if min(shape, default=0) < 0:
+    limits.RANK.check(len(shape), file)
+    if min(shape, default=0) < 0 or prod(filter(None, shape)) >= 1 << 59:
         raise UnreadableError(file, f"{name} claims the shape {shape}, so the file is damaged.")
     role = role_by_name(name) if is_float(dtype) and shape else "constant"
     return Tensor(
@@ -85,12 +79,14 @@ def _data(name: str, proto: Message, count: int, dtype: str, files: Mapping[str,
     if (place := external(proto)) is not None:
         if (source := files.get(place.get("location", ""))) is None:
             return None
-        if not place.get("offset", "0").isdecimal():
+        if not re.fullmatch(r"[0-9]{1,19}", place.get("offset", "0")):
             raise UnreadableError(file, f"the offset of {name} is no number, so the file is damaged.")
         offset = int(place.get("offset", "0"))
         raw = source.slice(offset, max(source.size - offset, 0) if size is None else size)
     elif proto.HasField("raw_data") or size is None:
         raw = Deferred(file, len(proto.raw_data), lambda: MemorySource(file, proto.raw_data))
+    elif count > 2 * proto.ByteSize():  # even packed, two elements take a byte
+        raise UnreadableError(file, f"{name} holds fewer values than its shape needs, so the file is damaged.")
     else:
         return Deferred(file, count * itemsize(dtype), lambda: _decoded(name, proto, file))
     if size is None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...core.damage import Attempts
+from ...core.errors import UnreadableError
 from ...core.folder import Folder
 from ...core.source import Source
 from ...wire.impostors import genuine
@@ -48,6 +49,9 @@ def read(folder: Folder, entry: str) -> TFContents:
         here = os.path.normpath(folder.path(prefix)) == os.path.normpath(os.path.join(folder.path(), path))  # noqa: PTH118
         return replace(state, present=tuple(siblings.prefixes), leads_there=here and prefix in siblings.prefixes)
 
+    if not (group.graph or group.store):
+        cause = "its content does not fit its name, and it has no companions. Give it back its original name."
+        raise UnreadableError(folder.path(entry), cause)
     graph = attempt(read_graph, group.graph)
     stored = attempt(read_store, group.store)
     state = attempt(read_run, group.state)

@@ -1,0 +1,56 @@
+"""Inputs that once broke a parser, and that the harnesses work. The long runs are in docs/safety.md."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ckpt_inspector as ci
+from tests.fuzzing.parsers import PARSERS, Harness, seeds
+from tests.support import FIXTURES, ROOT
+
+FOUND = sorted(Path(__file__).with_name("found").glob("*/*"))
+
+
+@pytest.mark.parametrize("file", FOUND, ids=lambda file: f"{file.parent.name}/{file.name}")
+def test_what_fuzzing_found(file, tmp_path):
+    assert Harness(file.parent.name, tmp_path)(file.read_bytes()) in ("refused", "opened")
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+def test_each_harness_reaches_its_parser(parser, tmp_path):
+    harness = Harness(parser, tmp_path)
+    assert harness(next(harness.inputs())) == "opened"
+    assert len(seeds(parser)) < 256
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork and a cap on memory")
+def test_a_short_mutation_run():
+    command = [sys.executable, "-m", "tests.fuzzing.mutation", FIXTURES, "--count", "250"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, " 0 faults" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork and a cap on memory")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize(
+    ("work", "fault"),
+    [
+        (lambda: 1 / 0, "ZeroDivisionError"),
+        (lambda: bytes(2 << 30), "MemoryError"),
+        (lambda: os.kill(os.getpid(), signal.SIGKILL), "SIGKILL"),
+    ],
+)
+def test_the_mutation_run_sees_faults(work, fault):
+    from tests.fuzzing.mutation import capped
+
+    assert fault in capped(work)
+
+
+def test_a_name_that_is_not_utf8_stays_in_every_table():
+    checkpoint = ci.load({"a\udcc3": [1.0]})
+    for table in (checkpoint.table(), checkpoint.stats(), ci.diff(checkpoint, checkpoint)):
+        assert list(table["name"]) == ["a\udcc3"]
