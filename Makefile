@@ -9,7 +9,7 @@ help:
 	@echo "make test       run the tests that need no browser and no framework"
 	@echo "make dev        install the development tools into .venv"
 	@echo "make lint       run ruff and mypy"
-	@echo "make reference  regenerate the docs' tables of findings, fixes and operators"
+	@echo "make reference  regenerate the docs' tables of findings, fixes, limits and operators"
 
 # The environment leads PATH so that the kernel, started as `python`, is its own. Jupyter refuses root unless told.
 tour: .venv/has-lab

@@ -87,16 +87,18 @@ def _refuse_to_clobber(
 
 
 def _move(stage: Path, folder: Path, names: Sequence[str], backups: Path) -> None:
-    """Move files one by one; if any move fails, put everything back."""
+    """Move files one by one; if any move fails, put everything back.
+
+    The first file opens the others, so it leaves first and comes last: even a kill mixes no old files with new.
+    """
+    steps = [(folder / name, backups / name) for name in names if os.path.lexists(folder / name)]
+    steps += [(stage / name, folder / name) for name in reversed(names)]
     moves: list[tuple[Path, Path]] = []
     try:
-        for name in names:
-            destination = folder / name
-            steps = [(destination, backups / name)] if destination.exists() or destination.is_symlink() else []
-            for old, new in [*steps, (stage / name, destination)]:
-                new.parent.mkdir(parents=True, exist_ok=True)
-                moves.append((old, new))
-                old.rename(new)
+        for old, new in steps:
+            new.parent.mkdir(parents=True, exist_ok=True)
+            moves.append((old, new))
+            old.rename(new)
     except BaseException:
         for old, new in reversed(moves):
             if not old.exists():

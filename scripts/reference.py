@@ -1,4 +1,4 @@
-"""Write docs/findings-and-fixes.md from the registry of checks and fixes: `make reference`."""
+"""Write docs/findings-and-fixes.md from the registry of checks and fixes, and the table of limits: `make reference`."""
 
 import json
 import re
@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ckpt_inspector import rules
+from ckpt_inspector.core import limits
 from ckpt_inspector.core.options import Option
 from ckpt_inspector.core.rules import Check, Remedy
 from ckpt_inspector.formats import FORMATS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "findings-and-fixes.md"
+SAFETY_PAGE = PAGE.with_name("safety.md")
 
 INTRODUCTION = """\
 # Findings and fixes
@@ -47,6 +49,13 @@ def page() -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def safety_page() -> str:
+    """The page as it is, with the rows of its table of limits made anew."""
+    rows = "".join(f"| `{x.name}` | {x.default:,} {x.unit} | {x.scope} |\n" for x in limits.ALL.values())
+    table = r"(\| Limit \| Default .*\n.*\n)(?:\|.*\n)*"
+    return re.sub(table, lambda found: found[1] + rows, SAFETY_PAGE.read_text(encoding="utf-8"))
+
+
 def _check(check: Check[Any]) -> Iterator[str]:
     yield f"### `{check.code}`"
     yield _prose(check.explanation) + (" Checked only with `values=True`." if check.reads_values else "")
@@ -77,3 +86,4 @@ def _prose(text: str) -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(page(), encoding="utf-8")
+    SAFETY_PAGE.write_text(safety_page(), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Bounds, well above real use, on what a file may make us do. docs/safety.md is generated from them."""
+"""Bounds, well above real use, on what a file may make us do. The table in docs/safety.md is made from them."""
 
 import os
 from dataclasses import dataclass

@@ -1,9 +1,16 @@
 import json
+import os
+import re
 import shutil
+import signal
+import socket
+import subprocess
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
 import ckpt_inspector as ci
+from tests.scanning.trees import wait_until
 from tests.support import ROOT
 
 NOTEBOOKS = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
@@ -44,3 +51,27 @@ def test_binder_opens_a_notebook_that_exists():
     data = json.loads((ROOT / "binder" / "workspace.json").read_text(encoding="utf-8"))["data"]
     current = data["layout-restorer:data"]["main"]["current"]
     assert (ROOT / data[current]["data"]["path"]).is_file()
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.mark.notebooks
+def test_make_tour_serves_the_tour(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = f"LAB_ARGS=--no-browser --ip=127.0.0.1 --port={port} --IdentityProvider.token=made-up"
+    environment = os.environ | {"JUPYTER_RUNTIME_DIR": str(tmp_path)}
+    with subprocess.Popen(
+        ["make", "tour", options], cwd=ROOT, env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as lab:
+        try:
+            found = (re.search(r"(http://127.0.0.1:\d+)/lab/tree/notebooks/tour.ipynb", line) for line in lab.stderr)
+            url = f"{next(filter(None, found))[1]}/api/contents/notebooks/tour.ipynb?token=made-up"
+            wait_until(lambda: is_listening(port))
+            with build_opener(ProxyHandler({})).open(url, timeout=120) as answer:
+                assert json.load(answer)["content"]["cells"]
+        finally:
+            os.killpg(lab.pid, signal.SIGKILL)

@@ -5,6 +5,7 @@ from tests.support import entry
 
 def test_the_page_is_current():
     assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "run: make reference"
+    assert reference.SAFETY_PAGE.read_text(encoding="utf-8") == reference.safety_page(), "run: make reference"
 
 
 def test_the_page_lists_what_a_checkpoint_offers():

@@ -1,0 +1,83 @@
+"""Every example in the manual runs, a page at a time, and every link leads somewhere."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ckpt_inspector as ci
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEED_SERVERS = ("remote.md", "scan.md")
+# .ci/run runs `make test`, test_notebooks.py `make tour`, and test_packaging.py the install.
+SET_UP = re.compile(r"make (tour|test)\b|pip install \. ")
+AS_A_CELL = "import sys, IPython; IPython.InteractiveShell.instance().run_cell(sys.argv[1]).raise_error()"
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def run(command, folder, statuses):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "IPYTHONDIR": str(folder / ".ipython")}
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
+    assert done.returncode in statuses and "Traceback" not in done.stdout + done.stderr, (
+        command,
+        done.stdout,
+        done.stderr,
+    )
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(p, id=p.name, marks=[pytest.mark.server] * (p.name in NEED_SERVERS))
+        for p in PAGES
+        if {kind for kind, _ in blocks(p)} - {"text"}
+    ],
+)
+def test_the_examples_run(page, tmp_path, request, monkeypatch):
+    if page.name == "remote.md":
+        bucket = request.getfixturevalue("bucket")
+        bucket.fs.mkdir("models")
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", bucket.options["key"])
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", bucket.options["secret"])
+    examples = {kind: "".join(text for each, text in blocks(page) if each == kind) for kind, _ in blocks(page)}
+    assert examples.keys() <= {"python", "sh", "json"}
+    for kind, text in sorted(examples.items()):
+        shutil.copytree(ROOT / "notebooks" / "samples", (folder := tmp_path / kind) / "notebooks" / "samples")
+        (file := folder / "example.ipy").write_text(text, encoding="utf-8")
+        if kind == "python":
+            shown = "\nassert getattr(_, 'checkpoint', True)" * ("%ckpt" in text)
+            file.write_text(re.sub(r"^%ckpt", "_ = %ckpt", text, flags=re.MULTILINE) + shown, encoding="utf-8")
+            run([sys.executable, "-c", AS_A_CELL, file.read_text(encoding="utf-8")], folder, [0])
+        elif kind == "json":
+            assert ci.load(folder / "notebooks/samples/face").apply(ci.Recipe.load(file)).history
+        else:
+            for line in (line for line in text.splitlines() if not SET_UP.match(line)):
+                run(["bash", "-c", line], folder, [0, 1])  # 1 is for findings
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {"", *(re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles)}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        file = page.parent / target if target else page
+        assert file.exists() and (not anchor or anchor in anchors(file)), (target, anchor)
+
+
+def test_the_readme_lists_every_page():
+    listed = "".join(page.read_text(encoding="utf-8") for page in (PAGES[0], ROOT / "docs" / "onnx.md"))
+    assert [page.name for page in PAGES[1:] if page.name not in listed] == []
