@@ -2,14 +2,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help tour test dev lint reference
+.PHONY: help tour test test-lowest dev lint reference
 
 help:
-	@echo "make tour       open the tour in JupyterLab (LAB_ARGS= passes options to it)"
-	@echo "make test       run the tests that need no browser and no framework"
-	@echo "make dev        install the development tools into .venv"
-	@echo "make lint       run ruff and mypy"
-	@echo "make reference  regenerate the docs' tables of findings, fixes, limits and operators"
+	@echo "make tour         open the tour in JupyterLab (LAB_ARGS= passes options to it)"
+	@echo "make test         run the tests that need no browser and no framework"
+	@echo "make test-lowest  the same, on the lowest versions that pyproject.toml allows"
+	@echo "make dev          install the development tools into .venv"
+	@echo "make lint         run ruff and mypy"
+	@echo "make reference    regenerate the docs' tables of findings, fixes, limits and operators"
 
 # The environment leads PATH so that the kernel, started as `python`, is its own. Jupyter refuses root unless told.
 tour: .venv/has-lab
@@ -18,6 +19,12 @@ tour: .venv/has-lab
 
 test: .venv/has-test
 	$(BIN)/python -m pytest
+
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/constraints.txt
+	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/constraints.txt --editable ".[test]"
+	.venv-lowest/bin/python -m pytest
 
 dev: .venv/has-dev
 
