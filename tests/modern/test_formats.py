@@ -79,8 +79,8 @@ def test_keras_layers_have_their_edges_and_weights(name, tmp_path):
 
 
 def test_block_sizes_are_those_of_the_gguf_package():
-    for code, (name, *sizes) in TYPES.items():
-        kind = gguf.GGMLQuantizationType(code)
+    for kind in (kind for kind in gguf.GGMLQuantizationType if kind.value in TYPES):  # an old package knows fewer
+        name, *sizes = TYPES[kind.value]
         assert tuple(sizes) == gguf.GGML_QUANT_SIZES[kind] and (sizes[0] == 1 or name == kind.name.lower())
 
 

@@ -93,9 +93,14 @@ def test_an_old_saver_is_extended_with_its_own_ops():
 
 def test_an_old_saver_is_upgraded_to_read_bundles():
     def const(name, text):
-        return {"name": name, "op": "Const", "attr": {"value": {"tensor": {"string_val": [text]}}}}
+        return {"name": name, "op": "Const", "attr": {"value": PROTO["AttrValue"](tensor={"string_val": [text]})}}
 
-    reader = {"name": "r", "op": "RestoreSlice", "input": ["file", "key", "slice"], "attr": {"dt": {"type": 1}}}
+    reader = {
+        "name": "r",
+        "op": "RestoreSlice",
+        "input": ["file", "key", "slice"],
+        "attr": {"dt": PROTO["AttrValue"](type=1)},
+    }
     nodes = [const("file", b"model"), const("key", b"w"), const("slice", b"4 0,2"), reader]
     meta = PROTO["MetaGraphDef"](graph_def={"node": nodes})
     saver.upgrade(meta)
