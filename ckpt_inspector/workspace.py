@@ -22,6 +22,7 @@ from .core.tensor import PartialShape
 from .core.text import printable, suggestion
 from .diagnosis import parse_target
 from .recipe import Recipe
+from .remote.url import is_url
 from .worker import Worker
 
 
@@ -204,7 +205,8 @@ class Workspace:
         entered, selected = ({}, ()) if is_new else (self._entered, self.selection.names)
         self._assess(checkpoint=checkpoint, inputs=_inputs_of(checkpoint, entered))
         self._entered, self._past, self._future = entered, past, future
-        self._wants_values |= is_new
+        if is_new:  # looking at a remote checkpoint should not download it
+            self._wants_values = not is_url(checkpoint.path)
         self._holders = None
         self.selection = self._selection_of(selected)  # names outlive an edit, and node positions do not
         self._announce("checkpoint", "findings", "shapes", "selection")

@@ -3,6 +3,7 @@
 import ipywidgets as w
 
 from ..core.text import format_bytes
+from ..remote.url import is_url
 from ..workspace import Workspace
 from . import markup
 from .controls import prose, row, set_visible, styled
@@ -34,6 +35,9 @@ class CheckingPane(Pane):
         self._bar.value = min(1, task.done / max(1, task.total)) if task else 0
         if stage == "structure":
             label = "Checking the headers and the graph…"
+        elif stage == "stopped" and not assessment.failure and is_url(self.workspace.current.path):
+            label = "Not all values have been checked, since that downloads them."
+            self._switch.description = "Download and check"
         elif stage == "stopped":
             label = "The checks failed." if assessment.failure else "Cancelled: not all values have been checked."
         elif task:

@@ -1,0 +1,29 @@
+"""A checkpoint on a web server is opened by its URL, and downloaded only when that is asked for."""
+
+import pytest
+
+from tests.remote.stores import write_weights
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_url_with_a_password(notebook, web):
+    from playwright.sync_api import expect
+
+    write_weights(file := web.root / "model.safetensors", tensors=4, mebibytes=6)
+    web.admits = lambda request: bool(request.headers["Authorization"])
+    out = notebook("%load_ext ckpt_inspector", "%ckpt").output
+    box = out.get_by_placeholder("or a URL")
+    box.fill(f"{web.url.replace('//', '//me:made-up@')}/{file.name}")
+    out.get_by_role("button", name="Open", exact=True).click()
+    expect(out.get_by_role("grid")).to_contain_text("layer3.weight")
+    expect(box).to_have_value(f"{web.url}/{file.name}")
+    expect(out.locator(".ckpt-summary")).to_contain_text("values not checked")
+    assert web.sent < file.stat().st_size / 100
+
+    out.get_by_role("button", name="Download and check").click()
+    expect(out.locator(".ckpt-summary")).to_contain_text("no errors")
+    out.get_by_role("tab", name="Export").click()
+    out.get_by_role("button", name="Export to folder").click()
+    expect(out.get_by_text("fixed/model.safetensors")).to_be_visible()
+    assert (notebook.folder / "fixed" / file.name).read_bytes() == file.read_bytes()
