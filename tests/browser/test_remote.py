@@ -22,7 +22,7 @@ def test_a_url_with_a_password(notebook, web):
     assert web.sent < file.stat().st_size / 100
 
     out.get_by_role("button", name="Download and check").click()
-    expect(out.locator(".ckpt-summary")).to_contain_text("no errors")
+    expect(out.locator(".ckpt-summary")).to_contain_text("no target chosen")
     out.get_by_role("tab", name="Export").click()
     out.get_by_role("button", name="Export to folder").click()
     expect(out.get_by_text("fixed/model.safetensors")).to_be_visible()

@@ -110,6 +110,14 @@ def test_a_cut_is_measured_and_the_whole_tensors_are_salvaged(kind, tmp_path):
     assert [data for _, _, data in values_of(ci.load(out)).values()] == [arrays[f"w{n}"].tobytes() for n in range(3)]
 
 
+@pytest.mark.parametrize("version", ["earliest", "latest"])
+def test_each_hdf5_superblock_tells_how_much_is_missing(version, tmp_path):
+    with h5py.File(file := tmp_path / "model.h5", "w", libver=version) as out:
+        out.update(noise())
+    os.truncate(file, file.stat().st_size - 1234)
+    assert "at least 1,234 more" in complaints(file)
+
+
 @pytest.mark.parametrize("case", KINDS)
 def test_whatever_is_called_whole_has_its_values(case, tmp_path):
     path, clean = copy_of(case, tmp_path)

@@ -175,7 +175,7 @@ def read(folder: Folder, entry: str) -> OnnxContents:
                 source.name, f"its external data {location!r} lies outside its folder, and is not read."
             )
         data = genuine(folder.open(location))
-        if data.size not in ends and (error := swelling(data)):
+        if not {data.size, None} & ends and (error := swelling(data)):
             raise error
         return data
 
