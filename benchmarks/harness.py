@@ -84,7 +84,8 @@ def no_longer(label: str, ours: Measurement, peer: Measurement, *, times: float)
 
 def figures(measured: Measurement, ratio: float | None = None) -> str:
     compared = "" if ratio is None else f" ({ratio:,.2f}x)"
-    return f"{measured.seconds * 1000:,.1f} ms{compared}, {measured.peak_mib:,.0f} MiB"
+    memory = f", {measured.peak_mib:,.0f} MiB" if measured.peak_mib else ""  # work in a browser has no such figure
+    return f"{measured.seconds * 1000:,.1f} ms{compared}{memory}"
 
 
 def smaller(label: str, ours: Measurement, peer: Measurement, *, mib: float) -> Row:
