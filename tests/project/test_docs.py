@@ -12,7 +12,7 @@ import pytest
 import ckpt_inspector as ci
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NEED_SERVERS = ("remote.md", "scan.md")
 # .ci/run runs `make test`, test_notebooks.py `make tour`, and test_packaging.py the install.
 SET_UP = re.compile(r"make (tour|test)\b|pip install \. ")
