@@ -3,23 +3,25 @@
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from . import arrays, converting, diagnosis, display, loading, rules
+from . import accounting, arrays, converting, diagnosis, display, loading, rules
 from .analysis import table
 from .analysis.stats import all_stats
 from .core.bulk import in_bulk
 from .core.contents import Contents
 from .core.conversion import NamedShapes
 from .core.errors import CheckpointError, CheckpointWarning, FixRefusedError, OptionError
-from .core.findings import Finding, Fix
+from .core.findings import SAFETIES, Finding, Fix, Safety
 from .core.graph import Graph
+from .core.losses import Loss
 from .core.options import INPUTS, checked_options
-from .core.rules import Question, Remedy
+from .core.rules import Edit, Question, Remedy
 from .core.shapes import Inference, InputShapes
 from .core.target import Framework, Target
 from .core.tensor import PartialShape, Tensor
@@ -29,6 +31,7 @@ from .origin import Origin
 from .recipe import Recipe, Step
 from .remote.credentials import StorageOptions
 from .remote.url import Location, Url, is_url, located, shown
+from .verdicts import Verdict, word_for
 from .verifying import Verifier
 
 if TYPE_CHECKING:
@@ -44,8 +47,22 @@ class Applied:
     """A step of the recipe, and what it did to this checkpoint."""
 
     step: Step
-    changes: tuple[str, ...]
-    losses: tuple[str, ...]
+    safety: Safety
+    before: Contents[Any] = field(repr=False)
+    edit: Edit[Any] = field(repr=False)
+
+    @property
+    def changes(self) -> tuple[str, ...]:
+        return tuple(self.edit.changes)
+
+    @cached_property
+    def lost(self) -> tuple[Loss, ...]:
+        return tuple(accounting.lost_by_edit(self.before, self.edit.contents, self.edit.losses))
+
+    @property
+    def losses(self) -> tuple[str, ...]:
+        """`lost` in sentences."""
+        return tuple(map(str, self.lost))
 
 
 def load(path: Loadable, storage_options: StorageOptions | None = None, **options: Any) -> "Checkpoint":
@@ -238,26 +255,55 @@ class Checkpoint:
             for step in fix:
                 result = result._apply(step.fix, step.options)
             return result
-        return self._apply(fix.id, {**fix.options, **options}) if isinstance(fix, Fix) else self._apply(fix, options)
+        if not isinstance(fix, Fix):
+            return self._apply(fix, options)
+        # With other options it is no longer the occurrence that was judged.
+        is_as_offered = all(fix.options.get(name) == value for name, value in options.items())
+        return self._apply(fix.id, {**fix.options, **options}, fix.safety if is_as_offered else None)
 
     def repair(self, target: str | Target | None = None) -> "Checkpoint":
         """Apply safe fixes to errors until none is left. Errors with no safe fix stay, and are warned of."""
-        current, tried = self, list[tuple[str, str, Mapping[str, Any]]]()
+        repaired, errors, refusals = self._repaired(target)
+        for message in (*refusals, *(f"no safe fix: {finding.message}" for finding in errors)):
+            warnings.warn(message, CheckpointWarning, stacklevel=2)
+        return repaired
+
+    def _repaired(self, target: str | Target | None) -> tuple["Checkpoint", list[Finding], list[str]]:
+        """With the errors that stay, and why any fix on offer was not applied."""
+        current, tried, refusals = self, list[tuple[str, str, Mapping[str, Any]]](), []
         while True:
             errors = [finding for finding in current.diagnose(target) if finding.severity == "error"]
             offers = ((finding.code, fix) for finding in errors for fix in finding.fixes if fix.safety == "safe")
             # Nothing is tried twice, so fixes that undo each other cannot loop.
             code, fix = next(((c, f) for c, f in offers if (c, f.id, f.options) not in tried), ("", None))
             if fix is None:
-                break
+                return current, errors, refusals
             tried.append((code, fix.id, fix.options))
             try:
-                current = current.apply(fix)
+                edited = current.apply(fix)
             except FixRefusedError as refusal:
-                warnings.warn(str(refusal), CheckpointWarning, stacklevel=2)
-        for finding in errors:
-            warnings.warn(f"no safe fix: {finding.message}", CheckpointWarning, stacklevel=2)
-        return current
+                refusals.append(str(refusal))
+                continue
+            if edited is current or edited.history[-1].safety == "safe":
+                current = edited
+            else:
+                refusals.append(f"{self.name}: {fix.id} was not applied, since it is not safe here.")
+
+    def verdicts(self) -> "pd.DataFrame":
+        """A row for each usual target of this format: `verdict`, `errors`, `repairable` and `reason`. Headers only."""
+        return table.by_name(self.judged(), Verdict._fields)
+
+    def judged(self) -> list[Verdict]:
+        """The rows of `verdicts`."""
+        return [self.verdict(target) for target in diagnosis.usual_targets(self._origin.format, self._contents)]
+
+    def verdict(self, target: str, findings: list[Finding] | None = None) -> Verdict:
+        """`findings` are those for this target, if they are at hand."""
+        findings = self.diagnose(target) if findings is None else findings
+        errors = [finding for finding in findings if finding.severity == "error"]
+        word, reason = word_for(findings)
+        has_safe_fix = any(fix.safety == "safe" for finding in errors for fix in finding.fixes)
+        return Verdict(target, word, len(errors), has_safe_fix and not self._repaired(target)[1], reason)
 
     def export(
         self,
@@ -279,10 +325,10 @@ class Checkpoint:
         shapes, verifier = converting.named_shapes(inputs, self.name), None
         if verify_with is not None:
             sizes = {name: tuple(n if isinstance(n, int) else None for n in shape) for name, shape in shapes.items()}
-            is_safe = all(self.remedies[applied.step.fix].safety == "safe" for applied in self._history)
+            is_safe = all(applied.safety == "safe" for applied in self._history)
             verifier = Verifier.of(verify_with, sizes, must_agree=is_safe)
         changes = [change for applied in self._history for change in applied.changes]
-        losses = [loss for applied in self._history for loss in applied.losses]
+        losses = [loss for applied in self._history for loss in applied.lost]
         destination = located(path, storage_options, self._origin.url)
         export = Export(self._origin, self._contents, destination, changes, losses, overwrite, verifier)
         format = self.format_for(path) if format is None else format
@@ -300,11 +346,22 @@ class Checkpoint:
         """The format that the suffix of `path` implies for an export, if any."""
         return converting.implied_format(located(path), self._origin.format)
 
-    def conversion_losses(self, format: str) -> list[str]:
-        """What a conversion could not carry. Nothing is written."""
+    def preview(self, format: str | None = None) -> ExportReport:
+        """The `changes` and `losses` that an export would report. Nothing is written."""
+        changes = [change for applied in self._history for change in applied.changes]
+        losses = [loss for applied in self._history for loss in applied.lost]
+        if format is None:
+            written = {output.name for output in self._contents.outputs()}
+            return ExportReport([], changes, accounting.lost_by_writing(self._contents, written, losses), [])
         if converting.exporter_named(self._origin.format, format):
-            return [finding.message for finding in self.diagnose(format) if finding.severity == "error"]
-        return converting.convert(self._contents, format, self.name).losses
+            errors = [Loss("behaviour", f.message) for f in self.diagnose(format) if f.severity == "error"]
+            return ExportReport([], changes, errors, [])
+        converted = converting.convert(self._contents, format, self.name)
+        return ExportReport([], changes + converted.changes, losses + converted.losses, [])
+
+    def conversion_losses(self, format: str) -> list[str]:
+        """What the report of a conversion would have in `losses`. Nothing is written."""
+        return self.preview(format).losses
 
     def __repr__(self) -> str:
         return display.as_text(self.name, self.summary(), self._contents.rows, self.diagnose())
@@ -324,7 +381,7 @@ class Checkpoint:
             raise CheckpointError(f"{self.name}: the values of {name!r} are not stored; diagnose() says why.")
         return tensor
 
-    def _apply(self, fix: str, options: Mapping[str, Any]) -> "Checkpoint":
+    def _apply(self, fix: str, options: Mapping[str, Any], offered_as: Safety | None = None) -> "Checkpoint":
         remedy = self.remedies.get(fix) if isinstance(fix, str) else None
         if remedy is None:
             raise OptionError(f"{self.name}: there is no fix {fix!r} for it. {suggestion(str(fix), self.remedies)}")
@@ -342,7 +399,8 @@ class Checkpoint:
             raise type(error)(f"{self.name}: cannot apply {fix}: {error}") from None
         if not edit.changes:
             return self
-        applied = Applied(Step(fix, recorded), tuple(edit.changes), tuple(edit.losses))
+        safety = max(filter(None, (offered_as, edit.safety)), key=SAFETIES.index, default=remedy.safety)
+        applied = Applied(Step(fix, recorded), safety, self._contents, edit)
         return Checkpoint(self._origin, edit.contents, (*self._history, applied))
 
 

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .accounting import lost_by_conversion
 from .core.contents import Contents
 from .core.conversion import Exporter, NamedShapes
 from .core.errors import ExportError, OptionError
 from .core.format import Format
+from .core.losses import Loss
 from .core.options import INPUTS
 from .core.tensor import Quantised, Tensor
 from .core.text import listed, suggestion
@@ -16,16 +18,12 @@ from .remote.url import Location
 
 CONVERTERS = {converter.name: (format, converter) for format in FORMATS for converter in format.converters}
 
-_MOST_LISTED = 12
-
 
 class Converted(NamedTuple):
-    """`dangers` are the losses that would change results without an error."""
-
     format: Format
     contents: Contents[Any]
-    losses: list[str]
-    dangers: list[str]
+    changes: list[str]
+    losses: list[Loss]
 
 
 def implied_format(path: Location, own: Format) -> str | None:
@@ -62,7 +60,7 @@ def named_shapes(inputs: object, file: str) -> NamedShapes:
 
 
 def convert(contents: Contents[Any], name: str, file_name: str) -> Converted:
-    """Reads no values, other than the few that `Contents.conversion_dangers` needs."""
+    """Reads no values, other than the few that `Contents.portable` needs."""
     if sources := [format.title for format in FORMATS if exporter_named(format, name)]:
         raise OptionError(f"{contents.name}: only {listed(sources)} models are translated to {name}.")
     if not isinstance(name, str) or name not in CONVERTERS:
@@ -70,31 +68,12 @@ def convert(contents: Contents[Any], name: str, file_name: str) -> Converted:
             f"{contents.name}: there is no format {name!r} to convert to. {suggestion(str(name), CONVERTERS)}"
         )
     format, converter = CONVERTERS[name]
-    stored = {tensor.name: tensor for tensor in contents.tensors if tensor.stored}
-    plain = [tensor for tensor in map(_plain, stored.values()) if converter.accepts(tensor.dtype or "")]
+    contents, changes = contents.portable()
+    plain = [plain for t in contents.tensors if t.stored and converter.accepts((plain := _plain(t)).dtype or "")]
     if not plain:
         raise ExportError(f"{contents.name}: it has no stored tensor that {converter.title} can hold.")
-    result = converter.contents(file_name, plain)
-    carried = {tensor.name: made for tensor, made in zip(plain, result.tensors, strict=True)}
-    lost = {
-        "The tensors {}, whose values are not in the checkpoint.": [row.name for row in contents.missing],
-        f"The tensors {{}}, of types that {converter.title} lacks.": [n for n in stored if n not in carried],
-        "The optimizer state {}.": [row.name for row in contents.rows if row.stored and row.name not in stored],
-        "The sparse storage of {}, which are now dense.": [n for n in carried if stored[n].stype != "default"],
-        "The quantisation of {}, which are now float32.": [n for n in carried if isinstance(stored[n].data, Quantised)],
-        "The shared storage of {}, which are now copies.": [n for n in contents.tied if n in carried],
-        "The empty shape of the scalars {}, which is now (1,).": [
-            n for n, t in carried.items() if t.shape != stored[n].shape
-        ],
-    }
-    losses = [text.format(listed(names, _MOST_LISTED)) for text, names in lost.items() if names]
-    dangers = contents.conversion_dangers()
-    losses += [
-        *result.export_losses(),
-        *dangers,
-        "All but the tensors' names and values: any graph, collections or metadata.",
-    ]
-    return Converted(format, result, losses, dangers)
+    result = converter.contents(file_name, plain, contents)
+    return Converted(format, result, changes, lost_by_conversion(contents, result, converter.title))
 
 
 def _plain(tensor: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import rules
 from .core.contents import Contents
-from .core.findings import SEVERITIES, Finding
+from .core.findings import SEVERITIES, Finding, not_checked
 from .core.format import Format
 from .core.rules import Check, Question, Symptom
 from .core.target import Target
@@ -36,12 +36,31 @@ def diagnose(
     for check in checks:
         if values or not check.reads_values:
             findings += check.detect(contents, question)
+    if question.target:
+        findings += _gaps(format, contents, question.target)
     if error and error.strip():
         if cause := _cause(checks, contents, question, error) or _given_to_another(format, contents, error):
             others = [f for f in findings if (f.code, f.subjects) != (cause.code, cause.subjects)]
             return [replace(cause, explains_error=True), *_worst_first(others)]
         findings = [*explain(error, contents.name), *findings]
     return _worst_first(findings)
+
+
+def usual_targets(format: Format, contents: Contents[Any]) -> list[str]:
+    """A framework with no coverage has one row, so that nobody takes its absence for good news."""
+    covered = {coverage.framework: coverage for coverage in format.coverage}
+    return [
+        target
+        for framework in format.frameworks
+        for target in (covered[framework.name].usual(contents) if framework.name in covered else [framework.name])
+    ]
+
+
+def _gaps(format: Format, contents: Contents[Any], target: Target) -> list[Finding]:
+    coverage = next((each for each in format.coverage if each.framework == target.framework), None)
+    if coverage is None:
+        return [not_checked(f"What {target} demands of a {format.title} file was not checked, only that it is whole.")]
+    return list(map(not_checked, coverage.gaps(contents, target)))
 
 
 def explain(error: str, checkpoint_name: str = "") -> list[Finding]:

@@ -1,19 +1,20 @@
 """Writes a checkpoint's files, and checks them before they get their names."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from .accounting import lost_by_translation, lost_by_writing, lost_on_reopening
 from .converting import convert
 from .core.contents import Contents, Output
 from .core.conversion import Exporter, NamedShapes
-from .core.errors import CheckpointWarning, ExportError
+from .core.errors import ExportError
 from .core.folder import LocalFolder
 from .core.format import Format
-from .core.text import counted, listed
+from .core.losses import Loss
+from .core.text import counted, listed, printable
 from .loading import open_path
 from .origin import Origin
 from .remote.url import Location
@@ -28,17 +29,26 @@ class ExportReport:
 
     files: list[Location]
     changes: list[str]
-    losses: list[str]
+    lost: list[Loss]
     checked: list[str]
+
+    @property
+    def losses(self) -> list[str]:
+        """`lost` in sentences."""
+        return list(map(str, self.lost))
+
+    def to_json(self) -> dict[str, list[str]]:
+        files = list(map(str, self.files))
+        return {"files": files, "changes": self.changes, "losses": self.losses, "checked": self.checked}
 
     def __str__(self) -> str:
         parts = {
             "Wrote": list(map(str, self.files)),
             "Changed": self.changes,
-            "Lost": self.losses,
+            "Lost": [loss.brief() for loss in self.lost],
             "Checked": self.checked,
         }
-        return "\n".join(f"{label}: {line}" for label, lines in parts.items() for line in lines)
+        return "\n".join(f"{label}: {printable(line)}" for label, lines in parts.items() for line in lines)
 
 
 @dataclass(frozen=True)
@@ -49,7 +59,7 @@ class Export:
     contents: Contents[Any]
     path: Location
     changes: list[str]
-    losses: list[str]
+    losses: list[Loss]
     overwrite: bool
     verifier: Verifier | None
 
@@ -63,30 +73,29 @@ class Export:
         if not outputs:
             raise ExportError(f"{contents.name}: nothing readable is left to export.")
         names = [archive.name] if archive else [output.name for output in outputs]
-        losses = [*self.losses, *contents.export_losses()]
+        losses = lost_by_writing(contents, {output.name for output in outputs}, self.losses)
         with staged(self.path, names, protected=origin.files(contents), overwrite=self.overwrite) as stage:
             members = stage / f"{archive.name}.members" if archive else stage
             write_outputs(members, outputs)
-            checked = self._check(origin.format, contents, members, outputs[0].name, compare=True)
+            reopened, checked = self._check(origin.format, contents, members, outputs[0].name, compare=True)
+            losses = lost_on_reopening(contents, reopened, losses)
             if archive:
                 written = {origin.inner_prefix + o.name: LocalFolder(members).open(o.name) for o in outputs}
                 read = [origin.inner_prefix + member for member in contents.members]
                 write_outputs(stage, [archive.repacked(without=read, written=written)])
-                losses += [
-                    f"The archive's member {name}, which is no plain file inside it." for name in archive.skipped
-                ]
+                if archive.skipped:
+                    losses.append(Loss("file", "The archive's members {}, which are no plain files.", archive.skipped))
         changes = [*self.changes, *(f"Took the {kind} off {name}." for name, kind in contents.wrapped.items())]
         return ExportReport([self.path / name for name in names], changes, losses, checked)
 
     def converted(self, format: str) -> ExportReport:
         converted = convert(self.contents, format, self.path.name)
-        for danger in converted.dangers:
-            warnings.warn(f"{self.contents.name}: {danger}", CheckpointWarning, stacklevel=3)
         outputs = converted.contents.outputs()
         with self._staged_files(outputs) as stage:
             write_outputs(stage, outputs)
-            checked = self._check(converted.format, converted.contents, stage, outputs[0].name, compare=False)
-        return ExportReport(self._files(outputs), self.changes, self.losses + converted.losses, checked)
+            reopened, checked = self._check(converted.format, converted.contents, stage, outputs[0].name, compare=False)
+            losses = lost_on_reopening(converted.contents, reopened, self.losses + converted.losses)
+        return ExportReport(self._files(outputs), self.changes + converted.changes, losses, checked)
 
     def translated(self, exporter: Exporter, inputs: NamedShapes) -> ExportReport:
         exported = exporter.export(self.contents, self.path.name, inputs)
@@ -94,9 +103,9 @@ class Export:
             write_outputs(stage, exported.outputs)
             file = stage / self.path.name
             checked = [*exported.check(file), *self._verify_translation(file)]
-        return ExportReport(
-            self._files(exported.outputs), self.changes + exported.changes, self.losses + exported.losses, checked
-        )
+        carried = self.contents.by_name if exported.carried is None else exported.carried
+        losses = self.losses + lost_by_translation(self.contents, carried, exported.losses)
+        return ExportReport(self._files(exported.outputs), self.changes + exported.changes, losses, checked)
 
     def _staged_files(self, outputs: Sequence[Output]) -> AbstractContextManager[Path]:
         names, source = [output.name for output in outputs], self.origin.files(self.contents)
@@ -105,7 +114,9 @@ class Export:
     def _files(self, outputs: Sequence[Output]) -> list[Location]:
         return [self.path.parent / output.name for output in outputs]
 
-    def _check(self, format: Format, contents: Contents[Any], folder: Path, entry: str, *, compare: bool) -> list[str]:
+    def _check(
+        self, format: Format, contents: Contents[Any], folder: Path, entry: str, *, compare: bool
+    ) -> tuple[Contents[Any], list[str]]:
         """Read the export back, so that a fault of ours is caught here and not by the user's framework."""
         reopened = format.read(LocalFolder(folder), entry, **contents.load_options())
         wanted, found = _outline(contents), _outline(reopened)
@@ -116,8 +127,8 @@ class Export:
         graph = f", and the graph's {counted(len(reopened.graph.nodes), 'node')}" if reopened.graph else ""
         checked = [f"The files were reopened, and hold the expected names, shapes and types of {tensors}{graph}."]
         if self.verifier is None:
-            return [*checked, UNVERIFIED]
-        return checked + self.verifier.verify(Located(folder, reopened), self._source() if compare else None)
+            return reopened, [*checked, UNVERIFIED]
+        return reopened, checked + self.verifier.verify(Located(folder, reopened), self._source() if compare else None)
 
     def _source(self) -> Located | None:
         """The original's own files, if a framework can open them where they are."""

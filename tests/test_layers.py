@@ -14,7 +14,9 @@ LAYERS = [
     {"rules"},
     {"formats"},
     {
+        "accounting",
         "arrays",
+        "verdicts",
         "checkpoint",
         "comparing",
         "converting",

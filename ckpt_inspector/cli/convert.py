@@ -24,7 +24,7 @@ class Conversion:
     failed: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self.report) | {"files": [str(file) for file in self.report.files]}
+        return self.report.to_json()
 
     def show(self, terminal: Terminal) -> None:
         for change in self.report.changes:
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> Conversion:
     if (format := arguments.format or checkpoint.format_for(file)) is None:
         raise OptionError(f"{file}: its suffix implies no format. Choose one with --format.")
     if arguments.dry_run:
-        return Conversion(ExportReport([], [], checkpoint.conversion_losses(format), []))
+        return Conversion(checkpoint.preview(format))
     with warnings.catch_warnings(action="ignore", category=CheckpointWarning):  # they are among the losses
         return Conversion(
             checkpoint.export(

@@ -34,7 +34,7 @@ class Outcome(Diagnosis):
         return super().to_json() | {
             "steps": steps,
             "warnings": self.warnings,
-            "export": self.report and vars(self.report) | {"files": [str(file) for file in self.report.files]},
+            "export": self.report and self.report.to_json(),
             "recipe": self.recipe_file and str(self.recipe_file),
         }
 

@@ -8,6 +8,7 @@ from typing import IO, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 from .errors import ExportError, OptionError, UnreadableError
 from .graph import Graph
+from .losses import Loss, Part
 from .shapes import Inference, InputShapes
 from .source import Source
 from .tensor import PartialShape, Tensor
@@ -94,14 +95,18 @@ class Contents(ABC, Generic[T_co]):
     def outputs(self) -> list[Output]:
         """The files of an export. Opening the first must open them all."""
 
-    @property
-    def tied(self) -> Sequence[str]:
-        """The tensors that share their storage with another."""
+    def parts(self) -> Iterable[Part]:
+        """All that it holds besides tensors. What is listed here and absent from an export is reported as lost."""
+        return [Part("graph", self.name)] if self.graph else []
+
+    @cached_property
+    def ties(self) -> Sequence[Sequence[str]]:
+        """The groups of tensors that share their storage."""
         return ()
 
-    def conversion_dangers(self) -> list[str]:
-        """What would make another framework compute something else from these tensors, with no error."""
-        return []
+    def portable(self) -> tuple[Self, list[str]]:
+        """With the values that mean elsewhere what these mean here, and the changes. It may raise `ExportError`."""
+        return self, []
 
     def trial(self, inputs: InputShapes) -> Trial | None:
         """How the real framework can load these files, and perhaps run them on inputs of these shapes."""
@@ -111,8 +116,8 @@ class Contents(ABC, Generic[T_co]):
         """The options with which an export has to be opened to read as these contents do."""
         return {}
 
-    def export_losses(self) -> list[str]:
-        """What an export in this same format cannot carry."""
+    def export_losses(self) -> Sequence[Loss | str]:
+        """What an export in this same format cannot carry, and a comparison of tensors and `parts` would not show."""
         return []
 
     def renamed(self, names: Mapping[str, str]) -> Self:

@@ -1,11 +1,12 @@
 """How a format offers to take the tensors of any checkpoint, or to give its own models to another framework."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .contents import Contents, Output
+from .losses import Loss
 from .rules import Check
 from .target import Framework
 from .tensor import Tensor
@@ -15,22 +16,29 @@ NamedShapes = Mapping[str, Sequence[int | str | None]]  # a name or None is a dy
 
 @dataclass(frozen=True)
 class Converter:
-    """`contents(file_name, tensors)` makes a checkpoint of dense tensors whose types it `accepts`."""
+    """`contents(file_name, tensors, source)` makes a checkpoint of dense tensors whose types it `accepts`.
+
+    It carries whatever else of `source` the format can hold. What it leaves is found by comparing the two.
+    """
 
     name: str
     title: str
     suffixes: tuple[str, ...]  # those that imply it, the usual one first
     accepts: Callable[[str], bool]
-    contents: Callable[[str, Sequence[Tensor]], Contents[Tensor]]
+    contents: Callable[[str, Sequence[Tensor], Contents[Any]], Contents[Tensor]]
 
 
 class Exported(NamedTuple):
-    """`check(file)` examines the first output once it is written. It says what it did, or raises `ExportError`."""
+    """`check(file)` examines the first output once it is written. It says what it did, or raises `ExportError`.
+
+    `carried` are the tensors that the translated model takes its weights from. The others are reported as lost.
+    """
 
     outputs: list[Output]
     changes: list[str]
-    losses: list[str]
+    losses: Sequence[Loss | str]
     check: Callable[[Path], list[str]]
+    carried: Collection[str] | None = None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ class CheckpointError(Exception):
 
 
 class UnreadableError(CheckpointError):
-    """A file is missing, or its bytes are not what its format demands."""
+    """A file is missing or cannot be read. Where its bytes are the cause, it is one of the two kinds below."""
 
     def __init__(self, file: str, cause: str) -> None:
         super().__init__(file, cause)
@@ -17,7 +17,24 @@ class UnreadableError(CheckpointError):
         return f"{self.file}: {self.cause}"
 
 
-class TruncatedError(UnreadableError):
+class DamagedError(UnreadableError):
+    """The bytes contradict the format, so no reader takes them."""
+
+
+class UnsupportedError(UnreadableError):
+    """The file may well be sound: the shortcoming is ours."""
+
+    @classmethod
+    def variant(cls, file: str, what: str) -> "UnsupportedError":
+        """`what` names it, as in "GGUF version 4"."""
+        return cls(
+            file,
+            f"ckpt_inspector does not read {what}. That is no sign of damage: keep the file, and open it with the "
+            "program that wrote it.",
+        )
+
+
+class TruncatedError(DamagedError):
     """A file ends before data that it declares."""
 
     @classmethod
@@ -29,7 +46,7 @@ class TruncatedError(UnreadableError):
         )
 
 
-class LimitError(UnreadableError):
+class LimitError(UnsupportedError):
     """A file asks for more than a limit allows."""
 
 

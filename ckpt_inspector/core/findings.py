@@ -1,13 +1,16 @@
 """What a check says, and the edits that it proposes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from .text import printable
 
 Severity = Literal["error", "warning", "info"]
 Safety = Literal["safe", "review", "lossy"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+SAFETIES: tuple[Safety, ...] = ("safe", "review", "lossy")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,12 @@ class Finding:
     fixes: tuple[Fix, ...] = ()
     snippet: str = ""  # Python that helps, for the user to copy
     explains_error: bool = False  # this is the cause of the error text given to diagnose()
+    unchecked: bool = False  # it says what was not looked at, so no target is said to load
 
     def __str__(self) -> str:
-        return f"{self.severity} [{self.code}] {self.message}"
+        return printable(f"{self.severity} [{self.code}] {self.message}")
+
+
+def not_checked(message: str, subjects: Iterable[str] = ()) -> Finding:
+    """What a check yields where it cannot decide, since silence would read as "passed"."""
+    return Finding("not-checked", "info", message, tuple(subjects), unchecked=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 from .contents import Contents
 from .conversion import Converter, Exporter
+from .coverage import Coverage
 from .folder import Folder
 from .options import Option
 from .rules import Check, Remedy
@@ -59,6 +60,7 @@ class Format:
     root: Callable[[Folder, str], tuple[Folder, str]] = lambda folder, entry: (folder, entry)
     look_around: Callable[[Folder, str], None] = lambda folder, entry: None
     frameworks: tuple[Framework, ...] = ()
+    coverage: tuple[Coverage[Any], ...] = ()
     checks: tuple[Check[Any], ...] = ()
     remedies: tuple[Remedy[Any], ...] = ()
     options: tuple[Option, ...] = ()  # of `read`, for what a file does not say about itself

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from .contents import Contents
 from .findings import Finding, Fix, Safety
+from .losses import Loss
 from .options import Option
 from .shapes import InputShapes
 from .target import Target
@@ -43,7 +44,10 @@ class Symptom:
 
 @dataclass(frozen=True)
 class Check(Generic[C]):
-    """Looks for one kind of fault, and never edits. Its findings carry its `code`."""
+    """Looks for one kind of fault, and never edits. Its findings carry its `code`.
+
+    Where it cannot decide, it yields `not_checked`.
+    """
 
     code: str
     explanation: str
@@ -55,11 +59,16 @@ class Check(Generic[C]):
 
 @dataclass(frozen=True)
 class Edit(Generic[C]):
-    """The result of a fix, with a sentence for each change. An edit with no changes is not recorded."""
+    """The result of a fix, with a sentence for each change. An edit with no changes is not recorded.
+
+    `safety` is that of this occurrence, where it is not the remedy's. Tensors and parts that are gone need no entry in
+    `losses`, unless there is more to say of them: they are found by comparing the contents.
+    """
 
     contents: C
     changes: Sequence[str] = ()
-    losses: Sequence[str] = ()
+    losses: Sequence[Loss | str] = ()
+    safety: Safety | None = None
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from pathlib import PurePath
 from typing import Any
 
 from ..core.contents import Contents
-from ..core.errors import UnreadableError
-from ..core.findings import Finding
+from ..core.errors import LimitError, UnreadableError, UnsupportedError
+from ..core.findings import Finding, Severity
 from ..core.rules import Check, Edit, Question, Remedy
 from ..core.text import counted, listed
 
@@ -17,7 +17,7 @@ def _describe(error: UnreadableError) -> str:
     return f"{PurePath(error.file).name}: {error.cause}"
 
 
-def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+def _findings(contents: Contents[Any]) -> Iterator[Finding]:
     if not contents.damage:
         return
     lost = [tensor.name for tensor in contents.tensors if not tensor.stored]
@@ -26,8 +26,21 @@ def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     tally = f" Whole: {whole:,} of {counted(len(contents.tensors), 'listed tensor')}" if contents.tensors else ""
     tally += f"; not {listed(lost, _MOST_LISTED)}." if lost and whole else "." * bool(tally)
     for error in contents.damage:
-        yield Finding("damaged-file", "error", _describe(error) + tally, (PurePath(error.file).name,), fixes)
+        message, subjects = _describe(error) + tally, (PurePath(error.file).name,)
+        if isinstance(error, UnsupportedError):  # a limit stays an error, so that a hostile file passes no gate
+            severity: Severity = "error" if isinstance(error, LimitError) else "warning"
+            yield Finding("unread-file", severity, message, subjects, fixes, unchecked=True)
+        else:
+            yield Finding("damaged-file", "error", message, subjects, fixes)
         tally = ""
+
+
+def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+    return (finding for finding in _findings(contents) if not finding.unchecked)
+
+
+def _detect_unread(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+    return (finding for finding in _findings(contents) if finding.unchecked)
 
 
 def _detect_wrapped(contents: Contents[Any], question: Question) -> Iterator[Finding]:
@@ -49,12 +62,17 @@ SALVAGE = Remedy(
 )
 DAMAGED_FILE = Check(
     "damaged-file",
-    "A member is missing, cut short, damaged, mangled as text, over a limit, or only a stand-in such as a Git "
+    "A member is missing, cut short, damaged, mangled as text, or only a stand-in such as a Git "
     "LFS pointer. The table's column `stored` tells which tensors are whole.",
     detect,
 )
 CHECKS = (
     DAMAGED_FILE,
+    Check(
+        "unread-file",
+        "A member is over a limit, or of a variant that ckpt_inspector does not read. It may well be sound.",
+        _detect_unread,
+    ),
     Check("wrapped-file", "A member is gzip, bzip2, xz or a zip around the real file.", _detect_wrapped),
 )
 REMEDIES = (SALVAGE,)

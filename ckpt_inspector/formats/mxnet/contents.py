@@ -5,8 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from ...core.bulk import in_bulk
+from ...core.computed import repeated
 from ...core.contents import Contents, Output, Wanted
+from ...core.dtypes import numpy_dtype
 from ...core.errors import FixRefusedError, OptionError
 from ...core.graph import Graph
 from ...core.shapes import Inference, InputShapes
@@ -157,12 +161,21 @@ class MXNetContents(Contents[NDArray]):
         """Those of them that are not all ones. Reads them."""
         return tuple(name for name in self.ignored_gammas if (self.tensor(name).array() != 1).any())
 
-    def conversion_dangers(self) -> list[str]:
-        if not (names := self.differing_gammas()):
-            return []
-        return [
-            f"MXNet ignores the gammas {listed(names)} (fix_gamma), and elsewhere they count. Apply bake-gamma first."
-        ]
+    def with_gammas_baked(self) -> tuple[Self, list[str]]:
+        """With ones in the gammas that MXNet ignores, and the change."""
+        names = self.differing_gammas()
+
+        def baked(array: NDArray) -> NDArray:
+            return replace(array, data=repeated(self.name, np.ones(1, numpy_dtype(array.parts()[2])), array.size or 0))
+
+        if not names:
+            return self, []
+        tensors = tuple(baked(array) if array.name in names else array for array in self.tensors)
+        change = f"Stored ones in {listed(names, len(names))}, which is what MXNet computes with (fix_gamma)."
+        return replace(self, tensors=tensors), [change]
+
+    def portable(self) -> tuple[Self, list[str]]:
+        return self.with_gammas_baked()
 
     def trial(self, inputs: InputShapes) -> Trial | None:
         return trial(self, inputs)

@@ -1,7 +1,9 @@
 """Any tensors as a .params file that every MXNet since 1.0 loads."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from ...core.contents import Contents
 from ...core.conversion import Converter
 from ...core.tensor import Tensor
 from .contents import MXNetContents
@@ -9,7 +11,7 @@ from .ndarray import DTYPES, NDArray
 from .params import ParamsFile, with_keys
 
 
-def _converted(name: str, tensors: Sequence[Tensor]) -> MXNetContents:
+def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> MXNetContents:
     arrays = [NDArray(name=t.name, shape=t.shape or (1,), dtype=t.dtype, data=t.data) for t in tensors]
     named = with_keys(arrays, [tensor.name for tensor in tensors])
     return MXNetContents(name=name, members=(name,), tensors=named, params=ParamsFile(name))

@@ -57,7 +57,7 @@ class SafetensorsContents(Contents[ShardTensor]):
         )
 
 
-def _converted(name: str, tensors: Sequence[Tensor]) -> SafetensorsContents:
+def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> SafetensorsContents:
     # Transformers refuses a file whose metadata names no format.
     return SafetensorsContents(name=name, members=(name,), shards={name: {"format": "pt"}}).filled(
         {t.name: t for t in tensors}

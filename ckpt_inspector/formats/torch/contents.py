@@ -1,10 +1,10 @@
 """A PyTorch checkpoint: the pickle's own records, with the tensors that were found in them."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from ...core import limits
 from ...core.contents import Contents, Output, Wanted, unique_names
@@ -59,10 +59,13 @@ class TorchContents(Contents[TorchTensor]):
     def _is_bare(self) -> bool:
         return next(self.tree.containers(), None) is None
 
-    @property
-    def tied(self) -> Sequence[str]:
-        users = Counter(tensor.storage.key for tensor in self.tensors if tensor.storage)
-        return [tensor.name for tensor in self.tensors if tensor.storage and users[tensor.storage.key] > 1]
+    @cached_property
+    def ties(self) -> Sequence[Sequence[str]]:
+        users = defaultdict(list)
+        for tensor in self.tensors:
+            if tensor.storage:
+                users[tensor.storage.key].append(tensor.name)
+        return [names for names in users.values() if len(names) > 1]
 
     def facts(self) -> dict[str, str]:
         kind = "before 1.6" if self.container.preamble else "TorchScript" if self.container.is_script else "zip"
@@ -195,7 +198,7 @@ def _is_short(tensor: TorchTensor, container: Container) -> bool:
     )
 
 
-def _converted(name: str, tensors: Sequence[Tensor]) -> TorchContents:
+def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> TorchContents:
     empty = TorchContents(name=name, members=(name,), container=Container(), tree=Tree(None, name))
     return empty.filled({tensor.name: tensor for tensor in tensors})
 

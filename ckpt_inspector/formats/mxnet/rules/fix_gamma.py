@@ -1,28 +1,15 @@
 """Batch norm's `fix_gamma`, under which MXNet computes with ones whatever gamma is stored, and `bake-gamma`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-import numpy as np
-
-from ....core.computed import repeated
-from ....core.dtypes import numpy_dtype
 from ....core.findings import Finding
 from ....core.rules import Check, Edit, Question, Remedy
 from ....core.text import counted, listed
 from ..contents import MXNetContents
-from ..ndarray import NDArray
 
 
 def _bake_gamma(contents: MXNetContents) -> Edit[MXNetContents]:
-    names = contents.differing_gammas()
-
-    def baked(array: NDArray) -> NDArray:
-        return replace(array, data=repeated(contents.name, np.ones(1, numpy_dtype(array.parts()[2])), array.size or 0))
-
-    tensors = tuple(baked(array) if array.name in names else array for array in contents.tensors)
-    changes = [f"Stored ones in {listed(names)}, which is what MXNet computes with."] * bool(names)
-    return Edit(replace(contents, tensors=tensors), changes)
+    return Edit(*contents.with_gammas_baked())
 
 
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:

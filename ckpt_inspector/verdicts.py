@@ -1,0 +1,27 @@
+"""Where a checkpoint loads, as far as the checks can tell."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from .core.findings import Finding
+
+Word = Literal["loads", "fails", "unchecked"]
+
+
+class Verdict(NamedTuple):
+    """`repairable` says of a target that fails that the safe fixes leave no error. `reason` is empty if it loads."""
+
+    target: str
+    verdict: Word
+    errors: int
+    repairable: bool
+    reason: str
+
+
+def word_for(findings: Sequence[Finding]) -> tuple[Word, str]:
+    """The verdict that the findings for a target earn, and the message that decides it."""
+    if error := next((f for f in findings if f.severity == "error" and not f.unchecked), None):
+        return "fails", error.message
+    if gaps := [finding.message for finding in findings if finding.unchecked]:
+        return "unchecked", " ".join(gaps)
+    return "loads", ""
