@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
@@ -125,6 +126,18 @@ class Checkpoint:
         return self._contents.output_axis
 
     @property
+    def parameters(self) -> int:
+        """The number of stored values, without optimizer state. One tensor under several names counts once."""
+        tied = {name for group in self._contents.ties for name in group}
+        rows = (row for row in self._contents.rows if row.stored and row.role != "optimizer")
+        return sum({id(row.data) if row.name in tied else row.name: row.size or 0 for row in rows}.values())
+
+    @property
+    def metadata(self) -> Mapping[str, object]:
+        """The plain values that the files hold besides tensors, such as an epoch or a learning rate."""
+        return MappingProxyType({part.name: part.value for part in self._contents.parts() if part.kind == "metadata"})
+
+    @property
     def history(self) -> tuple[Applied, ...]:
         return self._history
 
@@ -168,7 +181,7 @@ class Checkpoint:
             "Format": self._origin.format.title,
             **self._contents.facts(),
             "Tensors": f"{len(stored):,}" + (f", and {absent:,} not stored" if absent else ""),
-            "Parameters": f"{sum(row.size or 0 for row in stored if row.role != 'optimizer'):,}",
+            "Parameters": f"{self.parameters:,}",
             "Size": format_bytes(sum(row.nbytes or 0 for row in stored)),
             "Graph": counted(len(self.graph.nodes), "node") if self.graph else "none",
         }

@@ -39,12 +39,24 @@ def tensor_table(rows: Sequence[Tensor]) -> "pd.DataFrame":
 
 def states_table(rows: Sequence[Tensor]) -> "pd.DataFrame":
     slots = [
-        (row.name, slot.parameter, slot.parameter_name, slot.position, row.shape, row.dtype, row.stype)
+        (
+            row.name,
+            slot.parameter,
+            slot.parameter_name,
+            slot.position,
+            row.shape,
+            row.dtype,
+            row.stype,
+            slot.is_inferred,
+        )
         for row in rows
         if (slot := row.slot)
     ]
-    columns = ("name", "parameter", "parameter_name", "slot", "shape", "dtype", "stype")
-    return _typed({column: [slot[index] for slot in slots] for index, column in enumerate(columns)}, {"slot": "int64"})
+    columns = ("name", "parameter", "parameter_name", "slot", "shape", "dtype", "stype", "inferred")
+    return _typed(
+        {column: [slot[index] for slot in slots] for index, column in enumerate(columns)},
+        {"slot": "int64", "inferred": "bool"},
+    )
 
 
 def stats_table(found: Mapping[str, "Stats"]) -> "pd.DataFrame":

@@ -66,6 +66,7 @@ class Slot(NamedTuple):
     parameter: int | str
     position: int
     parameter_name: str | None  # its row, if a file tells
+    is_inferred: bool = False  # that row rests on an assumed order of the parameters
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
