@@ -17,6 +17,7 @@ LAYERS = [
         "accounting",
         "arrays",
         "verdicts",
+        "salvage_mark",
         "checkpoint",
         "comparing",
         "converting",

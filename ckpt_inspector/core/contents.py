@@ -26,6 +26,13 @@ class Wanted(NamedTuple):
     collection: str | None = None
 
 
+class Salvage(NamedTuple):
+    """What was wrong with the checkpoint that this is the rest of, and the tensors that are known to be lost."""
+
+    causes: tuple[str, ...]
+    lost: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Output:
     """One file of an export. Outputs are written in order; `size` may be an estimate."""
@@ -54,6 +61,7 @@ class Contents(ABC, Generic[T_co]):
     tensors: Sequence[T_co] = ()  # what the files hold, in their order
     damage: tuple[UnreadableError, ...] = ()  # what could not be read; the rest is still shown
     wrapped: Mapping[str, str] = field(default_factory=dict)  # the members that were unpacked, and from what
+    salvage: Salvage | None = None
 
     @cached_property
     def rows(self) -> Sequence[Tensor]:
@@ -73,6 +81,14 @@ class Contents(ABC, Generic[T_co]):
     def missing(self) -> Sequence[Tensor]:
         """The rows that ought to have values, and have none."""
         return [row for row in self.rows if not row.stored]
+
+    @property
+    def open_salvage(self) -> Salvage | None:
+        """`salvage`, unless all that it lost has been filled in since."""
+        lost = self.salvage.lost if self.salvage else ()
+        return (
+            None if lost and all(name in self.by_name and self.by_name[name].stored for name in lost) else self.salvage
+        )
 
     @property
     def graph_dtypes(self) -> Mapping[str, str]:
@@ -149,7 +165,7 @@ class Contents(ABC, Generic[T_co]):
         return {row.name: row for row in self.rows}
 
     def tensor(self, name: str) -> Tensor:
-        if name not in self.by_name:
+        if not isinstance(name, str) or name not in self.by_name:
             raise OptionError(f"{self.name}: there is no tensor {name!r}. {suggestion(str(name), self.by_name)}")
         return self.by_name[name]
 

@@ -42,10 +42,11 @@ class Graph:
 
     nodes: tuple[Node, ...]
     outputs: tuple[Edge, ...]
+    other_inputs: tuple[str, ...] = ()  # those that are no nodes, as in ONNX
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return tuple(node.name for node in self.nodes if node.kind == "input")
+        return (*(node.name for node in self.nodes if node.kind == "input"), *self.other_inputs)
 
     def __repr__(self) -> str:
         return f"<Graph of {len(self.nodes):,} nodes>"

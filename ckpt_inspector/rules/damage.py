@@ -1,12 +1,14 @@
 """Members that could not be read whole, and `salvage`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
-from ..core.contents import Contents
+from ..core.contents import Contents, Salvage
 from ..core.errors import LimitError, UnreadableError, UnsupportedError
 from ..core.findings import Finding, Severity
+from ..core.losses import Loss
 from ..core.rules import Check, Edit, Question, Remedy
 from ..core.text import counted, listed
 
@@ -52,9 +54,23 @@ def _detect_wrapped(contents: Contents[Any], question: Question) -> Iterator[Fin
 def _salvage(contents: Contents[Any]) -> Edit[Contents[Any]]:
     if not contents.damage:
         return Edit(contents)
-    salvaged = contents.salvaged()
+    salvaged, causes = contents.salvaged(), tuple(map(_describe, contents.damage))
+    lost = dict.fromkeys(row.name for row in (*contents.tensors, *contents.missing) if not row.stored)
+    earlier = contents.salvage or Salvage((), ())
+    marked = replace(salvaged, salvage=Salvage((*earlier.causes, *causes), (*earlier.lost, *lost)))
     changes = [f"Kept what is readable: {counted(len(salvaged.tensors), 'tensor')}."]
-    return Edit(salvaged, changes, [f"The checkpoint is partial. {_describe(error)}" for error in contents.damage])
+    files = (PurePath(error.file).name for error in contents.damage)
+    losses = [
+        Loss("file", f"The checkpoint is partial. {cause}", [file]) for file, cause in zip(files, causes, strict=True)
+    ]
+    return Edit(marked, changes, losses)
+
+
+def _detect_salvaged(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+    if salvage := contents.open_salvage:
+        lost = f" It lacks {listed(salvage.lost, _MOST_LISTED)}, and perhaps more." if salvage.lost else ""
+        message = f"{contents.name} is only what could be salvaged of a checkpoint.{lost} {' '.join(salvage.causes)}"
+        yield Finding("salvaged", "warning", message, salvage.lost)
 
 
 SALVAGE = Remedy(
@@ -72,6 +88,11 @@ CHECKS = (
         "unread-file",
         "A member is over a limit, or of a variant that ckpt_inspector does not read. It may well be sound.",
         _detect_unread,
+    ),
+    Check(
+        "salvaged",
+        "The export of a salvaged checkpoint has a file NAME.salvaged beside it, which says what is missing.",
+        _detect_salvaged,
     ),
     Check("wrapped-file", "A member is gzip, bzip2, xz or a zip around the real file.", _detect_wrapped),
 )
