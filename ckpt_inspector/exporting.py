@@ -18,7 +18,8 @@ from .core.text import counted, listed, printable
 from .loading import open_path
 from .origin import Origin
 from .remote.url import Location
-from .staging import staged
+from .repacking import repacked
+from .staging import Stage, staged
 from .verifying import UNVERIFIED, Located, Verifier
 from .writing import write_outputs
 
@@ -75,39 +76,43 @@ class Export:
         names = [archive.name] if archive else [output.name for output in outputs]
         losses = lost_by_writing(contents, {output.name for output in outputs}, self.losses)
         with staged(self.path, names, protected=origin.files(contents), overwrite=self.overwrite) as stage:
-            members = stage / f"{archive.name}.members" if archive else stage
+            members = stage.folder / f"{archive.name}.members" if archive else stage.folder
             write_outputs(members, outputs)
             reopened, checked = self._check(origin.format, contents, members, outputs[0].name, compare=True)
             losses = lost_on_reopening(contents, reopened, losses)
             if archive:
                 written = {origin.inner_prefix + o.name: LocalFolder(members).open(o.name) for o in outputs}
                 read = [origin.inner_prefix + member for member in contents.members]
-                write_outputs(stage, [archive.repacked(without=read, written=written)])
-                if archive.skipped:
-                    losses.append(Loss("file", "The archive's members {}, which are no plain files.", archive.skipped))
+                packed, left_out = repacked(archive, origin, read, written, is_edited=bool(self.changes))
+                write_outputs(stage.folder, [packed])
+                losses += left_out
         changes = [*self.changes, *(f"Took the {kind} off {name}." for name, kind in contents.wrapped.items())]
-        return ExportReport([self.path / name for name in names], changes, losses, checked)
+        return ExportReport([self.path / name for name in names], changes + stage.changes, losses, checked)
 
     def converted(self, format: str) -> ExportReport:
         converted = convert(self.contents, format, self.path.name)
         outputs = converted.contents.outputs()
         with self._staged_files(outputs) as stage:
-            write_outputs(stage, outputs)
-            reopened, checked = self._check(converted.format, converted.contents, stage, outputs[0].name, compare=False)
+            write_outputs(stage.folder, outputs)
+            reopened, checked = self._check(
+                converted.format, converted.contents, stage.folder, outputs[0].name, compare=False
+            )
             losses = lost_on_reopening(converted.contents, reopened, self.losses + converted.losses)
-        return ExportReport(self._files(outputs), self.changes + converted.changes, losses, checked)
+        return ExportReport(self._files(outputs), self.changes + converted.changes + stage.changes, losses, checked)
 
     def translated(self, exporter: Exporter, inputs: NamedShapes) -> ExportReport:
         exported = exporter.export(self.contents, self.path.name, inputs)
         with self._staged_files(exported.outputs) as stage:
-            write_outputs(stage, exported.outputs)
-            file = stage / self.path.name
+            write_outputs(stage.folder, exported.outputs)
+            file = stage.folder / self.path.name
             checked = [*exported.check(file), *self._verify_translation(file)]
         carried = self.contents.by_name if exported.carried is None else exported.carried
         losses = self.losses + lost_by_translation(self.contents, carried, exported.losses)
-        return ExportReport(self._files(exported.outputs), self.changes + exported.changes, losses, checked)
+        return ExportReport(
+            self._files(exported.outputs), self.changes + exported.changes + stage.changes, losses, checked
+        )
 
-    def _staged_files(self, outputs: Sequence[Output]) -> AbstractContextManager[Path]:
+    def _staged_files(self, outputs: Sequence[Output]) -> AbstractContextManager[Stage]:
         names, source = [output.name for output in outputs], self.origin.files(self.contents)
         return staged(self.path.parent, names, protected=source, overwrite=self.overwrite, among_others=True)
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 COMPRESSED = re.compile(r"(?<=.)(?<!\.tar)\.(gz|bz2|xz)$", re.IGNORECASE)
 
+RUN_LIST = "checkpoint"  # names the checkpoints of a TensorFlow run, which load without it
+
 FEW = 32  # so many files are all identified by their content, as on a disk
 
 # Asked for where the server lists nothing.

@@ -4,15 +4,42 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .core.errors import ExportError
 from .core.folder import PARTIAL
+from .core.text import listed
 from .remote.publishing import published
 from .remote.url import Location, Url
 
 
+@dataclass
+class Stage:
+    """`folder` is where to write. The lists name files of the destination, and are filled when the block ends."""
+
+    folder: Path
+    replaced: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+
+    @property
+    def changes(self) -> list[str]:
+        """The lists in sentences."""
+        told = {
+            "Replaced the existing {}.": self.replaced,
+            "Removed {}, of the checkpoint that was replaced.": self.removed,
+        }
+        return [wording.format(listed(names, len(names))) for wording, names in told.items() if names]
+
+
+def write_file(file: Location, data: bytes, *, overwrite: bool) -> None:
+    """Write one file that is no checkpoint, such as a recipe or a table."""
+    with staged(file.parent, [file.name], protected=(), overwrite=overwrite, among_others=True) as stage:
+        (stage.folder / file.name).write_bytes(data)
+
+
+@contextmanager
 def staged(
     folder: Location,
     names: Sequence[str],
@@ -20,15 +47,18 @@ def staged(
     protected: Sequence[Location],
     overwrite: bool,
     among_others: bool = False,
-) -> AbstractContextManager[Path]:
+) -> Iterator[Stage]:
     """Give a scratch folder in which to write `names`, and move them into `folder` if the block succeeds.
 
     Unless `among_others`, the folder has to be new or empty.
     """
     if isinstance(folder, Url):
         urls = [url for url in protected if isinstance(url, Url)]
-        return published(folder, names, protected=urls, overwrite=overwrite, among_others=among_others)
-    return _on_disk(folder, names, [path for path in protected if isinstance(path, Path)], overwrite, among_others)
+        place = published(folder, names, protected=urls, overwrite=overwrite, among_others=among_others)
+    else:
+        place = _on_disk(folder, names, [path for path in protected if isinstance(path, Path)], overwrite, among_others)
+    with place as scratch:
+        yield Stage(scratch)
 
 
 @contextmanager

@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Report:
     ) as stage:
         findings = checkpoint.diagnose(arguments.target, values=arguments.values, inputs=inputs)
         page = Page(checkpoint, findings, arguments.target, arguments.values, inputs)
-        (stage / file.name).write_text(page.html(), encoding="utf-8")
+        (stage.folder / file.name).write_text(page.html(), encoding="utf-8")
     return Report(checkpoint, findings, arguments.target, arguments.values, file=file)
 
 

@@ -73,7 +73,7 @@ class RemotePlace(Place):
 
     def write(self, data: bytes) -> None:
         with staged(self.url.parent, [self.name], protected=(), overwrite=True, among_others=True) as stage:
-            (stage / self.name).write_bytes(data)
+            (stage.folder / self.name).write_bytes(data)
 
     def require_writable(self) -> None:
         self._writable_store()
