@@ -1,48 +1,296 @@
-"""The JSON index that says which shard holds each tensor."""
+"""A checkpoint in several files: shards, and the JSON index that says which of them holds each tensor.
 
+A format declares a `Sharding`, and takes from it `is_index` for its probe, `find`, `look_around` and `read`. Its
+contents keep the `ShardSet` that `read` gives as `shard_set`, which serves `CHECKS` and writes the index.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
 
-from ..core.errors import UnreadableError
+from ..core.contents import Output
+from ..core.damage import Attempts
+from ..core.errors import DamagedError, UnreadableError, UnsupportedError
+from ..core.findings import Finding
 from ..core.folder import Folder, loosely, stays_inside
+from ..core.format import HEAD_BYTES, Candidate, Format
+from ..core.losses import Part
+from ..core.rules import Check, Question
 from ..core.source import Source
+from ..core.tensor import Tensor
+from ..core.text import listed
 from .documents import decode, read_json
 from .impostors import genuine
 
-
-def is_index(source: Source, head: bytes, shard_suffix: str) -> bool:
-    text = decode(head)
-    is_marked = '"weight_map"' in text and (
-        f'{shard_suffix}"' in text or f"{shard_suffix}.index" in source.name.lower()
-    )
-    return text.lstrip().startswith("{") and is_marked
+# Writers pad a shard's number with zeros, which tells it from fold-1-of-5.pt.
+_NUMBERED = re.compile(r"(?P<start>.*[-_])(?P<number>\d{3,6})(?P<end>-of-0*(?P<count>[1-9]\d{0,3})\..*)")
+_NUMBER = re.compile(r"[-_]\d{3,6}-of-\d+(?=\.)|_\d{5}(?=\.weights\.h5$)")
+_TOTALS = ("total_size", "total_parameters")
 
 
-def read_index(source: Source) -> dict[str, Any]:
+class Shard(Protocol):
+    """What a format's reader makes of one file."""
+
+    @property
+    def tensors(self) -> Sequence[Tensor]: ...
+
+    @property
+    def damage(self) -> Sequence[UnreadableError]: ...
+
+
+S = TypeVar("S", bound=Shard)
+
+
+@dataclass(frozen=True)
+class ShardSet:
+    """The index of a checkpoint in several files. `index` is None if it is absent or unreadable."""
+
+    index_name: str
+    index: Mapping[str, Any] | None
+    is_absent: bool = False
+    misplaced: Sequence[str] = ()  # tensors that the index omits, or looks for in another shard
+    elements: int | None = None  # in all tensors as they were read, if all were
+
+    def parts(self) -> list[Part]:
+        """Without the totals, which follow from the tensors."""
+        index = dict(self.index or {})
+        metadata = index.pop("metadata") if isinstance(index.get("metadata"), dict) else {}
+        entries = (index | metadata).items()
+        return [Part("metadata", f"index.{k}", v) for k, v in entries if k not in ("weight_map", *_TOTALS)]
+
+    def index_output(self, held: Mapping[str, Sequence[Tensor]]) -> Output:
+        """A true index of shards that hold these tensors. It is the first file of an export."""
+        tensors = [tensor for each in held.values() for tensor in each]
+        index = dict(self.index or {"metadata": {"total_size": 0}})
+        index["weight_map"] = dict(sorted((t.name, shard) for shard, each in held.items() for t in each))
+        if isinstance(metadata := index.get("metadata"), dict):
+            totals = {"total_size": sum(tensor.dense_nbytes for tensor in tensors)}
+            # Only the model knew which tensors are parameters, so its count stands while none is added or dropped.
+            if self.elements != sum(tensor.size or 0 for tensor in tensors):
+                totals["total_parameters"] = sum(t.size or 0 for t in tensors if t.role == "weight")
+            index["metadata"] = {key: totals.get(key, value) for key, value in metadata.items()}
+        return Output.of_bytes(self.index_name, json.dumps(index, indent=2).encode() + b"\n")
+
+
+@dataclass(frozen=True)
+class Opened(Generic[S]):
+    """What `Sharding.read` found. A file that is no shard has no `shard_set`, and is the only one of `shards`."""
+
+    name: str
+    members: tuple[str, ...]
+    shards: Mapping[str, S]  # those that could be read
+    tensors: Sequence[Any]  # of all shards, each name once
+    damage: tuple[UnreadableError, ...]
+    absent: Mapping[str, str] = field(default_factory=dict)  # what the index lists and no shard gave, and where
+    shard_set: ShardSet | None = None
+
+
+@dataclass(frozen=True)
+class Sharding:
+    """How a format names its shards. `index_key(tensor name)` is what the index lists that tensor under."""
+
+    suffixes: tuple[str, ...]
+    index_suffix: str = "{}.index.json"  # with the shards' suffix
+    index_key: Callable[[str], str] = str
+
+    def is_index(self, source: Source, head: bytes) -> bool:
+        text = decode(head)
+        is_ours = any(f'{suffix}"' in text for suffix in self.suffixes) or self._is_index_name(source.name)
+        return text.lstrip().startswith("{") and '"weight_map"' in text and is_ours
+
+    def find(
+        self,
+        folder: Folder,
+        recognised: Sequence[str],
+        alone: Callable[[Folder, Sequence[str]], list[Candidate]] = Format.each_alone,
+    ) -> list[Candidate]:
+        """`alone` is the `find` for the files that are no shards."""
+        indexes, candidates, taken = self._indexes(folder), [], set[str]()
+        for name in recognised:
+            if loosely(name) in taken:
+                continue
+            index, shards = self._members(folder, name, indexes)
+            if index or len(shards) > 1:
+                # An unreadable index may not be recognised, so it cannot be the file to open.
+                entry = index if index and indexes.get(index) else name
+                members = (index, *shards) if index else tuple(shards)
+                prefix = re.split("|".join(map(re.escape, self.suffixes)), index or _NUMBER.sub("", name))[0]
+                prefix = prefix.removesuffix(self.index_suffix)
+                candidates.append(Candidate(entry, members, prefix, prefix))
+                taken.update(map(loosely, (name, *members)))
+        return candidates + alone(folder, [name for name in recognised if loosely(name) not in taken])
+
+    def look_around(self, folder: Folder, entry: str) -> None:
+        if _NUMBER.search(entry):
+            folder.look_for([self._usual_index(entry)])
+
+    def read(self, folder: Folder, entry: str, read_shard: Callable[[str], S], alone: bool = False) -> Opened[S]:
+        """`entry` is the index, any shard, or a whole file. `read_shard(name)` reads one file of `folder`.
+
+        `alone` takes it for a whole file whatever its name: a conversion may write one shard of several to come.
+        """
+        index_name, names = (None, [entry]) if alone else self._members(folder, entry, self._indexes(folder))
+        if not index_name and len(names) == 1:
+            whole = read_shard(entry)
+            return Opened(entry, (entry,), {entry: whole}, whole.tensors, tuple(whole.damage))
+        attempt = Attempts()
+        index = attempt(lambda name: _read_index(folder.open(name)), index_name)
+        shards = read_parts(folder, names, read_shard, attempt)
+        attempt.require(shards or index)
+        tensors = joined_tensors(folder.path(index_name or entry), shards, attempt.damage, is_indexed=bool(index))
+        homes = _homes(index) if index else {}
+        held = {self.index_key(tensor.name) for tensor in tensors}
+        absent = {key: files[0] for key, files in homes.items() if key not in held}
+        sound = {name for name, shard in shards.items() if not shard.damage}
+        if unheld := [key for key in absent if sound.issuperset(homes[key])]:
+            cause = f"it lists {listed(unheld)}, which no shard holds. The files come from different saves."
+            attempt.damage.append(DamagedError(folder.path(index_name or entry), cause))
+        misplaced = [
+            tensor.name
+            for name, shard in shards.items()
+            for tensor in shard.tensors
+            if index and name not in homes.get(self.index_key(tensor.name), ())
+        ]
+        elements = None if attempt.damage else sum(tensor.size or 0 for tensor in tensors)
+        shard_set = ShardSet(index_name or self._usual_index(entry), index, not index_name, misplaced, elements)
+        members = tuple(name for name in (index_name, *names) if name and folder.has(name))
+        return Opened(index_name or entry, members, shards, tensors, tuple(attempt.damage), absent, shard_set)
+
+    def _is_index_name(self, name: str) -> bool:
+        """A variant may come before the last suffix: model.safetensors.index.fp16.json."""
+        marks = (self.index_suffix.format(suffix).removesuffix("json") for suffix in self.suffixes)
+        return loosely(name).endswith(".json") and any(mark in loosely(name) for mark in marks)
+
+    def _usual_index(self, shard: str) -> str:
+        whole = _NUMBER.sub("", shard)
+        suffix = next((suffix for suffix in self.suffixes if whole.endswith(suffix)), self.suffixes[0])
+        return whole.removesuffix(suffix).removesuffix(suffix) + self.index_suffix.format(suffix)
+
+    def _indexes(self, folder: Folder) -> dict[str, dict[str, str]]:
+        """The shards of each index in the folder, by their loose names. An unreadable one has none."""
+        names = (name for name in folder.names() if self._is_index_name(name) or re.search(r"\.index.*json$", name))
+        return {name: _listed_shards(folder, name) for name in names}
+
+    def _members(
+        self, folder: Folder, entry: str, indexes: Mapping[str, Mapping[str, str]]
+    ) -> tuple[str | None, list[str]]:
+        """The index that a file belongs with, if there is one, and all the shards."""
+        if entry in indexes or self._holds_index(folder, entry):
+            shards = (indexes.get(entry) or _listed_shards(folder, entry)).values()
+            return entry, sorted(shards) or _named_after(folder, entry)
+        if index := next((name for name, shards in indexes.items() if loosely(entry) in shards), None):
+            return index, sorted(indexes[index].values())
+        if _NUMBER.search(entry):
+            unreadable = (name for name, shards in indexes.items() if not shards and _words(name) == _words(entry))
+            if index := next(unreadable, None):
+                return index, _named_after(folder, index)
+        return None, numbered_parts(folder, entry)
+
+    def _holds_index(self, folder: Folder, name: str) -> bool:
+        return not name.endswith(self.suffixes) and self.is_index(source := folder.open(name), source.head(HEAD_BYTES))
+
+
+def numbered_parts(folder: Folder, name: str) -> list[str]:
+    """All the files that NAME-00002-of-00003.SUFFIX says there are, present or not. Any other name is alone."""
+    if not (match := _NUMBERED.fullmatch(name)) or int(match["number"]) > int(match["count"]):
+        return [name]
+    parts = [f"{match['start']}{n:0{len(match['number'])}}{match['end']}" for n in range(int(match["count"]) + 1)]
+    if not folder.has(parts[0]):
+        return parts[1:]
+    # Of the writers that count from 0, some give the last number and some the count.
+    return parts if folder.has(parts[-1]) else parts[:-1]
+
+
+def read_parts(folder: Folder, names: Sequence[str], read: Callable[[str], S], attempt: Attempts) -> dict[str, S]:
+    """Those that can be read. All that is wrong with any goes to `attempt.damage`."""
+
+    def read_genuine(name: str) -> S:
+        genuine(folder.open(name))
+        return read(name)
+
+    folder.look_for(names)
+    # One that is there under a slightly different name gets an error of its own, and by that a second look.
+    alike = {re.sub(r"\.(gz|bz2|xz)$", "", loosely(name)) for name in folder.names()}
+    missing = dict.fromkeys(name for name in names if loosely(name) not in alike and not folder.has(name))
+    if missing:
+        first, *others = missing
+        cause = f"this part is missing{f', as well as {listed(others)}' if others else ''}. "
+        advice = f"Copy or download all {len(names):,} parts into one folder."
+        attempt.damage.append(UnreadableError(folder.path(first), cause + advice))
+    parts = {name: part for name in names if name not in missing and (part := attempt(read_genuine, name))}
+    attempt.damage += [error for part in parts.values() for error in part.damage]
+    return parts
+
+
+def joined_tensors(
+    file: str, shards: Mapping[str, Shard], damage: list[UnreadableError], *, is_indexed: bool
+) -> tuple[Any, ...]:
+    """Each name once. Where no index says that the files are shards, a repeated name may be a tensor in slices."""
+    tensors: dict[str, Tensor] = {}
+    repeated = {t.name: 0 for shard in shards.values() for t in shard.tensors if tensors.setdefault(t.name, t) is not t}
+    if repeated and is_indexed:
+        damage.append(DamagedError(file, f"several shards hold {listed(repeated)}. They come from different saves."))
+    elif repeated:
+        damage.append(UnsupportedError.variant(file, f"tensors that are spread over shards, as {listed(repeated)} are"))
+    return tuple(tensors.values())
+
+
+def _read_index(source: Source) -> dict[str, Any]:
     index: dict[str, Any] = read_json(genuine(source))
-    shards = index.get("weight_map") if isinstance(index, dict) else None
-    if not isinstance(shards, dict) or not all(isinstance(shard, str) for shard in shards.values()):
-        raise UnreadableError(source.name, 'this is no index of shards: it lacks a "weight_map" of file names.')
-    for shard in set(shards.values()):
+    homes = _homes(index) if isinstance(index, dict) and isinstance(index.get("weight_map"), dict) else None
+    if homes is None or not all(files and all(isinstance(f, str) for f in files) for files in homes.values()):
+        raise DamagedError(source.name, 'this is no index of shards: it lacks a "weight_map" of file names.')
+    for shard in {file for files in homes.values() for file in files}:
         if not stays_inside(shard):
             raise UnreadableError(source.name, f"the shard {shard!r} lies outside its folder, and is not read.")
     return index
 
 
-def shards_of(folder: Folder, name: str) -> list[str]:
-    """Empty if this is no readable index."""
+def _homes(index: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Keras gives a list of shards, and the others one."""
+    return {key: files if isinstance(files, list) else [files] for key, files in index["weight_map"].items()}
+
+
+def _listed_shards(folder: Folder, index: str) -> dict[str, str]:
     with suppress(UnreadableError):
-        if name.lower().endswith(".json"):
-            return sorted(set(read_index(folder.open(name))["weight_map"].values()))
-    return []
+        files = {file for files in _homes(_read_index(folder.open(index))).values() for file in files}
+        return {loosely(file): file for file in sorted(files)}
+    return {}
 
 
-def index_listing(folder: Folder, shard: str) -> str | None:
-    """The index beside a shard that lists it."""
-    return indexes_by_shard(folder).get(loosely(shard))
+def _words(name: str) -> set[str]:
+    """What the names of an index and of its shards have in common, wherever they put a variant such as fp16."""
+    return set(_NUMBER.sub("", loosely(name)).split(".")) - {"index", "json", "h5"}
 
 
-def indexes_by_shard(folder: Folder) -> dict[str, str]:
-    """By the loose names of the shards. Of several indexes that list a shard, the first counts."""
-    indexes = [name for name in folder.names() if ".index" in name.lower()]
-    return {loosely(shard): name for name in reversed(indexes) for shard in shards_of(folder, name)}
+def _named_after(folder: Folder, index: str) -> list[str]:
+    """The shards of an unreadable index."""
+    names = [name for name in folder.names() if _NUMBER.search(name) and _words(name) == _words(index)]
+    return sorted({*names, *(numbered_parts(folder, names[0]) if names else ())})
+
+
+def _detect_absent(contents: Any, question: Question) -> Iterator[Finding]:
+    if (shards := contents.shard_set) and shards.is_absent:
+        message = (
+            f"{shards.index_name} is absent, so the shards were found by their numbers. Loaders of a folder need it, "
+            "and an export writes it."
+        )
+        yield Finding("absent-companion", "warning", message, (shards.index_name,))
+
+
+def _detect_stale(contents: Any, question: Question) -> Iterator[Finding]:
+    if (shards := contents.shard_set) and shards.misplaced:
+        message = (
+            f"{shards.index_name} omits {listed(shards.misplaced)}, or names the wrong shard. A loader that goes by "
+            "the index, such as Transformers 4, takes them for missing. An export writes a true index."
+        )
+        yield Finding("stale-index", "warning", message, tuple(shards.misplaced))
+
+
+CHECKS: tuple[Check[Any], ...] = (
+    Check("absent-companion", "Shards belong with their index, such as model.safetensors.index.json.", _detect_absent),
+    Check("stale-index", "An index must name the shard of every tensor.", _detect_stale),
+)

@@ -36,7 +36,8 @@ def graph_view(graph: Message, is_top: bool = True) -> Graph:
                 subgraphs={label: graph_view(body, is_top=False) for label, body in inner.items()},
             )
         )
-    return Graph(tuple(nodes), tuple(made[value.name] for value in graph.output if value.name in made))
+    outputs = tuple(made[value.name] for value in graph.output if value.name in made)
+    return Graph(tuple(nodes), outputs, other_inputs=tuple(inputs))
 
 
 def _text(attribute: Message) -> str:

@@ -1,6 +1,5 @@
 """A safetensors checkpoint."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,36 +11,38 @@ from ...core.shapes import InputShapes
 from ...core.tensor import Tensor
 from ...core.text import listed
 from ...core.trial import Trial
+from ...wire.shard_index import ShardSet
 from .shard import LABELS, ShardTensor, shard_output
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SafetensorsContents(Contents[ShardTensor]):
-    """`shards` has each readable file's metadata. With an `index`, `name` is the index file."""
+    """`shards` has each readable file's metadata."""
 
     shards: Mapping[str, Mapping[str, Any] | None]
-    index: Mapping[str, Any] | None = None
+    shard_set: ShardSet | None = None
     header_bytes: Mapping[str, int] = field(default_factory=dict)
 
     def facts(self) -> dict[str, str]:
         metadata = {key: str(value) for entries in self.shards.values() for key, value in (entries or {}).items()}
-        facts = {"Shards": f"{len(self.shards):,}"} if self.index else {}
+        facts = {"Shards": f"{len(self.shards):,}"} if self.shard_set else {}
         return facts | ({"Metadata": listed((f"{k}={v[:40]}" for k, v in metadata.items()), 6)} if metadata else {})
 
     def trial(self, inputs: InputShapes) -> Trial | None:
         return Trial.beside(__file__, shards=list(self.shards))
 
+    def load_options(self) -> dict[str, Any]:
+        return {"alone": self.shard_set is None}
+
     def outputs(self) -> list[Output]:
         held: dict[str, list[Tensor]] = {name: [] for name in self.shards}
         for tensor in self.tensors:
             held[tensor.shard].append(tensor)
-        outputs = [shard_output(name, self.shards[name], tensors) for name, tensors in held.items()]
-        if self.index is None:
-            return outputs
-        index = {**self.index, "weight_map": dict(sorted((tensor.name, tensor.shard) for tensor in self.tensors))}
-        if isinstance(metadata := index.get("metadata"), dict) and "total_size" in metadata:
-            index["metadata"] = metadata | {"total_size": sum(tensor.dense_nbytes for tensor in self.tensors)}
-        return [Output.of_bytes(self.name, json.dumps(index, indent=2).encode() + b"\n"), *outputs]
+        if self.shard_set is None:
+            return [shard_output(name, self.shards[name], tensors) for name, tensors in held.items()]
+        # An index cannot list a shard that holds nothing.
+        outputs = [shard_output(name, self.shards[name], tensors) for name, tensors in held.items() if tensors]
+        return [self.shard_set.index_output(held), *outputs]
 
     def adopted(self, name: str, tensor: Tensor) -> ShardTensor:
         if tensor.dtype not in LABELS:

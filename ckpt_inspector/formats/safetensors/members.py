@@ -3,30 +3,24 @@
 import re
 from collections.abc import Sequence
 
-from ...core.folder import Folder, loosely
+from ...core.folder import Folder
 from ...core.format import Candidate, Confidence
 from ...core.source import Source
-from ...wire.shard_index import indexes_by_shard, is_index, shards_of
+from ...wire.shard_index import Sharding
 
-
-def is_shard(head: bytes) -> bool:
-    """A header of under 4 GiB, which is a JSON object."""
-    return bool(re.match(rb'.{4}\0{4}\s*\{\s*["}]', head, re.DOTALL))
+SHARDING = Sharding((".safetensors",))
 
 
 def probe(source: Source, head: bytes) -> Confidence:
-    return Confidence.SURE if is_shard(head) or is_index(source, head, ".safetensors") else Confidence.NO
+    # A header of under 4 GiB, which is a JSON object.
+    is_shard = re.match(rb'.{4}\0{4}\s*\{\s*["}]', head, re.DOTALL)
+    return Confidence.SURE if is_shard or SHARDING.is_index(source, head) else Confidence.NO
 
 
 def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
-    candidates = {}
-    indexes = indexes_by_shard(folder)
-    for entry in dict.fromkeys(indexes.get(loosely(name), name) for name in recognised):
-        prefix = entry.partition(".safetensors")[0]
-        candidates[entry] = Candidate(entry, (entry, *shards_of(folder, entry)), prefix, prefix)
-    return list(candidates.values())
+    return SHARDING.find(folder, recognised, _each_alone)
 
 
-def look_around(folder: Folder, entry: str) -> None:
-    if shard := re.fullmatch(r"(.*)-\d+-of-\d+\.safetensors", entry):
-        folder.look_for([f"{shard[1]}.safetensors.index.json"])
+def _each_alone(folder: Folder, names: Sequence[str]) -> list[Candidate]:
+    prefixes = {name: name.partition(".safetensors")[0] for name in names}
+    return [Candidate(name, (name,), prefix, prefix) for name, prefix in prefixes.items()]

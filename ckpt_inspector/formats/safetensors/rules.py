@@ -1,6 +1,5 @@
 """What the safetensors library says of a file, and why."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ from ...core.findings import Finding
 from ...core.rules import Check, Question, Symptom
 from ...core.text import format_bytes
 from ...rules.damage import DAMAGED_FILE
+from ...wire import shard_index
 from .contents import SafetensorsContents
 from .shard import MAX_HEADER_BYTES
 
@@ -26,14 +26,6 @@ def _detect_large(contents: SafetensorsContents, question: Question) -> Iterator
             yield Finding("large-header", "error", message, (name,))
 
 
-def _detect_lone(contents: SafetensorsContents, question: Question) -> Iterator[Finding]:
-    if contents.index is None and (part := re.search(r"-0*(\d+)-of-0*([2-9]|[1-9]\d+)\.", contents.name)):
-        message = (
-            f"{contents.name} is shard {part[1]} of {part[2]}, with no index beside it, so the others were not opened."
-        )
-        yield Finding("absent-companion", "warning", message, (contents.name,))
-
-
 CHECKS = (
     replace(
         DAMAGED_FILE,
@@ -47,5 +39,5 @@ CHECKS = (
         ),
     ),
     Check("large-header", "The safetensors library refuses a header of over 100 MB.", _detect_large, (_TOO_LARGE,)),
-    Check("absent-companion", "Shards belong with their index, NAME.safetensors.index.json.", _detect_lone),
+    *shard_index.CHECKS,
 )

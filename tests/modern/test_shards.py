@@ -1,0 +1,63 @@
+"""A checkpoint is all of its shards."""
+
+import json
+
+import numpy as np
+import pytest
+
+import ckpt_inspector as ci
+from tests.mxnet.building import finding
+
+INDEX = "model.safetensors.index.json"
+
+
+def sharded(folder, pattern="model-{:05}-of-00003.safetensors", first=1, index=INDEX):
+    homes = {name: pattern.format(number) for number, name in enumerate("abc", first)}
+    for name, shard in homes.items():
+        ci.load({name: np.ones(2, "f4")}).export(folder / shard)
+    metadata = {"total_parameters": 6, "total_size": 24}
+    if index:
+        (folder / index).write_text(json.dumps({"metadata": metadata, "weight_map": homes}, indent=2))
+    return [folder / shard for shard in homes.values()]
+
+
+@pytest.mark.parametrize("kept", [0, 30, -30])
+@pytest.mark.parametrize("opened", ["", INDEX, "model-00002-of-00003.safetensors"])
+def test_a_damaged_index_is_an_error_and_salvage_writes_it_anew(opened, kept, tmp_path):
+    sharded(folder := tmp_path / "in")
+    (folder / INDEX).write_text((folder / INDEX).read_text()[:kept])
+    ckpt = ci.load(folder / opened)
+    assert finding(ckpt, "damaged-file").subjects == (INDEX,) and list(ckpt.tensors) == ["a", "b", "c"]
+    ckpt.apply("salvage").export(tmp_path / "out")
+    assert list(json.loads((tmp_path / "out" / INDEX).read_text())["weight_map"]) == ["a", "b", "c"]
+
+
+def test_a_lone_shard_converts_only_after_salvage(tmp_path):
+    first, second, third = sharded(tmp_path / "in", index=None)
+    first.unlink(), third.unlink()
+    ckpt = ci.load(second)
+    assert first.name in (message := finding(ckpt, "damaged-file").message) and third.name in message
+    with pytest.raises(ci.CheckpointError, match="salvage"):
+        ckpt.export(tmp_path / "m.npz")
+    assert list(ci.load(ckpt.apply("salvage").export(tmp_path / "out").files[0]).tensors) == ["b"]
+
+
+@pytest.mark.parametrize(("count", "first"), [(3, 1), (3, 0), (2, 0)])
+def test_shards_without_an_index_are_found_by_their_numbers(count, first, tmp_path):
+    sharded(tmp_path, f"model-{{:05}}-of-0000{count}.safetensors", first, index=None)
+    ckpt = ci.load(tmp_path)
+    assert list(ckpt.tensors) == ["a", "b", "c"]
+    assert [(f.code, f.severity) for f in ckpt.diagnose()] == [("absent-companion", "warning")]
+
+
+def test_the_totals_of_an_index_follow_a_drop(tmp_path):
+    sharded(tmp_path / "in")
+    index = ci.load(tmp_path / "in").apply("drop", names=["b"]).export(tmp_path / "out").files[0]
+    assert json.loads(index.read_text())["metadata"] == {"total_parameters": 4, "total_size": 16}
+
+
+def test_an_index_that_names_the_wrong_shard_is_stale(tmp_path):
+    first, second, _ = sharded(tmp_path)
+    swapped = first.read_bytes(), second.read_bytes()
+    second.write_bytes(swapped[0]), first.write_bytes(swapped[1])
+    assert finding(ci.load(tmp_path), "stale-index").subjects == ("b", "a")
