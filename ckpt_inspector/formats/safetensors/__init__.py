@@ -2,7 +2,7 @@
 
 from ...core.format import Format
 from ...core.target import Framework
-from . import contents, members, reader, rules
+from . import contents, coverage, members, reader, rules
 
 FORMAT = Format(
     name="safetensors",
@@ -12,6 +12,8 @@ FORMAT = Format(
     read=reader.read,
     look_around=members.SHARDING.look_around,
     frameworks=(Framework("safetensors", "safetensors"), Framework("torch", "PyTorch", ("1.5", "2.5", "2.6"))),
+    coverage=coverage.COVERAGE,
     checks=rules.CHECKS,
+    remedies=rules.REMEDIES,
     converters=(contents.CONVERTER,),
 )

@@ -1,18 +1,22 @@
 """A safetensors checkpoint."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ...core.contents import Contents, Output
 from ...core.conversion import Converter
 from ...core.errors import FixRefusedError
+from ...core.losses import Part
 from ...core.shapes import InputShapes
 from ...core.tensor import Tensor
 from ...core.text import listed
 from ...core.trial import Trial
 from ...wire.shard_index import ShardSet
-from .shard import LABELS, ShardTensor, shard_output
+from .dtypes import LABELS, PAIRS
+from .header import as_text
+from .shard import ShardTensor, shard_output
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -22,9 +26,25 @@ class SafetensorsContents(Contents[ShardTensor]):
     shards: Mapping[str, Mapping[str, Any] | None]
     shard_set: ShardSet | None = None
     header_bytes: Mapping[str, int] = field(default_factory=dict)
+    flaws: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of each header that the library refuses
+
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        """Where shards disagree, the first counts."""
+        merged: dict[str, Any] = {}
+        for entries in self.shards.values():
+            merged |= {key: value for key, value in (entries or {}).items() if key not in merged}
+        return merged
+
+    def parts(self) -> Iterator[Part]:
+        yield from (Part("metadata", key, value) for key, value in self.metadata.items())
+        for shard, entries in self.shards.items():
+            differing = {k: v for k, v in (entries or {}).items() if repr(v) != repr(self.metadata[k])}
+            yield from (Part("metadata", f"{key} of {shard}", value) for key, value in differing.items())
+        yield from self.shard_set.parts() if self.shard_set else ()
 
     def facts(self) -> dict[str, str]:
-        metadata = {key: str(value) for entries in self.shards.values() for key, value in (entries or {}).items()}
+        metadata = {key: str(value) for key, value in self.metadata.items()}
         facts = {"Shards": f"{len(self.shards):,}"} if self.shard_set else {}
         return facts | ({"Metadata": listed((f"{k}={v[:40]}" for k, v in metadata.items()), 6)} if metadata else {})
 
@@ -47,6 +67,8 @@ class SafetensorsContents(Contents[ShardTensor]):
     def adopted(self, name: str, tensor: Tensor) -> ShardTensor:
         if tensor.dtype not in LABELS:
             raise FixRefusedError(f"{tensor.name} has the type {tensor.dtype}, which safetensors lacks.")
+        if tensor.dtype == PAIRS and not tensor.shape:
+            raise FixRefusedError(f"{tensor.name} is a scalar of {PAIRS}, which safetensors cannot hold.")
         old = self.by_name.get(name)
         shard = (
             old.shard
@@ -59,10 +81,14 @@ class SafetensorsContents(Contents[ShardTensor]):
 
 
 def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> SafetensorsContents:
-    # Transformers refuses a file whose metadata names no format.
-    return SafetensorsContents(name=name, members=(name,), shards={name: {"format": "pt"}}).filled(
-        {t.name: t for t in tensors}
-    )
+    metadata: Mapping[str, Any] | None
+    if isinstance(source, SafetensorsContents):
+        metadata = as_text(source.metadata or None)
+    else:
+        # `format` tells a loader how weights are laid out. Transformers 4 refuses metadata without it, but takes none.
+        layout = getattr(source, "safetensors_format", None)
+        metadata = {"format": layout} if layout else None
+    return SafetensorsContents(name=name, members=(name,), shards={name: metadata}).filled({t.name: t for t in tensors})
 
 
 CONVERTER = Converter("safetensors", "safetensors", (".safetensors",), LABELS.__contains__, _converted)

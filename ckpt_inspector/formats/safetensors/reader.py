@@ -16,5 +16,6 @@ def read(folder: Folder, entry: str, alone: bool = False) -> SafetensorsContents
         damage=found.damage,
         shards={name: shard.metadata for name, shard in found.shards.items()},
         shard_set=found.shard_set,
+        flaws={name: shard.flaws for name, shard in found.shards.items() if shard.flaws},
         header_bytes={name: shard.header_bytes for name, shard in found.shards.items()},
     )

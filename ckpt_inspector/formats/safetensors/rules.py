@@ -3,16 +3,30 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...core.findings import Finding
-from ...core.rules import Check, Question, Symptom
-from ...core.text import format_bytes
+from ...core.findings import Finding, Safety
+from ...core.listing import Listing
+from ...core.losses import Loss
+from ...core.rules import Check, Edit, Question, Remedy, Symptom
+from ...core.text import format_bytes, listed
 from ...rules.damage import DAMAGED_FILE
+from ...rules.rename import require_distinct
 from ...wire import shard_index
 from .contents import SafetensorsContents
-from .shard import MAX_HEADER_BYTES
+from .dtypes import BITS, LABELS
+from .header import as_text, as_unicode
+
+MAX_HEADER_BYTES = 100_000_000  # what the safetensors library accepts
 
 _TOO_LARGE = Symptom(
     r"HeaderTooLarge|header too large", "SafetensorError: Error while deserializing header: HeaderTooLarge"
+)
+_INVALID_JSON = Symptom(
+    r"invalid (JSON|UTF-8) in header|InvalidHeaderDeserialization",
+    "SafetensorError: Error while deserializing header: invalid JSON in header: invalid type: integer `12`",
+)
+_VARIANT = Symptom(
+    r"in header: unknown variant|InvalidHeaderDeserialization",
+    "SafetensorError: Error while deserializing header: invalid JSON in header: unknown variant `Q4`",
 )
 
 
@@ -26,18 +40,76 @@ def _detect_large(contents: SafetensorsContents, question: Question) -> Iterator
             yield Finding("large-header", "error", message, (name,))
 
 
+def _detect_invalid(contents: SafetensorsContents, question: Question) -> Iterator[Finding]:
+    for name, flaws in contents.flaws.items():
+        message = f"The safetensors library refuses {name}, whose header {listed(flaws)}. Its tensors can be read."
+        fix = REWRITE_HEADER.propose("", "", _safety(contents))
+        yield Finding("invalid-header", "error", message, (name,), (fix,))
+
+
+def _detect_unknown(contents: SafetensorsContents, question: Question) -> Iterator[Finding]:
+    tensors = contents.tensors
+    dtypes = tensors.columns.dtype if isinstance(tensors, Listing) else [tensor.dtype for tensor in tensors]
+    if unknown := {dtype for dtype in set(dtypes) if dtype and dtype not in LABELS and dtype not in BITS}:
+        names = tuple(tensor.name for tensor in tensors if tensor.dtype in unknown)
+        message = (
+            f"In {contents.name}, the type of {listed(names)} is {listed(sorted(unknown))}, which safetensors 0.8 "
+            "refuses. Use the program that wrote it, or drop those tensors."
+        )
+        yield Finding("unknown-type", "error", message, names)
+
+
+def _rewrite(contents: SafetensorsContents) -> Edit[SafetensorsContents]:
+    """The writer mends the JSON and the names of types by itself."""
+    names = {t.name: as_unicode(t.name) for t in contents.tensors if t.name != as_unicode(t.name)}
+    require_distinct(contents.by_name, names)
+    shards = {name: as_text(metadata) for name, metadata in contents.shards.items()}
+    mended = replace(contents.renamed(names) if names else contents, shards=shards, flaws={})
+    changes = [
+        f"Rewrote the header of {name}, which no longer {listed(flaws)}." for name, flaws in contents.flaws.items()
+    ]
+    changes += [f"Renamed {old} to {new}." for old, new in names.items()]
+    garbled = [k for k, value in contents.metadata.items() if isinstance(value, str) and value != as_unicode(value)]
+    losses = [Loss("metadata", "The bytes that are not UTF-8 in {}.", garbled)] if garbled else []
+    return Edit(mended, changes, losses, _safety(contents))
+
+
+def _safety(contents: SafetensorsContents) -> Safety:
+    """Text that is not UTF-8 cannot stay as it is."""
+    return "review" if any("UTF-8" in flaw for flaws in contents.flaws.values() for flaw in flaws) else "safe"
+
+
+REWRITE_HEADER = Remedy(
+    "rewrite-header",
+    "Rewrite the header",
+    "Writes a header that the safetensors library takes: strict JSON, its own names for types, and metadata as text.",
+    "safe",
+    _rewrite,
+)
+REMEDIES = (REWRITE_HEADER,)
 CHECKS = (
     replace(
         DAMAGED_FILE,
         symptoms=(
             _TOO_LARGE,
+            _INVALID_JSON,
             Symptom(
                 r"MetadataIncompleteBuffer|incomplete metadata|InvalidHeader|invalid header|"
-                r"HeaderTooSmall|header too small",
+                r"HeaderTooSmall|header too small|InvalidOffset|invalid offset for tensor|TensorInvalidInfo|"
+                r"invalid shape, data type, or offset",
                 "SafetensorError: Error while deserializing header: MetadataIncompleteBuffer",
             ),
         ),
     ),
     Check("large-header", "The safetensors library refuses a header of over 100 MB.", _detect_large, (_TOO_LARGE,)),
+    Check(
+        "invalid-header",
+        "The safetensors library takes only strict JSON in UTF-8, its own names for types, and metadata that is text.",
+        _detect_invalid,
+        (_INVALID_JSON,),
+    ),
+    Check(
+        "unknown-type", "The safetensors library refuses a type that it does not know.", _detect_unknown, (_VARIANT,)
+    ),
     *shard_index.CHECKS,
 )

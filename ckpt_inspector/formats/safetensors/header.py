@@ -1,0 +1,119 @@
+"""The JSON of a header. It is read leniently, and each thing that the library's parser refuses is noted as a flaw."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from math import prod
+from typing import Any, NamedTuple
+
+from ...core import limits
+from ...core.errors import DamagedError
+from ...core.source import Source
+from ...core.tensor import Shape
+from ...core.text import listed
+from ...wire.documents import read_whole
+from .dtypes import BITS, DTYPES, LABELS, PAIRS
+
+METADATA = "__metadata__"
+_SPACE = " \t\r\n"
+
+Layout = tuple[Shape, str, int | None]  # shape, dtype, and size in bytes if we know the type
+Entry = tuple[int, int, Layout]  # with its offsets
+
+
+class Header(NamedTuple):
+    entries: dict[str, Entry]
+    metadata: Mapping[str, Any] | None
+    flaws: list[str]  # each completes "its header ..."
+
+
+def read_header(source: Source) -> Header:
+    """`source` is the header alone."""
+    parser = _Parser(source.name)
+    entries = parser.parse(read_whole(source).decode("utf-8", "surrogateescape"))
+    if not isinstance(entries, dict):
+        raise DamagedError(source.name, "its header is not a JSON object of tensors, so it is damaged.")
+    metadata, flaws = entries.pop(METADATA, None), list(parser.flaws)
+    if set(map(type, entries.values())) - {tuple}:
+        key = next(key for key, entry in entries.items() if type(entry) is not tuple)
+        raise DamagedError(source.name, f"the header's entry for {key!r} is damaged.")
+    if not isinstance(metadata, dict | None):
+        metadata = {"metadata": metadata}
+        flaws.append("has metadata that is no map of keys")
+    if others := [key for key, value in (metadata or {}).items() if not isinstance(value, str)]:
+        flaws.append(f"has metadata that is not text ({listed(others)})")
+    if (text := "".join(entries) + json.dumps(metadata, ensure_ascii=False)) != as_unicode(text):
+        flaws.append("has a name or a text that is not UTF-8")
+    return Header(entries, metadata, flaws)
+
+
+def as_unicode(text: str) -> str:
+    """With `?` for each byte that was not UTF-8, and for each half of a surrogate pair."""
+    return text.encode("utf-8", "replace").decode()
+
+
+def as_text(metadata: Mapping[str, Any] | None) -> dict[str, str] | None:
+    """As the library takes it: any other value becomes its JSON."""
+    if metadata is None:
+        return None
+    return {as_unicode(k): as_unicode(v) if isinstance(v, str) else json.dumps(v) for k, v in metadata.items()}
+
+
+class _Parser:
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self.flaws: dict[str, None] = {}
+        self._layout_of = lru_cache(None, typed=True)(self._layout)
+
+    def parse(self, text: str, strict: bool = True) -> Any:
+        decoder = json.JSONDecoder(object_pairs_hook=self._object, parse_constant=self._constant, strict=strict)
+        try:
+            value, end = decoder.raw_decode(text, len(text) - len(text.lstrip(_SPACE)))
+        except (ValueError, RecursionError) as error:
+            if not (strict and "control character" in str(error)):
+                cause = f"the JSON of its header is damaged ({error}). Copy or download it again."
+                raise DamagedError(self._file, cause) from error
+            self.flaws["has a raw control character, such as a line break, in a text"] = None
+            return self.parse(text, strict=False)
+        if text[end:].strip(_SPACE):
+            self.flaws["is padded with something other than spaces"] = None
+        return value
+
+    def _constant(self, name: str) -> float:
+        self.flaws[f"holds {name}, which is not JSON"] = None
+        return float(name)
+
+    def _object(self, pairs: list[tuple[str, Any]]) -> Entry | dict[str, Any]:
+        """Takes each entry as it is parsed, so that a header of very many never stands in memory as dicts and lists."""
+        found = dict(pairs)
+        try:
+            (start, stop), shape = found["data_offsets"], found["shape"]
+            if type(start) is type(stop) is int and 0 <= start <= stop and type(shape) is list:
+                if len(found) < len(pairs):
+                    self.flaws["repeats a field of a tensor"] = None
+                return start, stop, self._layout_of(found["dtype"], *shape)
+        except (LookupError, TypeError, ValueError):
+            pass
+        if len(found) < len(pairs) and len(maps := [value for key, value in pairs if key == METADATA]) > 1:
+            self.flaws["holds its metadata twice"] = None
+            with suppress(AttributeError):
+                found[METADATA] = {key: value for each in maps for key, value in each.items()}
+        return found
+
+    def _layout(self, label: str, *shape: int) -> Layout:
+        limits.RANK.check(len(shape), self._file)
+        if not isinstance(label, str) or any(type(n) is not int or not 0 <= n < 1 << 64 for n in shape):
+            raise ValueError("this is no type and shape")
+        if label not in BITS:
+            proper = LABELS.get(label.lower(), label.upper())
+            if proper not in DTYPES:
+                return shape, label, None
+            self.flaws[f"spells the type {proper} as {label}"] = None
+            label = proper
+        size, spare_bits = divmod(prod(shape) * BITS[label], 8)
+        if spare_bits:
+            raise ValueError("it does not end with a byte")
+        if label == "F4" and shape[-1] % 2 == 0:
+            return (*shape[:-1], shape[-1] // 2), PAIRS, size
+        return shape, DTYPES.get(label, label), size
