@@ -95,10 +95,16 @@ def _left_out(source: Contents[Any], carried: Collection[str], wording: str) -> 
     gone = [tensor for name, tensor in _held(source).items() if name not in carried]
     unread = dict.fromkeys(row.name for row in (*source.missing, *gone) if not row.stored and row.name not in carried)
     own = {tensor.name for tensor in source.tensors}
+    beside = [tensor for tensor in gone if tensor.name not in own]
     return [
         Loss("tensor", "The tensors {}, whose values are absent or were not read.", unread),
         Loss("tensor", wording, (tensor.name for tensor in gone if tensor.stored and tensor.name in own)),
-        Loss("tensor", "The optimizer state {}.", (tensor.name for tensor in gone if tensor.name not in own)),
+        Loss("tensor", "The optimizer state {}.", (t.name for t in beside if t.role == "optimizer")),
+        Loss(
+            "tensor",
+            "The tensors {}, which are not the model's state.",
+            (t.name for t in beside if t.role != "optimizer"),
+        ),
     ]
 
 

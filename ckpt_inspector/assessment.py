@@ -1,6 +1,6 @@
 """What is worked out about a checkpoint: at once for a small one, and step by step in the background otherwise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
@@ -13,6 +13,7 @@ from .core.findings import Finding
 from .core.shapes import Inference, InputShapes
 from .core.target import Target
 from .diagnosis import explain
+from .verdicts import Verdict
 from .worker import Job, Worker
 
 # "findings" also stands for the target and the pasted error, from which they follow; "shapes" for the inputs;
@@ -60,6 +61,7 @@ class Assessment:
         self.has_findings = False
         self.findings: list[Finding] = []
         self.inference: Inference | None = None
+        self.has_verdicts = False  # the checkpoint remembers them, so asking for them then costs nothing
         self.stats: dict[str, Stats] = {}  # the worker adds to it: look names up, or copy it, but do not iterate
         self.progress: progress.Task | None = None
         self.failure: Exception | None = None
@@ -70,9 +72,9 @@ class Assessment:
         if checkpoint is None or not is_large(checkpoint):
             self.findings, self.inference = inquiry.findings(values=True), inquiry.inference()
             self.stats = all_stats(checkpoint.tensors.values(), {}) if checkpoint else {}
-            self.stage, self.has_findings = "done", True
+            self.stage, self.has_findings, self.has_verdicts = "done", True, True
         elif before and before.inquiry.checkpoint is checkpoint:
-            self.stats = before.stats
+            self.stats, self.has_verdicts = before.stats, before.has_verdicts
             # A shape that was just typed is answered at once.
             self.inference = before.inference if before.inquiry.inputs == inquiry.inputs else inquiry.inference()
 
@@ -85,11 +87,21 @@ class Assessment:
         if not self.has_findings:
             self.stage = "structure"
             self._job = self._worker.submit(self._check_structure, self._structure_checked, self._fail)
+        elif not self.has_verdicts:
+            self.stage = "values" if reads_values else "stopped"
+            assert self.inquiry.checkpoint is not None
+            self._job = self._worker.submit(self.inquiry.checkpoint.judged, self._judged, self._fail)
         elif reads_values:
             self.stage = "values"
             self._job = self._worker.submit(self._check_values, self._values_checked, self._fail, self._advance)
         else:
             self.stage = "stopped"
+
+    @property
+    def verdicts(self) -> Sequence[Verdict]:
+        """Empty until they are known."""
+        checkpoint = self.inquiry.checkpoint
+        return checkpoint.judged(self.findings) if checkpoint and self.has_verdicts else ()
 
     def abandon(self) -> None:
         if self._job:
@@ -104,6 +116,11 @@ class Assessment:
         (self.inference, self.findings), self.has_findings = result, True
         self.stage = "values" if self._reads_values else "stopped"
         self._notify("findings", "values", *shapes)
+        self.start(self._reads_values)
+
+    def _judged(self, verdicts: object) -> None:
+        self.has_verdicts = True
+        self._notify("findings")
         self.start(self._reads_values)
 
     def _check_values(self) -> list[Finding]:

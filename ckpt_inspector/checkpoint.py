@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -11,28 +11,28 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from . import accounting, arrays, converting, diagnosis, display, loading, rules
+from . import arrays, converting, diagnosis, display, loading, rules
 from .analysis import table
 from .analysis.stats import all_stats
 from .core.bulk import in_bulk
 from .core.contents import Contents
 from .core.conversion import NamedShapes
-from .core.errors import CheckpointError, CheckpointWarning, FixRefusedError, OptionError
+from .core.errors import CheckpointError, CheckpointWarning, ExportError, FixRefusedError, OptionError
 from .core.findings import SAFETIES, Finding, Fix, Safety
 from .core.graph import Graph
-from .core.losses import Loss
 from .core.options import INPUTS, checked_options
-from .core.rules import Edit, Question, Remedy
+from .core.rules import Question, Remedy
 from .core.shapes import Inference, InputShapes
 from .core.target import Framework, Target
 from .core.tensor import PartialShape, Tensor
 from .core.text import counted, format_bytes, listed, suggestion
 from .exporting import Export, ExportReport
+from .history import Applied
 from .origin import Origin
 from .recipe import Recipe, Step
 from .remote.credentials import StorageOptions
 from .remote.url import Location, Url, is_url, located, shown
-from .verdicts import Verdict, word_for
+from .verdicts import Verdict, verdict_lines, with_errors, word_for
 from .verifying import Verifier
 
 if TYPE_CHECKING:
@@ -41,29 +41,6 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 Loadable = PathLike | Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Applied:
-    """A step of the recipe, and what it did to this checkpoint."""
-
-    step: Step
-    safety: Safety
-    before: Contents[Any] = field(repr=False)
-    edit: Edit[Any] = field(repr=False)
-
-    @property
-    def changes(self) -> tuple[str, ...]:
-        return tuple(self.edit.changes)
-
-    @cached_property
-    def lost(self) -> tuple[Loss, ...]:
-        return tuple(accounting.lost_by_edit(self.before, self.edit.contents, self.edit.losses))
-
-    @property
-    def losses(self) -> tuple[str, ...]:
-        """`lost` in sentences."""
-        return tuple(map(str, self.lost))
 
 
 def load(path: Loadable, storage_options: StorageOptions | None = None, **options: Any) -> "Checkpoint":
@@ -255,7 +232,8 @@ class Checkpoint:
         question = Question(diagnosis.parse_target(target), inputs=self._input_shapes(inputs))
         if like is not None:
             model = opened(like, beside=self)
-            question = replace(question, like=model._contents, like_path=model.path)
+            option = model.recipe.as_option(model.path) if model._can_be_reopened else model
+            question = replace(question, like=model._contents, like_path=option)
         text = None if error is None else str(error)
         return diagnosis.diagnose(self._origin.format, self._contents, question, text, values)
 
@@ -264,9 +242,12 @@ class Checkpoint:
         if isinstance(fix, Recipe):
             if options:
                 raise OptionError(f"{self.name}: a recipe carries its own options, and takes no others.")
+            if any(self._origin.options.get(name) != value for name, value in fix.load_options.items()):
+                wanted = ", ".join(f"{name}={value!r}" for name, value in fix.load_options.items())
+                raise OptionError(f"{self.name}: the recipe is for a checkpoint opened with {wanted}, unlike this.")
             result = self
             for step in fix:
-                result = result._apply(step.fix, step.options)
+                result = result._apply(step.fix, {**step.options, **step.in_memory})
             return result
         if not isinstance(fix, Fix):
             return self._apply(fix, options)
@@ -306,8 +287,13 @@ class Checkpoint:
         """A row for each usual target of this format: `verdict`, `errors`, `repairable` and `reason`. Headers only."""
         return table.by_name(self.judged(), Verdict._fields)
 
-    def judged(self) -> list[Verdict]:
-        """The rows of `verdicts`."""
+    def judged(self, findings: Sequence[Finding] = ()) -> Sequence[Verdict]:
+        """The rows of `verdicts`. An error in the values, if `findings` has one, counts against every target."""
+        in_values = diagnosis.errors_in_values(self._origin.format, findings)
+        return [with_errors(verdict, in_values) for verdict in self._verdicts]
+
+    @cached_property
+    def _verdicts(self) -> Sequence[Verdict]:
         return [self.verdict(target) for target in diagnosis.usual_targets(self._origin.format, self._contents)]
 
     def verdict(self, target: str, findings: list[Finding] | None = None) -> Verdict:
@@ -335,19 +321,23 @@ class Checkpoint:
         `verify_with` is a Python that has the real framework, which then loads the export and runs it on `inputs`.
         `path` may be a URL. Without `storage_options`, one in the source's store is reached as the source was.
         """
+        if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+            raise OptionError(f"{self.name}: {path!r} is not a path. Give a folder or a file to export to.")
         shapes, verifier = converting.named_shapes(inputs, self.name), None
+        # An input that a fix has removed, such as a label, is still one of the original that is compared with.
+        (Checkpoint(self._origin, self._history[0].before) if self._history else self)._require_inputs(
+            name for name in shapes if not (self.graph and name in self.graph.inputs)
+        )
         if verify_with is not None:
             sizes = {name: tuple(n if isinstance(n, int) else None for n in shape) for name, shape in shapes.items()}
             is_safe = all(applied.safety == "safe" for applied in self._history)
             verifier = Verifier.of(verify_with, sizes, must_agree=is_safe)
-        changes = [change for applied in self._history for change in applied.changes]
-        losses = [loss for applied in self._history for loss in applied.lost]
+        if damage := self._contents.damage:
+            raise ExportError(f"{damage[0]} To export what is still readable, apply the fix 'salvage' first.")
         destination = located(path, storage_options, self._origin.url)
-        export = Export(self._origin, self._contents, destination, changes, losses, overwrite, verifier)
-        format = self.format_for(path) if format is None else format
-        if exporter := converting.exporter_named(self._origin.format, format):
-            return export.translated(exporter, shapes)
-        return export.as_it_came() if format is None else export.converted(format)
+        export = Export(self._origin, self._contents, self._history)
+        plan = export.plan(self.format_for(path) if format is None else format, destination.name, shapes)
+        return export.write(plan, destination, overwrite, verifier)
 
     @property
     def export_formats(self) -> dict[str, tuple[str, str]]:
@@ -359,34 +349,45 @@ class Checkpoint:
         """The format that the suffix of `path` implies for an export, if any."""
         return converting.implied_format(located(path), self._origin.format)
 
-    def preview(self, format: str | None = None) -> ExportReport:
+    def preview(self, format: str | None = None, inputs: NamedShapes | None = None) -> ExportReport:
         """The `changes` and `losses` that an export would report. Nothing is written."""
-        changes = [change for applied in self._history for change in applied.changes]
-        losses = [loss for applied in self._history for loss in applied.lost]
-        if format is None:
-            written = {output.name for output in self._contents.outputs()}
-            return ExportReport([], changes, accounting.lost_by_writing(self._contents, written, losses), [])
-        if converting.exporter_named(self._origin.format, format):
-            errors = [Loss("behaviour", f.message) for f in self.diagnose(format) if f.severity == "error"]
-            return ExportReport([], changes, errors, [])
-        converted = converting.convert(self._contents, format, self.name)
-        return ExportReport([], changes + converted.changes, losses + converted.losses, [])
+        export = Export(self._origin, self._contents, self._history)
+        plan = export.plan(format, self.name, converting.named_shapes(inputs, self.name))
+        return ExportReport([], plan.changes, plan.losses, [])
 
-    def conversion_losses(self, format: str) -> list[str]:
+    def conversion_losses(self, format: str, inputs: NamedShapes | None = None) -> list[str]:
         """What the report of a conversion would have in `losses`. Nothing is written."""
-        return self.preview(format).losses
+        return self.preview(format, inputs).losses
 
     def __repr__(self) -> str:
-        return display.as_text(self.name, self.summary(), self._contents.rows, self.diagnose())
+        return display.as_text(
+            self.name, self.summary() | verdict_lines(self.judged()), self._contents.rows, self.diagnose()
+        )
 
     def _repr_html_(self) -> str:
-        return display.as_html(self.name, self.summary(), self._contents.rows, self.diagnose())
+        return display.as_html(
+            self.name, self.summary() | verdict_lines(self.judged()), self._contents.rows, self.diagnose()
+        )
+
+    @property
+    def _can_be_reopened(self) -> bool:
+        return bool(self._contents.members) and not any(step.in_memory for step in self.recipe)
 
     def _input_shapes(self, inputs: InputShapes | None) -> InputShapes:
         try:
-            return {name: tuple(shape) for name, shape in INPUTS.checked({} if inputs is None else inputs).items()}
+            shapes = {name: tuple(shape) for name, shape in INPUTS.checked({} if inputs is None else inputs).items()}
         except OptionError as error:
             raise OptionError(f"{self.name}: {error}") from None
+        self._require_inputs(shapes)
+        return shapes
+
+    def _require_inputs(self, names: Iterable[str]) -> None:
+        """A shape for an input that does not exist would be ignored, and the answer taken to cover it."""
+        for name in names:
+            if self.graph is None:
+                raise OptionError(f"{self.name}: there is no graph, and so no input {name!r} to give a shape.")
+            if name not in self.graph.inputs and all(n.name != name or n.kind == "operator" for n in self.graph.nodes):
+                raise OptionError(f"{self.name} has no input {name!r}. {suggestion(name, self.graph.inputs)}")
 
     def _stored(self, name: str) -> Tensor:
         tensor = self._contents.tensor(name)
@@ -399,21 +400,25 @@ class Checkpoint:
         if remedy is None:
             raise OptionError(f"{self.name}: there is no fix {fix!r} for it. {suggestion(str(fix), self.remedies)}")
         try:
-            models = [option.name for option in remedy.options if option.kind == "checkpoint"]
-            options = {n: load(v) if n in models and isinstance(v, Mapping) else v for n, v in options.items()}
-            as_data = {name: _recorded(value) if name in models else value for name, value in options.items()}
-            recorded = checked_options(remedy.options, as_data)
+            kinds = {option.name: option.kind for option in remedy.options}
+            models = {
+                name: opened(value, beside=self)
+                for name, value in options.items()
+                if kinds.get(name) == "checkpoint" and isinstance(value, Checkpoint | Mapping | str | os.PathLike)
+            }
+            paths = {name: _path_as_given(options[name], model) for name, model in models.items()}
+            recorded = checked_options(remedy.options, {**options, **paths})
             arguments = {option.name: recorded.get(option.name, option.default) for option in remedy.options}
-            for option in remedy.options:
-                if option.kind == "checkpoint" and option.name in recorded:
-                    arguments[option.name] = opened(options[option.name], beside=self)._contents
+            arguments |= {name: model._contents for name, model in models.items()}
             edit = remedy.edit(self._contents, **arguments)
         except (OptionError, FixRefusedError) as error:
             raise type(error)(f"{self.name}: cannot apply {fix}: {error}") from None
         if not edit.changes:
             return self
         safety = max(filter(None, (offered_as, edit.safety)), key=SAFETIES.index, default=remedy.safety)
-        applied = Applied(Step(fix, recorded), safety, self._contents, edit)
+        recorded |= {name: model.recipe.as_option(paths[name]) for name, model in models.items()}
+        in_memory = {name: model for name, model in models.items() if not model._can_be_reopened}
+        applied = Applied(Step(fix, recorded, in_memory), safety, self._contents, edit)
         return Checkpoint(self._origin, edit.contents, (*self._history, applied))
 
 
@@ -421,12 +426,15 @@ def opened(other: Checkpoint | Loadable, beside: Checkpoint | None = None) -> Ch
     """A URL in the same store as `beside` is reached with its credentials."""
     if isinstance(other, Checkpoint):
         return other
+    if (donor := Recipe.of_option(other)) is not None and donor.source:
+        return load(located(donor.source, beside=beside and beside._origin.url), **donor.load_options).apply(donor)
     if beside and isinstance(beside.path, Url) and isinstance(other, str) and is_url(other):
         return load(located(other, beside=beside.path))
     return load(other)
 
 
-def _recorded(model: object) -> object:
-    """How a recipe names a checkpoint: never with credentials."""
-    path = model.path if isinstance(model, Checkpoint) else model
-    return shown(path) if isinstance(path, str) else path
+def _path_as_given(given: object, model: Checkpoint) -> str:
+    """How a recipe names a checkpoint's files: as the user did, so a relative path stays one, but no credentials."""
+    if (donor := Recipe.of_option(given)) is not None:
+        given = donor.source
+    return shown(given if isinstance(given, str | os.PathLike) else model.path)

@@ -42,7 +42,7 @@ def diagnose(
         if cause := _cause(checks, contents, question, error) or _given_to_another(format, contents, error):
             others = [f for f in findings if (f.code, f.subjects) != (cause.code, cause.subjects)]
             return [replace(cause, explains_error=True), *_worst_first(others)]
-        findings = [*explain(error, contents.name), *findings]
+        findings = [_without_cause(checks, contents, error, findings), *findings]
     return _worst_first(findings)
 
 
@@ -56,23 +56,43 @@ def usual_targets(format: Format, contents: Contents[Any]) -> list[str]:
     ]
 
 
+def errors_in_values(format: Format, findings: Sequence[Finding]) -> list[Finding]:
+    codes = {check.code for check in (*rules.CHECKS, *format.checks) if check.reads_values}
+    return [finding for finding in findings if finding.severity == "error" and finding.code in codes]
+
+
 def _gaps(format: Format, contents: Contents[Any], target: Target) -> list[Finding]:
     coverage = next((each for each in format.coverage if each.framework == target.framework), None)
     if coverage is None:
-        return [not_checked(f"What {target} demands of a {format.title} file was not checked, only that it is whole.")]
+        return [not_checked(f"What {target} demands of {contents.name} was not checked, only that it is whole.")]
     return list(map(not_checked, coverage.gaps(contents, target)))
 
 
-def explain(error: str, checkpoint_name: str = "") -> list[Finding]:
-    """What an error text means in general. `checkpoint_name` is a checkpoint that was searched for it in vain."""
+def explain(error: str | BaseException) -> list[Finding]:
+    """What an error text means in general."""
     checks = [*rules.CHECKS, *(check for format in FORMATS for check in format.checks)]
-    meanings = {check.explanation: check.snippet for check, _, _ in _symptoms(checks, error)}
+    meanings = {check.explanation: check.snippet for check, _, _ in _symptoms(checks, str(error))}
     if not meanings:
         return [Finding("unknown-error", "info", "The pasted error is not one that ckpt_inspector knows.")]
-    absent = f"{checkpoint_name}, as it is now, does not have the fault behind the pasted error. " * bool(
-        checkpoint_name
-    )
-    return [Finding("known-error", "info", absent + " ".join(meanings), snippet="".join(meanings.values()))]
+    return [Finding("known-error", "info", " ".join(meanings), snippet="".join(meanings.values()))]
+
+
+def _without_cause(
+    checks: Sequence[Check[Any]], contents: Contents[Any], error: str, findings: Sequence[Finding]
+) -> Finding:
+    """What to say when no check finds the cause. Only an error that names its loader can be ruled out."""
+    [meaning] = explain(error)
+    if meaning.code == "unknown-error":
+        return meaning
+    symptoms = [symptom for _, symptom, _ in _symptoms(checks, error)]
+    if symptoms and all(symptom.targets for symptom in symptoms) and not any(f.unchecked for f in findings):
+        lead = f"{contents.name}, as it is now, does not have the fault behind the pasted error."
+    else:
+        lead = (
+            f"No check finds the cause of the pasted error in {contents.name}, and the file alone cannot tell whether "
+            "it is at fault. More is checked with a target, and with the model that it must load into (like=)."
+        )
+    return replace(meaning, message=f"{lead} {meaning.message}")
 
 
 def _one_line(error: str) -> str:
@@ -115,7 +135,8 @@ def _given_to_another(format: Format, contents: Contents[Any], error: str) -> Fi
 
 def _wrong_framework(format: Format, contents: Contents[Any], framework: str) -> Finding:
     other, title = next((f, known.title) for f in FORMATS for known in f.frameworks if known.name == framework)
-    message = f"{contents.name} is in the format of {format.title}, which {title} does not read, whatever its suffix."
+    own = contents.facts().get("Format", format.title)
+    message = f"{contents.name} is in the format of {own}, which {title} does not read, whatever its suffix."
     snippet = "".join(f"ckpt.export('converted{c.suffixes[0]}', format={c.name!r})\n" for c in other.converters[:1])
     if snippet:
         message += " Its tensors can be converted, though not its graph."

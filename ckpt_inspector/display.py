@@ -13,7 +13,7 @@ COLUMNS = ("name", "shape", "dtype", "stype", "collection", "size")
 SLOT_MARK = "└ "
 _MOST_ROWS = 20
 _MOST_FINDINGS = 10
-_NOT_CHECKED = "No target was checked and values were not read: use .diagnose(target=..., values=True)."
+_NOT_CHECKED = "These findings hold for any target, and values were not read: use .diagnose(target=..., values=True)."
 
 # A sanitiser drops an attribute silently, but may print a tag as text: nbconvert's does so for style, p and th.
 # Text takes the page's colour and the rest is translucent, which suits light and dark themes.
@@ -87,7 +87,7 @@ def _findings_notes(findings: Sequence[Finding] | None, target: str | None = Non
         notes.append(f"{counted(hidden, 'more finding')} in .diagnose().")
     if not target and not values:
         return [*notes, _NOT_CHECKED]
-    checked = f"Checked for {target}" if target else "No target was checked"
+    checked = f"Checked for {target}" if target else "No target was chosen"
     return [*notes, f"{checked}, and values were {'read' if values else 'not read'}."]
 
 

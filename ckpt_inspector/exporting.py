@@ -1,26 +1,28 @@
 """Writes a checkpoint's files, and checks them before they get their names."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from . import salvage_mark
 from .accounting import lost_by_translation, lost_by_writing, lost_on_reopening
-from .converting import convert
+from .converting import convert, exporter_named
 from .core.contents import Contents, Output
-from .core.conversion import Exporter, NamedShapes
+from .core.conversion import NamedShapes
 from .core.errors import ExportError
 from .core.folder import LocalFolder
 from .core.format import Format
 from .core.losses import Loss
 from .core.text import counted, listed, printable
+from .history import Applied, former_names
 from .loading import open_path
 from .origin import Origin
 from .remote.url import Location
 from .repacking import repacked
-from .staging import Stage, staged
-from .verifying import UNVERIFIED, Located, Verifier
+from .rules.damage import unwrapping_changes
+from .staging import staged
+from .verifying import UNVERIFIED, Located, Verification, Verifier
 from .writing import write_outputs
 
 
@@ -32,15 +34,17 @@ class ExportReport:
     changes: list[str]
     lost: list[Loss]
     checked: list[str]
+    unverified: bool = False  # a verification was asked for, and could not be made
 
     @property
     def losses(self) -> list[str]:
         """`lost` in sentences."""
         return list(map(str, self.lost))
 
-    def to_json(self) -> dict[str, list[str]]:
+    def to_json(self) -> dict[str, Any]:
         files = list(map(str, self.files))
-        return {"files": files, "changes": self.changes, "losses": self.losses, "checked": self.checked}
+        sentences = {"changes": self.changes, "losses": self.losses, "checked": self.checked}
+        return {"files": files, **sentences, "unverified": self.unverified}
 
     def __str__(self) -> str:
         parts = {
@@ -53,87 +57,93 @@ class ExportReport:
 
 
 @dataclass(frozen=True)
+class Plan:
+    """What an export will write, and what that changes and loses. Making one writes nothing.
+
+    `format` reads the files back as `contents`. A translation has a `check` of its own instead.
+    """
+
+    outputs: list[Output]
+    changes: list[str]
+    losses: list[Loss]
+    format: Format
+    contents: Contents[Any]
+    is_one_file: bool = False
+    check: Callable[[Path], list[str]] | None = None
+
+
+@dataclass(frozen=True)
 class Export:
-    """One export of `contents` to `path`, in any of three ways. `changes` and `losses` are those of the fixes."""
+    """The export of `contents`, which `history` made of the checkpoint at `origin`."""
 
     origin: Origin
     contents: Contents[Any]
-    path: Location
-    changes: list[str]
-    losses: list[Loss]
-    overwrite: bool
-    verifier: Verifier | None
+    history: Sequence[Applied]
 
-    def __post_init__(self) -> None:
-        if damage := self.contents.damage:
-            raise ExportError(f"{damage[0]} To export what is still readable, apply the fix 'salvage' first.")
-
-    def as_it_came(self) -> ExportReport:
-        origin, contents, archive = self.origin, self.contents, self.origin.archive
-        outputs = contents.outputs()
-        if not outputs:
-            raise ExportError(f"{contents.name}: nothing readable is left to export.")
-        names = [archive.name] if archive else [output.name for output in outputs]
-        losses = lost_by_writing(contents, {output.name for output in outputs}, self.losses)
-        with staged(self.path, names, protected=origin.files(contents), overwrite=self.overwrite) as stage:
-            members = stage.folder / f"{archive.name}.members" if archive else stage.folder
-            write_outputs(members, outputs)
-            reopened, checked = self._check(origin.format, contents, members, outputs[0].name, compare=True)
-            losses = lost_on_reopening(contents, reopened, losses)
-            if archive:
-                written = {origin.inner_prefix + o.name: LocalFolder(members).open(o.name) for o in outputs}
-                read = [origin.inner_prefix + member for member in contents.members]
-                packed, left_out = repacked(archive, origin, read, written, is_edited=bool(self.changes))
-                write_outputs(stage.folder, [packed])
-                losses += left_out
-        changes = [*self.changes, *(f"Took the {kind} off {name}." for name, kind in contents.wrapped.items())]
-        return ExportReport([self.path / name for name in names], changes + stage.changes, losses, checked)
-
-    def converted(self, format: str) -> ExportReport:
-        converted = convert(self.contents, format, self.path.name)
-        outputs = converted.contents.outputs()
-        with self._staged_files(outputs) as stage:
-            write_outputs(stage.folder, outputs)
-            reopened, checked = self._check(
-                converted.format, converted.contents, stage.folder, outputs[0].name, compare=False
+    def plan(self, format: str | None, file_name: str, inputs: NamedShapes) -> Plan:
+        """In its own format, or else converted or translated into the file `file_name`."""
+        contents, own = self.contents, self.origin.format
+        changes = [change for applied in self.history for change in applied.changes]
+        losses = [loss for applied in self.history for loss in applied.lost]
+        if exporter := exporter_named(own, format):
+            exported = exporter.export(contents, file_name, inputs)
+            carried = contents.by_name if exported.carried is None else exported.carried
+            losses += lost_by_translation(contents, carried, exported.losses)
+            plan = Plan(exported.outputs, changes + exported.changes, losses, own, contents, True, exported.check)
+        elif format is not None:
+            new = convert(contents, format, file_name)
+            plan = Plan(
+                new.contents.outputs(), changes + new.changes, losses + new.losses, new.format, new.contents, True
             )
-            losses = lost_on_reopening(converted.contents, reopened, self.losses + converted.losses)
-        return ExportReport(self._files(outputs), self.changes + converted.changes + stage.changes, losses, checked)
+        elif outputs := contents.outputs():
+            marks = [name for name in contents.members if name.endswith(salvage_mark.SUFFIX)]
+            losses = lost_by_writing(contents, {*marks, *(output.name for output in outputs)}, losses)
+            plan = Plan(outputs, changes + unwrapping_changes(contents), losses, own, contents)
+        else:
+            raise ExportError(f"{contents.name}: nothing readable is left to export.")
+        return replace(plan, changes=plan.changes + former_names(self.history, plan.losses))
 
-    def translated(self, exporter: Exporter, inputs: NamedShapes) -> ExportReport:
-        exported = exporter.export(self.contents, self.path.name, inputs)
-        with self._staged_files(exported.outputs) as stage:
-            write_outputs(stage.folder, exported.outputs)
-            file = stage.folder / self.path.name
-            checked = [*exported.check(file), *self._verify_translation(file)]
-        carried = self.contents.by_name if exported.carried is None else exported.carried
-        losses = self.losses + lost_by_translation(self.contents, carried, exported.losses)
-        return ExportReport(
-            self._files(exported.outputs), self.changes + exported.changes + stage.changes, losses, checked
-        )
+    def write(self, plan: Plan, path: Location, overwrite: bool, verifier: Verifier | None) -> ExportReport:
+        origin, salvage = self.origin, self.contents.open_salvage
+        archive, folder = (None, path.parent) if plan.is_one_file else (origin.archive, path)
+        entry = plan.outputs[0].name
+        names = [output.name for output in plan.outputs] + ([entry + salvage_mark.SUFFIX] if salvage else [])
+        published = [archive.name] if archive else names
+        source = origin.files(self.contents)
+        with staged(folder, published, protected=source, overwrite=overwrite, among_others=plan.is_one_file) as stage:
+            members = stage.folder / f"{archive.name}.members" if archive else stage.folder
+            write_outputs(members, plan.outputs)
+            if plan.check:
+                checked, losses = plan.check(members / entry), plan.losses
+                reopened = open_path(members / entry, {})[1] if verifier or salvage else None
+            else:
+                reopened = plan.format.read(LocalFolder(members), entry, **plan.contents.load_options())
+                checked = [_require_same(plan.contents, reopened)]
+                losses = lost_on_reopening(plan.contents, reopened, plan.losses)
+            if reopened and salvage:
+                write_outputs(members, [salvage_mark.mark_output(reopened, salvage, entry)])
+            verification = Verification([UNVERIFIED])
+            if reopened and verifier:
+                verification = self._verify(verifier, plan, Located(members, reopened))
+            if archive:
+                written = {origin.inner_prefix + name: LocalFolder(members).open(name) for name in names}
+                read = [origin.inner_prefix + member for member in self.contents.members]
+                packed, left_out = repacked(archive, origin, read, written, is_edited=bool(self.history))
+                write_outputs(stage.folder, [packed])
+                losses = losses + left_out
+        files, checked = [folder / name for name in published], checked + verification.sentences
+        return ExportReport(files, plan.changes + stage.changes, losses, checked, not verification.is_complete)
 
-    def _staged_files(self, outputs: Sequence[Output]) -> AbstractContextManager[Stage]:
-        names, source = [output.name for output in outputs], self.origin.files(self.contents)
-        return staged(self.path.parent, names, protected=source, overwrite=self.overwrite, among_others=True)
-
-    def _files(self, outputs: Sequence[Output]) -> list[Location]:
-        return [self.path.parent / output.name for output in outputs]
-
-    def _check(
-        self, format: Format, contents: Contents[Any], folder: Path, entry: str, *, compare: bool
-    ) -> tuple[Contents[Any], list[str]]:
-        """Read the export back, so that a fault of ours is caught here and not by the user's framework."""
-        reopened = format.read(LocalFolder(folder), entry, **contents.load_options())
-        wanted, found = _outline(contents), _outline(reopened)
-        if reopened.damage or wanted != found:
-            fault = reopened.damage[0].cause if reopened.damage else f"{listed(sorted(wanted ^ found))} differ."
-            raise ExportError(f"{contents.name}: the export did not read back as it should, and was discarded: {fault}")
-        tensors = counted(sum(row.stored for row in reopened.rows), "tensor")
-        graph = f", and the graph's {counted(len(reopened.graph.nodes), 'node')}" if reopened.graph else ""
-        checked = [f"The files were reopened, and hold the expected names, shapes and types of {tensors}{graph}."]
-        if self.verifier is None:
-            return reopened, [*checked, UNVERIFIED]
-        return reopened, checked + self.verifier.verify(Located(folder, reopened), self._source() if compare else None)
+    def _verify(self, verifier: Verifier, plan: Plan, export: Located) -> Verification:
+        if plan.check is None:
+            return verifier.verify(export, None if plan.is_one_file else self._source())
+        # A translation is compared with the model that was translated: the source or, after fixes, a copy with them.
+        original = None if self.history else self._source()
+        if original is None:
+            title = "the edited model" if self.history else "the original"
+            original = Located(export.folder / f"{plan.outputs[0].name}.original", self.contents, title)
+            write_outputs(original.folder, self.contents.outputs())
+        return replace(verifier, must_agree=True).verify(export, original, is_translation=True)
 
     def _source(self) -> Located | None:
         """The original's own files, if a framework can open them where they are."""
@@ -142,16 +152,16 @@ class Export:
             return None
         return Located(origin.folder.root, origin.format.read(origin.folder, origin.entry, **origin.options))
 
-    def _verify_translation(self, file: Path) -> list[str]:
-        """Against the model that was translated: the source or, after fixes, a copy that has them."""
-        if self.verifier is None:
-            return [UNVERIFIED]
-        original = None if self.changes else self._source()
-        if original is None:
-            original = Located(file.parent / f"{file.name}.original", self.contents)
-            write_outputs(original.folder, self.contents.outputs())
-        verifier = replace(self.verifier, must_agree=True)
-        return verifier.verify(Located(file.parent, open_path(file, {})[1]), original, is_translation=True)
+
+def _require_same(contents: Contents[Any], reopened: Contents[Any]) -> str:
+    """The export is read back, so that a fault of ours is caught here and not by the user's framework."""
+    wanted, found = _outline(contents), _outline(reopened)
+    if reopened.damage or wanted != found:
+        fault = reopened.damage[0].cause if reopened.damage else f"{listed(sorted(wanted ^ found))} differ."
+        raise ExportError(f"{contents.name}: the export did not read back as it should, and was discarded: {fault}")
+    tensors = counted(sum(row.stored for row in reopened.rows), "tensor")
+    graph = f", and the graph's {counted(len(reopened.graph.nodes), 'node')}" if reopened.graph else ""
+    return f"The files were reopened, and hold the expected names, shapes and types of {tensors}{graph}."
 
 
 def _outline(contents: Contents[Any]) -> set[str]:

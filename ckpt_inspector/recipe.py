@@ -8,29 +8,42 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .core.errors import ExportError, UnreadableError
+from .core.errors import DamagedError, ExportError, UnreadableError, UnsupportedError
+from .staging import write_file
+from .wire.documents import decode
 
 FORMAT_NAME = "ckpt-inspector-recipe"
-FORMAT_VERSION = 1
+# Version 2 adds `load_options`, and checkpoints with steps of their own. A recipe that needs neither is saved as 1.
+VERSIONS = (1, 2)
 
 
 @dataclass(frozen=True)
 class Step:
+    """An option that is a checkpoint is its path, or else what `Recipe.as_option` gives.
+
+    `in_memory` has those that no path opens. They can be replayed, but not saved.
+    """
+
     fix: str
     options: Mapping[str, Any]
+    in_memory: Mapping[str, object] = field(default_factory=dict, repr=False)
 
     def to_python(self) -> str:
         """The call that applies this step. Every value goes through `repr`, so text stays text."""
         arguments = [repr(self.fix)]
         for name, value in self.options.items():
-            is_plain = name.isidentifier() and not keyword.iskeyword(name)
-            arguments.append(f"{name}={value!r}" if is_plain else f"**{ {name: value}!r}")
+            donor = Recipe.of_option(value)
+            code = "ARRAYS" if name in self.in_memory else repr(value) if donor is None else donor.to_expression()
+            arguments.append(_argument(name, code))
         return f"apply({', '.join(arguments)})"
+
+    def to_data(self) -> dict[str, Any]:
+        return {"fix": self.fix, "options": dict(self.options)}
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Pass one to `Checkpoint.apply` to replay it. What `to_python` opens, and with which options, is not saved."""
+    """Pass one to `Checkpoint.apply` to replay it. `source`, which `to_python` opens, is not saved."""
 
     steps: tuple[Step, ...] = ()
     source: str | None = None
@@ -43,56 +56,85 @@ class Recipe:
         return len(self.steps)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Recipe) and self.steps == other.steps
+        return isinstance(other, Recipe) and (self.steps, self.load_options) == (other.steps, other.load_options)
+
+    def as_option(self, path: str) -> str | dict[str, Any]:
+        """How another recipe names the checkpoint that this one makes of `path`."""
+        if not (self.steps or self.load_options):
+            return path
+        return {"path": path, "load_options": dict(self.load_options), "steps": [s.to_data() for s in self.steps]}
+
+    @classmethod
+    def of_option(cls, value: object) -> "Recipe | None":
+        """The reverse, for a value that is more than a path."""
+        match value:
+            case {"path": str(path), "load_options": dict(options), "steps": list(steps)}:
+                return cls(_steps(path, steps), path, options)
+        return None
 
     def to_python(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self.load_options.items())
-        lines = ["import ckpt_inspector as ci", "", f"ckpt = ci.load({self.source or 'PATH'!r}{options})"]
+        lines = ["import ckpt_inspector as ci", "", f"ckpt = {self._opening()}"]
         return "\n".join([*lines, *(f"ckpt = ckpt.{step.to_python()}" for step in self.steps)]) + "\n"
 
+    def to_expression(self) -> str:
+        return ".".join([self._opening(), *(step.to_python() for step in self.steps)])
+
+    def _opening(self) -> str:
+        options = (_argument(name, repr(value)) for name, value in self.load_options.items())
+        return f"ci.load({', '.join([repr(self.source or 'PATH'), *options])})"
+
     def to_json(self) -> str:
-        steps = [{"fix": step.fix, "options": dict(step.options)} for step in self.steps]
-        return json.dumps({"format": FORMAT_NAME, "version": FORMAT_VERSION, "steps": steps}, indent=2) + "\n"
+        for step in self.steps:
+            for name in step.in_memory:
+                raise ExportError(
+                    f"the recipe cannot be saved: the {name!r} of {step.fix} is arrays in memory, which a replay "
+                    "would not find. Export those to a file, and apply the fix with that file."
+                )
+        has_donors = any(Recipe.of_option(value) is not None for step in self for value in step.options.values())
+        document: dict[str, Any] = {"format": FORMAT_NAME, "version": 2 if has_donors or self.load_options else 1}
+        if self.load_options:
+            document["load_options"] = dict(self.load_options)
+        return json.dumps(document | {"steps": [step.to_data() for step in self.steps]}, indent=2) + "\n"
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write versioned JSON. An existing recipe is replaced only with `overwrite=True`."""
         file = Path(path).expanduser()
-        partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
-        if file.exists() and not overwrite:
-            raise ExportError(f"{file}: the file exists. Choose another name, or pass overwrite=True.")
-        if file.exists():
-            Recipe.load(file)  # only a recipe may be replaced, never a checkpoint's own file
-        try:
-            try:
-                partial.write_text(self.to_json(), encoding="utf-8")
-                partial.replace(file)
-            finally:
-                partial.unlink(missing_ok=True)
-        except OSError as error:
-            raise ExportError(f"{file}: the recipe cannot be written ({error.strerror}).") from error
+        if overwrite and file.is_file():
+            Recipe.load(file)  # only a recipe may be replaced
+        write_file(file.absolute(), self.to_json().encode(), overwrite=overwrite)
         return file
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Recipe":
         file = Path(path).expanduser()
         try:
-            document = json.loads(file.read_bytes())
+            document = json.loads(decode(file.read_bytes()))
         except OSError as error:
             raise UnreadableError(str(file), f"the recipe cannot be read ({error.strerror}).") from error
         except (ValueError, RecursionError) as error:
             raise UnreadableError(str(file), f"this is not a recipe, since it is not JSON ({error}).") from error
-        match document:
-            case {"format": name, "version": int(version), "steps": list(steps)} if name == FORMAT_NAME:
-                if version != FORMAT_VERSION:
-                    raise UnreadableError(
-                        str(file), f"this recipe has version {version}, not {FORMAT_VERSION}. Upgrade ckpt_inspector."
-                    )
-                return cls(tuple(_step(file, number, step) for number, step in enumerate(steps, 1)))
-        raise UnreadableError(str(file), "this is JSON, but not a recipe. Save one with ckpt.recipe.save(path).")
+        if not isinstance(document, dict) or document.get("format") != FORMAT_NAME:
+            raise UnreadableError(str(file), "this is JSON, but not a recipe. Save one with ckpt.recipe.save(path).")
+        version, steps, options = document.get("version"), document.get("steps"), document.get("load_options", {})
+        if type(version) is not int:
+            raise DamagedError(str(file), f'its "version" must be a number such as 1; it is {json.dumps(version)}.')
+        if version not in VERSIONS:
+            raise UnsupportedError(str(file), f"this recipe has version {version}. Upgrade ckpt_inspector.")
+        if not (isinstance(steps, list) and isinstance(options, dict)):
+            raise DamagedError(str(file), 'its "steps" must be a list, and its "load_options" an object.')
+        return cls(_steps(str(file), steps), load_options=options)
 
 
-def _step(file: Path, number: int, step: object) -> Step:
+def _argument(name: str, code: str) -> str:
+    return f"{name}={code}" if name.isidentifier() and not keyword.iskeyword(name) else f"**{{{name!r}: {code}}}"
+
+
+def _steps(file: str, steps: list[object]) -> tuple[Step, ...]:
+    return tuple(_step(file, number, step) for number, step in enumerate(steps, 1))
+
+
+def _step(file: str, number: int, step: object) -> Step:
     match step:
         case {"fix": str(fix), **rest} if isinstance(options := rest.get("options", {}), dict):
             return Step(fix, options)
-    raise UnreadableError(str(file), f'step {number} is not of the form {{"fix": "id", "options": {{...}}}}.')
+    raise DamagedError(file, f'step {number} is not of the form {{"fix": "id", "options": {{...}}}}.')

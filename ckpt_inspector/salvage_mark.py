@@ -13,12 +13,10 @@ from .wire.documents import read_json
 SUFFIX = ".salvaged"
 
 
-def mark_outputs(contents: Contents[Any], salvage: Salvage | None, entry: str) -> list[Output]:
-    """The mark for `contents` written under the name `entry`, if they need one."""
-    if salvage is None:
-        return []
+def mark_output(contents: Contents[Any], salvage: Salvage, entry: str) -> Output:
+    """The mark for `contents`, whose first file is `entry`."""
     document = {"causes": salvage.causes, "lost": salvage.lost, "tensors": _fingerprint(contents)}
-    return [Output.of_bytes(entry + SUFFIX, json.dumps(document, indent=2).encode() + b"\n")]
+    return Output.of_bytes(entry + SUFFIX, json.dumps(document, indent=2).encode() + b"\n")
 
 
 def with_mark(contents: Contents[Any], folder: Folder) -> Contents[Any]:

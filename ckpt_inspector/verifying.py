@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -22,7 +23,6 @@ from .core.trial import Trial
 
 UNVERIFIED = "No framework has checked the export; verify_with= has one do so."
 
-_NOT_COMPARED = "No outputs were compared: that needs a graph in both, and input shapes that suit it."
 _TOLERANCE = {"float16": 2e-2}  # of an output's largest value
 _USUAL_TOLERANCE = 1e-3
 _TIMEOUT_SECONDS = 3600
@@ -42,8 +42,18 @@ with open(os.path.join(scratch, "result.json"), "w") as file:
 
 
 class Located(NamedTuple):
+    """`title` says what these files are, in a sentence that compares outputs."""
+
     folder: Path
     contents: Contents[Any]
+    title: str = "the original"
+
+
+class Verification(NamedTuple):
+    """`is_complete` is false if what the export needs verified was not: its loading or, translated, its numbers."""
+
+    sentences: list[str]
+    is_complete: bool = True
 
 
 class _Outcome(NamedTuple):
@@ -53,6 +63,12 @@ class _Outcome(NamedTuple):
 
 class _Refused(Exception):
     """The end of what the framework printed."""
+
+    @property
+    def lacking(self) -> str:
+        """The package that could not be imported, if that is the cause."""
+        found = re.search(r"No module named '(\w+)[\w.]*'$", str(self))
+        return found[1] if found else ""
 
 
 @dataclass(frozen=True)
@@ -70,45 +86,70 @@ class Verifier:
             raise OptionError(f"{python}: this is no program. Give verify_with the Python that has the framework.")
         return cls(str(Path(found).absolute()), inputs, must_agree)  # not resolved: a link is what makes it a venv's
 
-    def verify(self, export: Located, original: Located | None, *, is_translation: bool = False) -> list[str]:
+    def verify(self, export: Located, original: Located | None, *, is_translation: bool = False) -> Verification:
         """A translation needs two frameworks. If the user's interpreter lacks the new one, it runs in ours."""
         name, trial = export.contents.name, export.contents.trial(self.inputs)
         source = original and original.contents.trial(self.inputs)
         if trial is None:
-            return [f"No framework can be asked to check {name}."]
-        if is_translation and source:  # the original knows which sizes suit it, and which inputs hold indices
-            trial = replace(trial, feeds=source.feeds)
+            return Verification([f"Not verified: no framework can be asked to check {name}."], is_complete=False)
+        if is_translation and source and export.contents.graph:
+            # The original knows which sizes suit it, and which inputs hold indices. The export may take fewer.
+            taken = export.contents.graph.inputs
+            trial = replace(trial, feeds=source.feeds and {n: a for n, a in source.feeds.items() if n in taken})
         try:
             ours = self._run_export(export.folder, trial, is_translation)
         except _Refused as refusal:
+            self._require_framework(name, refusal)
             raise ExportError(f"{name}: {self.python} refused the export, which was discarded: {refusal}") from None
-        if ours.outputs is None or original is None or source is None or source.feeds is None:
-            return [ours.sentence, _NOT_COMPARED]
+
+        def only_loaded(why: str) -> Verification:
+            lead = "Not verified" if is_translation else "Only loading was verified"
+            return Verification([ours.sentence, f"{lead}: no outputs were compared, since {why}"], not is_translation)
+
+        if export.contents.graph is None:
+            return only_loaded("there is no graph to run.")
+        if trial.feeds is None:
+            return only_loaded("it was not run. A graph that can be run needs its inputs' shapes, in inputs=.")
+        if ours.outputs is None:
+            return only_loaded("the framework could not run it.")
+        if original is None or source is None or source.feeds is None:
+            return only_loaded("the original cannot be run where it lies.")
         try:
-            theirs = _run(self.python, original.folder, replace(source, feeds=trial.feeds))
+            theirs = _run(
+                self.python, original.folder, source if is_translation else replace(source, feeds=trial.feeds)
+            )
         except _Refused as refusal:
-            return [ours.sentence, f"The original does not run there, so no outputs were compared: {refusal}"]
-        return [ours.sentence, self._compare(name, ours.outputs, theirs)]
+            return only_loaded(f"{original.title} does not run there: {refusal}")
+        if theirs.outputs is None:
+            return only_loaded(f"{original.title} does not run there: {theirs.sentence}")
+        return Verification([ours.sentence, self._compare(name, ours.outputs, theirs, original.title)])
+
+    def _require_framework(self, name: str, refusal: _Refused) -> None:
+        """An interpreter that lacks the framework has said nothing about the export."""
+        if refusal.lacking:
+            raise OptionError(
+                f"{name}: nothing was exported, since {self.python} cannot verify it: No module named "
+                f"{refusal.lacking!r}. Give verify_with= the Python that has the framework."
+            ) from None
 
     def _run_export(self, folder: Path, trial: Trial, is_translation: bool) -> _Outcome:
         try:
             return _run(self.python, folder, trial)
         except _Refused as refusal:
-            lacking = str(refusal).rpartition("No module named ")[2].strip("'")
-            if not (is_translation and lacking.isidentifier() and find_spec(lacking)):
+            if not (is_translation and refusal.lacking and find_spec(refusal.lacking)):
                 raise
             return _run(executable, folder, trial)
 
-    def _compare(self, name: str, ours: Sequence[NDArray[Any]], theirs: _Outcome) -> str:
+    def _compare(self, name: str, ours: Sequence[NDArray[Any]], theirs: _Outcome, title: str) -> str:
         wanted = theirs.outputs or []
         if [array.shape for array in ours] != [array.shape for array in wanted]:
-            agrees, verdict = False, "have other shapes than the original's"
+            agrees, verdict = False, f"have other shapes than {title}'s"
         else:
             gaps = list(map(_gap, ours, wanted))
             agrees = all(g <= _TOLERANCE.get(a.dtype.name, _USUAL_TOLERANCE) for g, a in zip(gaps, ours, strict=True))
             relation = "agree with" if agrees else "differ from"
-            verdict = f"{relation} the original's: off by at most {max(gaps, default=0):.1e} of the largest value"
-        sentence = f"On seeded inputs, its outputs {verdict}. For the original: {theirs.sentence}"
+            verdict = f"{relation} {title}'s: off by at most {max(gaps, default=0):.1e} of the largest value"
+        sentence = f"On seeded inputs, its outputs {verdict}. For {title}: {theirs.sentence}"
         if self.must_agree and not agrees:
             raise ExportError(f"{name}: the export was discarded. {sentence}")
         return sentence

@@ -3,7 +3,6 @@
 import itertools
 import os
 import tempfile
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from .assessment import Assessment, Inquiry
 from .assessment import Topic as Topic
 from .checkpoint import Checkpoint, Loadable, opened
 from .core.bulk import in_bulk
-from .core.errors import CheckpointError, CheckpointWarning, OptionError, UnreadableError
+from .core.errors import CheckpointError, OptionError, UnreadableError
 from .core.findings import Finding, Fix
 from .core.shapes import Inference, InputShapes
 from .core.target import Target
@@ -163,11 +162,9 @@ class Workspace:
         # The pasted error can reveal a fault that the target, if there is one, does not.
         if self.findings and self.findings[0].explains_error and (fix := _safe_fix(self.findings[0])):
             checkpoint = checkpoint.apply(fix)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", CheckpointWarning)
-            repaired = checkpoint.repair(self.target)
+        repaired, errors, refusals = checkpoint._repaired(self.target)
         self._advance(repaired)
-        return [str(warning.message) for warning in caught if warning.category is CheckpointWarning]
+        return [*refusals, *(f"no safe fix: {finding.message}" for finding in errors)]
 
     @property
     def can_undo(self) -> bool:

@@ -87,7 +87,7 @@ def test_a_recipe_replays_from_json_and_from_python(ckpt, tmp_path):
     [
         ("import os", "not JSON"),
         ("[]", "not a recipe"),
-        ('{"format": "ckpt-inspector-recipe", "version": 2, "steps": []}', "version 2"),
+        ('{"format": "ckpt-inspector-recipe", "version": 3, "steps": []}', "version 3"),
         ('{"format": "ckpt-inspector-recipe", "version": 1, "steps": [{"fix": 1}]}', "step 1"),
     ],
 )

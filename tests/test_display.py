@@ -33,7 +33,7 @@ def test_a_checkpoint_shows_its_tensors_and_what_was_not_checked():
     checkpoint = ci.load(entry("mxnet/sparse-linear"))
     for text in (repr(checkpoint), Page(checkpoint._repr_html_()).text):
         assert "weight (100, 8) float32 row_sparse arg" in " ".join(text.split())
-        assert "No target was checked and values were not read" in text
+        assert "These findings hold for any target, and values were not read" in text
 
 
 def test_text_from_a_file_stays_text(shown):

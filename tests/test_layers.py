@@ -17,6 +17,7 @@ LAYERS = [
         "accounting",
         "arrays",
         "verdicts",
+        "history",
         "salvage_mark",
         "checkpoint",
         "comparing",

@@ -1,12 +1,16 @@
 """`verify_with`: the user's own framework loads an export."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.cli import main
+from ckpt_inspector.core.rules import Edit
 from ckpt_inspector.formats.mxnet.to_onnx import operators  # noqa: F401 - registers the translations
 from ckpt_inspector.formats.mxnet.to_onnx.translation import TRANSLATORS
 from tests.support import ROOT, entry, interpreter
@@ -73,3 +77,48 @@ def test_a_translation_with_wrong_numbers_is_discarded(tmp_path, monkeypatch):
 )
 def test_each_framework_loads_its_export(case, env, said, tmp_path):
     assert said in " ".join(ci.load(entry(case)).export(tmp_path / "out", verify_with=interpreter(env)).checked)
+
+
+def test_a_verification_says_when_it_compared_nothing(tmp_path):
+    [file] = ci.load(FACE).export(tmp_path / "face.onnx", inputs={"data": (None, 3, 48, 48)}).files
+    report = ci.load(file).export(tmp_path / "face.npz", verify_with=sys.executable)
+    assert (
+        report.checked[-1].startswith("Only loading was verified: no outputs were compared") and not report.unverified
+    )
+
+
+def test_a_translation_whose_numbers_were_not_compared_is_unverified(tmp_path, capsys):
+    """This Python has ONNX Runtime, and no MXNet to run the original."""
+    arguments = [str(FACE), str(tmp_path / "face.onnx"), "--input", "data=1,3,48,48", "--verify-with", sys.executable]
+    assert main(["convert", *arguments]) == 1
+    assert "Not verified: no outputs were compared" in capsys.readouterr().out and (tmp_path / "face.onnx").exists()
+
+
+@pytest.mark.parametrize(("safety", "is_discarded"), [("safe", True), ("review", False)])
+def test_outputs_must_agree_if_the_occurrence_was_safe(safety, is_discarded, tmp_path):
+    [file] = ci.load(FACE).export(tmp_path / "face.onnx", inputs=INPUTS).files
+    ckpt = ci.load(file)
+    remedy = replace(ckpt.remedies["drop"], edit=lambda contents, **_: Edit(contents.filled(zeros), ["Zeroed it."]))
+    zeros = ci.load({"fc7_weight": np.zeros(ckpt.tensors["fc7_weight"].shape, "float32")}).tensors
+    with mock.patch.object(ci.Checkpoint, "remedies", {"drop": remedy}):
+        edited = ckpt.apply(ci.Fix("drop", {}, safety))
+    assert edited.history[0].safety == safety
+    with pytest.raises(ci.CheckpointError, match="discarded") if is_discarded else nullcontext():
+        edited.export(tmp_path / "out", verify_with=sys.executable)
+    assert (tmp_path / "out").exists() != is_discarded
+
+
+@pytest.mark.judge
+def test_an_edited_translation_says_what_it_was_compared_with(tmp_path):
+    rounded = ci.load(FACE).apply("cast", dtype="float16").apply("cast", dtype="float32")
+    report = rounded.export(tmp_path / "face.onnx", inputs=INPUTS, verify_with=interpreter("mx19"))
+    assert "agree with the edited model's" in report.checked[-1]
+
+
+@pytest.mark.judge
+def test_a_label_that_the_translation_removed_is_not_fed_to_it(tmp_path):
+    ckpt = ci.load(entry("mxnet/module-epochs"))
+    shapes = ckpt.shapes({"data": DATA_SHAPE})
+    inputs = {name: shapes[name] for name in ckpt.graph.inputs}
+    assert "softmax_label" in inputs
+    assert "agree" in ckpt.export(tmp_path / "m.onnx", inputs=inputs, verify_with=interpreter("mx19")).checked[-1]

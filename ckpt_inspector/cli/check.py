@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..checkpoint import load
 from ..core.errors import UnreadableError
+from ..wire.documents import decode
 from .command import Command, add_inputs, add_path, add_target, input_shapes
 from .diagnosis import Diagnosis
 
@@ -29,11 +30,11 @@ def run(arguments: argparse.Namespace) -> Diagnosis:
 
 def _error_text(given: str | None) -> str | None:
     if given == "-":
-        return sys.stdin.buffer.read().decode(errors="replace")
+        return decode(sys.stdin.buffer.read())
     if given is None or not given.startswith("@"):
         return given
     try:
-        return Path(given[1:]).expanduser().read_text(encoding="utf-8", errors="replace")
+        return decode(Path(given[1:]).expanduser().read_bytes())
     except (OSError, RuntimeError) as error:
         cause = getattr(error, "strerror", error)
         raise UnreadableError(given[1:], f"the error text cannot be read ({cause}). Check the path.") from error

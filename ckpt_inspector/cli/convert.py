@@ -1,13 +1,12 @@
 """`ckpt-inspector convert`: the tensors in another format."""
 
 import argparse
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 from ..checkpoint import load
 from ..converting import CONVERTERS
-from ..core.errors import CheckpointWarning, OptionError
+from ..core.errors import OptionError
 from ..exporting import ExportReport
 from ..formats import FORMATS
 from ..recipe import Recipe
@@ -21,7 +20,10 @@ class Conversion:
     """A dry run's report has no files."""
 
     report: ExportReport
-    failed: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return self.report.unverified
 
     def to_json(self) -> dict[str, Any]:
         return self.report.to_json()
@@ -29,8 +31,8 @@ class Conversion:
     def show(self, terminal: Terminal) -> None:
         for change in self.report.changes:
             terminal.paragraph(change)
-        for loss in self.report.losses:
-            terminal.paragraph(f"Lost: {loss}", "yellow")
+        for loss in self.report.lost:
+            terminal.paragraph(f"Lost: {loss.brief()}", "yellow")
         for file in self.report.files:
             terminal.line(f"Wrote {file}")
         terminal.paragraph(" ".join(self.report.checked) or "This was a dry run: nothing was written.", "dim")
@@ -57,17 +59,9 @@ def run(arguments: argparse.Namespace) -> Conversion:
     if (format := arguments.format or checkpoint.format_for(file)) is None:
         raise OptionError(f"{file}: its suffix implies no format. Choose one with --format.")
     if arguments.dry_run:
-        return Conversion(checkpoint.preview(format))
-    with warnings.catch_warnings(action="ignore", category=CheckpointWarning):  # they are among the losses
-        return Conversion(
-            checkpoint.export(
-                file,
-                format,
-                inputs=input_shapes(arguments),
-                overwrite=arguments.overwrite,
-                verify_with=arguments.verify_with,
-            )
-        )
+        return Conversion(checkpoint.preview(format, input_shapes(arguments)))
+    inputs, python = input_shapes(arguments), arguments.verify_with
+    return Conversion(checkpoint.export(file, format, inputs=inputs, overwrite=arguments.overwrite, verify_with=python))
 
 
 COMMAND = Command("convert", "Write the tensors to one file of another format.", add_arguments, run)

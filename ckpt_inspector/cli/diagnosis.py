@@ -2,15 +2,18 @@
 
 import shlex
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from ..checkpoint import Checkpoint
 from ..core.findings import SEVERITIES, Finding, Fix
 from ..core.text import counted
+from ..verdicts import Verdict, verdict_lines
 from .steps import format_step
 from .terminal import Terminal
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
+_SENTENCES = {"loads": "It loads.", "fails": "It fails.", "unchecked": "Whether it loads was not checked."}
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Diagnosis:
             "format": self.checkpoint.format,
             "target": self.target,
             "values_read": self.values,
+            "verdict": self._chosen and self._chosen.verdict,
+            "verdicts": [verdict._asdict() for verdict in self.checkpoint.judged(self.findings)],
             "findings": findings,
         }
 
@@ -43,9 +48,17 @@ class Diagnosis:
         for finding in self.findings:
             self._show_finding(finding, terminal)
             terminal.line()
+        verdicts = self.checkpoint.judged(self.findings)
+        terminal.table(verdict_lines(verdicts).items())
+        if not self.target:  # with one, its own gaps are among the findings
+            shown = {finding.message for finding in self.findings}
+            for reason in dict.fromkeys(v.reason for v in verdicts if v.verdict == "unchecked"):
+                if reason not in shown:
+                    terminal.paragraph(reason, "dim", indent=2)
+        terminal.line()
         terminal.paragraph(self._verdict(), "bold")
         if not self.target:
-            terminal.paragraph("No target was checked (see --target in 'check' and 'fix').", "dim")
+            terminal.paragraph("These are the findings for any target. Choose one with --target to see its own.", "dim")
         if not self.values:
             terminal.paragraph("Values were not read (see 'check --values').", "dim")
 
@@ -70,5 +83,11 @@ class Diagnosis:
     def _verdict(self) -> str:
         severities = [finding.severity for finding in self.findings]
         errors, warnings, notes = map(severities.count, SEVERITIES)
-        subject = self.checkpoint.name + (f" on {self.target}" if self.target else "")
-        return f"{subject}: {counted(errors, 'error')}, {counted(warnings, 'warning')}, {counted(notes, 'note')}."
+        counts = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}, {counted(notes, 'note')}."
+        if self._chosen is None:
+            return f"{self.checkpoint.name}: {counts}"
+        return f"{self.checkpoint.name} on {self.target}: {counts} {_SENTENCES[self._chosen.verdict]}"
+
+    @cached_property
+    def _chosen(self) -> Verdict | None:
+        return self.checkpoint.verdict(self.target, self.findings) if self.target else None

@@ -1,14 +1,15 @@
 """`ckpt-inspector fix`: mend and export."""
 
 import argparse
-import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .. import rules
 from ..checkpoint import Checkpoint, load
-from ..core.errors import CheckpointWarning, ExportError, OptionError
+from ..core.errors import ExportError, OptionError
+from ..core.losses import Loss
 from ..exporting import ExportReport
 from ..formats import FORMATS
 from ..recipe import Recipe
@@ -26,9 +27,13 @@ class Outcome(Diagnosis):
     recipe_file: Path | None
     warnings: list[str]
 
+    @property
+    def failed(self) -> bool:
+        return super().failed or bool(self.report and self.report.unverified)
+
     def to_json(self) -> dict[str, Any]:
         steps = [
-            {"fix": done.step.fix, "options": done.step.options, "changes": done.changes, "losses": done.losses}
+            done.step.to_data() | {"safety": done.safety, "changes": done.changes, "losses": done.losses}
             for done in self.checkpoint.history
         ]
         return super().to_json() | {
@@ -38,6 +43,12 @@ class Outcome(Diagnosis):
             "recipe": self.recipe_file and str(self.recipe_file),
         }
 
+    def _losses(self) -> list[Loss]:
+        """A dry run also says what the export would lose, if there can be one."""
+        with suppress(ExportError):
+            return (self.report or self.checkpoint.preview()).lost
+        return [loss for done in self.checkpoint.history for loss in done.lost]
+
     def show(self, terminal: Terminal) -> None:
         history = self.checkpoint.history
         for done in history:
@@ -46,8 +57,8 @@ class Outcome(Diagnosis):
                 terminal.paragraph(change, indent=2)
         if not history:
             terminal.line("Nothing was changed.")
-        for loss in self.report.losses if self.report else [loss for done in history for loss in done.losses]:
-            terminal.paragraph(f"Lost: {loss}", "yellow")
+        for loss in self._losses():
+            terminal.paragraph(f"Lost: {loss.brief()}", "yellow")
         for warning in self.warnings:
             terminal.paragraph(f"Warning: {warning}", "yellow")
         terminal.line()
@@ -77,24 +88,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Outcome:
     if not arguments.output and not arguments.dry_run:
         raise OptionError(f"{arguments.path}: give a folder for the result with -o DIR, or use --dry-run.")
-    checkpoint = load(arguments.path)
-    if arguments.recipe:
-        checkpoint = checkpoint.apply(Recipe.load(arguments.recipe))
+    recipe = Recipe.load(arguments.recipe) if arguments.recipe else Recipe()
+    checkpoint = load(arguments.path, **recipe.load_options).apply(recipe)
     checkpoint = checkpoint.apply(Recipe(tuple(map(parse_step, arguments.apply))))
     warned: list[str] = []
     if arguments.target or not (arguments.recipe or arguments.apply):
-        checkpoint, warned = _repaired(checkpoint, arguments.target)
+        checkpoint, _, warned = checkpoint._repaired(arguments.target)
     findings = checkpoint.diagnose(arguments.target)
-    # An error that remains is shown as a finding, and once is enough.
-    warned = [text for text in warned if not any(finding.message in text for finding in findings)]
     report, recipe_file = (None, None) if arguments.dry_run else _write(checkpoint, arguments)
     return Outcome(checkpoint, findings, arguments.target, report=report, recipe_file=recipe_file, warnings=warned)
-
-
-def _repaired(checkpoint: Checkpoint, target: str | None) -> tuple[Checkpoint, list[str]]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", CheckpointWarning)
-        return checkpoint.repair(target), [str(warning.message) for warning in caught]
 
 
 def _export(checkpoint: Checkpoint, arguments: argparse.Namespace) -> ExportReport:

@@ -20,7 +20,7 @@ class Question:
 
     target: Target | None = None
     like: Contents[Any] | None = None
-    like_path: str = ""
+    like_path: Any = ""  # what opens `like` again, edits and all, as the option of a fix
     inputs: InputShapes = field(default_factory=dict)
     reported: bool = False  # the pasted error is a symptom of the check that is being asked
     error: str = ""  # that error, on one line

@@ -48,7 +48,11 @@ def _detect_unread(contents: Contents[Any], question: Question) -> Iterator[Find
 def _detect_wrapped(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     for name, wrapper in contents.wrapped.items():
         message = f"{name} is wrapped in {wrapper}, which its framework does not read. An export writes the plain file."
-        yield Finding("wrapped-file", "warning", message, (name,))
+        yield Finding("wrapped-file", "error" if question.target else "warning", message, (name,), (UNWRAP.propose(),))
+
+
+def unwrapping_changes(contents: Contents[Any]) -> list[str]:
+    return [f"Took the {wrapper} off {name}." for name, wrapper in contents.wrapped.items()]
 
 
 def _salvage(contents: Contents[Any]) -> Edit[Contents[Any]]:
@@ -76,6 +80,13 @@ def _detect_salvaged(contents: Contents[Any], question: Question) -> Iterator[Fi
 SALVAGE = Remedy(
     "salvage", "Salvage", "Leaves out what is damaged, so that the rest can be exported.", "lossy", _salvage
 )
+UNWRAP = Remedy(
+    "unwrap",
+    "Take the wrapper off",
+    "Leaves the gzip or the like off a member, as any export does.",
+    "safe",
+    lambda contents: Edit(replace(contents, wrapped={}), unwrapping_changes(contents)),
+)
 DAMAGED_FILE = Check(
     "damaged-file",
     "A member is missing, cut short, damaged, mangled as text, or only a stand-in such as a Git "
@@ -96,4 +107,4 @@ CHECKS = (
     ),
     Check("wrapped-file", "A member is gzip, bzip2, xz or a zip around the real file.", _detect_wrapped),
 )
-REMEDIES = (SALVAGE,)
+REMEDIES = (SALVAGE, UNWRAP)

@@ -39,7 +39,7 @@ class EditsPane(Pane):
         self._undo.disabled, self._redo.disabled = not self.workspace.can_undo, not self.workspace.can_redo
         if checkpoint.history:
             last = checkpoint.history[-1]
-            lossy = markup.badge("lossy", "lossy") if last.losses else ""
+            lossy = markup.badge("lossy", "lossy") if last.safety == "lossy" else ""
             self._last.value = f"{lossy} {markup.muted(f'Applied {last.step.fix}: ' + ' '.join(last.changes[:5]))}"
         else:
             self._last.value = markup.muted("No fix applied.")

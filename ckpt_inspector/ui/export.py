@@ -1,12 +1,11 @@
 """Exporting the edited checkpoint."""
 
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ipywidgets as w
 
-from ..core.errors import CheckpointWarning, OptionError
+from ..core.errors import OptionError
 from ..core.text import counted
 from ..exporting import ExportReport
 from ..remote.url import shown
@@ -61,7 +60,9 @@ class ExportPane(Pane):
             self._folder.value = self._suggested = short_path(self.workspace.unused_path(*name))
 
     def _show_losses(self, format: str) -> None:
-        self._report.value = markup.labelled([("Would lose", self.workspace.current.conversion_losses(format))])
+        preview = self.workspace.current.preview(format, self.workspace.inputs)
+        lost = [loss.brief() for loss in preview.lost]
+        self._report.value = markup.labelled([("Would change", preview.changes), ("Would lose", lost)])
         set_visible(self._report, True)
 
     def _export(self) -> None:
@@ -74,14 +75,13 @@ class ExportPane(Pane):
         self._show_report(self._write(folder))
 
     def _write(self, path: str | Path) -> ExportReport:
-        with warnings.catch_warnings(action="ignore", category=CheckpointWarning):  # they are among the losses
-            return self.workspace.current.export(
-                path,
-                self._format.value,
-                inputs=self.workspace.inputs,
-                overwrite=self._overwrite.value,
-                verify_with=self._python.value.strip() or None,
-            )
+        return self.workspace.current.export(
+            path,
+            self._format.value,
+            inputs=self.workspace.inputs,
+            overwrite=self._overwrite.value,
+            verify_with=self._python.value.strip() or None,
+        )
 
     def _write_download(self, folder: Path) -> ExportReport:
         checkpoint, format = self.workspace.current, self._format.value
@@ -92,11 +92,14 @@ class ExportPane(Pane):
         done = f"Exported {counted(len(report.files), 'file')}"
         if errors:
             self.status.say(f"{done}, with {counted(errors, 'error')} still under Findings.", "warning")
+        elif report.unverified:
+            self.status.say(f"{done}, but the verification could not be made.", "warning")
         elif self.workspace.assessment.stage in ("structure", "values"):
             self.status.say(f"{done}. The search for problems is still under way.", "warning")
         else:
             self.status.say(f"{done}.", "safe")
         files = [short_path(file) for file in report.files]
-        groups = {"Wrote": files, "Changed": report.changes, "Lost": report.losses, "Checked": report.checked}
+        lost = [loss.brief() for loss in report.lost]
+        groups = {"Wrote": files, "Changed": report.changes, "Lost": lost, "Checked": report.checked}
         self._report.value = markup.labelled(groups.items())
         set_visible(self._report, True)

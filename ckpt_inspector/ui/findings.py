@@ -53,7 +53,7 @@ class FindingsPane(Pane):
         if not assessment.has_findings:
             return verdict(self.workspace)
         if target is None:
-            scope = "No target is chosen, so the checks that depend on one were not made."
+            scope = "No target is chosen, so these are the findings that hold for any."
         else:
             scope = f"Checked for {target}{'' if assessment.stage == 'done' else ', apart from the values'}."
         if any(finding.severity == "error" for finding in self.workspace.findings):
@@ -62,6 +62,8 @@ class FindingsPane(Pane):
 
     def _card(self, finding: Finding) -> Any:
         badges = [markup.badge(finding.severity, finding.severity)]
+        if finding.unchecked:
+            badges.append(markup.badge("not checked", "warning"))
         if finding.explains_error:
             badges.append(markup.badge("explains your error", "info"))
         snippet = markup.code(finding.snippet) if finding.snippet else ""

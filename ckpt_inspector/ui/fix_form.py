@@ -118,7 +118,9 @@ class FixFormPane(Pane):
             self.status.say(_NO_CHANGE)
         else:
             last = edited.history[-1]
-            self._preview.value = markup.labelled([("Would change", last.changes), ("Would lose", last.losses)])
+            self._preview.value = markup.labelled(
+                [("Would change", last.changes), ("Would lose", [loss.brief() for loss in last.lost])]
+            )
             set_visible(self._preview, True)
 
     def _apply(self) -> None:

@@ -28,7 +28,10 @@ class GraphEdits:
         if edited is checkpoint:
             return []
         last = edited.history[-1]
-        return [*(f"Would change: {line}" for line in last.changes), *(f"Would lose: {line}" for line in last.losses)]
+        return [
+            *(f"Would change: {line}" for line in last.changes),
+            *(f"Would lose: {loss.brief()}" for loss in last.lost),
+        ]
 
     def cut(self, outputs: list[str]) -> None:
         self._pane.act(lambda: self._workspace.apply("cut-graph", outputs=outputs))

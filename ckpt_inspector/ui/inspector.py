@@ -13,6 +13,7 @@ from ..checkpoint import Checkpoint, Loadable
 from ..core.findings import Fix
 from ..core.target import Target
 from ..core.text import printable
+from ..verdicts import verdict_lines
 from ..worker import ONE_AT_A_TIME
 from ..workspace import Workspace
 from .checking import CheckingPane
@@ -99,8 +100,8 @@ class Inspector(Pane):
             rows = list(checkpoint.tensors.values())
             target, values = str(self.workspace.target or ""), self.workspace.assessment.stage == "done"
             findings = self.workspace.findings if self.workspace.assessment.has_findings else None
-            lines.append(display.as_text(checkpoint.name, checkpoint.summary(), rows, findings, target, values))
-            lines.append(f"Target: {self.workspace.target or 'none, so checks that depend on one were not made'}")
+            lines.append(display.as_text(checkpoint.name, self._summary(checkpoint), rows, findings, target, values))
+            lines.append(f"Target: {self.workspace.target or 'none, so the findings are those that hold for any'}")
         return "\n".join(lines) or "Inspector with no checkpoint open"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
@@ -112,9 +113,12 @@ class Inspector(Pane):
             findings = known.findings if known.has_findings else None
             rows = list(checkpoint.tensors.values())
             bundle["text/html"] = display.as_html(
-                checkpoint.name, checkpoint.summary(), rows, findings, str(target or ""), values
+                checkpoint.name, self._summary(checkpoint), rows, findings, str(target or ""), values
             )
         return bundle
+
+    def _summary(self, checkpoint: Checkpoint) -> dict[str, str]:
+        return checkpoint.summary() | verdict_lines(self.workspace.assessment.verdicts)
 
     def _start(self, source: Checkpoint | Loadable | None, target: str | Target | None) -> None:
         self._opener.act(self._opener.browse if source is None else partial(self._opener.load, source))

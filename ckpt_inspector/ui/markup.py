@@ -42,4 +42,4 @@ def labelled(groups: Iterable[tuple[str, Sequence[object]]]) -> str:
 
 
 def effects(applied: Applied) -> str:
-    return labelled([("Changed", applied.changes), ("Lost", applied.losses)])
+    return labelled([("Changed", applied.changes), ("Lost", [loss.brief() for loss in applied.lost])])

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ..core.text import counted
+from ..verdicts import verdict_lines
 from ..workspace import Workspace
 from . import markup
 from .controls import prose, set_visible
@@ -18,6 +19,8 @@ def verdict(workspace: Workspace) -> str:
         return markup.badge("values not checked" if assessment.has_findings else "not checked", "warning")
     if assessment.stage != "done":
         return markup.badge("checking", "info")
+    if any(finding.unchecked for finding in workspace.findings):
+        return markup.badge("not fully checked", "warning")
     return markup.badge("no errors", "safe") if workspace.target else ""
 
 
@@ -38,7 +41,7 @@ class SummaryPane(Pane):
         set_visible(self, checkpoint)
         if checkpoint is None:
             return
-        summary = self._summary
+        summary = self._summary | verdict_lines(self.workspace.assessment.verdicts)
         facts = {label: markup.text(value) for label, value in summary.items()}
         counts = Counter(finding.severity for finding in self.workspace.findings)
         badges = [markup.badge(counted(counts[kind], kind), kind) for kind in ("error", "warning") if counts[kind]]

@@ -58,7 +58,7 @@ def test_a_damaged_file_is_shown_with_an_error_and_not_exported(cli):
 
 
 def test_check_says_what_it_left_out(cli):
-    assert "No target was checked" in cli("check model")
+    assert "the findings for any target" in cli("check model")
     assert "Values were not read" in cli("check model")
     assert "Values were not read" not in cli("check model --values")
 

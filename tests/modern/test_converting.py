@@ -33,8 +33,8 @@ def test_each_tensor_is_carried_bit_for_bit_or_was_announced_as_lost(case, forma
 def test_a_gamma_that_would_start_to_count(tmp_path):
     arrays = {"arg:g": [1.0, 0.5], "arg:b": (2,), "aux:m": (2,), "aux:v": (2,)}
     ckpt = ci.load(write_model(tmp_path, [("BatchNorm", "bn", ["data", "g", "b", "m", "v"])], arrays))
-    with pytest.warns(ci.CheckpointWarning, match="bake-gamma"):
-        ckpt.export(tmp_path / "wrong.pt")
+    report = ckpt.export(tmp_path / "m.pt")
+    assert ci.load(tmp_path / "m.pt").array("g").tolist() == [1, 1] and "Stored ones in g" in report.changes[0]
     baked = ckpt.apply(finding(ckpt, "ignored-gamma-differs", values=True).fixes[0])
     assert baked.array("g").tolist() == [1, 1] and not any("gamma" in loss for loss in baked.conversion_losses("torch"))
 

@@ -69,7 +69,7 @@ def failing(error):
 
 def test_the_chooser_makes_a_target(inspect):
     inspector = inspect()
-    assert "checks that depend on one were not made" in shown(inspector)
+    assert "the findings that hold for any" in shown(inspector)
     find(inspector, w.Dropdown, tooltip="Release").label = "MXNet 1.9"
     find(inspector, w.Checkbox, description="npx.set_np()").value = True
     assert str(inspector.workspace.target) == "mxnet-1.9+gluon+np"

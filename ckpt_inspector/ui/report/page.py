@@ -12,6 +12,7 @@ from ...core.findings import SEVERITIES, Finding
 from ...core.shapes import InputShapes
 from ...core.tensor import Tensor
 from ...core.text import counted, listed, printable
+from ...verdicts import verdict_lines
 from ..dimensions import compact
 from ..graph.legend import legend_html
 from ..graph.level import Level
@@ -70,13 +71,13 @@ class Page:
         )
 
     def _summary(self) -> str:
-        facts = self.checkpoint.summary().items()
+        facts = (self.checkpoint.summary() | verdict_lines(self.checkpoint.judged(self.findings))).items()
         return f"<dl>{''.join(f'<dt>{_text(label)}</dt><dd>{_text(value)}</dd>' for label, value in facts)}</dl>"
 
     def _findings(self) -> str:
         shapes = listed((f"{name} = {compact(shape)}" for name, shape in self.inputs.items()), len(self.inputs))
         scope = [
-            f"Checked for {self.target}." if self.target else "No target was checked.",
+            f"Checked for {self.target}." if self.target else "These findings hold for any target.",
             f"Input shapes: {shapes}." if shapes else "",
             "The values were read." if self.values else "The values were not read.",
         ]

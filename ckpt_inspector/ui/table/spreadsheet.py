@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...core.csv_text import csv_bytes
-from ...core.errors import ExportError
+from ...staging import write_file
 from .listing import Listing
 from .rows import CATEGORIES
 
@@ -24,12 +24,4 @@ def as_csv(listing: Listing) -> bytes:
 
 
 def save_csv(listing: Listing, path: Path) -> None:
-    content, is_ours = as_csv(listing), False
-    try:
-        with path.open("xb") as out:
-            is_ours = True
-            out.write(content)
-    except OSError as error:
-        if is_ours:
-            path.unlink(missing_ok=True)
-        raise ExportError(f"{path}: it cannot be written ({error.strerror}). Download the table instead.") from error
+    write_file(path, as_csv(listing), overwrite=False)
