@@ -1,22 +1,87 @@
 """Two checkpoints, or all those of one training run, side by side."""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from .analysis import table
-from .analysis.comparison import compare
+from .analysis.comparison import Difference, compare
+from .analysis.part_comparison import PartDifference, compare_parts
 from .analysis.stats import all_stats
 from .checkpoint import Checkpoint, PathLike, opened
+from .core.contents import Contents
 from .core.errors import CheckpointError
+from .core.tensor import Tensor
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """`is_conversion` says that the two are in different formats, and `is_whole` that all their files were read."""
+
+    tensors: list[Difference]
+    parts: list[PartDifference]
+    is_conversion: bool
+    is_whole: bool
+
+    @property
+    def agrees(self) -> bool:
+        """Whether every tensor is known to be the same, and nothing else is known to differ.
+
+        Formats hold different things, so between two of them a part that only one has is no difference.
+        """
+        differing = {"changed"} if self.is_conversion else {"changed", "only_a", "only_b"}
+        return (
+            self.is_whole
+            and all(row.status == "same" for row in self.tensors)
+            and not any(row.status in differing for row in self.parts)
+        )
+
+
+def compared(a: Checkpoint, b: Checkpoint) -> Comparison:
+    first, second = a._contents, b._contents
+    tensors = list(_in_doubt(compare(_tensors(first), _tensors(second)), first, second))
+    parts = compare_parts(first, second)
+    return Comparison(tensors, parts, _kind(a) != _kind(b), is_whole=not (first.damage or second.damage))
+
+
+def _tensors(contents: Contents[Any]) -> dict[str, Tensor]:
+    """Without the rows that are not meant to be stored, such as TensorFlow's local variables."""
+    meant = {row.name for row in (*contents.tensors, *contents.missing)}
+    return {row.name: row for row in contents.rows if row.stored or row.name in meant}
+
+
+def _in_doubt(rows: list[Difference], a: Contents[Any], b: Contents[Any]) -> Iterator[Difference]:
+    """A checkpoint that was read only in part is not known to lack a tensor."""
+    unread = {status: side for status, side, contents in (("only_b", "A", a), ("only_a", "B", b)) if contents.damage}
+    for row in rows:
+        if side := unread.get(row.status):
+            yield row._replace(status="not_compared", reason=f"It may be in the part of {side} that was not read.")
+        else:
+            yield row
+
+
+def _kind(checkpoint: Checkpoint) -> tuple[str, str]:
+    """Finer than `format`, which is one for a SavedModel and an `.npz`, but without the version in brackets."""
+    return checkpoint.format, checkpoint._contents.facts().get("Format", "").partition(" (")[0]
+
+
 def diff(a: Checkpoint | PathLike, b: Checkpoint | PathLike) -> "pd.DataFrame":
-    """A row per tensor, with `status` (same, changed, reshaped, only_a or only_b) and `max_abs_diff`."""
+    """A row per tensor, with `status`, `max_abs_diff` and `reason`. `diff_parts` compares the rest.
+
+    The status is same, changed, reshaped, only_a, only_b, or not_compared, for which `reason` says why.
+    """
     first = opened(a)
-    return table.by_name(compare(first.tensors, opened(b, beside=first).tensors), ("name", "status", "max_abs_diff"))
+    return table.by_name(compared(first, opened(b, beside=first)).tensors, Difference._fields)
+
+
+def diff_parts(a: Checkpoint | PathLike, b: Checkpoint | PathLike) -> "pd.DataFrame":
+    """A row for each thing held besides tensors, such as the graph or an epoch: `name`, `kind`, `status`, `detail`."""
+    first = opened(a)
+    return table.by_name(compare_parts(first._contents, opened(b, beside=first)._contents), PartDifference._fields)
 
 
 def run_norms(checkpoint: Checkpoint | PathLike) -> "pd.DataFrame":

@@ -8,21 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import progress
-from ..core.dtypes import is_numeric, numpy_dtype
+from ..core.dtypes import numpy_dtype
+from ..core.errors import UnreadableError
 from ..core.parallel import in_parallel, spans
 from ..core.source import Source
 from ..core.tensor import Tensor
-from .values import BLOCK_ELEMENTS
+from .stats import has_stats
+from .values import BLOCK_ELEMENTS, dequantised
 
-Status = Literal["same", "changed", "reshaped", "only_a", "only_b"]
+Status = Literal["same", "changed", "reshaped", "only_a", "only_b", "not_compared"]
 
 
 class Difference(NamedTuple):
-    """`max_abs_diff` is NaN where there is nothing to subtract, or where only one side has a NaN."""
+    """`max_abs_diff` is NaN where there is nothing to subtract, or where only one side has a NaN.
+
+    `reason` says why the values were not compared.
+    """
 
     name: str
     status: Status
     max_abs_diff: float = math.nan
+    reason: str = ""
 
 
 class _Run(NamedTuple):
@@ -36,39 +42,62 @@ class _Run(NamedTuple):
 
 
 def compare(a: Mapping[str, Tensor], b: Mapping[str, Tensor]) -> list[Difference]:
-    """A tensor with no stored values counts as absent. Sparse and dense storage of the same values are the same."""
-    left, right = ({name: tensor for name, tensor in side.items() if tensor.stored} for side in (a, b))
-    pairs = {name: (t, right[name]) for name, t in left.items() if name in right and t.shape == right[name].shape}
+    """Sparse and dense storage of the same values are the same. Another type is a change, whatever the values."""
+    found = {name: plain for name in a | b if (plain := _without_reading(name, a.get(name), b.get(name)))}
+    pairs = {name: (dequantised(a[name]), dequantised(b[name])) for name in a if name not in found}
     with progress.task("Comparing", sum(first.dense_nbytes for first, _ in pairs.values())):
-        found = {name: plain for name, pair in pairs.items() if (plain := _without_subtracting(*pair))}
+        found |= {name: _as_wholes(*pair) for name, pair in pairs.items() if not all(map(has_stats, pair))}
         runs = [run for name, pair in pairs.items() if name not in found for run in _runs(name, *pair)]
         gaps = in_parallel(_largest_gap, runs, lambda run: (run.stop - run.start) * run.dtypes[0].itemsize)
+    unread = {}
     for run, gap in zip(runs, gaps, strict=True):
+        if isinstance(gap, UnreadableError):
+            unread[run.name] = _not_compared(run.name, str(gap))
+            continue
         largest = float(np.maximum(gap, found[run.name].max_abs_diff)) if run.name in found else gap
-        is_same = largest == 0 and run.dtypes[0] == run.dtypes[1]
+        is_same = largest == 0 and a[run.name].dtype == b[run.name].dtype
         found[run.name] = Difference(run.name, "same" if is_same else "changed", largest)
-    return [
-        found.get(name) or Difference(name, "only_a" if name not in right else "reshaped" if name in left else "only_b")
-        for name in left | right
-    ]
+    return [unread.get(name) or found[name] for name in a | b]
 
 
-def _without_subtracting(a: Tensor, b: Tensor) -> Difference | None:
-    types = a.parts()[2], b.parts()[2]
-    is_untouched = a.data is b.data and types[0] == types[1]  # an edit left it alone
-    if not is_untouched and all(map(is_numeric, types)):
-        return None
-    is_same = is_untouched or (types[0] == types[1] and _hold_the_same(a, b))
+def _not_compared(name: str, reason: str) -> Difference:
+    return Difference(name, "not_compared", reason=reason)
+
+
+def _without_reading(name: str, a: Tensor | None, b: Tensor | None) -> Difference | None:
+    if unstored := [side for side, tensor in (("A", a), ("B", b)) if tensor and not tensor.stored]:
+        return _not_compared(name, f"Its values are absent, cut short or not read in {' and '.join(unstored)}.")
+    if a is None or b is None:
+        return Difference(name, "only_a" if a else "only_b")
+    if a.shape != b.shape:
+        return Difference(name, "reshaped")
+    is_untouched = a.data is b.data and a.dtype == b.dtype  # an edit left it alone
+    return Difference(name, "same", 0.0) if is_untouched else None
+
+
+def _as_wholes(a: Tensor, b: Tensor) -> Difference:
+    """For strings, and types that we do not decode."""
     progress.advance(a.dense_nbytes)
-    return Difference(a.name, "same", 0.0) if is_same else Difference(a.name, "changed")
+    undecoded = sorted({str(t.dtype) for t in (a, b) if not has_stats(t) and t.dtype != "string"})
+    try:
+        if not undecoded:
+            is_same = a.dtype == b.dtype and _strings(a) == _strings(b)
+            return Difference(a.name, "same", 0.0) if is_same else Difference(a.name, "changed")
+        reason = f"Values of the type {' and '.join(undecoded)} are not decoded."
+        if a.dtype == b.dtype:  # even equal bytes prove nothing, since a scale may be stored elsewhere
+            reason += f" The stored bytes {'are equal' if _same_bytes(a.dense(), b.dense()) else 'differ'}."
+        return _not_compared(a.name, reason)
+    except UnreadableError as error:
+        return _not_compared(a.name, str(error))
 
 
-def _hold_the_same(a: Tensor, b: Tensor) -> bool:
-    if a.dtype == "string":
-        first, second = ([s.encode() if isinstance(s, str) else s for s in t.array().ravel().tolist()] for t in (a, b))
-        return first == second
-    left, right = a.dense(), b.dense()
-    return left.size == right.size and all(map(np.array_equal, left.chunks(), right.chunks()))
+def _strings(tensor: Tensor) -> list[bytes]:
+    items = tensor.array().ravel().tolist()
+    return [item.encode(errors="surrogatepass") if isinstance(item, str) else item for item in items]
+
+
+def _same_bytes(a: Source, b: Source) -> bool:
+    return a.size == b.size and all(map(np.array_equal, a.chunks(), b.chunks()))
 
 
 def _runs(name: str, a: Tensor, b: Tensor) -> list[_Run]:
@@ -76,12 +105,15 @@ def _runs(name: str, a: Tensor, b: Tensor) -> list[_Run]:
     return [_Run(name, sources, dtypes, *span) for span in spans(a.size or 0, dtypes[0].itemsize, *sources)]
 
 
-def _largest_gap(run: _Run) -> float:
+def _largest_gap(run: _Run) -> float | UnreadableError:
     """Zero only if the values are equal."""
     largest = 0.0
     for start in range(run.start, run.stop, BLOCK_ELEMENTS):
         stop = min(start + BLOCK_ELEMENTS, run.stop)
-        x, y = (source.elements(dtype, start, stop) for source, dtype in zip(run.sources, run.dtypes, strict=True))
+        try:
+            x, y = (source.elements(dtype, start, stop) for source, dtype in zip(run.sources, run.dtypes, strict=True))
+        except UnreadableError as error:
+            return error
         with np.errstate(invalid="ignore", over="ignore"):
             largest = float(np.maximum(largest, _gap(x, y, largest)))
         progress.advance(x.nbytes)

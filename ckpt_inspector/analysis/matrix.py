@@ -12,7 +12,7 @@ from ..core import progress
 from ..core.dtypes import numpy_dtype
 from ..core.sparse import Entries, Sparse
 from ..core.tensor import Tensor
-from .values import BLOCK_ELEMENTS, Values
+from .values import BLOCK_ELEMENTS, Values, dequantised
 
 SAMPLE_ELEMENTS = 1 << 21
 SAMPLE_ROWS = 64, 1024  # enough for a picture, and few enough to read one by one
@@ -39,13 +39,13 @@ class Matrix:
         """The first axis against all the others or, with `axis` -1, all the others against the last."""
         shape = tensor.parts()[1]
         split = 1 if axis == 0 else len(shape) - 1
-        return cls(tensor, prod(shape[:split]), prod(shape[split:]))
+        return cls(dequantised(tensor), prod(shape[:split]), prod(shape[split:]))
 
     @classmethod
     def slice(cls, tensor: Tensor, index: Sequence[int]) -> "Matrix":
         """The last two axes, at an `index` into the others."""
         shape = tensor.parts()[1]
-        return cls(tensor, shape[-2], shape[-1], flat_index((*index, 0, 0), shape))
+        return cls(dequantised(tensor), shape[-2], shape[-1], flat_index((*index, 0, 0), shape))
 
     @property
     def is_sparse(self) -> bool:

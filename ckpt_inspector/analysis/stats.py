@@ -7,10 +7,10 @@ from weakref import WeakKeyDictionary
 
 from ..core import progress
 from ..core.dtypes import is_numeric
-from ..core.errors import UnreadableError
+from ..core.errors import UnreadableError, UnsupportedError
 from ..core.parallel import in_parallel
 from ..core.source import Source
-from ..core.tensor import Encoded, Tensor
+from ..core.tensor import Encoded, Quantised, Tensor
 from .moments import Moments
 from .values import Values
 
@@ -41,7 +41,10 @@ _known: WeakKeyDictionary[Source, dict[tuple[str, int], Stats]] = WeakKeyDiction
 
 
 def has_stats(tensor: Tensor) -> bool:
-    return tensor.stored and not isinstance(tensor.data, Encoded) and is_numeric(tensor.dtype or "")
+    """Whether it is stored, and as numbers that we decode."""
+    if isinstance(tensor.data, Encoded):
+        return isinstance(tensor.data, Quantised)
+    return tensor.stored and is_numeric(tensor.dtype or "")
 
 
 def known_stats(tensor: Tensor) -> Stats | None:
@@ -67,11 +70,19 @@ def stats_in_task(tensor: Tensor) -> Stats:
 
 
 def all_stats(tensors: Iterable[Tensor], unreadable: dict[str, UnreadableError] | None = None) -> dict[str, Stats]:
-    """Of the stored, numeric tensors, under one progress task. Errors go into `unreadable`, if it is given."""
+    """Of the stored tensors whose numbers we decode, under one progress task.
+
+    Errors go into `unreadable`, if it is given.
+    """
     rows = {tensor.name: (tensor, known_stats(tensor)) for tensor in tensors if has_stats(tensor)}
     unknown = [Values.of(tensor) for tensor, known in rows.values() if not known]
+    errors = {} if unreadable is None else unreadable
     with progress.task("Reading the values", sum(values.source.size for values in unknown)):
-        measured = _measured(unknown, unreadable)
+        measured = _measured(unknown, errors)
+    for name, error in errors.items() if unreadable is None else ():
+        # Only reading a quantised tensor shows whether its type is decoded.
+        if not (isinstance(error, UnsupportedError) and isinstance(rows[name][0].data, Quantised)):
+            raise error
     for values in unknown:
         if values.name in measured:
             _remember(values, measured[values.name])

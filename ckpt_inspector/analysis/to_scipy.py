@@ -12,7 +12,7 @@ from ..core.dtypes import is_float, numpy_dtype
 from ..core.errors import CheckpointError
 from ..core.sparse import Entries, Sparse
 from ..core.tensor import Tensor
-from .values import Values
+from .values import Values, dequantised
 
 
 def to_scipy(tensor: Tensor) -> sparray:
@@ -20,6 +20,7 @@ def to_scipy(tensor: Tensor) -> sparray:
 
     Floats narrower than 32 bits become float32, since SciPy lacks them.
     """
+    tensor = dequantised(tensor)
     values = Values.of(tensor)
     _, shape, _ = tensor.parts()
     subject = f"{values.source.name}: {tensor.name!r}"

@@ -15,11 +15,18 @@ from ..core.errors import CheckpointError
 from ..core.parallel import spans
 from ..core.source import Source
 from ..core.sparse import Sparse
-from ..core.tensor import Tensor
+from ..core.tensor import Encoded, Quantised, Tensor
 
 BLOCK_ELEMENTS = 1 << 19
 SAMPLE_RUNS = 64
 SAMPLE_RUN_ELEMENTS = 1 << 14
+
+
+def dequantised(tensor: Tensor) -> Tensor:
+    """A quantised tensor as the floats that it stands for, and any other as it is."""
+    if isinstance(tensor.data, Quantised):
+        return Tensor(name=tensor.name, shape=tensor.shape, dtype="float32", data=tensor.data.floats)
+    return tensor
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,10 @@ class Values:
 
     @classmethod
     def of(cls, tensor: Tensor) -> "Values":
-        data, shape, dtype = tensor.parts()
+        data, shape, dtype = dequantised(tensor).parts()
         source = data.values if isinstance(data, Sparse) else data
-        if not is_numeric(dtype):
-            raise CheckpointError(f"{source.name}: {tensor.name!r} has dtype {dtype}, which is not a number type.")
+        if isinstance(data, Encoded) or not is_numeric(dtype):
+            raise CheckpointError(f"{source.name}: {tensor.name!r} has dtype {dtype}, which is not read as numbers.")
         return cls(tensor.name, source, dtype, max(0, prod(shape) - source.size // itemsize(dtype)))
 
     @property

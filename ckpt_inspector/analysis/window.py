@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from ..core.dtypes import numpy_dtype
 from ..core.tensor import Encoded, Tensor
 from .matrix import Matrix, as_reals, flat_index
+from .values import dequantised
 
 
 def window(tensor: Tensor, corner: Sequence[int], extent: Sequence[int]) -> NDArray[Any]:
     """Up to `extent` elements along each axis from `corner` on. Only strings are read beyond that."""
+    tensor = dequantised(tensor)
     data, shape, dtype = tensor.parts()
     spans = [range(size)[start : start + count] for size, start, count in zip(shape, corner, extent, strict=True)]
     if isinstance(data, Encoded) or not shape:

@@ -3,37 +3,53 @@
 import argparse
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..analysis.comparison import Difference, compare
 from ..checkpoint import load, opened
+from ..comparing import Comparison, compared
 from .command import Command
 from .terminal import Terminal
 
 
 @dataclass(frozen=True)
 class Differences:
-    rows: list[Difference]
+    comparison: Comparison
 
     @property
     def failed(self) -> bool:
-        return any(row.status != "same" for row in self.rows)
+        return not self.comparison.agrees
 
     def to_json(self) -> dict[str, Any]:
         """JSON has no NaN or infinity, so those become null."""
-        rows = [
-            row._asdict() | ({} if math.isfinite(row.max_abs_diff) else {"max_abs_diff": None}) for row in self.rows
-        ]
-        return {"counts": Counter(row.status for row in self.rows), "tensors": rows}
+        tensors = self.comparison.tensors
+        rows = [row._asdict() | ({} if math.isfinite(row.max_abs_diff) else {"max_abs_diff": None}) for row in tensors]
+        parts = [part._asdict() for part in self.comparison.parts]
+        return {"counts": Counter(row.status for row in tensors), "tensors": rows, "parts": parts}
 
     def show(self, terminal: Terminal) -> None:
-        if differing := [row for row in self.rows if row.status != "same"]:
-            cells = ((name, status, f"{gap:.6g}" * (status == "changed")) for name, status, gap in differing)
-            terminal.table(cells, ("name", "status", "max_abs_diff"))
+        tensors, parts = self.comparison.tensors, self.comparison.parts
+        if differing := [row for row in tensors if row.status != "same"]:
+            cells = (
+                (name, status, f"{gap:.6g}" if status == "changed" else "", reason)
+                for name, status, gap, reason in differing
+            )
+            has_reasons = any(row.reason for row in differing)
+            terminal.table(cells, ("name", "status", "max_abs_diff", "reason" if has_reasons else ""))
             terminal.line()
-        counts = Counter(row.status for row in self.rows)
-        terminal.line(", ".join(f"{count:,} {status}" for status, count in counts.items()) or "No stored tensors.")
+        if others := [part for part in parts if part.status != "same"]:
+            terminal.table(others, ("name", "kind", "status", "detail"))
+            terminal.line()
+        counts = _counts(row.status for row in tensors)
+        if parts:
+            terminal.line(f"Tensors: {counts or 'none'}. Besides them: {_counts(part.status for part in parts)}.")
+        else:
+            terminal.line(counts or "No stored tensors.")
+
+
+def _counts(statuses: Iterable[str]) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in Counter(statuses).items())
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Differences:
     first = load(arguments.a)
-    return Differences(compare(first.tensors, opened(arguments.b, beside=first).tensors))
+    return Differences(compared(first, opened(arguments.b, beside=first)))
 
 
-COMMAND = Command("diff", "Compare the names, shapes and values of two checkpoints.", add_arguments, run)
+COMMAND = Command("diff", "Compare the tensors, graphs and metadata of two checkpoints.", add_arguments, run)

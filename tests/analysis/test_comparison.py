@@ -27,7 +27,7 @@ def test_float32_gaps_are_those_of_float64_arithmetic(a, other, differs):
         patch.setattr(comparison, "BLOCK_ELEMENTS", 3)
         patch.setattr(parallel, "SPAN_BYTES", 28)
         found = difference(a, b)
-    np.testing.assert_equal(found[1:], ("changed" if unequal.any() else "same", wanted))
+    np.testing.assert_equal(found[1:3], ("changed" if unequal.any() else "same", wanted))
 
 
 def test_gaps_that_round_to_the_same_float32_are_told_apart(monkeypatch):
@@ -41,7 +41,7 @@ def test_threads_give_what_one_pass_gives(monkeypatch):
     a = np.random.default_rng(0).normal(1e6, 1, 3_000_001).astype("f4")
     b = a.copy()
     b[-1] += 8
-    assert difference(a, b) == ("w", "changed", 8)
+    assert difference(a, b) == ("w", "changed", 8, "")
     stats = tensor_stats(tensor_of(a))
     assert (stats.min, stats.max, stats.count) == (a.min(), a.max(), a.size)
     assert (stats.mean, stats.std) == pytest.approx((a.mean(dtype="f8"), a.std(dtype="f8")), rel=1e-12)

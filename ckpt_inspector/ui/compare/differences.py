@@ -7,10 +7,12 @@ from typing import Any
 
 import ipywidgets as w
 
-from ...analysis.comparison import Difference, compare
+from ...analysis.comparison import Difference
 from ...analysis.overlay import overlay
+from ...analysis.part_comparison import PartDifference
 from ...analysis.stats import has_stats
 from ...checkpoint import Checkpoint
+from ...comparing import compared
 from ...core.tensor import Tensor
 from ...core.text import printable
 from ...workspace import Workspace
@@ -21,10 +23,13 @@ from ..tensor import wording
 from ..tensor.palette import ACCENT, WARM
 
 MOST_ROWS = 200
+MOST_PARTS = 20
 # The other checkpoint is `a`, and the open one `b`.
+_SIDES = "A is the other checkpoint, and B the open one."
 _STATUSES = {
     "changed": ("changed", "warning"),
     "reshaped": ("reshaped", "error"),
+    "not_compared": ("not compared", "warning"),
     "only_b": ("only here", "info"),
     "only_a": ("only there", "info"),
     "same": ("same", "safe"),
@@ -44,7 +49,7 @@ class DifferencesPane(Pane):
         self._other: Checkpoint | None = None
         self._differing: list[Difference] = []
         self._listed: list[Difference] = []
-        self._counts, self._range, self._facts = prose(), prose(), prose()
+        self._counts, self._range, self._facts, self._parts = prose(), prose(), prose(), prose()
         self._order = self.on_change(w.Dropdown(options=list(_ORDERS)), lambda: self.refresh(self._fill_list))
         self._search = self.on_change(w.Text(placeholder="Filter by name"), lambda: self.refresh(self._fill_list))
         self._list = self.on_change(w.Select(rows=12), self._pick)
@@ -55,12 +60,13 @@ class DifferencesPane(Pane):
         listing = styled(column(controls, styled(column(head, self._list), "list"), self._range), "half")
         self._detail = styled(column(self._facts, self.status.widget, self._image, self._log), "half")
         self._body = styled(row(listing, self._detail), "sides")
-        self.children = (self._counts, self._body)
+        self.children = (self._counts, self._parts, self._body)
         self.follow(self._forget, "checkpoint")
 
     def compare(self, other: Checkpoint, label: str) -> None:
         self._forget()
-        rows = compare(other.tensors, self.workspace.current.tensors)
+        comparison = compared(other, self.workspace.current)
+        rows = comparison.tensors
         self._other, self._differing = other, [each for each in rows if each.status != "same"]
         counts = Counter[str](each.status for each in rows)
         badges = [
@@ -68,6 +74,8 @@ class DifferencesPane(Pane):
         ]
         verdict = [] if self._differing else [markup.muted("No tensor differs.")]
         self._counts.value = " ".join([f"Compared with <b>{wording.escaped(label)}</b>:", *badges, *verdict])
+        self._parts.value = _parts([part for part in comparison.parts if part.status != "same"])
+        set_visible(self._parts, self._parts.value)
         self.refresh(self._fill_list)
         set_visible(self._body, self._differing)
         set_visible(self, True)
@@ -111,6 +119,9 @@ class DifferencesPane(Pane):
         heading = f"<b>{wording.escaped(name)}</b>"
         sides = [("here", ACCENT, here), ("there", WARM, there)]
         self._facts.value = heading + "".join(_side(*side) for side in sides)
+        if reason := next((each.reason for each in self._listed if each.name == name), ""):
+            self._facts.value += markup.muted(f"{reason} {_SIDES}")
+            return False
         numeric = {colour: tensor for _, colour, tensor in sides if tensor and has_stats(tensor) and tensor.size}
         if not numeric:
             return False
@@ -118,10 +129,20 @@ class DifferencesPane(Pane):
 
         found = dict(zip(numeric, overlay(list(numeric.values())), strict=True))
         title = "Stored values" if any(tensor.stype != "default" for tensor in numeric.values()) else "Values"
-        title += " (sample)" * any(each.is_sample for each in found.values())
+        title += " (sample)" if any(each.is_sample for each in found.values()) else ""
         series = {colour: (each.bars, each.stats) for colour, each in found.items()}
         self._image.value = histogram_png(series, title, self._log.value)
         return True
+
+
+def _parts(rows: list[PartDifference]) -> str:
+    lines = [
+        f"{markup.badge(*_STATUSES[status])} {kind} <b>{wording.escaped(name)}</b> {markup.muted(detail)}"
+        for name, kind, status, detail in rows[:MOST_PARTS]
+    ]
+    if len(rows) > MOST_PARTS:
+        lines.append(markup.muted(f"And {len(rows) - MOST_PARTS:,} more, which ci.diff_parts lists."))
+    return "<br>".join([markup.muted(f"Besides the tensors. {_SIDES}"), *lines]) if rows else ""
 
 
 def _side(label: str, colour: str, tensor: Tensor | None) -> str:
@@ -136,4 +157,4 @@ def _gap(difference: Difference) -> str:
 
 
 def _line(gap: str, status: str, name: str) -> str:
-    return f"{gap:>12}  {status:<10}  {printable(name)}"
+    return f"{gap:>12}  {status:<12}  {printable(name)}"

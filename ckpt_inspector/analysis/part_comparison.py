@@ -1,0 +1,118 @@
+"""Compares what two checkpoints hold besides tensors."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ..core.contents import Contents
+from ..core.losses import Part
+from ..core.text import listed
+from .comparison import Status
+from .graph_comparison import graph_differences
+
+_LONGEST_VALUE = 80
+
+
+class PartDifference(NamedTuple):
+    """`kind` is that of a `Part`, or `tie` or `collection`. `detail` says what differs, or why that is not known."""
+
+    name: str
+    kind: str
+    status: Status
+    detail: str = ""
+
+
+def compare_parts(a: Contents[Any], b: Contents[Any]) -> list[PartDifference]:
+    rows = [
+        PartDifference(error.file, "file", "not_compared", f"In {side}: {error.cause}")
+        for side, contents in (("A", a), ("B", b))
+        for error in contents.damage
+    ]
+    left, right = list(a.parts()), list(b.parts())
+    for first, second in _paired(left, right):
+        if first and second:
+            status, detail = _graphs(a, b, first, second) if first.kind == "graph" else _values(first, second)
+            rows.append(PartDifference(first.name, first.kind, status, detail))
+        elif part := first or second:
+            detail = _shown(part.value) if part.kind == "metadata" else ""
+            rows.append(PartDifference(part.name, part.kind, "only_a" if first else "only_b", detail))
+    return [*rows, *_ties(a, b), *_collections(a, b)]
+
+
+def _paired(a: list[Part], b: list[Part]) -> Iterator[tuple[Part | None, Part | None]]:
+    """By name. Files are often called after their checkpoint or its epoch, so the rest of those pair by suffix."""
+
+    def purpose(part: Part) -> tuple[str, str]:
+        return part.kind, {"graph": "", "file": os.path.splitext(part.name)[1]}.get(part.kind, part.name)  # noqa: PTH122
+
+    ours, theirs = set(a), {part: part for part in b}
+    spare: dict[tuple[str, str], list[Part]] = {}
+    for part in b:
+        if part not in ours:
+            spare.setdefault(purpose(part), []).append(part)
+    for part in a:
+        candidates = spare.get(purpose(part))
+        yield part, theirs.get(part) or (candidates.pop(0) if candidates else None)
+    yield from ((None, part) for parts in spare.values() for part in parts)
+
+
+def _values(a: Part, b: Part) -> tuple[Status, str]:
+    if a.value is None or b.value is None:
+        known = next((part.value for part in (a, b) if part.value is not None), None)
+        return "not_compared", "It has no value that can be compared." if known is None else _both(a.value, b.value)
+    if _equal(a.value, b.value):
+        return "same", ""
+    return "changed", _both(a.value, b.value) if a.kind == "metadata" else ""
+
+
+def _equal(a: object, b: object) -> bool:
+    """A NaN equals a NaN. Some formats hold only text, so a value also equals its JSON."""
+    if isinstance(a, str) != isinstance(b, str):
+        text, value = (a, b) if isinstance(a, str) else (b, a)
+        return text in (str(value), json.dumps(value, default=repr, skipkeys=True))
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
+        return a.keys() == b.keys() and all(_equal(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return a == b or (len(a) == len(b) and all(map(_equal, a, b)))
+    return bool(a == b) or (isinstance(a, float) and isinstance(b, float) and a != a and b != b)
+
+
+def _graphs(a: Contents[Any], b: Contents[Any], first: Part, second: Part) -> tuple[Status, str]:
+    """A graph's view shortens and omits things, so it can show a difference, but only the part's value rules one out."""
+    if type(a) is not type(b):
+        return "not_compared", "The graphs are in different formats."
+    if a.graph and b.graph and (found := graph_differences(a.graph, b.graph)):
+        return "changed", "; ".join(found[:5]) + (f"; and {len(found) - 5:,} more." if len(found) > 5 else ".")
+    ours, theirs = first.value, second.value
+    if ours is None or theirs is None:
+        return "not_compared", "No difference shows in the nodes, but their attributes were compared only in short."
+    if ours == theirs:
+        return "same", ""
+    labels = ["details"]
+    if isinstance(ours, Mapping) and isinstance(theirs, Mapping):
+        labels = [str(label) for label in {**ours, **theirs} if not ours.get(label) == theirs.get(label)]  # noqa: SIM201
+    return "changed", f"The graphs differ in their {listed(labels, 8)}."
+
+
+def _ties(a: Contents[Any], b: Contents[Any]) -> Iterator[PartDifference]:
+    ours, theirs = (dict.fromkeys(" = ".join(sorted(group)) for group in side.ties) for side in (a, b))
+    for name in ours | theirs:
+        yield PartDifference(name, "tie", "only_b" if name not in ours else "same" if name in theirs else "only_a")
+
+
+def _collections(a: Contents[Any], b: Contents[Any]) -> Iterator[PartDifference]:
+    if type(a) is type(b):
+        for row in a.rows:
+            other = b.by_name.get(row.name)
+            if other and row.collection and other.collection and row.collection != other.collection:
+                yield PartDifference(row.name, "collection", "changed", _both(row.collection, other.collection))
+
+
+def _both(a: object, b: object) -> str:
+    return f"{_shown(a)} in A, {_shown(b)} in B."
+
+
+def _shown(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
