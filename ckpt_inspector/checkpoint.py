@@ -44,7 +44,7 @@ Loadable = PathLike | Mapping[str, Any]
 
 
 def load(path: Loadable, storage_options: StorageOptions | None = None, **options: Any) -> "Checkpoint":
-    """Open a checkpoint from any member file, a prefix, a folder or an archive, reading headers only.
+    """Open a checkpoint from any member file, a prefix, a folder or an archive, reading as little as it can.
 
     The path may be an fsspec URL, and `storage_options` go to its file system.
     `options` tell a format what its file does not say about itself. A dictionary of arrays opens too.

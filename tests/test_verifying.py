@@ -83,7 +83,8 @@ def test_a_verification_says_when_it_compared_nothing(tmp_path):
     [file] = ci.load(FACE).export(tmp_path / "face.onnx", inputs={"data": (None, 3, 48, 48)}).files
     report = ci.load(file).export(tmp_path / "face.npz", verify_with=sys.executable)
     assert (
-        report.checked[-1].startswith("Only loading was verified: no outputs were compared") and not report.unverified
+        report.checked[-1].startswith("Only loading was verified: no outputs were compared")
+    assert not report.unverified
     )
 
 
@@ -118,7 +119,7 @@ def test_an_edited_translation_says_what_it_was_compared_with(tmp_path):
 @pytest.mark.judge
 def test_a_label_that_the_translation_removed_is_not_fed_to_it(tmp_path):
     ckpt = ci.load(entry("mxnet/module-epochs"))
-    shapes = ckpt.shapes({"data": DATA_SHAPE})
+    shapes = ckpt.shapes({"data": (4, 1, 8, 8)})
     inputs = {name: shapes[name] for name in ckpt.graph.inputs}
     assert "softmax_label" in inputs
     assert "agree" in ckpt.export(tmp_path / "m.onnx", inputs=inputs, verify_with=interpreter("mx19")).checked[-1]

@@ -79,5 +79,7 @@ def test_the_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = "".join(page.read_text(encoding="utf-8") for page in (PAGES[0], ROOT / "docs" / "onnx.md"))
+    listed = "".join(
+        page.read_text(encoding="utf-8") for page in (PAGES[0], ROOT / "docs" / "onnx.md", ROOT / "docs" / "formats.md")
+    )
     assert [page.name for page in PAGES[1:] if page.name not in listed] == []
