@@ -38,14 +38,16 @@ class Request(NamedTuple):
 class WebServer(ThreadingHTTPServer):
     """Serves `root` with ranges and ETags. Tests set the attributes to make it a worse server."""
 
-    def __init__(self, root):
-        super().__init__((LOOPBACK, 0), _Files)
+    def __init__(self, root, handler=None):
+        super().__init__((LOOPBACK, 0), handler or FileHandler)
         self.root = Path(root)
         self.url = f"http://{LOOPBACK}:{self.server_port}"
         self.has_ranges = True
         self.has_index = False
         self.admits = lambda request: True
         self.faults = []  # one for each of the next requests: a status, "drop", "cut" or None
+        self.redirect = lambda request: None  # where to send it instead
+        self.extra_headers = {}
         self.requests = []
         self.sent = 0
 
@@ -53,7 +55,7 @@ class WebServer(ThreadingHTTPServer):
         """A client that has what it wants hangs up."""
 
 
-class _Files(BaseHTTPRequestHandler):
+class FileHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -65,6 +67,8 @@ class _Files(BaseHTTPRequestHandler):
             self.close_connection = True
         elif isinstance(fault, int) or not server.admits(request):
             self._answer(fault or 403, self.path.encode())
+        elif location := server.redirect(request):
+            self._answer(302, Location=location)
         elif file.is_file():
             self._send_file(file, is_cut=fault == "cut")
         elif not (file.is_dir() and server.has_index):
@@ -91,7 +95,7 @@ class _Files(BaseHTTPRequestHandler):
 
     def _answer(self, status, body=b"", **headers):
         self.send_response(status)
-        for name, value in ({"Content_Length": len(body)} | headers).items():
+        for name, value in ({"Content_Length": len(body)} | self.server.extra_headers | headers).items():
             self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()
         self.wfile.write(body)

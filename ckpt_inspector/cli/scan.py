@@ -127,7 +127,7 @@ def run(arguments: argparse.Namespace) -> Survey:
         table=arguments.table,
         overwrite=arguments.overwrite,
         workers=arguments.workers,
-        storage_options=arguments.storage_options,
+        storage_options=None,  # the URLs carry them
     )
     return Survey(table, arguments.target, arguments.values, arguments.table)
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..core.errors import OptionError
 from ..remote.credentials import SECRET_NAME, without_credentials
-from ..remote.url import is_url, located
+from ..remote.url import is_url, located_together
 
+# The first URL among these decides which store the options are for.
 _PLACES = ("path", "paths", "a", "b", "like", "output", "file", "table")
 _SETTING = re.compile(r"([\w.-]+)=\S+")
 
@@ -20,20 +21,24 @@ def add_storage_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="for the file system of URLs, such as anon=true or endpoint_url=URL",
+        help="for the store of the first URL, such as anon=true or endpoint_url=URL",
     )
 
 
 def attach_storage_options(arguments: argparse.Namespace) -> None:
     """Each URL then carries its options and credentials out of sight, so a command may print it."""
-    options = arguments.storage_options = dict(map(_option, arguments.storage_option)) or None
+    options = dict(map(_option, arguments.storage_option)) or None
+    given = {name: getattr(arguments, name) for name in _PLACES if hasattr(arguments, name)}
+    urls = [
+        each for value in given.values() for each in (value if isinstance(value, list) else [value]) if is_url(each)
+    ]
+    places = dict(zip(urls, located_together(urls, options), strict=True))
 
     def attached(value: Any) -> Any:
-        return located(value, options) if is_url(value) else value
+        return list(map(attached, value)) if isinstance(value, list) else places.get(value, value)
 
-    for name, value in vars(arguments).items():
-        if name in _PLACES:
-            setattr(arguments, name, list(map(attached, value)) if isinstance(value, list) else attached(value))
+    for name, value in given.items():
+        setattr(arguments, name, attached(value))
 
 
 def without_secrets(message: str) -> str:

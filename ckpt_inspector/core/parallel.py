@@ -1,6 +1,5 @@
 """Reading and computing on every core. NumPy and file reads let go of the interpreter's lock, so threads will do."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
@@ -20,7 +19,10 @@ _REPORT_SECONDS = 0.05
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Within this process's affinity, and a container's quota."""
+    import loky  # slow to import
+
+    return int(loky.cpu_count())
 
 
 def most_threads() -> int:
@@ -39,9 +41,10 @@ def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], nbytes: Call
     An error, an interrupt or a watcher that raises stops every thread at its next `progress.advance`.
     """
     large = [index for index, job in enumerate(jobs) if nbytes(job) >= _LEAST_JOB_BYTES]
-    threads = min(most_threads(), len(large))
+    is_worth_it = len(large) > 1 and sum(nbytes(jobs[index]) for index in large) >= _LEAST_TOTAL_BYTES
+    threads = min(most_threads(), len(large)) if is_worth_it else 1
     results: dict[int, Result] = {}
-    if threads > 1 and sum(nbytes(jobs[index]) for index in large) >= _LEAST_TOTAL_BYTES:
+    if threads > 1:
         _share_out(lambda index: results.__setitem__(index, work(jobs[index])), large, threads)
     return [results[index] if index in results else work(job) for index, job in enumerate(jobs)]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from ..core.errors import CheckpointError, OptionError
+from ..core.errors import CheckpointError, OptionError, UnreadableError
 from ..core.extras import import_extra
 from .store import FOLDER, AbsentError, Entry, Listing, RefusedError, Store, changed
 from .url import Url
@@ -29,7 +29,7 @@ class FileSystemStore(Store):
 
     def key(self, url: Url) -> str:
         """What the file system calls this URL."""
-        return str(self.fs._strip_protocol(str(url)))
+        return str(self.fs._strip_protocol(str(url.without_version)))
 
     def listing(self, url: Url) -> Listing | None:
         def ask() -> list[Mapping[str, Any]]:
@@ -40,6 +40,8 @@ class FileSystemStore(Store):
         try:
             infos = self.attempt(url, ask)
         except AbsentError:
+            if not url.name:
+                raise AbsentError(str(url), "there is no such bucket. Check the URL.") from None
             return {}
         except RefusedError:  # a policy may allow reading, and not listing
             return None
@@ -93,8 +95,20 @@ class FileSystemStore(Store):
 class S3Store(FileSystemStore):
     """Each answer to a read carries the object's ETag, so noticing a change costs no request."""
 
+    refusal_advice = (
+        "Check the URL and the credentials (storage_options). A public bucket needs anon=True, and without "
+        "s3:ListBucket an absent key is refused too."
+    )
+
+    def stat(self, url: Url) -> Entry:
+        if version := self.url.at(url).version:
+            return self.attempt(url, lambda: _entry(self.fs.info(self.key(url), version_id=version)))
+        return super().stat(url)
+
     def _connect(self) -> Any:
         options = {"use_listings_cache": False, **self.url.access.options}
+        if self.url.version:
+            options["version_aware"] = True
         if userinfo := self.url.access.userinfo:
             options["key"], _, options["secret"] = map(unquote, userinfo.partition(":"))
         # s3fs and `attempt` both retry around botocore, and the three counts would multiply.
@@ -103,25 +117,45 @@ class S3Store(FileSystemStore):
 
     def _fetch(self, url: Url, entry: Entry, start: int, stop: int) -> bytes:
         bucket, _, key = url.place.partition("/")
-
-        async def fetch() -> bytes:
-            answer = await self.fs._call_s3(
-                "get_object", self.fs.req_kw, Bucket=bucket, Key=key, Range=f"bytes={start}-{stop - 1}"
-            )
-            try:
-                if entry.version and answer.get("ETag", entry.version).strip('"') != entry.version:
-                    raise changed(url)
-                return bytes(await answer["Body"].read())
-            finally:
-                answer["Body"].close()
-
+        request = {"Bucket": bucket, "Key": key, "Range": f"bytes={start}-{stop - 1}"}
+        if version := self.url.at(url).version:
+            request["VersionId"] = version
         try:
-            return bytes(self._fsspec.asyn.sync(self.fs.loop, fetch))
+            answer = self.fs.call_s3("get_object", self.fs.req_kw, **request)
         except OSError as error:
             match getattr(error.__cause__, "response", None):
                 case {"Error": {"Code": "InvalidRange"}}:  # it has shrunk
                     raise changed(url) from None
             raise
+        try:
+            if entry.version and answer.get("ETag", entry.version).strip('"') != entry.version:
+                raise changed(url)
+            return bytes(self._fsspec.asyn.sync(self.fs.loop, answer["Body"].read))
+        finally:
+            self.fs.loop.call_soon_threadsafe(answer["Body"].close)
+
+
+class HubStore(FileSystemStore):
+    """Hugging Face's. It answers alike for a repository that is private and one that does not exist."""
+
+    refusal_advice = 'Give a token that may read it: in HF_TOKEN, or as storage_options={"token": ...}.'
+
+    def __init__(self, url: Url) -> None:
+        if "/" not in url.host:
+            raise OptionError(f"{url}: this names no repository. Give hf://OWNER/NAME, or a file in it.")
+        super().__init__(url)
+
+    def _translated(self, url: Url, error: Exception) -> tuple[CheckpointError, bool]:
+        kinds, repository = {type(error).__name__, type(error.__cause__).__name__}, f"hf://{url.host}"
+        if "GatedRepoError" in kinds:
+            cause = f"the repository is gated. Ask for access on its page. {self.refusal_advice}"
+        elif kinds & {"RepositoryNotFoundError", "BucketNotFoundError"}:
+            cause = f"there is no such repository, or it is private. Check its name. {self.refusal_advice}"
+        elif "RevisionNotFoundError" in kinds:
+            cause = "the repository has no such branch, tag or commit. Check what follows the @."
+        else:
+            return super()._translated(url, error)
+        return UnreadableError(repository, cause), False
 
 
 def _entry(info: Mapping[str, Any]) -> Entry:

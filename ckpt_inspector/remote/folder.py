@@ -1,26 +1,37 @@
 """A folder behind a URL. Each listing and each file's size is asked for once."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from ..core.errors import UnreadableError
+from ..core.errors import ExportError, UnreadableError
 from ..core.folder import Folder, stays_inside
 from ..core.source import Source
-from .buckets import FileSystemStore, S3Store
+from ..core.text import listed
+from .buckets import FileSystemStore, HubStore, S3Store
 from .source import RemoteSource
 from .store import AbsentError, Entry, Listing, RefusedError, Store
 from .url import Url
 from .web import WebStore
 
+_STORES: dict[str, Callable[[Url], Store]] = {"http": WebStore, "https": WebStore, "s3": S3Store, "hf": HubStore}
 _QUESTIONS_AT_ONCE = 8
 _MOST_EXPECTED = 512  # the starts of more files would push each other out of the cache
 
 
 def store_for(url: Url) -> Store:
-    return WebStore(url) if url.is_web else (S3Store if url.protocol == "s3" else FileSystemStore)(url)
+    return _STORES.get(url.protocol, FileSystemStore)(url)
+
+
+def writable_store(url: Url) -> FileSystemStore:
+    if url.is_web or url.protocol == "hf":
+        what = "a web server" if url.is_web else "the Hugging Face Hub"
+        raise ExportError(f"{url}: {what} is only read. Write to a folder, or to a store such as s3://.")
+    if url.version:
+        raise ExportError(f"{url}: a version of an object cannot be written. Leave out ?versionId=.")
+    return S3Store(url) if url.protocol == "s3" else FileSystemStore(url)
 
 
 @dataclass
@@ -57,7 +68,7 @@ class RemoteFolder(Folder):
         if not _is_member(name):
             return False
         folder, last = self._holder(name)
-        listing = folder._listing()
+        listing = None if last in folder._answers else folder._listing()  # an old version is in no listing
         entry = folder.ask(last) if listing is None else listing.get(last, AbsentError("", ""))
         return entry is None or (isinstance(entry, Entry) and not entry.is_folder)
 
@@ -78,7 +89,12 @@ class RemoteFolder(Folder):
             list(pool.map(fetch, islice(names, _MOST_EXPECTED)))
 
     def opened(self, urls: Iterable[str]) -> list[RemoteSource]:
-        return [self._known.sources[url] for url in urls if url in self._known.sources]
+        """The sources of a checkpoint's members."""
+        sources = [self._known.sources[url] for url in urls if url in self._known.sources]
+        typed = self.store.url
+        if typed.version and (others := [each.url.name for each in sources if not typed.at(each.url).version]):
+            self.store.tell(f"{typed}: a version is that of one object, so {listed(others)} is read as it is now.")
+        return sources
 
     def without_listing(self) -> "RemoteFolder":
         """For one who knows the names that they need, in a folder that may hold a million."""
@@ -114,7 +130,7 @@ class RemoteFolder(Folder):
         return self._known.sources[url]
 
     def location(self, name: str = "") -> Url:
-        url, typed = self.url / name, self.store.url
+        url, typed = self.url / name, self.store.url.without_version
         # A signature covers the URL as it was spelt.
         return typed if name and name == typed.name and typed.parent == self.url and typed[-1] != "/" else url
 
@@ -131,7 +147,7 @@ class RemoteFolder(Folder):
         """Some servers answer any unknown name with a page. Only the file that the user named is reported as one."""
         url = self.location(name)
         is_page = entry.head.lstrip()[:14].lower().startswith((b"<!doctype html", b"<html"))
-        if is_page and url != self.store.url:
+        if is_page and url != self.store.url.without_version:
             return AbsentError(str(url), "the server answers with a web page, and not with this file.")
         if entry.head:  # the source keeps it, within the cache's bounds
             self._known.sources.setdefault(url, RemoteSource(self.store, url, entry))

@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections import OrderedDict
 from contextlib import nullcontext
+from functools import cached_property
 
 from ..core import parallel, progress
 from ..core.source import Source
@@ -12,8 +13,6 @@ from .store import FIRST_BYTES, Entry, Store
 from .url import Url
 
 BLOCK_BYTES = 8 << 20
-# For all objects together. Each thread of a comparison reads from two blocks at a time.
-CACHE_BYTES = (8 + 2 * parallel.most_threads()) * BLOCK_BYTES
 
 _VALUES_BYTES = 1 << 17  # a read of this much is part of a stream of values
 _NEAR_BYTES = 1 << 15  # to fetch a gap of this much costs less than a request
@@ -42,13 +41,18 @@ class _Cache:
         self._sizes: OrderedDict[weakref.ref[_Extent], int] = OrderedDict()
         self._total = 0
 
+    @cached_property
+    def _most_bytes(self) -> int:
+        """For all objects together. Each thread of a comparison reads from two blocks at a time."""
+        return (8 + 2 * parallel.most_threads()) * BLOCK_BYTES
+
     def use(self, extent: _Extent) -> None:
         key = weakref.ref(extent)
         if key not in self._sizes:
             self._sizes[key] = extent.stop - extent.start
             self._total += self._sizes[key]
         self._sizes.move_to_end(key)
-        while self._total > CACHE_BYTES and len(self._sizes) > 1:
+        while self._total > self._most_bytes and len(self._sizes) > 1:
             key, size = self._sizes.popitem(last=False)
             self._total -= size
             if (oldest := key()) and (home := oldest.home()):

@@ -3,10 +3,19 @@
 import time
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple, TypeVar
 
-from ..core.errors import CheckpointError, CheckpointWarning, SourceChangedError, TransferError, UnreadableError
+from ..core.errors import (
+    CheckpointError,
+    CheckpointWarning,
+    ExportError,
+    SourceChangedError,
+    TransferError,
+    UnreadableError,
+)
 from ..core.source import Source
 from ..core.text import printable
 from .url import Url
@@ -14,6 +23,7 @@ from .url import Url
 T = TypeVar("T")
 
 PAUSES = (0.0, 0.25, 1.0, 3.0)  # in seconds, before each further attempt
+LONGEST_PAUSE = 120.0  # that a server may ask for
 FIRST_BYTES = 1 << 16
 
 _LONGEST_CAUSE = 300
@@ -27,8 +37,9 @@ _PASSING_FAULTS = {
     "ConnectionError",  # Python, botocore and requests
     "TimeoutError",
 }
+PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _LASTING_FAULTS = {"ClientSSLError", "SSLError"}
-_REFUSALS = {"PermissionError", "NoCredentialsError", "PartialCredentialsError", "GatedRepoError"}
+_REFUSALS = {"PermissionError", "NoCredentialsError", "PartialCredentialsError"}
 
 
 class Entry(NamedTuple):
@@ -53,8 +64,14 @@ class RefusedError(UnreadableError):
     """The store does not let these credentials in. It may say so of an absent object too."""
 
 
+class ExistsError(ExportError):
+    """A write that was to replace nothing found an object."""
+
+
 class Store(ABC):
     """One connection, and what is known of it. `is_opening` holds until a checkpoint's headers have been read."""
+
+    refusal_advice = "Check the URL and the credentials. storage_options go only to the store of the first URL."
 
     def __init__(self, url: Url) -> None:
         self.url = url
@@ -72,6 +89,17 @@ class Store(ABC):
     @abstractmethod
     def read(self, url: Url, entry: Entry, start: int, stop: int) -> bytes:
         """Exactly these bytes, of the version that `entry` describes."""
+
+    def find(self, url: Url) -> Entry | None:
+        """None if there is no such object. To one who may not list its folder, S3 says so with a refusal."""
+        try:
+            return self.stat(url)
+        except AbsentError:
+            return None
+        except RefusedError:
+            if self.listing(url.parent) is None:
+                return None
+            raise
 
     def local_copy(self, url: Url, entry: Entry) -> Source | None:
         """The whole object, if the store serves no parts of it."""
@@ -93,20 +121,25 @@ class Store(ABC):
                 raise
             except Exception as error:
                 failure, may_pass = self._translated(url, error)
+                asked = _pause_asked_for(error)
             # Raised out here, so that the library's exception, which may quote credentials, is not chained to it.
             if not may_pass or (pause := next(pauses, None)) is None:
                 raise failure
-            time.sleep(pause)
+            if asked > LONGEST_PAUSE:
+                raise TransferError(f"{url}: the server is busy, and asks for a pause of {asked:,.0f} s. Retry then.")
+            time.sleep(max(pause, asked))
 
     def _translated(self, url: Url, error: Exception) -> tuple[CheckpointError, bool]:
         kinds = {kind.__name__ for each in (error, error.__cause__) for kind in type(each).__mro__}
         cause = printable(url.access.scrubbed(str(error))[:_LONGEST_CAUSE].strip(" .")) or type(error).__name__
-        if kinds & _REFUSALS:
-            advice = "Check the URL and the credentials (storage_options); a public bucket needs anon=True."
-            return RefusedError(str(url), f"access is refused ({cause}). {advice}"), False
+        status, _ = _answer_in(error)
+        if kinds & _REFUSALS or status in (401, 403):
+            return RefusedError(str(url), f"access is refused ({cause}). {self.refusal_advice}"), False
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             return AbsentError(str(url), "there is no such file. Check the URL."), False
-        if (kinds & _PASSING_FAULTS or _is_overload(error)) and not kinds & _LASTING_FAULTS:
+        if isinstance(error, FileExistsError):
+            return ExistsError(f"{url}: the file exists. Choose another name, or pass overwrite=True."), False
+        if (kinds & _PASSING_FAULTS or status in PASSING_STATUSES) and not kinds & _LASTING_FAULTS:
             message = f"{url}: the transfer failed {len(PAUSES) + 1} times ({cause}). Check the connection and retry."
             return TransferError(message), True
         return TransferError(f"{url}: the request failed ({cause}). Check the URL and storage_options."), False
@@ -116,13 +149,22 @@ def changed(url: Url) -> SourceChangedError:
     return SourceChangedError(f"{url}: the file was changed or removed after it was opened. Open it again.")
 
 
-def is_passing_status(status: int) -> bool:
-    return status in (408, 429, 500, 502, 503, 504)
+def _answer_in(error: Exception) -> tuple[int, Mapping[str, str]]:
+    """The status and the headers of the HTTP answer that an error, or its cause, is about."""
+    for each in (error, error.__cause__):
+        match getattr(each, "response", None):
+            case {"ResponseMetadata": {"HTTPStatusCode": int(status), "HTTPHeaders": headers}}:  # botocore
+                return status, headers
+            case object(status_code=int(status), headers=headers):  # httpx and requests
+                return status, headers
+            case object(status=int(status), headers=headers):  # aiohttp
+                return status, headers
+    return 0, {}
 
 
-def _is_overload(error: Exception) -> bool:
-    """s3fs keeps botocore's error, and with it the server's answer, as the cause of its own."""
-    match getattr(error.__cause__, "response", None):
-        case {"ResponseMetadata": {"HTTPStatusCode": int(status)}}:
-            return is_passing_status(status)
-    return False
+def _pause_asked_for(error: Exception) -> float:
+    """Retry-After holds seconds, or a date."""
+    text = _answer_in(error)[1].get("retry-after", "")
+    with suppress(ValueError, OverflowError):
+        return mktime_tz(date) - time.time() if (date := parsedate_tz(text)) else float(text)
+    return 0

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +15,11 @@ _URL = re.compile(r"(?P<chain>(?:\w+::)*)(?P<scheme>[A-Za-z][A-Za-z0-9+.-]+)://(
 # A password may hold a slash, as Amazon's secret keys do. A colon before digits alone is that of a port.
 _PASSWORD = re.compile(r"([^/@:\[]*:(?!\d*(?:[/?]|$))[^@]*(?:@[^/@?]*)*|[^/@:]*:\d*)@")
 _USER = re.compile(r"([^/?#]*)@")
+_VERSION = re.compile(r"\?versionId=([^/&]+)(?=/|$)")
+# On the Hub a repository, with its revision, stands where a host does.
+_REPOSITORY = re.compile(
+    r"(?:(?:models|datasets|spaces|kernels|buckets)/)?[^/]+/[^/@]+(?:@(?:refs/(?:pr|convert)/)?[^/]+)?"
+)
 _WEB = ("http", "https")
 _SAME_AS = {"s3a": "s3", "gcs": "gs"}
 _PROTOCOLS = {*_WEB, *_SAME_AS, *_SAME_AS.values(), "hf", "abfs", "az", "ftp", "sftp", "memory"}
@@ -39,11 +44,27 @@ class Url(str):
     def __truediv__(self, name: str) -> "Url":
         """`name` is a member's own name: no character of it has a meaning in the URL."""
         spelt = quote(name, safe="/~!$&'()*+,=@:", errors="surrogateescape") if self.is_web else name
-        return self.at(f"{self.scheme}://{'/'.join(filter(None, [self.place, spelt]))}")
+        return Url(f"{self.scheme}://{'/'.join(filter(None, [self.place, spelt]))}", self.access)
 
     def at(self, text: str) -> "Url":
-        """Another place in the same store."""
+        """Another place in the same store. The object that this URL names, and what is inside it, keep its version."""
+        mark = self._version_mark
+        if mark and f"{text}/".startswith(f"{self[: mark.start()]}/"):
+            text = self[: mark.end()] + text[mark.start() :]
         return Url(text, self.access)
+
+    @property
+    def _version_mark(self) -> re.Match[str] | None:
+        return _VERSION.search(self) if self.protocol in ("s3", *_WEB) else None
+
+    @property
+    def version(self) -> str:
+        """Of an S3 object. It is no secret, and stays in the text, so that a recipe names the same bytes."""
+        return unquote(mark[1]) if (mark := self._version_mark) else ""
+
+    @property
+    def without_version(self) -> "Url":
+        return Url(self.replace(mark[0], "", 1), self.access) if (mark := self._version_mark) else self
 
     @property
     def scheme(self) -> str:
@@ -60,11 +81,12 @@ class Url(str):
     @property
     def place(self) -> str:
         """The host or bucket, and the path in it."""
-        return self.partition("://")[2].rstrip("/")
+        return self.without_version.partition("://")[2].rstrip("/")
 
     @property
     def host(self) -> str:
-        return self.place.partition("/")[0]
+        repository = _REPOSITORY.match(self.place) if self.protocol == "hf" else None
+        return repository[0] if repository else self.place.partition("/")[0]
 
     @property
     def name(self) -> str:
@@ -75,12 +97,19 @@ class Url(str):
 
     @property
     def parent(self) -> "Url":
-        above, slash, _ = self.place.rpartition("/")
-        return self.at(f"{self.scheme}://{above if slash or self.scheme == 'memory' else self.place}")
+        is_top = self.place == self.host and self.scheme != "memory"
+        return Url(f"{self.scheme}://{self.place if is_top else self.place.rpartition('/')[0]}", self.access)
 
     def shares_store_with(self, other: "Url") -> bool:
         """Whether the credentials of one are meant for the other. A bucket is no host: its requests are signed."""
-        return self.protocol == other.protocol and (self.protocol in ("s3", "gs", "hf") or self.host == other.host)
+        return self.protocol == other.protocol and self._server == other._server
+
+    @property
+    def _server(self) -> str:
+        """Empty where the options, and not the URL, say which server is asked."""
+        if self.protocol in ("abfs", "az"):  # container@account
+            return self.host.partition("@")[2]
+        return "" if self.protocol in ("s3", "gs", "hf", "memory") else self.host
 
 
 Location = Path | Url
@@ -94,8 +123,7 @@ def located(
     given: str | os.PathLike[str], storage_options: StorageOptions | None = None, beside: Url | None = None
 ) -> Location:
     """An absolute path, or a URL. A URL that has no credentials takes those of `beside`, if they are for its store."""
-    if not isinstance(storage_options, Mapping | None):
-        raise OptionError(f"storage_options must be a dictionary; it was a {type(storage_options).__name__}.")
+    _require_dictionary(storage_options)
     if not isinstance(given, Url) and not is_url(given):
         # Not resolve(): the companions of a link lie beside the link.
         return Path(os.path.expanduser(given)).absolute()  # noqa: PTH111, since Path's raises for an unknown user
@@ -112,9 +140,36 @@ def located(
     return Url(url, access)
 
 
+def located_together(
+    givens: Iterable[str | os.PathLike[str]], storage_options: StorageOptions | None
+) -> list[Location]:
+    """The places that one command was given. The options are for the store of the first URL, and for no other.
+
+    Those that are nested under a protocol's name are for the store of the first URL of that protocol.
+    """
+    _require_dictionary(storage_options)
+    places: list[Location] = []
+    urls: dict[str, Url] = {}  # the first of each protocol
+    for place in map(located, givens):
+        if isinstance(place, Url) and place.protocol in urls:
+            place = located(place, beside=urls[place.protocol])
+        elif isinstance(place, Url):
+            if storage_options is not None:
+                options = _options_for(place, storage_options, nested_only=bool(urls))
+                place = Url(place, replace(place.access, options=options))
+            urls[place.protocol] = place
+        places.append(place)
+    return places
+
+
 def shown(given: str | os.PathLike[str]) -> str:
     """What the user typed, fit to be repeated."""
     return str(_split(str(given))) if is_url(given) else os.fspath(given)
+
+
+def _require_dictionary(storage_options: object) -> None:
+    if not isinstance(storage_options, Mapping | None):
+        raise OptionError(f"storage_options must be a dictionary; it was a {type(storage_options).__name__}.")
 
 
 def _parsed(text: str) -> Url:
@@ -134,9 +189,12 @@ def _split(text: str) -> Url:
     if scheme not in ("file", "memory") and (login := _PASSWORD.match(rest) or (scheme in _WEB and _USER.match(rest))):
         userinfo, rest = login[1], rest[login.end() :]
     if scheme in _WEB:
-        rest, _, query = rest.partition("#")[0].partition("?")
-    elif scheme != "file" and "=" in (tail := rest.partition("?")[2]) and SECRET_NAME.search(tail):
-        rest, query = rest.partition("?")[0], tail  # otherwise a question mark is part of an object's name
+        rest = rest.partition("#")[0]
+    place, _, tail = rest.partition("?")
+    # Off the web a question mark is part of an object's name, unless a credential follows it.
+    is_query = scheme in _WEB or (scheme != "file" and "=" in tail and SECRET_NAME.search(tail))
+    if is_query and not _VERSION.match(rest, len(place)):
+        rest, query = place, tail
     return Url(f"{scheme}://{rest.lstrip('/') if scheme == 'memory' else rest}", Access(userinfo, query))
 
 
@@ -148,7 +206,7 @@ def _local(text: str) -> Path:
     return Path(text if os.path.lexists(text) else unquote(text, errors="surrogateescape")).expanduser().absolute()
 
 
-def _options_for(url: Url, options: StorageOptions) -> StorageOptions:
+def _options_for(url: Url, options: StorageOptions, nested_only: bool = False) -> StorageOptions:
     """As in fsspec's chains, a dictionary under a protocol's name is for that protocol alone."""
     scoped = {
         _SAME_AS.get(name, name): value
@@ -156,4 +214,4 @@ def _options_for(url: Url, options: StorageOptions) -> StorageOptions:
         if name in (*_PROTOCOLS, url.scheme) and isinstance(value, Mapping)
     }
     common = {name: value for name, value in options.items() if _SAME_AS.get(name, name) not in scoped}
-    return {**common, **scoped.get(url.protocol, {})}
+    return {**({} if nested_only else common), **scoped.get(url.protocol, {})}

@@ -26,6 +26,10 @@ class LocalPlace(Place):
         return LocalPlace(self.path / name)
 
     @property
+    def location(self) -> Path:
+        return self.path
+
+    @property
     def parent(self) -> Place:
         return LocalPlace(self.path.parent)
 

@@ -63,7 +63,7 @@ def _mended(checkpoint: Checkpoint, target: Target | None, mending: Mending) -> 
     if foreign := [step.fix for step in mending.recipe if step.fix not in checkpoint.remedies]:
         notes.append(f"The recipe was not applied, since this format has no fix {listed(foreign)}.")
     else:
-        checkpoint = checkpoint.apply(mending.recipe)
+        checkpoint = checkpoint.apply(mending.reachable_recipe())
     if mending.repair:
         with _warning_filters, warnings.catch_warnings(action="ignore", category=CheckpointWarning):
             checkpoint = checkpoint.repair(target)  # what it leaves is in the row

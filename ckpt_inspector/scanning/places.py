@@ -10,6 +10,7 @@ from ..core.errors import CheckpointError, UnreadableError
 from ..core.folder import Folder
 from ..core.source import Source
 from ..exporting import ExportReport
+from ..remote.url import Location
 from ..wire.archive import Archive
 
 Stamps = dict[str, str | None]
@@ -20,6 +21,10 @@ class Place(ABC):
 
     @abstractmethod
     def __truediv__(self, name: str) -> "Place": ...
+
+    @property
+    @abstractmethod
+    def location(self) -> Location: ...
 
     @property
     @abstractmethod

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import uuid
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .. import rules
@@ -17,38 +17,48 @@ from ..core.text import suggestion
 from ..formats import FORMATS
 from ..loading import open_path
 from ..recipe import Recipe, Step
-from ..remote.credentials import StorageOptions
-from ..remote.url import located
+from ..remote.credentials import Access
+from ..remote.url import Location, Url, located
 from .places import Place, stamps
 
 
 @dataclass(frozen=True)
 class Mending:
+    """`access` has the credentials for the URLs in `recipe`, which a pickle of the recipe would drop."""
+
     output: Place
     recipe: Recipe
+    access: Mapping[str, Access]
     repair: bool
     overwrite: bool
     recipe_digest: str
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
-    def of(
-        cls, output: Place, recipe: Recipe, repair: bool, overwrite: bool, storage_options: StorageOptions | None
-    ) -> "Mending":
-        """Refuses a recipe that can fit no checkpoint, once and not in every row."""
-        steps, models = [], []
-        for step in recipe:
-            options = dict(step.options)
-            for option in _remedy_for(step).options:
-                if option.kind == "checkpoint" and options.get(option.name):
-                    # Workers may have another working folder, and a changed model is a changed recipe.
-                    model = located(options[option.name], storage_options)
-                    options[option.name] = str(model)
-                    origin, contents = open_path(model, {})
-                    models.append(stamps(origin.folder, origin.archive, contents.members))
-            steps.append(Step(step.fix, options))
-        recipe = Recipe(tuple(steps))
-        return cls(output, recipe, repair, overwrite, digest([recipe.to_json(), models]))
+    def of(cls, output: Place, recipe: Recipe, repair: bool, overwrite: bool, given: Sequence[Location]) -> "Mending":
+        """Refuses a recipe that can fit no checkpoint, once and not in every row.
+
+        A URL in the recipe gets the credentials of one that was `given` in the same store, and no others.
+        """
+        models, access = [], {}
+
+        def pinned(path: str, load_options: Mapping[str, Any]) -> str:
+            """Workers may have another working folder, and a changed model is a changed recipe."""
+            model = located(path)
+            if isinstance(model, Url):
+                lenders = (url for url in given if isinstance(url, Url) and url.shares_store_with(model))
+                lent = located(model, beside=next(lenders, None))
+                assert isinstance(lent, Url)
+                access[str(lent)] = lent.access
+            origin, contents = open_path(lent if isinstance(model, Url) else model, load_options)
+            models.append(stamps(origin.folder, origin.archive, contents.members))
+            return str(model)
+
+        recipe = _with_paths(recipe, pinned)
+        return cls(output, recipe, access, repair, overwrite, digest([recipe.to_json(), models]))
+
+    def reachable_recipe(self) -> Recipe:
+        return _with_paths(self.recipe, lambda path, _: Url(path, self.access[path]) if path in self.access else path)
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,18 @@ class Plan:
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode("ascii")).hexdigest()
+
+
+def _with_paths(recipe: Recipe, change: Callable[[str, Mapping[str, Any]], str]) -> Recipe:
+    """With the path of each checkpoint that it names changed."""
+    steps = []
+    for step in recipe:
+        options = dict(step.options)
+        for option in _remedy_for(step).options:
+            if option.kind == "checkpoint" and options.get(option.name):
+                options[option.name] = change(options[option.name], {})
+        steps.append(replace(step, options=options))
+    return replace(recipe, steps=tuple(steps))
 
 
 def _remedy_for(step: Step) -> Remedy[Any]:

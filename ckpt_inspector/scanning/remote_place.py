@@ -31,48 +31,48 @@ class RemotePlace(Place):
         return self.text
 
     def __truediv__(self, name: str) -> Place:
-        return self.at(self.url / name)
+        return self.at(self.location / name)
 
     @property
     def parent(self) -> Place:
-        return self.at(self.url.parent)
+        return self.at(self.location.parent)
 
     @property
     def steps(self) -> tuple[str, ...]:
         return (
-            (*self.parent.steps, self.url.name)
-            if self.url.name
-            else tuple(filter(None, [self.url.host.replace(":", "_")]))
+            (*self.parent.steps, self.location.name)
+            if self.location.name
+            else tuple(filter(None, [self.location.host.replace(":", "_")]))
         )
 
     @property
-    def url(self) -> Url:
+    def location(self) -> Url:
         return Url(self.text, self.access)
 
     @property
     def is_private(self) -> bool:
-        return self.url.protocol == "memory"
+        return self.location.protocol == "memory"
 
     def describe(self, error: Exception) -> str:
         message = super().describe(error)
         return message if isinstance(error, CheckpointError) else self.access.scrubbed(message)
 
     def folder(self, will_list: bool = True) -> Folder:
-        folder = RemoteFolder(store_for(self.url), self.url)
+        folder = RemoteFolder(store_for(self.location), self.location)
         return folder if will_list else folder.without_listing()
 
     def is_folder(self) -> bool:
-        return not self.url.name or bool((entry := self._entry()) and entry.is_folder)
+        return not self.location.name or bool((entry := self._entry()) and entry.is_folder)
 
     def size(self) -> int | None:
-        entry = self._entry() if self.url.name else None
+        entry = self._entry() if self.location.name else None
         return None if entry is None or entry.is_folder else entry.size
 
     def read(self) -> bytes:
         return self.parent.folder(will_list=False).open(self.name).read()
 
     def write(self, data: bytes) -> None:
-        with staged(self.url.parent, [self.name], protected=(), overwrite=True, among_others=True) as stage:
+        with staged(self.location.parent, [self.name], protected=(), overwrite=True, among_others=True) as stage:
             (stage.folder / self.name).write_bytes(data)
 
     def require_writable(self) -> None:
@@ -81,30 +81,30 @@ class RemotePlace(Place):
     def remove(self) -> None:
         store = self._writable_store()
         with suppress(AbsentError):
-            store.attempt(self.url, lambda: store.fs.rm_file(store.key(self.url)))
+            store.attempt(self.location, lambda: store.fs.rm_file(store.key(self.location)))
 
     def receive(self, checkpoint: Checkpoint) -> ExportReport:
-        return checkpoint.export(self.url.at(f"{self.text}/"), overwrite=True)
+        return checkpoint.export(self.location.at(f"{self.text}/"), overwrite=True)
 
     def sweep(self) -> None:
         store = self._writable_store()
 
         def remove_scratch() -> None:
-            top = store.key(self.url)
+            top = store.key(self.location)
             for key in store.fs.find(top):
                 if f"/{PARTIAL}" in key.removeprefix(top):
                     store.fs.rm_file(key)
 
         with suppress(CheckpointError):  # what is left is hidden, and the next run tries again
-            store.attempt(self.url, remove_scratch)
+            store.attempt(self.location, remove_scratch)
 
     def _entry(self) -> Entry | None:
         try:
-            return store_for(self.url).stat(self.url)
+            return store_for(self.location).stat(self.location)
         except AbsentError:
             return None
 
     def _writable_store(self) -> FileSystemStore:
-        if isinstance(store := store_for(self.url), FileSystemStore):
+        if isinstance(store := store_for(self.location), FileSystemStore):
             return store
         raise ExportError(f"{self}: a web server is only read. Write to a folder, or to a store such as s3://.")

@@ -96,11 +96,6 @@ class _Elsewhere(Runner, ABC):
             return None
 
 
-def cores() -> int:
-    """Within a container's quota."""
-    return int(loky.cpu_count())
-
-
 class Processes(_Elsewhere):
     """loky's workers neither fork a kernel's threads nor import `__main__`, so any notebook or script can use them."""
 

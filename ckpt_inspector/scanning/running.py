@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ..core import progress
 from ..core.bars import progress_bars
 from ..core.errors import ExportError, OptionError
+from ..core.parallel import cores
 from ..core.target import Target
 from ..diagnosis import parse_target
 from ..recipe import Recipe
@@ -19,9 +20,9 @@ from .ledger import open_ledger
 from .places import Place
 from .plan import Mending, Plan
 from .rows import Row, Table
-from .runners import Cluster, Processes, Runner, cores
+from .runners import Cluster, Processes, Runner
 from .tables import as_frame, encoder_for
-from .walking import place_of, walk
+from .walking import places_of, walk
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,12 +86,14 @@ def scan_table(
 ) -> Table:
     """`scan` without pandas. Every argument is checked before the long work starts."""
     many = paths if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
-    if not (inputs := [place_of(path, storage_options) for path in many]):
+    if not (givens := list(many)):
         raise OptionError("there is nothing to scan. Give at least one folder, file or URL.")
-    tree = None if output is None else place_of(output, storage_options)
+    places = places_of([*givens, *(each for each in (output, table) if each is not None)], storage_options)
+    inputs = places[: len(givens)]
+    tree = None if output is None else places[len(givens)]
     workers = _workers(workers, scheduler, [*inputs, *filter(None, [tree])])
-    plan = Plan(parse_target(target), values, _mending(tree, recipe, repair, overwrite, storage_options))
-    save = None if table is None else _saver(place_of(table, storage_options), overwrite)
+    plan = Plan(parse_target(target), values, _mending(tree, recipe, repair, overwrite, places))
+    save = None if table is None else _saver(places[-1], overwrite)
     walked = walk(inputs, tree)
     with ExitStack() as stack:
         if tree:
@@ -133,7 +136,7 @@ def _mending(
     recipe: Recipe | PathLike | None,
     repair: bool,
     overwrite: bool,
-    storage_options: StorageOptions | None,
+    given: Sequence[Place],
 ) -> Mending | None:
     if output is None:
         if repair or recipe is not None:
@@ -142,7 +145,7 @@ def _mending(
     if not repair and recipe is None:
         raise OptionError(f"{output}: there is nothing to write there. Ask for repair (--repair), or give a recipe.")
     steps = Recipe() if recipe is None else recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
-    return Mending.of(output, steps, repair, overwrite, storage_options)
+    return Mending.of(output, steps, repair, overwrite, [place.location for place in given])
 
 
 def _saver(file: Place, overwrite: bool) -> Callable[[Table], None]:

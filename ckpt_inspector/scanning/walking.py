@@ -6,13 +6,14 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import Any
 
 from ..core import progress
 from ..core.errors import CheckpointError, OptionError, UnreadableError
 from ..core.folder import is_clutter
 from ..locating import look_around
 from ..remote.credentials import StorageOptions
-from ..remote.url import Url, located
+from ..remote.url import Location, Url, located_together
 from .local_place import LocalPlace
 from .places import Place
 from .remote_place import RemotePlace
@@ -35,13 +36,20 @@ class Walk:
     unlisted: list[Row] = field(default_factory=list)
 
 
-def place_of(given: object, storage_options: StorageOptions | None) -> Place:
-    if not isinstance(given, str | os.PathLike) or not os.fspath(given) or "\0" in os.fsdecode(given):
-        raise OptionError(f"{given!r} is not a path. Give a folder, a file or a URL.")
-    place = located(given, storage_options)
-    if isinstance(place, Url):
-        return RemotePlace.at(place)
-    return LocalPlace(place.resolve() if ".." in place.parts else place)
+def places_of(givens: Sequence[Any], storage_options: StorageOptions | None) -> list[Place]:
+    """The options are for the store of the first URL."""
+    for given in givens:
+        if not isinstance(given, str | os.PathLike) or not os.fspath(given) or "\0" in os.fsdecode(given):
+            raise OptionError(f"{given!r} is not a path. Give a folder, a file or a URL.")
+    return list(map(_place, located_together(givens, storage_options)))
+
+
+def _place(location: Location) -> Place:
+    if not isinstance(location, Url):
+        return LocalPlace(location.resolve() if ".." in location.parts else location)
+    if location.version:
+        raise OptionError(f"{location}: a scan takes objects as they are now. For one version, use `check` or `fix`.")
+    return RemotePlace.at(location)
 
 
 def walk(inputs: Sequence[Place], output: Place | None) -> Walk:

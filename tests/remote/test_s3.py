@@ -1,5 +1,6 @@
 """On a real S3-compatible server that checks signatures."""
 
+import shutil
 import traceback
 
 import pytest
@@ -48,3 +49,31 @@ def test_keys_in_the_url_work_and_wrong_ones_are_not_repeated(bucket, tmp_path):
         ci.load(url, wrong)
     text = "".join(traceback.format_exception(raised.value))
     assert S3_KEY not in text and S3_SECRET not in text
+
+
+@pytest.mark.filterwarnings("ignore:.*opening it fetched")
+@pytest.mark.parametrize("name", ["model.safetensors", "model.zip"])
+def test_an_old_version_opens_and_stays_named(bucket, tmp_path, name):
+    bucket.fs.make_bucket_versioned(bucket.name)
+    versions = []
+    for seed in (0, 1):
+        write_weights(tmp_path / str(seed) / "model.safetensors", tensors=2 + seed, mebibytes=1, seed=seed)
+        (tmp_path / str(seed) / "README").write_text("so that the zip is an archive")
+        shutil.move(shutil.make_archive(tmp_path / "model", "zip", tmp_path / str(seed)), tmp_path / str(seed))
+        body = (tmp_path / str(seed) / name).read_bytes()
+        versions.append(bucket.fs.call_s3("put_object", Bucket=bucket.name, Key=name, Body=body)["VersionId"])
+    old, url = ci.load(tmp_path / "0" / name).stats(), f"{bucket.url}/{name}?versionId={versions[0]}"
+    checkpoint = ci.load(url, bucket.options)
+    assert checkpoint.stats().equals(old)
+    assert (checkpoint.files, [file.name for file in checkpoint.export(tmp_path / "out").files]) == ([url], [name])
+    bucket.fs.rm_file(f"{bucket.name}/{name}")
+    assert ci.load(str(checkpoint.path), bucket.options).stats().equals(old)
+    with pytest.raises(ci.CheckpointError, match="as they are now"):
+        ci.scan(url, storage_options=bucket.options)
+
+
+def test_a_bucket_that_does_not_exist_is_not_taken_for_an_empty_one(bucket):
+    with pytest.raises(ci.CheckpointError, match="s3://absent: there is no such bucket"):
+        ci.load("s3://absent/model.pt", bucket.options)
+    assert "no such bucket" in ci.scan("s3://absent", storage_options=bucket.options).error[0]
+    assert ci.scan(bucket.url, storage_options=bucket.options).empty
