@@ -6,6 +6,14 @@ from collections.abc import Sequence
 ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 COMPRESSED = re.compile(r"(?<=.)(?<!\.tar)\.(gz|bz2|xz)$", re.IGNORECASE)
 
+GRAPH = re.compile(r"(?<!\.index)\.(json|meta)$", re.IGNORECASE)
+NOTES = re.compile(r"(readme|licen[cs]e|notice)[^/]*|[^/]*\.md", re.IGNORECASE)
+SHARD = re.compile(r"(\.data)?-\d{5,}-of-\d{5,}")
+PREFERRED = {  # by Hugging Face's libraries, where a folder has both
+    "pytorch_model.bin": "model.safetensors",
+    "adapter_model.bin": "adapter_model.safetensors",
+    "diffusion_pytorch_model.bin": "diffusion_pytorch_model.safetensors",
+}
 RUN_LIST = "checkpoint"  # names the checkpoints of a TensorFlow run, which load without it
 
 FEW = 32  # so many files are all identified by their content, as on a disk
@@ -33,6 +41,12 @@ _LATEST = 2  # of a numbered series: more than one, so that two checkpoints are 
 def stem(name: str) -> str:
     """What the members of a checkpoint, and the checkpoints of a run, have in common at the start of their names."""
     return re.sub(r"([-_=.]?\d+|[-_.]symbol)$", "", name.partition(".")[0]) or name.partition(".")[0]
+
+
+def unsharded(name: str) -> str:
+    """Of a shard or an index, the name that the same weights have in a single file."""
+    name = re.sub(r"(\.\w+)\.index(\.\w+)\.json$", r"\2\1", name)  # model.safetensors.index.fp16.json
+    return SHARD.sub("", name).removesuffix(".index.json").removesuffix(".index")
 
 
 def shortlist(names: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Opens a checkpoint, reading headers only."""
+"""Opens a checkpoint, reading no more of its files than its format needs."""
 
 import os
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any
 
 from .core import limits
 from .core.contents import Contents
-from .core.errors import OptionError, UnreadableError
+from .core.errors import OptionError, UnreadableError, UnsupportedError
 from .core.folder import Folder
 from .core.listing import Listing
 from .core.options import checked_options
@@ -15,6 +15,7 @@ from .locating import candidates, locate, near
 from .origin import Origin
 from .remote.credentials import StorageOptions
 from .remote.url import located, shown
+from .salvage_mark import with_mark
 from .unwrapping import second_look
 
 
@@ -53,14 +54,14 @@ def read(origin: Origin) -> tuple[Origin, Contents[Any]]:
     if wrapped or (origin.archive and origin.archive.damage):
         around = origin.archive.damage if origin.archive else ()
         contents = replace(contents, wrapped=wrapped, damage=(*around, *contents.damage))
-    return origin, contents
+    return origin, with_mark(contents, origin.folder)
 
 
 def _read(origin: Origin) -> Contents[Any]:
     try:
         contents = origin.format.read(origin.folder, origin.entry, **origin.options)
     except RecursionError:
-        raise UnreadableError(origin.path, "it is nested more deeply than Python can follow.") from None
+        raise UnsupportedError.variant(origin.path, "files that are nested this deeply") from None
     limits.TENSORS.check(len(contents.tensors), origin.path)
     # Bytes can stand for many more without compression: a constant that repeats, a view with a stride of zero.
     tensors = contents.tensors

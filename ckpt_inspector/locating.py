@@ -92,7 +92,7 @@ def _in_archive(archive: Archive, path: Sequence[str]) -> Origin:
 
 def look_around(folder: Folder, name: str) -> None:
     """Where there is no listing, ask for the companions of a file by their usual names."""
-    if not folder.is_listed and (format := _identify(folder, name)):
+    if not folder.is_listed and (format := identify(folder, name)):
         format.look_around(folder, name)
 
 
@@ -116,7 +116,7 @@ def by_name(folder: Folder, name: str, archive: Archive | None) -> Origin:
     if name not in folder.names():
         return _by_prefix(folder, name, archive)
     source = folder.open(name)
-    if format := _identify(folder, name):
+    if format := identify(folder, name):
         look_around(folder, name)
         return Origin(format, folder, name, archive)
     if is_wrapped(folder, name):
@@ -195,7 +195,7 @@ def candidates(folder: Folder, names: list[str]) -> list[tuple[Format, Candidate
     folder.expect(name for name in names if not is_clutter(name))
     for name in names:
         try:
-            formats[name] = None if is_clutter(name) else _identify(folder, name)
+            formats[name] = None if is_clutter(name) else identify(folder, name)
         except UnreadableError:  # a neighbour that cannot be opened must not hide the others
             continue
     return [
@@ -206,7 +206,7 @@ def candidates(folder: Folder, names: list[str]) -> list[tuple[Format, Candidate
     ]
 
 
-def _identify(folder: Folder, name: str) -> Format | None:
+def identify(folder: Folder, name: str) -> Format | None:
     source = folder.open(name)
     head = source.head(HEAD_BYTES)
     confidence, format = max(((format.probe(source, head), format) for format in FORMATS), key=lambda pair: pair[0])

@@ -1,18 +1,21 @@
-"""Files appear at their destination whole and together, or not at all."""
+"""The one overwrite policy, for disks and stores. Files appear whole and together, or not at all."""
 
-import os
-import shutil
-import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from . import file_names
+from .core.contents import Output
 from .core.errors import ExportError
-from .core.folder import PARTIAL
+from .core.folder import Folder, LocalFolder
 from .core.text import listed
-from .remote.publishing import published
+from .locating import identify
+from .moving import Disk
+from .overwriting import Overwriting
+from .remote.publishing import Bucket
 from .remote.url import Location, Url
+from .writing import write_outputs
 
 
 @dataclass
@@ -35,8 +38,22 @@ class Stage:
 
 def write_file(file: Location, data: bytes, *, overwrite: bool) -> None:
     """Write one file that is no checkpoint, such as a recipe or a table."""
-    with staged(file.parent, [file.name], protected=(), overwrite=overwrite, among_others=True) as stage:
-        (stage.folder / file.name).write_bytes(data)
+    with staged_file(file, overwrite=overwrite) as stage:
+        write_outputs(stage.folder, [Output.of_bytes(file.name, data)])
+
+
+def staged_file(
+    file: Location, *, overwrite: bool, protected: Sequence[Location] = ()
+) -> AbstractContextManager[Stage]:
+    """As `staged`, for one file that is no checkpoint, and so never replaces a checkpoint's file."""
+    if not file.name:
+        raise ExportError(f"{file}: this is a folder. Name the file itself.")
+    return staged(file.parent, [file.name], protected=protected, overwrite=overwrite, among_others=True, is_note=True)
+
+
+def clear_leftovers(folder: Location) -> None:
+    """Remove the scratch folders of killed exports, and leave those of running ones."""
+    _place(folder, ()).clear_leftovers()
 
 
 @contextmanager
@@ -47,90 +64,73 @@ def staged(
     protected: Sequence[Location],
     overwrite: bool,
     among_others: bool = False,
+    is_note: bool = False,
+    beside_source: Callable[[str], bool] = lambda name: True,
 ) -> Iterator[Stage]:
     """Give a scratch folder in which to write `names`, and move them into `folder` if the block succeeds.
 
-    Unless `among_others`, the folder has to be new or empty.
+    The first name opens the others. Unless `among_others` or `overwrite`, the folder has to be new or empty.
+    `protected` are the source's files, and `beside_source` says whether its folder has a file of some name.
     """
-    if isinstance(folder, Url):
-        urls = [url for url in protected if isinstance(url, Url)]
-        place = published(folder, names, protected=urls, overwrite=overwrite, among_others=among_others)
-    else:
-        place = _on_disk(folder, names, [path for path in protected if isinstance(path, Path)], overwrite, among_others)
-    with place as scratch:
-        yield Stage(scratch)
+    place = _place(folder, protected)
+
+    def decide() -> tuple[list[str], list[str]]:
+        """Asked when no other export can come between, since the destination may have changed meanwhile."""
+        stage.replaced = _replaced(place, names, overwrite, among_others, is_note)
+        if not is_note:
+            overwriting = Overwriting.of(place.contents(), LocalFolder(stage.folder), names, among_others)
+            stage.removed = overwriting.stale(place.is_source, beside_source)
+        if stage.removed and not overwrite:
+            raise ExportError(
+                f"{folder / names[0]}: this takes the place of {listed(stage.removed)}. Choose another name, or pass "
+                "overwrite=True."
+            )
+        return stage.replaced, stage.removed
+
+    with place.failures():
+        _replaced(place, names, overwrite, among_others, is_note)  # refuse now, and not after a long export
+        if isinstance(place, Bucket) and not is_note:  # a disk does it when it makes the scratch folder
+            place.clear_leftovers()
+        with place.scratch() as scratch:
+            yield (stage := Stage(scratch))
+            place.publish(scratch, names, decide, is_exclusive=not (overwrite or among_others))
 
 
-@contextmanager
-def _on_disk(
-    folder: Path, names: Sequence[str], protected: Sequence[Path], overwrite: bool, among_others: bool
-) -> Iterator[Path]:
-    new_parents: list[Path] = []
-    # An existing folder may be a mount point, or have a read-only parent, so it holds the scratch folder itself.
-    scratch = None
-    try:
-        _refuse_to_clobber(folder, names, protected, overwrite, among_others)
-        existed = folder.is_dir()
-        new_parents = [parent for parent in folder.parents if not parent.exists()]
-        scratch = (folder if existed else folder.parent) / f"{PARTIAL}{uuid.uuid4().hex[:12]}"
-        stage, ready = scratch / "stage", scratch / "ready"
-        stage.mkdir(parents=True)
-        yield stage
-        if existed:
-            _move(stage, folder, names, scratch / "replaced")
-        else:
-            _move(stage, ready, names, scratch / "replaced")
-            ready.rename(folder)
-        new_parents = []
-    except OSError as error:
-        cause = error.strerror or str(error)
-        raise ExportError(f"{folder}: the export failed ({cause}), and nothing was left there.") from error
-    finally:
-        if scratch:
-            shutil.rmtree(scratch, ignore_errors=True)
-        for parent in new_parents:
-            with suppress(OSError):
-                parent.rmdir()
+def _place(folder: Location, protected: Sequence[Location]) -> Disk | Bucket:
+    return Bucket(folder, protected) if isinstance(folder, Url) else Disk(folder, protected)
 
 
-def _refuse_to_clobber(
-    folder: Path, names: Sequence[str], protected: Sequence[Path], overwrite: bool, among_others: bool
-) -> None:
-    for path in (folder, *(folder / name for name in names)):
-        if path.exists() and any(source.exists() and path.samefile(source) for source in protected):
+def _replaced(
+    place: Disk | Bucket, names: Sequence[str], overwrite: bool, among_others: bool, is_note: bool
+) -> list[str]:
+    """The names that exist already. Raises unless they may be replaced."""
+    folder = place.location
+    for name in ("", *names):
+        if place.is_source(name):
+            path = folder / name if name else folder
             raise ExportError(f"{path}: this is the source, which is never written to. Export to another folder.")
-    if folder.exists() and not folder.is_dir():
+    if place.kind("") == "file":
         raise ExportError(f"{folder}: this is a file. Export to a new or empty folder.")
-    if (
-        not (overwrite or among_others)
-        and folder.exists()
-        and any(not p.name.startswith(PARTIAL) for p in folder.iterdir())
-    ):
-        raise ExportError(
-            f"{folder}: the folder is not empty. Export to a new or empty one, or allow overwriting (overwrite=True)."
-        )
-    for name in names:
-        if (folder / name).is_dir():
-            raise ExportError(f"{folder / name}: a folder is in the way of this file. Export to another folder.")
-        if not overwrite and os.path.lexists(folder / name):
+    if not (overwrite or among_others) and place.holds_files():
+        raise ExportError(f"{folder}: the folder is not empty. Export to a new or empty one, or pass overwrite=True.")
+    found = {name: kind for name in names if (kind := place.kind(name))}
+    for name, kind in found.items():
+        if kind == "folder":
+            raise ExportError(f"{folder / name}: a folder is in the way of this file. Choose another name.")
+        if is_note and _may_be_of_a_checkpoint(place.contents(will_list=False), name):
+            raise ExportError(f"{folder / name}: this may be a checkpoint's file, so it is kept. Choose another name.")
+        if not overwrite:
             raise ExportError(f"{folder / name}: the file exists. Choose another name, or pass overwrite=True.")
+    return list(found)
 
 
-def _move(stage: Path, folder: Path, names: Sequence[str], backups: Path) -> None:
-    """Move files one by one; if any move fails, put everything back.
+def _may_be_of_a_checkpoint(folder: Folder, name: str) -> bool:
+    """Bare values, such as ONNX's external data, have no mark, so any binary file but a table counts."""
+    if file_names.LIKELY.search(name):
+        return True
+    head = folder.open(name).head(1 << 16)
+    return not head.startswith(b"PAR1") and (b"\0" in head or identify(folder, name) is not None or not _is_text(head))
 
-    The first file opens the others, so it leaves first and comes last: even a kill mixes no old files with new.
-    """
-    steps = [(folder / name, backups / name) for name in names if os.path.lexists(folder / name)]
-    steps += [(stage / name, folder / name) for name in reversed(names)]
-    moves: list[tuple[Path, Path]] = []
-    try:
-        for old, new in steps:
-            new.parent.mkdir(parents=True, exist_ok=True)
-            moves.append((old, new))
-            old.rename(new)
-    except BaseException:
-        for old, new in reversed(moves):
-            if not old.exists():
-                new.rename(old)
-        raise
+
+def _is_text(head: bytes) -> bool:
+    return "\ufffd" not in head.decode(errors="replace")[:-1]  # the last character may be cut

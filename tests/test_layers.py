@@ -35,6 +35,7 @@ LAYERS = [
         "moving",
         "overwriting",
         "repacking",
+        "sharing",
         "verifying",
         "writing",
     },

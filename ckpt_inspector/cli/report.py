@@ -8,7 +8,7 @@ from typing import Any
 from ..checkpoint import load
 from ..core.errors import ExportError
 from ..remote.url import Location, located
-from ..staging import staged
+from ..staging import staged_file
 from .command import Command, add_inputs, add_path, add_target, input_shapes
 from .diagnosis import Diagnosis
 from .terminal import Terminal
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_target(parser, "where it must load")
     add_inputs(parser, "a shape that the graph must take")
     parser.add_argument("--values", action="store_true", help="also read the weights, and add their statistics")
-    parser.add_argument("--overwrite", action="store_true", help="replace an existing file, but never the source")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing file, but no checkpoint's")
 
 
 def run(arguments: argparse.Namespace) -> Report:
@@ -44,9 +44,7 @@ def run(arguments: argparse.Namespace) -> Report:
     if isinstance(file, Path) and file.is_dir():
         raise ExportError(f"{file}: this is a folder. Name the page itself, such as report.html.")
     # Staged first, so that a name which is taken is refused before the weights are read.
-    with staged(
-        file.parent, [file.name], protected=checkpoint.files, overwrite=arguments.overwrite, among_others=True
-    ) as stage:
+    with staged_file(file, overwrite=arguments.overwrite, protected=checkpoint.files) as stage:
         findings = checkpoint.diagnose(arguments.target, values=arguments.values, inputs=inputs)
         page = Page(checkpoint, findings, arguments.target, arguments.values, inputs)
         (stage.folder / file.name).write_text(page.html(), encoding="utf-8")

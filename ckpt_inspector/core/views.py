@@ -63,6 +63,25 @@ class Showing(View):
         return self._folder.names(under) if under else self._names
 
 
+class Overlaid(View):
+    """As a folder will be, once the files `names` of `new` are in it."""
+
+    def __init__(self, folder: Folder, new: Folder, names: Iterable[str]) -> None:
+        super().__init__(folder)
+        self._new = new
+        self._names = set(names)
+
+    def names(self, under: str = "") -> list[str]:
+        added = (last for above, _, last in (name.rpartition("/") for name in self._names) if above == under)
+        return sorted({*self._folder.names(under), *added})
+
+    def has(self, name: str) -> bool:
+        return name in self._names or self._folder.has(name)
+
+    def open(self, name: str) -> Source:
+        return (self._new if name in self._names else self._folder).open(name)
+
+
 class StandIn(NamedTuple):
     """What is read in place of the file `stored_as`: its unpacked content, or an `open` that says why there is none."""
 

@@ -1,12 +1,18 @@
 """Each test runs on fsspec's memory and, with the marker `server`, on a real S3-compatible server."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
 import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.cli import main
 from ckpt_inspector.core import progress
 from ckpt_inspector.core.errors import TransferError
+from ckpt_inspector.remote.buckets import FileSystemStore
 from ckpt_inspector.remote.publishing import _Upload
+from ckpt_inspector.remote.store import AbsentError, RefusedError
 from tests.remote.stores import download, upload, write_weights
 from tests.scanning.trees import MIXED, TARGET, files_below, put
 from tests.support import copy_case, entry
@@ -66,7 +72,7 @@ def test_an_interrupted_upload_leaves_nothing(store, tmp_path, name):
 
     with pytest.raises(KeyboardInterrupt), progress.watch(interrupt):
         ci.load(tmp_path).export(f"{url}/{name}", storage_options=options)
-    assert download(url, **options) == {}
+    assert not any(download(url, **options).values())  # SeaweedFS keeps an empty folder
 
 
 def test_a_failure_while_naming_puts_the_old_files_back(store, monkeypatch):
@@ -83,6 +89,53 @@ def test_a_failure_while_naming_puts_the_old_files_back(store, monkeypatch):
     with pytest.raises(ci.CheckpointError, match="went dead"):
         ci.load(entry("mxnet/sparse-embedding")).apply("densify").export(url, storage_options=options, overwrite=True)
     assert download(url, **options) == before
+
+
+@pytest.mark.parametrize("name", ["folder", "one.safetensors"])
+def test_of_two_uploads_to_one_place_one_wins(store, name):
+    (url, options), both_are_uploading = store, threading.Barrier(2)
+
+    def export(source):
+        waits = [both_are_uploading]
+        with progress.watch(lambda task: task.label.startswith("Uploading") and waits and waits.pop().wait(10)):
+            return source.export(f"{url}/{name}", storage_options=options)
+
+    sources = [ci.load(entry(case)) for case in ("mxnet/sparse-linear", "safetensors/safetensors_sharded")]
+    with ThreadPoolExecutor() as pool:
+        runs = [pool.submit(export, source) for source in sources]
+    (winner,) = (number for number, run in enumerate(runs) if not run.exception())
+    assert isinstance(runs[1 - winner].exception(), ci.CheckpointError)
+    assert {f"{url}/{key}" for key in download(url, **options)} == set(runs[winner].result().files)
+    assert set(ci.diff(sources[winner], runs[winner].result().files[0]).status) == {"same"}
+
+
+def test_an_export_needs_no_right_to_list(store, monkeypatch):
+    (url, options), stat = store, FileSystemStore.stat
+
+    def refusing(self, url):
+        try:
+            return stat(self, url)
+        except AbsentError:
+            raise RefusedError(url, "access is refused (Forbidden).") from None
+
+    monkeypatch.setattr(FileSystemStore, "stat", refusing)
+    monkeypatch.setattr(FileSystemStore, "listing", lambda self, url: None)
+    sharded, ones = ci.load(entry("safetensors/safetensors_sharded")), ci.load({"w": np.ones(2, "f4")})
+    files = (
+        sharded.export(url, storage_options=options).files + ones.export(f"{url}/a.npz", storage_options=options).files
+    )
+    with pytest.raises(ci.CheckpointError, match="exists"):
+        ones.export(f"{url}/a.npz", storage_options=options)
+    with pytest.raises(ci.CheckpointError, match="no listing"):
+        ones.export(f"{url}/model.safetensors", storage_options=options, overwrite=True)
+    assert {f"{url}/{key}" for key in download(url, **options)} == set(files)
+
+
+def test_the_hub_is_not_written_to(web, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", web.url)
+    with pytest.raises(ci.CheckpointError, match="only read"):
+        ci.load(entry("mxnet/sparse-linear")).export("hf://owner/model", storage_options={"endpoint": web.url})
+    assert web.requests == []
 
 
 def test_a_bucket_is_scanned_and_mended_like_a_folder(store, tmp_path):

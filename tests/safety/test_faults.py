@@ -51,6 +51,7 @@ def test_nothing_changes_and_the_next_export_works(fault, out, tmp_path):
     assert (visible if fault == "SIGKILL" else files_below)(tmp_path) == before
     assert not (tmp_path / "new").exists()
     assert ci.load(source).export(tmp_path / out, overwrite=out != "new").files
+    assert not list(tmp_path.rglob(".ckpt-partial-*"))
 
 
 @pytest.mark.parametrize("change", ["shrinks", "is replaced"])
