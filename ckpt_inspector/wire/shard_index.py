@@ -171,7 +171,8 @@ class Sharding:
 
     def _indexes(self, folder: Folder) -> dict[str, dict[str, str]]:
         """The shards of each index in the folder, by their loose names. An unreadable one has none."""
-        names = (name for name in folder.names() if self._is_index_name(name) or re.search(r"\.index.*json$", name))
+        mark = self.index_suffix.format("").removesuffix("json")
+        names = (name for name in folder.names() if mark in loosely(name) and loosely(name).endswith(".json"))
         return {name: _listed_shards(folder, name) for name in names}
 
     def _members(

@@ -1,6 +1,16 @@
 """GGUF. It is read, and converted to other formats."""
 
 from ...core.format import Format
-from . import reader
+from ...core.target import Framework
+from ...wire.shard_index import Sharding
+from . import coverage, reader
 
-FORMAT = Format(name="gguf", title="GGUF", probe=reader.probe, find=Format.each_alone, read=reader.read)
+FORMAT = Format(
+    name="gguf",
+    title="GGUF",
+    probe=reader.probe,
+    find=Sharding((".gguf",)).find,
+    read=reader.read,
+    frameworks=(Framework("gguf", "llama.cpp"),),
+    coverage=coverage.COVERAGE,
+)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.computed import Elementwise
-from ...core.errors import UnreadableError
+from ...core.computed import Elementwise, converted
+from ...core.errors import CheckpointError, UnsupportedError
 from ...core.extras import import_extra
 from ...core.source import Source
-from ...core.tensor import Quantised
+from ...core.tensor import Quantised, opaque
 
 # By code: the name, the elements in a block, and its bytes.
 TYPES = {
@@ -26,6 +26,7 @@ TYPES = {
     6: ("q5_0", 32, 22),
     7: ("q5_1", 32, 24),
     8: ("q8_0", 32, 34),
+    9: ("q8_1", 32, 40),
     10: ("q2_k", 256, 84),
     11: ("q3_k", 256, 110),
     12: ("q4_k", 256, 144),
@@ -44,18 +45,29 @@ TYPES = {
     34: ("tq1_0", 256, 54),
     35: ("tq2_0", 256, 66),
     39: ("mxfp4", 32, 17),
+    40: ("nvfp4", 64, 36),
+    41: ("q1_0", 128, 18),
 }
+_UNDECODED = ("q8_1", "q8_k", "q1_0")  # by the gguf package
 
 
-def quantised(stored: Source, code: int) -> Quantised:
+def values(stored: Source, code: int, is_big_endian: bool) -> Source:
     name, elements, size = TYPES[code]
+    if elements == 1:
+        return converted(stored, np.dtype(f">u{size}"), np.dtype(f"<u{size}")) if is_big_endian else stored
+    # Nothing tells the byte order inside blocks: the gguf package's writer leaves it, and its converter swaps it.
+    if name in _UNDECODED or is_big_endian:
+        return opaque(stored, name)
 
     def compute(start: int, stop: int) -> NDArray[Any]:
-        gguf = import_extra("gguf", "gguf", stored.name)
         blocks = stored.elements(np.uint8, start * size, stop * size).reshape(-1, size)
         try:
+            gguf = import_extra("gguf", "gguf", f"its {name} blocks")
             return np.asarray(gguf.quants.dequantize(blocks, gguf.GGMLQuantizationType(code)), "<f4")
+        except CheckpointError as error:
+            raise UnsupportedError(stored.name, str(error)) from error
         except (NotImplementedError, ValueError) as error:
-            raise UnreadableError(stored.name, f"the installed gguf package cannot decode {name}.") from error
+            cause = f"the installed gguf package cannot decode {name}. Upgrade it."
+            raise UnsupportedError(stored.name, cause) from error
 
     return Quantised(stored, Elementwise(stored.name, stored.size // size, 4 * elements, compute))

@@ -1,35 +1,34 @@
-"""The header of a GGUF file: typed metadata, then a description of each tensor."""
+"""A GGUF model: one file, or the parts that it was split into."""
 
-import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import prod
+from functools import cache
 
-from ...core import limits
-from ...core.contents import ReadOnlyContents, unique_names
-from ...core.errors import TruncatedError, UnreadableError
+from ...core.contents import ReadOnlyContents
+from ...core.damage import Attempts
+from ...core.errors import DamagedError, UnreadableError
 from ...core.folder import Folder
 from ...core.format import Confidence
-from ...core.source import Cursor, Source
-from ...core.tensor import Tensor
-from .blocks import TYPES, quantised
+from ...core.losses import Part
+from ...core.source import Source
+from ...wire.shard_index import joined_tensors, numbered_parts, read_parts
+from .part import GgufFile, read_file
 
-_SCALARS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
-_STRING, _ARRAY = 8, 9
-_DEFAULT_ALIGNMENT = 32
+_SPLIT_KEYS = ("split.no", "split.count", "split.tensors.count")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class GgufContents(ReadOnlyContents):
-    version: int
-    metadata: Mapping[str, object]  # without the arrays, such as the vocabulary
+    variant: str
+    metadata: Mapping[str, object]  # without the keys that only number the parts
 
     def facts(self) -> dict[str, str]:
         shown = {"Model": "general.name", "Architecture": "general.architecture"}
         facts = {label: str(self.metadata[key]) for label, key in shown.items() if key in self.metadata}
-        if self.metadata.get("split.count", 1) != 1:
-            facts["Part"] = f"one of {self.metadata['split.count']}, which open one by one"
-        return {"Format": f"GGUF {self.version}", **facts}
+        return {"Format": self.variant, **facts}
+
+    def parts(self) -> Iterator[Part]:
+        return (Part("metadata", key, value) for key, value in self.metadata.items())
 
 
 def probe(source: Source, head: bytes) -> Confidence:
@@ -37,61 +36,44 @@ def probe(source: Source, head: bytes) -> Confidence:
 
 
 def read(folder: Folder, entry: str) -> GgufContents:
-    source = folder.open(entry)
-    cursor = Cursor(source, window_bytes=1 << 16)
-    _, version, tensor_count, key_count = cursor.unpack("<4sIQQ")
-    if version not in (2, 3):
-        raise UnreadableError(source.name, "only versions 2 and 3 of little-endian GGUF are read, and this is neither.")
-    limits.TENSORS.check(max(tensor_count, key_count), source.name)
-    metadata = {_string(cursor): _value(cursor, cursor.unpack("<I")[0]) for _ in range(key_count)}
-    described = [_description(cursor) for _ in range(tensor_count)]
-    alignment = metadata.get("general.alignment", _DEFAULT_ALIGNMENT)
-    if not isinstance(alignment, int) or alignment < 1:
-        raise UnreadableError(source.name, f"its alignment is {alignment!r}, so it is damaged.")
-    start, end, tensors = cursor.position + -cursor.position % alignment, 0, []
-    for name, (_, shape, code, offset) in zip(unique_names(item[0] for item in described), described, strict=True):
-        dtype, elements, size = TYPES.get(code, (f"ggml type {code}", 0, 0))
-        data = None
-        if elements and prod(shape) % elements == 0:
-            stop = start + offset + prod(shape) // elements * size
-            end = max(end, stop)
-            if stop <= source.size:
-                data = source.slice(start + offset, stop - start - offset)
-                data = data if elements == 1 else quantised(data, code)
-        tensors.append(Tensor(name=name, shape=shape, dtype=dtype, data=data))
-    damage = (TruncatedError.at(source.name, source.size, end),) * (end > source.size)
+    read_named, attempt = cache(lambda name: read_file(folder.open(name))), Attempts()
+    opened = Attempts()(read_named, entry)
+    names = numbered_parts(folder, entry) if opened is None or _count(opened) > 1 else [entry]
+    files = read_parts(folder, names, read_named, attempt)
+    attempt.require(files)
+    tensors = joined_tensors(folder.path(entry), files, attempt.damage, is_indexed=True)
+    attempt.damage += _misfits(folder, names, files)
+    first, header = next((name, file.header) for name, file in files.items())
+    total = header.metadata.get("split.tensors.count")
+    if len(names) > 1 and not attempt.damage and total not in (None, len(tensors)):
+        cause = f"it counts {total!r:.20} tensors, and its parts hold {len(tensors)}. They come from different splits."
+        attempt.damage.append(DamagedError(folder.path(first), cause))
+    metadata = {key: value for file in reversed(files.values()) for key, value in file.header.metadata.items()}
     return GgufContents(
-        name=entry, members=(entry,), tensors=tuple(tensors), damage=damage, version=version, metadata=metadata
+        name=first,
+        members=tuple(filter(folder.has, names)),
+        tensors=tensors,
+        damage=tuple(attempt.damage),
+        variant=f"GGUF {header.version}" + (", big-endian" if header.is_big_endian else ""),
+        metadata={key: value for key, value in metadata.items() if key not in _SPLIT_KEYS},
     )
 
 
-def _string(cursor: Cursor) -> str:
-    return cursor.take(cursor.unpack("<Q")[0]).decode("utf-8", "surrogateescape")
+def _count(file: GgufFile) -> int:
+    """Joining parts leaves a count of 0."""
+    count = file.header.metadata.get("split.count")
+    return count if isinstance(count, int) and count > 1 else 1
 
 
-def _value(cursor: Cursor, kind: int, depth: int = 0) -> object:
-    """An array is stepped over."""
-    if kind in _SCALARS:
-        return cursor.unpack(f"<{_SCALARS[kind]}")[0]
-    if kind == _STRING:
-        return _string(cursor)
-    limits.NESTING.check(depth, cursor.source.name)
-    if kind != _ARRAY:
-        raise UnreadableError(cursor.source.name, f"its metadata is damaged before byte {cursor.position:,}.")
-    inner, count = cursor.unpack("<IQ")
-    if inner in _SCALARS:
-        cursor.skip(count * struct.calcsize(f"<{_SCALARS[inner]}"))
-    else:
-        cursor.source.require(cursor.position, count * 8)  # the least that an item takes
-        limits.HEADER_BYTES.check(cursor.position + count * 8, cursor.source.name)
-        for _ in range(count):
-            _value(cursor, inner, depth + 1)
-    return None
-
-
-def _description(cursor: Cursor) -> tuple[str, tuple[int, ...], int, int]:
-    """The name, the shape in NumPy's order, the type code and the offset."""
-    name, (rank,) = _string(cursor), cursor.unpack("<I")
-    limits.RANK.check(rank, cursor.source.name)
-    *sizes, code, offset = cursor.unpack(f"<{rank}QIQ")
-    return name, tuple(reversed(sizes)), code, offset
+def _misfits(folder: Folder, names: Sequence[str], files: Mapping[str, GgufFile]) -> Iterator[UnreadableError]:
+    """The files whose headers give them another place than their names do."""
+    for place, name in enumerate(names):
+        if name in files and max(count := _count(files[name]), len(names)) > 1:
+            number = files[name].header.metadata.get("split.no", place)
+            if (number, count) != (place, len(names)):
+                which = f"part {number + 1}" if isinstance(number, int) else "a part"
+                yield UnreadableError(
+                    folder.path(name),
+                    f"its header says that it is {which} of {count}, and its name does not. Put all the parts of one "
+                    f"split into this folder, named as in NAME-00001-of-{count:05}.gguf.",
+                )

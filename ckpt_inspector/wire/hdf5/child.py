@@ -7,9 +7,9 @@ requests for the file's bytes, then items or values, and last `DONE`, with the t
 import faulthandler
 import io
 import json
+import signal
 import struct
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from math import prod
@@ -36,22 +36,24 @@ def blocks(shape: Sequence[int], itemsize: int) -> Iterator[tuple[int | slice, .
 
 
 class _Parent(io.RawIOBase):
-    """The file, as the parent serves it. The process ends itself if one step takes `seconds`, waiting left out."""
+    """The file, as the parent serves it. The process is ended if one step takes `seconds` of processor time."""
 
     def __init__(self, size: int, seconds: float) -> None:
         self._size, self._seconds, self._position = size, seconds, 0
-        self._watch(seconds)
+        self.start_step()
 
-    def _watch(self, seconds: float) -> None:
-        self._deadline = time.monotonic() + seconds
-        faulthandler.dump_traceback_later(max(seconds, 0.001), exit=True)  # which needs no interpreter lock
+    def start_step(self) -> None:
+        """Neither timer needs the interpreter lock, which the library holds while it loops."""
+        if sys.platform == "win32":  # which has only the wall clock, so a busy machine needs a wide margin
+            faulthandler.dump_traceback_later(self._seconds * 30, exit=True)
+        else:
+            signal.setitimer(signal.ITIMER_PROF, self._seconds)
 
     def send(self, kind: bytes, payload: bytes) -> None:
-        faulthandler.cancel_dump_traceback_later()
         sys.stdout.buffer.writelines([FRAME.pack(kind, len(payload)), payload])
         sys.stdout.buffer.flush()
-        if kind in (ITEM, VALUES):
-            self._watch(self._seconds)
+        if kind != READ:
+            self.start_step()
 
     def readable(self) -> bool:
         return True
@@ -66,51 +68,52 @@ class _Parent(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if (count := min(len(buffer), self._size - self._position, _BLOCK_BYTES)) <= 0 or self._position < 0:
             return 0
-        left = self._deadline - time.monotonic()
         self.send(READ, RANGE.pack(self._position, count))
         buffer[:count] = sys.stdin.buffer.read(count)
         self._position += count
-        self._watch(left)
         return count
 
 
-def _items(h5py: Any, file: Any) -> Iterator[dict[str, Any]]:
-    pending, seen = [("", file["/"])], set()
+def _items(h5py: Any, file: Any, parent: _Parent) -> Iterator[dict[str, Any]]:
+    """Each is opened only when its turn comes, so that no step grows with the size of a group."""
+    pending, seen = [("", file, b"")], set()
     while pending:
-        path, item = pending.pop()
+        path, group, name = pending.pop()
         try:
+            if path and group.id.links.get_info(name).type != h5py.h5l.TYPE_HARD:
+                raise _Refusal("is a link, which is not followed")
+            item = group[name or "/"]
             if isinstance(item, h5py.Dataset):
                 yield {"path": path, "dataset": _dataset(h5py, item), "attributes": _attributes(h5py, item)}
             elif item.id in seen:
                 raise _Refusal("is a group that repeats another")
             elif isinstance(item, h5py.Group):
                 seen.add(item.id)
-                names = list(item)
+                names = _names(item, parent)
                 yield {"path": path, "attributes": _attributes(h5py, item)}
-                for name in reversed(names):
-                    inner = f"{path}/{_text(name)}" if path else _text(name)
-                    try:
-                        pending.append((inner, _linked(h5py, item, name)))
-                    except (_Refusal, *ERRORS) as error:
-                        yield _refused(inner, error)
-        except (_Refusal, *ERRORS) as error:
+                pending += [(f"{path}/{_text(each)}" if path else _text(each), item, each) for each in reversed(names)]
+        except _Refusal as refusal:
+            yield {"path": path, "refused": str(refusal)}
+        except ERRORS as error:
             if not path:
                 raise
-            yield _refused(path, error)
+            yield {"path": path, "damaged": str(error)}
 
 
 class _Refusal(Exception):
-    pass
+    """What may be sound, and is not read."""
 
 
-def _refused(path: str, error: BaseException) -> dict[str, str]:
-    return {"path": path, "refused": str(error) if isinstance(error, _Refusal) else f"is damaged ({error})"}
+def _names(group: Any, parent: _Parent) -> list[bytes]:
+    names: dict[bytes, None] = {}
 
+    def add(name: bytes) -> None:
+        if name not in names:  # a damaged group can list the same ones for ever
+            names[name] = None
+            parent.start_step()
 
-def _linked(h5py: Any, group: Any, name: str | bytes) -> Any:
-    if not isinstance(group.get(name, getlink=True), h5py.HardLink):
-        raise _Refusal("is a link, which is not followed")
-    return group[name]
+    group.id.links.iterate(add)
+    return list(names)
 
 
 def _text(name: str | bytes) -> str:
@@ -121,15 +124,21 @@ def _dataset(h5py: Any, item: Any) -> dict[str, Any]:
     # First, because even asking a virtual dataset for its shape can open the files that it names.
     if item.is_virtual or item.external:
         raise _Refusal("keeps its values in other files, which are not opened")
-    if item.shape is None or item.dtype.kind not in "biufc":
+    # Keras stores bfloat16 as opaque bytes, and names it in an attribute.
+    is_bfloat16 = item.dtype == "V2" and str(item.attrs.get("dtype")) == "bfloat16"
+    if item.shape is None or not (is_bfloat16 or item.dtype.kind in "biufc"):
         raise _Refusal("is not an array of numbers")
+    settings = item.id.get_create_plist()
+    filters = [settings.get_filter(position)[0] for position in range(settings.get_nfilters())]
+    if absent := [code for code in filters if not h5py.h5z.filter_avail(code)]:
+        raise _Refusal(f"is compressed with the HDF5 filter {absent[0]}, which h5py lacks")
     is_native = item.id.get_type() == h5py.h5t.py_create(item.dtype, logical=True)
     return {
         "shape": item.shape,
-        "dtype": item.dtype.str,
+        "dtype": "bfloat16" if is_bfloat16 else item.dtype.str,
         "offset": item.id.get_offset() if is_native else None,
         "stored": item.id.get_storage_size(),
-        "is_filtered": bool(item.id.get_create_plist().get_nfilters()),
+        "is_filtered": bool(filters),
     }
 
 
@@ -154,7 +163,7 @@ def _work(job: dict[str, Any], parent: _Parent) -> None:
 
     with h5py.File(io.BufferedReader(parent), "r") as file:
         if "path" not in job:
-            for item in _items(h5py, file):
+            for item in _items(h5py, file, parent):
                 parent.send(ITEM, json.dumps(item).encode())
             return
         dataset = file[job["path"].encode(errors="surrogateescape")]
@@ -178,6 +187,7 @@ def _serve() -> None:
         except ERRORS as error:
             fault = str(error) or type(error).__name__
         parent.send(DONE, fault.encode(errors="replace"))
+        faulthandler.cancel_dump_traceback_later()  # it may now wait long for a job
 
 
 if __name__ == "__main__":

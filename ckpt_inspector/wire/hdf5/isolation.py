@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import IO, cast
 
 from ...core import limits
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError
 from ...core.source import Source
 from . import child
 
@@ -72,7 +72,7 @@ def answers(source: Source, **job: str) -> Generator[bytes, None, None]:
                 yield payload
             elif payload:
                 cause = f"this HDF5 file of {source.size:,} bytes is damaged ({payload.decode()})."
-                raise UnreadableError(source.name, f"{cause} Copy or download it again.")
+                raise DamagedError(source.name, f"{cause} Copy or download it again.")
             else:
                 is_finished = True
                 return

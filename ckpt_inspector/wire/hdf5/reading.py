@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from ...core import limits
 from ...core.computed import converted, joined, repeated
-from ...core.errors import TruncatedError, UnreadableError
+from ...core.dtypes import numpy_dtype
+from ...core.errors import DamagedError, TruncatedError, UnreadableError, UnsupportedError
 from ...core.extras import import_extra
 from ...core.source import Source
 from ..deferred import Deferred
@@ -76,7 +77,9 @@ def _read(source: Source, padded: Source, found: Hdf5) -> Hdf5:
             limits.TENSORS.check(len(found.attributes) + len(found.unreadable), source.name)
             try:
                 if "refused" in item:
-                    raise UnreadableError(source.name, f"{path!r} {item['refused']}.")
+                    raise UnsupportedError(source.name, f"{path!r} {item['refused']}. That is no sign of damage.")
+                if "damaged" in item:
+                    raise DamagedError(source.name, f"{path!r} is damaged ({item['damaged']}).")
                 if "dataset" in item:
                     found.datasets[path] = _dataset(source, path, found.cut, **item["dataset"])
             except UnreadableError as error:
@@ -107,14 +110,18 @@ def _dataset(
     stored: int,
     is_filtered: bool,
 ) -> Dataset:
-    element, size = np.dtype(dtype).newbyteorder("<"), prod(shape) * np.dtype(dtype).itemsize
+    as_stored = numpy_dtype(dtype)
+    element, size = (
+        as_stored.newbyteorder("<") if as_stored.byteorder == ">" else as_stored,
+        prod(shape) * as_stored.itemsize,
+    )
     limits.RANK.check(len(shape), source.name)
     if size and offset is not None and size <= stored:
-        return Dataset(tuple(shape), element, converted(source.slice(offset, size), np.dtype(dtype), element))
+        return Dataset(tuple(shape), element, converted(source.slice(offset, size), as_stored, element))
     if cut:  # nothing tells whether its chunks lie before the cut
         raise cut
     if size > min(stored, source.size) * (BEST_DEFLATE_RATIO if is_filtered else 1):
-        raise UnreadableError(source.name, f"{path!r} declares {size:,} bytes, which were never written.")
+        raise DamagedError(source.name, f"{path!r} declares {size:,} bytes, which were never written.")
     limits.check_unpacking(source.size, size, source.name)
     values = Deferred(source.name, size, lambda: spooled(source.name, answers(source, path=path)))
     return Dataset(tuple(shape), element, values)

@@ -1,0 +1,131 @@
+"""Reads an HDF5 file, a .keras archive, or weights in shards."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ...core.errors import DamagedError, UnreadableError, UnsupportedError
+from ...core.folder import Folder
+from ...core.format import Confidence
+from ...core.source import Source
+from ...core.tensor import Tensor, role_by_name
+from ...core.text import listed
+from ...wire.documents import read_json
+from ...wire.hdf5 import MAGIC, Hdf5, read_hdf5
+from ...wire.shard_index import Sharding
+from ...wire.streams import spooled
+from ...wire.zip import first_member_name, is_zip, read_what_is_whole
+from .contents import KerasContents
+
+# The index lists groups, such as /layers/dense/vars.
+SHARDING = Sharding((".weights.h5",), ".weights.json", lambda path: "/" + path.rpartition("/")[0])
+
+_METADATA, _CONFIG, _WEIGHTS = "metadata.json", "config.json", "model.weights.h5"
+_PROBE_BYTES = 1 << 20
+
+
+def probe(source: Source, head: bytes) -> Confidence:
+    if head.startswith(MAGIC):  # any other HDF5 file can be listed too
+        return Confidence.SURE if b"keras_version" in source.head(_PROBE_BYTES) else Confidence.POSSIBLE
+    is_archive = first_member_name(head) == _METADATA.encode() and b"keras_version" in head
+    return Confidence.SURE if is_archive or SHARDING.is_index(source, head) else Confidence.NO
+
+
+def read(folder: Folder, entry: str) -> KerasContents:
+    found = SHARDING.read(folder, entry, lambda name: _read_file(name, folder.open(name)))
+    if found.shard_set is None:
+        whole = found.shards[entry]
+        return replace(whole, damage=(*whole.damage, *_without_index(folder.path(entry), whole)))
+    metadata: dict[str, Any] = {}
+    for key, value in (item for shard in found.shards.values() for item in shard.metadata.items()):
+        metadata[key] = metadata.get(key, {}) | value if key.startswith("*/") else metadata.get(key, value)
+    return KerasContents(
+        name=found.name,
+        members=found.members,
+        tensors=found.tensors,
+        damage=found.damage,
+        metadata=metadata,
+        shard_set=found.shard_set,
+    )
+
+
+def _read_file(name: str, source: Source) -> KerasContents:
+    return _read_archive(name, source) if is_zip(source.head(4)) else _read_hdf5(name, source)
+
+
+def _read_archive(name: str, source: Source) -> KerasContents:
+    members, cut = read_what_is_whole(source)
+    if absent := [member for member in (_METADATA, _CONFIG, _WEIGHTS) if member not in members]:
+        if cut:
+            raise cut.error
+        if others := [member for member in members if member.startswith("model.weights.") and member != _WEIGHTS]:
+            raise UnsupportedError.variant(source.name, f".keras archives whose weights are in {others[0]}")
+        raise DamagedError(source.name, f"this .keras archive lacks {listed(absent)}. Save or download it again.")
+    stored, about = members[_WEIGHTS], read_json(members[_METADATA])
+    weights = _read_hdf5(name, spooled(stored.name, stored.chunks()) if stored.compressed else stored)
+    # Without the date, in which any two saves differ.
+    about = {key: value for key, value in about.items() if key != "date_saved"} if isinstance(about, dict) else {}
+    return replace(
+        weights,
+        damage=(*weights.damage, *([cut.error] if cut else [])),
+        config=read_json(members[_CONFIG]),
+        metadata=about | dict(weights.metadata),
+        assets=[member for member in members if member not in (_METADATA, _CONFIG, _WEIGHTS) and member[-1:] != "/"],
+    )
+
+
+def _read_hdf5(name: str, source: Source) -> KerasContents:
+    found = read_hdf5(source)
+    metadata, damage = _attributes(found), list(found.damage)
+    try:
+        config = json.loads(metadata.pop("model_config", "null"))
+    except (ValueError, TypeError, RecursionError) as error:
+        config = None
+        damage.append(DamagedError(source.name, f"its model_config is damaged ({error})."))
+    tensors = []
+    for path in sorted([*found.datasets, *found.unreadable]):
+        each = found.datasets.get(path)
+        shape, dtype, data = (each.shape, each.dtype.name, each.values) if each else (None, None, None)
+        role = "optimizer" if path.startswith("optimizer") else role_by_name(path)
+        tensors.append(Tensor(name=path, shape=shape, dtype=dtype, data=data, role=role))
+    return KerasContents(
+        name=name,
+        members=(name,),
+        tensors=tuple(tensors),
+        damage=tuple(damage),
+        config=config,
+        metadata=metadata,
+        has_root="vars" in found.attributes,
+    )
+
+
+def _attributes(found: Hdf5) -> dict[str, Any]:
+    """The root's by name. Each layer has the same few, so those inside are gathered under `*/NAME`, by path."""
+    metadata: dict[str, Any] = {name: _plain(value) for name, value in found.attributes[""].items()}
+    inner: dict[str, dict[str, Any]] = {}
+    for path, attributes in found.attributes.items():
+        for name, value in attributes.items():
+            if path and not (name == "dtype" and path in found.datasets):
+                inner.setdefault(f"*/{name}", {})[path] = _plain(value)
+    return {k: v for k, v in metadata.items() if k[:2] != "*/"} | inner | dict.fromkeys(found.skipped_attributes)
+
+
+def _plain(attribute: NDArray[Any]) -> Any:
+    values = [v.decode(errors="replace") if isinstance(v, bytes) else v for v in attribute.ravel().tolist()]
+    return values if attribute.shape else values[0]
+
+
+def _without_index(file: str, whole: KerasContents) -> Iterator[UnreadableError]:
+    """Epochs are numbered as shards are, but from 1. And only a model's first shard has the group `vars`."""
+    match = re.fullmatch(r"(.*)_(\d{5})\.weights\.h5", whole.name)
+    if match and any("/vars/" in tensor.name for tensor in whole.tensors):
+        index = f"{match[1]}.weights.json"
+        if not whole.has_root:
+            yield UnreadableError(file, f"this is a shard, and {index} is missing. Copy it and all shards here.")
+        elif not int(match[2]):
+            cause = f"it is named as a first shard, and without {index} nothing tells whether others follow."
+            yield UnsupportedError(file, f"{cause} Copy that here, or rename the file if it is whole.")
