@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from . import file_names
-from .core.errors import LimitError, SeveralCheckpointsError, UnreadableError
+from .core.errors import LimitError, SeveralCheckpointsError, UnreadableError, UnsupportedError
 from .core.folder import Folder, LocalFolder, is_clutter, loosely
 from .core.format import HEAD_BYTES, Candidate, Format
 from .core.source import Source
@@ -18,6 +20,7 @@ from .remote.store import Entry, RefusedError
 from .remote.url import Location, Url
 from .unwrapping import is_wrapped, unwrapping
 from .wire.archive import Archive, open_archive
+from .wire.foreign import foreign
 from .wire.impostors import impostor
 from .wire.mangling import mangling
 
@@ -128,9 +131,9 @@ def by_name(folder: Folder, name: str, archive: Archive | None) -> Origin:
         if loosely(name) in map(loosely, candidate.members):
             return Origin(format, folder, candidate.entry, archive)
     formats = listed((format.title for format in FORMATS), len(FORMATS))
-    wrapped = f"inside its {folder.wrapper(name)}, " * bool(folder.wrapper(name))
+    wrapped = f"inside its {folder.wrapper(name)}, " if folder.wrapper(name) else ""
     cause = f"this is not a checkpoint that ckpt_inspector reads ({formats}). It starts with {source.head(16)!r}."
-    raise impostor(source) or mangling(source) or UnreadableError(source.name, wrapped + cause)
+    raise impostor(source) or mangling(source) or foreign(source) or UnsupportedError(source.name, wrapped + cause)
 
 
 def _sound_archive(source: Source) -> Archive | None:
@@ -156,14 +159,22 @@ def _by_prefix(folder: Folder, prefix: str, archive: Archive | None) -> Origin:
         folder, [name for name in names if name.startswith((f"{prefix}.", f"{prefix}-"))], archive
     ):
         return origin
-    hint = suggestion(prefix, names)
-    cause = "there is no such file, folder or checkpoint prefix."
-    raise UnreadableError(folder.path(prefix), f"{cause} {hint if hint.startswith('Did') else 'Check the path.'}")
+    raise UnreadableError(
+        folder.path(prefix), f"there is no such file, folder or checkpoint prefix. {_hint(folder, prefix)}"
+    )
+
+
+def _hint(folder: Folder, name: str) -> str:
+    """For the first part of a path that is not there."""
+    while not (known := folder.names() + folder.subfolders()) and (outer := folder.outer()):
+        folder, name = outer
+    hint = "" if name in known else suggestion(name, known)
+    return hint if hint.startswith("Did") else "Check the path."
 
 
 def _in_folder(top: Folder, archive: Archive | None) -> Origin:
     """The one checkpoint in a folder, or at the shallowest level below it that has any."""
-    level = [top]
+    level, searched = [top], list[Folder]()
     for _ in range(_SEARCH_DEPTH):
         found = [(folder, *pair) for folder in level for pair in candidates(folder, _likely(folder, folder.names()))]
         only_data = all(candidate.may_be_data for _, _, candidate in found)
@@ -178,15 +189,27 @@ def _in_folder(top: Folder, archive: Archive | None) -> Origin:
             choices = tuple(origin.path for origin in latest.values())
             names = listed((os.path.relpath(choice, top.path()) for choice in choices), 12)
             raise SeveralCheckpointsError(f"{top.path()}: there are several checkpoints. Open one of {names}.", choices)
+        searched += level
         level = [folder.enter(name) for folder in level for name in folder.subfolders() if not is_clutter(name)]
     if archive and archive.damage:
         raise archive.damage[0]
     if origin := _unrecognised(top, [name for name in top.names() if not is_clutter(name)], archive):
         return origin
+    _refuse_what_is_foreign(searched)
     if not top.is_listed:
         raise UnreadableError(top.path(), "the server does not list this folder. Give the URL of one of its files.")
     holds = f"It holds {listed(top.names() + top.subfolders(), 6) or 'nothing'}."
     raise UnreadableError(top.path(), f"no checkpoint was found in it. {holds}")
+
+
+def _refuse_what_is_foreign(folders: Sequence[Folder]) -> None:
+    files = ((folder, name) for folder in folders for name in folder.names() if not is_clutter(name))
+    for folder, name in islice(files, file_names.FEW):
+        error = None
+        with suppress(UnreadableError):
+            error = foreign(folder.open(name))
+        if error:
+            raise error
 
 
 def candidates(folder: Folder, names: list[str]) -> list[tuple[Format, Candidate]]:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NoReturn
 
 from . import file_names
-from .core.errors import LimitError, TruncatedError, UnreadableError
+from .core.errors import TruncatedError, UnreadableError, UnsupportedError
 from .core.folder import Folder, loosely
 from .core.views import Amended, StandIn
 from .wire.compression import unwrapped, wrapper_of
@@ -38,7 +38,7 @@ def second_look(folder: Folder, members: Iterable[str], damage: Sequence[Unreada
         around = accumulate(fault.file.split("/"), lambda outer, part: f"{outer}/{part}")
         path = next((path for path in around if path in known), None)
         name = known[path] if path else fault.file[len(top) + 1 :] if fault.file.startswith(top) else ""
-        if name and name not in stand_ins and not isinstance(fault, LimitError) and not folder.wrapper(name):
+        if name and name not in stand_ins and not folder.wrapper(name):
             with suppress(UnreadableError):
                 if found := _stand_in(folder, name, fault):
                     stand_ins[name] = found
@@ -67,5 +67,5 @@ def _withheld(folder: Folder, name: str, fault: UnreadableError) -> StandIn | No
         assert error
         raise error
 
-    error = mangling(folder.open(name), fewest_lines=2 if isinstance(fault, TruncatedError) else 1)
+    error = mangling(folder.open(name), fewest_lines=2 if isinstance(fault, TruncatedError | UnsupportedError) else 1)
     return StandIn(name, refuse) if error else None

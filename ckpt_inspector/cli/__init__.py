@@ -4,9 +4,12 @@ import argparse
 import io
 import json
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from ..core.bars import progress_bars
@@ -15,55 +18,90 @@ from ..core.text import printable
 from . import check, convert, diff, fix, report, scan, show
 from .storage import add_storage_options, attach_storage_options, without_secrets
 from .terminal import Terminal
+from .wording import for_the_shell
 
 COMMANDS = (show.COMMAND, check.COMMAND, fix.COMMAND, convert.COMMAND, diff.COMMAND, scan.COMMAND, report.COMMAND)
 
 SUCCESS, ERRORS_REMAIN, UNUSABLE = 0, 1, 2
-INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143  # what a shell reports for SIGINT, SIGPIPE and SIGTERM
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a tensor's name may be outside the terminal's encoding
+    argv = sys.argv[1:] if argv is None else argv
+    as_json = "--json" in argv  # wanted even if the arguments do not parse
     try:
-        status = _run(sys.argv[1:] if argv is None else argv)
+        with _terminating_in_order():
+            return _run(argv, as_json)
+    except CheckpointError as error:
+        return _complain(type(error).__name__, str(error), as_json, UNUSABLE)
+    except _Terminated:
+        return _complain("Terminated", "terminated.", as_json, TERMINATED)
+    except KeyboardInterrupt:
+        return _complain("Interrupted", "interrupted.", as_json, INTERRUPTED)
+
+
+def _run(argv: Sequence[str], as_json: bool) -> int:
+    arguments = _parser().parse_args(argv)
+    attach_storage_options(arguments)
+    with warnings.catch_warnings():
+        warnings.showwarning = _warn
+        with progress_bars():
+            result = arguments.run(arguments)
+        status = ERRORS_REMAIN if result.failed else SUCCESS
+        if as_json:
+            return _print(lambda: print(json.dumps(result.to_json(), indent=2)), status)
+        return _print(lambda: result.show(Terminal()), status)
+
+
+def _print(show: Callable[[], None], status: int) -> int:
+    """Gives `status`, unless standard output does not take the text."""
+    try:
+        show()
         sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes once more on exit, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on exit
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED
+        _tell(f"the output cannot be written ({error.strerror}). Make room, or send it elsewhere.")
+        return UNUSABLE
     return status
 
 
-def _run(argv: Sequence[str]) -> int:
-    as_json = "--json" in argv  # wanted even if the arguments do not parse
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM. Whatever tidies up after an interrupt does so after this."""
+
+
+@contextmanager
+def _terminating_in_order() -> Iterator[None]:
+    def terminate(*_: object) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second one must not cut the tidying short
+        raise _Terminated
+
+    if threading.current_thread() is not threading.main_thread():  # which alone has signals
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, terminate)
     try:
-        arguments = _parser().parse_args(argv)
-        attach_storage_options(arguments)
-        with progress_bars(), warnings.catch_warnings():
-            warnings.showwarning = _warn
-            result = arguments.run(arguments)
-        if as_json:
-            print(json.dumps(result.to_json(), indent=2))
-        else:
-            result.show(Terminal())
-    except CheckpointError as error:
-        _complain(type(error).__name__, str(error).replace("overwrite=True", "--overwrite"), as_json)
-        return UNUSABLE
-    except KeyboardInterrupt:
-        _complain("Interrupted", "interrupted.", as_json)
-        return INTERRUPTED
-    return ERRORS_REMAIN if result.failed else SUCCESS
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _warn(message: Warning | str, *where: Any, **more: Any) -> None:
-    print(f"ckpt-inspector: warning: {printable(str(message))}", file=sys.stderr)
+    _tell(f"warning: {message}")
 
 
-def _complain(kind: str, message: str, as_json: bool) -> None:
-    print(f"ckpt-inspector: {printable(message)}", file=sys.stderr)
-    if as_json:
-        print(json.dumps({"error": {"type": kind, "message": message}}, indent=2))
+def _tell(message: str) -> None:
+    with suppress(OSError):  # it may go to the same full disk
+        print(f"ckpt-inspector: {printable(for_the_shell(message))}", file=sys.stderr)
+
+
+def _complain(kind: str, message: str, as_json: bool, status: int) -> int:
+    _tell(message)
+    document = {"error": {"type": kind, "message": for_the_shell(message)}}
+    return _print(lambda: print(json.dumps(document, indent=2)), status) if as_json else status
 
 
 class _Parser(argparse.ArgumentParser):

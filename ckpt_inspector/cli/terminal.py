@@ -7,6 +7,7 @@ from rich.text import Text
 
 from ..core.text import printable
 from ..display import aligned
+from .wording import for_the_shell
 
 
 class _Console(Console):
@@ -23,7 +24,8 @@ class Terminal:
         self._console.print(Text(" " * indent + printable(text), style), soft_wrap=True)
 
     def paragraph(self, text: str, style: str = "", indent: int = 0) -> None:
-        """Prose, wrapped between words on a terminal and left whole in a pipe."""
+        """Prose, wrapped between words on a terminal and left whole in a pipe. It names options, not Python's."""
+        text = for_the_shell(text)
         if not self._console.is_terminal:
             self.line(text, style, indent)
             return

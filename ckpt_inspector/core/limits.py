@@ -42,7 +42,7 @@ class Limit:
     def exceeded(self, file: str, lead: str = "") -> LimitError:
         return LimitError(
             file,
-            f"{lead}it is over the limit of {self.value:,} {self.unit}, so it is damaged, hostile or very unusual. "
+            f"{lead}it is over the limit of {self.value:,} {self.unit}, so it was not read, and may be sound. "
             f"If you trust it, raise the limit: ci.set_limits({self.name}=N), or {self.variable}=N in the environment.",
         )
 

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import progress
 from .annex import annex_pointer
-from .errors import SourceChangedError, TruncatedError, UnreadableError
+from .errors import DamagedError, SourceChangedError, TruncatedError, UnreadableError
 
 CHUNK_BYTES = 1 << 20
 
@@ -45,7 +45,7 @@ class Source(ABC):
     def require(self, offset: int, count: int) -> None:
         """Compare a declared range with the real size, before anything is allocated for it."""
         if offset < 0 or count < 0:
-            raise UnreadableError(self.name, "it declares a negative size or offset, so it is damaged.")
+            raise DamagedError(self.name, "it declares a negative size or offset, so it is damaged.")
         if offset + count > self.size:
             raise TruncatedError.at(self.name, self.size, offset + count)
 

@@ -14,9 +14,9 @@ from ..core.scratch import scratch_in
 from ..core.source import CHUNK_BYTES, FileSource
 from ..core.text import listed
 from .buckets import FileSystemStore
-from .folder import RemoteFolder, store_for
+from .folder import RemoteFolder, writable_store
 from .leases import Lease, created
-from .store import AbsentError, RefusedError
+from .store import AbsentError
 from .url import Location, Url
 
 _PART_BYTES = 16 << 20
@@ -31,24 +31,17 @@ class Bucket:
     """Names are relative to `location`, and the empty one is the folder itself."""
 
     def __init__(self, location: Url, protected: Sequence[Location]) -> None:
-        if location.is_web or location.protocol == "hf":
-            what = "a web server" if location.is_web else "the Hugging Face Hub"
-            raise ExportError(f"{location}: {what} is only read. Export to a folder, or to a store such as s3://.")
         if {"", ".", ".."} & set(location.place.split("/")) and location.place:
             raise ExportError(f"{location}: the URL has an empty part, or one of dots. Spell it out in full.")
-        store = store_for(location)
-        assert isinstance(store, FileSystemStore)
         self.location = location
-        self._store = store
+        self._store = writable_store(location)
         self._sources = [url for url in protected if isinstance(url, Url)]
 
     def kind(self, name: str) -> Literal["file", "folder"] | None:
         if not (name or self.location.name):
             return "folder"
-        try:
-            return "folder" if self._store.stat(self.location / name).is_folder else "file"
-        except (AbsentError, RefusedError):  # without the right to list, S3 refuses a key that is absent
-            return None
+        entry = self._store.find(self.location / name)
+        return None if entry is None else "folder" if entry.is_folder else "file"
 
     def is_source(self, name: str) -> bool:
         """Endpoints are not compared, since one server has many names, and it may serve a bucket to the web too."""

@@ -11,12 +11,12 @@ from typing import IO
 
 from ..core import limits, progress
 from ..core.contents import Output
-from ..core.errors import TruncatedError, UnreadableError
+from ..core.errors import DamagedError, TruncatedError, UnreadableError
 from ..core.folder import ListedFolder, stays_inside
 from ..core.source import Slice, Source
 from .compression import Codec, codec_of, decompressed, is_tar, unpacked, wrapper_of
 from .streams import as_file
-from .zip import is_zip, read_what_is_whole, write_zip
+from .zip import ZipMember, is_zip, read_what_is_whole, write_zip
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,18 @@ def open_archive(source: Source) -> Archive | None:
 def _open_zip(source: Source) -> Archive:
     members, cut = read_what_is_whole(source)
     limits.ARCHIVE_MEMBERS.check(len(members), source.name)
-    safe = {name: member for name, member in members.items() if stays_inside(name)}
+    # Some Windows programs write backslashes, also after the name of a folder.
+    paths = {name: posixpath.normpath(name.replace("\\", "/")) for name in members if not name.endswith("\\")}
+    stored_as = {path: name for name, path in paths.items() if stays_inside(name)}
+    safe = {path: members[name] for path, name in stored_as.items()}
     with progress.task(f"Unpacking {PurePath(source.name).name}", sum(m.size for m in safe.values())):
-        opened = {name: unpacked(m, m.name) if m.compressed else m for name, m in safe.items()}
-    skipped = [name for name in members if name not in safe]
+        opened = {path: _seekable(member, f"{source.name}/{path}") for path, member in safe.items()}
+    skipped = [name for name, path in paths.items() if stored_as.get(path) != name]
     return Archive(source, opened, skipped=skipped, damage=(cut.error,) if cut else ())
+
+
+def _seekable(member: ZipMember, name: str) -> Source:
+    return unpacked(member, name) if member.compressed else Slice(member, 0, member.size, name)
 
 
 def _open_tar(source: Source, plain: Source, codec: Codec | None, damage: list[UnreadableError]) -> Archive:
@@ -119,5 +126,5 @@ def _tar_entries(plain: Source) -> tuple[dict[str, tarfile.TarInfo], UnreadableE
     if end + tarfile.BLOCKSIZE > plain.size:
         return entries, TruncatedError.at(plain.name, plain.size, end + tarfile.BLOCKSIZE)
     if fault or any(plain.read(end, tarfile.BLOCKSIZE)):
-        return entries, UnreadableError(plain.name, f"the tar is damaged at byte {end:,}. Copy or download it again.")
+        return entries, DamagedError(plain.name, f"the tar is damaged at byte {end:,}. Copy or download it again.")
     return entries, None

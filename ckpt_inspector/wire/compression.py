@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,7 +11,7 @@ from pathlib import PurePath
 from typing import IO, Any, NamedTuple
 
 from ..core import limits, progress
-from ..core.errors import TruncatedError, UnreadableError
+from ..core.errors import DamagedError, TruncatedError, UnreadableError
 from ..core.folder import is_clutter
 from ..core.source import CHUNK_BYTES, Source
 from .streams import as_file, spooled
@@ -90,7 +91,7 @@ def decompressed(source: Source, codec: Codec, name: str, damage: list[Unreadabl
             damage.append(TruncatedError(source.name, f"{cause} Copy or download it again."))
         except _ERRORS as error:
             cause = f"its {codec.name} stream is damaged ({error}). Copy or download it again."
-            raise UnreadableError(source.name, cause) from error
+            raise DamagedError(source.name, cause) from error
 
     with progress.task(f"Unpacking {PurePath(source.name).name}", source.size):
         return spooled(name, chunks())
@@ -99,5 +100,5 @@ def decompressed(source: Source, codec: Codec, name: str, damage: list[Unreadabl
 def _only_member(source: Source) -> ZipMember | None:
     """A lone .npy does not count: that zip is an npz."""
     members = read_zip(source) if is_zip(source.head(4)) else {}
-    names = [name for name in members if not any(map(is_clutter, name.split("/")))]
+    names = [name for name in members if not name.endswith("\\") and not any(map(is_clutter, re.split(r"[/\\]", name)))]
     return members[names[0]] if len(names) == 1 and not names[0].endswith(".npy") else None

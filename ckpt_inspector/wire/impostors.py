@@ -4,7 +4,7 @@ import html
 import re
 
 from ..core.annex import annex_pointer
-from ..core.errors import UnreadableError
+from ..core.errors import DamagedError, UnreadableError, UnsupportedError
 from ..core.source import Source
 from ..core.text import exact_bytes
 from .documents import decode
@@ -17,6 +17,13 @@ _REPLY = re.compile(
     r"|((?:[45]\d\d\b|(?:\w+ )?not found|access (?:denied|to )|forbidden|unauthorized|invalid user)[ -~]{0,300})\s*",
     re.IGNORECASE,
 )
+_PACKERS = {
+    b"\x04\x22\x4d\x18": ("LZ4", "lz4 -d"),
+    b"\x02\x21\x4c\x18": ("LZ4", "lz4 -d"),
+    b"\x28\xb5\x2f\xfd": ("Zstandard (zstd)", "zstd -d"),
+    b"7z\xbc\xaf\x27\x1c": ("7-Zip", "7z x"),
+    b"Rar!\x1a\x07": ("RAR", "unrar x"),
+}
 _DOWNLOAD = "Check the link and your access to it, and download the file again."
 
 
@@ -29,10 +36,15 @@ def genuine(source: Source) -> Source:
 def impostor(source: Source) -> UnreadableError | None:
     """What this file really is, if it is a known stand-in for a checkpoint."""
     if not source.size:
-        return UnreadableError(source.name, "the file is empty: a save, copy or download failed. Get it again.")
-    text = decode(source.head(_HEAD_BYTES)).lstrip()
-    cause = _lfs_pointer(text) or annex_pointer(text) or _server_reply(text)
-    return UnreadableError(source.name, cause) if cause else None
+        return DamagedError(source.name, "the file is empty: a save, copy or download failed. Get it again.")
+    head = source.head(_HEAD_BYTES)
+    for magic, (name, command) in _PACKERS.items():
+        if head.startswith(magic):
+            cause = f"ckpt_inspector does not read {name} files. Unpack it, as with `{command}`, and open the result."
+            return UnsupportedError(source.name, cause)
+    text = decode(head).lstrip()
+    cause = _lfs_pointer(text) or annex_pointer(text) or _server_reply(text) or _fenced(text)
+    return DamagedError(source.name, cause) if cause else None
 
 
 def _lfs_pointer(text: str) -> str:
@@ -43,6 +55,11 @@ def _lfs_pointer(text: str) -> str:
         f"this is a Git LFS pointer, not the real file{f' of {exact_bytes(int(size[1]))}' if size else ''}. "
         "Run `git lfs install && git lfs pull` in its repository, or download the file itself."
     )
+
+
+def _fenced(text: str) -> str:
+    is_fenced = re.match(r"(```|~~~)[^\n]{0,20}\n\s*[{\[]", text)
+    return "this is JSON inside a Markdown code fence. Delete the lines before and after the JSON." if is_fenced else ""
 
 
 def _server_reply(text: str) -> str:

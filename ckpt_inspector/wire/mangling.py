@@ -3,11 +3,12 @@
 import codecs
 import re
 
-from ..core.errors import UnreadableError
+from ..core.errors import DamagedError, UnreadableError
 from ..core.source import Source
 from .compression import wrapper_of
 
 _SAMPLE_BYTES = 2 << 20
+_END_BYTES = 1 << 16
 _BINARY = re.compile("[\0-\x08]")
 _NO_CHANCE = 16  # of so many bytes or pairs, some would have a twin in untouched values
 _ADVICE = (
@@ -18,26 +19,26 @@ _ADVICE = (
 
 def mangling(source: Source, fewest_lines: int = 2) -> UnreadableError | None:
     """For a file that is known to be faulty: a sound one may hold a text with Windows line ends and no other."""
-    sample = source.head(_SAMPLE_BYTES)
-    if what := _change(sample, fewest_lines):
-        return UnreadableError(source.name, f"this binary file was mangled by a text-mode transfer: {what}. {_ADVICE}")
+    if what := _change(source, fewest_lines):
+        return DamagedError(source.name, f"this binary file was mangled by a text-mode transfer: {what}. {_ADVICE}")
     return None
 
 
 def swelling(source: Source) -> UnreadableError | None:
     """Why a file of bare values is longer than its index says, if that changed the values."""
     if wrapper := wrapper_of(source):
-        return UnreadableError(source.name, f"this is {wrapper} around the real file. Unpack it.")
+        return DamagedError(source.name, f"this is {wrapper} around the real file. Unpack it.")
     return mangling(source, fewest_lines=1)
 
 
-def _change(sample: bytes, fewest_lines: int) -> str:
+def _change(source: Source, fewest_lines: int) -> str:
+    sample = source.head(_SAMPLE_BYTES)
     if sample.startswith(codecs.BOM_UTF16_LE) and sample[3:64:2].count(0) > 16:
         is_binary = _BINARY.search(sample.decode("utf-16", "ignore"))
         return "it was saved as UTF-16, as by `>` in PowerShell" if is_binary else ""
     if not _BINARY.search(sample.decode("latin-1")):
         return ""
-    if _was_recoded(sample):
+    if _was_recoded(source, sample):
         return "its bytes were recoded as UTF-8"
     feeds, pairs = sample.count(b"\n"), sample.count(b"\r\n")
     if feeds == pairs >= fewest_lines:
@@ -49,11 +50,20 @@ def _change(sample: bytes, fewest_lines: int) -> str:
     return ""
 
 
-def _was_recoded(sample: bytes) -> bool:
-    """Raw numbers are never valid UTF-8 for long."""
+def _was_recoded(source: Source, start: bytes) -> bool:
+    """Raw numbers are never valid UTF-8 for long. A header may be, and a vocabulary can fill the whole of `start`."""
     try:
-        text = codecs.getincrementaldecoder("utf-8")().decode(sample)
+        texts = [codecs.getincrementaldecoder("utf-8")().decode(start)]
+        end = source.read(max(0, source.size - _END_BYTES)).lstrip(bytes(range(0x80, 0xC0)))  # half of a character
+        texts.append(codecs.getincrementaldecoder("utf-8")().decode(end))
     except UnicodeDecodeError:
         return False
-    high = len(re.findall("[\x80-\xff\ufffd]", text))
-    return high >= max(_NO_CHANCE, len(text) // 20)
+    return any(map(_holds_recoded_numbers, texts))
+
+
+def _holds_recoded_numbers(text: str) -> bool:
+    """A byte over 127 has become a character of Latin-1 or a mark of replacement, or else stands among noise."""
+    if len(re.findall("[\x80-\xff\ufffd]", text)) >= max(_NO_CHANCE, len(text) // 20):
+        return True
+    is_noise = len(set(re.findall("[\0-\x1f]", text))) >= 30
+    return is_noise and len(re.findall("[^\0-\x7f]", text)) >= _NO_CHANCE

@@ -26,9 +26,10 @@ def copy_of(case, folder):
 
 
 def complaints(path):
-    """All that the user is told is wrong."""
+    """All that the user is told is wrong, or was not read."""
     try:
-        return " ".join(finding.message for finding in ci.load(path).diagnose() if finding.severity == "error")
+        findings = ci.load(path).diagnose()
+        return " ".join(f.message for f in findings if f.severity == "error" or f.code == "unread-file")
     except ci.CheckpointError as error:
         return str(error)
 

@@ -4,6 +4,7 @@ import lzma
 import os
 import re
 import shutil
+import struct
 import zipfile
 
 import h5py
@@ -12,6 +13,9 @@ import onnx
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.core.errors import TruncatedError
+from ckpt_inspector.core.source import MemorySource
+from ckpt_inspector.wire.documents import read_json
 from tests.safety.samples import KINDS, assert_same, complaints, copy_of, noise, values_of
 
 KEY = "SHA256E-s123456789--" + "0" * 64 + ".bin"
@@ -38,6 +42,8 @@ MANGLINGS = {
     "no CR": lambda data: data.replace(b"\r", b""),
     "Latin-1": lambda data: data.decode("latin-1").encode(),
     "replaced": lambda data: data.decode(errors="replace").encode(),
+    "code page": lambda data: data.decode("cp437").encode(),
+    "dropped": lambda data: data.decode(errors="ignore").encode(),
     "PowerShell": lambda data: data.decode("cp437").encode("utf-16"),
 }
 WRITTEN = ("safetensors", "torch", "npz", "mxnet", "tvm-params", "hdf5", "onnx")
@@ -165,6 +171,44 @@ def test_a_mangled_member_is_named_beside_the_sound_ones(case, tmp_path):
     member.write_bytes(MANGLINGS["Latin-1"](member.read_bytes()))
     assert re.search(f"{re.escape(member.name)}: .*text-mode", complaints(path))
     assert set(values_of(ci.load(path)).values()) < set(values_of(clean).values())
+
+
+@pytest.mark.parametrize("mangling", ["Latin-1", "replaced", "code page"])
+@pytest.mark.parametrize("words", [0, 150_000])
+def test_a_recoded_gguf_is_named_however_long_its_vocabulary(mangling, words, tmp_path):
+    def text(value):
+        return struct.pack("<Q", len(value)) + value
+
+    header = b"GGUF" + struct.pack("<IQQ", 3, 1, 2) + text(b"llama.epsilon") + struct.pack("<If", 6, 1e-5)
+    header += text(b"tokenizer.ggml.tokens") + struct.pack("<IIQ", 9, 8, words) + text(b"a common word") * words
+    header += text(b"w") + struct.pack("<IQIQ", 1, 5000, 0, 0)
+    (file := tmp_path / "model.gguf").write_bytes(header + bytes(-len(header) % 32) + noise()["w0"].tobytes())
+    assert list(ci.load(file).table().stored) == [True]
+    file.write_bytes(MANGLINGS[mangling](file.read_bytes()))
+    assert "recoded as UTF-8" in complaints(file)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda text: f"```json\n{text}\n```\n", "Markdown code fence"),
+        (lambda text: f"{text}\n```\n", "other text follows"),
+        (lambda text: f"Here it is:\n{text}\nThanks", "starts with 'Here it is"),
+        (lambda text: text.replace(",", "", 1) + "\n// saved", "damaged at line"),
+    ],
+)
+def test_text_around_json_is_no_cut(change, said, tmp_path):
+    path, _ = copy_of("mxnet/gluon-export", tmp_path)
+    graph = ci.load(path).files[0]
+    graph.write_text(change(graph.read_text()))
+    assert said in complaints(graph)
+
+
+def test_json_that_is_cut_anywhere_is_cut_short():
+    data = '{"a": [1.5e-3, -2, true, null], "\\u00e9é\\n": {"b": "c"}}'.encode()
+    for size in range(1, len(data)):
+        with pytest.raises(TruncatedError):
+            read_json(MemorySource("a.json", data[:size]))
 
 
 def zipped(data, file):

@@ -54,6 +54,30 @@ def test_nothing_changes_and_the_next_export_works(fault, out, tmp_path):
     assert not list(tmp_path.rglob(".ckpt-partial-*"))
 
 
+_COMMAND = """
+import os, resource, signal, sys
+from ckpt_inspector.cli import main
+from ckpt_inspector.core import progress
+
+if sys.argv[1] == "show":
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
+with progress.watch(lambda task: task.done > 50_000 and os.kill(os.getpid(), signal.SIGTERM)):
+    sys.exit(main())
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "said"), [("fix -o out", 143, "terminated"), ("show --json", 2, "output cannot be written")]
+)
+def test_a_command_that_is_terminated_or_cannot_print_says_so(command, status, said, tmp_path):
+    ci.load(noise()).export(tmp_path / "model.safetensors")
+    with (tmp_path / "printed").open("w") as out:
+        arguments = [sys.executable, "-B", "-c", _COMMAND, *command.split(), "model.safetensors"]
+        done = subprocess.run(arguments, cwd=tmp_path, stdout=out, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (status, 1) and said in done.stderr
+    assert {path.name for path in tmp_path.iterdir()} == {"model.safetensors", "printed"}
+
+
 @pytest.mark.parametrize("change", ["shrinks", "is replaced"])
 @pytest.mark.parametrize(
     "case", [c for c in KINDS if not any(word in c for word in ("frozen", "v1_single", "keras", "gguf"))]

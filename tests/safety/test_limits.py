@@ -6,12 +6,16 @@ import re
 import shutil
 import tarfile
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core import limits
+from ckpt_inspector.core.errors import UnsupportedError
+from ckpt_inspector.core.source import MemorySource
+from ckpt_inspector.wire.documents import read_json
 from tests.safety.samples import complaints
 from tests.support import FIXTURES, copy_case, entry
 
@@ -63,8 +67,16 @@ def test_the_refusal_tells_how_to_raise_the_limit_and_that_works(name, case):
     path = FIXTURES / case if "." in case else entry(case)
     sound, before = complaints(path), ci.set_limits(**{name: 1})
     assert f"ci.set_limits({name}=N)" in complaints(path)
+    with suppress(UnsupportedError):  # if nothing at all was read
+        assert "damaged-file" not in {finding.code for finding in ci.load(path).diagnose()}
     ci.set_limits(**before)
     assert complaints(path) == sound
+
+
+def test_too_many_nodes_are_refused_before_they_are_parsed():
+    ci.set_limits(nodes=2)
+    with pytest.raises(UnsupportedError, match="may be sound"):
+        read_json(MemorySource("graph.json", b'{"op" "op" "op" and no JSON'), counting=(limits.NODES, "op"))
 
 
 def test_every_limit_is_tested():

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import zipfile
 
 import pytest
 
@@ -123,3 +124,27 @@ def test_archives_from_a_mac(case, kind, tmp_path):
         assert_same(ci.load(archive), clean)
     except SeveralCheckpointsError as several:
         assert clean.name in [ci.load(choice).name for choice in several.choices]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize(
+    "case", ["tensorflow/savedmodel_tf2", "safetensors/safetensors_sharded", "onnx/onnx_external_data"]
+)
+def test_zips_from_windows(case, method, tmp_path):
+    path, clean = copy_of(case, tmp_path)
+    with zipfile.ZipFile(tmp_path / "model.zip", "w", method) as out:
+        out.writestr("copy\\", b"")
+        for file in ci.load(path).files:
+            out.writestr("\\".join(file.relative_to(tmp_path / "copy").parts), file.read_bytes())
+    assert_same(checkpoint := ci.load(tmp_path / "model.zip"), clean)
+    assert codes(checkpoint) == codes(clean)
+    report = checkpoint.export(tmp_path / "out")
+    assert report.losses == []
+    assert_same(ci.load(report.files[0]), clean)
+
+
+@pytest.mark.parametrize("typed", ["chekpoints", "chekpoints/model.npz", "chekpoints/best/model.npz"])
+def test_a_misspelt_folder_gets_a_suggestion(typed, tmp_path):
+    (tmp_path / "checkpoints").mkdir()
+    with pytest.raises(ci.CheckpointError, match="Did you mean 'checkpoints'"):
+        ci.load(tmp_path / typed)
