@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from .checkpoint import Checkpoint, load
-from .comparing import diff, run_norms
+from .comparing import diff, diff_parts, run_norms
 from .core.errors import CheckpointError, CheckpointWarning
 from .core.findings import Finding, Fix
 from .core.limits import set_limits
@@ -27,6 +27,7 @@ __all__ = [
     "Inspector",
     "Recipe",
     "diff",
+    "diff_parts",
     "explain",
     "load",
     "run_norms",

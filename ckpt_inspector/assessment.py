@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .analysis.stats import Stats, all_stats, has_stats, stats_in_task
+from .analysis.values import Values
 from .checkpoint import Checkpoint
 from .core import progress
 from .core.errors import UnreadableError
@@ -126,7 +127,7 @@ class Assessment:
     def _check_values(self) -> list[Finding]:
         assert self.inquiry.checkpoint is not None
         tensors = [tensor for tensor in self.inquiry.checkpoint.tensors.values() if has_stats(tensor)]
-        with progress.task("Reading the values", sum(tensor.nbytes or 0 for tensor in tensors)):
+        with progress.task("Reading the values", sum(Values.of(tensor).source.size for tensor in tensors)):
             for tensor in tensors:
                 with suppress(UnreadableError):  # which the diagnosis reports
                     self.stats[tensor.name] = stats_in_task(tensor)

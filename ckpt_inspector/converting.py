@@ -1,5 +1,6 @@
 """Puts the tensors of a checkpoint into another format, and says what cannot be carried."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,7 +29,7 @@ class Converted(NamedTuple):
 
 def implied_format(path: Location, own: Format) -> str | None:
     """The format that a file name stands for. Where several share a suffix, the checkpoint's own comes first."""
-    if path.is_dir() if isinstance(path, Path) else path.endswith("/"):
+    if os.path.isdir(path) if isinstance(path, Path) else path.endswith("/"):  # noqa: PTH112, as Path's can raise
         return None
     suffix = Path(path.name).suffix.lower()
     names = [name for name, (_, converter) in CONVERTERS.items() if suffix in converter.suffixes]

@@ -110,7 +110,14 @@ class Export:
         names = [output.name for output in plan.outputs] + ([entry + salvage_mark.SUFFIX] if salvage else [])
         published = [archive.name] if archive else names
         source = origin.files(self.contents)
-        with staged(folder, published, protected=source, overwrite=overwrite, among_others=plan.is_one_file) as stage:
+        with staged(
+            folder,
+            published,
+            protected=source,
+            overwrite=overwrite,
+            among_others=plan.is_one_file,
+            beside_source=origin.folder.has,
+        ) as stage:
             members = stage.folder / f"{archive.name}.members" if archive else stage.folder
             write_outputs(members, plan.outputs)
             if plan.check:
