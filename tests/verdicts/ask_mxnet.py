@@ -31,7 +31,7 @@ def _job(question, io):
         arrays = {f"input:{name}": array for name, array in feeds.items()}
     np.savez(io, **arrays)
     labels = [name for name in variables if name not in inputs]
-    job = {"flags": flags, "io": str(io), "is_csr": is_csr, "inputs": inputs, "labels": labels}
+    job = {"flags": flags, "io": str(io) if arrays else None, "is_csr": is_csr, "inputs": inputs, "labels": labels}
     return dict.fromkeys(("symbol", "params", "states")) | files | job
 
 

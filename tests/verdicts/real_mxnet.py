@@ -2,23 +2,27 @@
 
 import os
 import pickle
+import tempfile
 import warnings
 from pathlib import Path
 
 from forking import serve
 
 warnings.simplefilter("ignore")
-os.environ.update(OMP_NUM_THREADS="1", MXNET_ENGINE_TYPE="NaiveEngine", MXNET_SUBGRAPH_BACKEND="NONE")
+os.environ.update(OMP_NUM_THREADS="1", MXNET_ENGINE_TYPE="NaiveEngine")
 
 import mxnet as mx  # noqa: E402
 import numpy as np  # noqa: E402
+
+if not mx.__version__.startswith("1.4"):  # MKLDNN's fusion gets some graphs wrong; 1.4 has it off, and refuses this
+    os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"
 
 
 def attempt(job):
     if "np" in job["flags"]:
         mx.npx.set_np()
     is_np = "np" in job["flags"] or mx.__version__.startswith("2")
-    io = np.load(job["io"])
+    io = dict(np.load(job["io"])) if job["io"] else {}
     feeds = [mx.nd.array(io["input:" + name]) for name in job["inputs"] if "input:" + name in io]
     feeds = [x.tostype("csr") if job["is_csr"] and not is_np else x for x in feeds]
     outputs = []
@@ -41,15 +45,14 @@ def attempt(job):
 
 
 def run_module(job, feeds):
-    """What load_checkpoint does, for files under any names."""
-    tagged = {"arg": {}, "aux": {}}
-    for key, array in mx.nd.load(job["params"]).items():
-        tag, name = key.split(":", 1)
-        tagged[tag][name] = array
-    module = mx.mod.Module(mx.sym.load(job["symbol"]), job["inputs"], job["labels"] or None)
+    with tempfile.TemporaryDirectory() as folder:  # load_checkpoint takes no other names
+        Path(folder, "m-symbol.json").symlink_to(job["symbol"])
+        Path(folder, "m-0000.params").symlink_to(job["params"])
+        symbol, arguments, statistics = mx.model.load_checkpoint(folder + "/m", 0)
+    module = mx.mod.Module(symbol, job["inputs"], job["labels"] or None)
     assert feeds, "the case gives no input to bind with"
     module.bind([mx.io.DataDesc(name, feeds[n].shape) for n, name in enumerate(job["inputs"])], for_training=False)
-    module.set_params(tagged["arg"], tagged["aux"])
+    module.set_params(arguments, statistics)
     module.forward(mx.io.DataBatch(feeds), is_train=False)
     return module.get_outputs()
 

@@ -2,7 +2,8 @@
 
 from ...core.format import Format
 from . import conversion, members, reader, rules, to_onnx
-from .targets import MXNET
+from .coverage import COVERAGE
+from .targets import MXNET, NUMPY
 
 FORMAT = Format(
     name="mxnet",
@@ -11,7 +12,8 @@ FORMAT = Format(
     find=members.find,
     read=reader.read,
     look_around=members.look_around,
-    frameworks=(MXNET,),
+    frameworks=(MXNET, NUMPY),
+    coverage=COVERAGE,
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
     converters=(conversion.CONVERTER,),

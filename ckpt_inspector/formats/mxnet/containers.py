@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...core.contents import Output
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError
 from ...core.source import Source
 from ...wire import npy
 from ...wire.zip import is_zip
@@ -20,7 +20,7 @@ def read_params(name: str, source: Source) -> Params:
         return read_npz(name, source)
     if head.startswith(npy.MAGIC):
         return read_single(name, source)
-    raise UnreadableError(source.name, f"it starts with {head!r}, so it holds no MXNet arrays, despite its name.")
+    raise DamagedError(source.name, f"it starts with {head!r}, so it holds no MXNet arrays, despite its name.")
 
 
 def params_output(file: ParamsFile, arrays: Sequence[NDArray]) -> Output:

@@ -1,9 +1,9 @@
 """An MXNet checkpoint: arrays, a graph and optimizer states, any of which may be absent."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, wraps
+from typing import Any, ParamSpec, Self, TypeVar, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ...core.contents import Contents, Output, Wanted
 from ...core.dtypes import numpy_dtype
 from ...core.errors import FixRefusedError, OptionError
 from ...core.graph import Graph
+from ...core.losses import Loss, Part
 from ...core.shapes import Inference, InputShapes
 from ...core.target import format_version
 from ...core.tensor import PartialShape, Role, Tensor, known_shape, role_by_name
@@ -33,6 +34,9 @@ from .trial import trial
 from .variables import Variable, fixed_gammas, graph_variables
 from .view import graph_view
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
 _WRITERS = {"V0": "0.10 or earlier", "V1": "0.11", "V2": "0.12 or later", "V3": "1.5 or later", "npy": "2.0"}
 
 
@@ -45,6 +49,11 @@ class MXNetContents(Contents[NDArray]):
     symbol_name: str | None = None
     states_name: str | None = None
     states: States | None = None
+
+    @cached_property
+    def memory(self) -> dict[Hashable, Any]:
+        """For `remembered`."""
+        return {}
 
     @cached_property
     def variables(self) -> Mapping[str, Variable]:
@@ -133,6 +142,8 @@ class MXNetContents(Contents[NDArray]):
         return self.symbol.is_np_shape if self.symbol else any(slot.layout == "V3" for slot in self.slots)
 
     def facts(self) -> dict[str, str]:
+        if self.params and self.params.is_plain_array:
+            return {"Format": "NumPy array"}
         layouts = sorted({array.layout for array in self.tensors})
         facts = {}
         if self.symbol:
@@ -190,8 +201,15 @@ class MXNetContents(Contents[NDArray]):
             outputs.append(states_output(self.states_name, self.states))
         return outputs
 
-    def export_losses(self) -> list[str]:
-        return list(self.states.caveats) if self.states else []
+    def parts(self) -> Iterator[Part]:
+        if symbol := self.symbol:
+            whole = {"nodes": symbol.nodes, "outputs": symbol.heads, "attributes": symbol.attrs}
+            yield Part("graph", self.symbol_name or self.name, whole)
+        if optimizer := self.states and self.states.optimizer:
+            yield from optimizer.parts()
+
+    def export_losses(self) -> Sequence[Loss]:
+        return self.states.losses if self.states else ()
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         self._require_distinct_variables(names)
@@ -269,6 +287,19 @@ class MXNetContents(Contents[NDArray]):
         if variable and variable.collection:
             return "statistic" if variable.collection == "aux" else "weight"
         return "statistic" if collection == "aux" else role_by_name(name)
+
+
+def remembered(function: Callable[P, R]) -> Callable[P, R]:
+    """Computes `function(contents, ...)` once for the same arguments, since each target asks the same again."""
+
+    @wraps(function)
+    def recall(*arguments: P.args, **named: P.kwargs) -> R:
+        memory, key = cast(MXNetContents, arguments[0]).memory, (function, *arguments[1:], *named.items())
+        if key not in memory:
+            memory[key] = function(*arguments, **named)
+        return cast(R, memory[key])
+
+    return recall
 
 
 def _renamed(array: NDArray, name: str | None) -> NDArray:

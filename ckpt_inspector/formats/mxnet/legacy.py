@@ -1,8 +1,13 @@
 """What MXNet's loader does to a graph from an older release, and stops doing once the graph claims to be new."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 
+from ...core.target import Version
 from .symbol import Symbol, SymbolNode
+
+FIRST_RATIO_SINCE = (1, 5)  # until then MultiBoxPrior took its first ratio as 1, whatever it was
 
 _HINTS = ("ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage")
 
@@ -10,6 +15,18 @@ _HINTS = ("ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage")
 def is_hint(key: str) -> bool:
     """A training hint in its old spelling: `lr_mult`, or `weight_lr_mult` for an operator's input."""
     return key.endswith(_HINTS)
+
+
+def anchors_change(op: str, settings: Mapping[str, str], written: Version, release: Version) -> bool:
+    """Whether a node gives other anchors in `release` than in the one that it was `written` by."""
+    is_crossing = (written >= FIRST_RATIO_SINCE) != (release >= FIRST_RATIO_SINCE)
+    if not is_crossing or op not in ("_contrib_MultiBoxPrior", "_npx_multibox_prior"):
+        return False
+    return not re.match(r"[\s(\[]*1(\.0*)?\s*([,)\]]|$)", settings.get("ratios", "1"))
+
+
+def with_first_ratio_one(ratios: str) -> str:
+    return re.sub(r"[^\s(\[,)\]]+", "1", ratios, count=1)
 
 
 def upgraded(symbol: Symbol) -> Symbol:

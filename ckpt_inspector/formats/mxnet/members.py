@@ -20,6 +20,7 @@ from .symbol_json import read_symbol
 Kind = Literal["symbol", "params", "states"]
 
 _SMALL_FOLDER = 32
+_LAST_EPOCH = 9999
 _NAME = re.compile(
     r"(?P<prefix>.*?)(?:(?P<symbol>(?:^|[-_.])symbol)|-(?P<epoch>\d{1,12}))?(?P<copy> ?\(\d+\))?"
     r"(?:\.(?P<suffix>json|params?|states|nd))?",
@@ -68,6 +69,8 @@ def kind_of(head: bytes) -> Kind | None:
 
 def probe(source: Source, head: bytes) -> Confidence:
     kind = kind_of(head)
+    if head.startswith(npy.MAGIC) and b"'|O'" in head.partition(b"\n")[0]:  # pickled objects, which MXNet cannot read
+        return Confidence.NO
     if member := first_member_name(head):  # any npz could be MXNet's; its tags, sparse parts or name say that it is
         is_marked = member.startswith((b"arg:", b"aux:")) or Member.named(source.name).kind == "params"
         is_sparse = member.endswith(b"/data.npy") and b"/indices.npy" in head
@@ -91,7 +94,7 @@ class Siblings:
 
     def group(self, entry: str) -> dict[Kind, Member]:
         """The checkpoint that `entry` belongs to. A graph takes the last epoch of its prefix."""
-        first = Member.named(entry, self._content(entry))
+        first = Member.named(entry, kind_in(self._folder, entry))
         group = {first.kind or "params": first}
         kinds: tuple[Kind, ...] = ("params", "symbol", "states")
         for kind in kinds:
@@ -106,7 +109,7 @@ class Siblings:
     def _odd_couple(self) -> tuple[str, str] | None:
         """A folder's only graph and only weights, such as symbol.json and params, if they share a parameter."""
         names = [member.name for members in self._by_prefix.values() for member in members]
-        kinds = {name: self._content(name) for name in names} if len(names) <= _SMALL_FOLDER else {}
+        kinds = {name: kind_in(self._folder, name) for name in names} if len(names) <= _SMALL_FOLDER else {}
         symbols, params = ([name for name in kinds if kinds[name] == kind] for kind in ("symbol", "params"))
         if len(symbols) != 1 or len(params) != 1:
             return None
@@ -127,16 +130,17 @@ class Siblings:
         ranked = sorted(members, key=lambda m: (m.epoch or 0, m.copy == anchor.copy, m.is_conventional), reverse=True)
         for member in ranked:
             if member.name != anchor.name and member.kind in (kind, None):
-                content = self._content(member.name)
+                content = kind_in(self._folder, member.name)
                 if content == kind or (content is None and member.kind == kind and member.is_conventional):
                     return member
         return None
 
-    def _content(self, name: str) -> Kind | None:
-        try:
-            return kind_of(self._folder.open(name).head(HEAD_BYTES))
-        except UnreadableError:
-            return None
+
+def kind_in(folder: Folder, name: str) -> Kind | None:
+    try:
+        return kind_of(folder.open(name).head(HEAD_BYTES))
+    except UnreadableError:
+        return None
 
 
 def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
@@ -156,12 +160,27 @@ def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
     return [groups[main] for main in sorted(groups, key=lambda main: (main.epoch or 0, main.name))]
 
 
+def _last_epoch(folder: Folder, prefix: str) -> str | None:
+    """Asks for later epochs until there is none. Runs are often saved at every fifth or tenth."""
+    found, epochs = None, {0, 1, 5, 10}
+    while True:
+        names = {epoch: f"{prefix}-{epoch:04}.params" for epoch in epochs if epoch <= _LAST_EPOCH}
+        folder.look_for(names.values())
+        last = max((epoch for epoch, name in names.items() if folder.has(name)), default=None)
+        if last is None:
+            return found
+        found, epochs = names[last], {last + 1, last + 5 - last % 5, last + 10 - last % 10}
+        if kind_in(folder, found) is None:  # some servers answer every name with a page
+            return found
+
+
 def look_around(folder: Folder, entry: str) -> None:
     member = Member.named(entry)
     prefix, stem = member.prefix, entry.rpartition(".")[0] or entry
     if member.kind == "symbol":
-        weights = [f"{prefix}.params", f"{prefix}-0000.params", f"{prefix}-0001.params"]
-        folder.look_for(weights, "later epochs than 1 are not found. To open one, give the URL of its .params file.")
-        folder.look_for(map(states_name, filter(folder.has, weights)))
+        folder.look_for([f"{prefix}.params"])
+        weights = _last_epoch(folder, prefix) or f"{prefix}.params"
+        caveat = "weights are found only from the first epochs on. To open others, give the URL of their .params file."
+        folder.look_for([states_name(weights)], "" if folder.has(weights) else caveat)
     else:
         folder.look_for([f"{prefix}-symbol.json", f"{stem}-symbol.json", f"{stem}.params", states_name(entry)])

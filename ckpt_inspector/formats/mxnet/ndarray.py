@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from ...core import limits
 from ...core.computed import converted, joined
 from ...core.dtypes import itemsize, numpy_dtype
-from ...core.errors import TruncatedError, UnreadableError
+from ...core.errors import DamagedError, TruncatedError
 from ...core.row_index import INDEX
 from ...core.source import Cursor, MemorySource, Source
 from ...core.sparse import Csr, RowSparse, Sparse
@@ -34,6 +34,7 @@ class NDArray(Tensor):
     device: tuple[int, int] = (1, 0)
     repeats: str | None = None  # the stored name, where the table needed another because an earlier array has it
     blank: bytes | None = None  # the record of an array that was saved with no contents
+    is_big_endian: bool = False  # as a .npy can be; `data` is little-endian all the same
 
     @property
     def stored_name(self) -> str:
@@ -159,7 +160,7 @@ def sparse_parts(stype: str, shape: Shape, dtype: str, values: Source, indices: 
     indptr_fits = len(shape) == 2 and (not count or indices[0].size == (shape[0] + 1) * INDEX.itemsize)
     if stype == "csr" and indptr_fits and count == kept:
         return Csr(values, *indices)
-    raise UnreadableError(values.name, f"the parts of a {stype} array of shape {shape} disagree in size.")
+    raise DamagedError(values.name, f"the parts of a {stype} array of shape {shape} disagree in size.")
 
 
 def _read_sparse(cursor: Cursor, start: int, stype: str, shape: Shape, stored_shape: Shape, dtype: str) -> Sparse:
@@ -199,6 +200,6 @@ def _shape_bytes(shape: Shape) -> bytes:
     return struct.pack(f"<i{len(shape)}q", len(shape), *shape)
 
 
-def _damaged(cursor: Cursor, start: int, claim: str) -> UnreadableError:
+def _damaged(cursor: Cursor, start: int, claim: str) -> DamagedError:
     cause = f"the array record at byte {start:,} claims {claim}, so the file is damaged. Copy or download it again."
-    return UnreadableError(cursor.source.name, cause)
+    return DamagedError(cursor.source.name, cause)

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.computed import converted, joined
 from ...core.contents import Output
 from ...core.dtypes import numpy_dtype
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.row_index import INDEX
 from ...core.source import MemorySource, Source
 from ...core.sparse import RowSparse, Sparse
@@ -56,8 +56,11 @@ def _read_dense(name: str, source: Source) -> NDArray:
     npy = read_npy(source)
     dtype = "bfloat16" if npy.dtype == _BFLOAT16 else npy.dtype.name
     if dtype not in DTYPES:
-        raise UnreadableError(source.name, f"it holds elements of type {npy.dtype}, which MXNet does not have.")
-    return NDArray(name=name, shape=npy.shape, dtype=dtype, data=npy.values(), layout="npy")
+        raise UnsupportedError.variant(source.name, f"elements of the type {npy.dtype} in this kind of file")
+    is_big_endian = npy.dtype.str.startswith(">")
+    return NDArray(
+        name=name, shape=npy.shape, dtype=dtype, data=npy.values(), layout="npy", is_big_endian=is_big_endian
+    )
 
 
 def _read_sparse(name: str, key: str, members: Mapping[str, Source]) -> NDArray:
@@ -65,7 +68,7 @@ def _read_sparse(name: str, key: str, members: Mapping[str, Source]) -> NDArray:
 
     def part(kind: str) -> tuple[Source, str]:
         if f"{key}/{kind}.npy" not in members:
-            raise UnreadableError(label.name, f"the sparse array has no {kind}.npy, so the file is damaged.")
+            raise DamagedError(label.name, f"the sparse array has no {kind}.npy, so the file is damaged.")
         array = _read_dense(name, members[f"{key}/{kind}.npy"])
         return array.dense(), array.parts()[2]
 
@@ -77,7 +80,7 @@ def _read_sparse(name: str, key: str, members: Mapping[str, Source]) -> NDArray:
     stype = next((stype for stype in _INDEX_PARTS if label.head(1024).endswith(stype.encode())), None)
     shape = tuple(integers("shape").elements(INDEX).tolist())
     if stype is None or min(shape, default=0) < 0:
-        raise UnreadableError(label.name, "this is neither a csr nor a row_sparse array.")
+        raise DamagedError(label.name, "this is neither a csr nor a row_sparse array.")
     values, dtype = part("data")
     data = sparse_parts(stype, shape, dtype, values, [integers(kind) for kind in _INDEX_PARTS[stype]])
     return NDArray(name=name, shape=shape, dtype=dtype, data=data, layout="npy")

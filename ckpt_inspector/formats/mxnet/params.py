@@ -8,7 +8,7 @@ from typing import IO, Literal
 from ...core import limits
 from ...core.bulk import in_bulk
 from ...core.contents import Output, unique_names
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError, UnreadableError
 from ...core.source import Cursor, Source
 from ...core.text import counted
 from ...wire.documents import encode
@@ -27,6 +27,11 @@ class ParamsFile:
     named: bool = True
     reserved: int = 0
     trailer: Source | None = None  # bytes after the names, which MXNet ignores
+
+    @property
+    def is_plain_array(self) -> bool:
+        """Whether nothing ties the file to MXNet, other than that 2.0 can load it."""
+        return self.container == "npy" and not self.name.lower().endswith((".params", ".param", ".nd"))
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,7 @@ def _read_keys(cursor: Cursor, count: int) -> tuple[list[str], Source | None]:
     (name_count,) = cursor.unpack("<Q")
     if name_count not in (0, count):
         cause = f"at byte {cursor.position - 8:,} it lists {counted(name_count, 'name')}, so the file is damaged."
-        raise UnreadableError(cursor.source.name, cause)
+        raise DamagedError(cursor.source.name, cause)
     names = [cursor.take(cursor.unpack("<Q")[0]).decode("utf-8", "surrogateescape") for _ in range(name_count)]
     return names, cursor.skip(cursor.remaining) if cursor.remaining else None
 

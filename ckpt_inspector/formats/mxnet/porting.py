@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ...core.target import Version
-from . import releases
+from . import legacy, releases
 from .ndarray import DTYPES
 from .releases import Gap
 from .settings import as_int
@@ -30,6 +30,7 @@ class Porter:
     """`port` a graph, then read what was done to how many nodes, and what could not be."""
 
     version: Version
+    written: Version
     leaves_np_shape: bool
     stored_dtypes: Mapping[str, str | None]
     changes: Counter[str] = field(default_factory=Counter)
@@ -44,7 +45,7 @@ class Porter:
             call = Call(node.op, node.settings, tuple(dtypes[source] for source in sources), after_relu)
             dtypes.append(self._declared_dtype(node) if node.is_variable else _result_dtype(call))
             if not node.is_variable:
-                call = self._ported(call, node.name)
+                call = self._ported(self._with_same_anchors(call, node.name), node.name)
                 node = replace(
                     node, op=call.op, settings=call.settings, subgraphs=tuple(map(self.port, node.subgraphs))
                 )
@@ -52,6 +53,15 @@ class Porter:
         if self.leaves_np_shape:
             self._refuse_stacked_scalars(nodes)
         return replace(symbol, nodes=tuple(nodes))
+
+    def _with_same_anchors(self, call: Call, name: str) -> Call:
+        if not legacy.anchors_change(call.op, call.settings, self.written, self.version):
+            return call
+        if self.version < self.written:
+            self.obstacles.setdefault(f"{call.op} with a first ratio other than 1", []).append(name)
+            return call
+        self.changes[f"Set the first ratio of {call.op} to the 1 that it was taken as"] += 1
+        return replace(call, settings={**call.settings, "ratios": legacy.with_first_ratio_one(call.text("ratios"))})
 
     def _ported(self, call: Call, name: str) -> Call:
         # NumPy operators can make scalars, which the old shape semantics take for unknown shapes.

@@ -21,6 +21,14 @@ _FIRST_WITH_DTYPE: dict[str, Version] = {
 # Only builds with oneDNN, cuDNN, TensorRT or intgemm have these, so one build's lack of them proves nothing.
 _BUILD_OPTION = re.compile(r"_sg_|CuDNN|_TensorRT|_trt_|_(contrib|npx)_intgemm_")
 
+# Whatever fails these is refused, such as the np.int64(3) that NumPy 2 prints.
+_SPELLINGS = {
+    "bool": re.compile(r"true|false|0|1", re.IGNORECASE),
+    "int": re.compile(r"[+-]?\d+L?"),
+    "float": re.compile(r"[+-]?([\d.]+(e[+-]?\d+)?f?|inf(inity)?|nan)", re.IGNORECASE),
+    "shape": re.compile(r"([\s\d()\[\],L+-]|None)*"),
+}
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -41,7 +49,9 @@ class Setting:
     def accepts(self, value: str) -> bool:
         if self.kind == "choice":
             return value.strip() in self.choices
-        return self.takes_none or value.strip() != "None"
+        if value.strip() == "None":
+            return self.takes_none
+        return self.kind not in _SPELLINGS or bool(_SPELLINGS[self.kind].fullmatch(value.strip()))
 
     def is_default(self, value: str) -> bool:
         return self.default is not None and _meaning(value) == _meaning(self.default)

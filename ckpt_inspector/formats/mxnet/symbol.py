@@ -49,6 +49,7 @@ class Symbol:
     heads: tuple[Entry, ...]
     attrs: Mapping[str, Any] = field(default_factory=dict)
     stored: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    misspelling: str = field(default="", compare=False)  # what MXNet refuses in the text that it was read from
 
     @property
     def version(self) -> tuple[int, int, int] | None:

@@ -1,16 +1,20 @@
 """Symbol JSON of every release, read and written in the dialect that the file uses."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ...core import limits
-from ...core.errors import UnreadableError
-from ...core.source import Source
-from ...wire.documents import encode, read_json
+from ...core.errors import DamagedError
+from ...core.source import MemorySource, Source
+from ...wire.dmlc_json import refused_spelling
+from ...wire.documents import encode, read_json, read_whole
 from .symbol import Entry, Symbol, SymbolNode
 
 _SETTINGS_KEYS = ("param", "attr", "attrs")  # to 0.8 (beside `attr`), to 0.11, and since
+_GRAPH_KEYS = frozenset({"nodes", "arg_nodes", "node_row_ptr", "heads", "attrs"})
+_NODE_KEYS = frozenset({"op", "name", "inputs", "backward_source_id", "control_deps", "subgraphs", *_SETTINGS_KEYS})
 _INTEGERS = frozenset({int, bool})
 
 
@@ -19,10 +23,30 @@ class _Malformed(Exception):
 
 
 def read_symbol(source: Source) -> Symbol:
+    text = read_whole(source)
     try:
-        return _symbol(read_json(source), 0, source.name)
+        symbol = _symbol(read_json(MemorySource(source.name, text)), 0, source.name)
     except _Malformed as error:
-        raise UnreadableError(source.name, f"this is not a valid symbol graph: {error}.") from None
+        raise DamagedError(source.name, f"this is not a valid symbol graph: {error}.") from None
+    return replace(symbol, misspelling=refused_spelling(text))
+
+
+def refused_structure(symbol: Symbol) -> Iterator[str]:
+    """What our reader passes over in the stored JSON, and MXNet's does not."""
+    for graph in symbol.graphs():
+        document, nodes = graph.stored, graph.stored["nodes"]
+        yield from (f"the key {key!r}" for key in document if key not in _GRAPH_KEYS)
+        variables = [position for position, node in enumerate(nodes) if node["op"] == "null"]
+        listed = document.get("arg_nodes")
+        if not (isinstance(listed, list) and _INTEGERS.issuperset(map(type, listed)) and {*listed} <= {*variables}):
+            yield 'no valid "arg_nodes"'
+        yield from (f"no type for {key!r}" for key, value in graph.attrs.items() if not isinstance(value, list))
+        for node in nodes:
+            if not _NODE_KEYS.issuperset(node):
+                yield f"the key {min(node.keys() - _NODE_KEYS)!r} in a node"
+            for key in _SETTINGS_KEYS:
+                if key in node and not all(type(value) is str for value in node[key].values()):
+                    yield "a setting that is not in quotes"
 
 
 def _symbol(document: Any, depth: int, file: str) -> Symbol:

@@ -10,6 +10,7 @@ MXNET = Framework(
     loaders={"gluon": "SymbolBlock.imports", "module": "Module"},
     switches={"np": "npx.set_np()"},
 )
+NUMPY = Framework("numpy", "NumPy")  # for the .npy and .npz files of 2.0
 
 
 def uses_np_shape(target: Target) -> bool:

@@ -2,6 +2,7 @@
 
 from ...core.format import Format
 from . import members, params, reader, rules
+from .coverage import COVERAGE
 from .targets import TVM
 
 FORMAT = Format(
@@ -12,6 +13,7 @@ FORMAT = Format(
     read=reader.read,
     look_around=members.look_around,
     frameworks=(TVM,),
+    coverage=(COVERAGE,),
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
     options=(reader.TYPE_CODES,),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.computed import Elementwise
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError
 from ...core.source import Source
 
 
@@ -25,7 +25,7 @@ class Decoded(Source):
                 : len(buffer)
             ]
         except (binascii.Error, ValueError) as error:
-            raise UnreadableError(self.name, f"the base64 text of a tensor is damaged ({error}).") from error
+            raise DamagedError(self.name, f"the base64 text of a tensor is damaged ({error}).") from error
 
 
 def encoded(data: Source) -> Source:

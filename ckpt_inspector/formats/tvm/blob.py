@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...core import limits
 from ...core.computed import Elementwise, joined
 from ...core.dtypes import is_numeric
-from ...core.errors import FixRefusedError, UnreadableError
+from ...core.errors import DamagedError, FixRefusedError
 from ...core.source import Cursor, MemorySource, Source
 from ...core.tensor import Shape, Tensor, opaque
 from .type_codes import CODES, Era, TypeCode, dtype_name
@@ -40,6 +40,14 @@ class Blob:
         return joined(self.body.name, [MemorySource(self.body.name, header), self.body])
 
     @property
+    def refusal(self) -> str:
+        """Why every TVM refuses this header, if it does."""
+        wanted = prod(self.shape) * -(-self.code[1] // 8)
+        if self.device[0] != 1:
+            return f"is marked as on device type {self.device[0]}, not on the CPU"
+        return f"declares {self.nbytes:,} bytes, where its shape takes {wanted:,}" if self.nbytes != wanted else ""
+
+    @property
     def needed(self) -> int:
         """The bytes that hold all the values. TVM ignores lanes when it saves, and so saves too few."""
         bits = self.code[1]
@@ -57,9 +65,8 @@ class BlobTensor(Tensor):
     def details(self) -> dict[str, str]:
         details = {"Stored in": self.mechanism, "Path": self.locate() if self.locate else ""}
         if self.blob:
-            details["Type code"] = "{}, {} bits".format(*self.blob.code) + f", {self.blob.lanes} lanes" * (
-                self.blob.lanes > 1
-            )
+            lanes = f", {self.blob.lanes} lanes" if self.blob.lanes > 1 else ""
+            details["Type code"] = "{}, {} bits".format(*self.blob.code) + lanes
         return {label: text for label, text in details.items() if text}
 
 
@@ -68,11 +75,11 @@ def read_blob(cursor: Cursor) -> Blob:
     start, file = cursor.position, cursor.source.name
     magic, reserved, device_type, device_id, rank, code, bits, lanes = cursor.unpack(_HEADER)
     if magic != _MAGIC or rank < 0:
-        raise UnreadableError(file, f"there is no tensor at byte {start:,}, where one should start, so it is damaged.")
+        raise DamagedError(file, f"there is no tensor at byte {start:,}, where one should start, so it is damaged.")
     limits.RANK.check(rank, file)
     *shape, nbytes = cursor.unpack(f"<{rank}qq")
     if min(*shape, nbytes, lanes - 1) < 0:
-        raise UnreadableError(file, f"the tensor at byte {start:,} claims an impossible size, so it is damaged.")
+        raise DamagedError(file, f"the tensor at byte {start:,} claims an impossible size, so it is damaged.")
     body = cursor.skip(min(nbytes, cursor.remaining))
     return Blob((code, bits), tuple(shape), nbytes, body, lanes, (device_type, device_id), reserved)
 
@@ -80,13 +87,16 @@ def read_blob(cursor: Cursor) -> Blob:
 def tensor_of(name: str, blob: Blob, era: Era) -> BlobTensor:
     dtype, shape = dtype_name(blob.code, era), blob.shape + (blob.lanes,) * (blob.lanes > 1)
     is_whole = blob.body.size >= max(blob.nbytes, blob.needed)
-    data = values(blob.body.slice(0, blob.needed), prod(shape), dtype) if is_whole else None
+    data = None
+    if is_whole:
+        packed = blob.body.slice(0, blob.needed)
+        data = _unpacked(packed, prod(shape)) if dtype in _NIBBLES else values(packed, prod(shape), dtype)
     return BlobTensor(name=name, shape=shape, dtype=dtype, data=data, blob=blob)
 
 
 def values(packed: Source, count: int, dtype: str) -> Source:
-    """A byte or more for each element."""
-    if dtype in _NIBBLES:
+    """A byte or more for each element. Four-bit values come in pairs, unless there is a byte for each."""
+    if dtype in _NIBBLES and packed.size < count:
         return _unpacked(packed, count)
     if is_numeric(dtype) and not dtype.startswith("float6_"):
         return packed

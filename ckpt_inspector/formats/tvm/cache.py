@@ -13,8 +13,9 @@ from ...core.computed import converted
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.damage import Attempts
 from ...core.dtypes import numpy_dtype
-from ...core.errors import FixRefusedError, TruncatedError, UnreadableError
+from ...core.errors import DamagedError, FixRefusedError, TruncatedError, UnreadableError
 from ...core.folder import Folder, stays_inside
+from ...core.losses import Part
 from ...core.shapes import InputShapes
 from ...core.source import Source
 from ...core.tensor import Tensor
@@ -27,6 +28,8 @@ from .type_codes import CODES, parse_dtype
 
 Record = dict[str, Any]
 
+INDEX_NAME = "tensor-cache.json"
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CacheContents(Contents[BlobTensor]):
@@ -34,6 +37,12 @@ class CacheContents(Contents[BlobTensor]):
 
     indexes: Mapping[str, Record]
     shards: Mapping[str, Source]
+    has_new_name: bool  # whether the folder has an index under the name that TVM looks for today
+
+    def parts(self) -> list[Part]:
+        metadata = self.indexes[self.name].get("metadata")
+        entries = metadata if isinstance(metadata, dict) else {} if metadata is None else {"metadata": metadata}
+        return [Part("metadata", key, value) for key, value in entries.items()]
 
     def facts(self) -> dict[str, str]:
         return {"Format": "TVM tensor cache", "Shards": f"{len(self.shards):,}"}
@@ -98,7 +107,7 @@ def read_index(source: Source) -> Record:
     index: Record = read_json(source)
     shards = index.get("records") if isinstance(index, dict) else None
     if not isinstance(shards, list) or not all(map(_is_shard, shards)):
-        raise UnreadableError(source.name, "this is not a valid index of a tensor cache: a record is incomplete.")
+        raise DamagedError(source.name, "this is not a valid index of a tensor cache: a record is incomplete.")
     for shard in shards:
         if not stays_inside(shard["dataPath"]):
             raise UnreadableError(
@@ -129,7 +138,8 @@ def read_cache(folder: Folder, name: str) -> CacheContents:
     shards: dict[str, Source] = {}
     for shard in indexes[name]["records"]:
         path = shard["dataPath"]
-        members += [path] * (folder.has(path) and path not in members)
+        if folder.has(path):
+            members.append(path)
         if source := attempt(folder.open, path):
             shards[path] = source
             if source.size > shard["nbytes"] and (error := swelling(source)):
@@ -142,11 +152,12 @@ def read_cache(folder: Folder, name: str) -> CacheContents:
     names = unique_names(tensor.name for tensor in tensors)
     return CacheContents(
         name=name,
-        members=tuple(members),
+        members=tuple(dict.fromkeys(members)),
         tensors=tuple(replace(tensor, name=unique) for tensor, unique in zip(tensors, names, strict=True)),
         damage=tuple(attempt.damage),
         indexes=indexes,
         shards=shards,
+        has_new_name=folder.has(INDEX_NAME),
     )
 
 
@@ -160,6 +171,8 @@ def _tensors(index: Record, shards: Mapping[str, Source], file: str) -> Iterator
             # Other types carry this label too, and are stored raw.
             is_narrowed = record.get("format") == "f32-to-bf16" and dtype == "float32"
             bits = 16 if is_narrowed else CODES["new"].get(dtype, (0, 0))[1]
+            if 0 < bits < 8 and record["nbytes"] >= prod(shape):  # TVM writes NumPy's bytes, one for each value
+                bits = 8
             needed = -(-prod(shape) * bits // 8) if bits else record["nbytes"]
             data = None
             if source and needed <= record["nbytes"] and record["byteOffset"] + record["nbytes"] <= source.size:
@@ -168,5 +181,5 @@ def _tensors(index: Record, shards: Mapping[str, Source], file: str) -> Iterator
                     data = converted(data, numpy_dtype("bfloat16"), np.dtype("<f4"))
                 else:
                     data = values(data, prod(shape), dtype if bits else "unknown")
-            mechanism = shard["dataPath"] + ", as bfloat16" * is_narrowed
+            mechanism = shard["dataPath"] + (", as bfloat16" if is_narrowed else "")
             yield BlobTensor(name=record["name"], shape=shape, dtype=dtype, data=data, mechanism=mechanism)

@@ -9,6 +9,7 @@ from typing import IO, Any
 from ...core import limits
 from ...core.contents import Output
 from ...core.source import CHUNK_BYTES, MemorySource, Source
+from ...wire.dmlc_json import refused_spelling
 from ...wire.documents import decode, encode, read_json, read_whole
 
 # A string that starts as a blob does: in base64, or in base64 twice with a length in between.
@@ -25,6 +26,7 @@ class Document:
     mark: str
     payloads: tuple[Source, ...]
     file: str
+    misspelling: str = ""  # what the reader of TVM up to 0.16 refuses in the text
 
     def text_of(self, value: object) -> Source:
         if isinstance(value, Source):
@@ -55,6 +57,7 @@ class Document:
 
 
 def read_document(source: Source) -> Document:
+    encoding = refused_spelling(source.head(4))
     if not json.detect_encoding(source.head(4)).startswith("utf-8"):
         source = MemorySource(source.name, encode(decode(read_whole(source))))
     mark, payloads = f"{uuid.uuid4().hex}-", list[Source]()
@@ -71,7 +74,7 @@ def read_document(source: Source) -> Document:
             payloads.append(source.slice(position, end - position))
             position = end + 1
     data = read_json(MemorySource(source.name, skeleton), file_size=source.size)
-    return Document(data, mark, tuple(payloads), source.name)
+    return Document(data, mark, tuple(payloads), source.name, encoding or refused_spelling(bytes(skeleton)))
 
 
 def _end_of_plain_string(source: Source, position: int) -> int | None:

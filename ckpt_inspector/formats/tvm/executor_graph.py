@@ -1,27 +1,30 @@
-"""The JSON graph of TVM's graph executor, which stores the shape and type of every output."""
+"""The JSON graph of TVM's graph executor, with the shape and type of every output; or NNVM's, not yet compiled."""
 
 import json
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ...analysis.scopes import find_scopes
 from ...core import limits
 from ...core.contents import Output
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError
 from ...core.graph import Edge, Graph, Node
 from ...core.source import Source
 from ...core.tensor import Shape
 from ...wire.documents import encode, read_json
 from .type_codes import parse_dtype
 
+_NNVM_LAYERS = ("conv2d", "conv2d_transpose", "dense", "batch_norm", "prelu")
+
 
 class Entry(NamedTuple):
-    """One output of a node."""
+    """One output of a node. Before a graph is compiled, it is not known."""
 
-    shape: Shape
-    dtype: str
+    shape: Shape | None = None
+    dtype: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +32,16 @@ class ExecutorGraph:
     name: str
     document: Mapping[str, Any]
     entries: tuple[tuple[Entry, ...], ...]  # by node
+    is_compiled: bool = True
 
-    @property
+    @cached_property
+    def layer_weights(self) -> set[str]:
+        """The variables that NNVM's layers take after their data."""
+        nodes = self.document["nodes"]
+        sources = (nodes[edge[0]] for node in nodes if node["op"] in _NNVM_LAYERS for edge in node["inputs"][1:])
+        return {source["name"] for source in sources if source["op"] == "null"}
+
+    @cached_property
     def variables(self) -> dict[str, Entry]:
         """Inputs and weights, which the graph does not tell apart."""
         pairs = zip(self.document["nodes"], self.entries, strict=True)
@@ -54,7 +65,7 @@ class ExecutorGraph:
                     kind="parameter" if is_parameter else "input" if is_variable else "operator",
                     inputs=inputs[position],
                     attrs=settings[position],
-                    tensors=(node["name"],) * is_parameter,
+                    tensors=(node["name"],) if is_parameter else (),
                     scope=scopes[position],
                 )
             )
@@ -64,7 +75,7 @@ class ExecutorGraph:
         nodes = [
             n | {"name": names.get(n["name"], n["name"])} if n["op"] == "null" else n for n in self.document["nodes"]
         ]
-        return ExecutorGraph(self.name, {**self.document, "nodes": nodes}, self.entries)
+        return replace(self, document={**self.document, "nodes": nodes})
 
     def output(self) -> Output:
         return Output.of_bytes(self.name, encode(json.dumps(self.document, ensure_ascii=False, indent=2)))
@@ -73,14 +84,10 @@ class ExecutorGraph:
 def read_graph(name: str, source: Source) -> ExecutorGraph:
     document = read_json(source)
     match document:
-        case {
-            "nodes": list(nodes),
-            "heads": list(heads),
-            "attrs": {"shape": [_, list(shapes)], "dltype": [_, list(types)]},
-        }:
+        case {"nodes": list(nodes), "heads": list(heads)}:
             pass
         case _:
-            raise _malformed(source, 'it lacks "nodes", "heads", or the shapes and types of the outputs')
+            raise _malformed(source, 'it lacks "nodes" or "heads"')
     limits.NODES.check(len(nodes), source.name)
     for position, node in enumerate(nodes):
         match node:
@@ -89,6 +96,13 @@ def read_graph(name: str, source: Source) -> ExecutorGraph:
             case _:
                 raise _malformed(source, f'node {position} lacks "op", "name" or "inputs"')
     _require_edges(source, heads, len(nodes))
+    match document.get("attrs"):
+        case {"shape": [_, list(shapes)], "dltype": [_, list(types)]}:
+            pass
+        case _ if all(node["op"] != "tvm_op" for node in nodes):
+            return ExecutorGraph(name, document, ((Entry(),),) * len(nodes), is_compiled=False)
+        case _:
+            raise _malformed(source, "it lacks the shapes and types of the outputs")
     starts = document.get("node_row_ptr") or [0, *accumulate(1 for _ in nodes)]
     is_list = isinstance(starts, list) and len(starts) == len(nodes) + 1 and all(type(start) is int for start in starts)
     spans = list(map(range, starts, starts[1:])) if is_list else []
@@ -111,5 +125,5 @@ def _require_edges(source: Source, edges: list[Any], bound: int) -> None:
         raise _malformed(source, f"the edge {str(edge)[:40]} leads to no earlier node")
 
 
-def _malformed(source: Source, cause: str) -> UnreadableError:
-    return UnreadableError(source.name, f"this is not a valid graph for TVM's executor: {cause}.")
+def _malformed(source: Source, cause: str) -> DamagedError:
+    return DamagedError(source.name, f"this is not a valid graph for TVM's executor: {cause}.")

@@ -6,7 +6,8 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 from ...core.contents import Contents, Output, Wanted, unique_names
-from ...core.errors import FixRefusedError, UnreadableError
+from ...core.errors import DamagedError, FixRefusedError, UnreadableError
+from ...core.losses import Part
 from ...core.shapes import InputShapes
 from ...core.source import Cursor, Source
 from ...core.tensor import Shape, Tensor
@@ -66,11 +67,24 @@ class IRContents(Contents[BlobTensor]):
     def lost(self) -> list[BlobTensor]:
         return [tensor for tensor in self.tensors if tensor.mechanism == LOST]
 
-    def facts(self) -> dict[str, str]:
+    @property
+    def writer(self) -> str | None:
+        """The version of the TVM that saved it."""
         header = self.document.data.get("metadata" if self.objects.is_ffi else "attrs")
+        return str(header["tvm_version"]) if isinstance(header, dict) and "tvm_version" in header else None
+
+    def parts(self) -> list[Part]:
+        """The saved object counts as a graph, here without the tensors' payloads."""
+        nodes = list(self.objects.nodes)
+        for place in self.places:
+            if place.entry is None and place.node is not None:
+                nodes[place.node] = {"type": self.objects.types[place.node]}
+        return [Part("graph", self.name, {"root": self.objects.root, "nodes": nodes})]
+
+    def facts(self) -> dict[str, str]:
         facts = {"Format": "TVM ffi JSON graph" if self.objects.is_ffi else "TVM reflection JSON"}
-        if isinstance(header, dict) and "tvm_version" in header:
-            facts["Written by"] = f"TVM {header['tvm_version']}"
+        if self.writer:
+            facts["Written by"] = f"TVM {self.writer}"
         facts["Root"] = self.objects.types[self.objects.root] or "None"
         mechanisms = dict.fromkeys(place.mechanism for place in self.places if place.mechanism != LOST)
         return facts | ({"Tensors in": listed(mechanisms)} if mechanisms else {})
@@ -129,7 +143,7 @@ def _ffi_places(objects: Objects) -> Iterator[Place]:
 def _places(document: Document, objects: Objects, owners: Mapping[int | None, int]) -> Iterator[Place]:
     entries = document.data.get(LISTED, [])
     if not isinstance(entries, list):
-        raise UnreadableError(document.file, f'its "{LISTED}" is not a list, so it is damaged.')
+        raise DamagedError(document.file, f'its "{LISTED}" is not a list, so it is damaged.')
     users: dict[str, int] = {}
     for node, kind in enumerate(objects.types):
         entry = str(objects.fields(node).get("data"))
@@ -139,7 +153,7 @@ def _places(document: Document, objects: Objects, owners: Mapping[int | None, in
         user = users.pop(str(position), None)
         yield Place(None if user is None else objects.keys.get(user), user, LISTED, position)
     for node in users.values():
-        raise UnreadableError(document.file, f"the constant in node {node} refers to no entry of {LISTED}.")
+        raise DamagedError(document.file, f"the constant in node {node} refers to no entry of {LISTED}.")
     for node, kind in enumerate(objects.types):
         if kind == TENSOR_NODE:
             variable = objects.field(owners.get(node), "buffer_var")

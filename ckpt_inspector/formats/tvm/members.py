@@ -17,10 +17,12 @@ from .params import MAGIC
 Kind = Literal["params", "graph", "ir", "cache"]
 
 _SAMPLE_BYTES = 1 << 20
+# An NNVM graph is laid out like MXNet's, which has none of these operators.
+_NNVM_ONLY = r"conv2d|conv2d_transpose|dense|batch_norm|(?:global_)?(?:max|avg)_pool2d|leaky_relu|concatenate|matmul"
 _MARKS: dict[Kind, re.Pattern[str]] = {
     "ir": re.compile(r'"(?:type_key|b64ndarrays|root_index)"\s*:'),
     "cache": re.compile(r'"dataPath"\s*:'),
-    "graph": re.compile(r'"tvm_op"|"dltype"\s*:'),
+    "graph": re.compile(rf'"tvm_op"|"dltype"\s*:|"op"\s*:\s*"(?:{_NNVM_ONLY})"\s*,\s*"name"'),
 }
 _SMALL_FOLDER = 32
 

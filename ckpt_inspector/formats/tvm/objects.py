@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ...core import limits
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError
 from ...wire.documents import decode
 
 CONSTANTS = frozenset({"relay.Constant", "relax.expr.Constant"})
@@ -27,13 +27,13 @@ class Objects:
             case {"root_index": int(root), "nodes": list(nodes)} | {"root": int(root), "nodes": list(nodes)}:
                 self.is_ffi = "root_index" in data
             case _:
-                raise UnreadableError(file, 'this is no TVM object graph: it lacks "nodes", or the root\'s index.')
+                raise DamagedError(file, 'this is no TVM object graph: it lacks "nodes", or the root\'s index.')
         limits.NODES.check(len(nodes), file)
         self.root: int = root
         self.nodes: list[dict[str, Any]] = nodes
         key = "type" if self.is_ffi else "type_key"
         if not 0 <= root < len(nodes) or not all(isinstance(n, dict) and isinstance(n.get(key), str) for n in nodes):
-            raise UnreadableError(file, f'its object graph is damaged: the root is no node, or a node has no "{key}".')
+            raise DamagedError(file, f'its object graph is damaged: the root is no node, or a node has no "{key}".')
         self.types: list[str] = [node[key] for node in nodes]
 
     def fields(self, node: int) -> dict[str, Any]:

@@ -11,8 +11,9 @@ from ...analysis.matching import fits
 from ...core import limits
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.conversion import Converter
-from ...core.errors import FixRefusedError, OptionError, TruncatedError, UnreadableError
+from ...core.errors import DamagedError, ExportError, FixRefusedError, OptionError, TruncatedError, UnreadableError
 from ...core.graph import Graph
+from ...core.losses import Part
 from ...core.shapes import Inference, InputShapes, Mismatch, format_shape
 from ...core.source import Cursor, Source
 from ...core.tensor import Tensor
@@ -27,6 +28,10 @@ MAGIC = struct.pack("<Q", 0xF7E58D4F05049CB7)
 
 _BOUND_WEIGHT = re.compile(r"p\d+")  # what the compiler calls the weights that it binds
 _SAMPLE_BYTES = 1 << 16
+_CHOOSE_CODES = (
+    "the element type of {} is a guess, since their codes fit both TVM 0.16 and 0.25. Say which wrote the file: "
+    "open it with type_codes='old' or 'new', or apply tvm-type-codes with read_as."
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,8 +51,9 @@ class ParamsContents(Contents[BlobTensor]):
             return None
         stored = {tensor.name for tensor in self.tensors}
         variables = self.executor.variables.items()
+        weights = stored | self.executor.layer_weights
         return [
-            Wanted(name, entry.shape) for name, entry in variables if name in stored or _BOUND_WEIGHT.fullmatch(name)
+            Wanted(name, entry.shape) for name, entry in variables if name in weights or _BOUND_WEIGHT.fullmatch(name)
         ]
 
     @cached_property
@@ -62,11 +68,31 @@ class ParamsContents(Contents[BlobTensor]):
 
     @property
     def graph_dtypes(self) -> Mapping[str, str]:
-        return {name: entry.dtype for name, entry in self.executor.variables.items()} if self.executor else {}
+        variables = self.executor.variables if self.executor else {}
+        return {name: entry.dtype for name, entry in variables.items() if entry.dtype}
+
+    @property
+    def guessed(self) -> list[str]:
+        """The tensors whose element type is a guess."""
+        return [tensor.name for tensor in self.tensors if self.is_era_guessed and differs_by_era(tensor.dtype)]
+
+    def portable(self) -> tuple[Self, list[str]]:
+        if self.guessed:
+            raise ExportError(f"{self.name}: {_CHOOSE_CODES.format(listed(self.guessed))}")
+        return self, []
+
+    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+        """New values would make a fact of the guess, or be written under guessed codes."""
+        if self.guessed and any(n in self.guessed or differs_by_era(t.dtype) for n, t in tensors.items()):
+            raise FixRefusedError(_CHOOSE_CODES.format(listed(self.guessed)))
+        return super().filled(tensors)
+
+    def parts(self) -> list[Part]:
+        return [Part("graph", self.executor.name, self.executor.document)] if self.executor else []
 
     def infer(self, inputs: InputShapes) -> Inference | None:
         """The graph was compiled for the shapes that it stores, and takes no others."""
-        if self.executor is None or self.graph is None:
+        if self.executor is None or self.graph is None or not self.executor.is_compiled:
             return None
         nodes, variables = self.graph.nodes, self.executor.variables
         for name in inputs.keys() - variables.keys():
@@ -78,7 +104,7 @@ class ParamsContents(Contents[BlobTensor]):
             if node.kind != "operator" and not fits(given := inputs.get(node.name), shapes[0])
         ]
         named = {
-            node.name + f":{output}" * bool(output): shape
+            f"{node.name}:{output}" if output else node.name: shape
             for node, shapes in zip(nodes, outputs, strict=True)
             for output, shape in enumerate(shapes)
         }
@@ -88,9 +114,8 @@ class ParamsContents(Contents[BlobTensor]):
     def facts(self) -> dict[str, str]:
         facts = {"Format": "TVM graph and parameters" if self.executor else "TVM parameters"}
         if any(differs_by_era(tensor.dtype) for tensor in self.tensors):
-            facts["Type codes"] = (
-                "old (to 0.16)" if self.era == "old" else "new (from 0.25)"
-            ) + ", a guess" * self.is_era_guessed
+            era = "old (to 0.16)" if self.era == "old" else "new (from 0.25)"
+            facts["Type codes"] = f"{era}, a guess" if self.is_era_guessed else era
         return facts
 
     def load_options(self) -> dict[str, Any]:
@@ -128,14 +153,14 @@ def read_params(name: str, source: Source, era: Era | None) -> ParamsContents:
     """Names come first in this format, so those of a file that is cut short are all known."""
     cursor = Cursor(source, window_bytes=1024)
     if not MAGIC.startswith(head := source.head(len(MAGIC))):
-        raise UnreadableError(source.name, f"it starts with {head!r}, so it holds no TVM parameters, despite its name.")
+        raise DamagedError(source.name, f"it starts with {head!r}, so it holds no TVM parameters, despite its name.")
     _, reserved, count = cursor.unpack("<8sQQ")
     limits.TENSORS.check(count, source.name)
     keys = [cursor.take(cursor.unpack("<Q")[0]).decode("utf-8", "surrogateescape") for _ in range(count)]
     blobs, damage = list[Blob](), list[UnreadableError]()
     try:
         if cursor.unpack("<Q")[0] != count:
-            raise UnreadableError(source.name, "it lists other numbers of names and of tensors, so it is damaged.")
+            raise DamagedError(source.name, "it lists other numbers of names and of tensors, so it is damaged.")
         for _ in keys:
             blobs.append(blob := read_blob(cursor))
             if blob.body.size < blob.nbytes:

@@ -7,7 +7,7 @@ from ....core.rules import Check, Question, Symptom
 from ....core.text import listed
 from ..contents import MXNetContents
 from ..members import Member
-from ..targets import uses_gluon, uses_module
+from ..targets import NUMPY, uses_gluon, uses_module
 
 
 def _absent(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -17,7 +17,7 @@ def _absent(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if contents.symbol and not contents.params:
         message = f"{contents.name} is a graph with no weights beside it. They would be in {prefix}-0000.params."
         yield Finding("absent-companion", "warning", message, (contents.name,))
-    elif contents.params and not contents.symbol:
+    elif contents.params and not contents.symbol and not contents.params.is_plain_array:
         message = (
             f"{contents.name} has no graph beside it, so its names were not checked against one. The graph would be in "
             f"{prefix}-symbol.json; Gluon's save_parameters writes none, and needs the model's Python class instead."
@@ -30,6 +30,14 @@ def _blank(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         needed = any(name in contents.variables for name in names)
         message = f"{contents.name} lists {listed(names)} with no shape or values: never initialised when it was saved."
         yield Finding("blank-array", "error" if needed else "warning", message, names)
+
+
+def _empty(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    target = question.target
+    is_empty = contents.params and not contents.tensors and not contents.damage
+    if target and is_empty and target.version < (1, 6) and (uses_gluon(target) or uses_module(target)):
+        message = f"{contents.name} holds no array, which the loaders of MXNet before 1.6 take for a nameless list."
+        yield Finding("empty-params", "error", message, (contents.name,))
 
 
 def _impossible(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -50,6 +58,14 @@ def _impossible(contents: MXNetContents, question: Question) -> Iterator[Finding
         yield Finding("impossible-target", "error", message)
 
 
+def _not_numpy(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    is_list = contents.params is None or contents.params.container == "list"
+    if question.target and question.target.framework == NUMPY.name and is_list:
+        message = f"{contents.name} is in a format of MXNet's own, which np.load does not read."
+        yield Finding("not-numpy", "error", message, (contents.name,), snippet="ckpt.export('converted.npz')\n")
+
+
+NOT_NUMPY = Check("not-numpy", "Of MXNet's files, NumPy reads only the weights that 2.0 writes.", _not_numpy)
 CHECKS = (
     Check(
         "absent-companion",
@@ -63,6 +79,7 @@ CHECKS = (
         ),
     ),
     Check("blank-array", "An array that was saved before it was given a shape has a record, but no values.", _blank),
+    Check("empty-params", "Before 1.6, Gluon and Module cannot load a file of no arrays.", _empty),
     Check(
         "impossible-target",
         "MXNet 2.0 dropped the Module API. Releases before 1.5 have no NumPy semantics, and under them "

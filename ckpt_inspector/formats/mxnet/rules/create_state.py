@@ -15,11 +15,11 @@ from ..ndarray import STYPES
 from ..states.fresh import SLOTS, Settings
 from ..states.model import Key, States
 from ..states.numbering import MOST_DEVICES, Numbering
-from ..targets import uses_module
+from ..targets import uses_gluon, uses_module
 from . import strip_optimizer
 from .densify import sparse_variables
 from .np_shape import in_layout
-from .retarget_version import parse_release
+from .retarget_version import parse_release, written_by
 
 _STYPE_CAUSE = (
     "Optimizer.create_state takes a weight's array, but was given the Gluon Parameter that holds it, which has no "
@@ -44,10 +44,10 @@ def loaded_stypes(contents: MXNetContents) -> dict[str, str]:
 
 def _create(
     contents: MXNetContents,
-    api: str,
+    api: str | None,
     optimizer: str,
     momentum: float | None,
-    keys: str,
+    keys: str | None,
     centered: bool,
     multi_precision: bool,
     lazy_update: bool | None,
@@ -56,7 +56,11 @@ def _create(
 ) -> Edit[MXNetContents]:
     if contents.params is None or not contents.params.named:
         raise FixRefusedError("there is no readable file of named weights to create states for.")
-    release = parse_release(version) if version else _written_by(contents)
+    release = parse_release(version) if version else written_by(contents)
+    api = api or ("module" if keys == "name" else "trainer" if release >= (2,) else _api_of_states(contents))
+    if api is None:
+        raise OptionError("a Module and a Trainer number their states differently. Give 'api': module or trainer.")
+    keys = keys or ("name" if api == "module" and _has_named_keys(contents) else "index")
     arrays, stypes = {array.name: array for array in contents.tensors if array.stored}, loaded_stypes(contents)
     names = _keys(contents, api, keys, devices, release)
     if absent := [name for name in dict.fromkeys(names.values()) if name not in arrays]:
@@ -82,14 +86,27 @@ def _create(
             "The states are numbered by the names of save_parameters, so give the Trainer "
             "net._collect_params_with_prefix() in place of net.collect_params()."
         )
-    losses = [strip_optimizer.lost(contents)] if contents.states_name else []
-    return Edit(replace(contents.without_states(), states=states, states_name=file), changes, losses)
+    result = replace(contents.without_states(), states=states, states_name=file)
+    return (
+        Edit(result, changes, strip_optimizer.lost(contents), "lossy")
+        if contents.states_name
+        else Edit(result, changes)
+    )
 
 
-def _written_by(contents: MXNetContents) -> Version:
-    if any(array.layout == "npy" for array in contents.tensors):
-        return 2, 0
-    return contents.symbol.version[:2] if contents.symbol and contents.symbol.version else (1, 9)
+def _api_of_states(contents: MXNetContents) -> str | None:
+    """What wrote the states that are there, if that can be told."""
+    if (states := contents.states) is None:
+        return None
+    if _has_named_keys(contents) or (states.optimizer and states.optimizer.is_modules):
+        return "module"
+    if states.optimizer or contents.numbering.scheme in ("sorted", "collected"):
+        return "trainer"
+    return "module" if contents.numbering.scheme == "module" else None
+
+
+def _has_named_keys(contents: MXNetContents) -> bool:
+    return bool(contents.states and any(isinstance(key, str) for key in contents.states.trees))
 
 
 def _keys(contents: MXNetContents, api: str, keys: str, devices: float, release: Version) -> Mapping[Key, str]:
@@ -116,15 +133,14 @@ def propose(contents: MXNetContents, question: Question, api: str | None = None)
     if contents.params is None or not contents.params.named:
         return ()
     states, target = contents.states, question.target
-    is_named = bool(states and any(isinstance(key, str) for key in states.trees))
-    is_module = uses_module(target) or is_named or contents.numbering.scheme == "module"
-    options: dict[str, object] = {"api": api or ("module" if is_module else "trainer"), "optimizer": None}
+    api = api or ("module" if uses_module(target) else "trainer" if uses_gluon(target) else _api_of_states(contents))
+    options: dict[str, object] = {"api": api, "optimizer": None}
     if states and states.optimizer and states.optimizer.name in SLOTS:
         found = states.optimizer.attributes
         options |= {name: found[name] for name in ("centered", "multi_precision") if found.get(name) is True}
         options |= {"optimizer": states.optimizer.name}
         options |= {"momentum": found["momentum"]} if isinstance(found.get("momentum"), float) else {}
-    if is_named and options["api"] == "module":
+    if api == "module" and _has_named_keys(contents):
         options["keys"] = "name"
     if target:
         options["version"] = format_version((*target.version, 0)[:2])
@@ -153,14 +169,18 @@ CREATE_STATE = Remedy(
     "review",
     _create,
     (
-        Option("api", "choice", "What will load it.", default="trainer", choices=("trainer", "module")),
+        Option(
+            "api",
+            "choice",
+            "What will load it. Left out, what wrote the states that it replaces.",
+            choices=("trainer", "module"),
+        ),
         Option("optimizer", "choice", "The optimizer that you train with.", required=True, choices=tuple(SLOTS)),
         Option("momentum", "number", "For sgd and nag, which keep no state at 0: the default, but for nag in 2.0."),
         Option(
             "keys",
             "choice",
-            "A Module that updates on a KVStore wants names.",
-            default="index",
+            "A Module that updates on a KVStore wants names. Left out, as in the states that it replaces, or index.",
             choices=("index", "name"),
         ),
         Option("centered", "flag", "For rmsprop.", default=False),

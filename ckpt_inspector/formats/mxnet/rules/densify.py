@@ -54,7 +54,7 @@ def densify(contents: MXNetContents) -> Edit[MXNetContents]:
         raise FixRefusedError(f"the graph uses {listed(operators)}, which only work on sparse arrays.")
     changes = []
     if sparse := _sparse(contents.tensors):
-        changes.append(f"Made {listed(array.name for array in sparse)} dense. {growth(contents)}")
+        changes.append(f"Made {listed((array.name for array in sparse), len(sparse))} dense. {growth(contents)}")
     arrays = tuple(map(_dense, contents.tensors))
     symbol = contents.symbol
     if symbol:

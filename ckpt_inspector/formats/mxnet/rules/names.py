@@ -6,7 +6,7 @@ from ....core.findings import Finding, Severity
 from ....core.rules import Check, Question, Symptom
 from ....core.text import counted, listed
 from ....rules import drop, fill_missing, match_names
-from ..contents import MXNetContents
+from ..contents import MXNetContents, remembered
 from ..targets import error_if, uses_gluon, uses_module
 
 _MISSING = (
@@ -24,6 +24,7 @@ _UNUSED = Symptom(
 )
 
 
+@remembered
 def _mismatch(contents: MXNetContents) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The graph's parameters that have no array, and the arrays that have no variable."""
     if contents.symbol is None or contents.params is None or contents.damage:
@@ -35,6 +36,9 @@ def _mismatch(contents: MXNetContents) -> tuple[tuple[str, ...], tuple[str, ...]
     return missing, tuple(array.name for array in contents.tensors if array.stored_name not in contents.variables)
 
 
+_matching = remembered(match_names.propose)
+
+
 def _severity(question: Question) -> Severity:
     """nd.load and sym.load alone never compare names."""
     return error_if(question.target is None or uses_gluon(question.target) or uses_module(question.target))
@@ -44,12 +48,10 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
     missing, unused = _mismatch(contents)
     if not missing:
         return
-    if unused and (fix := match_names.propose(contents)):
+    if unused and (fix := _matching(contents)):
         cause = "Gluon's save_parameters names arrays by their place in the model, not as the graph does. "
-        message = (
-            f"The graph wants {listed(missing)}, but {contents.name} has {listed(unused)} instead. "
-            + cause * any("." in name for name in unused)
-        )
+        message = f"The graph wants {listed(missing)}, but {contents.name} has {listed(unused)} instead. "
+        message += cause if any("." in name for name in unused) else ""
         yield Finding("missing-parameters", _severity(question), message.strip(), missing + unused, (fix,))
     else:
         message = (
@@ -61,7 +63,7 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
 
 def _detect_unused(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     missing, unused = _mismatch(contents)
-    if unused and not (missing and match_names.propose(contents)):
+    if unused and not (missing and _matching(contents)):
         message = (
             f"{contents.name} holds {counted(len(unused), 'array')} that the graph does not use: {listed(unused)}. "
             "SymbolBlock.imports refuses those; Module ignores them."

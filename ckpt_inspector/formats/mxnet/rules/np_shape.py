@@ -32,7 +32,9 @@ def set_np_shape(contents: MXNetContents, on: bool) -> Edit[MXNetContents]:
     if unfit := [array for array in contents.tensors if array.layout not in fitting]:
         changes.append(f"Rewrote {counted(len(unfit), 'array')} as {layout} records.")
         if scalars := [array.name for array in unfit if array.shape == () and not on]:
-            changes.append(f"Gave {listed(scalars)} the shape (1,), as the old semantics have no scalars.")
+            changes.append(
+                f"Gave {listed(scalars, len(scalars))} the shape (1,), as the old semantics have no scalars."
+            )
         arrays = tuple(array if array.layout in fitting else in_layout(array, layout) for array in contents.tensors)
         contents = replace(
             contents, tensors=arrays, params=contents.params and replace(contents.params, container="list")
@@ -42,7 +44,9 @@ def set_np_shape(contents: MXNetContents, on: bool) -> Edit[MXNetContents]:
         respelt = sum(
             old.settings != new.settings for old, new in zip(contents.symbol.walk(), symbol.walk(), strict=True)
         )
-        unknowns = f", and wrote unknown dimensions as {-1 if on else 0} in {counted(respelt, 'node')}" * bool(respelt)
+        unknowns = (
+            f", and wrote unknown dimensions as {-1 if on else 0} in {counted(respelt, 'node')}" if respelt else ""
+        )
         changes.append(f"{'Set' if on else 'Removed'} is_np_shape in the graph{unknowns}.")
         contents = replace(contents, symbol=symbol)
     if contents.states and (states := _converted_states(contents.states, layout, fitting)) is not contents.states:
@@ -63,7 +67,7 @@ def _converted_states(states: States, layout: Layout, fitting: tuple[str, ...]) 
 def in_layout(array: NDArray, layout: Layout) -> NDArray:
     """The array as a V2 or V3 record."""
     shape = (1,) if array.shape == () and layout != "V3" else array.shape
-    return replace(array, layout=layout, shape=shape, blank=array.blank and blank_record(layout))
+    return replace(array, layout=layout, shape=shape, blank=array.blank and blank_record(layout), is_big_endian=False)
 
 
 def _shape_key(node: SymbolNode) -> str | None:

@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....core.errors import FixRefusedError, OptionError
-from ....core.findings import Fix
+from ....core.findings import Fix, Safety
+from ....core.losses import Loss
 from ....core.options import Option
 from ....core.rules import Edit, Remedy
 from ....core.target import Target, Version, format_version, parse_version
 from ....core.text import counted, listed
 from .. import legacy, releases
-from ..contents import MXNetContents
+from ..contents import MXNetContents, remembered
 from ..porting import Porter, declared_dtype
 from ..states import following
+from ..states.fresh import SLOTS
+from ..states.nesting import OptimizerUnknownError
 from ..symbol import Symbol
 from ..targets import uses_np_shape
 from .np_shape import set_np_shape
@@ -21,14 +24,16 @@ from .np_shape import set_np_shape
 FIRST_WITH_NP_SHAPE = (1, 5)
 
 
-def retarget(contents: MXNetContents, version: str, np_shape: bool | None = None) -> Edit[MXNetContents]:
-    release = parse_release(version)
+def retarget(
+    contents: MXNetContents, version: str, np_shape: bool | None = None, optimizer: str | None = None
+) -> Edit[MXNetContents]:
+    release, written = parse_release(version), written_by(contents)
     on = _has_np_shape(contents) and release >= FIRST_WITH_NP_SHAPE if np_shape is None else np_shape
     obstacles = list(_obstacles_besides_operators(contents, release, on))
     changes: list[str] = []
     if contents.symbol:
         dtypes = {array.name: array.dtype for array in contents.tensors}
-        porter = Porter(release, contents.symbol.is_np_shape and not on, dtypes)
+        porter = Porter(release, contents.symbol.version or (), contents.symbol.is_np_shape and not on, dtypes)
         symbol = _stamped(porter.port(legacy.upgraded(contents.symbol)), release)
         obstacles += (f"{what} (in {listed(nodes)})" for what, nodes in porter.obstacles.items())
         changes += (f"{change} in {counted(count, 'node')}." for change, count in porter.changes.items())
@@ -37,38 +42,60 @@ def retarget(contents: MXNetContents, version: str, np_shape: bool | None = None
             contents = replace(contents, symbol=symbol)
     if obstacles:
         raise FixRefusedError(f"MXNet {version} has no exact equivalent of {'; '.join(obstacles)}.")
-    losses: list[str] = []
+    losses: list[Loss] = []
     if contents.states:
-        states, ported, losses = following.ported(contents.states, contents.numbering, contents.parameters, release)
+        numbered = contents.states, contents.numbering, contents.parameters
+        states, ported, losses = following.ported(*numbered, release, optimizer, written)
         contents, changes = replace(contents, states=states), [*changes, *ported]
+    safety: Safety = "lossy" if losses else "safe"
     if release >= (2,) and np_shape in (None, _has_np_shape(contents)):
-        return Edit(contents, changes, losses)  # 2.0 reads every layout
+        return Edit(contents, changes, losses, safety)  # 2.0 reads every layout
     reshaped = set_np_shape(contents, on)
     result, changes = reshaped.contents, [*changes, *reshaped.changes]
     if result.params and result.params.container != "list":  # an archive with no arrays
         result = replace(result, params=replace(result.params, container="list"))
         changes.append("Rewrote the weights in the layout of MXNet 1.x.")
-    return Edit(result, changes, losses)
+    return Edit(result, changes, losses, safety)
 
 
 def propose(contents: MXNetContents, target: Target) -> tuple[tuple[Fix, ...], str]:
     """The fix for a target if a trial succeeds, and otherwise the reason why not."""
-    version, on = format_version((*target.version, 0)[:2]), uses_np_shape(target)
+    return _propose(contents, format_version((*target.version, 0)[:2]), uses_np_shape(target))
+
+
+@remembered
+def _propose(contents: MXNetContents, version: str, on: bool) -> tuple[tuple[Fix, ...], str]:
+    label = f"Convert for MXNet {version}"
     try:
-        retarget(contents, version, on)
+        edit = retarget(contents, version, on)
+    except OptimizerUnknownError:
+        note = "Choose the optimizer that you train with."
+        return (RETARGET_VERSION.propose(label, note, "review", version=version, np_shape=on, optimizer=None),), ""
     except (FixRefusedError, OptionError) as refusal:
         return (), f"It cannot be converted: {refusal}"
-    return (RETARGET_VERSION.propose(f"Convert for MXNet {version}", version=version, np_shape=on),), ""
+    note = " ".join(f"Lost: {loss}" for loss in edit.losses)
+    return (RETARGET_VERSION.propose(label, note, edit.safety, version=version, np_shape=on),), ""
+
+
+def written_by(contents: MXNetContents) -> Version:
+    if contents.symbol and contents.symbol.version:
+        return contents.symbol.version[:2]
+    return (2, 0) if any(array.layout == "npy" for array in contents.tensors) else (1, 9)
 
 
 def dtypes_lacking(contents: MXNetContents, version: Version) -> dict[str, list[str]]:
     """The names of the arrays and variables of each element type that a release does not have."""
+    return {dtype: names for dtype, names in _by_dtype(contents).items() if not releases.has_dtype(dtype, version)}
+
+
+@remembered
+def _by_dtype(contents: MXNetContents) -> dict[str, list[str]]:
     declared = {node.name: declared_dtype(node) for node in contents.symbol.walk()} if contents.symbol else {}
-    lacking: dict[str, list[str]] = {}
+    names: dict[str, list[str]] = {}
     for name, dtype in (declared | {array.name: array.dtype for array in contents.tensors}).items():
-        if dtype and not releases.has_dtype(dtype, version):
-            lacking.setdefault(dtype, []).append(name)
-    return lacking
+        if dtype:
+            names.setdefault(dtype, []).append(name)
+    return names
 
 
 def parse_release(text: str) -> Version:
@@ -103,11 +130,12 @@ RETARGET_VERSION = Remedy(
     "retarget-version",
     "Convert for another MXNet",
     "Rewrites weights and graph for another release: its file layout, its names for operators, and none of the "
-    "settings that it does not know. Refuses where a result would change.",
+    "settings that it does not know. Refuses where a result would change. Across 2.0 a pickled optimizer is lost.",
     "safe",
     retarget,
     (
         Option("version", "text", "The release to convert for, such as 1.6.", required=True),
         Option("np_shape", "flag", "Whether it will run after npx.set_np(). Left out, the semantics are kept."),
+        Option("optimizer", "choice", "Whose states they are, if their file does not say.", choices=tuple(SLOTS)),
     ),
 )

@@ -9,7 +9,8 @@ from ....core.text import counted, format_bytes, listed
 from ..contents import MXNetContents
 from ..ndarray import NDArray
 from ..states.model import leaves
-from ..targets import error_if, uses_np_shape
+from ..states.numbering import Numbering
+from ..targets import error_if, uses_module, uses_np_shape
 from . import create_state, np_shape, retarget_version, sparsify, strip_optimizer
 
 _LARGE_BYTES = 16 << 20
@@ -80,6 +81,13 @@ def _detect_coverage(contents: MXNetContents, question: Question) -> Iterator[Fi
         )
         subjects = tuple(slot.name for slot in contents.slots if slot.slot and slot.slot.parameter in orphans)
         yield Finding("state-coverage", "warning", message, subjects, _start_again(contents, question))
+    if numbering.has_rival:
+        message = (
+            f"The owners of the slots in {contents.states_name} are a guess: they are those of a Trainer that was given "
+            "all parameters by name. The order of a list of parameters fits their shapes too."
+        )
+        yield Finding("state-coverage", "info", message, (contents.states_name or "",))
+        return
     covered = set(owners.values())
     names = parameters.names if covered & set(parameters.names) else parameters.in_file
     missing = tuple(name for name in names if parameters.rows[name].role == "weight" and name not in covered)
@@ -137,8 +145,23 @@ def _detect_release(contents: MXNetContents, question: Question) -> Iterator[Fin
                 f"{'2.0' if change == (2,) else '1.6'}, and training cannot resume from it on {target}: "
                 f"{fault}. {obstacle}"
             )
-            yield Finding("state-release", "warning", message.strip(), (contents.states_name or "",), fixes)
+            severity = error_if(change == (2,))  # its class is not there to be unpickled
+            yield Finding("state-release", severity, message.strip(), (contents.states_name or "",), fixes)
             return
+
+
+def _detect_numbering(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    states, numbering = contents.states, contents.numbering
+    if states and contents.symbol and uses_module(question.target) and numbering.scheme in ("sorted", "collected"):
+        modules = Numbering.of("module", contents.parameters.trainable)
+        if moved := [key for key in states.trees if modules.parameter(key) != numbering.parameter(key)]:
+            message = (
+                f"{contents.states_name} is numbered as by a Trainer. A Module gives key {moved[0]} to "
+                f"{modules.parameter(moved[0]) or 'no parameter'}, not to {numbering.parameter(moved[0])}, so "
+                "training cannot resume from it there. Inference is not affected."
+            )
+            subjects = (contents.states_name or "",)
+            yield Finding("state-numbering", "warning", message, subjects, _start_again(contents, question))
 
 
 def _detect_foreign(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -148,7 +171,7 @@ def _detect_foreign(contents: MXNetContents, question: Question) -> Iterator[Fin
             "which MXNet's own optimizers do not use. Nothing was run here. Load it only if you trust its source."
         )
         subjects = (contents.states_name or "",)
-        yield Finding("state-code", "warning", message, subjects, _start_again(contents, question))
+        yield Finding("state-code", "warning", message, subjects, _start_again(contents, question), unchecked=True)
 
 
 CHECKS = (
@@ -193,6 +216,7 @@ CHECKS = (
             ),
         ),
     ),
+    Check("state-numbering", "A Module and a Trainer number the same parameters differently.", _detect_numbering),
     Check("state-code", "A .states file is a pickle, so MXNet runs whatever it names.", _detect_foreign),
 )
 REMEDIES = ()

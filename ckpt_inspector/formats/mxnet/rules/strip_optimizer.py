@@ -2,6 +2,7 @@
 
 from ....core.errors import FixRefusedError
 from ....core.findings import Fix
+from ....core.losses import Loss
 from ....core.rules import Edit, Remedy
 from ....core.text import counted, format_bytes
 from ..contents import MXNetContents
@@ -12,15 +13,22 @@ def _strip(contents: MXNetContents) -> Edit[MXNetContents]:
         return Edit(contents)
     if not (contents.params or contents.symbol):
         raise FixRefusedError("there is nothing but optimizer state, so nothing would be left.")
-    return Edit(contents.without_states(), [f"Removed {contents.states_name}."], [lost(contents)])
+    return Edit(contents.without_states(), [f"Removed {contents.states_name}."], lost(contents))
 
 
-def lost(contents: MXNetContents) -> str:
+def lost(contents: MXNetContents) -> list[Loss]:
+    """Its slots are named too, since fresh ones may take their names."""
+    file = [contents.states_name or ""]
     if contents.states is None:
-        return f"Whatever the unreadable {contents.states_name} held."
+        return [Loss("file", "Whatever the unreadable {} held.", file)]
     size, optimizer = format_bytes(sum(slot.nbytes or 0 for slot in contents.slots)), contents.states.optimizer
     settings = f", and the settings and step count of its {optimizer.kind.name}" if optimizer else ""
-    return f"The optimizer state in {contents.states_name}: {counted(len(contents.slots), 'array')}, {size}{settings}."
+    whole = Loss(
+        "file", f"The optimizer state in {{}}: {counted(len(contents.slots), 'array')}, {size}{settings}.", file
+    )
+    return (
+        [whole, Loss("tensor", "The slots {}.", (slot.name for slot in contents.slots))] if contents.slots else [whole]
+    )
 
 
 def propose(contents: MXNetContents) -> tuple[Fix, ...]:

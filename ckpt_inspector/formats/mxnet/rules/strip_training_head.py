@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix
+from ....core.losses import Loss
 from ....core.options import Option
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
-from ..contents import MXNetContents
+from ..contents import MXNetContents, remembered
 from ..settings import as_bool
 from ..symbol import PREVIOUS, Symbol, SymbolNode
 from ..targets import error_if, uses_gluon
@@ -63,10 +64,11 @@ def _variable_names(symbol: Symbol) -> set[str]:
     return {node.name for node in symbol.explicit().nodes if node.is_variable}
 
 
-def _labels(contents: MXNetContents, stripped: Symbol) -> tuple[list[str], list[str]]:
+@remembered
+def _labels(contents: MXNetContents) -> tuple[list[str], list[str]]:
     """The inputs that only the heads need, and the labels that some output needs even without the heads."""
     inputs = contents.input_names
-    kept = graph_variables(stripped, ())
+    kept = graph_variables(_stripped(contents.symbol), ()) if contents.symbol else {}
     return [name for name in inputs if name not in kept], [n for n in inputs if n in kept and n.endswith("label")]
 
 
@@ -76,27 +78,27 @@ def _strip(contents: MXNetContents, drop_loss_outputs: bool) -> Edit[MXNetConten
     (symbol, changes), losses = inference_graph(contents.symbol), []
     if not changes:
         return Edit(contents)
-    if needed := _labels(contents, symbol)[1]:
+    if needed := _labels(contents)[1]:
         labels = {p for p, node in enumerate(symbol.nodes) if node.is_variable and node.name in needed}
         kept = tuple(head for head in symbol.heads if not labels & symbol.ancestors([head[0]]))
-        dropped = listed(symbol.nodes[head[0]].name for head in symbol.heads if head not in kept)
+        dropped = [symbol.nodes[head[0]].name for head in symbol.heads if head not in kept]
         if not kept:
             raise FixRefusedError(f"every output is computed from {listed(needed)}, so the graph gives only a loss.")
         if not drop_loss_outputs:
             raise FixRefusedError(
-                f"the outputs {dropped} need {listed(needed)}. To remove them, pass drop_loss_outputs=true."
+                f"the outputs {listed(dropped)} need {listed(needed)}. To remove them, pass drop_loss_outputs=true."
             )
         symbol = replace(symbol, heads=kept).pruned()
-        losses.append(f"The outputs {dropped}, which need a label; later outputs move up.")
+        losses.append(Loss("behaviour", "The outputs {}, which need a label; later outputs move up.", dropped))
     if gone := sorted(_variable_names(contents.symbol) - _variable_names(symbol)):
         changes.append(f"Removed {listed(gone)}, which no output needs.")
-    if orphans := [array.name for array in contents.tensors if array.name in gone]:
-        losses.append(f"The arrays {listed(orphans)}, which only the loss used.")
-    return Edit(contents.reduced(symbol, set(orphans)), changes, losses)
+    if orphans := sorted({array.name for array in contents.tensors}.intersection(gone)):
+        losses.append(Loss("tensor", "The arrays {}, which only the loss used.", orphans))
+    return Edit(contents.reduced(symbol, set(orphans)), changes, losses, "lossy" if needed else "safe")
 
 
 def propose(contents: MXNetContents) -> tuple[Fix, ...]:
-    if contents.symbol and _labels(contents, _stripped(contents.symbol))[1]:
+    if _labels(contents)[1]:
         note = "Outputs that are computed from a label are removed."
         return (STRIP_TRAINING_HEAD.propose("", note, "lossy", drop_loss_outputs=True),)
     return (STRIP_TRAINING_HEAD.propose(),)
@@ -106,7 +108,7 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     symbol = contents.symbol
     if symbol is None or not (heads := [node for node in symbol.nodes if node.op in INFERENCE_FORMS]):
         return
-    freed, needed = _labels(contents, _stripped(symbol))
+    freed, needed = _labels(contents)
     labels = freed + needed
     message = (
         f"{contents.symbol_name} is a training graph, with {counted(len(heads), 'loss operator')}: "

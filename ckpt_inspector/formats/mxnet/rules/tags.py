@@ -23,7 +23,9 @@ def _retagged(contents: MXNetContents, tags: Mapping[str, str | None]) -> Edit[M
     if clashes := sorted({array.key for array in arrays if array.name in moved and keys[array.key] > 1}):
         raise FixRefusedError(f"two arrays would both be called {listed(clashes)}. Drop or rename one first.")
     changes = [
-        f"Tagged {listed(names)} as {tag}:." if tag else f"Removed the tags of {counted(len(names), 'array')}."
+        f"Tagged {listed(names, len(names))} as {tag}:."
+        if tag
+        else f"Removed the tags of {counted(len(names), 'array')}."
         for tag in (*TAGS, None)
         if (names := [name for name, new in moved.items() if new == tag])
     ]
@@ -43,7 +45,14 @@ def _misplaced(contents: MXNetContents) -> dict[str, str]:
 def _add_prefixes(contents: MXNetContents) -> Edit[MXNetContents]:
     # A row's role follows the graph, and failing that the name.
     bare = [contents.tensor(array.name) for array in contents.tensors if array.collection is None]
-    return _retagged(contents, {row.name: "aux" if row.role == "statistic" else "arg" for row in bare})
+    edit = _retagged(contents, {row.name: "aux" if row.role == "statistic" else "arg" for row in bare})
+    return replace(edit, safety="review") if _must_guess(contents) else edit
+
+
+def _must_guess(contents: MXNetContents) -> bool:
+    """With no graph, and for the inputs of a custom operator, only a name hints at the tag."""
+    variables = (contents.variables.get(array.name) for array in contents.tensors if array.collection is None)
+    return contents.symbol is None or any(variable and not variable.collection for variable in variables)
 
 
 def _strip_prefixes(contents: MXNetContents) -> Edit[MXNetContents]:
@@ -55,7 +64,9 @@ def _move(contents: MXNetContents, names: list[str] | None, match: str | None, t
     if to is not None:
         if names is None and match is None:
             raise OptionError("with 'to', say which arrays to move, with 'names' or 'match'.")
-        return _retagged(contents, dict.fromkeys(picked, to))
+        edit = _retagged(contents, dict.fromkeys(picked, to))
+        is_confirmed = contents.symbol is not None and _misplaced(edit.contents).keys().isdisjoint(picked)
+        return edit if is_confirmed else replace(edit, safety="review")
     if contents.symbol is None:
         raise FixRefusedError("there is no graph to say where each array belongs. Give 'to', with 'names' or 'match'.")
     right = {name: variable.collection for name, variable in contents.variables.items() if variable.collection}
@@ -72,10 +83,10 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
             f"{contents.name} has {counted(len(bare), 'name')} with no arg: or aux: tag ({listed(bare)}). "
             "Gluon saves and loads such names, but load_checkpoint and Module split each at its colon."
         )
-        if contents.symbol:
-            fix = ADD_PREFIXES.propose()
+        if _must_guess(contents):
+            fix = ADD_PREFIXES.propose("", "Where no graph tells, aux: is guessed from the names.", "review")
         else:
-            fix = ADD_PREFIXES.propose("", "With no graph, aux: is guessed from the names.", "review")
+            fix = ADD_PREFIXES.propose()
         yield Finding("missing-tags", "error" if uses_module(target) else "info", message, bare, (fix,))
 
 

@@ -8,10 +8,10 @@ from ....core.rules import Check, Question, Symptom
 from ....core.target import Target, Version, format_version
 from ....core.text import listed
 from .. import legacy, releases
-from ..contents import MXNetContents
+from ..contents import MXNetContents, remembered
 from ..releases import Gap
-from ..symbol import Symbol
 from . import densify
+from .np_shape import NP_SHAPE
 from .retarget_version import FIRST_WITH_NP_SHAPE, RETARGET_VERSION, dtypes_lacking, propose
 
 _ALL = 40  # offenders to name: enough for any real graph, and still a bounded message
@@ -23,16 +23,26 @@ _REFUSALS = {
 }
 
 
-def _gaps(symbol: Symbol, version: Version) -> dict[Gap, list[str]]:
+@remembered
+def _operators(contents: MXNetContents) -> dict[tuple[str, tuple[tuple[str, str], ...]], list[str]]:
+    """The names of the nodes of each operator and settings, of which even a large graph has few."""
+    alike: dict[tuple[str, tuple[tuple[str, str], ...]], list[str]] = {}
+    for node in contents.symbol.walk() if contents.symbol else ():
+        if not node.is_variable:
+            alike.setdefault((node.op, tuple(node.settings.items())), []).append(node.name)
+    return alike
+
+
+@remembered
+def _gaps(contents: MXNetContents, version: Version) -> dict[Gap, list[str]]:
     """Each gap with the names of its nodes."""
     # Only a loader that is newer than the graph translates the old spelling of hints. Any patch release may be.
-    upgrades = (symbol.version or ()) <= (*version, 0, 0)[:3]
+    upgrades = ((contents.symbol and contents.symbol.version) or ()) <= (*version, 0, 0)[:3]
     found: dict[Gap, list[str]] = {}
-    for node in symbol.walk():
-        if not node.is_variable:
-            for gap in releases.gaps(node.op, node.settings, version):
-                if not (upgrades and legacy.is_hint(gap.setting)):
-                    found.setdefault(gap, []).append(node.name)
+    for (op, settings), names in _operators(contents).items():
+        for gap in releases.gaps(op, dict(settings), version):
+            if not (upgrades and legacy.is_hint(gap.setting)):
+                found.setdefault(gap, []).extend(names)
     return found
 
 
@@ -47,7 +57,7 @@ def _detect_refusals(code: str, contents: MXNetContents, question: Question) -> 
     if not (target := question.target) or not contents.symbol:
         return
     kinds, wording = _REFUSALS[code]
-    found = _gaps(contents.symbol, target.version)
+    found = _gaps(contents, target.version)
     if gaps := [gap for gap in found if gap.certain and gap.kind in kinds]:
         message = (
             f"{contents.symbol_name} has {wording.format(format_version(target.version))}: "
@@ -61,28 +71,39 @@ def _detect_refusals(code: str, contents: MXNetContents, question: Question) -> 
 def _detect_unchecked(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if not contents.symbol:
         return
-    foreign = [node for node in contents.symbol.walk() if not node.is_variable and not releases.releases_with(node.op)]
-    if foreign:
+    if foreign := {call: names for call, names in _operators(contents).items() if not releases.releases_with(call[0])}:
         message = (
-            f"{contents.symbol_name} uses {listed(dict.fromkeys(node.op for node in foreign), _ALL)}, which no "
+            f"{contents.symbol_name} uses {listed(dict.fromkeys(op for op, _ in foreign), _ALL)}, which no "
             "standard CPU build of MXNet has. It loads only in a build that does (GPU, TensorRT, a fork), or "
             "after mx.library.load."
         )
-        yield Finding("unchecked-operator", "warning", message, tuple(node.name for node in foreign))
+        subjects = tuple(name for names in foreign.values() for name in names)
+        yield Finding("unchecked-operator", "warning", message, subjects, unchecked=True)
     if not (target := question.target):
         return
     version = format_version(target.version)
-    witnesses = listed(map(format_version, known := releases.witnesses(target.version)))
-    found = _gaps(contents.symbol, target.version)
+    witnesses = listed(map(format_version, releases.witnesses(target.version)))
+    found = _gaps(contents, target.version)
     if doubts := [gap for gap in found if not gap.certain and releases.releases_with(gap.op)]:
         message = (
             f"Not checked: whether your build of MXNet {version} accepts {listed(map(str, doubts), _ALL)} in "
             f"{contents.symbol_name}. Only the standard CPU build of {witnesses} is on record, and that leaves it open."
         )
-        yield Finding("unchecked-operator", "warning", message, tuple(name for gap in doubts for name in found[gap]))
-    elif len(known) == 1 and known[0] != (*target.version, 0)[:2]:
-        message = f"The operators of MXNet {version} are not on record; the graph was checked against {witnesses}."
-        yield Finding("unchecked-operator", "info", message)
+        subjects = tuple(name for gap in doubts for name in found[gap])
+        yield Finding("unchecked-operator", "warning", message, subjects, unchecked=True)
+
+
+def _detect_anchors(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if (target := question.target) and contents.symbol:
+        written, calls = contents.symbol.version or (), _operators(contents).items()
+        if names := [
+            n for (op, s), ns in calls if legacy.anchors_change(op, dict(s), written, target.version) for n in ns
+        ]:
+            message = (
+                f"In {contents.symbol_name}, {listed(names)} would give other anchors on {target}, with no error: "
+                "before 1.5, MultiBoxPrior takes its first ratio as 1."
+            )
+            yield _error("changed-operator", message, tuple(names), contents, target)
 
 
 def _detect_layout(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -94,8 +115,21 @@ def _detect_layout(contents: MXNetContents, question: Question) -> Iterator[Find
     elif "V3" in layouts and target.version < FIRST_WITH_NP_SHAPE:
         message = f"{contents.name} was saved under npx.set_np(), in records that MXNet {version} cannot read."
     else:
+        yield from _refused_members(contents)
         return
     yield _error("newer-layout", message, (contents.name,), contents, target)
+
+
+def _refused_members(contents: MXNetContents) -> Iterator[Finding]:
+    arrays = [array for array in contents.tensors if array.layout == "npy"]
+    if names := tuple(array.name for array in arrays if array.is_big_endian or array.dtype == "bfloat16"):
+        message = (
+            f"{contents.name} holds {listed(names)} as big-endian or bfloat16 .npy data, which MXNet 2.0 cannot "
+            "load, though it writes the second. It does load them in the older layout."
+        )
+        fix = NP_SHAPE.propose("Write the older layout", on=True)
+        is_dense = all(array.stype == "default" for array in arrays)
+        yield Finding("newer-layout", "error", message, names, (fix,) if is_dense else ())
 
 
 def _detect_dtypes(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -144,6 +178,7 @@ CHECKS = (
             "Required parameter height of int is not presented",
         ),
     ),
+    Check("changed-operator", "An operator computes something else in this release of MXNet.", _detect_anchors),
     Check(
         "unknown-dtype",
         "bool came in MXNet 1.6, bfloat16 in 1.7, and int16 and the wider unsigned integers in 2.0.",

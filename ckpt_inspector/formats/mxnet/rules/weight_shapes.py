@@ -26,7 +26,8 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     elif mismatches:
         first = mismatches[0]
         message = f"With the shapes that it declares, {contents.symbol_name} fails {first.message}."
-        yield Finding("weight-shape", "warning", message, (contents.symbol.nodes[first.node].name,))
+        subjects = (contents.symbol.nodes[first.node].name,)
+        yield Finding("weight-shape", "warning", message, subjects, unchecked=uses_gluon(target) or uses_module(target))
 
 
 def _detect_unknown(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -34,7 +35,8 @@ def _detect_unknown(contents: MXNetContents, question: Question) -> Iterator[Fin
         message = (
             f"There is no shape rule for {listed(unknown, 12)}, so the shapes that depend on those were not checked."
         )
-        yield Finding("unknown-shapes", "info", message, tuple(name for names in unknown.values() for name in names))
+        subjects = tuple(name for names in unknown.values() for name in names)
+        yield Finding("unknown-shapes", "info", message, subjects, unchecked=True)
 
 
 CHECKS = (

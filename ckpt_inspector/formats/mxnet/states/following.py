@@ -3,13 +3,15 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from ....core.errors import FixRefusedError
+from ....core.losses import Loss
 from ....core.target import Version, format_version
 from ....wire.pickle import Dict
-from ..ndarray import NDArray
-from .fresh import master_is_last
-from .model import Key, States, Tree
+from .model import Key, States
+from .nesting import nested_for
 from .numbering import Numbering, Parameters
-from .optimizer import Optimizer
+
+_UNKNOWN_ORDER = "the files do not tell in which order the keys of the optimizer state number the parameters"
 
 
 def followed(
@@ -17,9 +19,14 @@ def followed(
 ) -> States:
     """The states once parameters have these new names. None stands for one that has left the model."""
     is_reordered = [names.get(name, name) for name in sorted(before.names)] != sorted(after.names)
-    if is_reordered and numbering.scheme is None and any(isinstance(key, int) for key in states.trees):
-        caveat = "The order of the optimizer states' keys is unknown, so they did not follow the parameters."
-        states = replace(states, caveats=tuple(dict.fromkeys((*states.caveats, caveat))))
+    if is_reordered and _is_in_doubt(states, numbering):
+        if None not in names.values():
+            raise FixRefusedError(
+                f"{_UNKNOWN_ORDER}, so under the new names the state might reach the wrong ones. Apply "
+                "strip-optimizer first, or choose names that sort as the old ones do."
+            )
+        loss = Loss("behaviour", f"The optimizer state may reach the wrong parameters: {_UNKNOWN_ORDER}.")
+        states = replace(states, losses=(loss,))
     renamed = {index: names.get(name, name) for index, name in sorted(numbering.names.items())}
     staying = {index: name for index, name in renamed.items() if name is not None}
     moves: dict[Key, Key | None] = dict.fromkeys(renamed.keys() - staying.keys())
@@ -41,26 +48,31 @@ def without(states: States, numbering: Numbering, names: Collection[str]) -> Sta
 
 
 def ported(
-    states: States, numbering: Numbering, parameters: Parameters, release: Version
-) -> tuple[States, list[str], list[str]]:
-    """The states for another release, with what changed and what was lost."""
+    states: States, numbering: Numbering, parameters: Parameters, release: Version, named: str | None, written: Version
+) -> tuple[States, list[str], list[Loss]]:
+    """The states for another release, with what changed and what was lost. `named` is the optimizer, as told."""
     optimizer, changes, losses = states.optimizer, [], []
     sorts, version = release >= (1, 6), format_version(release)
+    trees = nested_for(release, states, numbering, parameters, named, written)
+    if any(trees[key] is not tree for key, tree in states.trees.items()):
+        changes.append(f"Nested the optimizer states as MXNet {version} does.")
+        states = states.edited(trees, optimizer)
+    if optimizer and (optimizer.version >= (1, 6)) != sorts and _is_in_doubt(states, numbering):
+        losses.append(Loss("behaviour", f"On MXNet {version} the state may reach other parameters: {_UNKNOWN_ORDER}."))
     if numbering.scheme == ("collected" if sorts else "sorted"):
         order = sorted(parameters.names) if sorts else parameters.collected
         if set(order) == set(numbering.names.values()):
             moved = _moved(states, _positions(numbering.names, order))
-            changes += [f"Numbered the optimizer states as the Trainer of {version} does."] * (moved is not states)
+            if moved is not states:
+                changes.append(f"Numbered the optimizer states as the Trainer of {version} does.")
             states, optimizer = moved, moved.optimizer
-    trees = {key: _nested_for(release, tree, optimizer) for key, tree in states.trees.items()}
-    if any(trees[key] is not tree for key, tree in states.trees.items()):
-        changes.append(f"Nested the optimizer states as MXNet {version} does.")
     if optimizer and (optimizer.version >= (2,)) != (release >= (2,)):
         settings = f"begin_num_update={optimizer.steps or 0}, {optimizer.facts()['Optimizer settings']}"
-        losses.append(
-            f"The pickled {optimizer.kind.name}, which MXNet {version} cannot use; its states are kept. "
+        wording = (
+            f"The pickled {optimizer.kind.name} {{}}, which MXNet {version} cannot use; its states are kept. "
             f"Create it again with {settings}."
         )
+        losses.append(Loss("object", wording, ["optimizer"]))
         optimizer = None
         changes.append("Removed the pickled optimizer.")
     elif optimizer and (optimizer.version >= (1, 6)) != sorts:
@@ -69,22 +81,11 @@ def ported(
         added = {"_all_index_update_counts": by_device, "allow_np_array": False}
         optimizer = optimizer.with_attributes(added, without=() if sorts else ("allow_np_array",))
         changes.append(f"Gave the pickled optimizer the attributes of MXNet {version}.")
-    return states.edited(trees, optimizer) if changes else states, changes, losses
+    return states.edited(states.trees, optimizer) if changes else states, changes, losses
 
 
-def _nested_for(release: Version, tree: Tree, optimizer: Optimizer | None) -> Tree:
-    match tree:
-        case (NDArray() as only,) if release >= (2,):  # RMSProp's
-            return only
-        case NDArray() if optimizer and optimizer.name == "rmsprop" and release < (2,):
-            return (tree,)
-        case (first, second) if optimizer and optimizer.attributes.get("multi_precision") is True:
-            if master_is_last(optimizer.name, optimizer.version) != master_is_last(optimizer.name, release):
-                return second, first
-            if optimizer.name == "rmsprop":
-                inner = _nested_for(release, second, optimizer)
-                return tree if inner is second else (first, inner)
-    return tree
+def _is_in_doubt(states: States, numbering: Numbering) -> bool:
+    return (numbering.scheme is None or numbering.has_rival) and any(isinstance(key, int) for key in states.trees)
 
 
 def _positions(names: Mapping[int, str], order: Sequence[str]) -> dict[Key, Key | None]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
+from ....core.losses import Loss
 from ....core.source import Source
 from ....wire.pickle import Global
 from ..ndarray import NDArray
@@ -40,7 +41,7 @@ class States:
     protocol: Literal[2, 3] = 3  # to write it in
     original: Source | None = None  # the file, until something is edited
     foreign: tuple[Global, ...] = ()  # what loading would import, besides what MXNet itself pickles
-    caveats: tuple[str, ...] = ()  # where an edit could not keep the states in step
+    losses: tuple[Loss, ...] = ()  # where an edit could not keep the states in step
 
     @property
     def arrays(self) -> list[NDArray]:

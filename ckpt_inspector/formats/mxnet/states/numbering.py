@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Literal
 
@@ -44,10 +44,15 @@ class Parameters:
 
 @dataclass(frozen=True)
 class Numbering:
-    """`names` also has the indices that have no state. With no `scheme` it has only what shapes alone prove."""
+    """`names` also has the indices that have no state. With no `scheme` it has only what shapes alone prove.
+
+    The `inferred` indices rest on an assumed order. It `has_rival` if another that a Trainer may follow fits as well.
+    """
 
     scheme: Scheme | None
     names: Mapping[int, str] = field(default_factory=dict)
+    inferred: frozenset[int] = frozenset()
+    has_rival: bool = False
 
     @classmethod
     def of(cls, scheme: Scheme, order: Sequence[str], devices: int = 1) -> "Numbering":
@@ -65,6 +70,20 @@ def find_numbering(states: States, parameters: Parameters) -> Numbering:
     shapes = {key: _shape(tree) for key, tree in states.trees.items() if isinstance(key, int)}
     if not shapes:
         return Numbering(None)
+    numbering, proven = _likeliest(states, shapes, parameters), _by_shape(shapes, parameters).names
+    inferred = frozenset(index for index, name in numbering.names.items() if proven.get(index) != name)
+    # A Trainer sorts a dictionary of parameters, but takes a list as it comes.
+    lists = (parameters.in_file, parameters.in_graph, parameters.trainable) if numbering.scheme == "sorted" else ()
+    has_rival = any(
+        any(rival.names.get(index) != numbering.names.get(index) for index in shapes)
+        for rival in (Numbering.of("fixed", order) for order in lists)
+        if not _score(rival, shapes, parameters)[1]
+    )
+    return replace(numbering, inferred=inferred, has_rival=has_rival)
+
+
+def _likeliest(states: States, shapes: Mapping[int, Shape | None], parameters: Parameters) -> Numbering:
+    optimizer = states.optimizer
     if optimizer and (1, 6) <= optimizer.version < (2,) and parameters.are_structural and not parameters.in_graph:
         return _by_unseen_names(shapes, parameters)
     # If every shape belongs to some parameter, a misfit means a wrong order and not a parameter of another size.

@@ -1,10 +1,11 @@
 """A pickled optimizer: its class and attributes, as inert records."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ....core.errors import UnreadableError
+from ....core.losses import Part
 from ....core.target import Version
 from ....wire.npy import Npy
 from ....wire.pickle import Call, Dict, Global, text_of
@@ -54,6 +55,11 @@ class Optimizer:
     def steps(self) -> int | None:
         return steps if isinstance(steps := _scalar(self.attributes.get("num_update")), int) else None
 
+    @property
+    def is_modules(self) -> bool:
+        """Whether a Module made it. A Trainer tells its optimizer no names."""
+        return bool(self._entries("idx2name"))
+
     @cached_property
     def names(self) -> dict[int, str]:
         """Each index's parameter: Module notes them in `idx2name`, and an early Trainer pickled its parameters."""
@@ -68,6 +74,15 @@ class Optimizer:
         if self.steps is not None:
             facts["Steps"] = f"{self.steps:,}"
         return facts
+
+    def parts(self) -> Iterator[Part]:
+        """The optimizer and its schedule, each with its plain settings."""
+        for name, record in ("optimizer", self.record), ("lr_scheduler", self.attributes.get("lr_scheduler")):
+            if kind := class_of(record):
+                yield Part("object", name, kind.name)
+                yield from (Part("metadata", f"{name}.{key}", value) for key, value in _scalars(record).items())
+        if self.steps is not None:
+            yield Part("metadata", "optimizer.num_update", self.steps)
 
     def with_attributes(self, changes: Mapping[str, object], without: tuple[str, ...] = ()) -> "Optimizer":
         if not isinstance(self.record.state, Dict):
@@ -116,8 +131,12 @@ class Optimizer:
 
 
 def _settings(value: object) -> str:
+    return ", ".join(f"{name}={item}" for name, item in _scalars(value).items())
+
+
+def _scalars(value: object) -> dict[str, object]:
     scalars = {name: _scalar(item) for name, item in attributes_of(value).items() if name not in _BOOKKEEPING}
-    return ", ".join(f"{name}={item}" for name, item in scalars.items() if item is not None)
+    return {name: item for name, item in scalars.items() if item is not None}
 
 
 def _scalar(value: object) -> object:

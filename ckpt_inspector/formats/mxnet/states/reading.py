@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....core.computed import joined, repeated
-from ....core.errors import UnreadableError
+from ....core.errors import DamagedError, LimitError, UnsupportedError
 from ....core.source import Cursor, MemorySource, Source
 from ....wire.pickle import Bytes, Call, Dict, Global, LongText, read_pickle, text_of
 from ....wire.pickle.arrays import ARRAY_GLOBALS
@@ -37,7 +37,7 @@ def read_states(source: Source) -> States:
     trees: dict[Key, Tree] = {}
     for stored_key, state in entries:
         if (key := key_of(stored_key)) is None:
-            raise _damaged(source.name, "a key of its states is neither an index nor a name")
+            raise UnsupportedError.variant(source.name, "states under a key that is neither an index nor a name")
         trees[key] = _tree(state, source.name, iter(range(_MOST_PARTS)))
     foreign = tuple(name for name in pickle.globals if name not in _PLUMBING and not _is_own_class(name))
     return States(trees, optimizer, 2 if pickle.protocol < 3 else 3, source, foreign)
@@ -51,7 +51,7 @@ def _is_own_class(name: Global) -> bool:
 
 def _tree(value: object, file: str, allowance: Iterator[int]) -> Tree:
     if next(allowance, None) is None:
-        raise _damaged(file, f"one parameter's state has over {_MOST_PARTS} parts")
+        raise LimitError(file, f"one parameter's state has over {_MOST_PARTS} parts, which is more than is read.")
     if isinstance(value, tuple | list):
         return type(value)(_tree(branch, file, allowance) for branch in value)
     kind, handle = class_of(value), attributes_of(value).get("handle")
@@ -91,5 +91,5 @@ def _decoded(utf8: Source) -> Source:
     return joined(utf8.name, [head, from_utf8(utf8, padded.position).slice(head.size, padded.position - head.size)])
 
 
-def _damaged(file: str, cause: str) -> UnreadableError:
-    return UnreadableError(file, f"{cause}, so it is damaged or no .states file. Get it again, or use create-state.")
+def _damaged(file: str, cause: str) -> DamagedError:
+    return DamagedError(file, f"{cause}, so it is damaged or no .states file. Get it again, or use create-state.")

@@ -17,7 +17,8 @@ def state_rows(states: States, numbering: Numbering, taken: Collection[str]) -> 
     for key, tree in states.trees.items():
         parameter, labels = numbering.parameter(key), _labels(states, tree)
         for position, array in slots(tree).items():
-            arrays.append(replace(array, role="optimizer", slot=Slot(key, position, parameter)))
+            slot = Slot(key, position, parameter, is_inferred=key in numbering.inferred)
+            arrays.append(replace(array, role="optimizer", slot=slot))
             names.append(f"{parameter or f'#{key}'}/{labels[position]}")
     unique = unique_names([*taken, *names])[len(taken) :]
     return [replace(array, name=name) for array, name in zip(arrays, unique, strict=True)]

@@ -21,7 +21,7 @@ def described(translated: Translated) -> str:
 
 def _cut(translated: Translated, original: MXNetContents) -> tuple[Fix, ...]:
     """The last values before the obstacles: what they take, and the outputs that do without them."""
-    symbol, blocked = translated.symbol, {obstacle.node for obstacle in translated.obstacles}
+    symbol, blocked = translated.symbol, {o.node for o in translated.obstacles if not o.is_computed}
     computed: set[int] = set()  # from the inputs, and not only from weights
     for position, node in enumerate(symbol.nodes):
         sources = {entry[0] for entry in node.inputs}
@@ -35,7 +35,8 @@ def _cut(translated: Translated, original: MXNetContents) -> tuple[Fix, ...]:
     for position in edge:
         name = symbol.nodes[position].name
         rank = sum(node.name == name for node in symbol.nodes[: position + 1])
-        names += [name if known.count(name) == 1 else f"{name}#{rank}"] * (name in known)
+        if name in known:
+            names.append(name if known.count(name) == 1 else f"{name}#{rank}")
     note = f"The outputs become {listed(names)}."
     return (Fix("cut-graph", {"outputs": names}, "lossy", "Cut the graph above them", note),) if names else ()
 
@@ -52,7 +53,7 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         translated.obstacles[:] = [obstacle for obstacle in translated.obstacles if obstacle not in undecided]
         names = tuple(value.name for value in translated.inputs if value.shape is None)
         message = f"Some operators were not checked for ONNX, since the shape of {listed(names)} is not given."
-        yield Finding("onnx-unsupported", "warning", message, names)
+        yield Finding("onnx-unsupported", "warning", message, names, unchecked=True)
     if translated.obstacles:
         message = f"{contents.symbol_name} cannot be exported to ONNX: {described(translated)}."
         subjects = tuple(translated.symbol.nodes[obstacle.node].name for obstacle in translated.obstacles)

@@ -22,6 +22,7 @@ class Obstacle(NamedTuple):
     node: int
     op: str
     cause: str
+    is_computed: bool = False  # the node's first output has a translation all the same
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,12 @@ def translate(original: MXNetContents, inputs: InputShapes) -> Translated:
             obstacles.append(Obstacle(position, node.op, str(refusal)))
     outputs = []
     for node_position, index, *_ in () if obstacles else symbol.heads:
-        value, node = _output(values, symbol, (node_position, index)), symbol.nodes[node_position]
-        assert value
+        given, node = values[node_position] or [], symbol.nodes[node_position]
+        if index >= len(given):
+            cause = f"has an output {index} that is only for training"
+            obstacles.append(Obstacle(node_position, node.op, cause, is_computed=True))
+            continue
+        value = given[index]
         outputs.append(value._replace(name=builder.fresh(f"{node.name}_output{index or ''}")))
         builder.nodes.append(OnnxNode("Identity", [value.name], [outputs[-1].name], {}))
     fed = [*(variables[name] for name in contents.input_names), *labels]

@@ -11,6 +11,7 @@ from ....core.conversion import Exported, NamedShapes
 from ....core.dtypes import numpy_dtype
 from ....core.errors import ExportError, OptionError
 from ....core.extras import import_extra
+from ....core.losses import Loss
 from ....core.shapes import format_shape
 from ....core.source import Source
 from ....core.text import listed, suggestion
@@ -48,9 +49,11 @@ def export(contents: MXNetContents, file_name: str, inputs: NamedShapes) -> Expo
     signature = listed((f"{value.name} {format_shape(value.shape)}" for value in translated.inputs), 8)
     changes = [*translated.changes, f"Translated the graph to ONNX opset {OPSET}, with the inputs {signature}."]
     if ignored := translated.contents.ignored_gammas:
-        changes.append(f"Used ones for {listed(ignored)}, as MXNet does under fix_gamma.")
-    losses = ["The optimizer state."] * (contents.states is not None)
-    return Exported(outputs, changes, losses, partial(check, translated))
+        changes.append(f"Used ones for {listed(ignored, len(ignored))}, as MXNet does under fix_gamma.")
+    sparse = [name for name in weights if contents.tensor(name).stype != "default"]
+    losses = [Loss("storage", "The sparse storage of {}, which are now dense.", sparse)] if sparse else []
+    # An ignored gamma is no loss: the model never used its values.
+    return Exported(outputs, changes, losses, partial(check, translated), {*weights, *ignored})
 
 
 def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any, dict[str, Source]]:
@@ -105,11 +108,11 @@ def _needed(nodes: Sequence[OnnxNode], outputs: set[str]) -> tuple[list[OnnxNode
 def _outputs(onnx: Any, model: Any, weights: Mapping[str, Source], name: str) -> list[Output]:
     """Past the limit of a protobuf, the weights stream into a file beside the model."""
     is_inline = sum(source.size for source in weights.values()) <= INLINE_BYTES
-    placed, end = list[tuple[int, Source]](), 0
+    inline, placed, end = [], list[tuple[int, Source]](), 0
     for proto in model.graph.initializer[: len(weights)]:
         source = weights[proto.name]
         if is_inline or source.size < _PAGE:  # shape inference reads small tensors, and only from the model
-            proto.raw_data = source.read()
+            inline.append(proto)
             continue
         placed.append((end + -end % _PAGE, source))
         end = placed[-1][0] + source.size
@@ -117,9 +120,16 @@ def _outputs(onnx: Any, model: Any, weights: Mapping[str, Source], name: str) ->
         for key, value in {"location": f"{name}.data", "offset": placed[-1][0], "length": source.size}.items():
             proto.external_data.add(key=key, value=str(value))
 
+    def write_model(out: IO[bytes]) -> None:
+        """Only now are values read, so that a preview reads none."""
+        for proto in inline:
+            proto.raw_data = weights[proto.name].read()
+        out.write(model.SerializeToString())
+
     def write_data(out: IO[bytes]) -> None:
         for offset, source in placed:
             out.write(bytes(offset - out.tell()))
             source.copy_to(out)
 
-    return [Output.of_bytes(name, model.SerializeToString()), *[Output(f"{name}.data", end, write_data)] * bool(placed)]
+    main = Output(name, model.ByteSize() + sum(weights[proto.name].size for proto in inline), write_model)
+    return [main, Output(f"{name}.data", end, write_data)] if placed else [main]

@@ -22,7 +22,7 @@ def _detect(contents: Contents[BlobTensor], question: Question) -> Iterator[Find
     misfits = {
         name: f"{name} is {tensor.dtype} {tensor.shape}, and the graph's is {entry.dtype} {entry.shape}"
         for name, tensor in stored.items()
-        if (entry := variables.get(name)) and (tensor.shape, tensor.dtype) != entry
+        if (entry := variables.get(name)) and entry.dtype and (tensor.shape, tensor.dtype) != entry
     }
     if misfits:
         message = f"{contents.name} does not fit {graph}: {listed(misfits.values())}. They come from different builds."

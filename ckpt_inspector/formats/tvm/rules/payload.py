@@ -5,7 +5,7 @@ from typing import Any
 
 from ....core.contents import Contents
 from ....core.errors import FixRefusedError
-from ....core.findings import Finding
+from ....core.findings import Finding, Severity
 from ....core.options import Option
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
@@ -111,9 +111,8 @@ def _detect_dialect(contents: Contents[BlobTensor], question: Question) -> Itera
             "cannot load. Its tensors can be converted to a .params" if is_old or is_new else "was not checked with"
         )
         message = f"{contents.name} is {dialect}, which {target} {verdict}."
-        yield Finding(
-            "json-dialect", "error" if is_old or is_new else "warning", message, (contents.name,), (), _CONVERSION
-        )
+        severity: Severity = "error" if is_old or is_new else "warning"
+        yield Finding("json-dialect", severity, message, (contents.name,), (), _CONVERSION)
 
 
 TVM_PAYLOAD = Remedy(

@@ -42,7 +42,7 @@ def _affected(contents: Contents[BlobTensor]) -> list[BlobTensor]:
 
 
 def _detect_guess(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
-    if isinstance(contents, ParamsContents) and contents.is_era_guessed:
+    if isinstance(contents, ParamsContents) and contents.guessed:
         blobs = {tensor.name: tensor.blob for tensor in _affected(contents) if tensor.blob}
         readings = (f"{n} is {dtype_name(b.code, 'old')} or {dtype_name(b.code, 'new')}" for n, b in blobs.items())
         message = (
@@ -54,13 +54,15 @@ def _detect_guess(contents: Contents[BlobTensor], question: Question) -> Iterato
             TVM_TYPE_CODES.propose("0.25 or later wrote it", read_as="new", to="new"),
         )
         snippet = f"ckpt = ci.load({contents.name!r}, type_codes='old')  # or 'new'\n"
-        yield Finding("ambiguous-type-codes", "warning", message, tuple(blobs), fixes, snippet)
+        yield Finding("ambiguous-type-codes", "warning", message, tuple(blobs), fixes, snippet, unchecked=True)
 
 
 def _detect(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     target, affected = question.target, _affected(contents)
     if not isinstance(contents, ParamsContents) or not affected:
         return
+    if contents.is_era_guessed and target and target.version >= RELAX_AND_FLOAT8_SINCE:
+        return  # it loads there if that release wrote it, which ambiguous-type-codes asks
     names, other = tuple(tensor.name for tensor in affected), "new" if contents.era == "old" else "old"
     is_old, is_new = (
         bool(target and target.version[:2] <= LAST_KNOWN_OLD),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...legacy import FIRST_RATIO_SINCE
 from ..builder import Value
 from ..translation import Refusal, Translation, translates
 
@@ -96,6 +97,8 @@ def _multibox_prior(t: Translation) -> Value:
     steps, offsets = numbers(t, "steps", 2), numbers(t, "offsets", 2)
     if min(ratios) <= 0:
         raise t.settings.unreadable("ratios")
+    if t.version < FIRST_RATIO_SINCE:
+        ratios[0] = 1
 
     def real(values: object) -> Value:
         return t.constant(values, "float32")

@@ -66,14 +66,38 @@ def _cube_root(t: Translation, x: Value) -> Value:
     return t.op("Mul", t.op("Sign", x), with_number(t, "Pow", t.op("Abs", x), 1 / 3))
 
 
+def _near_zero(t: Translation, x: Value, small: Value, other: Value) -> Value:
+    return t.op(
+        "Where", t.op("Less", t.op("Abs", x), number(t, 0.5, x.dtype), dtype="bool"), small, other, dtype=x.dtype
+    )
+
+
+def _log1p(t: Translation, x: Value) -> Value:
+    """A small x vanishes in 1 + x. The logarithm of the rounded sum is scaled by what the rounding did to x."""
+    total = with_number(t, "Add", x, 1)
+    rounded, plain = with_number(t, "Sub", total, 1), t.op("Log", total)
+    has_vanished = t.op("Equal", rounded, number(t, 0, x.dtype), dtype="bool")
+    small = t.op("Where", has_vanished, x, t.op("Mul", plain, t.op("Div", x, rounded)), dtype=x.dtype)
+    return _near_zero(t, x, small, plain)
+
+
+def _expm1(t: Translation, x: Value) -> Value:
+    """Likewise, where the x that the rounded power stands for is its logarithm."""
+    power = t.op("Exp", x)
+    plain = with_number(t, "Sub", power, 1)
+    has_vanished = t.op("Equal", plain, number(t, 0, x.dtype), dtype="bool")
+    small = t.op("Where", has_vanished, x, t.op("Mul", plain, t.op("Div", x, t.op("Log", power))), dtype=x.dtype)
+    return _near_zero(t, x, small, plain)
+
+
 _FORMULAS: dict[str, Formula] = {
     "rsqrt": lambda t, x: t.op("Reciprocal", t.op("Sqrt", x)),
     "cbrt": _cube_root,
     "rcbrt": lambda t, x: t.op("Reciprocal", _cube_root(t, x)),
     "log2": lambda t, x: with_number(t, "Div", t.op("Log", x), math.log(2)),
     "log10": lambda t, x: with_number(t, "Div", t.op("Log", x), math.log(10)),
-    "log1p": lambda t, x: t.op("Log", with_number(t, "Add", x, 1)),
-    "expm1": lambda t, x: with_number(t, "Sub", t.op("Exp", x), 1),
+    "log1p": _log1p,
+    "expm1": _expm1,
     "degrees": lambda t, x: with_number(t, "Mul", x, 180 / math.pi),
     "radians": lambda t, x: with_number(t, "Mul", x, math.pi / 180),
     "trunc": _truncate,
