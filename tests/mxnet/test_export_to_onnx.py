@@ -15,7 +15,7 @@ from ckpt_inspector.formats.mxnet.to_onnx import model, operators  # noqa: F401 
 from ckpt_inspector.formats.mxnet.to_onnx.translation import TRANSLATORS
 from scripts import onnx_operators
 from tests.mxnet.building import finding, write_model
-from tests.support import ROOT
+from tests.support import ROOT, interpreter
 
 FACE = ROOT / "notebooks" / "samples" / "face"
 INPUTS = {"data": (1, 3, 48, 48)}
@@ -95,3 +95,48 @@ def test_every_translated_operator_has_cases_for_mxnet_to_judge():
 
 def test_the_operator_table_is_current():
     assert onnx_operators.PAGE.read_text(encoding="utf-8") == onnx_operators.page(), "run: make reference"
+
+
+def outputs_of(path, feed, tmp_path):
+    ci.load(path).export(tmp_path / "m.onnx", inputs={"data": feed.shape})
+    return onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"data": feed})
+
+
+@pytest.mark.parametrize("op", ["log1p", "expm1"])
+def test_small_inputs_survive(op, tmp_path):
+    feed = np.array([0, 1e-30, -3e-8, 1e-7, 2e-5, -0.4, 0.6, -0.999, 80, np.inf], "float32")
+    [found] = outputs_of(write_model(tmp_path, [(op, "node", ["data"])]), feed, tmp_path)
+    np.testing.assert_allclose(found, getattr(np, op)(feed), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("version", "box"), [(10401, [0.4, 0.4, 0.6, 0.6]), (10500, [0.3, 0.45, 0.7, 0.55])])
+def test_anchors_are_those_of_the_release_that_wrote_the_graph(version, box, tmp_path):
+    layers = [("_contrib_MultiBoxPrior", "anchors", ["data"], {"sizes": (0.2,), "ratios": (4,)})]
+    [found] = outputs_of(write_model(tmp_path, layers, version=version), np.ones((1, 1, 1, 1), "float32"), tmp_path)
+    np.testing.assert_allclose(found.ravel(), box, rtol=1e-6)
+
+
+def test_an_output_for_training_is_cut_off(tmp_path):
+    path = write_model(tmp_path, [("LeakyReLU", "act", ["data"], {"act_type": "rrelu"})])
+    path.write_text(path.read_text().replace('"heads": [[1, 0, 0]]', '"heads": [[1, 0, 0], [1, 1, 0]]'))
+    (fix,) = finding(ci.load(path), "onnx-unsupported", "onnx", inputs={"data": (2,)}).fixes
+    assert fix.options == {"outputs": ["act"]}
+    assert ci.load(path).apply(fix).verdict("onnx").errors == 0
+
+
+def test_the_weights_that_the_graph_does_not_use_are_named(tmp_path):
+    layers = [("FullyConnected", "fc", ["data", "w"], {"num_hidden": 2, "no_bias": True})]
+    ckpt, inputs = ci.load(write_model(tmp_path, layers, {"arg:w": (2, 3), "arg:spare": (1,)})), {"data": (1, 3)}
+    lost = ckpt.export(tmp_path / "m.onnx", inputs=inputs).lost
+    assert [loss.names for loss in lost] == [("spare",)]
+    assert ckpt.preview("onnx", inputs).lost == lost
+
+
+@pytest.mark.judge
+@pytest.mark.parametrize("env", ["mx14", "mx19"])
+def test_an_mxnet_with_no_kernel_for_a_type_has_not_refused_it(env, tmp_path):
+    layers = [("FullyConnected", "fc", ["data", "w"], {"num_hidden": 2, "no_bias": True})]
+    ckpt = ci.load(write_model(tmp_path, layers, {"arg:w": (2, 3)}))
+    options = {"inputs": {"data": (1, 3)}, "verify_with": interpreter(env)}
+    assert "agree" in str(ckpt.export(tmp_path / "same", **options).checked)
+    assert "cannot run them" in str(ckpt.apply("cast", dtype="float16").export(tmp_path / "half", **options).checked)

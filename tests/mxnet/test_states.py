@@ -121,7 +121,25 @@ def test_an_unknown_order_is_not_guessed(model, tmp_path):
     ckpt = model(numbered([(2,), (4,), (4,)]))
     assert owners(ckpt) == {0: "a_bias", 1: None, 2: None}
     assert "are unknown" in finding(ckpt, "state-coverage").message
-    assert "did not follow" in ckpt.apply("rename", pattern="^a", to="c").export(tmp_path / "out").losses[0]
+    with pytest.raises(ci.CheckpointError, match="strip-optimizer"):
+        ckpt.apply("rename", pattern="^a", to="c")
+    assert ckpt.apply("rename", pattern="^a", to="aa").export(tmp_path / "out").losses == []  # sorted as before
+
+
+def test_owners_that_rest_on_an_order_are_marked_and_never_moved(model, tmp_path):
+    """Sorted by name, key 0 is dec's. In a Trainer that was given a list, it is enc's."""
+    model((numbered([(4, 4), (4, 4)]), SGD(allow_np_array=False)))
+    dense = {"num_hidden": 4, "no_bias": True}
+    layers = [("FullyConnected", "enc", ["data", "enc_w"], dense), ("FullyConnected", "dec", ["enc", "dec_w"], dense)]
+    ckpt = ci.load(write_model(tmp_path, layers, {"arg:enc_w": (4, 4), "arg:dec_w": (4, 4)}))
+    assert list(ckpt.states()["inferred"]) == [True, True]
+    assert "a guess" in finding(ckpt, "state-coverage").message
+    with pytest.raises(ci.CheckpointError, match="strip-optimizer"):
+        ckpt.apply("rename", pattern="^dec", to="head")
+
+
+def test_a_shape_of_its_own_proves_an_owner(model):
+    assert not model(numbered(SHAPES)).states()["inferred"].any()
 
 
 @pytest.mark.parametrize("odd", [NDArray((5,)), NDArray((2,), "<f8")])
@@ -167,7 +185,8 @@ def test_damage_leaves_the_weights(tmp_path, fix):
     path.write_bytes(path.read_bytes()[:2000])
     ckpt = ci.load(path.parent)
     assert (ckpt.diagnose()[0].severity, path.name in ckpt.diagnose()[0].message) == ("error", True)
-    assert [file.suffix for file in ckpt.apply(fix).export(tmp_path / "out").files] == [".params", ".json"]
+    written = {file.suffix for file in ckpt.apply(fix).export(tmp_path / "out").files}
+    assert written - {".salvaged"} == {".params", ".json"}
 
 
 def test_rename_moves_sorted_positions_and_the_optimizer_s_tables(model, tmp_path):
@@ -221,8 +240,58 @@ def test_the_stype_error_is_explained():
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"keys": "name"}, "by index"), ({"api": "module", "version": "2.0"}, "no Module"), ({"devices": 1.5}, "whole")],
+    [
+        ({}, "Give 'api'"),
+        ({"api": "trainer", "keys": "name"}, "by index"),
+        ({"api": "module", "version": "2.0"}, "no Module"),
+        ({"api": "module", "devices": 1.5}, "whole"),
+    ],
 )
 def test_create_state_refuses_what_cannot_load(options, cause):
     with pytest.raises(ci.CheckpointError, match=cause):
         ci.load(entry("mxnet/no-states-trainer")).apply("create-state", optimizer="adam", **options)
+
+
+@pytest.mark.parametrize("case", ["states-module-sparse-adam", "states-module-python2", "states-trainer-adam"])
+def test_fresh_state_is_keyed_as_the_state_that_it_replaces(case):
+    ckpt = ci.load(entry(f"mxnet/{case}"))
+    fresh = ckpt.apply("create-state", optimizer="adam")
+    assert (owners(fresh), fresh.history[-1].safety) == (owners(ckpt), "lossy")
+
+
+def test_a_module_is_warned_of_a_trainers_numbering():
+    ckpt = ci.load(entry("mxnet/no-states-module-sparse"))
+    made = {api: ckpt.apply("create-state", api=api, optimizer="adam") for api in ("module", "trainer")}
+    assert finding(made["module"], "state-numbering", "mxnet-1.9+module") is None
+    assert "key 0 to table_weight" in finding(made["trainer"], "state-numbering", "mxnet-1.9+module").message
+
+
+def test_repair_leaves_the_pickled_optimizer():
+    ckpt = ci.load(entry("mxnet/states-trainer-adam"))
+    (fix,) = finding(ckpt, "state-release", "mxnet-2.0").fixes
+    assert fix.safety == ckpt.apply("retarget-version", version="2.0").history[-1].safety == "lossy"
+    with pytest.warns(ci.CheckpointWarning, match="training cannot resume"):
+        repaired = ckpt.repair("mxnet-2.0")
+    assert repaired.metadata == ckpt.metadata
+    assert ckpt.metadata["optimizer.lr"] == expected("mxnet/states-trainer-adam")["optimizer"]["learning_rate"]
+
+
+def test_a_conversion_names_the_optimizer_and_its_settings(tmp_path):
+    lost = ci.load(entry("mxnet/states-trainer-adam")).export(tmp_path / "m.safetensors").lost
+    named = {(loss.kind, name) for loss in lost for name in loss.names}
+    assert {("object", "optimizer"), ("graph", "model-symbol.json")} <= named
+
+
+@pytest.mark.parametrize("momentum", [0, 0.9])
+def test_the_master_weight_is_found_without_an_optimizer(momentum, tmp_path):
+    def slots(ckpt):
+        return [(row.parameter, row.slot, ckpt.array(row.name).tobytes()) for row in ckpt.states().itertuples()]
+
+    half = ci.load(entry("mxnet/no-states-trainer")).apply("cast", dtype="float16")
+    options = {"api": "trainer", "optimizer": "sgd", "momentum": momentum, "multi_precision": True}
+    old, new = (half.apply("create-state", version=version, **options) for version in ("1.9", "2.0"))
+    ported = old.apply("retarget-version", version="2.0")
+    assert slots(ported) == slots(new) != slots(old)
+    with pytest.raises(ci.CheckpointError, match="Give it as 'optimizer'"):
+        ported.apply("retarget-version", version="1.9")
+    assert slots(ported.apply("retarget-version", version="1.9", optimizer="sgd")) == slots(old)

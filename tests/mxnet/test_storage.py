@@ -78,3 +78,11 @@ def test_mxnet_runs_a_model_that_was_densified_and_sparsified_again(tmp_path):
     case = "mxnet/sparse-linear"
     ci.load(entry(case)).apply("densify").apply("sparsify", names=["weight"]).export(tmp_path)
     assert "PASS" in judge("mx19", "mxnet_forward.py", case, tmp_path, "--loader", "module", "--epoch", "1")
+
+
+@pytest.mark.parametrize("case", ["sparse-linear", "gluon-export", "v2-sparse-arrays", "v2-nameless-list"])
+def test_a_conversion_to_params_keeps_tags_sparse_storage_and_lists(case, tmp_path):
+    ckpt = ci.load(entry(f"mxnet/{case}"))
+    report = ckpt.export(tmp_path / "m.params")
+    assert {loss.kind for loss in report.lost} <= {"graph"}
+    assert report.files[0].read_bytes() == entry(f"mxnet/{case}").with_name(ckpt.name).read_bytes()

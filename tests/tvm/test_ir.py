@@ -108,7 +108,7 @@ def test_a_short_payload_in_whole_json(tmp_path):
     ],
 )
 def test_what_a_target_cannot_read(case, target, code, fixes):
-    (found,) = load(case).diagnose(target)
+    (found,) = (each for each in load(case).diagnose(target) if not each.unchecked)
     assert (found.code, found.severity, len(found.fixes)) == (code, "error", fixes)
 
 

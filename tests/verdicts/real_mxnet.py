@@ -39,7 +39,7 @@ def attempt(job):
     for position, output in enumerate(outputs if isinstance(outputs, (list, tuple)) else [outputs]):
         found = output.asnumpy()
         wanted = io.get(f"output:{position}", found)
-        assert found.shape == wanted.shape and np.allclose(found, wanted, 1e-3, 1e-4), "the outputs are wrong"
+        assert found.shape == wanted.shape and np.allclose(found, wanted, 1e-3, 1e-4, True), "the outputs are wrong"
     if job["states"]:
         pickle.loads(Path(job["states"]).read_bytes())  # as Updater.set_states does
 

@@ -35,8 +35,9 @@ def _blank(contents: MXNetContents, question: Question) -> Iterator[Finding]:
 def _empty(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     target = question.target
     is_empty = contents.params and not contents.tensors and not contents.damage
-    if target and is_empty and target.version < (1, 6) and (uses_gluon(target) or uses_module(target)):
-        message = f"{contents.name} holds no array, which the loaders of MXNet before 1.6 take for a nameless list."
+    is_read_by_name = uses_gluon(target) or uses_module(target)
+    if target and is_empty and is_read_by_name and target.version < ((1, 6) if uses_gluon(target) else (1, 7)):
+        message = f"{contents.name} holds no array, and the loader of {target} takes that for a nameless list."
         yield Finding("empty-params", "error", message, (contents.name,))
 
 
@@ -79,7 +80,7 @@ CHECKS = (
         ),
     ),
     Check("blank-array", "An array that was saved before it was given a shape has a record, but no values.", _blank),
-    Check("empty-params", "Before 1.6, Gluon and Module cannot load a file of no arrays.", _empty),
+    Check("empty-params", "Gluon before 1.6, and Module up to 1.6, cannot load a file of no arrays.", _empty),
     Check(
         "impossible-target",
         "MXNet 2.0 dropped the Module API. Releases before 1.5 have no NumPy semantics, and under them "

@@ -83,8 +83,8 @@ def _detect_coverage(contents: MXNetContents, question: Question) -> Iterator[Fi
         yield Finding("state-coverage", "warning", message, subjects, _start_again(contents, question))
     if numbering.has_rival:
         message = (
-            f"The owners of the slots in {contents.states_name} are a guess: they are those of a Trainer that was given "
-            "all parameters by name. The order of a list of parameters fits their shapes too."
+            f"The owners of the slots in {contents.states_name} are a guess: they are those of a Trainer that was "
+            "given all parameters by name. The order of a list of parameters fits their shapes too."
         )
         yield Finding("state-coverage", "info", message, (contents.states_name or "",))
         return

@@ -1,6 +1,7 @@
 """Operators, settings, file layouts and element types that the target release lacks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ....core.findings import Finding, Fix
@@ -10,6 +11,7 @@ from ....core.text import listed
 from .. import legacy, releases
 from ..contents import MXNetContents, remembered
 from ..releases import Gap
+from ..targets import error_if, uses_gluon, uses_module
 from . import densify
 from .np_shape import NP_SHAPE
 from .retarget_version import FIRST_WITH_NP_SHAPE, RETARGET_VERSION, dtypes_lacking, propose
@@ -103,7 +105,8 @@ def _detect_anchors(contents: MXNetContents, question: Question) -> Iterator[Fin
                 f"In {contents.symbol_name}, {listed(names)} would give other anchors on {target}, with no error: "
                 "before 1.5, MultiBoxPrior takes its first ratio as 1."
             )
-            yield _error("changed-operator", message, tuple(names), contents, target)
+            found = _error("changed-operator", message, tuple(names), contents, target)
+            yield replace(found, severity=error_if(uses_gluon(target) or uses_module(target)))
 
 
 def _detect_layout(contents: MXNetContents, question: Question) -> Iterator[Finding]:

@@ -99,7 +99,7 @@ CHECKS = (
     ),
     Check(
         "json-spelling",
-        "TVM up to 0.16 reads only plain UTF-8, with no \\u escapes, no keys of other tools, and every field in quotes.",
+        "TVM up to 0.16 reads only plain UTF-8, with no \\u escapes, no foreign keys, and every field in quotes.",
         _detect_spelling,
     ),
 )
