@@ -2,14 +2,15 @@
 
 from ...core.format import Format
 from ...core.target import Framework
-from . import contents, members, rules
+from . import coverage, members, reader, rules
 
 FORMAT = Format(
     name="onnx",
     title="ONNX",
     probe=members.probe,
     find=members.find,
-    read=contents.read,
+    read=reader.read,
     frameworks=(Framework("onnx", "ONNX"),),
+    coverage=coverage.COVERAGE,
     checks=rules.CHECKS,
 )

@@ -1,26 +1,99 @@
-"""Faults in the wiring of an ONNX graph."""
+"""Why an ONNX model is invalid, or does not load in ONNX Runtime."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...core.findings import Finding
+from ...core.findings import Finding, not_checked
 from ...core.rules import Check, Question, Symptom
+from ...core.shapes import format_shape
 from ...core.text import listed
 from ...rules.damage import DAMAGED_FILE
 from ...rules.drop import DROP
 from .contents import OnnxContents
-from .tensors import graphs
+from .examining import examine
+from .outline import domain_of
+from .tensors import defined, graphs
+from .view import described
+
+# The most that ONNX Runtime 1.32 loads.
+_NEWEST_IR = 14
+_NEWEST_OPSETS = {"": 28, "ai.onnx.ml": 5, "ai.onnx.training": 1, "ai.onnx.preview.training": 1, "com.microsoft": 1}
+
+
+def _dangling(contents: OnnxContents) -> list[str]:
+    return sorted(contents.used - {"", *(name for graph in graphs(contents.model.graph) for name in defined(graph))})
 
 
 def _detect_dangling(contents: OnnxContents, question: Question) -> Iterator[Finding]:
-    known = {""}
-    for graph in graphs(contents.model.graph):
-        known.update(value.name for value in (*graph.input, *graph.initializer))
-        known.update(sparse.values.name for sparse in graph.sparse_initializer)
-        known.update(name for node in graph.node for name in node.output)
-    if absent := tuple(sorted(map(str, contents.used - known))):
+    if absent := tuple(_dangling(contents)):
         message = f"{contents.name} uses {listed(absent)}, which no input, initializer or node gives."
         yield Finding("dangling-input", "error", message, absent)
+
+
+def _detect_no_opset(contents: OnnxContents, question: Question) -> Iterator[Finding]:
+    """IR 3 made it a duty."""
+    model = contents.model
+    if not model.opset_import and not contents.is_cut and (question.target or model.ir_version >= 3):
+        message = (
+            f"{contents.name} has no opset_import, so nothing says which version of each operator it means. An early "
+            "exporter left it out, or the file was cut just after its graph. Its tensors are whole."
+        )
+        yield Finding("missing-opset", "error", message, (contents.name,))
+
+
+def _detect_unknown(contents: OnnxContents, question: Question) -> Iterator[Finding]:
+    if unknown := contents.examination.unknown:
+        message = f"{contents.name} uses {listed(unknown)}, which the ONNX opset that it imports does not have."
+        yield Finding("unknown-operator", "error", message, tuple(node for each in unknown.values() for node in each))
+
+
+def _detect_invalid(contents: OnnxContents, question: Question) -> Iterator[Finding]:
+    if (fault := contents.examination.fault) and not _dangling(contents):
+        yield Finding("invalid-graph", "error", f"{contents.name} is not valid ONNX: {fault}", (contents.name,))
+
+
+def _detect_refused(contents: OnnxContents, question: Question) -> Iterator[Finding]:
+    if question.target is None:
+        return
+    model = contents.model
+    newer = [f"IR version {model.ir_version}"] if model.ir_version > _NEWEST_IR else []
+    newer += [
+        f"opset {opset.domain} {opset.version}".replace("  ", " ")
+        for opset in model.opset_import
+        if opset.version > _NEWEST_OPSETS.get(domain_of(opset), opset.version)
+    ]
+    counts = (Counter(node.name for node in graph.node if node.name) for graph in graphs(model.graph))
+    repeated = [name for each in counts for name, count in each.items() if count > 1]
+    lacking = contents.examination.without_kernel
+    for names, message in (
+        (newer, "ONNX Runtime up to 1.32 refuses {}. Export the model for an older one."),
+        (repeated, "ONNX Runtime refuses nodes that share a name, as those called {} do."),
+        (lacking, "ONNX Runtime has no CPU kernel for {}. Export with other types or another opset."),
+    ):
+        if names:
+            yield Finding("runtime-refuses", "error", f"{contents.name}: {message.format(listed(names))}", tuple(names))
+
+
+def _detect_misfit(contents: OnnxContents, question: Question) -> Iterator[Finding]:
+    fitting = {}
+    for value in (value for value in contents.model.graph.input if value.name in question.inputs):
+        given, kind = question.inputs[value.name], value.type.tensor_type
+        sizes = [dim.dim_value for dim in kind.shape.dim]
+        clashes = any(fixed > 0 and size not in (None, fixed) for fixed, size in zip(sizes, given, strict=False))
+        if clashes or (kind.HasField("shape") and len(sizes) != len(given)):
+            message = f"{contents.name} declares the input {described(value)}, so it refuses {format_shape(given)}."
+            yield Finding("shape-mismatch", "error", message, (value.name,))
+        else:
+            fitting[value.name] = given
+    if fitting and not (contents.is_cut or contents.examination.fault):
+        found = examine(contents.model, fitting)
+        shapes = listed(f"{name} {format_shape(shape)}" for name, shape in fitting.items())
+        if found.fault:
+            message = f"{contents.name} cannot take {shapes}: {found.fault}"
+            yield Finding("shape-mismatch", "error", message, tuple(fitting))
+        elif found.gaps:
+            yield not_checked(f"{shapes} could not be followed through the whole graph.", fitting)
 
 
 def _detect_unused(contents: OnnxContents, question: Question) -> Iterator[Finding]:
@@ -47,5 +120,45 @@ CHECKS = (
             ),
         ),
     ),
+    Check(
+        "missing-opset",
+        "A model must import at least one opset.",
+        _detect_no_opset,
+        (Symptom(r"Missing opset in the model|must specify opset_import", "Missing opset in the model."),),
+    ),
+    Check(
+        "unknown-operator",
+        "An operator of the standard's domains must exist in the opset that the model imports.",
+        _detect_unknown,
+        (
+            Symptom(
+                r"No Op registered for (?P<subject>\w+) with", "No Op registered for Gelu with domain_version of 17"
+            ),
+        ),
+    ),
+    Check(
+        "invalid-graph",
+        "Each node must fit its operator's schema, and the types and shapes of its inputs.",
+        _detect_invalid,
+        (
+            Symptom(
+                r"INVALID_GRAPH|Type Error: Type|\[(Shape|Type)InferenceError\]|Duplicate definition of name",
+                "Type Error: Type parameter (T) of Optype (MatMul) bound to different types",
+            ),
+        ),
+    ),
+    Check(
+        "runtime-refuses",
+        "ONNX Runtime needs an IR version and opsets that it knows, a kernel for each node, and distinct node names.",
+        _detect_refused,
+        (
+            Symptom(
+                r"Could not find an implementation for|two nodes with same node name",
+                "NOT_IMPLEMENTED : Could not find an implementation for Conv(11) node with name 'conv'",
+                targets=("onnx",),
+            ),
+        ),
+    ),
+    Check("shape-mismatch", "The inputs must have shapes that the graph declares, and can take.", _detect_misfit),
     Check("unused-tensors", "An initializer that no node uses only takes up space.", _detect_unused),
 )

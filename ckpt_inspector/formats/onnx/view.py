@@ -2,7 +2,7 @@
 
 from ...core.graph import Edge, Graph, Node
 from ...wire.protobuf import Message
-from .tensors import graphs
+from .tensors import dtype_name, graphs
 
 _MOST_ITEMS = 16
 
@@ -15,7 +15,7 @@ def graph_view(graph: Message, is_top: bool = True) -> Graph:
         for output, name in enumerate(node.output)
         if name
     }
-    weights = {tensor.name for tensor in graph.initializer}
+    weights = {tensor.name for tensor in graph.initializer} | {each.values.name for each in graph.sparse_initializer}
     inputs = [value.name for value in graph.input if value.name not in weights]
     nodes = []
     for node in graph.node:
@@ -40,6 +40,15 @@ def graph_view(graph: Message, is_top: bool = True) -> Graph:
     return Graph(tuple(nodes), outputs, other_inputs=tuple(inputs))
 
 
+def described(value: Message) -> str:
+    """An input or output, as in `image: float32 (batch, 3, 224, 224)`."""
+    kind = value.type.tensor_type
+    if not value.type.HasField("tensor_type"):
+        return str(value.name)
+    sizes = ", ".join(str(dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?") for dim in kind.shape.dim)
+    return f"{value.name}: {dtype_name(kind.elem_type)}" + (f" ({sizes})" if kind.HasField("shape") else "")
+
+
 def _text(attribute: Message) -> str:
     for field, value in attribute.ListFields():
         match field.name:
@@ -50,5 +59,5 @@ def _text(attribute: Message) -> str:
             case "t":
                 return f"a tensor of shape {tuple(value.dims)}"
             case "ints" | "floats" | "strings":
-                return str(list(value[:_MOST_ITEMS])) + " ..." * (len(value) > _MOST_ITEMS)
+                return str(list(value[:_MOST_ITEMS])) + (" ..." if len(value) > _MOST_ITEMS else "")
     return ""

@@ -19,7 +19,7 @@ from ...core.source import Source
 from ..deferred import Deferred
 from ..streams import spooled
 from ..zip import BEST_DEFLATE_RATIO
-from .isolation import answers
+from .jobs import answers
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
 

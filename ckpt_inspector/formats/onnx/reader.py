@@ -1,0 +1,90 @@
+"""Reads an ONNX model, and finds its external data."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+from ...core import limits
+from ...core.contents import unique_names
+from ...core.damage import Attempts
+from ...core.errors import DamagedError, UnreadableError
+from ...core.folder import Folder, stays_inside
+from ...core.source import Source
+from ...core.tensor import Tensor
+from ...wire.documents import read_whole
+from ...wire.impostors import genuine
+from ...wire.mangling import swelling
+from ...wire.protobuf import Message, unparsed, whole_fields
+from .contents import OnnxContents
+from .members import GRAPH_FIELD
+from .tensors import all_tensors, external, graphs, onnx_package, read_sparse, read_tensor
+
+
+def _read_model(source: Source, damage: list[UnreadableError]) -> Message:
+    """Of one that is cut short, the whole nodes and initializers."""
+    from google.protobuf.message import DecodeError
+
+    data, parse = read_whole(source, limits.GRAPH_BYTES), onnx_package(source.name).ModelProto.FromString
+    with suppress(DecodeError):
+        return parse(data)
+    damage.append(error := unparsed("ONNX model", data, source.name))
+    with suppress(DecodeError):
+        if (model := parse(whole_fields(data, inside=GRAPH_FIELD))).graph.initializer:
+            return model
+    raise error
+
+
+def _names(graph: Message) -> Iterator[object]:
+    yield from (value.name for value in (*graph.initializer, *graph.input, *graph.output))
+    yield from (sparse.values.name for sparse in graph.sparse_initializer)
+    for node in graph.node:
+        yield from (node.name, node.op_type, node.domain, *node.input, *node.output)
+
+
+def _end(place: Mapping[str, str]) -> int | None:
+    with suppress(ValueError, KeyError):
+        return int(place.get("offset", 0)) + int(place["length"])
+    return None
+
+
+def read(folder: Folder, entry: str) -> OnnxContents:
+    source, attempt = folder.open(entry), Attempts()
+    model = _read_model(source, attempt.damage)
+    is_cut = bool(attempt.damage)
+    limits.NODES.check(len(model.graph.node), source.name)
+    if not all(isinstance(name, str) for graph in graphs(model.graph) for name in _names(graph)):
+        raise DamagedError(source.name, "a name in its graph is not UTF-8, so the file is damaged.")
+
+    def open_data(location: str) -> Source:
+        if not stays_inside(location):
+            raise UnreadableError(
+                source.name, f"its external data {location!r} lies outside its folder, and is not read."
+            )
+        data = genuine(folder.open(location))
+        if not {data.size, None} & ends and (error := swelling(data)):
+            raise error
+        return data
+
+    places = [place for place in map(external, all_tensors(model)) if place is not None]
+    locations, ends = dict.fromkeys(place.get("location", "") for place in places), set(map(_end, places))
+    files = {location: data for location in locations if (data := attempt(open_data, location))}
+    stored = [(proto.name, read_tensor, proto) for proto in model.graph.initializer]
+    stored += [(proto.values.name, read_sparse, proto) for proto in model.graph.sparse_initializer]
+    tensors = [
+        attempt(partial(read_one, name, files=files, file=source.name), proto)
+        or Tensor(name=name, shape=tuple(proto.dims), dtype=None)
+        for name, (_, read_one, proto) in zip(unique_names(each[0] for each in stored), stored, strict=True)
+    ]
+    # Constants and the weights of subgraphs are no rows, but the model does not load unless they are whole too.
+    for proto in islice(all_tensors(model), len(model.graph.initializer), None):
+        attempt(partial(read_tensor, proto.name or "a constant", files=files, file=source.name), proto)
+    return OnnxContents(
+        name=entry,
+        members=(entry, *filter(folder.has, locations)),
+        tensors=tuple(tensors),
+        damage=tuple({error.file: error for error in attempt.damage}.values()),
+        model=model,
+        files=files,
+        is_cut=is_cut,
+    )
