@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import IO
 
 from ..core import limits
-from ..core.errors import UnreadableError
+from ..core.errors import DamagedError, UnsupportedError
 from ..core.source import CHUNK_BYTES, Source
 from .streams import as_file
 from .zip_recovery import Recovery, recover
@@ -39,6 +39,12 @@ def first_member_name(head: bytes) -> bytes:
     return head[_LOCAL_HEADER.size :][: _LOCAL_HEADER.unpack_from(head)[1]]
 
 
+def first_extra_field(head: bytes) -> bytes:
+    """Of the first member's own header, by which some writers can be told."""
+    name = first_member_name(head)
+    return head[_LOCAL_HEADER.size + len(name) :][: _LOCAL_HEADER.unpack_from(head)[2]] if name else b""
+
+
 class ZipMember(Source):
     """Streaming a member to its end verifies its CRC, so an export never gives damaged bytes a fresh checksum.
 
@@ -49,15 +55,16 @@ class ZipMember(Source):
         super().__init__(f"{archive.name}/{info.filename}", info.file_size)
         self.info = info
         self.compressed = info.compress_type != zipfile.ZIP_STORED
+        self.has_checksum = True  # a writer may have been told to leave it out, which the zip cannot say
         self._archive = archive
         self._paused: list[_Inflation] = []
         if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise UnreadableError(
+            raise UnsupportedError(
                 self.name, "it is encrypted, or packed by a method other than deflate. Unzip it first."
             )
         archive.require(info.header_offset, info.compress_size)
         if self.size > info.compress_size * (BEST_DEFLATE_RATIO if self.compressed else 1):
-            raise UnreadableError(self.name, "it declares more bytes than the zip can hold, so the zip is damaged.")
+            raise DamagedError(self.name, "it declares more bytes than the zip can hold, so the zip is damaged.")
 
     @property
     def is_seekable(self) -> bool:
@@ -68,7 +75,7 @@ class ZipMember(Source):
         offset = self.info.header_offset
         magic, name_bytes, extra_bytes = _LOCAL_HEADER.unpack(self._archive.read(offset, _LOCAL_HEADER.size))
         if magic != _LOCAL_MAGIC:
-            raise UnreadableError(self.name, f"there is no zip entry at byte {offset:,}, so the zip is damaged.")
+            raise DamagedError(self.name, f"there is no zip entry at byte {offset:,}, so the zip is damaged.")
         return self._archive.slice(offset + _LOCAL_HEADER.size + name_bytes + extra_bytes, self.info.compress_size)
 
     def fill(self, offset: int, buffer: memoryview) -> None:
@@ -81,14 +88,14 @@ class ZipMember(Source):
 
     def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
         stop = self.size if stop is None else stop
-        verify = stop == self.size and start <= _HEADER_BYTES
+        verify = self.has_checksum and stop == self.size and start <= _HEADER_BYTES
         crc = zlib.crc32(self.read(0, start)) if verify and start < stop else 0
         for chunk in self._inflated(start, stop) if self.compressed else self._packed.chunks(start, stop):
             if verify:
                 crc = zlib.crc32(chunk, crc)
             yield chunk
         if verify and start < stop and crc != self.info.CRC:
-            raise UnreadableError(self.name, "its bytes do not match their checksum. Copy or download the file again.")
+            raise DamagedError(self.name, "its bytes do not match their checksum. Copy or download the file again.")
 
     def _inflated(self, start: int, stop: int) -> Iterator[memoryview]:
         try:
@@ -119,9 +126,9 @@ class _Inflation:
             try:
                 piece = inflater.decompress(feed, count - len(chunk))
             except zlib.error as error:
-                raise UnreadableError(self._name, f"its compressed data is damaged ({error}).") from error
+                raise DamagedError(self._name, f"its compressed data is damaged ({error}).") from error
             if not piece and (not feed or inflater.eof):
-                raise UnreadableError(self._name, "its compressed data ends early, so the zip is damaged.")
+                raise DamagedError(self._name, "its compressed data ends early, so the zip is damaged.")
             chunk += piece
         self.position += count
         return memoryview(chunk)
@@ -151,7 +158,7 @@ def read_what_is_whole(source: Source) -> tuple[dict[str, ZipMember], Recovery |
     return members, recovery
 
 
-class _NoDirectoryError(UnreadableError):
+class _NoDirectoryError(DamagedError):
     pass
 
 

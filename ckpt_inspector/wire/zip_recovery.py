@@ -4,7 +4,7 @@ import struct
 import zipfile
 from typing import NamedTuple
 
-from ..core.errors import TruncatedError, UnreadableError
+from ..core.errors import DamagedError, TruncatedError
 from ..core.source import CHUNK_BYTES, Cursor, Source
 
 _HEADER = "<4s2xHH4xIIIHH"
@@ -18,7 +18,7 @@ class Recovery(NamedTuple):
 
     whole: list[zipfile.ZipInfo]
     end: int
-    error: UnreadableError
+    error: DamagedError
 
 
 def recover(source: Source) -> Recovery:
@@ -33,7 +33,7 @@ def recover(source: Source) -> Recovery:
         cause = f"the file is cut short or damaged: it ends at byte {source.size:,}, inside the zip's directory."
     else:
         cause = f"the zip has no directory, and no entry at byte {end:,}, where one should start, so it is damaged."
-    return Recovery(whole, end, UnreadableError(source.name, f"{cause} Copy or download it again."))
+    return Recovery(whole, end, DamagedError(source.name, f"{cause} Copy or download it again."))
 
 
 def _member(cursor: Cursor) -> zipfile.ZipInfo | None:

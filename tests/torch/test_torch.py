@@ -18,17 +18,24 @@ def write_pickle(path, value):
     return path
 
 
-def test_a_module_inside_a_checkpoint_is_its_state_dict(tmp_path):
+def test_a_module_stays_a_module_until_its_objects_are_dropped(tmp_path):
     ckpt = ci.load(EXTRA / "module.pt")
-    assert [name for name in ckpt.tensors if "norm" not in name] == [
-        "model.embed.weight",
-        "model.head.weight",
-        "model.head.bias",
-    ]
+    state_dict = ["model.embed.weight", "model.head.weight", "model.head.bias"]
+    assert [name for name in ckpt.tensors if "norm" not in name] == ["model.cache", *state_dict]
     assert finding(ckpt, "pickled-objects", "torch-2.6").severity == "error"
-    assert "__main__.Net" in ckpt.export(tmp_path).losses[0]
-    assert ci.load(tmp_path).diagnose("torch-2.6") == []
-    assert "model.embed.weight and model.head.weight, which are now copies" in ckpt.conversion_losses("safetensors")[0]
+    copy = ckpt.export(tmp_path / "copy")
+    assert (copy.files[0].read_bytes(), copy.losses) == ((EXTRA / "module.pt").read_bytes(), [])
+    ckpt.apply("cast", dtype="float16").export(tmp_path / "half")
+    assert ci.load(tmp_path / "half").summary()["Whole module"] == "__main__.Net"
+    with pytest.raises(ci.CheckpointError, match="drop-objects first"):
+        ckpt.apply("rename", pattern="head", to="top")
+
+    losses = " ".join(ckpt.apply("drop-objects").export(tmp_path / "plain").losses)
+    assert "__main__.Net" in losses and "model.cache" in losses  # a buffer that no state dict has
+    plain = ci.load(tmp_path / "plain")
+    assert [name for name in plain.tensors if "norm" not in name] == state_dict and plain.diagnose("torch-2.6") == []
+    losses = " ".join(ckpt.conversion_losses("safetensors"))
+    assert "model.embed.weight and model.head.weight, which are now copies" in losses and "model.cache" in losses
 
 
 def test_kinds_of_tensor():
@@ -121,7 +128,9 @@ def test_pytorch_loads_our_exports(tmp_path):
         "plain": training.apply("drop-objects"),
         "legacy": ci.load(entry("torch/torch_legacy_state_dict")).apply("cast", dtype="bfloat16"),
         "flat.pt": ci.load(EXTRA / "kinds.pt"),
-        **{name: ci.load(EXTRA / f"{name}.pt") for name in ("module", "kinds", "script")},
+        "module": ci.load(EXTRA / "module.pt").apply("drop-objects"),
+        "kinds": ci.load(EXTRA / "kinds.pt").apply("rename", pattern="^u$", to="v"),
+        "script": ci.load(EXTRA / "script.pt").apply("cast", dtype="float64").apply("cast", dtype="float32"),
     }
     for name, ckpt in exports.items():
         ckpt.export(tmp_path / name)

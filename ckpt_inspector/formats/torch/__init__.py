@@ -1,17 +1,21 @@
-"""PyTorch: the zip format and the one before 1.6, read without running their pickles."""
+"""PyTorch: what torch.save, torch.jit.save and torch.export.save write, read without running their pickles."""
 
 from ...core.format import Format
 from ...core.target import Framework
-from . import container, contents, rules
+from . import conversion, coverage, reader, rules
+
+_LOADERS = {"jit": "torch.jit.load", "export": "torch.export.load"}
 
 FORMAT = Format(
     name="torch",
     title="PyTorch",
-    probe=container.probe,
-    find=Format.each_alone,
-    read=contents.read,
-    frameworks=(Framework("torch", "PyTorch", ("1.5", "2.5", "2.6")),),
+    probe=reader.probe,
+    find=reader.SHARDING.find,
+    read=reader.read,
+    look_around=reader.SHARDING.look_around,
+    frameworks=(Framework("torch", "PyTorch", ("1.5", "2.5", "2.6"), _LOADERS),),
+    coverage=coverage.COVERAGE,
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
-    converters=(contents.CONVERTER,),
+    converters=(conversion.CONVERTER,),
 )

@@ -1,206 +1,187 @@
-"""A PyTorch checkpoint: the pickle's own records, with the tensors that were found in them."""
+"""A PyTorch checkpoint: one file, or shards. An edit changes their records, and the rows are read from those anew."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from ...core import limits
-from ...core.contents import Contents, Output, Wanted, unique_names
-from ...core.conversion import Converter
-from ...core.errors import ExportError, FixRefusedError, UnreadableError
-from ...core.folder import Folder
+from ...core.contents import Contents, Output, Wanted
+from ...core.errors import FixRefusedError
+from ...core.losses import Part
 from ...core.shapes import InputShapes
-from ...core.source import Source
-from ...core.tensor import Tensor, role_by_name
+from ...core.tensor import Tensor
 from ...core.text import listed
 from ...core.trial import Trial
-from ...wire.pickle import Call, Global, Persistent
-from ...wire.pickle.writer import pickled
-from .container import Container, read_container
-from .globals import globals_in, is_allowed
-from .records import WRITABLE, TorchTensor, new_record, read_values
-from .slots import optimizer_slots
-from .storage import StorageRef, storage_ref
-from .tree import DROPPED, ORDERED_DICT, Tree, is_module
+from ...wire.pickle import Call, Global
+from ...wire.shard_index import ShardSet
+from .file import TorchFile
+from .filling import Filling
+from .objects import class_of
+from .parts import member_parts, parts_of
+from .removing import only_plain, without, without_parameters
+from .renaming import Renaming
+from .tensors import Rows, TorchTensor
+from .tree import Node
+
+_TITLES = {"zip": "zip", "legacy": "before 1.6", "tar": "tar", "script": "TorchScript", "export": "torch.export"}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TorchContents(Contents[TorchTensor]):
-    """Edits are made when the pickle is written. `places` are the tree's tensors, in order, by the names first read."""
+    safetensors_format: ClassVar[str] = "pt"
 
-    container: Container
-    tree: Tree
-    places: tuple[str, ...] = ()
-    asked_for: tuple[Global, ...] = ()
-    devices: tuple[str, ...] = ()
-    protocol: int = 2
-    only_plain: bool = False  # leave out the objects that a safe torch.load refuses
+    shards: Mapping[str, Rows]  # those that could be read
+    shard_set: ShardSet | None = None
+    beside: Sequence[TorchTensor] = ()  # rows that a conversion leaves out
+    rekeyed: Collection[str] = frozenset()  # tensors whose dictionary the last rename gave another key
+
+    @cached_property
+    def rows(self) -> Sequence[Tensor]:
+        return (*self.tensors, *self.beside)
+
+    @property
+    def files(self) -> list[TorchFile]:
+        return [rows.file for rows in self.shards.values()]
+
+    @cached_property
+    def asked_for(self) -> list[Global]:
+        """All that loading would import."""
+        return list(dict.fromkeys(name for file in self.files for name in file.asked_for))
+
+    @cached_property
+    def devices(self) -> list[str]:
+        return sorted({ref.device for file in self.files for ref in file.references})
 
     @cached_property
     def modules(self) -> list[str]:
         """The classes of the whole modules that were pickled."""
-        return [
-            str(value.target) for _, value in self.tree.containers() if isinstance(value, Call) and is_module(value)
-        ]
-
-    @cached_property
-    def is_flattened(self) -> bool:
-        """Whether some name no longer leads to its old container, so that only a flat state dict can hold them."""
-        indexed = {home for home, value in self.tree.containers() if isinstance(value, list | tuple)}
-        return self.tree.root is None or any(
-            t.place is None
-            or (t.name != t.place and (not t.name.startswith(t.home) or t.home in indexed or self._is_bare))
-            for t in self.tensors
-        )
-
-    @property
-    def _is_bare(self) -> bool:
-        return next(self.tree.containers(), None) is None
+        nodes = (node for file in self.files for node in file.tree.walk() if node.kind == "module")
+        return list(dict.fromkeys(class_of(node.value) for node in nodes if isinstance(node.value, Call)))
 
     @cached_property
     def ties(self) -> Sequence[Sequence[str]]:
         users = defaultdict(list)
         for tensor in self.tensors:
-            if tensor.storage:
-                users[tensor.storage.key].append(tensor.name)
+            if tensor.storage and tensor.storage.elements:
+                users[tensor.shard, tensor.storage.key].append(tensor.name)
         return [names for names in users.values() if len(names) > 1]
 
+    def parts(self) -> list[Part]:
+        return self._parts
+
+    @cached_property
+    def _parts(self) -> list[Part]:
+        found = [part for file in self.files for part in (*parts_of(file.tree), *member_parts(file))]
+        return list(dict.fromkeys([*found, *(self.shard_set.parts() if self.shard_set else ())]))
+
     def facts(self) -> dict[str, str]:
-        kind = "before 1.6" if self.container.preamble else "TorchScript" if self.container.is_script else "zip"
         facts = {
-            "Format": f"PyTorch ({kind})",
+            "Format": f"PyTorch ({listed(sorted({_TITLES[file.packing] for file in self.files})) or 'shards'})",
+            "Shards": f"{len(self.shards):,}" if self.shard_set else "",
             "Saved from": listed(self.devices),
             "Whole module": listed(self.modules),
+            "Pickle asks for": listed(sorted(map(str, self.asked_for), key=lambda n: n.startswith("torch.")), 12),
         }
-        facts["Pickle asks for"] = listed(
-            sorted(map(str, self.asked_for), key=lambda name: name.startswith("torch.")), 12
-        )
         return {label: text for label, text in facts.items() if text}
 
     def trial(self, inputs: InputShapes) -> Trial | None:
-        """Loading TorchScript would run its code."""
-        return None if self.container.is_script else Trial.beside(__file__, file=self.name)
+        """Loading a whole model's archive would run its code."""
+        if any(file.packing in ("script", "export") for file in self.files):
+            return None
+        return Trial.beside(__file__, files=[output.name for output in self.outputs() if output.name in self.shards])
+
+    def load_options(self) -> dict[str, Any]:
+        return {"alone": self.shard_set is None}
 
     def outputs(self) -> list[Output]:
-        sources = dict(self.container.storages)
-        used: dict[str, tuple[StorageRef, Source]] = {}
+        if self.shard_set is None:
+            return [file.output() for file in self.files]
+        held = {name: rows.tensors for name, rows in self.shards.items() if rows.tensors}
+        return [self.shard_set.index_output(held), *(self.shards[name].file.output() for name in held)]
 
-        def record_of(tensor: TorchTensor) -> Call:
-            if tensor.record:
-                return tensor.record
-            key = str(len(sources))
-            while key in sources:
-                key += "_"
-            sources[key] = tensor.dense()
-            return new_record(tensor, key, legacy=self.container.preamble is not None)
+    def portable(self) -> tuple[Self, list[str]]:
+        """A module goes elsewhere as its state dict."""
+        beside = [tensor for tensor in self.tensors if tensor.is_transient]
+        kept = [tensor for tensor in self.tensors if not tensor.is_transient]
+        return replace(self, tensors=kept, beside=beside) if beside else self, []
 
-        def persistent_id(reference: Persistent) -> object:
-            if (ref := storage_ref(reference)) is None or not isinstance(reference.id, tuple):
-                return reference.id
-            if ref.key not in sources:
-                raise ExportError(f"{self.name}: the storage {ref.key} is not in the file. Apply drop-objects first.")
-            used[ref.key] = ref, sources[ref.key]
-            return reference.id if ref.device in self.devices else (*reference.id[:3], "cpu", *reference.id[4:])
+    def with_files(self, edit: Callable[[Rows], TorchFile]) -> Self:
+        """`edit` gives a file back as it is if it has nothing to change."""
+        shards = {name: rows if (file := edit(rows)) is rows.file else Rows(file) for name, rows in self.shards.items()}
+        tensors: dict[str, TorchTensor] = {}
+        for tensor in (
+            *(t for rows in shards.values() for t in rows.tensors),
+            *(t for t in self.tensors if not t.leaf),
+        ):
+            tensors.setdefault(tensor.name, tensor)
+        return replace(self, shards=shards, tensors=tuple(tensors.values()), beside=(), rekeyed=frozenset())
 
-        pickle = pickled(self.name, self._root(record_of), 2 if self.protocol <= 2 else 3, persistent_id)
-        return [self.container.output(self.name, pickle, used)]
+    def renamed(self, names: Mapping[str, str], flat: Collection[str] = ()) -> Self:
+        training = {tensor.name for tensor in self.tensors if tensor.role == "optimizer"}
 
-    def _root(self, record_of: Callable[[TorchTensor], Call]) -> object:
-        if self.is_flattened:
-            return Call(ORDERED_DICT, (), entries=[(tensor.name, record_of(tensor)) for tensor in self.tensors])
-        by_place, places = {tensor.place: tensor for tensor in self.tensors}, iter(self.places)
+        def rename(rows: Rows) -> TorchFile:
+            if not any(tensor.name in names or tensor.name in flat for tensor in rows.tensors):
+                return rows.file
+            if rows.file.packing == "export":
+                raise FixRefusedError(
+                    "the exported program knows its tensors by their names. Apply drop-objects first."
+                )
+            return rows.file.edited(Renaming(names, training, flat).root(rows.file.tree))
 
-        def place(key: object) -> tuple[object, object]:
-            if (tensor := by_place.get(next(places))) is None:
-                return key, DROPPED
-            return key if tensor.name == tensor.place else tensor.name.removeprefix(tensor.home), record_of(tensor)
-
-        root = self.tree.rebuilt(place, lambda value: not self.only_plain or all(map(is_allowed, globals_in(value))))
-        return None if root is DROPPED else root
-
-    def export_losses(self) -> list[str]:
-        losses = [f"The module's class, {name}: it is exported as its state dict." for name in self.modules]
-        if self.is_flattened and self.places:
-            losses.append("The nesting, and whatever is no tensor: the new names make it one flat state dict.")
-        return losses
-
-    def renamed(self, names: Mapping[str, str]) -> Self:
-        if self.container.is_script:
-            raise FixRefusedError(
-                "TorchScript's code refers to these names. Convert its tensors to another format first."
-            )
-
-        def rename(tensor: TorchTensor) -> TorchTensor:
-            slot = tensor.slot
-            if slot and slot.parameter_name in names:
-                slot = slot._replace(parameter_name=names[slot.parameter_name or ""])
-            return replace(tensor, name=names.get(tensor.name, tensor.name), slot=slot)
-
-        return replace(self, tensors=tuple(map(rename, self.tensors)))
+        absent = [t if t.leaf else replace(t, name=names.get(t.name, t.name)) for t in self.tensors]
+        renamed = replace(self, tensors=absent).with_files(rename)
+        old_homes, new_homes = {"", *map(_home, self.tensors)}, {t.name: _home(t) for t in renamed.tensors}
+        return replace(renamed, rekeyed={new for new in names.values() if new_homes.get(new, "") not in old_homes})
 
     def fitted(self, places: Mapping[str, Wanted]) -> Self:
-        return self.renamed({name: place.name for name, place in places.items()})
+        """A model's names are the keys of one flat state dict, so their first word is not the key of another."""
+        names = {name: place.name for name, place in places.items() if name != place.name}
+        renamed = self.renamed(names) if names else self
+        return renamed.renamed({}, renamed.rekeyed) if renamed.rekeyed else renamed
 
-    def adopted(self, name: str, tensor: Tensor) -> TorchTensor:
-        if tensor.dtype not in WRITABLE:
-            raise FixRefusedError(f"{tensor.name} has the type {tensor.dtype}, which PyTorch lacks.")
-        old = self.by_name.get(name)
-        kept = old if isinstance(old, TorchTensor) else TorchTensor(name=name, shape=None, dtype=None)
-        return replace(kept, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense(), record=None, storage=None)
+    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+        own = {tensor.name: tensor for tensor in self.tensors}
+        held, new = defaultdict[str, dict[Node, Tensor]](dict), defaultdict[str, dict[str, Tensor]](dict)
+        for name, tensor in tensors.items():
+            if (old := own.get(name)) and old.leaf:
+                held[old.shard][old.leaf] = tensor
+            elif not self.shards:
+                raise FixRefusedError("none of its shards can be read, so there is no file to put tensors into.")
+            else:
+                new[old.shard if old and old.shard in self.shards else list(self.shards)[-1]][name] = tensor
 
+        def fill(rows: Rows) -> TorchFile:
+            file = rows.file
+            if file.name in held:
+                filling = Filling(file)
+                file = file.edited(filling.replaced(held[file.name]), storages=filling.storages)
+            if file.name in new:
+                filling = Filling(file)
+                file = file.edited(filling.added(new[file.name]), storages=filling.storages)
+            return file
 
-def read(folder: Folder, entry: str) -> TorchContents:
-    source = folder.open(entry)
-    container, pickle, damage = read_container(source)
-    tree = Tree(pickle.value, source.name)
-    leaves = list(tree.leaves())
-    tensors: dict[str, TorchTensor] = {}
-    for leaf, name in zip(leaves, unique_names(leaf.name for leaf in leaves), strict=True):
-        shape, dtype, data, storage = read_values(leaf.record, container.storages)
-        limits.RANK.check(len(shape or ()), source.name)
-        tensors[name] = TorchTensor(
-            name=name,
-            shape=shape,
-            dtype=dtype,
-            data=data,
-            role=role_by_name(name),
-            place=name,
-            home=leaf.home,
-            record=leaf.record,
-            storage=storage,
-        )
-    for name, slot in optimizer_slots(tree, tensors).items():
-        tensors[name] = replace(tensors[name], role="optimizer", slot=slot)
-    if not damage and (
-        short := [t.name for t in tensors.values() if t.storage and not t.stored and _is_short(t, container)]
-    ):
-        damage.append(UnreadableError(source.name, f"the storage of {listed(short)} is missing or too short."))
-    return TorchContents(
-        name=entry,
-        members=(entry,),
-        tensors=tuple(tensors.values()),
-        damage=tuple(damage),
-        container=container,
-        tree=tree,
-        places=tuple(tensors),
-        asked_for=pickle.globals,
-        devices=tuple(sorted({ref.device for ref in map(storage_ref, pickle.persistent) if ref})),
-        protocol=pickle.protocol,
-    )
+        return self.with_files(fill)
+
+    def without(self, names: Collection[str]) -> Self:
+        def drop(rows: Rows) -> TorchFile:
+            gone = {tensor.leaf for tensor in rows.tensors if tensor.leaf and tensor.name in names}
+            return without_parameters(rows, gone) if gone else rows.file
+
+        return replace(self, tensors=[t for t in self.tensors if t.name not in names]).with_files(drop)
+
+    def salvaged(self) -> Self:
+        """Tensors that are whole stay, whether or not their values are decoded. So does all optimizer state."""
+        listed_once = {tensor.leaf for tensor in self.tensors}
+
+        def salvage(rows: Rows) -> TorchFile:
+            file = rows.file
+            gone = {leaf for leaf, values in file.values.items() if values.is_cut or leaf not in listed_once}
+            is_model = file.packing in ("script", "export")  # whose code may be what is lost
+            return only_plain(rows, gone) if is_model else without(file, gone)
+
+        return replace(self, tensors=[t for t in self.tensors if t.leaf], damage=()).with_files(salvage)
 
 
-def _is_short(tensor: TorchTensor, container: Container) -> bool:
-    ref = tensor.storage
-    return ref is not None and (
-        ref.key not in container.storages or container.storages[ref.key].size < ref.elements * ref.width
-    )
-
-
-def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> TorchContents:
-    empty = TorchContents(name=name, members=(name,), container=Container(), tree=Tree(None, name))
-    return empty.filled({tensor.name: tensor for tensor in tensors})
-
-
-CONVERTER = Converter("torch", "PyTorch", (".pt", ".pth"), WRITABLE.__contains__, _converted)
+def _home(tensor: TorchTensor) -> str:
+    return tensor.name.removesuffix(tensor.leaf.label) if tensor.leaf else ""

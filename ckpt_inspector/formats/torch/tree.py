@@ -1,159 +1,173 @@
-"""The dictionaries, lists and modules around the tensors: walked for their names, and rebuilt for an export."""
+"""The ways from the top of a pickle to its tensors, which give them their names."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from ...core import limits
-from ...core.errors import UnreadableError
-from ...wire.pickle import Call, Dict, Global, Set, text_of
-from .records import is_tensor
+from ...core.contents import unique_names
+from ...wire.pickle import Call, Dict, Persistent
+from ...wire.pickle.walking import CONTAINERS, children
+from .objects import Entries, Module, entries, inside, is_module, key_text
+from .records import ORDERED_DICT, is_tensor
 
-ORDERED_DICT = Global("collections", "OrderedDict")
-DROPPED = object()
-
-Entries = list[tuple[object, object]]
+# An "other" holds no tensor, or is a second way to an object. The children of a module are its state dict's entries.
+Kind = Literal["tensor", "dict", "sequence", "module", "object", "other"]
 
 
-class Leaf(NamedTuple):
-    """`home` is the start of `name` that leads to the container, with its dot."""
+@dataclass(eq=False, slots=True)
+class Node:
+    """`label` is `key` as text. `name` joins the labels from the top with dots, and is empty there."""
 
+    key: object
+    label: str
     name: str
-    home: str
-    record: Call
+    value: object
+    kind: Kind
+    children: list["Node"] = field(default_factory=list)
+    is_transient: bool = False  # a module's state dict would lack it
+    versions: Entries = field(default_factory=list)  # of the layers of a module that need one to be loaded
 
+    @property
+    def home(self) -> str:
+        """How the names of its children start."""
+        return f"{self.name}." if self.name else ""
 
-def key_text(key: object) -> str:
-    return text if (text := text_of(key)) is not None else str(key) if isinstance(key, int | float | None) else "?"
-
-
-def attributes(value: object) -> dict[str, object]:
-    return value.state.by_text() if isinstance(value, Call) and isinstance(value.state, Dict) else {}
-
-
-def is_module(value: object) -> bool:
-    return {"_parameters", "_modules"} <= attributes(value).keys()
-
-
-def entries(value: object) -> Entries | None:
-    """The keys and values of a container, or None for anything else."""
-    match value:
-        case Dict():
-            return value.entries
-        case list() | tuple():
-            return list(enumerate(value))
-        case Call(target=Global(module=module), state=Dict(stored)) if module.startswith("__torch__"):
-            return stored  # an object of TorchScript
-        case Call(target=Global(name="OrderedDict"), args=(list(pairs),)):  # as Python 2 pickles it
-            return [(pair[0], pair[1]) for pair in pairs if isinstance(pair, list | tuple) and len(pair) == 2]
-        case Call() if value.entries or value.target == ORDERED_DICT:
-            return value.entries
-    return None
-
-
-def state_dict(module: object, file: str) -> Entries:
-    """What the module's state_dict() would give, without its class."""
-    found: Entries = []
-    pending, visits = [("", module)], 0
-    while pending:
-        prefix, current = pending.pop()
-        visits = _counted(visits, len(prefix) // 8, file)
-        parts = attributes(current)
-        skipped = parts.get("_non_persistent_buffers_set")
-        items = skipped.items if isinstance(skipped, Set) else next(iter(getattr(skipped, "args", ())), ())
-        transient = set(map(key_text, items)) if isinstance(items, list) else set()
-        own = [*(entries(parts.get("_parameters")) or ()), *(entries(parts.get("_buffers")) or ())]
-        found += [(prefix + key_text(k), v) for k, v in own if is_tensor(v) and key_text(k) not in transient]
-        pending += [(f"{prefix}{key_text(k)}.", child) for k, child in reversed(entries(parts.get("_modules")) or [])]
-    return found
-
-
-def _counted(visits: int, depth: int, file: str) -> int:
-    """Containers can be shared and cyclic, so a small pickle can have endless paths."""
-    limits.PICKLE_PATHS.check(visits, file)
-    if depth > 5 * limits.PICKLE_NESTING.value:
-        raise UnreadableError(file, "its containers hold themselves, so its tensors cannot be listed.")
-    return visits + 1
-
-
-class Tree:
-    """Visits every path to a tensor in the same order for reading and for writing."""
-
-    def __init__(self, root: object, file: str) -> None:
-        self.root = root
-        self._file = file
-        self._visits = 0
-        self._has_tensors: dict[int, bool] = {}
-
-    def leaves(self) -> Iterator[Leaf]:
-        self._visits = 0
-        return self._leaves(self.root, "", "", ())
-
-    def containers(self) -> Iterator[tuple[str, object]]:
-        """Each that leads to a tensor, with its home."""
-        pending = [("", self.root, 0)]
+    def walk(self) -> Iterator["Node"]:
+        pending = [self]
         while pending:
-            home, value, depth = pending.pop()
-            if depth < limits.NESTING.value and not is_tensor(value) and self._holds_tensors(value):
-                yield home, value
-                pending += [
-                    (f"{home}{key_text(k)}.", item, depth + 1) for k, item in entries(value) or () if item is not value
-                ]
+            node = pending.pop()
+            yield node
+            pending += reversed(node.children)
 
-    def rebuilt(self, place: Callable[[object], tuple[object, object]], keep: Callable[[object], bool]) -> object:
-        """A copy in which `place(key)` gives each tensor's key and record in turn, and modules are state dicts.
+    def leaves(self) -> list["Node"]:
+        return [node for node in self.walk() if node.kind == "tensor"]
 
-        A record may be `DROPPED`. So is anything else that `keep` refuses.
-        """
-        return self._rebuilt(None, self.root, place, keep, ())[1]
-
-    def _children(self, value: object, above: tuple[int, ...]) -> Entries | None:
-        if id(value) in above or not self._holds_tensors(value):
-            return None
-        return state_dict(value, self._file) if is_module(value) else entries(value)
-
-    def _holds_tensors(self, value: object) -> bool:
-        if not isinstance(value, Dict | Call | list | tuple):
-            return False
-        if id(value) not in self._has_tensors:
-            self._has_tensors[id(value)] = False  # for a cycle
-            inner = (self._holds_tensors(item) for _, item in entries(value) or ())
-            self._has_tensors[id(value)] = is_tensor(value) or is_module(value) or any(inner)
-        return self._has_tensors[id(value)]
-
-    def _leaves(self, value: object, home: str, key: str, above: tuple[int, ...]) -> Iterator[Leaf]:
-        self._visits = _counted(self._visits, 16 * len(above), self._file)
-        if isinstance(value, Call) and is_tensor(value):
-            yield Leaf(home + key if above else "0", home, value)
-            return
-        for inner_key, item in self._children(value, above) or ():
-            yield from self._leaves(item, f"{home}{key}." if above else "", key_text(inner_key), (*above, id(value)))
-
-    def _rebuilt(
-        self,
-        key: object,
-        value: object,
-        place: Callable[[object], tuple[object, object]],
-        keep: Callable[[object], bool],
-        above: tuple[int, ...],
-    ) -> tuple[object, object]:
-        if is_tensor(value):
-            return place(key)
-        children = self._children(value, above)
-        if children is None:
-            if keep(value):
-                return key, value
-            if not isinstance(value, Dict | list) or id(value) in above or len(above) > limits.NESTING.value:
-                return key, DROPPED
-            children = entries(value) or []
-        pairs = [self._rebuilt(k, item, place, keep, (*above, id(value))) for k, item in children]
+    def with_entries(self, pairs: Entries) -> object:
+        """A dictionary or sequence like this one. An object gives way to a plain one."""
+        value = self.value if self.kind in ("dict", "sequence") else inside(self.value)
+        if self.kind == "module":
+            versions = Dict([("_metadata", Call(ORDERED_DICT, (), entries=self.versions))]) if self.versions else None
+            return Call(ORDERED_DICT, (), entries=pairs, state=versions)
         if isinstance(value, list | tuple):  # positions stay
-            return key, type(value)(None if item is DROPPED else item for _, item in pairs)
-        pairs = [pair for pair in pairs if pair[1] is not DROPPED]
-        if isinstance(value, Dict):
-            return key, Dict(pairs)
-        assert isinstance(value, Call)
-        if is_module(value) or value.args or not keep(replace(value, entries=[])):
-            return key, Call(ORDERED_DICT, (), entries=pairs)
-        is_script = isinstance(value.state, Dict) and value.state.entries is children
-        return key, replace(value, state=Dict(pairs)) if is_script else replace(value, entries=pairs)
+            kept = dict(pairs)
+            return type(value)(kept.get(position) for position in range(len(value)))
+        if isinstance(value, Call):
+            return replace(value, args=() if value.target == ORDERED_DICT else value.args, entries=pairs)
+        return Dict(pairs)
+
+
+def tree_of(root: object, file: str, constants: Entries) -> Node:
+    """`constants` are further entries of the root, which is then a module."""
+    walk = _Walk(file, [root, *(value for _, value in constants)])
+    walk.holders.update([id(root)] if constants else [])
+    top = walk.node(None, "", "", root)
+    top.children += [walk.node(key, key_text(key), "", value) for key, value in constants]
+    walk.finish()
+    if top.kind == "tensor":
+        top.name = "0"
+    leaves = top.leaves()
+    for leaf, name in zip(leaves, unique_names(leaf.name for leaf in leaves), strict=True):
+        leaf.name = name
+    return top
+
+
+def _holders(roots: Iterable[object]) -> tuple[set[int], set[int]]:
+    """The ids of the tensors, and of all that leads to one."""
+    parents, pending, tensors = defaultdict[int, list[int]](list), list(roots), []
+    while pending:
+        value = pending.pop()
+        if is_tensor(value):
+            tensors.append(id(value))
+        elif not isinstance(value, Persistent):
+            for child in children(value):
+                if isinstance(child, CONTAINERS):
+                    if id(child) not in parents:
+                        pending.append(child)
+                    parents[id(child)].append(id(value))
+    holders, rising = set(tensors), list(tensors)
+    while rising:
+        new = set(parents[rising.pop()]) - holders
+        holders |= new
+        rising += new
+    return set(tensors), holders
+
+
+class _Walk:
+    """Follows every way through dictionaries, sequences and modules, but enters any other object only once.
+
+    A module's plain attributes come last, and give only what has no name yet: hooks and caches repeat its weights.
+    """
+
+    def __init__(self, file: str, roots: list[object]) -> None:
+        self._tensors, self.holders = _holders(roots)
+        self._file = file
+        self._steps = 0
+        self._above: set[int] = set()
+        self._seen: set[int] = set()
+        self._later: list[tuple[Node, str, Module]] = []
+        self._only_new = False
+
+    def node(self, key: object, label: str, home: str, value: object) -> Node:
+        node = Node(key, label, home + label, value, self._kind(value))
+        self._count(node.name)
+        if node.kind == "other":
+            return node
+        self._seen.add(id(value))
+        if node.kind == "module":
+            self._add_module(node, "", value)
+        elif node.kind != "tensor":
+            self._above.add(id(value))
+            held = entries(inside(value) if node.kind == "object" else value) or []
+            node.children = [self.node(k, key_text(k, at), node.home, item) for at, (k, item) in enumerate(held)]
+            self._above.remove(id(value))
+        return node
+
+    def finish(self) -> None:
+        self._only_new = True
+        for node, prefix, module in self._later:  # which may grow meanwhile
+            found = (self._entry(node, prefix, module, name, item) for name, item in module.others.items())
+            node.children += [child for child in found if child.leaves()]
+
+    def _kind(self, value: object) -> Kind:
+        is_seen = id(value) in self._seen
+        if id(value) not in self.holders or id(value) in self._above or (is_seen and self._only_new):
+            return "other"
+        if id(value) in self._tensors:
+            return "tensor"
+        if isinstance(value, list | tuple):
+            return "sequence"
+        if is_module(value):
+            return "module"
+        if isinstance(value, Call) and value.target != ORDERED_DICT:
+            is_dict = bool(value.entries) and not {id(value.state), id(value.args)} & self.holders
+            return "dict" if is_dict else "other" if is_seen else "object"
+        return "dict" if isinstance(value, Dict | Call) else "object"
+
+    def _add_module(self, node: Node, prefix: str, record: object) -> None:
+        assert isinstance(record, Call)
+        self._count(prefix)
+        self._seen.add(id(record))
+        self._above.add(id(record))
+        module = Module(record)
+        node.children += [self._entry(node, prefix, module, name, item) for name, item in module.own.items()]
+        if module.version:
+            node.versions.append((prefix.removesuffix("."), Dict([("version", module.version)])))
+        self._later.append((node, prefix, module))
+        for name, child in module.modules.items():
+            if not is_module(child):
+                module.others[name] = child
+            elif id(child) not in self._above and not (self._only_new and id(child) in self._seen):
+                self._add_module(node, f"{prefix}{name}.", child)
+        self._above.remove(id(record))
+
+    def _entry(self, node: Node, prefix: str, module: Module, name: str, value: object) -> Node:
+        entry = self.node(prefix + name, prefix + name, node.home, value)
+        entry.is_transient = name in module.transient
+        return entry
+
+    def _count(self, name: str) -> None:
+        """Containers can be shared, so a small pickle can have endless paths, or long names on each."""
+        self._steps += 1 + len(name) // 16
+        limits.PICKLE_PATHS.check(self._steps, self._file)

@@ -2,6 +2,7 @@
 
 from .decoder import Pickle, read_pickle
 from .records import Bytes, Call, Dict, Global, LongText, Persistent, Set, text_of
+from .walking import globals_in, reachable, substituted
 from .writer import pickled
 
 __all__ = [
@@ -13,7 +14,10 @@ __all__ = [
     "Persistent",
     "Pickle",
     "Set",
+    "globals_in",
     "pickled",
+    "reachable",
     "read_pickle",
+    "substituted",
     "text_of",
 ]

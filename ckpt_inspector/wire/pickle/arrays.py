@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...core import limits
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.source import MemorySource, Source
 from ..deferred import Deferred
 from ..npy import Npy
@@ -55,11 +55,21 @@ def read_array(value: object, file: str) -> Npy | ObjectArray | None:
     return None
 
 
+def scalar_of(value: object) -> bool | int | float | complex | str | None:
+    """A scalar of NumPy's as Python's own. None for any other value, and for one that cannot be read."""
+    if isinstance(value, Call) and _function(value) == "scalar":
+        with suppress(UnreadableError, ValueError):
+            if isinstance(scalar := read_array(value, ""), Npy):
+                item = scalar.body.elements(scalar.dtype).item()
+                return item if isinstance(item, int | float | complex | str) else None
+    return None
+
+
 def check_shape(shape: tuple[int, ...], dtype: np.dtype[Any], file: str) -> None:
     """Refuse a shape that NumPy could not make, even if it is empty."""
     limits.RANK.check(len(shape), file)
     if prod(filter(None, (*shape, dtype.itemsize))) > sys.maxsize:
-        raise UnreadableError(file, "it declares an array of an impossible shape, so it is damaged.")
+        raise DamagedError(file, "it declares an array of an impossible shape, so it is damaged.")
 
 
 def _function(call: Call) -> str | None:
@@ -101,7 +111,7 @@ def _dtype(value: object, file: str) -> np.dtype[Any]:
             if _TYPE_CODE.fullmatch(code) and order in ("<", ">", "|", "="):
                 with suppress(TypeError, ValueError):
                     return np.dtype(object if code[0] == "O" else f"{order}{code}")
-    raise UnreadableError(file, "a pickled array has elements other than numbers, text or objects, and cannot be read.")
+    raise UnsupportedError.variant(file, "a pickled array with elements other than numbers, text or objects")
 
 
 def _data(value: object, size: int, file: str) -> Source:
@@ -121,5 +131,5 @@ def _data(value: object, size: int, file: str) -> Source:
     raise _damaged(file, "data")
 
 
-def _damaged(file: str, part: str) -> UnreadableError:
-    return UnreadableError(file, f"the {part} of a pickled array is not as NumPy writes it, so the file is damaged.")
+def _damaged(file: str, part: str) -> DamagedError:
+    return DamagedError(file, f"the {part} of a pickled array is not as NumPy writes it, so the file is damaged.")

@@ -1,19 +1,17 @@
 """The pickle stack machine, building records where Python's would import and call."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 from ...core import limits
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError, UnsupportedError
 from ...core.source import Cursor, Source
 from .opcodes import read_opcode
 from .records import Call, Dict, Global, Persistent, Set
+from .walking import CONTAINERS, children
 
 _HIGHEST_PROTOCOL = 5
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
-_CONTAINERS = (tuple, list, Dict, Set, Call, Persistent)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,25 +21,27 @@ class Pickle:
     protocol: int  # as declared; protocols 0 and 1 declare nothing, and give 0
     end: int  # the offset after its last byte
     persistent: tuple[Persistent, ...] = ()  # every reference to something outside it
+    opcodes: frozenset[str] = frozenset()  # the names of those that it uses
 
 
 def read_pickle(source: Source, start: int = 0) -> Pickle:
     """Decode the one pickle that begins at `start`."""
     cursor = Cursor(source, start)
-    machine = _Machine(cursor)
+    machine, opcodes = _Machine(cursor), set[str]()
     for _ in range(limits.PICKLE_OPERATIONS.value):
         offset = cursor.position
         try:
             name, argument = read_opcode(cursor)
+            opcodes.add(name)
             if name == "STOP":
                 value = machine.pop()
                 _height(value, 0, {}, source.name)
-                return Pickle(
-                    value, tuple(machine.globals), machine.protocol, cursor.position, tuple(machine.persistent)
-                )
+                asked, persistent = tuple(machine.globals), tuple(machine.persistent)
+                return Pickle(value, asked, machine.protocol, cursor.position, persistent, frozenset(opcodes))
             machine.step(name, argument)
         except ValueError as error:
-            raise UnreadableError(source.name, f"its pickle cannot be read at byte {offset:,} ({error}).") from error
+            cause = f"its pickle cannot be read at byte {offset:,} ({error}), so it is damaged."
+            raise DamagedError(source.name, f"{cause} Copy or download it again.") from error
     raise limits.PICKLE_OPERATIONS.exceeded(source.name)
 
 
@@ -85,12 +85,12 @@ class _Machine:
                 _expect(self._top(), Call).state = state
             case "PROTO":
                 if argument > _HIGHEST_PROTOCOL:
-                    raise ValueError(f"protocol {argument} is unknown")
+                    raise UnsupportedError.variant(self._cursor.source.name, f"pickle protocol {argument}")
                 self.protocol = argument
             case "FRAME":
                 self._cursor.source.require(self._cursor.position, argument)
             case "NEXT_BUFFER" | "READONLY_BUFFER":
-                raise ValueError("its data was kept out of band, and is not in the file")
+                raise UnsupportedError.variant(self._cursor.source.name, "a pickle whose data was kept out of band")
             case _:
                 value = self._value(name, argument)  # first, since it may leave a mark and so change the stack
                 self._stack.append(value)
@@ -178,24 +178,9 @@ def _height(value: object, depth: int, heights: dict[int, int], file: str) -> in
     if id(value) not in heights:
         limits.PICKLE_NESTING.check(depth, file)
         heights[id(value)] = height = 0
-        for child in _children(value):
-            if isinstance(child, _CONTAINERS):
+        for child in children(value):
+            if isinstance(child, CONTAINERS):
                 height = max(height, 1 + _height(child, depth + 1, heights, file))
         heights[id(value)] = height
     limits.PICKLE_NESTING.check(depth + heights[id(value)], file)
     return heights[id(value)]
-
-
-def _children(value: object) -> Iterable[object]:
-    match value:
-        case tuple() | list():
-            return value
-        case Dict():
-            return chain(*value.entries)
-        case Set():
-            return value.items
-        case Call():
-            return chain((value.target, value.args, value.kwargs, value.state), value.items, *value.entries)
-        case Persistent():
-            return (value.id,)
-    return ()

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.computed import Blockwise
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError
 from ...core.source import CHUNK_BYTES, MemorySource, Source
 from ..deferred import Deferred
 
 
 def from_utf8(utf8: Source, size: int) -> Source:
     """The `size` bytes that a text stands for. Nothing is read until they are."""
-    damaged = UnreadableError(
-        utf8.name, f"a pickled array does not hold the {size:,} bytes of its shape: it is damaged."
-    )
+    damaged = DamagedError(utf8.name, f"a pickled array does not hold the {size:,} bytes of its shape: it is damaged.")
     if not size <= utf8.size <= 2 * size:
         raise damaged
 

@@ -7,7 +7,7 @@ compare by identity and do not print their contents.
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError
 from ...core.source import Source
 
 
@@ -85,5 +85,5 @@ def text_of(value: object) -> str | None:
             try:
                 return utf8.read().decode("utf-8", "surrogatepass")
             except UnicodeDecodeError as error:
-                raise UnreadableError(utf8.name, f"a text in its pickle is damaged ({error.reason}).") from error
+                raise DamagedError(utf8.name, f"a text in its pickle is damaged ({error.reason}).") from error
     return None

@@ -3,9 +3,10 @@
 from typing import Any
 
 from ....core.rules import Check, Remedy
-from . import clear_devices, objects, reading
+from ....wire import shard_index
+from . import clear_devices, objects, optimizer_state, reading
 
-_MODULES = (reading, objects, clear_devices)
+_MODULES = (reading, objects, clear_devices, optimizer_state)
 
-CHECKS: tuple[Check[Any], ...] = tuple(check for module in _MODULES for check in module.CHECKS)
+CHECKS: tuple[Check[Any], ...] = (*(check for module in _MODULES for check in module.CHECKS), *shard_index.CHECKS)
 REMEDIES: tuple[Remedy[Any], ...] = tuple(remedy for module in _MODULES for remedy in module.REMEDIES)

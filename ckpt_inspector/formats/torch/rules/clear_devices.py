@@ -1,12 +1,16 @@
 """Storages that are tagged with a GPU, and `clear-devices`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
+from ....core.errors import FixRefusedError
 from ....core.findings import Finding
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import listed
+from ....wire.pickle import substituted
 from ..contents import TorchContents
+from ..file import TorchFile
+from ..storage import amended
 
 
 def _elsewhere(contents: TorchContents) -> list[str]:
@@ -16,9 +20,16 @@ def _elsewhere(contents: TorchContents) -> list[str]:
 def _clear_devices(contents: TorchContents) -> Edit[TorchContents]:
     if not (devices := _elsewhere(contents)):
         return Edit(contents)
-    tensors = tuple(replace(t, storage=t.storage and t.storage._replace(device="cpu")) for t in contents.tensors)
-    return Edit(
-        replace(contents, tensors=tensors, devices=("cpu",)), [f"Tagged the storages as cpu, not {listed(devices)}."]
+    if any(_is_built_in(file) for file in contents.files):
+        raise FixRefusedError("these devices are built into the model's program. Load it with map_location.")
+    on_cpu = partial(amended, device="cpu")
+    edited = contents.with_files(lambda rows: rows.file.edited(substituted(rows.file.root, on_cpu)))
+    return Edit(edited, [f"Tagged the storages as cpu, not {listed(devices)}."])
+
+
+def _is_built_in(file: TorchFile) -> bool:
+    return file.packing == "export" or any(
+        r.device != "cpu" and r.key.startswith("constants/") for r in file.references
     )
 
 
@@ -28,7 +39,8 @@ def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
             f"The storages of {contents.name} are tagged {listed(devices)}. On a machine without that device, "
             "torch.load fails unless it is given map_location."
         )
-        yield Finding("pinned-devices", "warning", message, (contents.name,), (CLEAR_DEVICES.propose(),))
+        fixes = () if any(map(_is_built_in, contents.files)) else (CLEAR_DEVICES.propose(),)
+        yield Finding("pinned-devices", "warning", message, (contents.name,), fixes)
 
 
 CLEAR_DEVICES = Remedy(

@@ -1,39 +1,57 @@
-"""Python objects in the pickle, which need their classes or would run code, and `drop-objects`."""
+"""What a safe torch.load refuses in a pickle: objects, code and some opcodes. And `drop-objects`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from ....core.errors import FixRefusedError
-from ....core.findings import Finding
+from ....core.findings import Finding, Fix
+from ....core.losses import Loss
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import listed
-from ..container import Container
 from ..contents import TorchContents
-from ..globals import globals_in, is_allowed, runs_code
+from ..file import TorchFile
+from ..globals import WEIGHTS_ONLY_SINCE, is_allowed, is_sometimes_allowed, runs_code
+from ..removing import only_plain
 
-_WEIGHTS_ONLY_SINCE = (2, 6)
+# All that Unpickler.load in torch/_weights_only_unpickler.py knows.
+_SAFE_OPCODES = {
+    *("PROTO", "STOP", "MARK", "GLOBAL", "NEWOBJ", "REDUCE", "BUILD", "BINPERSID"),
+    *("APPEND", "APPENDS", "SETITEM", "SETITEMS", "TUPLE", "TUPLE1", "TUPLE2", "TUPLE3"),
+    *("NONE", "NEWFALSE", "NEWTRUE", "EMPTY_TUPLE", "EMPTY_LIST", "EMPTY_DICT", "EMPTY_SET"),
+    *("BININT", "BININT1", "BININT2", "LONG1", "BINFLOAT", "BINUNICODE", "SHORT_BINSTRING"),
+    *("BINGET", "LONG_BINGET", "BINPUT", "LONG_BINPUT"),
+}
+
+
+def _refused_opcodes(file: TorchFile) -> list[str]:
+    return sorted({name for pickle in file.pickles for name in pickle.opcodes} - _SAFE_OPCODES)
+
+
+def _is_plain(file: TorchFile) -> bool:
+    is_sound = file.packing == "legacy" or (file.packing == "zip" and not file.lacks_version)
+    is_accepted = all(map(is_allowed, file.asked_for)) and not _refused_opcodes(file)
+    return is_sound and is_accepted and not file.has_binary_text and not file.has_foreign_references
 
 
 def _drop_objects(contents: TorchContents) -> Edit[TorchContents]:
-    refused = [str(name) for name in contents.asked_for if not is_allowed(name)]
-    if not refused:
+    if all(map(_is_plain, contents.files)):
         return Edit(contents)
-    if contents.container.is_script:
-        raise FixRefusedError("TorchScript needs its objects. Convert its tensors to another format instead.")
-    # A tensor's own call can hide an object too, so such a tensor is written anew from its values.
-    tainted = [t for t in contents.tensors if not all(map(is_allowed, globals_in(t.record)))]
-    plain = contents.filled({t.name: t for t in tainted if t.stored}).without({t.name for t in tainted if not t.stored})
-    # A fresh zip, since the other pickles of a legacy file would be copied unread.
-    edited = replace(
-        plain,
-        container=Container(contents.container.storages),
-        asked_for=tuple(filter(is_allowed, contents.asked_for)),
-        only_plain=True,
-        protocol=2,
-    )
-    changes = ["Kept the tensors and the plain data, which torch.load accepts with weights_only=True."]
-    changes += ["The file is now in the zip format of PyTorch 1.6."] * (contents.container.preamble is not None)
-    return Edit(edited, changes, [f"The objects of {listed(refused, 12)}."])
+    edited = contents.with_files(lambda rows: rows.file if _is_plain(rows.file) else only_plain(rows))
+    changes = ["Kept the tensors and the plain data, as torch.load accepts them with weights_only=True."]
+    refused = [str(name) for name in contents.asked_for if not is_allowed(name)]
+    if refused:
+        return Edit(edited, changes, [Loss("object", "The classes and functions {}.", refused)])
+    is_whole = edited.parts() == contents.parts() and edited.by_name.keys() == contents.by_name.keys()
+    return Edit(edited, changes, safety="safe" if is_whole else None)
+
+
+def propose(contents: TorchContents) -> Fix:
+    """Where there is no object to leave out, it only writes the same values in another way."""
+    if all(map(is_allowed, contents.asked_for)) and _drop_objects(contents).safety == "safe":
+        return DROP_OBJECTS.propose("Save it as torch.save does", "The values stay as they are.", "safe")
+    return DROP_OBJECTS.propose()
+
+
+def refuses_unsafe(question: Question) -> bool:
+    return question.target is not None and question.target.version >= WEIGHTS_ONLY_SINCE
 
 
 def _detect_code(contents: TorchContents, question: Question) -> Iterator[Finding]:
@@ -46,24 +64,51 @@ def _detect_code(contents: TorchContents, question: Question) -> Iterator[Findin
 
 
 def _detect_objects(contents: TorchContents, question: Question) -> Iterator[Finding]:
-    names = tuple(str(name) for name in contents.asked_for if not is_allowed(name) and not runs_code(name))
-    if not names or contents.container.is_script:
+    saved = (name for file in contents.files if file.packing not in ("script", "export") for name in file.asked_for)
+    refused = [name for name in dict.fromkeys(saved) if not is_allowed(name) and not runs_code(name)]
+    if not refused:
         return
-    target = question.target
+    names = tuple(map(str, refused))
     message = (
         f"{contents.name} pickles {'a whole module, and needs' if contents.modules else 'objects of'} "
         f"{listed(names, 6)}. Since PyTorch 2.6, torch.load refuses those by default; before, it imports them, and so "
         "needs their code."
     )
-    fails = target is not None and target.version >= _WEIGHTS_ONLY_SINCE
+    fails = refuses_unsafe(question) and not all(map(is_sometimes_allowed, refused))
     yield Finding("pickled-objects", "error" if fails else "warning", message, names, (DROP_OBJECTS.propose(),))
+
+
+def _detect_protocol(contents: TorchContents, question: Question) -> Iterator[Finding]:
+    if question.target and not refuses_unsafe(question):
+        return
+    files = [file for file in contents.files if file.packing in ("zip", "legacy") and _refused_opcodes(file)]
+    if files:
+        names, protocol = tuple(file.name for file in files), max(pickle.protocol for pickle in files[0].pickles)
+        message = (
+            f"The pickle of {listed(names)} is of protocol {protocol or '0 or 1'}, and has the opcodes "
+            f"{listed(_refused_opcodes(files[0]))}. Since PyTorch 2.6, torch.load refuses those by default."
+        )
+        yield Finding(
+            "pickle-protocol", "error" if question.target else "warning", message, names, (propose(contents),)
+        )
+
+
+def _detect_binary_text(contents: TorchContents, question: Question) -> Iterator[Finding]:
+    if names := tuple(file.name for file in contents.files if file.has_binary_text):
+        message = (
+            f"Python 2 wrote {listed(names)}, with strings that are no UTF-8, as NumPy's values are. Under Python 3, "
+            "torch.load needs encoding='latin1' for it."
+        )
+        fails = question.target is not None and question.target.version >= (1, 5)  # which ended with Python 2
+        yield Finding("python2-text", "error" if fails else "warning", message, names, (DROP_OBJECTS.propose(),))
 
 
 _REFUSED = Symptom(r"Weights only load failed|Unsupported global", "UnpicklingError: Weights only load failed.")
 DROP_OBJECTS = Remedy(
     "drop-objects",
     "Keep only tensors and plain data",
-    "Leaves out every object that a safe torch.load refuses. A whole module becomes its state dict.",
+    "Leaves out every object that a safe torch.load refuses, and writes the rest as torch.save does. A whole module "
+    "becomes its state dict, and another object with tensors a dictionary of its fields.",
     "lossy",
     _drop_objects,
 )
@@ -82,6 +127,23 @@ CHECKS = (
             Symptom(
                 r"in (?:find_class|_load).*No module named '(?P<subject>[\w.]+)'",
                 "in find_class ModuleNotFoundError: No module named 'models'",
+            ),
+        ),
+    ),
+    Check(
+        "pickle-protocol",
+        "Since 2.6, torch.load by default knows only the usual opcodes of pickle protocol 2.",
+        _detect_protocol,
+        (Symptom(r"Unsupported operand \d+", "WeightsUnpickler error: Unsupported operand 149", ("torch-2.6",)),),
+    ),
+    Check(
+        "python2-text",
+        "Python 2 pickled text and bytes alike, and torch.load takes both for UTF-8.",
+        _detect_binary_text,
+        (
+            Symptom(
+                r"serialization\.py.*codec can't decode byte",
+                "torch/serialization.py in _legacy_load UnicodeDecodeError: 'utf-8' codec can't decode byte 0xb3",
             ),
         ),
     ),

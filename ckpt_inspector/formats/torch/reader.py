@@ -1,0 +1,61 @@
+"""Recognises and reads a file, or an index with all its shards."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...core import limits
+from ...core.errors import DamagedError, UnreadableError
+from ...core.folder import Folder
+from ...core.format import HEAD_BYTES, Confidence
+from ...core.source import Source
+from ...core.text import listed
+from ...wire.shard_index import Sharding
+from ...wire.zip import is_zip
+from .contents import TorchContents
+from .legacy import is_legacy, is_legacy_tar, read_legacy, read_tar
+from .tensors import Rows, TorchTensor
+from .zipped import is_torch_zip, read_zipped
+
+SHARDING = Sharding((".bin", ".pt", ".pth"))
+
+
+class _Shard(NamedTuple):
+    rows: Rows
+    tensors: Sequence[TorchTensor]
+    damage: Sequence[UnreadableError]
+
+
+def probe(source: Source, head: bytes) -> Confidence:
+    is_ours = is_legacy(head) or is_legacy_tar(head) or is_torch_zip(source, head) or SHARDING.is_index(source, head)
+    return Confidence.SURE if is_ours else Confidence.NO
+
+
+def read(folder: Folder, entry: str, alone: bool = False) -> TorchContents:
+    found = SHARDING.read(folder, entry, lambda name: _read_shard(name, folder.open(name)), alone)
+    absent = [TorchTensor(name=name, shape=None, dtype=None, shard=shard) for name, shard in found.absent.items()]
+    return TorchContents(
+        name=found.name,
+        members=found.members,
+        tensors=(*found.tensors, *absent),
+        damage=found.damage,
+        shards={name: shard.rows for name, shard in found.shards.items()},
+        shard_set=found.shard_set,
+    )
+
+
+def _read_shard(name: str, source: Source) -> _Shard:
+    head = source.head(HEAD_BYTES)
+    if not (is_zip(head) or is_legacy(head) or is_legacy_tar(head)):
+        raise DamagedError(source.name, "it does not start as torch.save's files do. Copy or download it again.")
+    file, damage = (read_zipped if is_zip(head) else read_legacy if is_legacy(head) else read_tar)(name, source)
+    rows = Rows(file)
+    for tensor in rows.tensors:
+        limits.RANK.check(len(tensor.shape or ()), source.name)
+    short = {r.key for r in file.references if r.key not in file.storages or file.storages[r.key].size < r.nbytes}
+    cut = [
+        leaf.name for leaf, held in file.values.items() if held.is_cut or (held.storage and held.storage.key in short)
+    ]
+    if (cut or short) and not damage:
+        cause = f"the storage of {listed(cut) or 'an object'} is missing or too short. Copy or download it again."
+        damage.append(DamagedError(source.name, cause))
+    return _Shard(rows, rows.tensors, damage)

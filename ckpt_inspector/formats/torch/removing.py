@@ -1,0 +1,94 @@
+"""Takes tensors out of a file, with their optimizer state, or all that is no tensor or plain data."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ...core.errors import FixRefusedError
+from ...core.text import listed
+from ...wire.pickle import Call, Global, globals_in, substituted
+from .file import TorchFile
+from .filling import Filling
+from .globals import is_allowed
+from .optimizers import misfits
+from .plain import DROPPED, Plainer
+from .records import ORDERED_DICT, core_of, function_of, is_parameter, is_tensor
+from .storage import WRITABLE
+from .tensors import Rows
+from .tree import Node
+
+
+def without(file: TorchFile, gone: Collection[Node]) -> TorchFile:
+    """An object that loses a tensor would be broken, so it gives way to its fields, and a module to its state dict."""
+    plainer = Plainer(lambda leaf: DROPPED if leaf in gone else leaf.value)
+
+    def pruned(node: Node) -> object:
+        if node in gone:
+            return DROPPED
+        if not any(inner in gone for inner in node.walk()):
+            return node.value
+        if node.kind in ("module", "object"):
+            return plainer.node(node)
+        pairs = ((child.key, pruned(child)) for child in node.children)
+        return node.with_entries([pair for pair in pairs if pair[1] is not DROPPED])
+
+    root = pruned(file.tree)
+    return file.as_saved(None if root is DROPPED else root)
+
+
+def without_parameters(rows: Rows, gone: Collection[Node]) -> TorchFile:
+    """An optimizer loses the state and the place of a parameter that is gone under all its names."""
+    values = rows.file.values
+    nodes, shortened = set(gone), dict[int, object]()
+    leaves = [leaf for model in rows.models.values() for leaf in model]
+    kept = {values[leaf].identity for leaf in values if leaf not in gone}
+    for optimizer, owners in rows.owners.items():
+        keys = {key for key, owner in owners.items() if values[owner.leaf].identity not in kept}
+        left = {key for key, state in optimizer.states.items() if not nodes.issuperset(state.leaves())} - keys
+        before = set(misfits(optimizer, leaves))
+        staying = replace(optimizer, states={key: optimizer.states[key] for key in left})
+        if orphans := set(misfits(staying, [x for x in leaves if values[x].identity in kept])) - before - owners.keys():
+            names = listed(sorted(optimizer.states[key].name for key in orphans))
+            raise FixRefusedError(
+                f"the file does not tell which of {names} is the optimizer state of these tensors, and the optimizer "
+                f"would not load with it left in. Drop all of {optimizer.parts[0].name} first."
+            )
+        nodes.update(optimizer.states[key] for key in keys & optimizer.states.keys())
+        for group, group_keys in zip(optimizer.groups, optimizer.keys, strict=True):
+            for listing in (group.get("params"), group.get("param_names")):
+                if isinstance(listing, list) and len(listing) == len(group_keys) and not keys.isdisjoint(group_keys):
+                    shortened[id(listing)] = [x for x, key in zip(listing, group_keys, strict=True) if key not in keys]
+    file = without(rows.file, nodes)
+    if not shortened:
+        return file
+    return file.edited(substituted(file.root, lambda value: value if is_tensor(value) else shortened.get(id(value))))
+
+
+def only_plain(rows: Rows, gone: Collection[Node] = ()) -> TorchFile:
+    """What torch.load accepts under weights_only=True. A tensor is kept unless it is neither accepted nor readable."""
+    file, filling = rows.file, Filling(rows.file)
+    tensors, made = {tensor.leaf: tensor for tensor in rows.tensors}, dict[int, object]()
+
+    def plain_record(leaf: Node) -> object:
+        assert isinstance(leaf.value, Call)
+        if all(map(is_allowed, globals_in(leaf.value))):
+            return leaf.value
+        record = core_of(leaf.value)
+        if function_of(record) == "_rebuild_tensor_v2":
+            record = replace(record, args=(*record.args[:5], Call(ORDERED_DICT, ()), *record.args[6:]))  # no hooks
+        if not all(map(is_allowed, globals_in(record))):
+            if not tensors[leaf].stored or tensors[leaf].dtype not in WRITABLE:
+                return DROPPED
+            record = filling.record(tensors[leaf], keep_sparse=True)
+        if not is_parameter(leaf.value):
+            return record
+        return Call(
+            Global("torch._utils", "_rebuild_parameter"), (record, True in leaf.value.args[1:2], Call(ORDERED_DICT, ()))
+        )
+
+    def once(leaf: Node) -> object:
+        if id(leaf.value) not in made:
+            made[id(leaf.value)] = plain_record(leaf)
+        return DROPPED if leaf in gone else made[id(leaf.value)]
+
+    root = Plainer(once).node(file.tree)
+    return file.as_saved(None if root is DROPPED else root, storages=filling.storages, protocol=2)

@@ -1,0 +1,88 @@
+"""The rows of one file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...core.tensor import Role, Slot, Tensor, role_by_name
+from .file import TorchFile
+from .optimizers import Optimizer, Owner, models_in, optimizers_in, owners_of
+from .records import is_array
+from .storage import StorageRef
+from .tree import Node
+
+_RANDOM_STATE = re.compile(r"(?<![a-z])(rng|random|generator_?state|seed)", re.IGNORECASE)
+_GENERATOR_BYTES = (5048, 5056)  # of the state of PyTorch's generator for the CPU
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TorchTensor(Tensor):
+    """`leaf` is its place in the file `shard`, and None if only an index knows of it."""
+
+    shard: str
+    leaf: Node | None = None
+    storage: StorageRef | None = None
+    is_transient: bool = False  # part of a module, but not of its state dict
+
+    def details(self) -> dict[str, str]:
+        return {"Storage": self.storage.key, "Saved from": self.storage.device} if self.storage else {}
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    file: TorchFile
+
+    @cached_property
+    def optimizers(self) -> list[Optimizer]:
+        return list(optimizers_in(self.file.tree, self.file.values))
+
+    @cached_property
+    def models(self) -> dict[str, list[Node]]:
+        return models_in(self.file.tree, self.file.values, self.optimizers) if self.optimizers else {}
+
+    @cached_property
+    def owners(self) -> dict[Optimizer, Mapping[str, Owner]]:
+        return {optimizer: owners_of(optimizer, self.models) for optimizer in self.optimizers}
+
+    @cached_property
+    def tensors(self) -> Sequence[TorchTensor]:
+        training = {leaf for optimizer in self.optimizers for part in optimizer.parts for leaf in part.leaves()}
+        transient = {leaf for node in self.file.tree.walk() if node.is_transient for leaf in node.leaves()}
+        slots = self._slots()
+        return [
+            TorchTensor(
+                name=leaf.name,
+                shape=values.shape,
+                dtype=values.dtype,
+                data=values.data,
+                role="optimizer" if leaf in training else self._role(leaf, leaf in transient),
+                slot=slots.get(leaf),
+                shard=self.file.name,
+                leaf=leaf,
+                storage=values.storage,
+                is_transient=leaf in transient,
+            )
+            for leaf, values in self.file.values.items()
+        ]
+
+    def _role(self, leaf: Node, is_transient: bool) -> Role:
+        shape, dtype = self.file.values[leaf][:2]
+        if dtype in ("uint8", "uint32") and shape and len(shape) == 1:
+            is_named = _RANDOM_STATE.search(leaf.name) or "rng" in self.file.name.lower()
+            if (is_named and not leaf.name.endswith(("weight", "bias"))) or shape[0] in _GENERATOR_BYTES:
+                return "optimizer"  # a random generator's state: it serves to resume training, and is no parameter
+        if is_transient or is_array(leaf.value) or leaf.name.startswith("CONSTANTS."):
+            return "constant"
+        return role_by_name(leaf.name)
+
+    def _slots(self) -> dict[Node, Slot]:
+        slots = {}
+        for optimizer, owners in self.owners.items():
+            for key, state in optimizer.states.items():
+                owner, parameter = owners.get(key), state.key if isinstance(state.key, int) else key
+                for position, leaf in enumerate(state.leaves()):
+                    slots[leaf] = Slot(
+                        parameter, position, owner and owner.leaf.name, bool(owner and owner.is_inferred)
+                    )
+        return slots
