@@ -3,23 +3,27 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..core.bulk import in_bulk
 from ..core.tensor import PartialShape
 from .names import Name
 
 T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+_MOST_AT_ONCE = 256  # layers of a side to weigh against all of the other, which takes the square of their number
+_MOST_NUMBERS = 8  # of a name, to divide the layers by
 
 
 class Pair(NamedTuple):
-    """`certain` is false where another pairing would fit as well."""
+    """`basis` is what the two were paired by."""
 
     stored: str
     wanted: str
-    certain: bool
+    basis: Literal["name", "counter", "shape", "choice"]
 
 
 class _Item(NamedTuple):
@@ -28,7 +32,16 @@ class _Item(NamedTuple):
     name: Name
 
 
-_Layer = list[_Item]  # the tensors that share everything but the last part of their names
+class _Layer(NamedTuple):
+    """The tensors that share everything but the last part of their names. Layers that share traits are alike."""
+
+    items: list[_Item]
+    shapes: tuple[PartialShape | None, ...]
+    numbers: tuple[int, ...] = ()
+    traits: frozenset[Hashable] = frozenset()
+
+
+_Twins = tuple[_Layer, _Layer]  # stored, and wanted
 
 
 def fits(shape: PartialShape | None, wanted: PartialShape | None) -> bool:
@@ -40,6 +53,7 @@ def fits(shape: PartialShape | None, wanted: PartialShape | None) -> bool:
     )
 
 
+@in_bulk()
 def match(
     stored: Sequence[tuple[str, PartialShape | None]], wanted: Sequence[tuple[str, PartialShape | None]]
 ) -> list[Pair]:
@@ -65,38 +79,30 @@ def _by_name(stored: list[_Item], wanted: list[_Item]) -> Iterator[Pair]:
 
     places = _grouped(wanted, family)
     for key, items in _grouped(stored, family).items():
-        others = places.get(key, [])
+        if not (others := places.get(key)):
+            continue
         ours, theirs = (_grouped(side, lambda item: item.name.counters) for side in (items, others))
         ranked = list(
             zip(*(sorted(side, key=lambda item: item.name.counters) for side in (items, others)), strict=False)
         )
         is_distinct = len(ours) == len(items) == len(others) == len(theirs)
         if is_distinct and ours.keys() != theirs.keys() and all(fits(a.shape, b.shape) for a, b in ranked):
-            is_sure = ours.keys().isdisjoint(theirs) and len({_shift(a.name, b.name) for a, b in ranked}) == 1
-            yield from (Pair(a.text, b.text, is_sure) for a, b in ranked)
+            yield from (Pair(a.text, b.text, "counter") for a, b in ranked)
             continue
         texts = {item.text for item in others}
         for counters, same in ours.items():
             twins = theirs.get(counters, [])
             if exact := [item for item in same if item.text in texts]:
-                yield from (Pair(item.text, item.text, True) for item in exact)
+                yield from (Pair(item.text, item.text, "name") for item in exact)
             elif len(same) == len(twins) == 1 and fits(same[0].shape, twins[0].shape):
-                yield Pair(same[0].text, twins[0].text, ours.keys() <= theirs.keys() or theirs.keys() <= ours.keys())
-
-
-def _shift(a: Name, b: Name) -> Hashable:
-    return tuple(
-        (len(x) - len(y), *(m - n for m, n in zip(x, y, strict=False)))
-        for x, y in zip(a.counters, b.counters, strict=True)
-    )
+                yield Pair(same[0].text, twins[0].text, "name")
 
 
 def _by_prefix(stored: list[_Item], wanted: list[_Item]) -> Iterator[Pair]:
     """The same names under another common prefix, if that explains most of them."""
     pairs = list(_by_name(_without_prefix(stored), _without_prefix(wanted)))
     if 2 * len(pairs) > min(len(stored), len(wanted)):
-        is_complete = len(pairs) == len(stored) == len(wanted)
-        yield from (pair._replace(certain=pair.certain and is_complete) for pair in pairs)
+        yield from pairs
 
 
 def _without_prefix(items: list[_Item]) -> list[_Item]:
@@ -118,74 +124,108 @@ def _by_layer(stored: list[_Item], wanted: list[_Item]) -> Iterator[Pair]:
 
 
 def _by_tensor(stored: list[_Item], wanted: list[_Item]) -> Iterator[Pair]:
-    """What is left fits no whole layer, so even a lone candidate is a guess."""
-    return (
-        pair._replace(certain=False)
-        for pair in _assign_by_kinds([[item] for item in stored], [[item] for item in wanted])
-    )
+    """What is left fits no whole layer."""
+    return _assign_by_kinds([[item] for item in stored], [[item] for item in wanted])
 
 
 def _by_position(stored: list[_Item], wanted: list[_Item]) -> Iterator[Pair]:
     """Nameless tensors have only their shapes and their order."""
     if not any(item.name.kind for item in stored):
-        yield from _assign([[item] for item in stored], [[item] for item in wanted], by_likeness=False)
+        yield from _pairs(_in_batches(*([_Layer([item], (item.shape,)) for item in side] for side in (stored, wanted))))
 
 
-def _assign_by_kinds(stored: list[_Layer], wanted: list[_Layer]) -> Iterator[Pair]:
-    def kinds(layer: _Layer) -> Hashable:
-        return tuple(item.name.kind for item in layer)
+def _assign_by_kinds(stored: list[list[_Item]], wanted: list[list[_Item]]) -> Iterator[Pair]:
+    def kinds(items: list[_Item]) -> Hashable:
+        return tuple(item.name.kind for item in items)
 
     places = _grouped(wanted, kinds)
     for key, layers in _grouped(stored, kinds).items():
         if key in places:
-            yield from _assign(layers, places[key])
+            yield from _pairs(_by_blocks(_layers(layers), _layers(places[key])))
 
 
-def _assign(stored: list[_Layer], wanted: list[_Layer], by_likeness: bool = True) -> Iterator[Pair]:
+def _layers(groups: list[list[_Item]]) -> list[_Layer]:
+    """A layer's traits are its words, its last word, its roles, and its rank among its namesakes."""
+    names = [items[0].name for items in groups]
+    ranks = {
+        name: (rank, len(family))
+        for family in _grouped(names, lambda name: name.words).values()
+        for rank, name in enumerate(sorted(family, key=lambda name: name.counters))
+    }
+
+    def layer(items: list[_Item], name: Name) -> _Layer:
+        words, roles = name.words, name.roles
+        traits = frozenset([*words, words[-1:], *roles, roles, (name.spelt_kind, None), ranks[name]])
+        return _Layer(items, tuple(item.shape for item in items), name.numbers, traits)
+
+    return list(map(layer, groups, names))
+
+
+def _pairs(layers: list[_Twins]) -> Iterator[Pair]:
+    return (
+        Pair(a.text, b.text, "shape") for ours, theirs in layers for a, b in zip(ours.items, theirs.items, strict=True)
+    )
+
+
+def _by_blocks(stored: list[_Layer], wanted: list[_Layer], depth: int = 0) -> list[_Twins]:
+    """Where a number in the names divides both sides alike, as into blocks and then experts, each pairs with its own.
+
+    `depth` counts the numbers that have been used.
+    """
+
+    def number(layer: _Layer) -> int:
+        return next(iter(layer.numbers[depth:]), -1)
+
+    ours, theirs = _grouped(stored, number), _grouped(wanted, number)
+    if depth == _MOST_NUMBERS or ours.keys() | theirs.keys() == {-1}:
+        return _in_batches(stored, wanted)
+    if len(ours) == len(theirs):
+        blocks = [(ours[a], theirs[b]) for a, b in zip(sorted(ours), sorted(theirs), strict=True)]
+    else:  # one model may be deeper than the other
+        is_nested = ours.keys() <= theirs.keys() or theirs.keys() <= ours.keys()
+        blocks = [(ours[key], theirs[key]) for key in ours if key in theirs] if is_nested else []
+    if blocks and all(len(a) == len(b) for a, b in blocks):
+        found = [twins for a, b in blocks for twins in _by_blocks(a, b, depth + 1)]
+        if len(found) == min(len(stored), len(wanted)):
+            return found
+    return _in_batches(stored, wanted)
+
+
+def _in_batches(stored: list[_Layer], wanted: list[_Layer]) -> list[_Twins]:
+    """Too many to weigh at once are cut up in their order: first those of equal shapes, and then the rest."""
+
+    def batched(ours: list[_Layer], theirs: list[_Layer]) -> Iterator[_Twins]:
+        count = -(-max(len(ours), len(theirs)) // _MOST_AT_ONCE)
+        for n in range(count):
+            a, b = (side[len(side) * n // count : len(side) * (n + 1) // count] for side in (ours, theirs))
+            yield from _assign(a, b) if a and b else ()
+
+    found: list[_Twins] = []
+    if max(len(stored), len(wanted)) > _MOST_AT_ONCE:
+        alike, places = (_grouped(side, lambda layer: layer.shapes) for side in (stored, wanted))
+        found = [twins for shapes, layers in alike.items() for twins in batched(layers, places[shapes])]
+    taken = {id(layer) for twins in found for layer in twins}
+    return [*found, *batched(*([layer for layer in side if id(layer) not in taken] for side in (stored, wanted)))]
+
+
+def _assign(stored: list[_Layer], wanted: list[_Layer]) -> list[_Twins]:
     """As many layers as their shapes allow; among equals, those that are called alike, and then by order."""
     from scipy.optimize import linear_sum_assignment  # slow to import
 
-    def shapes(layer: _Layer) -> tuple[PartialShape | None, ...]:
-        return tuple(item.shape for item in layer)
-
-    (left, rows), (right, columns) = _numbered(map(shapes, stored)), _numbered(map(shapes, wanted))
+    (left, rows), (right, columns) = (_numbered(layer.shapes for layer in side) for side in (stored, wanted))
     possible = np.array([[all(map(fits, a, b)) for b in right] for a in left])[np.ix_(rows, columns)]
-    likeness = _likeness(stored, wanted) if by_likeness else np.zeros(possible.shape)
+    likeness = np.array([[len(a.traits & b.traits) for b in wanted] for a in stored], np.float64)
     # Squared distances are smallest for the pairing that keeps order. Each term outweighs the sum of the next.
     cost = np.subtract.outer(np.linspace(0, 1, len(stored)), np.linspace(0, 1, len(wanted))) ** 2
     scale = min(possible.shape) + 1
     cost -= scale * likeness
     cost[~possible] = scale**2 * (likeness.max() + 1)
-    alone = possible & (possible.sum(axis=1, keepdims=True) == 1) & (possible.sum(axis=0, keepdims=True) == 1)
-    for row, column in zip(*linear_sum_assignment(cost), strict=True):
-        if possible[row, column]:
-            # A place of unknown shape fits anything, which proves nothing.
-            certain = bool(alone[row, column]) and all(item.shape is not None for item in wanted[column])
-            yield from (Pair(a.text, b.text, certain) for a, b in zip(stored[row], wanted[column], strict=True))
+    chosen = zip(*linear_sum_assignment(cost), strict=True)
+    return [(stored[row], wanted[column]) for row, column in chosen if possible[row, column]]
 
 
-def _likeness(stored: list[_Layer], wanted: list[_Layer]) -> NDArray[Any]:
-    """How many traits each two layers share: their words, their last word, and their rank among their namesakes."""
-    from scipy.sparse import csr_array
-
-    traits: list[set[Hashable]] = []
-    for side in (stored, wanted):
-        families = _grouped((layer[0].name for layer in side), lambda name: name.words)
-        ranks = {
-            name: (rank, len(names))
-            for names in families.values()
-            for rank, name in enumerate(sorted(names, key=lambda n: n.counters))
-        }
-        names = (layer[0].name for layer in side)
-        traits += [{*name.words, name.words[-1:], (name.spelt_kind, None), ranks[name]} for name in names]
-    _, columns = _numbered(trait for row in traits for trait in row)
-    starts = np.cumsum([0, *map(len, traits)])
-    matrix = csr_array((np.ones(len(columns), np.float32), columns, starts))
-    return np.asarray((matrix[: len(stored)] @ matrix[len(stored) :].T).toarray(), np.float64)
-
-
-def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
-    groups = defaultdict(list)
+def _grouped(items: Iterable[T], key: Callable[[T], K]) -> defaultdict[K, list[T]]:
+    groups: defaultdict[K, list[T]] = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return groups

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from ..analysis.matching import Pair, match
+from ..analysis.matching import Pair, fits, match
+from ..analysis.names import differ_in_prefix, is_kernel
+from ..core.bulk import in_bulk
 from ..core.contents import Contents, Wanted
 from ..core.errors import FixRefusedError, OptionError
 from ..core.findings import Fix
@@ -14,6 +17,18 @@ from ..core.text import counted, listed, suggestion
 from .rename import require_distinct, shortened
 
 _MOST_EDITABLE = 500
+_BASES = {  # the weakest first
+    "shape": "a guess, by shape, likeness and order",
+    "counter": "a guess, by the order of the counters",
+    "name": "a guess, by name",
+    "choice": "as given",
+}
+_NOT_TRANSPOSED = (
+    "The model may order the axes of {} otherwise. They fit as they are, and are not transposed: compare the outputs."
+)
+
+# Several checks ask for it, and for each target again.
+_for_own_graph: WeakKeyDictionary[Contents[Any], Fix | None] = WeakKeyDictionary()
 
 
 def model_tensors(contents: Contents[Any]) -> list[Tensor]:
@@ -35,24 +50,60 @@ def _pairs(contents: Contents[Any], places: Sequence[Wanted], given: dict[str, s
         return proposed  # so a guess that was left as it was is still marked as one
     taken = set(given.values())
     rest = match([item for item in stored if item[0] not in given], [p[:2] for p in places if p.name not in taken])
-    return [*(Pair(old, new, certain=True) for old, new in given.items()), *rest]
+    return [*(Pair(old, new, "choice") for old, new in given.items()), *rest]
+
+
+def _is_proven(contents: Contents[Any], places: Sequence[Wanted], pairs: Sequence[Pair]) -> bool:
+    """Whether this is the whole model under another prefix. Any other name may be that of another layer."""
+    if not len(model_tensors(contents)) == len(pairs) == len(places):
+        return False
+    shapes = {place.name: place.shape for place in places}
+    return differ_in_prefix([(pair.stored, pair.wanted) for pair in pairs]) and all(
+        fits(contents.by_name[pair.stored].shape, shapes[pair.wanted]) for pair in pairs
+    )
+
+
+def _maybe_transposed(contents: Contents[Any], like: Contents[Any] | None, pairs: Sequence[Pair]) -> list[str]:
+    """The kernels that go to a framework which may order their axes otherwise. A square one fits either way."""
+    is_other_order = like is not None and like.output_axis != contents.output_axis
+    return [
+        new
+        for old, new, _ in pairs
+        if len(contents.by_name[old].shape or ()) > 1 and (is_other_order or is_kernel(old) != is_kernel(new))
+    ]
 
 
 def summary(renamed: Sequence[Pair]) -> str:
-    guessed = sum(not pair.certain for pair in renamed)
-    return f"Renames {counted(len(renamed), 'tensor')}" + (f"; {guessed:,} of them by a guess." if guessed else ".")
+    """Of pairs that are not proven."""
+    by_shape = sum(pair.basis == "shape" for pair in renamed)
+    rest = f"; {by_shape:,} of them have only a shape, a likeness and an order to go by" if by_shape else ""
+    return f"Renames {counted(len(renamed), 'tensor')} by a guess{rest}."
 
 
 def propose(contents: Contents[Any], like: Contents[Any] | None = None, like_path: str = "") -> Fix | None:
-    """The fix, if it would rename anything. It is safe only when no pair is a guess; guesses are there to edit."""
+    """The fix, if it would rename anything. The weaker guesses are in its options, to be edited."""
+    if like:
+        return _proposal(contents, like, like_path)
+    if contents not in _for_own_graph:
+        _for_own_graph[contents] = _proposal(contents, None, "")
+    return _for_own_graph[contents]
+
+
+@in_bulk()
+def _proposal(contents: Contents[Any], like: Contents[Any] | None, like_path: str) -> Fix | None:
     places = places_of(contents, like) if like else contents.wanted or ()
-    renamed = [pair for pair in _pairs(contents, places, {}) if pair.stored != pair.wanted]
+    pairs = _pairs(contents, places, {})
+    renamed = [pair for pair in pairs if pair.stored != pair.wanted]
     if not renamed:
         return None
-    guesses = {pair.stored: pair.wanted for pair in renamed if not pair.certain}
     options: dict[str, Any] = {"like": like_path} if like else {}
+    kernels = _maybe_transposed(contents, like, pairs)
+    if not kernels and _is_proven(contents, places, pairs):
+        return MATCH_NAMES.propose("", f"Changes the prefix of {counted(len(renamed), 'name')}.", "safe", **options)
+    guesses = {pair.stored: pair.wanted for pair in renamed if pair.basis != "name"}
     options |= {"pairs": guesses} if 0 < len(guesses) <= _MOST_EDITABLE else {}
-    return MATCH_NAMES.propose("", summary(renamed), "review" if guesses else "safe", **options)
+    note = summary(renamed) + (f" {_NOT_TRANSPOSED.format(listed(kernels))}" if kernels else "")
+    return MATCH_NAMES.propose("", note, "review", **options)
 
 
 def _match_names(
@@ -76,21 +127,24 @@ def _match_names(
         return Edit(contents)
     new_names = {pair.stored: pair.wanted for pair in renamed}
     require_distinct((tensor.name for tensor in contents.tensors), new_names)
+    kernels = _maybe_transposed(contents, like, found)
+    is_safe = places is not None and not kernels and _is_proven(contents, places, found)
     if like:  # the checkpoint's own graph has to follow
         contents = contents.renamed(new_names)
     fitted = contents.fitted({pair.wanted if like else pair.stored: by_name[pair.wanted] for pair in found})
-    ordered = sorted(renamed, key=lambda pair: pair.certain)
-    changes = shortened(
-        [f"Renamed {p.stored} to {p.wanted} ({'certain' if p.certain else 'a guess'})." for p in ordered]
-    )
-    return Edit(fitted, changes + [f"Found nothing for {listed(unmatched)}."] * bool(unmatched))
+    ordered = sorted(renamed, key=lambda pair: list(_BASES).index(pair.basis))
+    changes = [f"Renamed {old} to {new} ({'certain' if is_safe else _BASES[basis]})." for old, new, basis in ordered]
+    changes = shortened(changes) + ([_NOT_TRANSPOSED.format(listed(kernels, 12))] if kernels else [])
+    changes += [f"Found nothing for {listed(unmatched)}."] if unmatched else []
+    return Edit(fitted, changes, safety="safe" if is_safe else "review")
 
 
 MATCH_NAMES = Remedy(
     "match-names",
     "Match the names",
     "Renames stored tensors to the names that the model wants, going by prefixes, scopes, counters, separators, "
-    "synonyms and order, and checked by shape.",
+    "synonyms and order, and checked by shape. It is safe only where a prefix is added to every name, taken off or "
+    "renumbered. No tensor is transposed.",
     "review",
     _match_names,
     (

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.contents import Contents
 from ..core.errors import FixRefusedError, OptionError
+from ..core.graph import Graph
 from ..core.options import Option
 from ..core.rules import Edit, Remedy
 from ..core.text import listed
@@ -44,14 +45,30 @@ def _rename(contents: Contents[Any], pattern: str, to: str) -> Edit[Contents[Any
     if not any(re.search(pattern, name) for name in names):
         raise OptionError(f"no tensor's name matches {pattern!r}.")
     require_distinct(names, new_names)
-    return Edit(contents.renamed(new_names), shortened([f"Renamed {old} to {new}." for old, new in new_names.items()]))
+    result = contents.renamed(new_names)
+    changes = shortened([f"Renamed {old} to {new}." for old, new in new_names.items()])
+    return Edit(result, changes, safety="safe" if _graph_followed(contents, result, new_names) else "review")
+
+
+def _graph_followed(before: Contents[Any], after: Contents[Any], new_names: Mapping[str, str]) -> bool:
+    """Whether each node has the values that it had. Without a graph, code that we cannot see gives names meaning."""
+    if before.graph is None or after.graph is None:
+        return False
+
+    def held(contents: Contents[Any], graph: Graph) -> list[list[str]]:
+        stored = {row.name for row in contents.rows if row.stored}
+        return [[name for name in node.tensors if name in stored] for node in graph.nodes]
+
+    had = held(before, before.graph)
+    return any(had) and [[new_names.get(name, name) for name in names] for names in had] == held(after, after.graph)
 
 
 RENAME = Remedy(
     "rename",
     "Rename by pattern",
-    "Renames tensors, and their variables in the graph with them. Inputs and outputs keep their names.",
-    "safe",
+    "Renames tensors, and their variables in the graph with them. Inputs and outputs keep their names. It is safe "
+    "where there is a graph, and each of its nodes keeps its values.",
+    "review",
     _rename,
     (
         Option("pattern", "regex", "A regular expression, searched for in each name.", required=True),

@@ -1,58 +1,100 @@
 """Prefixes that a wrapper around the model left on every name, and `strip-wrapper`."""
 
 import re
-from collections import Counter
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
+from ..core.bulk import in_bulk
 from ..core.contents import Contents
-from ..core.findings import Finding
+from ..core.dtypes import is_float
+from ..core.findings import Finding, Fix, Safety
 from ..core.rules import Check, Edit, Question, Remedy
 from ..core.text import counted, listed
 from .rename import require_distinct
 
 _ALWAYS_WRAPPERS = re.compile(r"(?<![^.])(?:_orig_mod|_fsdp_wrapped_module|_checkpoint_wrapped_module)\.")
 _MODULE = re.compile(r"(?<![^.])module\.")
+_POSITION = re.compile(r"(?<![^.])\d+\.")
 
 
-def unwrapped(contents: Contents[Any]) -> dict[str, str]:
-    """The new names. A real layer can be called `module`, so that counts only where all beside it have it too."""
-    names = {row.name: row.name for row in contents.tensors if row.role != "optimizer"}
-    if not any("mod" in name for name in names):
-        return {}
-    names = {old: _ALWAYS_WRAPPERS.sub("", new) for old, new in names.items()}
-    while True:
-        starts = {old: new[: found.start()] for old, new in names.items() if (found := _MODULE.search(new))}
-        counts = Counter(starts.values())
-        wrapped = {s for s, count in counts.items() if count == sum(new.startswith(s) for new in names.values())}
-        if not wrapped:
-            return {old: new for old, new in names.items() if old != new}
-        names |= {old: _MODULE.sub("", names[old], count=1) for old, start in starts.items() if start in wrapped}
+class Unwrapped(NamedTuple):
+    """The new names, and those of them whose `module` may be a real layer's name."""
+
+    names: dict[str, str]
+    doubtful: list[str]
+
+    @property
+    def safety(self) -> Safety:
+        return "review" if self.doubtful else "safe"
+
+    def fix(self) -> Fix:
+        note = f"A real layer can be called module too, as may be so in {listed(self.doubtful)}."
+        return STRIP_WRAPPER.propose("", note if self.doubtful else "", self.safety)
+
+
+@in_bulk()
+def unwrapped(contents: Contents[Any]) -> Unwrapped:
+    """`module` counts only where all the names beside it have it, and is certain only around the whole model."""
+    rows = [row for row in contents.tensors if row.role != "optimizer"]
+    if not any("mod" in row.name for row in rows):
+        return Unwrapped({}, [])
+    names = {row.name: _ALWAYS_WRAPPERS.sub("", row.name) for row in rows}
+    # A loss, a step or a generator's state may lie beside the model.
+    weights = {row.name for row in rows if is_float(row.dtype or "") and row.size != 1}
+    doubtful: dict[str, None] = {}
+    is_found = False
+    while groups := _wrapped(names):
+        whole = [group for start, group in groups.items() if weights <= set(group) and not _POSITION.search(start)]
+        if is_found and not whole:
+            break  # a model inside DataParallel has no other inside it
+        is_found = bool(whole)
+        for old in chain.from_iterable(whole or groups.values()):
+            names[old] = _MODULE.sub("", names[old], count=1)
+            doubtful |= {} if whole else {old: None}
+    return Unwrapped({old: new for old, new in names.items() if old != new}, list(doubtful))
+
+
+def _wrapped(names: dict[str, str]) -> dict[str, list[str]]:
+    """For each scope that holds nothing but a `module`, the keys of the names in it."""
+    groups = defaultdict(list)
+    for old, new in names.items():
+        if found := _MODULE.search(new):
+            groups[new[: found.start()]].append(old)
+    ordered = sorted(names.values())
+
+    def count(scope: str) -> int:  # a slash is the character after the scope's last, a dot
+        return bisect_left(ordered, f"{scope[:-1]}/") - bisect_left(ordered, scope) if scope else len(ordered)
+
+    return {scope: group for scope, group in groups.items() if len(group) == count(scope)}
 
 
 def _strip_wrapper(contents: Contents[Any]) -> Edit[Contents[Any]]:
-    if not (names := unwrapped(contents)):
+    if not (found := unwrapped(contents)).names:
         return Edit(contents)
-    require_distinct((tensor.name for tensor in contents.tensors), names)
-    old, new = next(iter(names.items()))
-    return Edit(
-        contents.renamed(names), [f"Took the wrapper's prefix off {counted(len(names), 'name')}: {old} is now {new}."]
-    )
+    require_distinct((tensor.name for tensor in contents.tensors), found.names)
+    old, new = next(iter(found.names.items()))
+    change = f"Took the wrapper's prefix off {counted(len(found.names), 'name')}: {old} is now {new}."
+    return Edit(contents.renamed(found.names), [change], safety=found.safety)
 
 
 def _detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
-    if contents.graph is None and (names := unwrapped(contents)):
+    if (found := unwrapped(contents)).names and contents.graph is None:
+        carry = "seem to carry" if found.doubtful else "carry"
         message = (
-            f"The names in {contents.name} carry the prefix of a wrapper, such as DataParallel or torch.compile: "
-            f"{listed(names, 3)}. The bare model reports every key as missing or unexpected."
+            f"The names in {contents.name} {carry} the prefix of a wrapper, such as DataParallel or torch.compile: "
+            f"{listed(found.names, 3)}. The bare model reports every key as missing or unexpected."
         )
-        yield Finding("wrapper-prefix", "warning", message, tuple(names), (STRIP_WRAPPER.propose(),))
+        yield Finding("wrapper-prefix", "warning", message, tuple(found.names), (found.fix(),))
 
 
 STRIP_WRAPPER = Remedy(
     "strip-wrapper",
     "Strip the wrapper's prefix",
-    "Takes `module.`, `_orig_mod.` and their like off the names.",
+    "Takes `module.`, `_orig_mod.` and their like off the names. A `module.` around only a part of the model may be "
+    "a real layer, and needs review.",
     "safe",
     _strip_wrapper,
 )

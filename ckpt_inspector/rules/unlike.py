@@ -12,7 +12,7 @@ from ..core.shapes import format_shape
 from ..core.text import counted, listed
 from . import match_names
 from .drop import DROP
-from .strip_wrapper import STRIP_WRAPPER, unwrapped
+from .strip_wrapper import unwrapped
 
 _KEYS = r"{} key\(s\) in state_dict: ((?:\"[^\"]*\"(?:, )?)+)"
 _SIZE_MISMATCH = re.compile(
@@ -42,8 +42,9 @@ def _described(contents: Contents[Any], error: str) -> list[Wanted]:
 
 
 def _cures(contents: Contents[Any], question: Question, places: Sequence[Wanted], missing: list[str]) -> Iterator[Fix]:
-    if (stripped := unwrapped(contents)) and set(stripped.values()) >= set(missing):
-        yield STRIP_WRAPPER.propose()
+    stripped = unwrapped(contents)
+    if set(stripped.names.values()) >= set(missing) and not any(place.name in stripped.names for place in places):
+        yield stripped.fix()
     elif question.like:
         yield from filter(None, [match_names.propose(contents, question.like, question.like_path)])
     else:
