@@ -20,6 +20,7 @@ SCALE = (
     "tensorflow_bundles",
     "large_files",
     "ten_times_larger",
+    "many_tensors",
     "start_up",
     "open_remote",
 )

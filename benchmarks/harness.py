@@ -15,9 +15,9 @@ ROUNDS = 5
 _PROGRAM = """\
 import json, resource, sys, time
 {setup}
-_start = time.perf_counter()
+_start = time.{clock}()
 {work}
-_seconds = time.perf_counter() - _start
+_seconds = time.{clock}() - _start
 if {peak_of_child}:
     _peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1024 if sys.platform == "linux" else 1)
 elif sys.platform == "linux":  # where ru_maxrss would start at the parent's
@@ -41,6 +41,7 @@ class Side:
     answer: str
     python: str = sys.executable
     peak_of_child: bool = False
+    clock: str = "perf_counter"  # or process_time, which other work on the machine does not add to
 
 
 @dataclass(frozen=True)
