@@ -1,13 +1,23 @@
 import json
+from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.analysis.stats import all_stats
 from ckpt_inspector.cli import main
+from ckpt_inspector.core.computed import Elementwise
+from ckpt_inspector.core.contents import ReadOnlyContents
+from ckpt_inspector.core.errors import UnsupportedError
+from ckpt_inspector.core.rules import Question
 from ckpt_inspector.core.source import FileSource
+from ckpt_inspector.core.tensor import Quantised, Tensor, opaque
+from ckpt_inspector.rules import health
 from tests.mxnet.building import finding, write_params
 from tests.support import copy_case, entry
+from tests.tensors import source, tensor_of
 
 NOISE = np.random.default_rng(0).normal(size=(4, 3)).astype("float32")
 
@@ -126,3 +136,66 @@ def test_steps(tmp_path):
         "model.ckpt-100",
     ]
     assert len(ci.load(entry("tensorflow/savedmodel_tf1")).steps()) == 1
+
+
+def findings_of(*tensors):
+    contents = ReadOnlyContents(name="m", members=(), tensors=tensors)
+    return [found for check in health.CHECKS for found in check.detect(contents, Question())]
+
+
+@pytest.mark.parametrize(
+    ("value", "code"), [(np.inf, "infinite-values"), (np.nan, "nan-values"), (-1, "negative-variance")]
+)
+def test_optimizer_state_that_cannot_train_is_an_error(value, code):
+    slot = replace(tensor_of(np.float32([1, value]), name="state.0.exp_avg_sq"), role="optimizer")
+    (found,) = findings_of(tensor_of(NOISE), slot)
+    assert (found.code, found.severity) == (code, "error")
+    assert "training cannot resume" in found.message and "mask" not in found.message
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "value", "severity"),
+    [
+        ("lstm.bias_ih_l0", (2, 8), 0, "info"),
+        ("layers/gru/cell/vars/2", (2, 6), 0, "info"),
+        ("rf_c3_upsampling_weight", (4, 4, 2, 2), 1, "info"),
+        ("up.weight", (4, 1, 2, 2), 1, "info"),
+        ("up.weight", (4, 1, 2, 2), 0, "warning"),
+        ("conv.weight", (4, 4, 2, 2), 1, "warning"),
+        ("lstm.weight_hh_l0", (8, 2), 0, "warning"),
+        ("emb", (8, 2), 0, "warning"),
+    ],
+)
+def test_only_a_learnt_matrix_is_called_untrained(name, shape, value, severity):
+    assert [f.severity for f in findings_of(tensor_of(np.full(shape, value, "f4"), name=name))] == [severity]
+
+
+def test_the_graph_tells_biases_and_fixed_filters_whatever_their_names(tmp_path):
+    shapes = {"t1": (2, 8, 3), "t2": (2, 8, 2), "t3": (2, 16), "t4": (4, 4, 2, 2)}
+    weights = [onnx.numpy_helper.from_array(np.full(s, name == "t4", "f4"), name) for name, s in shapes.items()]
+    nodes = [
+        onnx.helper.make_node("LSTM", ["x", "t1", "t2", "t3"], ["y"]),
+        onnx.helper.make_node("ConvTranspose", ["y", "t4"], ["z"]),
+    ]
+    onnx.save(onnx.helper.make_model(onnx.helper.make_graph(nodes, "g", [], [], weights)), tmp_path / "m.onnx")
+    assert finding(ci.load(tmp_path / "m.onnx"), "constant-weights", values=True).subjects == ("t1", "t2")
+
+
+def test_quantised_tensors_are_checked_by_their_floats():
+    data = Quantised(source([1, 2], "i1"), source([0.5, np.nan], "f4"))
+    tensor = Tensor(name="w", shape=(2,), dtype="q8_0", data=data)
+    assert (all_stats([tensor])["w"].max, [f.code for f in findings_of(tensor)]) == (0.5, ["nan-values"])
+
+
+def test_values_that_are_not_decoded_are_unchecked():
+    def refuse(start, stop):
+        raise UnsupportedError.variant("m", "q9")
+
+    stored = source([1, 2], "i1")
+    tensors = [
+        Tensor(name="blocks", shape=(2,), dtype="q9", data=Quantised(stored, Elementwise("m", 2, 4, refuse))),
+        Tensor(name="bits", shape=(2,), dtype="bits8", data=opaque(stored, "bits8")),
+    ]
+    (found,) = findings_of(*tensors)
+    assert (found.code, found.unchecked, found.subjects) == ("unchecked-values", True, ("blocks", "bits"))
+    assert all_stats(tensors) == {}

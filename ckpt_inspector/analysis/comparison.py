@@ -43,7 +43,8 @@ class _Run(NamedTuple):
 
 def compare(a: Mapping[str, Tensor], b: Mapping[str, Tensor]) -> list[Difference]:
     """Sparse and dense storage of the same values are the same. Another type is a change, whatever the values."""
-    found = {name: plain for name in a | b if (plain := _without_reading(name, a.get(name), b.get(name)))}
+    names = list({**a, **b})
+    found = {name: plain for name in names if (plain := _without_reading(name, a.get(name), b.get(name)))}
     pairs = {name: (dequantised(a[name]), dequantised(b[name])) for name in a if name not in found}
     with progress.task("Comparing", sum(first.dense_nbytes for first, _ in pairs.values())):
         found |= {name: _as_wholes(*pair) for name, pair in pairs.items() if not all(map(has_stats, pair))}
@@ -57,7 +58,7 @@ def compare(a: Mapping[str, Tensor], b: Mapping[str, Tensor]) -> list[Difference
         largest = float(np.maximum(gap, found[run.name].max_abs_diff)) if run.name in found else gap
         is_same = largest == 0 and a[run.name].dtype == b[run.name].dtype
         found[run.name] = Difference(run.name, "same" if is_same else "changed", largest)
-    return [unread.get(name) or found[name] for name in a | b]
+    return [unread.get(name) or found[name] for name in names]
 
 
 def _not_compared(name: str, reason: str) -> Difference:

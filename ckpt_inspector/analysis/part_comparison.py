@@ -79,7 +79,7 @@ def _equal(a: object, b: object) -> bool:
 
 
 def _graphs(a: Contents[Any], b: Contents[Any], first: Part, second: Part) -> tuple[Status, str]:
-    """A graph's view shortens and omits things, so it can show a difference, but only the part's value rules one out."""
+    """A view shortens and omits things: it can show a difference, but only the part's value rules one out."""
     if type(a) is not type(b):
         return "not_compared", "The graphs are in different formats."
     if a.graph and b.graph and (found := graph_differences(a.graph, b.graph)):

@@ -1,18 +1,26 @@
 """`cast`."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ..analysis.stats import all_stats
+import numpy as np
+
+from ..analysis.values import Values
+from ..core import progress
+from ..core.bulk import in_bulk
 from ..core.computed import converted
 from ..core.contents import Contents
 from ..core.dtypes import float_format, is_float, is_numeric, numpy_dtype
 from ..core.errors import FixRefusedError
+from ..core.findings import Safety
+from ..core.losses import Loss
 from ..core.options import MATCH, NAMES, Option, pick
+from ..core.parallel import in_parallel
 from ..core.rules import Edit, Remedy
 from ..core.sparse import Sparse
-from ..core.tensor import Tensor
+from ..core.tensor import Encoded, Tensor
 from ..core.text import counted, format_bytes, listed
 
 T = TypeVar("T", bound=Tensor)
@@ -34,47 +42,91 @@ def to_cast(
     rows = [contents.tensor(name) for name in pick((t for t in contents.tensors if t.stored), names, match)]
     if names is None and match is None:
         rows = [row for row in rows if row.role != "optimizer" and row.name not in kept]
-    if others := [row.name for row in rows if row.name in (names or ()) and not is_float(row.dtype or "")]:
-        raise FixRefusedError(f"{listed(others)} do not hold floating-point numbers.")
-    rows = [row for row in rows if is_float(row.dtype or "") and is_numeric(row.dtype or "") and row.dtype != dtype]
-    limit = _largest(dtype)
-    at_risk = all_stats(row for row in rows if _largest(row.dtype or dtype) > limit)
-    if overflowing := [name for name, stats in at_risk.items() if max(stats.max, -stats.min) > limit]:
-        raise FixRefusedError(f"{listed(overflowing)} would overflow {dtype}. Leave them out, or choose another type.")
-    return rows
+    named = set(names or ())
+    if others := [row.name for row in rows if row.name in named and not _holds_floats(row)]:
+        raise FixRefusedError(f"{listed(others)} do not hold plain floating-point numbers.")
+    return [row for row in rows if _holds_floats(row) and row.dtype != dtype]
 
 
-def effects(rows: list[Tensor], dtype: str) -> tuple[list[str], list[str]]:
-    """The changes and the losses."""
+def _holds_floats(row: Tensor) -> bool:
+    return is_float(row.dtype or "") and is_numeric(row.dtype or "") and not isinstance(row.data, Encoded)
+
+
+def effects(rows: list[Tensor], dtype: str) -> tuple[list[str], list[Loss]]:
+    """The changes and the losses. It refuses an overflow."""
     if not rows:
         return [], []
+    flushed = _flushed(rows, dtype)
     before, after = (sum(row.nbytes or 0 for row in side) for side in (rows, [cast_tensor(r, dtype) for r in rows]))
-    change = (
+    changes = [
         f"Cast {counted(len(rows), 'tensor')} to {dtype}: {format_bytes(after)} in place of {format_bytes(before)}."
-    )
+    ]
     wanted = float_format(dtype)
     formats = {row.name: float_format(row.dtype or dtype) for row in rows}
-    rounded = [name for name, had in formats.items() if had.nmant > wanted.nmant or had.nexp > wanted.nexp]
-    return [change], [f"Precision in {listed(rounded)}."] * bool(rounded)
+    rounded = {name: None for name, had in formats.items() if had.nmant > wanted.nmant or had.nexp > wanted.nexp}
+    if exact := [name for name in formats if name not in rounded]:
+        changes.append(f"The values of {listed(exact, len(exact))} stay as they were.")
+    wording = f"{counted(sum(flushed.values()), 'value')} too small for {dtype}, flushed to zero in {{}}."
+    losses = Loss("precision", "Precision in {}.", rounded), Loss("values", wording, flushed)
+    return changes, [loss for loss in losses if loss.names]
 
 
-def _largest(dtype: str) -> float:
-    return float(float_format(dtype).max)
+def safety(losses: Sequence[Loss]) -> Safety:
+    """A wider type loses nothing, but the model may then compute in it."""
+    return "lossy" if losses else "review"
 
 
+def _flushed(rows: list[Tensor], dtype: str) -> dict[str, int]:
+    """How many values of each tensor become zero. The same pass, over the wider types alone, finds any overflow."""
+    largest, least = _range(dtype)
+
+    def count(part: Values) -> tuple[int, bool]:
+        flushed, overflows = 0, False
+        for block in part.reals():
+            sizes = np.abs(block)
+            flushed += int(np.count_nonzero(sizes <= least / 2) - np.count_nonzero(sizes == 0))
+            overflows = overflows or bool(np.isfinite(sizes[sizes > largest]).any())
+        return flushed, overflows
+
+    ranges = ((row, *_range(row.dtype or dtype)) for row in rows)
+    parts = [part for row, high, low in ranges if high > largest or low < least for part in Values.of(row).parts()]
+    with progress.task("Reading the values", sum(part.source.size for part in parts)):
+        found = list(zip(parts, in_parallel(count, parts, lambda part: part.source.size), strict=True))
+    if overflowing := dict.fromkeys(part.name for part, (_, overflows) in found if overflows):
+        raise FixRefusedError(f"{listed(overflowing)} would overflow {dtype}. Leave them out, or choose another type.")
+    totals = Counter[str]()
+    for part, (flushed, _) in found:
+        totals[part.name] += flushed
+    return +totals
+
+
+def _range(dtype: str) -> tuple[float, float]:
+    """The largest magnitude, and the least above zero."""
+    limits = float_format(dtype)
+    return float(limits.max), float(limits.smallest_subnormal)
+
+
+@in_bulk()
 def _cast(contents: Contents[Any], names: list[str] | None, match: str | None, dtype: str) -> Edit[Contents[Any]]:
     rows = to_cast(contents, names, match, dtype)
     if not rows:
         return Edit(contents)
-    if typed := [row.name for row in rows if contents.graph_dtypes.get(row.name, dtype) != dtype]:
+    demanded = contents.graph_dtypes
+    if typed := [row.name for row in rows if demanded.get(row.name, dtype) != dtype]:
         raise FixRefusedError(f"the graph fixes the type of {listed(typed)}, and would no longer load them.")
-    return Edit(contents.filled({row.name: cast_tensor(row, dtype) for row in rows}), *effects(rows, dtype))
+    result = contents.filled({row.name: cast_tensor(row, dtype) for row in rows})
+    # A tensor that is tied to a chosen one follows it.
+    tied = {name for group in contents.ties for name in group} - {row.name for row in rows}
+    rows += [row for row in contents.rows if row.name in tied and result.tensor(row.name).dtype != row.dtype]
+    changes, losses = effects(rows, dtype)
+    return Edit(result, changes, losses, safety(losses))
 
 
 CAST = Remedy(
     "cast",
     "Cast to another type",
-    "Stores floating-point tensors in another type: all but optimizer state, or those chosen. It refuses to overflow.",
+    "Stores floating-point tensors in another type: all but optimizer state, or those chosen. It refuses to "
+    "overflow, and counts the values that become zero.",
     "lossy",
     _cast,
     (

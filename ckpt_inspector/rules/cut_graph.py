@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from ..core.losses import Loss
 from ..core.options import Option
 from ..core.rules import C, Edit, Remedy
 from ..core.text import counted, listed
@@ -20,5 +21,6 @@ def remedy(edit: Callable[..., Edit[C]]) -> Remedy[C]:
 
 def cut(contents: C, outputs: Sequence[str], removed_nodes: int, dropped: Collection[str]) -> Edit[C]:
     changes = [f"Cut the graph at {listed(outputs, 12)}, which removed {counted(removed_nodes, 'node')}."]
-    losses = ["The former outputs.", *[f"The tensors {listed(dropped, 12)}, which nothing needs now."] * bool(dropped)]
+    losses = [Loss("behaviour", "The former outputs.")]
+    losses += [Loss("tensor", "The tensors {}, which nothing needs now.", dropped)] if dropped else []
     return Edit(contents, changes, losses)

@@ -4,9 +4,10 @@ from typing import Any
 
 from ..core.contents import Contents
 from ..core.errors import OptionError
+from ..core.losses import Loss
 from ..core.options import MATCH, NAMES, pick
 from ..core.rules import Edit, Remedy
-from ..core.text import counted, listed
+from ..core.text import counted
 
 
 def _drop(contents: Contents[Any], names: list[str] | None, match: str | None) -> Edit[Contents[Any]]:
@@ -14,7 +15,7 @@ def _drop(contents: Contents[Any], names: list[str] | None, match: str | None) -
         raise OptionError("say which tensors to drop, with 'names' or 'match'.")
     picked = pick(contents.tensors, names, match)
     changes = [f"Dropped {counted(len(picked), 'tensor')}."]
-    return Edit(contents.without(set(picked)), changes, [f"The values of {listed(picked, 12)}."])
+    return Edit(contents.without(set(picked)), changes, [Loss("tensor", "The values of {}.", picked)])
 
 
 DROP = Remedy(

@@ -1,25 +1,28 @@
 """`fill-missing`."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..analysis.matching import fits
 from ..core.contents import Contents
 from ..core.errors import FixRefusedError
 from ..core.findings import Fix
+from ..core.losses import Loss
 from ..core.options import Option, pick
 from ..core.rules import Edit, Remedy
+from ..core.tensor import Tensor
 from ..core.text import counted, listed
 
 
 def _fill_missing(
     contents: Contents[Any], source: Contents[Any], names: list[str] | None, match: str | None
 ) -> Edit[Contents[Any]]:
-    is_chosen = names is not None or match is not None
-    rows = [contents.tensor(name) for name in pick(contents.rows, names, match)] if is_chosen else contents.missing
-    if not rows:
-        return Edit(contents)
     # By name alone: a tensor that merely has the right shape or place would give wrong numbers quietly.
     offered = {contents.spelled(row.name): row for row in source.rows if row.stored}
+    rows = _to_fill(contents, source, offered, names, match)
+    if not rows:
+        return Edit(contents)
     found = {row.name: offered[key] for row in rows if (key := contents.spelled(row.name)) in offered}
     absent = [row.name for row in rows if row.name not in found]
     if not found:
@@ -31,11 +34,65 @@ def _fill_missing(
     ]
     if misfits:
         raise FixRefusedError(f"the tensors of {source.name} do not fit: {listed(misfits)}.")
-    changes = [f"Copied {counted(len(found), 'tensor')} from {source.name}: {listed(found, 12)}."]
+    result = contents.filled(found)
+    held = {contents.spelled(row.name) for row in result.rows if row.stored}
+    if placeless := [name for name in found if contents.spelled(name) not in held]:
+        raise FixRefusedError(f"{contents.name} has no place for {listed(placeless)}.")
+    changes = [f"Copied {counted(len(found), 'tensor')} from {source.name}: {listed(found, len(found))}."]
     if absent:
         changes.append(f"{source.name} does not have {listed(absent)}.")
-    replaced = [row.name for row in rows if row.stored and row.name in found]
-    return Edit(contents.filled(found), changes, [f"The former values of {listed(replaced, 12)}."] if replaced else [])
+    states = (row.name for row in source.rows if row.slot and row.slot.parameter_name in found)
+    if left := [name for name in states if name not in result.by_name]:
+        changes.append(f"Their optimizer state in {source.name}, {listed(left)}, was not copied.")
+    return Edit(result, changes, _losses(contents, result, found))
+
+
+def _to_fill(
+    contents: Contents[Any],
+    source: Contents[Any],
+    offered: Mapping[str, Tensor],
+    names: list[str] | None,
+    match: str | None,
+) -> Sequence[Tensor]:
+    """Rows of this checkpoint, and rows of the source that it lacks. A graph tells which of those are wanted."""
+    own = {contents.spelled(row.name) for row in contents.rows if row.stored}
+    listed_here = own | {contents.spelled(row.name) for row in contents.missing}
+    lacking = [replace(row, name=name) for name, row in offered.items() if name not in listed_here]
+    # An array with no name has only its position, which shifts when another is dropped.
+    named = [row for row in lacking if not offered[row.name].name.isdecimal()]
+    inputs = set(contents.graph.inputs) if named and contents.graph else None  # a lost parameter can look like one
+    wanted = [row for row in named if (row.role != "optimizer" if inputs is None else row.name in inputs)]
+    if names is not None or match is not None:
+        asked = set(names or ())
+        rows = {row.name: row for row in (*wanted, *(row for row in named if row.name in asked))} | {**contents.by_name}
+        return [rows[name] for name in pick(rows.values(), names, match)]
+    if not lacking or any(contents.spelled(row.name) in offered for row in contents.missing):
+        return contents.missing
+    is_related = not own or not own.isdisjoint(offered)
+    if (wanted and is_related) or contents.missing:
+        return [*contents.missing, *(wanted if is_related else ())]
+    if not named:
+        raise FixRefusedError(f"the arrays of {source.name} have no names, so nothing tells which are missing here.")
+    cause = "nothing that the model is known to need" if is_related else "no name in common with it"
+    raise FixRefusedError(
+        f"{source.name} has {cause}. To copy {listed(row.name for row in named)} anyway, list them in 'names'."
+    )
+
+
+def _losses(before: Contents[Any], after: Contents[Any], found: Mapping[str, Tensor]) -> list[Loss]:
+    tied = {name for group in before.ties if not found.keys().isdisjoint(group) for name in group}
+    replaced = {
+        row.name: None
+        for row in before.rows
+        if row.stored and (row.name in found or (row.name in tied and after.tensor(row.name).data is not row.data))
+    }
+    stale = [row.name for row in before.rows if row.slot and row.slot.parameter_name in replaced]
+    wording = "The optimizer state {} was kept, but belongs to the former values. If those diverged, replace it too."
+    losses = (
+        Loss("values", "The former values of {}.", replaced),
+        Loss("behaviour", wording, (name for name in stale if name not in replaced)),
+    )
+    return [loss for loss in losses if loss.names]
 
 
 def propose() -> Fix:
@@ -45,7 +102,8 @@ def propose() -> Fix:
 FILL_MISSING = Remedy(
     "fill-missing",
     "Fill in from another checkpoint",
-    "Copies the tensors that have no values from another checkpoint, of any format, by name. The others stay.",
+    "Copies the tensors that have no values from another checkpoint, of any format, by name. The others stay. "
+    "With no graph to tell what is missing, it copies the weights that only the other checkpoint has.",
     "review",
     _fill_missing,
     (

@@ -2,28 +2,34 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..analysis.stats import Stats, all_stats
+from ..analysis.purpose import is_matrix, learnt_matrices
+from ..analysis.stats import Stats, all_stats, has_stats
 from ..analysis.values import Values
 from ..core.contents import Contents
 from ..core.dtypes import is_float
 from ..core.errors import UnreadableError
 from ..core.findings import Finding, Fix, Severity
 from ..core.rules import Check, Question
-from ..core.tensor import Tensor
+from ..core.tensor import Quantised, Tensor
 from ..core.text import counted, listed
 from .fill_missing import FILL_MISSING
 
 _FLOAT16_MAX = float(np.finfo(np.float16).max)
 _VARIANCE = re.compile(r"(?:moving|running|pop)_var(?:iance)?(?![a-z])")
+_SECOND_MOMENT = re.compile(r"(?:exp_avg_sq|square_avg|/Adam_1|/RMSProp|/Adagrad)(?::0)?$")
+
+
+def _can_be_nan(row: Tensor) -> bool:
+    return is_float(row.dtype or "") or (row.dtype or "").startswith("complex") or isinstance(row.data, Quantised)
 
 
 def _measured(contents: Contents[Any]) -> tuple[list[tuple[Tensor, Stats]], dict[str, UnreadableError]]:
     """The floating-point tensors. Statistics are remembered, so the checks share one pass."""
-    rows, unreadable = [row for row in contents.rows if is_float(row.dtype or "")], dict[str, UnreadableError]()
+    rows, unreadable = list(filter(_can_be_nan, contents.rows)), dict[str, UnreadableError]()
     found = all_stats(rows, unreadable)
     return [(row, found[row.name]) for row in rows if row.name in found], unreadable
 
@@ -32,18 +38,31 @@ def _restore(names: list[str]) -> tuple[Fix, ...]:
     return (FILL_MISSING.propose("Restore them from another checkpoint", "An earlier step, for example.", names=names),)
 
 
-def _check(code: str, explanation: str, severity: Severity, test: Callable[[Tensor, Stats], str | None]) -> Check[Any]:
+class _Fault(NamedTuple):
     """`test` says what is wrong with a tensor, if anything; `explanation` follows the list of those."""
 
-    def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
-        faults = {row.name: fault for row, stats in _measured(contents)[0] if (fault := test(row, stats))}
-        if faults:
-            message = (
-                f"In {contents.name}, {listed(f'{name} {fault}' for name, fault in faults.items())}. {explanation}"
-            )
-            yield Finding(code, severity, message, tuple(faults), () if severity == "info" else _restore(list(faults)))
+    explanation: str
+    severity: Severity
+    test: Callable[[Tensor, Stats], str | None]
 
-    return Check(code, explanation, detect, reads_values=True)
+
+def _check(code: str, model: _Fault, optimizer: _Fault | None = None) -> Check[Any]:
+    """The same values mean something else in optimizer state than in the model."""
+
+    def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+        measured = _measured(contents)[0]
+        for fault in filter(None, (model, optimizer)):
+            rows = [(row, stats) for row, stats in measured if (row.role == "optimizer") == (fault is optimizer)]
+            yield from _finding(code, contents, fault, rows)
+
+    return Check(code, model.explanation, detect, reads_values=True)
+
+
+def _finding(code: str, contents: Contents[Any], fault: _Fault, rows: list[tuple[Tensor, Stats]]) -> Iterator[Finding]:
+    if found := {row.name: text for row, stats in rows if (text := fault.test(row, stats))}:
+        message = f"In {contents.name}, {listed(f'{name} {text}' for name, text in found.items())}. {fault.explanation}"
+        fixes = () if fault.severity == "info" else _restore(list(found))
+        yield Finding(code, fault.severity, message, tuple(found), fixes)
 
 
 def _nan(row: Tensor, stats: Stats) -> str | None:
@@ -55,7 +74,7 @@ def _infinite(row: Tensor, stats: Stats) -> str | None:
 
 
 def _negative_variance(row: Tensor, stats: Stats) -> str | None:
-    is_variance = row.role == "statistic" and _VARIANCE.search(row.name)
+    is_variance = (row.role == "statistic" and _VARIANCE.search(row.name)) or _SECOND_MOMENT.search(row.name)
     return f"goes down to {stats.min:.3g}" if is_variance and stats.min < 0 else None
 
 
@@ -64,13 +83,18 @@ def _uniform(row: Tensor, stats: Stats) -> str | None:
     return f"is all {stats.min:.6g}" if is_uniform else None
 
 
-def _is_matrix(row: Tensor) -> bool:
-    return sum(size > 1 for size in row.shape or ()) > 1
+def _constant(code: str, fault: _Fault, *, is_learnt: bool) -> Check[Any]:
+    def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+        rows = [(row, stats) for row, stats in _measured(contents)[0] if _uniform(row, stats)]
+        learnt = learnt_matrices(contents, {row.name: stats.min for row, stats in rows})
+        return _finding(code, contents, fault, [(row, s) for row, s in rows if (row.name in learnt) == is_learnt])
+
+    return Check(code, fault.explanation, detect, reads_values=True)
 
 
 def _too_large(row: Tensor, stats: Stats) -> str | None:
     largest = max(stats.max, -stats.min)
-    return f"reaches {largest:.3g}" if largest > _FLOAT16_MAX and row.role != "optimizer" else None
+    return f"reaches {largest:.3g}" if largest > _FLOAT16_MAX else None
 
 
 def _dead_channels(row: Tensor, axis: int) -> int:
@@ -87,10 +111,12 @@ def _detect_dead(contents: Contents[Any], question: Question) -> Iterator[Findin
     axis, dead = contents.output_axis, {}
     for row, stats in _measured(contents)[0]:
         # The empty rows of a sparse tensor are meant. Only a tensor with enough zeros is read again.
-        if row.shape and row.role == "weight" and row.stype == "default" and _is_matrix(row):
+        if row.shape and row.role == "weight" and row.stype == "default" and is_matrix(row):
             could_have = stats.count // max(row.shape[axis], 1) <= stats.zeros < stats.count
             if could_have and (count := _dead_channels(row, axis)):
                 dead[row.name] = f"{row.name} has {count:,} of {row.shape[axis]:,}"
+    learnt = learnt_matrices(contents, dict.fromkeys(dead, 0))
+    dead = {name: text for name, text in dead.items() if name in learnt}
     if dead:
         message = (
             f"In {contents.name}, some output channels are all zeros, and so ignore their input: "
@@ -100,47 +126,73 @@ def _detect_dead(contents: Contents[Any], question: Question) -> Iterator[Findin
 
 
 def _detect_unread(contents: Contents[Any], question: Question) -> Iterator[Finding]:
-    if unreadable := _measured(contents)[1]:
-        message = (
-            f"The values of {listed(unreadable)} were not checked, as they cannot be read: "
-            f"{next(iter(unreadable.values()))}"
-        )
-        yield Finding("unchecked-values", "warning", message, tuple(unreadable))
+    causes = {name: error.cause for name, error in _measured(contents)[1].items()}
+    for row in contents.rows:
+        if row.stored and not has_stats(row) and row.dtype != "string":
+            causes[row.name] = f"values of the type {row.dtype} are not decoded."
+    if causes:
+        message = f"In {contents.name}, the values of {listed(causes)} were not checked: {next(iter(causes.values()))}"
+        yield Finding("unchecked-values", "warning", message, tuple(causes), unchecked=True)
 
+
+_CANNOT_TRAIN = (
+    "That is optimizer state: inference does not read it, but training cannot resume from it, even with sound weights. "
+    "Restore it, or start with a new optimizer."
+)
 
 CHECKS = (
     _check(
         "nan-values",
-        "A NaN spreads to every output that depends on it. Training diverged, or the file is damaged.",
-        "error",
-        _nan,
+        _Fault(
+            "A NaN spreads to every output that depends on it. Training diverged, or the file is damaged.",
+            "error",
+            _nan,
+        ),
+        _Fault(_CANNOT_TRAIN, "error", _nan),
     ),
-    _check("infinite-values", "An infinity comes from an overflow, unless it is part of a mask.", "warning", _infinite),
+    _check(
+        "infinite-values",
+        _Fault("An infinity comes from an overflow, unless it is part of a mask.", "warning", _infinite),
+        _Fault(f"The gradients overflowed. {_CANNOT_TRAIN}", "error", _infinite),
+    ),
     _check(
         "negative-variance",
-        "Batch norm takes the square root of a variance, so a negative one gives NaN.",
-        "error",
-        _negative_variance,
+        _Fault(
+            "Batch norm takes the square root of a variance, so a negative one gives NaN.", "error", _negative_variance
+        ),
+        _Fault(f"Its square root is NaN. {_CANNOT_TRAIN}", "error", _negative_variance),
     ),
-    _check(
+    _constant(
         "constant-weights",
-        "A weight matrix of one value was never trained, or never loaded before it was saved.",
-        "warning",
-        lambda row, stats: _uniform(row, stats) if _is_matrix(row) else None,
+        _Fault(
+            "A weight matrix of one value was never trained, or never loaded before it was saved.", "warning", _uniform
+        ),
+        is_learnt=True,
+    ),
+    _constant(
+        "constant-vectors",
+        _Fault(
+            "A bias, scale, start state or resampling filter of one value is fixed, unused, or as it was initialised.",
+            "info",
+            _uniform,
+        ),
+        is_learnt=False,
     ),
     _check(
-        "constant-vectors",
-        "A bias or scale of one value is frozen, unused, or still as it was initialised.",
-        "info",
-        lambda row, stats: None if _is_matrix(row) else _uniform(row, stats),
+        "float16-overflow",
+        _Fault("float16 ends at 65,504, so a cast to it would give infinities.", "info", _too_large),
     ),
-    _check("float16-overflow", "float16 ends at 65,504, so a cast to it would give infinities.", "info", _too_large),
     Check(
         "dead-channels",
         "An output channel whose weights are all zeros ignores its input.",
         _detect_dead,
         reads_values=True,
     ),
-    Check("unchecked-values", "A tensor that cannot be read is not checked.", _detect_unread, reads_values=True),
+    Check(
+        "unchecked-values",
+        "A tensor that cannot be read, or whose type is not decoded, is not checked.",
+        _detect_unread,
+        reads_values=True,
+    ),
 )
 REMEDIES = ()

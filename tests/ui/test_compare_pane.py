@@ -161,3 +161,13 @@ def test_a_healthy_tensorflow_run(opened, tmp_path):
 def test_a_lone_checkpoint_has_no_slider(opened, tmp_path):
     write_params(tmp_path / "lone.params", {"a": [1]})
     assert not shown(opened("lone.params"), w.IntSlider)
+
+
+def test_what_was_not_compared_is_said_and_why(opened, tmp_path):
+    cut = tmp_path / "run-0001.params"
+    cut.write_bytes(cut.read_bytes()[:60])
+    pane = opened()
+    compare_with(pane, cut.name)
+    assert "6 not compared" in text(pane) and "Besides the tensors" in text(pane) and "cut short" in text(pane)
+    shown(pane, w.Select)[0].value = "a"
+    assert "the part of A that was not read" in text(pane)
