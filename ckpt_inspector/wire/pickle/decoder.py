@@ -6,11 +6,12 @@ from typing import Any
 from ...core import limits
 from ...core.errors import DamagedError, UnsupportedError
 from ...core.source import Cursor, Source
-from .opcodes import read_opcode
+from .opcodes import has_more_opcodes, read_opcode
 from .records import Call, Dict, Global, Persistent, Set
 from .walking import CONTAINERS, children
 
 _HIGHEST_PROTOCOL = 5
+_COUNT_AFTER = 100_000  # a pickle with more operations is measured before the rest is built
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 
 
@@ -28,7 +29,9 @@ def read_pickle(source: Source, start: int = 0) -> Pickle:
     """Decode the one pickle that begins at `start`."""
     cursor = Cursor(source, start)
     machine, opcodes = _Machine(cursor), set[str]()
-    for _ in range(limits.PICKLE_OPERATIONS.value):
+    for done in range(limits.PICKLE_OPERATIONS.value):
+        if done == _COUNT_AFTER and has_more_opcodes(cursor, limits.PICKLE_OPERATIONS.value - done):
+            break
         offset = cursor.position
         try:
             name, argument = read_opcode(cursor)

@@ -6,11 +6,21 @@ import warnings
 from collections.abc import Callable
 from typing import Any, Literal
 
+from ...core.errors import TruncatedError
 from ...core.source import Cursor, MemorySource
 from .records import Bytes, Global, LongText
 
 _SHORT_BYTES = 1024  # longer strings are stepped over
 _NAMES = {opcode.code.encode("latin-1"): opcode.name for opcode in pickletools.opcodes}
+
+_WINDOW_BYTES = 4096
+_LONGEST_HEADER = 9
+_LENGTH_BYTES = {
+    pickletools.TAKEN_FROM_ARGUMENT1: -1,
+    pickletools.TAKEN_FROM_ARGUMENT4: -4,
+    pickletools.TAKEN_FROM_ARGUMENT4U: -4,
+    pickletools.TAKEN_FROM_ARGUMENT8U: -8,
+}
 
 _Reader = Callable[[Cursor], Any]
 
@@ -22,6 +32,33 @@ def read_opcode(cursor: Cursor) -> tuple[str, Any]:
         raise ValueError(f"0x{code.hex()} is no opcode")
     name = _NAMES[code]
     return name, _ARGUMENTS[name](cursor) if name in _ARGUMENTS else None
+
+
+def has_more_opcodes(cursor: Cursor, most: int) -> bool:
+    """Whether over `most` come before the pickle's end. This only steps over them, which is many times quicker."""
+    source, position = cursor.source, cursor.position
+    while 0 <= most < source.size - position:
+        window, at = source.read(position, min(_WINDOW_BYTES, source.size - position)), 0
+        last = len(window) - _LONGEST_HEADER
+        while at < last and (step := _STEPS[window[at]]):
+            at += step if step > 0 else 1 - step + int.from_bytes(window[at + 1 : at + 1 - step], "little")
+            most -= 1
+        if at == 0:  # at a line of text, the end, or a fault
+            rest = Cursor(source, position, window_bytes=256)
+            try:
+                if read_opcode(rest)[0] == "STOP":
+                    return False
+            except (ValueError, TruncatedError):
+                return False
+            at, most = rest.position - position, most - 1
+        position += at
+    return most < 0
+
+
+def _step(opcode: pickletools.OpcodeInfo) -> int:
+    """The bytes of an opcode with its argument; negative, those of the argument's length; 0 if neither is fixed."""
+    size = opcode.arg.n if opcode.arg else 0
+    return 0 if opcode.name == "STOP" else 1 + size if size >= 0 else _LENGTH_BYTES.get(size, 0)
 
 
 def _line(cursor: Cursor) -> bytes:
@@ -80,6 +117,8 @@ def _global(cursor: Cursor) -> Global:
     return Global(_line(cursor).decode(), _line(cursor).decode())
 
 
+_KNOWN_STEPS = {ord(opcode.code): _step(opcode) for opcode in pickletools.opcodes}
+_STEPS = [_KNOWN_STEPS.get(code, 0) for code in range(256)]
 _ARGUMENTS: dict[str, _Reader] = {
     **dict.fromkeys(["INT", "LONG", "GET", "PUT"], _int_line),
     **dict.fromkeys(["BININT1", "BINGET", "BINPUT", "EXT1", "PROTO"], _number("B")),
