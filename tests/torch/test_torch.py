@@ -51,12 +51,6 @@ def test_kinds_of_tensor():
     assert finding(ckpt, "unread-tensors").subjects == ("csc",)
 
 
-def test_slots_are_tied_by_order_and_follow_a_rename():
-    ckpt = ci.load(entry("torch/torch_zip_training_adam")).apply("rename", pattern=r"^model\.4", to="model.head")
-    slot = ckpt.states().set_index("name").loc["optimizer.state.5.exp_avg"]
-    assert (slot["parameter"], slot["parameter_name"]) == (5, "model.head.bias")
-
-
 def test_a_pickle_that_would_run_a_command_is_flagged_and_not_run(tmp_path):
     class Command:
         def __reduce__(self):

@@ -217,3 +217,12 @@ def test_any_changed_byte_is_decoded_or_refused(protocol):
         for byte in b"\x00\xff(0.RbeuoQ\x93\x92":
             with contextlib.suppress(UnreadableError):
                 assert decode(data[:position] + bytes([byte]) + data[position + 1 :]).end <= len(data)
+
+
+def test_too_many_operations_are_counted_and_not_built(monkeypatch):
+    body = (b"N0" + b"X\x01\0\0\0a0") * 20 + b"I1\n0"  # 82 operations
+    monkeypatch.setattr("ckpt_inspector.wire.pickle.decoder._COUNT_AFTER", 10)
+    monkeypatch.setattr("ckpt_inspector.core.limits.PICKLE_OPERATIONS.value", 82 * 50 + 2)
+    assert read_pickle(MemorySource("p", body * 50 + b"K\x07." + bytes(9000))).value == 7
+    with pytest.raises(UnreadableError, match="over the limit"):
+        read_pickle(MemorySource("p", body + b"000" + body * 50 + b"N."))  # these pops would fail if they were made

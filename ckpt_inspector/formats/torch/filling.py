@@ -91,13 +91,16 @@ class Filling:
 
     def _added(self, container: object, records: Mapping[str, Call]) -> object:
         pairs, left = list(entries(container) or ()), dict(records)
-        is_sequence = isinstance(container, list | tuple)
+        is_sequence, by_first_word = isinstance(container, list | tuple), defaultdict[str, list[str]](list)
+        for name in records:
+            by_first_word[name.partition(".")[0]].append(name)
         for at, (key, item) in enumerate(pairs):
             label = key_text(key, at)
             if label in left and item is None:  # as a drop leaves it in a sequence
                 pairs[at] = key, left.pop(label)
             elif entries(item) is not None and not is_tensor(item):
-                inner = {n[len(label) + 1 :]: left.pop(n) for n in list(left) if n.startswith(f"{label}.")}
+                below = [name for name in by_first_word[label.partition(".")[0]] if name.startswith(f"{label}.")]
+                inner = {name[len(label) + 1 :]: left.pop(name) for name in below if name in left}
                 pairs[at] = key, self._added(item, inner) if inner else item
         if left and (is_sequence or left.keys() & by_text(container).keys()):
             raise FixRefusedError(f"there is no free place for {listed(left)} in the file's dictionaries.")

@@ -2,11 +2,13 @@
 
 import hashlib
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ...core.errors import UnreadableError
 from ...core.losses import Part
 from ...core.source import Source
+from ...core.text import counted
 from ...wire.pickle import Bytes, Call, Dict, Global, LongText, Persistent, Set, text_of
 from ...wire.pickle.walking import children
 from .file import TorchFile
@@ -154,6 +156,8 @@ def _python(value: object) -> object:
 def _versions(home: str, state_dict: Call) -> Iterator[Part]:
     """A layer that finds no version of its own is loaded as one of the first, so only later ones are of note."""
     layers = by_text(attributes(state_dict).get("_metadata")).items()
-    versions = {name: version for name, notes in layers if (version := by_text(notes).get("version", 1)) != 1}
-    if later := {name: version for name, version in versions.items() if isinstance(version, int)}:
-        yield Part("metadata", f"{home}_metadata", later)
+    versions = (by_text(notes).get("version") for _, notes in layers)
+    # Without the layers' names, so that it is still known for the same part after a rename.
+    if later := Counter(version for version in versions if isinstance(version, int) and 1 < version < 1 << 31):
+        counts = (f"{counted(count, 'layer')} of version {version}" for version, count in sorted(later.items()))
+        yield Part("metadata", f"{home}_metadata", ", ".join(counts))

@@ -20,6 +20,7 @@ from .storage import amended, new_reference
 
 # These promise an exact placing of the zip's entries, or stand for the old contents.
 _NOT_CARRIED = (".format_version", ".storage_alignment", ".data/serialization_id", "byteorder")
+_MEMBERS = ("data/", "version", "byteorder", ".", "code/", "constants", "extra/")
 _OLDER_PROGRAM = "serialized_exported_program.json"  # of torch.export before 2.8, in a zip with no folder
 _OLDER_PAYLOADS = ("serialized_state_dict", "serialized_constants")
 _PAYLOADS = ("data/weights/", "data/constants/")
@@ -39,7 +40,8 @@ def is_torch_zip(source: Source, head: bytes) -> bool:
     if inner == "data.pkl" or first == _OLDER_PROGRAM or (slash and first_extra_field(head).startswith(b"FB")):
         return True
     with suppress(UnreadableError):  # one that was unpacked and packed again has its members in any order
-        return bool(slash) and f"{first.partition('/')[0]}/data.pkl" in read_zip(source)
+        is_member = bool(slash) and (not inner or inner.startswith(_MEMBERS))
+        return is_member and f"{first.partition('/')[0]}/data.pkl" in read_zip(source)
     return False
 
 

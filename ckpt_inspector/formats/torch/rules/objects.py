@@ -60,7 +60,8 @@ def _detect_code(contents: TorchContents, question: Question) -> Iterator[Findin
             f"The pickle of {contents.name} asks for {listed(names, 8)}, which can run any code. Nothing was run here. "
             "Do not load this file with weights_only=False."
         )
-        yield Finding("runs-code", "error", message, names, (DROP_OBJECTS.propose(),))
+        is_run = question.target is not None and not refuses_unsafe(question)  # to what end, only running it tells
+        yield Finding("runs-code", "error", message, names, (DROP_OBJECTS.propose(),), unchecked=is_run)
 
 
 def _detect_objects(contents: TorchContents, question: Question) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ....core.findings import Finding, Severity
 from ....core.rules import Check, Question, Symptom
+from ....core.tensor import Encoded
 from ....core.text import counted, listed
 from ....rules.damage import DAMAGED_FILE
 from ..contents import TorchContents
@@ -18,15 +19,15 @@ _WRITERS = {"script": "TorchScript", "export": "a program of torch.export's"}
 def _detect_unread(contents: TorchContents, question: Question) -> Iterator[Finding]:
     if contents.damage:
         return
-    unread = [tensor for tensor in contents.tensors if not tensor.stored and tensor.leaf]
+    unread = [t for t in contents.tensors if not t.stored or type(t.data) is Encoded]
     on_meta = {t.name: None for t in unread if t.leaf and is_meta(t.leaf.value)}
     if on_meta:
         message = f"{contents.name} has no values for {listed(on_meta)}: they were saved from the meta device."
         yield Finding("unread-tensors", "warning", message, tuple(on_meta))
     if names := tuple(tensor.name for tensor in unread if tensor.name not in on_meta):
         message = (
-            f"The values of {listed(names)} in {contents.name} were not read, and so not checked: their layout or "
-            "packing is not decoded. An export in the same format keeps them."
+            f"The values of {listed(names)} in {contents.name} were not read, and so not checked: their type or "
+            "layout is not decoded. An export in the same format keeps them."
         )
         yield Finding("unread-tensors", "warning", message, names, unchecked=True)
     for file in (file for file in contents.files if file.unlisted_storages):

@@ -1,0 +1,31 @@
+"""What a wrapper's prefix calls for in a pickle, where it may be a pickled class or the key of a dictionary."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ....core.findings import Finding
+from ....core.rules import Question
+from ....rules import strip_wrapper
+from ..contents import TorchContents
+from .objects import DROP_OBJECTS
+
+(_GENERAL,) = strip_wrapper.CHECKS
+
+
+def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
+    for finding in _GENERAL.detect(contents, question):
+        trees, names = [file.tree for file in contents.files], set(finding.subjects)
+        objects = (node for tree in trees for node in tree.walk() if node.kind in ("module", "object"))
+        is_program = any(file.packing == "export" for file in contents.files)
+        if is_program or any(leaf.name in names for node in objects for leaf in node.leaves()):
+            note = "The pickled classes need these names. Their state dict can then have the prefix stripped."
+            yield replace(finding, fixes=(DROP_OBJECTS.propose("", note),))
+        elif any(len(tree.children) > 1 and any(c.label == "module" for c in tree.children) for tree in trees):
+            note = "Here `module` is the key of the state dict, so the training state beside it is left out."
+            yield replace(finding, fixes=(strip_wrapper.STRIP_WRAPPER.propose("", note, "lossy"),))
+        else:
+            yield finding
+
+
+CHECKS = (replace(_GENERAL, detect=_detect),)
+REMEDIES = ()

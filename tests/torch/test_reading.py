@@ -1,0 +1,146 @@
+"""Every tensor is found, and every verdict is earned."""
+
+import pickle
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+
+import ckpt_inspector as ci
+from tests.mxnet.building import finding
+from tests.support import FIXTURES
+
+SAMPLES = FIXTURES / "torch/samples"
+SMALL = {"0.weight", "0.bias", "1.weight", "1.bias", "1.running_mean", "1.running_var", "3.weight", "3.bias"}
+RAMP = [[0, 1, 2], [3, 4, 5]]
+
+
+def verdicts(ckpt):
+    return {row.target: row.verdict for row in ckpt.judged()}
+
+
+def repacked(source, path, edit):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w") as new:
+        members = {name.partition("/")[2]: old.read(name) for name in old.namelist()}
+        for name, data in edit(members).items():
+            new.writestr(f"archive/{name}", data)
+    return ci.load(path)
+
+
+@pytest.mark.parametrize("name", ["fx.pt", "exported.pt2", "tar.pt", "no_crc.pt", "protocol_1.pt", "extra_files.pt"])
+def test_one_model_in_every_packing(name, tmp_path):
+    ckpt, reference = ci.load(SAMPLES / name), ci.load(SAMPLES / "compiled.pt")
+    assert set(ckpt.tensors) - {"1.num_batches_tracked"} == SMALL
+    assert all(np.array_equal(ckpt.array(each), reference.array(f"_orig_mod.{each}")) for each in SMALL)
+    assert not [found for found in ckpt.diagnose(values=True) if found.severity == "error"]
+    assert ckpt.export(tmp_path / "copy").files[0].read_bytes() == (SAMPLES / name).read_bytes()
+    ckpt.apply("drop-objects").export(tmp_path / "plain")
+    assert verdicts(ci.load(tmp_path / "plain")) == {"torch-2.5": "loads", "torch-2.6": "loads"}
+
+
+def test_tensors_inside_objects_are_rows_and_outlive_the_objects():
+    ckpt = ci.load(SAMPLES / "objects.pt")
+    plain = ckpt.apply("drop-objects")
+    assert list(ckpt.tensors) == list(plain.tensors) == ["state.weights.w", "pair.0", "pair.1", "by_label.3", "array"]
+    assert plain.array("array").tolist() == [0, 1, 2]
+    assert ckpt.metadata == plain.metadata == {"state.step": 40, "best": 0.25, "blank": b""}
+    assert (verdicts(ckpt), verdicts(plain)["torch-2.6"]) == ({"torch-2.5": "unchecked", "torch-2.6": "fails"}, "loads")
+
+
+def test_a_module_lists_each_of_its_tensors_once():
+    ckpt = ci.load(SAMPLES / "recurrent.pt")
+    assert sum(name.startswith("model.rnn") for name in ckpt.tensors) == 4  # though _flat_weights repeats them
+    assert ckpt.apply("drop-objects").parameters == 7
+    assert list(ci.load(SAMPLES / "frozen.pt").tensors) == [f"CONSTANTS.c{number}" for number in range(4)]
+    assert ci.load(SAMPLES / "quantised_script.pt").tensors["0._packed_params._packed_params.0"].dtype == "qint8"
+
+
+def test_values_that_are_not_their_bytes():
+    ckpt = ci.load(SAMPLES / "values.pt")
+    assert ckpt.array("per_tensor").tolist() == ckpt.array("per_channel").tolist() == RAMP
+    assert ckpt.array("conjugated").tolist() == [1 - 2j]
+    assert (ckpt.tensors["bits"].shape, ckpt.tensors["bits"].nbytes) == ((2,), 4)
+    assert finding(ckpt, "pickled-objects") is None
+
+
+def test_the_scale_of_a_quantised_tensor_is_compared(tmp_path):
+    def doubled(members):
+        return members | {"data.pkl": members["data.pkl"].replace(pickle.dumps(0.5, 1)[:-1], pickle.dumps(1.0, 1)[:-1])}
+
+    other = repacked(SAMPLES / "values.pt", tmp_path / "m.pt", doubled)
+    status = ci.diff(SAMPLES / "values.pt", other)["status"]
+    assert (status["per_tensor"], status["per_channel"]) == ("changed", "same")
+
+
+@pytest.mark.parametrize(
+    ("name", "subjects"),
+    [
+        ("samples/values.pt", ("bits", "float4")),
+        ("extra/kinds.pt", ("csc",)),
+        ("samples/attributes.pt", ("attributes.pt",)),
+    ],
+)
+def test_what_is_not_read_is_unchecked(name, subjects):
+    ckpt = ci.load(FIXTURES / "torch" / name)
+    assert finding(ckpt, "unread-tensors").subjects == subjects
+    assert set(verdicts(ckpt).values()) == {"unchecked"}
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [("protocol_4.pt", "pickle-protocol"), ("protocol_1.pt", "pickle-protocol"), ("tar.pt", "tar-format")],
+)
+def test_what_only_needs_saving_again_is_repaired(name, code, tmp_path):
+    ckpt = ci.load(SAMPLES / name)
+    assert verdicts(ckpt) == {"torch-2.5": "loads", "torch-2.6": "fails"}
+    assert finding(ckpt, code, "torch-2.6").fixes[0].safety == "safe"
+    assert ckpt.repair("torch-2.6").export(tmp_path).losses == []
+    assert verdicts(ci.load(tmp_path))["torch-2.6"] == "loads" and ci.load(tmp_path).metadata == ckpt.metadata
+
+
+def test_each_writer_has_its_loader():
+    script, saved = ci.load(SAMPLES / "frozen.pt"), ci.load(SAMPLES / "decay.pt")
+    assert verdicts(script) == {"torch-2.6+jit": "unchecked"}
+    assert "torch.jit.load" in finding(script, "wrong-loader", "torch-2.6").snippet
+    assert script.verdict("torch-2.5").verdict == "unchecked"
+    assert saved.verdict("torch-2.6+jit").verdict == "fails"
+    losses = " ".join(ci.load(SAMPLES / "extra_files.pt").conversion_losses("safetensors"))
+    assert "The graph in" in losses and "extra/config.txt" in losses
+
+
+def test_zips_that_were_packed_again(tmp_path):
+    source = SAMPLES / "shards/pytorch_model-00001-of-00002.bin"
+    ones = np.ones(2, ">f4").tobytes()
+    swapped = repacked(source, tmp_path / "a.pt", lambda m: {"": b"", **m, "byteorder": b"big", "data/0": ones})
+    swapped.export(tmp_path / "little.pt")
+    assert swapped.array("module.a").tolist() == ci.load(tmp_path / "little.pt").array("module.a").tolist() == [1, 1]
+    short = repacked(source, tmp_path / "b.pt", lambda m: m | {"data/0": b"1234"})
+    assert finding(short, "damaged-file").severity == "error"
+    bare = repacked(source, tmp_path / "c.pt", lambda m: {name: m[name] for name in ("data.pkl", "data/0")})
+    assert verdicts(bare)["torch-2.6"] == "fails" and verdicts(bare.repair())["torch-2.6"] == "loads"
+
+
+def test_python_2_strings_that_are_no_text(tmp_path):
+    data = {"data.pkl": b"\x80\x02}U\x02idU\x01\xb3s.", "version": b"3\n"}
+    ckpt = repacked(SAMPLES / "decay.pt", tmp_path / "m.pt", lambda members: data)
+    assert finding(ckpt, "python2-text", "torch-2.5").severity == "error"
+    assert ckpt.apply("drop-objects").metadata == {"id": b"\xb3"}
+
+
+def test_shards_are_one_checkpoint(tmp_path):
+    folder = shutil.copytree(SAMPLES / "shards", tmp_path / "shards")
+    assert all(list(ci.load(path).tensors) == ["module.a", "module.b"] for path in (folder, *folder.iterdir()))
+    ci.load(folder).apply("strip-wrapper").apply("cast", dtype="float16").export(tmp_path / "out")
+    index = (tmp_path / "out/pytorch_model.bin.index.json").read_text()
+    assert '"total_size": 8' in index and '"b": "pytorch_model-00002-of-00002.bin"' in index
+    ci.load(folder).export(tmp_path / "pytorch_model.bin")
+    assert list(ci.load(tmp_path / "pytorch_model.bin").tensors) == ["module.a", "module.b"]
+
+    for gone in ("pytorch_model-00002-of-00002.bin", "pytorch_model.bin.index.json"):
+        (folder / gone).unlink()
+        partial = ci.load(folder / "pytorch_model-00001-of-00002.bin")
+        assert "00002-of-00002" in finding(partial, "damaged-file").message
+        with pytest.raises(ci.CheckpointError, match="salvage"):
+            partial.export(tmp_path / "m.safetensors")
+    assert list(partial.apply("salvage").tensors) == ["module.a"]
