@@ -1,14 +1,14 @@
 """What an export does to the checkpoints that are already in its folder."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import file_names, salvage_mark
 from .core.errors import CheckpointError, ExportError
 from .core.folder import Folder
 from .core.format import Candidate, Format
 from .core.text import listed
-from .core.views import Overlaid
+from .core.views import Overlaid, Showing
 from .locating import candidates
 from .sharing import files_read, same_content, users_of
 
@@ -32,7 +32,8 @@ class Overwriting:
 
     def stale(self, is_source: Callable[[str], bool], beside_source: Callable[[str], bool]) -> list[str]:
         """The files of the replaced checkpoint that have to go. Raises if another checkpoint is in the way."""
-        if (self.old.is_listed and not self.old.names()) or not (found := candidates(self.new, [self.names[0]])):
+        present = self.old.names()
+        if (self.old.is_listed and not present) or not (found := candidates(self.new, [self.names[0]])):
             return []
         format, ours = found[0]
         if not self.old.is_listed:
@@ -40,6 +41,13 @@ class Overwriting:
             self.old.look_for(
                 [*self.names, whole, f"{whole}.index.json", *(ours.prefix + s for s in (".states", ".meta"))]
             )
+            present = self.old.names()
+        # Formats list the folder again and again, and a scan exports thousands of checkpoints into one.
+        return replace(self, old=Showing(self.old, present))._stale(format, ours, is_source, beside_source)
+
+    def _stale(
+        self, format: Format, ours: Candidate, is_source: Callable[[str], bool], beside_source: Callable[[str], bool]
+    ) -> list[str]:
         present = self.old.names()
         self._refuse_a_preferred_file(beside_source)
         taken = [name for name in self.names if self.old.has(name)]
@@ -52,7 +60,8 @@ class Overwriting:
             if old.entry in rivals or (old.prefix == ours.prefix and touched.intersection(old.members) and not is_shard)
         ]
         entries = {old.entry for _, old in replaced}
-        stale = {*rivals, *(name for pair in replaced for name in self._leftovers(*pair, paired))}
+        has_others = not set(present).issubset(taken) or self.old.subfolders()  # if not, reading the old files is in vain
+        stale = {*rivals, *(name for pair in replaced if has_others for name in self._leftovers(*pair, paired))}
         stale.update(filter(self.old.has, [name + salvage_mark.SUFFIX for name in (*self.names, *stale)]))
         stale.difference_update(self.names)
         rewritten = [name for name in taken if name not in entries and name != file_names.RUN_LIST]
@@ -75,7 +84,8 @@ class Overwriting:
     def _rivals(self, format: Format, present: Sequence[str]) -> list[str]:
         """The same weights, cut otherwise: a single file beside a new index, or the shards of another count."""
         wholes = {file_names.unsharded(name) for name in self.names}
-        alike = [name for name in present if file_names.unsharded(name) in wholes and name not in self.names]
+        starts = tuple(whole.partition(".")[0] for whole in wholes)
+        alike = [n for n in present if n.startswith(starts) and file_names.unsharded(n) in wholes and n not in self.names]
         formats = {name: each for each, old in candidates(self.old, alike) for name in old.members}
         return [n for n in alike if formats.get(n, format if file_names.LIKELY.search(n) else None) is format]
 
@@ -93,8 +103,6 @@ class Overwriting:
 
     def _leftovers(self, format: Format, old: Candidate, paired: Collection[str]) -> set[str]:
         """Only reading a checkpoint tells which files are its own, and not just named like them."""
-        if set(self.old.names()) <= set(self.names) and not self.old.subfolders():
-            return set()
         read = files_read(format, self.old, old.entry, otherwise=[old.entry])
         return self._removable(read.union(name for name in old.members if name in paired))
 

@@ -57,7 +57,8 @@ class Lease:
             # Reading the lock back also serves a store that ignores the condition.
             while (holder := self._read(self._lock)) != ours:
                 if holder is None:
-                    store.attempt(self._lock, lambda: created(claim))
+                    if not store.attempt(self._lock, lambda: created(claim)):
+                        time.sleep(_POLL_SECONDS)
                 elif not self.is_running(holder) and self._read(self._lock) == holder:
                     store.attempt(self._lock, lambda: claim(False))
                     time.sleep(_POLL_SECONDS)  # of several that take it over, the last one has it

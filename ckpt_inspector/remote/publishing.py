@@ -138,6 +138,8 @@ class _Upload:
         elif not self._store.attempt(url, partial(created, put)):
             raise ExportError(f"{url}: another export wrote this file first. Choose another name.")
         if (size := self._store.stat(url).size) != file.size:
+            # Only an object that had to be new is surely ours to remove.
+            (self._temporary if must_be_new or url in self._temporary else self._left).append(url)
             raise TransferError(f"{name}: the store holds {size:,} bytes, and not its {file.size:,}.")
 
     def _put(self, url: Url, file: FileSource, must_be_new: bool) -> None:

@@ -18,6 +18,7 @@ def exercise(path):
         checkpoint.stats,
         lambda: checkpoint.diagnose(target, values=True),
         checkpoint.diagnose,
+        checkpoint.verdicts,
     ):
         try:
             step()

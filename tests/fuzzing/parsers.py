@@ -73,6 +73,10 @@ class Harness:
                     .encode()
                 )
 
+    def file_of(self, data):
+        """Where this input is written."""
+        return self._places[data[0] % len(self._places)][1]
+
     def __call__(self, data):
         if not data:
             return "refused"

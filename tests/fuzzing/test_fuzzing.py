@@ -10,14 +10,26 @@ import pytest
 
 import ckpt_inspector as ci
 from tests.fuzzing.parsers import PARSERS, Harness, seeds
+from tests.safety.samples import complaints
 from tests.support import FIXTURES, ROOT
 
 FOUND = sorted(Path(__file__).with_name("found").glob("*/*"))
+EXPECTED = {  # the result, and what the user is told
+    "endless-loop": ("refused", "cut short: it ends at byte 12,745"),
+    "huge-shape": ("opened", "over the limit of 32 dimensions"),
+    "location-not-utf8": ("opened", "is missing"),
+    "offset-not-utf8": ("opened", "the offset of fc2.weight"),
+    "content-unlike-name": ("refused", "does not fit its name"),
+    "enum-not-utf8": ("refused", "damaged"),
+}
 
 
+@pytest.mark.timeout(30)
 @pytest.mark.parametrize("file", FOUND, ids=lambda file: f"{file.parent.name}/{file.name}")
 def test_what_fuzzing_found(file, tmp_path):
-    assert Harness(file.parent.name, tmp_path)(file.read_bytes()) in ("refused", "opened")
+    harness, data, (result, said) = Harness(file.parent.name, tmp_path), file.read_bytes(), EXPECTED[file.name]
+    assert harness(data) == result
+    assert said in complaints(harness.file_of(data))
 
 
 @pytest.mark.parametrize("parser", PARSERS)

@@ -84,6 +84,12 @@ def test_weights_that_were_cut_otherwise_go_and_all_else_stays(out, tmp_path, ol
     assert all(name in " ".join(report.changes) for name in stale)
 
 
+def test_weights_that_transformers_would_prefer_are_in_the_way(out, tmp_path):
+    out.put(files_below(weights(tmp_path / "old", 1)))
+    (file,) = ci.load({"w": np.ones(2, "f4")}).export(tmp_path / "new/pytorch_model.bin", "torch").files
+    out.refuses(ci.load(file), "model.safetensors: Hugging Face's libraries would load it")
+
+
 def test_a_conversion_takes_the_place_of_shards_only_when_asked(out, tmp_path):
     out.put(files_below(weights(tmp_path / "old", 2)))
     new = ci.load({"new": np.ones(2, "f4")})
