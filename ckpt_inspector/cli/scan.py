@@ -22,7 +22,8 @@ class Survey:
 
     @property
     def failed(self) -> bool:
-        return any(row.has_errors for row in self.table.rows)
+        """Also if something could not be opened, or is not in the output."""
+        return any(row.has_errors or row.error or row.status == "skipped" for row in self.table.rows)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -38,16 +39,19 @@ class Survey:
             self._show_rows(terminal)
         for row in rows:
             if row.error:
-                terminal.paragraph(row.error if row.path in row.error else f"{row.path}: {row.error}", "red")
-        terminal.paragraph(self._verdict(), "bold")
-        if self.table.is_mending and (skipped := [row for row in rows if row.status == "skipped"]):
-            terminal.paragraph(f"Not in the output, as their format is only read: {len(skipped):,}.", "yellow")
-        if self.target and (others := sum(bool(row.tensors is not None and not row.target) for row in rows)):
-            terminal.paragraph(
-                f"Of another framework than {self.target}, so checked with no target: {others:,}.", "dim"
-            )
-        if not self.target:
-            terminal.paragraph("No target was checked (see --target).", "dim")
+                text = row.error if row.path in row.error else f"{row.path}: {row.error}"
+                terminal.paragraph(text, "red" if row.has_errors else "yellow")
+            if row.notes:
+                terminal.paragraph(f"{row.path} ({row.status}): {' '.join(row.notes)}", "yellow")
+        terminal.paragraph(self._summary(), "bold")
+        if self.target:
+            words = Counter(row.verdict for row in rows)
+            tally = f"{words['loads']:,} load, {words['fails']:,} fail, {words['unchecked']:,} not checked"
+            terminal.paragraph(f"On {self.target}: {tally}.", "bold")
+            if others := sum(row.tensors is not None and not row.target for row in rows):
+                terminal.paragraph(f"Of another framework, so not checked for this target: {others:,}.", "dim")
+        else:
+            terminal.paragraph("Errors are those for any target. Choose one with --target to count its own.", "dim")
         if not self.values:
             terminal.paragraph("Values were not read (see --values).", "dim")
 
@@ -60,7 +64,7 @@ class Survey:
             terminal.line(f"In {top}")
         terminal.table(
             ([row.path.removeprefix(top), *self._cells(row)] for row in self.table.rows),
-            ("path", "format", "tensors", "parameters", "size", "errors", "warnings", *mending, "codes"),
+            ("path", "format", "tensors", "parameters", "size", "errors", "warnings", *mending, "verdict", "codes"),
         )
         terminal.line()
 
@@ -70,26 +74,38 @@ class Survey:
         cells += map(_number, (row.errors, row.warnings))
         if self.table.is_mending:
             cells += [row.status, _number(row.errors_left)]
-        return [*cells, " ".join(row.codes)]
+        return [*cells, self._verdict(row), " ".join(row.codes)]
+
+    def _verdict(self, row: "Row") -> str:
+        """With no target, for the usual ones of its format."""
+        if row.verdict:
+            return row.verdict
+        words = {"loads": row.loads, "fails": row.fails, "unchecked": row.unchecked}
+        return "; ".join(f"{word}: {' '.join(targets)}" for word, targets in words.items() if targets)
 
     def _counts(self) -> dict[str, int]:
         rows = self.table.rows
         counts = {"checkpoints": len(rows), "with_errors": sum(row.has_errors for row in rows)}
+        counts["unchecked"] = sum(
+            row.verdict == "unchecked" if row.verdict else not (row.loads or row.fails) for row in rows
+        )
         if self.table.is_mending:
             statuses = Counter[str](row.status for row in rows)
             counts |= {status: statuses[status] for status in ("mended", "copied", "skipped", "failed")}
             counts["resumed"] = sum(row.resumed for row in rows)
         return counts
 
-    def _verdict(self) -> str:
+    def _summary(self) -> str:
         counts = self._counts()
         total, with_errors = counted(counts.pop("checkpoints"), "checkpoint"), counts.pop("with_errors")
+        unchecked = counts.pop("unchecked")
+        gap = f" Not checked: {unchecked:,}." if unchecked and not self.target else ""
         if not self.table.is_mending:
-            return f"{total}, {with_errors:,} with errors."
+            return f"{total}, {with_errors:,} with errors.{gap}"
         resumed = counts.pop("resumed")
         outcomes = ", ".join(f"{count:,} {status}" for status, count in counts.items())
-        earlier = f" {resumed:,} had been done by an earlier run." * bool(resumed)
-        return f"{total}: {outcomes}. Errors remain in {with_errors:,}.{earlier}"
+        earlier = f" {resumed:,} had been done by an earlier run." if resumed else ""
+        return f"{total}: {outcomes}. Errors remain in {with_errors:,}.{gap}{earlier}"
 
 
 def _number(value: int | None) -> str:

@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeVar
 from ..core.errors import (
     CheckpointError,
     CheckpointWarning,
-    ExportError,
     SourceChangedError,
     TransferError,
     UnreadableError,
@@ -62,10 +61,6 @@ class AbsentError(UnreadableError):
 
 class RefusedError(UnreadableError):
     """The store does not let these credentials in. It may say so of an absent object too."""
-
-
-class ExistsError(ExportError):
-    """A write that was to replace nothing found an object."""
 
 
 class Store(ABC):
@@ -137,8 +132,6 @@ class Store(ABC):
             return RefusedError(str(url), f"access is refused ({cause}). {self.refusal_advice}"), False
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             return AbsentError(str(url), "there is no such file. Check the URL."), False
-        if isinstance(error, FileExistsError):
-            return ExistsError(f"{url}: the file exists. Choose another name, or pass overwrite=True."), False
         if (kinds & _PASSING_FAULTS or status in PASSING_STATUSES) and not kinds & _LASTING_FAULTS:
             message = f"{url}: the transfer failed {len(PAUSES) + 1} times ({cause}). Check the connection and retry."
             return TransferError(message), True

@@ -100,6 +100,14 @@ class Url(str):
         is_top = self.place == self.host and self.scheme != "memory"
         return Url(f"{self.scheme}://{self.place if is_top else self.place.rpartition('/')[0]}", self.access)
 
+    def borrowing(self, lender: "Url | None") -> "Url":
+        """With the credentials of `lender` where it has none of its own, if they are for its store."""
+        if lender is None or not self.shares_store_with(lender):
+            return self
+        own, lent = self.access, lender.access
+        query = own.query or (lent.query if self.parent == lender.parent and not self.version else "")
+        return Url(self, Access(own.userinfo or lent.userinfo, query, own.options or lent.options))
+
     def shares_store_with(self, other: "Url") -> bool:
         """Whether the credentials of one are meant for the other. A bucket is no host: its requests are signed."""
         return self.protocol == other.protocol and self._server == other._server
@@ -130,14 +138,8 @@ def located(
     url = given if isinstance(given, Url) else _parsed(str(given))
     if url.scheme == "file":
         return _local(url.partition("://")[2])
-    access = url.access
-    if beside is not None and url.shares_store_with(beside):
-        known = beside.access
-        query = access.query or (known.query if url.parent == beside.parent else "")
-        access = Access(access.userinfo or known.userinfo, query, access.options or known.options)
-    if storage_options is not None:
-        access = replace(access, options=_options_for(url, storage_options))
-    return Url(url, access)
+    url = url.borrowing(beside)
+    return url if storage_options is None else Url(url, replace(url.access, options=_options_for(url, storage_options)))
 
 
 def located_together(
@@ -152,7 +154,7 @@ def located_together(
     urls: dict[str, Url] = {}  # the first of each protocol
     for place in map(located, givens):
         if isinstance(place, Url) and place.protocol in urls:
-            place = located(place, beside=urls[place.protocol])
+            place = place.borrowing(urls[place.protocol])
         elif isinstance(place, Url):
             if storage_options is not None:
                 options = _options_for(place, storage_options, nested_only=bool(urls))

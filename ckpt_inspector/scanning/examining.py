@@ -7,12 +7,13 @@ from ..core.folder import Folder, is_clutter
 from ..unwrapping import is_wrapped
 from ..wire.archive import Archive, open_archive
 from . import mending
+from .describing import described
 from .finding import Item
 from .grouping import group
 from .places import Place
 from .plan import Plan
 from .rows import Row
-from .subject import Subject, described
+from .subject import Subject
 
 
 def examine_each(plan: Plan, items: Sequence[Item]) -> list[list[Row]]:
@@ -23,7 +24,7 @@ def examine_each(plan: Plan, items: Sequence[Item]) -> list[list[Row]]:
         try:
             subjects = _subjects(item)
         except Exception as error:
-            results.append([Row.unreadable(item.found.path, place.describe(error), item.found.format)])
+            results.append([place.failure(error, item.found.path, item.found.format)])
         else:
             results.append([_examine(subject, place, plan) for subject in subjects])
     return results
@@ -32,14 +33,13 @@ def examine_each(plan: Plan, items: Sequence[Item]) -> list[list[Row]]:
 def _examine(subject: Subject, place: Place, plan: Plan) -> Row:
     found, row = subject.found, None
     try:
-        if plan.mending and (finished := mending.finished(subject, plan, plan.mending)):
-            return finished
-        checkpoint, contents = subject.open()
-        row = described(found.path, checkpoint, contents.members, plan)
+        if plan.mending and (resumed := mending.resumed(subject, plan, plan.mending)):
+            return resumed
+        checkpoint = subject.open(plan.mending.recipe.load_options if plan.mending else {})
+        row = described(found.path, checkpoint, plan)
         return mending.mend(subject, checkpoint, row, plan, plan.mending) if plan.mending else row
     except Exception as error:
-        message = place.describe(error)
-        return replace(row, error=message) if row else Row.unreadable(found.path, message, found.format)
+        return replace(row, error=place.describe(error)) if row else place.failure(error, found.path, found.format)
 
 
 def _subjects(item: Item) -> list[Subject]:

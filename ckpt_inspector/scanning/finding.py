@@ -42,13 +42,13 @@ def find(sites: Sequence[Site], runner: Runner) -> tuple[list[Item], list[Row]]:
     return _distinct(items), failures
 
 
-def _group_each(sites: Sequence[Site]) -> list[list[Item] | str]:
-    results: list[list[Item] | str] = []
+def _group_each(sites: Sequence[Site]) -> list[list[Item] | Row]:
+    results: list[list[Item] | Row] = []
     for site in sites:
         try:
             results.append([_item(site, found) for found in group(site.place.folder(), site.names, site.wanted)])
         except Exception as error:
-            results.append(site.place.describe(error))
+            results.append(site.place.failure(error))
     return results
 
 
@@ -60,38 +60,34 @@ def _item(site: Site, found: Found) -> Item:
 def _file_by_file(site: Site, runner: Runner) -> Iterator[Item | Row]:
     """Some file stops the grouping of its folder. Find which, and group the others."""
     sound = set(site.names)
-    for single, error in runner.run(_probe_each, [replace(site, names=(name,), wanted=None) for name in site.names]):
-        if error != "":
+    for single, failures in runner.run(_probe_each, [replace(site, names=(name,), wanted=None) for name in site.names]):
+        if failures != []:
             (name,) = single.names
             sound.remove(name)
             if site.wanted is None or name in site.wanted:
-                yield _failure(site.place / name, error)
+                yield from failures or [Row.crashed(str(site.place / name))]
     wanted = site.wanted and site.wanted - (set(site.names) - sound)
     for _, result in runner.run(_group_each, [replace(site, names=tuple(sorted(sound)), wanted=wanted)]):
-        yield from result if isinstance(result, list) else [_failure(site.place, result)]
+        yield from result if isinstance(result, list) else [result or Row.crashed(str(site.place))]
 
 
-def _probe_each(singles: Sequence[Site]) -> list[str]:
-    errors = []
+def _probe_each(singles: Sequence[Site]) -> list[list[Row]]:
+    failures: list[list[Row]] = []
     for single in singles:
         try:
             candidates(Showing(single.place.folder(), single.names), list(single.names))
-            errors.append("")
+            failures.append([])
         except Exception as error:
-            errors.append((single.place / single.names[0]).describe(error))
-    return errors
-
-
-def _failure(place: Place, error: str | None) -> Row:
-    return Row.crashed(str(place)) if error is None else Row.unreadable(str(place), error)
+            failures.append([(single.place / single.names[0]).failure(error)])
+    return failures
 
 
 def _distinct(items: list[Item]) -> list[Item]:
-    """A file counts under its own name rather than a link's, unless that name is a cache's bare hash."""
+    """A file counts under its own name rather than a link's."""
     paths: set[str] = set()
     contents: set[frozenset[str]] = set()
     kept = []
-    for item in sorted(items, key=lambda i: ("." not in i.found.entry, i.is_link, i.found.path, i.found.levels_up)):
+    for item in sorted(items, key=lambda i: (i.is_link, i.found.path, i.found.levels_up)):
         if item.found.path not in paths and item.real_files not in contents:
             kept.append(item)
         paths.add(item.found.path)

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from .. import file_names
+from .. import file_names, salvage_mark
 from ..core.errors import UnreadableError
 from ..core.folder import Folder
 from ..core.format import Candidate, Format
@@ -33,6 +33,7 @@ class Found:
     neighbours: tuple[str, ...] = ()  # the run's last checkpoint, which a state file names
     own_folder: str = ""  # for its mended copy, if it shares a file with another checkpoint
     levels_up: int = 0  # to the folder from which its members are named
+    marks: tuple[str, ...] = ()  # the files beside it that say it was salvaged
 
 
 def group(folder: Folder, names: Sequence[str], wanted: Collection[str] | None = None) -> list[Found]:
@@ -47,7 +48,9 @@ def group(folder: Folder, names: Sequence[str], wanted: Collection[str] | None =
             is_shared = any(owners[member] > 1 for member in candidate.members)
             own_folder = candidate.prefix if candidate.prefix and uses[candidate.prefix] == 1 else candidate.entry
             neighbours = last[format.name, candidate.series].members
-            result.append(_checkpoint(folder, format, candidate, neighbours, own_folder if is_shared else ""))
+            checkpoint = _checkpoint(folder, format, candidate, neighbours, own_folder if is_shared else "")
+            marks = (name + salvage_mark.SUFFIX for name in candidate.members)
+            result.append(replace(checkpoint, marks=tuple(filter(uses.__contains__, marks))))
     others = [name for name in names if name not in owners and (wanted is None or _is_asked_for(name, wanted))]
     result += [Found(str(folder.path(name)), name) for name in others if _deserves_a_row(folder, name)]
     # Asked for nothing but unrelated files, say what they are. Among others, as from `scan *`, they are passed over.

@@ -1,20 +1,24 @@
 """What has been written into an output tree, so that a scan can be resumed.
 
-Each checkpoint has a record of its own, so workers need no lock. The record claims its files before they are written,
-and gets its row only after all are in place: however a run ends, nothing half-written counts as done.
+Each checkpoint has a record of its own, so only the scan as a whole needs a lock. The record claims its files before
+they are written, and gets its row only after all are in place: however a run ends, nothing half-written counts as done.
 """
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 
 from ..core.errors import CheckpointError, ExportError
 from ..core.folder import stays_inside
+from ..staging import clear_leftovers
 from .places import Place, Stamps
 from .plan import digest
 from .rows import Row
 
 FOLDER = ".ckpt-scan"
+# Raise it when checks or columns change. A stored row of another version is judged anew, and its files are kept.
+CHECKS_VERSION = 2
 _VERSION = 1
 
 
@@ -27,12 +31,14 @@ class Record:
     sources: Stamps = field(default_factory=dict)
     row: Row | None = None
     run: str = ""  # which scan wrote it: one that finds its own record is only making up for a lost worker
+    checks: int = 1
 
 
-def open_ledger(output: Place, overwrite: bool) -> None:
-    """Take a folder for the output, unless it holds something else."""
-    folder = output.folder()
-    if not (output / FOLDER / "version").exists():
+@contextmanager
+def ledger_in(output: Place, overwrite: bool) -> Iterator[None]:
+    """Take a folder for the output, unless it holds something else, or another scan is writing to it."""
+    folder, version = output.folder(), output / FOLDER / "version"
+    if is_new := not version.exists():
         if output.exists():
             raise ExportError(f"{output}: this is a file. Give a new or empty folder for the output.")
         if not overwrite and {*folder.names(), *folder.subfolders()} - {FOLDER}:
@@ -40,7 +46,19 @@ def open_ledger(output: Place, overwrite: bool) -> None:
                 f"{output}: the folder is not empty, and is not the output of an earlier scan. "
                 "Give a new or empty one, or allow overwriting (overwrite=True)."
             )
-        (output / FOLDER / "version").write(f"{_VERSION}\n".encode())
+    with (output / FOLDER).locked() as is_ours:
+        if not is_ours:
+            raise ExportError(
+                f"{output}: another scan is writing there. Wait for it to end, or choose another output. "
+                "In a store, a scan that was killed counts for two more minutes."
+            )
+        if is_new:
+            version.write(f"{_VERSION}\n".encode())
+        try:
+            yield
+        finally:
+            for place in output.folders_with_scratch():
+                clear_leftovers(place.location)  # of the workers that were killed
 
 
 def read_record(output: Place, source: str) -> Record:

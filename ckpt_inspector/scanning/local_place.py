@@ -1,11 +1,12 @@
 """A place on a disk."""
 
 import os
-import shutil
-import uuid
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from ..checkpoint import Checkpoint
 from ..core.errors import ExportError
@@ -60,19 +61,31 @@ class LocalPlace(Place):
         return FileSource(self.path).read()
 
     def write(self, data: bytes) -> None:
-        partial = self.path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:12]}")
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("xb") as out:
+        # Not by `staging`, which lists the folder each time, and this one has a file for every checkpoint.
+        partial = self.path.with_name(f"{self.path.name}.new")
+        with self._writing():
+            with partial.open("wb") as out:
                 out.write(data)
                 out.flush()
                 os.fsync(out.fileno())
             partial.replace(self.path)
+
+    @contextmanager
+    def locked(self) -> Iterator[bool]:
+        with ExitStack() as stack:
+            with self._writing():
+                self.path.mkdir(parents=True, exist_ok=True)
+                lock = FileLock(self.path / "lock", timeout=0)
+                with suppress(Timeout):
+                    stack.enter_context(lock)
+            yield lock.is_locked
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise ExportError(f"{self}: it cannot be written ({error.strerror}). Choose another place.") from error
-        finally:
-            with suppress(OSError):
-                partial.unlink()
 
     def require_writable(self) -> None:
         nearest = next(parent for parent in self.path.parents if os.access(parent, os.F_OK))
@@ -87,9 +100,9 @@ class LocalPlace(Place):
         self.path.mkdir(parents=True, exist_ok=True)
         return checkpoint.export(self.path, overwrite=True)
 
-    def sweep(self) -> None:
-        for folder, subfolders, names in os.walk(self.path):
-            for name in (name for name in subfolders if name.startswith(PARTIAL)):
-                shutil.rmtree(Path(folder, name), ignore_errors=True)
-            for name in (name for name in names if name.startswith(PARTIAL)):
-                Path(folder, name).unlink(missing_ok=True)
+    def folders_with_scratch(self) -> Iterable[Place]:
+        return [
+            LocalPlace(Path(folder))
+            for folder, subfolders, names in os.walk(self.path)
+            if any(name.startswith(PARTIAL) for name in (*subfolders, *names))
+        ]

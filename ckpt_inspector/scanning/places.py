@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from ..checkpoint import Checkpoint
 from ..core.errors import CheckpointError, UnreadableError
@@ -12,6 +12,7 @@ from ..core.source import Source
 from ..exporting import ExportReport
 from ..remote.url import Location
 from ..wire.archive import Archive
+from .rows import Row
 
 Stamps = dict[str, str | None]
 
@@ -69,6 +70,10 @@ class Place(ABC):
             return str(error)
         return f"{self}: it could not be handled ({type(error).__name__}: {error})."
 
+    def failure(self, error: Exception, path: str = "", format: str | None = None) -> Row:
+        """The row of something here that could not be opened."""
+        return Row.unopened(path or str(self), error, self.describe(error), format)
+
     @abstractmethod
     def folder(self, will_list: bool = True) -> Folder:
         """Unless it `will_list` its files, a store is asked about each name that is needed."""
@@ -85,11 +90,15 @@ class Place(ABC):
 
     @abstractmethod
     def write(self, data: bytes) -> None:
-        """Whole or not at all."""
+        """Whole or not at all. For the records of the scan that holds the lock."""
+
+    @abstractmethod
+    def locked(self) -> AbstractContextManager[bool]:
+        """Hold this folder for one scan. Gives False if another has it."""
 
     @abstractmethod
     def require_writable(self) -> None:
-        """Refuse what `write` is sure to refuse."""
+        """Refuse now a file that surely cannot be written later."""
 
     @abstractmethod
     def remove(self) -> None: ...
@@ -99,8 +108,8 @@ class Place(ABC):
         """Export into this folder, among what it already holds."""
 
     @abstractmethod
-    def sweep(self) -> None:
-        """Remove from this tree the scratch files of workers that were killed."""
+    def folders_with_scratch(self) -> Iterable["Place"]:
+        """Those of this tree in which an export is running, or was killed."""
 
 
 def stamps(folder: Folder, archive: Archive | None, members: Iterable[str]) -> Stamps:

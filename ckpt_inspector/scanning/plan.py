@@ -40,17 +40,17 @@ class Mending:
 
         A URL in the recipe gets the credentials of one that was `given` in the same store, and no others.
         """
+        recipe.to_json()  # refuses arrays in memory, which no worker could open
         models, access = [], {}
 
         def pinned(path: str, load_options: Mapping[str, Any]) -> str:
             """Workers may have another working folder, and a changed model is a changed recipe."""
             model = located(path)
             if isinstance(model, Url):
-                lenders = (url for url in given if isinstance(url, Url) and url.shares_store_with(model))
-                lent = located(model, beside=next(lenders, None))
-                assert isinstance(lent, Url)
-                access[str(lent)] = lent.access
-            origin, contents = open_path(lent if isinstance(model, Url) else model, load_options)
+                lenders = [url for url in given if isinstance(url, Url) and model.shares_store_with(url)]
+                model = model.borrowing(lenders[0] if lenders else None)
+                access[str(model)] = model.access
+            origin, contents = open_path(model, load_options)
             models.append(stamps(origin.folder, origin.archive, contents.members))
             return str(model)
 
@@ -78,13 +78,19 @@ def digest(value: object) -> str:
 
 
 def _with_paths(recipe: Recipe, change: Callable[[str, Mapping[str, Any]], str]) -> Recipe:
-    """With the path of each checkpoint that it names changed."""
+    """With the path of each checkpoint that it names changed, also in the steps of those checkpoints."""
+
+    def changed(model: Any) -> object:
+        if (donor := Recipe.of_option(model)) is None:
+            return change(model, {})
+        return _with_paths(donor, change).as_option(change(model["path"], donor.load_options))
+
     steps = []
     for step in recipe:
         options = dict(step.options)
         for option in _remedy_for(step).options:
             if option.kind == "checkpoint" and options.get(option.name):
-                options[option.name] = change(options[option.name], {})
+                options[option.name] = changed(options[option.name])
         steps.append(replace(step, options=options))
     return replace(recipe, steps=tuple(steps))
 
@@ -93,11 +99,12 @@ def _remedy_for(step: Step) -> Remedy[Any]:
     """One that has the step's id and takes its options."""
     remedies = [*(remedy for format in FORMATS for remedy in format.remedies), *rules.REMEDIES]
     known: Mapping[str, object] = dict.fromkeys(remedy.id for remedy in remedies)
+    donors = {name: value["path"] for name, value in step.options.items() if Recipe.of_option(value) is not None}
     problem = f"there is no such fix. {suggestion(step.fix, known)}"
     for remedy in remedies:
         if remedy.id == step.fix:
             try:
-                checked_options(remedy.options, step.options)
+                checked_options(remedy.options, {**step.options, **donors})
                 return remedy
             except OptionError as error:
                 problem = str(error)

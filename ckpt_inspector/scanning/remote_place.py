@@ -1,18 +1,19 @@
 """A place behind a URL."""
 
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from ..checkpoint import Checkpoint
-from ..core.errors import CheckpointError, ExportError
+from ..core.errors import CheckpointError
 from ..core.folder import PARTIAL, Folder
 from ..exporting import ExportReport
-from ..remote.buckets import FileSystemStore
 from ..remote.credentials import Access
-from ..remote.folder import RemoteFolder, store_for
+from ..remote.folder import RemoteFolder, store_for, writable_store
+from ..remote.leases import Lease
 from ..remote.store import AbsentError, Entry
 from ..remote.url import Url
-from ..staging import staged
+from ..staging import write_file
 from .places import Place
 
 
@@ -39,10 +40,9 @@ class RemotePlace(Place):
 
     @property
     def steps(self) -> tuple[str, ...]:
+        url = self.location
         return (
-            (*self.parent.steps, self.location.name)
-            if self.location.name
-            else tuple(filter(None, [self.location.host.replace(":", "_")]))
+            (*self.parent.steps, url.name) if url.name else tuple(filter(None, url.host.replace(":", "_").split("/")))
         )
 
     @property
@@ -72,39 +72,43 @@ class RemotePlace(Place):
         return self.parent.folder(will_list=False).open(self.name).read()
 
     def write(self, data: bytes) -> None:
-        with staged(self.location.parent, [self.name], protected=(), overwrite=True, among_others=True) as stage:
-            (stage.folder / self.name).write_bytes(data)
+        write_file(self.location, data, overwrite=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[bool]:
+        """Each scan shows its lease before it looks for another's, so two never both go on."""
+        home = self.location / "leases"
+        lease = Lease(writable_store(home), home)
+        (file := self.at(lease.file)).write(b"")  # this makes its folder, in a store that has folders
+        try:
+            with lease.held():
+                others = set(self.at(home).folder().subfolders()) - {lease.scratch.name}
+                yield not any(map(lease.is_running, others))
+        finally:
+            with suppress(CheckpointError):  # then it runs out
+                file.remove()
 
     def require_writable(self) -> None:
-        self._writable_store()
+        writable_store(self.location)
 
     def remove(self) -> None:
-        store = self._writable_store()
+        store = writable_store(self.location)
         with suppress(AbsentError):
             store.attempt(self.location, lambda: store.fs.rm_file(store.key(self.location)))
 
     def receive(self, checkpoint: Checkpoint) -> ExportReport:
         return checkpoint.export(self.location.at(f"{self.text}/"), overwrite=True)
 
-    def sweep(self) -> None:
-        store = self._writable_store()
-
-        def remove_scratch() -> None:
-            top = store.key(self.location)
-            for key in store.fs.find(top):
-                if f"/{PARTIAL}" in key.removeprefix(top):
-                    store.fs.rm_file(key)
-
-        with suppress(CheckpointError):  # what is left is hidden, and the next run tries again
-            store.attempt(self.location, remove_scratch)
+    def folders_with_scratch(self) -> Iterable[Place]:
+        store, top = writable_store(self.location), self.location
+        try:
+            paths = [
+                key.removeprefix(store.key(top).rstrip("/"))
+                for key in store.attempt(top, lambda: store.fs.find(store.key(top)))
+            ]
+        except CheckpointError:  # what is left is hidden, and the next run tries again
+            return ()
+        return {self / path.partition(f"/{PARTIAL}")[0].strip("/") for path in paths if f"/{PARTIAL}" in path}
 
     def _entry(self) -> Entry | None:
-        try:
-            return store_for(self.location).stat(self.location)
-        except AbsentError:
-            return None
-
-    def _writable_store(self) -> FileSystemStore:
-        if isinstance(store := store_for(self.location), FileSystemStore):
-            return store
-        raise ExportError(f"{self}: a web server is only read. Write to a folder, or to a store such as s3://.")
+        return store_for(self.location).find(self.location)

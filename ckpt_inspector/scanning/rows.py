@@ -1,14 +1,21 @@
 """What a scan says about each checkpoint."""
 
-from dataclasses import dataclass, fields
+import re
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
+
+from ..core.errors import DamagedError, LimitError, UnsupportedError
+from ..verdicts import Word
 
 Status = Literal["mended", "copied", "skipped", "failed"]
 
 
 @dataclass(frozen=True)
 class Facts:
-    """The source as it is. What could not be found out is None."""
+    """The source as it is. What could not be found out is None.
+
+    The verdicts are those of the result, if one was written. `verdict` is for the scan's target, and else for any.
+    """
 
     path: str
     format: str | None = None
@@ -17,6 +24,11 @@ class Facts:
     bytes: int | None = None
     files: tuple[str, ...] = ()
     target: str | None = None
+    verdict: Word | None = None
+    reason: str | None = None
+    loads: tuple[str, ...] = ()
+    fails: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
     errors: int = 0
     warnings: int = 0
     codes: tuple[str, ...] = ()
@@ -37,13 +49,20 @@ class Row(Facts):
     resumed: bool = False
 
     @classmethod
-    def unreadable(cls, path: str, error: str, format: str | None = None, code: str = "unreadable") -> "Row":
-        return cls(path, format, errors=1, codes=(code,), error=error)
+    def unopened(cls, path: str, error: Exception, message: str, format: str | None = None) -> "Row":
+        """Only damage says that it fails. Anything else has kept us from looking."""
+        row = cls(path, format, verdict="unchecked", reason=message, errors=1, codes=("unreadable",), error=message)
+        if isinstance(error, LimitError):  # an error, as the finding is, so that a hostile file passes no gate
+            return replace(row, codes=("unread-file",))
+        if isinstance(error, UnsupportedError):
+            return replace(row, errors=0, warnings=1, codes=("unread-file",), status="skipped")
+        return replace(row, verdict="fails") if isinstance(error, DamagedError) else row
 
     @classmethod
     def crashed(cls, path: str, format: str | None = None) -> "Row":
         cause = "the process that worked on it died, also when it was tried alone. It may have run out of memory."
-        return cls.unreadable(path, f"{path}: {cause} Try `ckpt-inspector check` on it.", format, "crashed")
+        message = f"{path}: {cause} Try `ckpt-inspector check` on it."
+        return cls(path, format, verdict="unchecked", reason=message, errors=1, codes=("crashed",), error=message)
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Row":
@@ -53,7 +72,13 @@ class Row(Facts):
     @property
     def has_errors(self) -> bool:
         """After mending, if there was any."""
-        return bool(self.error or (self.errors if self.errors_left is None else self.errors_left))
+        has_failed = self.error and self.status == "failed"
+        return bool(has_failed or (self.errors if self.errors_left is None else self.errors_left))
+
+    @property
+    def order(self) -> tuple[str, str]:
+        """By path, with step 80 before step 100."""
+        return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), self.path), self.path
 
 
 @dataclass(frozen=True)

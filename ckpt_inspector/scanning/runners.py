@@ -1,13 +1,15 @@
 """Where the work runs: in this process, in a pool of local ones, or on a Dask cluster."""
 
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
@@ -29,6 +31,7 @@ Work = Callable[[Sequence[Job]], list[Result]]
 # Handing over a batch costs as much as a small checkpoint. Much larger ones would leave workers idle at the end.
 _LARGEST_BATCH = 16
 _BATCHES_PER_WORKER = 8
+_PATIENCE_SETTING = "distributed.comm.timeouts.connect"
 _WORK_HERE = "With workers=0 (--workers 0) the scan runs in this process."
 
 
@@ -57,6 +60,10 @@ class _Elsewhere(Runner, ABC):
     def _recover(self) -> None:
         """Get ready for more work after a death."""
 
+    def _wait(self, futures: Collection[Future[list[Result]]]) -> set[Future[list[Result]]]:
+        """Until at least one is done."""
+        return wait(futures, return_when=FIRST_COMPLETED).done
+
     def run(self, work: Work[Job, Result], jobs: Sequence[Job]) -> Iterator[tuple[Job, Result | None]]:
         size = max(1, min(_LARGEST_BATCH, len(jobs) // (self.workers * _BATCHES_PER_WORKER)))
         waiting = deque(jobs[start : start + size] for start in range(0, len(jobs), size))
@@ -76,7 +83,7 @@ class _Elsewhere(Runner, ABC):
             while waiting and not suspects and len(out) < self.window:
                 batch = waiting.popleft()
                 out[self._submit(work, batch)] = batch
-            for future in wait(out, return_when=FIRST_COMPLETED).done:
+            for future in self._wait(out):
                 batch = out.pop(future)
                 if (results := self._results(future)) is None:
                     suspects += batch
@@ -84,7 +91,8 @@ class _Elsewhere(Runner, ABC):
                     yield from zip(batch, results, strict=True)
 
     def _alone(self, work: Work[Job, Result], job: Job) -> Result | None:
-        if results := self._results(self._submit(work, [job])):
+        (future,) = self._wait([self._submit(work, [job])])
+        if results := self._results(future):
             return results[0]
         self._recover()
         return None
@@ -107,7 +115,9 @@ class Processes(_Elsewhere):
         self._pool = self._new_pool()
 
     def _new_pool(self) -> Any:
-        return loky.ProcessPoolExecutor(self.workers, initializer=_serve, initargs=(os.getpid(),))
+        # Workers are killed, and cannot remove what they have unpacked, so it goes into a folder of ours.
+        self._scratch = tempfile.TemporaryDirectory(prefix="ckpt-inspector-", ignore_cleanup_errors=True)
+        return loky.ProcessPoolExecutor(self.workers, initializer=_serve, initargs=(os.getpid(), self._scratch.name))
 
     def _submit(self, work: Work[Job, Result], batch: Sequence[Job]) -> Future[list[Result]]:
         future: Future[list[Result]] = Future()
@@ -132,6 +142,7 @@ class Processes(_Elsewhere):
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=True)
+        self._scratch.cleanup()
 
 
 def _nothing(jobs: Sequence[object]) -> list[None]:
@@ -152,14 +163,16 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, scratch: str) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it: an orphan would write into the tree of the next run."""
 
     def follow() -> None:
         while os.getppid() == parent:
             time.sleep(0.1)
+        shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
+    tempfile.tempdir = scratch
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # on Windows the parent may be a virtual environment's launcher
         threading.Thread(target=follow, daemon=True).start()
@@ -179,12 +192,33 @@ class Cluster(_Elsewhere):
         self.workers = max(1, sum(self._client.nthreads().values()))
         self.window = max(64, 4 * self.workers)  # with room for workers that join later
         self.death = distributed.KilledWorker
+        dask = import_extra("dask", "dask", str(scheduler))
+        self._patience = float(dask.utils.parse_timedelta(dask.config.get(_PATIENCE_SETTING)))
 
     def _submit(self, work: Work[Job, Result], batch: Sequence[Job]) -> Future[list[Result]]:
         if self._client.status != "running":
             raise self._lost()
         future: Future[list[Result]] = self._executor.submit(work, batch)
         return future
+
+    def _wait(self, futures: Collection[Future[list[Result]]]) -> set[Future[list[Result]]]:
+        """Not before the work is handed over, since an adaptive cluster starts its workers only then."""
+        last_seen = time.monotonic()
+        while not (done := wait(futures, min(1.0, self._patience), FIRST_COMPLETED).done):
+            if self._has_workers():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen >= self._patience:
+                raise CheckpointError(
+                    f"{self._address}: the cluster has had no workers for {self._patience:g} s. Start one with "
+                    f"`dask worker {self._address}`, or raise Dask's setting {_PATIENCE_SETTING}."
+                )
+        return done
+
+    def _has_workers(self) -> bool:
+        try:
+            return bool(self._client.nthreads())
+        except (OSError, RuntimeError, AttributeError):  # a client that has lost its scheduler has none to ask
+            raise self._lost() from None
 
     def _results(self, future: Future[list[Result]]) -> list[Result] | None:
         try:

@@ -1,5 +1,6 @@
 """A scan from start to end."""
 
+import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
@@ -14,9 +15,10 @@ from ..core.target import Target
 from ..diagnosis import parse_target
 from ..recipe import Recipe
 from ..remote.credentials import StorageOptions
+from ..staging import write_file
 from .examining import examine_each
 from .finding import Item, find
-from .ledger import open_ledger
+from .ledger import ledger_in
 from .places import Place
 from .plan import Mending, Plan
 from .rows import Row, Table
@@ -47,6 +49,7 @@ def scan(
 ) -> "pd.DataFrame":
     """A row for each checkpoint in these folders, buckets, archives, files or prefixes, in the order of their paths.
 
+    A row says where it loads, fails or was not checked.
     Findings are for `target` where its framework reads the format, and `values=True` also reads the weights.
     `recipe`, then `repair`, mend each checkpoint into a mirrored tree under `output`; the same call resumes.
     `table` is a .csv, .jsonl or .parquet file to save the rows in.
@@ -97,13 +100,12 @@ def scan_table(
     walked = walk(inputs, tree)
     with ExitStack() as stack:
         if tree:
-            open_ledger(tree, overwrite)
-            stack.callback(tree.sweep)  # after the workers have stopped
+            stack.enter_context(ledger_in(tree, overwrite))  # it is left after the workers have stopped
         files = sum(len(site.names) for site in walked.sites)
         runner = stack.enter_context(closing(_runner(scheduler, workers, files)))
         items, failures = find(walked.sites, runner)
         rows = [*walked.unlisted, *failures, *_examine(items, plan, runner)]
-    result = Table(sorted(rows, key=lambda row: row.path), is_mending=tree is not None)
+    result = Table(sorted(rows, key=lambda row: row.order), is_mending=tree is not None)
     if save:
         save(result)
     return result
@@ -128,7 +130,10 @@ def _workers(workers: int | None, scheduler: object, places: Sequence[Place]) ->
     private = next((place for place in places if place.is_private), None)
     if private and (workers or scheduler is not None):
         raise OptionError(f"{private}: no other process can see it. Give neither workers nor a scheduler.")
-    return 0 if private else workers
+    is_daemon = multiprocessing.current_process().daemon  # as the workers of a Pool, of Celery and of Dask are
+    if is_daemon and workers:
+        raise OptionError("a daemon process may start no others. Leave out workers, and the scan runs in this one.")
+    return 0 if private or is_daemon else workers
 
 
 def _mending(
@@ -155,7 +160,7 @@ def _saver(file: Place, overwrite: bool) -> Callable[[Table], None]:
     if file.exists() and not overwrite:
         raise ExportError(f"{file}: the file exists. Choose another name, or pass overwrite=True.")
     file.require_writable()
-    return lambda table: file.write(encode(table))
+    return lambda table: write_file(file.location, encode(table), overwrite=overwrite)
 
 
 def _runner(scheduler: "str | Client | None", workers: int | None, files: int) -> Runner:

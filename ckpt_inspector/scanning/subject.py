@@ -1,14 +1,14 @@
-"""One checkpoint that was found: opening it, and describing it."""
+"""One checkpoint that was found, and how to open it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..checkpoint import Checkpoint
+from .. import salvage_mark
+from ..checkpoint import Checkpoint, load
 from ..core.bulk import in_bulk
-from ..core.contents import Contents
-from ..core.findings import Finding
 from ..core.folder import Folder
+from ..core.options import checked_options
 from ..core.views import Showing
 from ..formats import FORMATS
 from ..loading import read
@@ -16,11 +16,15 @@ from ..locating import by_name
 from ..origin import Origin
 from ..wire.archive import Archive
 from .grouping import Found
-from .places import Stamps, stamps
-from .plan import Plan
-from .rows import Row
+from .places import Place, Stamps, stamps
 
 _FORMATS = {format.name: format for format in FORMATS}
+
+
+class _Listed(Showing):
+    """A mark is looked for only in a listing. The scan has made one, and does not ask a store for it again."""
+
+    is_listed = True
 
 
 @dataclass(frozen=True)
@@ -33,18 +37,35 @@ class Subject:
     archive: Archive | None = None
     stays_packed: bool = False
 
-    def open(self) -> tuple[Checkpoint, Contents[Any]]:
-        """As `load` would, but with the companions known, so the cost does not grow with the folder."""
-        origin = self._origin()
-        folder, found = origin.folder, self.found
+    def open(self, options: Mapping[str, Any]) -> Checkpoint:
+        """As `load` would, but with the companions known, so the cost does not grow with the folder.
+
+        Of the load `options`, it takes those that its format has.
+        """
+        origin, found = self._origin(), self.found
+        folder, known = origin.folder, origin.format.options
+        own = {option.name: options[option.name] for option in known if option.name in options}
+        origin = replace(origin, options=checked_options(known, own))
         if found.format:
-            names = () if found.levels_up else (origin.entry, *found.members, *found.neighbours)
-            origin = replace(origin, folder=Showing(folder, filter(folder.has, {n for n in names if "/" not in n})))
+            names = () if found.levels_up else (origin.entry, *found.members, *found.neighbours, *found.marks)
+            view = _Listed if found.marks else Showing
+            origin = replace(origin, folder=view(folder, filter(folder.has, {n for n in names if "/" not in n})))
         with in_bulk():
             origin, contents = read(origin)
         if origin.store:
             origin.store.is_opening = False
-        return Checkpoint(origin if self.stays_packed else replace(origin, archive=None), contents), contents
+        return Checkpoint(origin if self.stays_packed else replace(origin, archive=None), contents)
+
+    def open_result(self, output: Place, files: Sequence[str], options: Mapping[str, Any]) -> Checkpoint:
+        """Its export, whose `files` are named from the top of `output`."""
+        entry = output / files[0]
+        if self.stays_packed:
+            return load((entry / self._origin().inner_prefix).location, **options)
+        home = files[0].removesuffix(entry.name)
+        members = tuple(name.removeprefix(home) for name in files if name.startswith(home))
+        marks = tuple(name for name in members if name.endswith(salvage_mark.SUFFIX))
+        found = Found(str(entry), entry.name, self._origin().format.name, members, marks=marks)
+        return Subject(entry.parent.folder(will_list=False), found, ()).open(options)
 
     def stamps(self, members: Sequence[str]) -> Stamps:
         return stamps(self._origin().folder.real, self.archive, members)
@@ -64,27 +85,3 @@ class Subject:
             origin = Origin(_FORMATS[self.found.format], self.folder, self.found.entry, self.archive)
         folder, entry = origin.format.root(origin.folder, origin.entry)
         return replace(origin, folder=folder, entry=entry)
-
-
-def described(path: str, checkpoint: Checkpoint, members: tuple[str, ...], plan: Plan) -> Row:
-    target = plan.target_for(checkpoint)
-    findings = checkpoint.diagnose(target, values=plan.values)
-    stored = [tensor for tensor in checkpoint.tensors.values() if tensor.stored]
-    return Row(
-        path=path,
-        format=checkpoint.format,
-        tensors=len(stored),
-        parameters=sum(tensor.size or 0 for tensor in stored if tensor.role != "optimizer"),
-        bytes=sum(tensor.nbytes or 0 for tensor in stored),
-        files=members,
-        target=str(target) if target else None,
-        errors=sum(finding.severity == "error" for finding in findings),
-        warnings=sum(finding.severity == "warning" for finding in findings),
-        codes=codes(findings),
-        message=next((finding.message for finding in findings if finding.severity != "info"), None),
-    )
-
-
-def codes(findings: Sequence[Finding]) -> tuple[str, ...]:
-    """Of errors and warnings, worst first."""
-    return tuple(dict.fromkeys(finding.code for finding in findings if finding.severity != "info"))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _COUNTS = ("errors", "warnings")
 _COUNTS_IF_KNOWN = ("tensors", "parameters", "bytes", "errors_left")
-_LISTS = ("files", "codes", "fixes", "codes_left", "notes")
+_LISTS = ("files", "loads", "fails", "unchecked", "codes", "fixes", "codes_left", "notes")
 _INT64_LIMIT = 1 << 63
 
 

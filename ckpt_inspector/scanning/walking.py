@@ -4,7 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
 
@@ -13,11 +13,15 @@ from ..core.errors import CheckpointError, OptionError, UnreadableError
 from ..core.folder import is_clutter
 from ..locating import look_around
 from ..remote.credentials import StorageOptions
+from ..remote.folder import RemoteFolder
+from ..remote.store import RefusedError
 from ..remote.url import Location, Url, located_together
 from .local_place import LocalPlace
 from .places import Place
 from .remote_place import RemotePlace
 from .rows import Row
+
+_HASH = re.compile(r"[0-9a-f]{32,}")
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,22 @@ def walk(inputs: Sequence[Place], output: Place | None) -> Walk:
         names = _names_with(folder, wanted)
         if folder.identity not in seen:
             result.sites.append(Site(folder, folder.steps[depth:], names, frozenset(wanted)))
-    return result
+    return replace(result, sites=_without_blobs(result.sites))
+
+
+def _without_blobs(sites: list[Site]) -> list[Site]:
+    """A cache names each file by its hash, and links to it from beside its companions. Only the link counts."""
+    if not any(_HASH.fullmatch(name) for site in sites for name in site.names):
+        return sites
+    files = (site.place / name for site in sites for name in site.wanted or site.names if not _HASH.fullmatch(name))
+    linked = {file.identity for file in files if file.is_link}
+
+    def kept(site: Site) -> tuple[str, ...]:
+        return tuple(
+            name for name in site.names if not (_HASH.fullmatch(name) and (site.place / name).identity in linked)
+        )
+
+    return [site if site.wanted else replace(site, names=kept(site)) for site in sites]
 
 
 def shared_start(paths: Sequence[Sequence[str]]) -> list[str]:
@@ -94,10 +113,11 @@ def _walk_trees(trees: Sequence[Place], depth: int, seen: set[str], result: Walk
                 names, subfolders = folder.names(), folder.subfolders()
                 if not folder.is_listed:
                     raise UnreadableError(
-                        str(place), "the server does not list this folder, or not to these credentials."
+                        str(place),
+                        "the server does not list this folder, or not to these credentials. Give its files' URLs.",
                     )
             except (CheckpointError, OSError) as error:
-                result.unlisted.append(Row.unreadable(str(place), place.describe(error)))
+                result.unlisted.append(place.failure(error))
                 continue
             if visible := tuple(name for name in names if not is_clutter(name)):
                 result.sites.append(Site(place, place.steps[depth:], visible))
@@ -115,6 +135,8 @@ def _names_with(place: Place, wanted: set[str]) -> tuple[str, ...]:
     if prefixes := wanted - names:
         known = {name[: mark.start()] for name in names for mark in re.finditer(r"[-_.]", name)}
         for name in sorted(prefixes - known):
+            if isinstance(folder, RemoteFolder) and isinstance(refusal := folder.ask(name), RefusedError):
+                raise refusal
             cause = "there is no such file, folder or checkpoint prefix. Check the path."
             raise UnreadableError(folder.path(name), cause)
     return tuple(sorted(names))

@@ -123,6 +123,14 @@ def test_a_scan_lends_them_only_within_the_store_of_its_first_url(guarded, web, 
     assert list(rows.status) == ["copied", "copied"]
 
 
+def test_they_reach_the_workers_for_a_donor_of_a_donor_in_that_store(guarded, web, stranger, tmp_path):
+    url, options = guarded
+    inner = Step("fill-missing", {"source": f"{web.url}/{PATH}", "match": "weight"})
+    recipe = recipe_naming(ci.Recipe((inner,)).as_option(f"{stranger.url}/{PATH}"), tmp_path)
+    rows = ci.scan(url, recipe=recipe, output=tmp_path / "out", workers=1, storage_options=options)
+    assert list(rows.status) == ["copied"]
+
+
 def test_a_url_that_only_a_recipe_names_gets_none(web, stranger, tmp_path):
     folder, recipe = copy_case("mxnet/sparse-linear", web.root), recipe_naming(f"{stranger.url}/{PATH}", tmp_path)
     options = {"headers": {"Authorization": SECRET}}

@@ -1,6 +1,7 @@
 import pickle
 import shutil
 
+import fsspec
 import pytest
 
 import ckpt_inspector as ci
@@ -44,11 +45,9 @@ def test_prefixes_and_folders_open_on_the_web(web, case, path, has_index):
     assert ci.load(f"{web.url}/{folder.name}/{path}").stats().equals(ci.load(folder / path).stats())
 
 
-def test_the_epochs_that_cannot_be_found_are_mentioned(web):
+def test_the_last_epoch_is_found_with_no_listing(web):
     folder = copy_case("mxnet/module-epochs", web.root)
-    with pytest.warns(ci.CheckpointWarning, match="later epochs"):
-        checkpoint = ci.load(f"{web.url}/{folder.name}/model-symbol.json")
-    assert (checkpoint.name, "later epochs" in checkpoint.summary()["Remote"]) == ("model-0001.params", True)
+    assert ci.load(f"{web.url}/{folder.name}/model-symbol.json").name == "model-0003.params"
 
 
 @pytest.mark.parametrize("path", ["", "model", "model-symbol.json", "model-0150", "model-0150.params"])
@@ -97,3 +96,19 @@ def test_what_is_not_there_is_named(web, memory):
         ci.load(f"{web.url}/")
     with pytest.raises(ci.CheckpointError, match="no protocol 'nope'"):
         ci.load("nope://a/b")
+
+
+def test_a_scan_writes_to_a_store_that_refuses_listings_and_so_absent_keys(tmp_path, memory, monkeypatch):
+    def refuse(*arguments, **options):
+        raise PermissionError("Access Denied")
+
+    kind = type(fsspec.filesystem("memory"))
+    info = kind.info
+    folder, settings = copy_case("mxnet/sparse-linear", tmp_path), {"repair": True, "output": f"{memory}/out"}
+    with monkeypatch.context() as patch:
+        patch.setattr(kind, "ls", refuse)
+        patch.setattr(kind, "info", lambda fs, key: info(fs, key) if fs._strip_protocol(key) in fs.store else refuse())
+        assert list(ci.scan(folder, table=f"{memory}/rows.csv", **settings).status) == ["copied"]
+        assert ci.scan(folder, **settings).resumed.all()
+        with pytest.raises(ci.CheckpointError, match="access is refused"):
+            ci.scan(f"{memory}/out")

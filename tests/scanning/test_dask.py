@@ -99,6 +99,19 @@ def test_mending_outlasts_a_checkpoint_that_kills_workers(tree, out, tmp_path, a
     assert cluster.client.status == "running"
 
 
+def test_a_cluster_with_no_workers_is_not_waited_for_for_ever(tree):
+    import dask
+    from distributed import LocalCluster
+
+    put("torch/torch_zip_sparse", tree)
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
+        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),
+        pytest.raises(ci.CheckpointError, match="has had no workers for 3 s"),
+    ):
+        ci.scan(tree, cluster.scheduler_address)
+
+
 def test_an_address_where_no_scheduler_listens_is_an_error(tree):
     import dask
 

@@ -1,4 +1,5 @@
 import cProfile
+import hashlib
 import os
 import pstats
 import shutil
@@ -24,6 +25,9 @@ def test_each_row_says_what_load_and_diagnose_say():
         findings = [f for f in checkpoint.diagnose(TARGET if row.format == "mxnet" else None) if f.severity != "info"]
         assert (row.format, row.tensors) == (checkpoint.format, checkpoint.table().stored.sum()), row.path
         assert (set(row.codes), row.errors + row.warnings) == ({f.code for f in findings}, len(findings)), row.path
+        verdicts = {word: list(group.target) for word, group in checkpoint.verdicts().groupby("verdict")}
+        assert verdicts == {w: list(getattr(row, w)) for w in ("loads", "fails", "unchecked") if getattr(row, w)}
+        assert row.parameters == checkpoint.parameters, row.path
         assert sorted(row.files) == sorted(checkpoint._contents.members), row.path
 
 
@@ -43,7 +47,7 @@ def test_epochs_models_shards_and_saved_models_share_a_folder(tree):
     assert list(by_path(scan(tree), tree)) == [
         "export/saved_model.pb",
         *("model-0001.params", "model-0002.params", "model-0003.params"),
-        *("model.ckpt-100.index", "model.ckpt-80.index"),
+        *("model.ckpt-80.index", "model.ckpt-100.index"),
         "model.onnx",
         "model.safetensors.index.json",
     ]
@@ -79,6 +83,19 @@ def test_links_are_followed_once(tree, tmp_path):
     (tree / "knot").symlink_to("knot")
     (tree / "outside").symlink_to(put("torch/torch_zip_sparse", tmp_path / "elsewhere"))
     assert list(by_path(scan(tree), tree)) == ["outside/model.pt", "real/model.pt"]
+
+
+@pytest.mark.parametrize("case", ["safetensors/safetensors_sharded", "tensorflow/tf1_resource", "mxnet/sparse-linear"])
+def test_a_hugging_face_cache_gives_the_rows_of_its_snapshots(tree, case):
+    snapshot, blobs = put(case, tree / "snapshots" / "abc"), tree / "blobs"
+    before = scan(tree)
+    blobs.mkdir()
+    for file in list(snapshot.iterdir()):
+        file.symlink_to(file.rename(blobs / hashlib.sha256(file.read_bytes()).hexdigest()))
+    shutil.copy(FIXTURES / "torch/torch_zip_sparse/model.pt", orphan := blobs / ("0" * 64))
+    rows = scan(tree)
+    assert rows.path[0] == str(orphan)
+    assert rows[1:].reset_index(drop=True).equals(before)
 
 
 def test_files_that_are_only_named_like_checkpoints_are_rows(tree):

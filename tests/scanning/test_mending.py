@@ -1,9 +1,13 @@
+import json
 import shutil
+import tarfile
 
+import numpy as np
 import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core import progress
+from ckpt_inspector.core.scratch import scratch_in
 from ckpt_inspector.recipe import Step
 from tests.scanning.trees import TARGET, by_path, files_below, put
 from tests.support import FIXTURES
@@ -19,7 +23,9 @@ def test_every_result_opens_with_the_findings_that_its_row_gives(out):
     written = [row for row in mend(FIXTURES, out).values() if row.status in ("mended", "copied")]
     assert len({row.output for row in written}) == len(written) > 60
     for row in written:
-        findings = ci.load(row.output).diagnose(TARGET if row.format == "mxnet" else None)
+        result = ci.load(row.output)
+        findings = result.diagnose(TARGET if row.format == "mxnet" else None)
+        assert row.loads == tuple(each.target for each in result.judged() if each.verdict == "loads"), row.path
         assert sum(finding.severity == "error" for finding in findings) == row.errors_left, row.path
 
 
@@ -66,7 +72,81 @@ def test_a_recipe_is_replayed_on_the_formats_that_have_its_fixes(tree, out, tmp_
     put("torch/torch_zip_sparse", tree / "torch")
     mxnet, torch = mend(tree, out, repair=False, recipe=tmp_path / "recipe.json").values()
     assert (mxnet.fixes, ci.load(mxnet.output).toggles["np-shape"]) == (("densify", "np-shape"), True)
-    assert (torch.status, "np-shape" in torch.notes[0]) == ("copied", True)
+    assert (torch.status, "np-shape" in torch.notes[0]) == ("skipped", True)
+    assert not (out / "torch").exists()
+
+
+def test_a_result_of_other_settings_that_stays_is_named(tree, out):
+    put("torch/torch_zip_sparse", tree)
+    mend(tree, out)
+    (row,) = mend(tree, out, recipe=ci.Recipe((Step("np-shape", {"on": True}),))).values()
+    assert (row.status, row.notes[1]) == ("skipped", "The output still holds model.pt, from an earlier run.")
+
+
+def test_a_recipe_keeps_its_load_options_and_the_steps_of_its_donor(tree, out, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ci.load({"w": np.array([1.5], np.float32)}).export(tree / "a.safetensors")
+    ci.load({"old": np.array([7], np.float32)}).export("donor.npz")
+    donor = ci.load("donor.npz").apply("rename", pattern="old", to="w")
+    recipe = ci.load(tree).apply("fill-missing", source=donor, names=["w"]).recipe
+    (row,) = mend(tree, out, repair=False, recipe=recipe).values()
+    assert ci.load(row.output).array("w").tolist() == [7]
+
+    tvm = put("tvm/graph-executor", tree / "tvm")
+    (tvm / "model.json").unlink()
+    recipe = ci.load(tvm, type_codes="new").apply("cast", dtype="float16").recipe
+    other, own = mend(tree, tmp_path / "second", repair=False, recipe=recipe).values()
+    assert (other.status, "no load option type_codes" in other.notes[0], own.status) == ("skipped", True, "mended")
+
+
+def test_a_copy_that_would_lose_something_is_not_made(tree, out, tmp_path):
+    with tarfile.open(tree / "model.tar", "w") as tar:
+        tar.add(FIXTURES / "torch/torch_zip_sparse/model.pt", "model.pt")
+        (link := tarfile.TarInfo("data")).type, link.linkname = tarfile.SYMTYPE, "/mnt/data"
+        tar.addfile(link)
+    (row,) = mend(tree, out).values()
+    assert (row.status, "members data" in row.notes[0], files_below(out)) == ("skipped", True, {})
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_a_second_scan_into_the_same_output_is_refused(tree, out, is_remote):
+    put(SPARSE, tree / "a")
+    out, refusals = f"memory://{out}" if is_remote else out, []
+
+    def start_another(task):
+        if task.label == "Mending" and not refusals:
+            with pytest.raises(ci.CheckpointError, match="another scan is writing") as raised:
+                mend(tree, out)
+            refusals.append(raised)
+
+    with progress.watch(start_another):
+        assert [row.status for row in mend(tree, out).values()] == ["mended"]
+    assert refusals and [row.resumed for row in mend(tree, out).values()] == [True]
+
+
+def test_only_the_scratch_of_dead_exports_is_swept(tree, out):
+    put(SPARSE, tree / "a")
+    mend(tree, out)
+    with scratch_in(out / "a") as running:
+        (dead := out / "a" / ".ckpt-partial-0123").mkdir()
+        mend(tree, out)
+        assert (running.exists(), dead.exists()) == (True, False)
+
+
+def test_a_record_from_before_verdicts_is_resumed_and_judged_anew(tree, out):
+    put(SPARSE, tree / "a")
+    put("torch/torch_zip_sparse", tree / "b")
+    first, written = mend(tree, out), (out / "a" / "model-0001.params").stat()
+    for file in (out / ".ckpt-scan").glob("*.json"):
+        record = json.loads(file.read_text())
+        del record["checks"]
+        row = {k: v for k, v in record["row"].items() if k not in ("verdict", "reason", "loads", "fails", "unchecked")}
+        notes = ["The recipe was not applied, since this format has no fix x."] if row["format"] == "torch" else []
+        file.write_text(json.dumps(record | {"row": row | {"errors": 99, "notes": notes}}))
+    again = mend(tree, out)
+    assert [row.resumed for row in again.values()] == [True, False]
+    assert repr([row._replace(resumed=False) for row in again.values()]) == repr(list(first.values()))
+    assert (out / "a" / "model-0001.params").stat().st_mtime_ns == written.st_mtime_ns
 
 
 def test_a_recipe_that_fits_nothing_is_refused_once(tree, out):

@@ -9,6 +9,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.cli import main
+from ckpt_inspector.recipe import Step
 from tests.scanning.trees import TARGET, put
 
 
@@ -32,6 +33,16 @@ def test_the_exit_status_tells_whether_errors_remain(cli):
     assert "1 mended, 1 copied" in cli(f"models --target {TARGET} --repair -o out")
     assert cli(f"models --target {TARGET} --repair -o out --json")["counts"]["resumed"] == 2
     assert cli("absent --json", 2)["error"]["type"] == "UnreadableError"
+
+
+def test_a_recipe_that_was_not_applied_is_shown_and_is_no_success(cli):
+    ci.Recipe((Step("np-shape", {"on": True}),)).save("recipe.json")
+    assert "b/model.pt (skipped): The recipe cannot be applied whole" in cli("models --recipe recipe.json -o out", 1)
+
+
+def test_the_verdicts_are_shown(cli):
+    assert f"On {TARGET}: 0 load, 1 fail, 1 not checked." in cli(f"models --target {TARGET}", 1)
+    assert f"fails: {' '.join(ci.scan('models/a', workers=0).fails[0])}" in cli("models")
 
 
 def test_every_kind_of_table_holds_the_same_rows(cli, tree):

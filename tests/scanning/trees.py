@@ -25,7 +25,7 @@ import os, signal, sys, time
 def watch(event, arguments):
     if event == "open" and isinstance(arguments[0], (str, os.PathLike)):
         path = os.fsdecode(arguments[0])
-        is_written = ".ckpt-partial-" in path
+        is_written = ".ckpt-partial-" in path and "/stage/" in path
         if "dies-when-read" in path or ("dies-when-written" in path and is_written):
             os.kill(os.getpid(), signal.SIGKILL)
         if "stalls" in path and is_written and not os.path.exists(STALLED):
