@@ -60,7 +60,9 @@ class Overwriting:
             if old.entry in rivals or (old.prefix == ours.prefix and touched.intersection(old.members) and not is_shard)
         ]
         entries = {old.entry for _, old in replaced}
-        has_others = not set(present).issubset(taken) or self.old.subfolders()  # if not, reading the old files is in vain
+        has_others = (
+            not set(present).issubset(taken) or self.old.subfolders()
+        )  # if not, reading the old files is in vain
         stale = {*rivals, *(name for pair in replaced if has_others for name in self._leftovers(*pair, paired))}
         stale.update(filter(self.old.has, [name + salvage_mark.SUFFIX for name in (*self.names, *stale)]))
         stale.difference_update(self.names)
@@ -85,7 +87,9 @@ class Overwriting:
         """The same weights, cut otherwise: a single file beside a new index, or the shards of another count."""
         wholes = {file_names.unsharded(name) for name in self.names}
         starts = tuple(whole.partition(".")[0] for whole in wholes)
-        alike = [n for n in present if n.startswith(starts) and file_names.unsharded(n) in wholes and n not in self.names]
+        alike = [
+            n for n in present if n.startswith(starts) and file_names.unsharded(n) in wholes and n not in self.names
+        ]
         formats = {name: each for each, old in candidates(self.old, alike) for name in old.members}
         return [n for n in alike if formats.get(n, format if file_names.LIKELY.search(n) else None) is format]
 
