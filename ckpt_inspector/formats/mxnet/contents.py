@@ -181,7 +181,8 @@ class MXNetContents(Contents[NDArray]):
 
         if not names:
             return self, []
-        tensors = tuple(baked(array) if array.name in names else array for array in self.tensors)
+        differing = set(names)
+        tensors = tuple(baked(array) if array.name in differing else array for array in self.tensors)
         change = f"Stored ones in {listed(names, len(names))}, which is what MXNet computes with (fix_gamma)."
         return replace(self, tensors=tensors), [change]
 

@@ -45,10 +45,10 @@ class Porter:
             call = Call(node.op, node.settings, tuple(dtypes[source] for source in sources), after_relu)
             dtypes.append(self._declared_dtype(node) if node.is_variable else _result_dtype(call))
             if not node.is_variable:
-                call = self._ported(self._with_same_anchors(call, node.name), node.name)
-                node = replace(
-                    node, op=call.op, settings=call.settings, subgraphs=tuple(map(self.port, node.subgraphs))
-                )
+                ported = self._ported(self._with_same_anchors(call, node.name), node.name)
+                if ported is not call or node.subgraphs:
+                    subgraphs = tuple(map(self.port, node.subgraphs))
+                    node = replace(node, op=ported.op, settings=ported.settings, subgraphs=subgraphs)
             nodes.append(node)
         if self.leaves_np_shape:
             self._refuse_stacked_scalars(nodes)

@@ -24,9 +24,11 @@ _JOINING = frozenset(
 
 
 def is_baked(node: SymbolNode) -> bool:
+    if node.op != RESIZE:
+        return False
     settings = node.settings
     is_scaled = any(settings.get(key, "None") != "None" for key in ("scale_height", "scale_width"))
-    return node.op == RESIZE and bool(node.inputs) and settings.get("mode", "size") == "size" and not is_scaled
+    return bool(node.inputs) and settings.get("mode", "size") == "size" and not is_scaled
 
 
 def guides(symbol: Symbol, inputs: set[str]) -> dict[int, Entry]:

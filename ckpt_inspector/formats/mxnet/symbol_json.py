@@ -25,7 +25,7 @@ class _Malformed(Exception):
 def read_symbol(source: Source) -> Symbol:
     text = read_whole(source)
     try:
-        symbol = _symbol(read_json(MemorySource(source.name, text)), 0, source.name)
+        symbol = _symbol(read_json(MemorySource(source.name, text), counting=(limits.NODES, "op")), 0, source.name)
     except _Malformed as error:
         raise DamagedError(source.name, f"this is not a valid symbol graph: {error}.") from None
     return replace(symbol, misspelling=refused_spelling(text))

@@ -104,7 +104,7 @@ def twin_of(index: str) -> str:
 
 
 def read_index(source: Source) -> Record:
-    index: Record = read_json(source)
+    index: Record = read_json(source, counting=(limits.TENSORS, "byteOffset"))
     shards = index.get("records") if isinstance(index, dict) else None
     if not isinstance(shards, list) or not all(map(_is_shard, shards)):
         raise DamagedError(source.name, "this is not a valid index of a tensor cache: a record is incomplete.")

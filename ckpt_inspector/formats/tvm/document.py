@@ -73,7 +73,7 @@ def read_document(source: Source) -> Document:
             skeleton += f'{mark}{len(payloads)}"'.encode()
             payloads.append(source.slice(position, end - position))
             position = end + 1
-    data = read_json(MemorySource(source.name, skeleton), file_size=source.size)
+    data = read_json(MemorySource(source.name, skeleton), file_size=source.size, counting=(limits.NODES, "type_key"))
     return Document(data, mark, tuple(payloads), source.name, encoding or refused_spelling(bytes(skeleton)))
 
 

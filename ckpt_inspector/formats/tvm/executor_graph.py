@@ -82,7 +82,7 @@ class ExecutorGraph:
 
 
 def read_graph(name: str, source: Source) -> ExecutorGraph:
-    document = read_json(source)
+    document = read_json(source, counting=(limits.NODES, "op"))
     match document:
         case {"nodes": list(nodes), "heads": list(heads)}:
             pass

@@ -88,6 +88,8 @@ def _converted(symbol: Symbol, on: bool) -> Symbol:
             old, new = (0, -1) if on else (-1, 0)
             if old in shape:
                 return node.with_settings({key: ints_text(new if size == old else size for size in shape)})
+        if not node.subgraphs:
+            return node
         # Subgraphs carry the flag too, where their writer knew it.
         return replace(node, subgraphs=tuple(_flagged(s, on) if s.attrs else s for s in node.subgraphs))
 

@@ -24,9 +24,8 @@ from .np_shape import set_np_shape
 FIRST_WITH_NP_SHAPE = (1, 5)
 
 
-def retarget(
-    contents: MXNetContents, version: str, np_shape: bool | None = None, optimizer: str | None = None
-) -> Edit[MXNetContents]:
+@remembered  # a proposal tries it, and the fix then takes that result
+def retarget(contents: MXNetContents, version: str, np_shape: bool | None, optimizer: str | None) -> Edit[MXNetContents]:
     release, written = parse_release(version), written_by(contents)
     on = _has_np_shape(contents) and release >= FIRST_WITH_NP_SHAPE if np_shape is None else np_shape
     obstacles = list(_obstacles_besides_operators(contents, release, on))
@@ -67,7 +66,7 @@ def propose(contents: MXNetContents, target: Target) -> tuple[tuple[Fix, ...], s
 def _propose(contents: MXNetContents, version: str, on: bool) -> tuple[tuple[Fix, ...], str]:
     label = f"Convert for MXNet {version}"
     try:
-        edit = retarget(contents, version, on)
+        edit = retarget(contents, version=version, np_shape=on, optimizer=None)
     except OptimizerUnknownError:
         note = "Choose the optimizer that you train with."
         return (RETARGET_VERSION.propose(label, note, "review", version=version, np_shape=on, optimizer=None),), ""
