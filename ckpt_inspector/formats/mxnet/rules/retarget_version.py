@@ -25,7 +25,9 @@ FIRST_WITH_NP_SHAPE = (1, 5)
 
 
 @remembered  # a proposal tries it, and the fix then takes that result
-def retarget(contents: MXNetContents, version: str, np_shape: bool | None, optimizer: str | None) -> Edit[MXNetContents]:
+def retarget(
+    contents: MXNetContents, version: str, np_shape: bool | None, optimizer: str | None
+) -> Edit[MXNetContents]:
     release, written = parse_release(version), written_by(contents)
     on = _has_np_shape(contents) and release >= FIRST_WITH_NP_SHAPE if np_shape is None else np_shape
     obstacles = list(_obstacles_besides_operators(contents, release, on))
