@@ -36,7 +36,7 @@ class RunPane(Pane):
         self.on_change(self._slider, self._show_step)
         self._label, self._question, self._verdict, self._key = styled(prose(), "step"), prose(), prose(), prose()
         self._open = self.button("Open step", self._ask_or_open)
-        self._compare = self.button("Compare with step", lambda: compare_with(self._step, self._steps[self._step]))
+        self._versus = self.button("Compare with step", lambda: compare_with(self._step, self._steps[self._step]))
         self._confirmation = row(
             self._question,
             self.button("Open with the same fixes", partial(self._open_chosen, keep_fixes=True)),
@@ -48,7 +48,7 @@ class RunPane(Pane):
         beside = column(self._verdict, self._key, self.on_change(self._relative, self._draw))
         self._plot = styled(row(styled(column(self._image), "half"), styled(beside, "half")), "sides")
         measure = self.button("Plot norms", self._measure, tooltip="Reads every checkpoint of the run")
-        bar = row(self._slider, self._label, self._open, self._compare, measure)
+        bar = row(self._slider, self._label, self._open, self._versus, measure)
         self.children = (bar, self._confirmation, self.status.widget, self._plot)
         set_visible(self, False)
         self.follow(self._list_steps, "checkpoint")
@@ -81,7 +81,7 @@ class RunPane(Pane):
         is_open = self._step == self._open_step
         place = markup.muted(f"{self._slider.value + 1:,} of {len(self._steps):,}" + ", open" * is_open)
         self._label.value = f"{wording.escaped(self._step)} {place}"
-        self._open.disabled = self._compare.disabled = is_open
+        self._open.disabled = self._versus.disabled = is_open
         set_visible(self._confirmation, False)
 
     def _ask_or_open(self) -> None:
