@@ -1,10 +1,10 @@
 """CRC-32C, and the masked form of it that LevelDB and its descendants store."""
 
-from ..core.errors import UnreadableError
+from ..core.errors import DamagedError
 from ..core.source import CHUNK_BYTES
 
 
-class ChecksumError(UnreadableError):
+class ChecksumError(DamagedError):
     """Stored bytes are not those that their checksum was made from."""
 
 

@@ -13,10 +13,12 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from ..core.computed import Elementwise, converted
-from ..core.errors import UnreadableError
+from ..core.errors import DamagedError, UnsupportedError
 from ..core.source import Cursor, Source
 
 MAGIC = b"\x93NUMPY"
+
+_LONGEST_HEADER = 10_000  # NumPy's own default, since it parses the header as Python
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Npy:
     def values(self) -> Source:
         """The elements in C order and little-endian."""
         if self.dtype.hasobject:
-            raise UnreadableError(self.body.name, "it holds pickled Python objects, not an array of numbers.")
+            raise UnsupportedError.variant(self.body.name, "pickled Python objects in place of an array")
         element = self.dtype.newbyteorder("<")
         stored = converted(self.body.slice(0, prod(self.shape) * element.itemsize), self.dtype, element)
         if not self.fortran_order or len(self.shape) < 2:
@@ -48,16 +50,20 @@ def read_npy(source: Source) -> Npy:
     cursor = Cursor(source, window_bytes=256)
     magic, major, _ = cursor.unpack("<6sBB")
     if magic != MAGIC:
-        raise UnreadableError(source.name, "this is not a .npy array.")
+        raise DamagedError(source.name, "this is not a .npy array.")
+    if major not in (1, 2, 3):
+        raise UnsupportedError.variant(source.name, f"version {major} of the .npy format")
     (length,) = cursor.unpack("<H" if major == 1 else "<I")
+    if _LONGEST_HEADER < length <= cursor.remaining:
+        raise UnsupportedError.variant(source.name, f"a .npy header of {length:,} bytes")
     header = io.BytesIO(length.to_bytes(4, "little") + cursor.take(length))
     try:
         with warnings.catch_warnings(action="ignore"):  # NumPy remarks on headers from Python 2
             shape, fortran_order, dtype = npy_format.read_array_header_2_0(header)
     except (ValueError, TypeError, SyntaxError, IndexError, RecursionError, tokenize.TokenError) as error:
-        raise UnreadableError(source.name, f"its .npy header is damaged ({error}).") from error
+        raise DamagedError(source.name, f"its .npy header is damaged ({error}).") from error
     if any(size < 0 for size in shape):
-        raise UnreadableError(source.name, f"its .npy header is damaged (the shape is {shape}).")
+        raise DamagedError(source.name, f"its .npy header is damaged (the shape is {shape}).")
     return Npy(shape, dtype, fortran_order, cursor.skip(cursor.remaining))
 
 

@@ -6,11 +6,12 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from ..core.errors import TruncatedError, UnreadableError
+from ..core.errors import DamagedError, TruncatedError
 
 Message = Any  # the classes are made at run time
 
 _FIELD = re.compile(r"(?P<number>\d+) (?P<name>\w+) (?:(?P<key>\w+)->)?(?P<type>\w+)(?P<repeated>\*)?")
+_FIRST_TEXT_FIELD = re.compile(r"(?:\s|#[^\n]*\n)*+(\w+)(?:\s|#[^\n]*\n)*+[:{<]")
 
 
 class Schema:
@@ -34,16 +35,19 @@ class Schema:
             raise unparsed(name, data, file) from error
 
     def parse_text(self, name: str, text: str, file: str) -> tuple[Message, bool]:
-        """The message, and whether it is complete: the text format cannot keep fields that we do not declare."""
+        """The message, and whether it is complete: the text format cannot keep fields that we do not declare.
+
+        A field may be given twice, and then the last value counts.
+        """
         from google.protobuf import text_format
 
         for skip_unknown in (False, True):
             try:
-                return text_format.Parse(text, self[name](), allow_unknown_field=skip_unknown), not skip_unknown
+                return text_format.Merge(text, self[name](), allow_unknown_field=skip_unknown), not skip_unknown
             # SystemError is the runtime's answer to a word that is not UTF-8.
             except (text_format.Error, ValueError, RecursionError, SystemError) as error:
                 fault = str(error)[:200]
-        raise UnreadableError(file, f"its text is cut short or damaged ({fault}). Copy or download it again.")
+        raise DamagedError(file, f"its text is cut short or damaged ({fault}). Copy or download it again.")
 
     @cached_property
     def _classes(self) -> dict[str, type[Message]]:
@@ -104,6 +108,11 @@ def to_text(message: Message) -> str:
     return text_format.MessageToString(message)
 
 
+def first_text_field(text: str) -> str:
+    """The name of the field that a message in the text format starts with, past any comments."""
+    return found[1] if (found := _FIRST_TEXT_FIELD.match(text)) else ""
+
+
 def read_varint(data: bytes, position: int) -> tuple[int, int]:
     """The number at `position`, and the position after it. Raises IndexError where there is none."""
     number = 0
@@ -145,12 +154,12 @@ def leading_fields(head: bytes) -> Iterator[tuple[int, int | bytes]]:
         return
 
 
-def unparsed(name: str, data: bytes, file: str) -> UnreadableError:
+def unparsed(name: str, data: bytes, file: str) -> DamagedError:
     """Why a message could not be parsed."""
     if (cut := _cut_field(data)) and cut.stop > len(data):
         return TruncatedError.at(file, len(data), cut.stop)
     cause = f"its {name} is cut short or damaged; it ends at byte {len(data):,}. Copy or download it again."
-    return UnreadableError(file, cause)
+    return DamagedError(file, cause)
 
 
 def whole_fields(data: bytes, inside: int | None = None) -> bytes:

@@ -1,12 +1,12 @@
 """LevelDB's sorted string table: checksummed blocks of ascending keys, an index of those blocks, and a footer."""
 
-import importlib
 import struct
 from bisect import bisect_left
 from collections.abc import Iterable
 from typing import IO, NamedTuple
 
-from ..core.errors import CheckpointError, UnreadableError
+from ..core.errors import DamagedError, UnsupportedError
+from ..core.extras import import_extra
 from ..core.source import Source
 from .crc32c import ChecksumError, extend, masked
 from .protobuf import read_varint, varint
@@ -36,7 +36,7 @@ class Table:
     def __init__(self, source: Source) -> None:
         if not is_table(source):
             cause = f"the file is cut short or damaged: it ends at byte {source.size:,} without a table's footer."
-            raise UnreadableError(source.name, f"{cause} Copy or download it again.")
+            raise DamagedError(source.name, f"{cause} Copy or download it again.")
         self._source = source
         self._latest: tuple[Handle | None, dict[bytes, bytes]] = None, {}
         start = source.size - _FOOTER_BYTES
@@ -74,15 +74,11 @@ class Table:
             cause = f"the block at byte {handle.offset:,} does not match its checksum. Copy or download the file again."
             raise ChecksumError(name, cause)
         if compression not in (_PLAIN, _SNAPPY):
-            raise UnreadableError(
-                name, f"the block at byte {handle.offset:,} has the unknown compression {compression}."
-            )
+            raise UnsupportedError.variant(name, f"tables with the compression {compression}")
         return _decompressed(data, name) if compression == _SNAPPY else data
 
-    def _damaged(self, offset: int) -> UnreadableError:
-        return UnreadableError(
-            self._source.name, f"its table is damaged at byte {offset:,}. Copy or download it again."
-        )
+    def _damaged(self, offset: int) -> DamagedError:
+        return DamagedError(self._source.name, f"its table is damaged at byte {offset:,}. Copy or download it again.")
 
 
 def _read_handle(data: bytes, position: int) -> tuple[Handle, int]:
@@ -92,12 +88,7 @@ def _read_handle(data: bytes, position: int) -> tuple[Handle, int]:
 
 
 def _decompressed(data: bytes, file: str) -> bytes:
-    try:
-        cramjam = importlib.import_module("cramjam")
-    except ImportError as error:
-        raise CheckpointError(
-            f"{file}: it is compressed with Snappy. To read it, run `pip install cramjam`."
-        ) from error
+    cramjam = import_extra("cramjam", "snappy", file)
     if read_varint(data, 0)[0] > _MAX_EXPANSION * len(data):
         raise ValueError("the declared size is impossible")
     try:

@@ -97,7 +97,7 @@ def test_what_we_do_not_know_survives(tmp_path):
     rewrite(index, {key: value + UNKNOWN_FIELD for key, value in records(index).items()})
     checkpoint = ci.load(prefix)
     assert list(checkpoint.table()["dtype"]) == ["int8", "type_77"]
-    with pytest.raises(ci.CheckpointError, match="only TensorFlow"):
+    with pytest.raises(ci.CheckpointError, match="does not read values of the type"):
         checkpoint.array("u")
     checkpoint.export(tmp_path / "out")
     assert records(tmp_path / "out/m.index") == records(index)
@@ -173,3 +173,9 @@ def test_an_impossible_entry_is_damage(fields, tmp_path):
 def test_a_reserved_name_is_refused(tmp_path):
     with pytest.raises(ci.CheckpointError, match="reserves the name"):
         save(tmp_path, [tensor("_CHECKPOINTABLE_OBJECT_GRAPH", GRID)])
+
+
+def test_damaged_statistics_give_a_finding(tmp_path):
+    prefix = save(tmp_path, [tensor("bn/moving_mean", np.zeros(2)), tensor("bn/moving_variance", np.ones(2))])
+    flip(tmp_path / "m.data-00000-of-00001", 0)
+    assert "checksum-mismatch" in [finding.code for finding in ci.load(prefix).diagnose(values=True)]

@@ -6,7 +6,8 @@ import pytest
 
 import ckpt_inspector as ci
 from tests.mxnet.building import finding
-from tests.support import FIXTURES, copy_case, entry, run_in
+from tests.support import FIXTURES, copy_case, entry, interpreter, run_in
+from tests.tensorflow.samples import errors, model
 
 # Reference and resource variables in a loop and a branch, an embedding, a partitioned variable and an update.
 MODEL = """
@@ -116,3 +117,58 @@ def test_unknown_fields_of_a_text_graph_are_kept_or_reported(tmp_path):
     assert (
         "does not know" in ci.load(path).apply("rename", pattern="^net", to="m").export(tmp_path / "edited").losses[0]
     )
+
+
+@pytest.mark.parametrize(
+    ("field", "safety"), [("experimental_type { type_id: TFT_PRODUCT }", "safe"), ("x: 1", "lossy")]
+)
+def test_clearing_devices_in_text_is_safe_only_if_nothing_goes(field, safety, tmp_path):
+    path = tmp_path / "graph.pbtxt"
+    path.write_text(f'node {{ name: "a" op: "NoOp" device: "/gpu:1" {field} }}')
+    ckpt = ci.load(path)
+    cleared = ckpt.apply("clear-devices")
+    assert finding(ckpt, "pinned-devices").fixes[0].safety == cleared.history[0].safety == safety
+    report = cleared.export(tmp_path / "out")
+    assert ("TFT_PRODUCT" in report.files[0].read_text()) == (report.losses == []) == (safety == "safe")
+
+
+def test_freeze_does_not_empty_a_table():
+    with pytest.raises(ci.CheckpointError, match="need prices"):
+        model("mutable_table").apply("freeze", outputs=["y"])
+    assert "prices" not in [
+        node.name for node in model("mutable_table").apply("freeze", outputs=["hidden"]).graph.nodes
+    ]
+
+
+def test_freeze_keeps_what_fills_a_static_table():
+    frozen = model("static_table").apply("freeze", outputs=["y"])
+    (filler,) = [node.name for node in frozen.graph.nodes if node.op == "LookupTableImportV2"]
+    assert any(f"run {filler}" in loss for loss in frozen.history[0].losses)
+
+
+def test_a_cut_leaves_the_saver_its_table():
+    cut = model("mutable_table").apply("cut-graph", outputs=["hidden"])
+    assert cut.diagnose("tensorflow-1") == [] and "y" not in [node.name for node in cut.graph.nodes]
+
+
+OLD_PLACEHOLDER = """
+node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
+       attr { key: "shape" value { shape {} } }
+       attr { key: "_output_shapes" value { list { shape { dim { size: -1 } dim { size: 2 } } } } } }
+node { name: "y" op: "%s" input: "x" attr { key: "T" value { type: DT_FLOAT } } }
+versions { producer: 15 }
+"""
+
+
+def test_an_old_placeholder_is_no_scalar(tmp_path):
+    (tmp_path / "old.pbtxt").write_text(OLD_PLACEHOLDER % "Relu")
+    assert errors(ci.load(tmp_path / "old.pbtxt"), inputs={"x": (5, 2)}) == {}
+    assert "takes (?, 2)" in errors(ci.load(tmp_path / "old.pbtxt"), inputs={"x": ()})["input-shape"]
+
+
+@pytest.mark.judge
+@pytest.mark.parametrize(("op", "said"), [("Relu", "and ran it"), ("Cholesky", "could not run it")])
+def test_a_graph_that_loads_is_not_discarded(op, said, tmp_path):
+    (tmp_path / "old.pbtxt").write_text(OLD_PLACEHOLDER % op)
+    report = ci.load(tmp_path / "old.pbtxt").export(tmp_path / "out", verify_with=interpreter("tf1"))
+    assert said in " ".join(report.checked)

@@ -72,10 +72,28 @@ def test_a_rename_that_splits_or_merges_layers_is_not_exported(path, tmp_path, p
         ci.load(path).apply("rename", pattern=pattern, to=to).export(tmp_path / "out")
 
 
-def test_dropping_a_weight_warns_that_positions_shift(path, tmp_path):
-    report = ci.load(path).apply("drop", names=["a_bn/a_bn/beta:0"]).export(tmp_path / "out")
-    assert any("a_bn" in loss and "by position" in loss for loss in report.losses)
-    assert dict(as_loaded(report.files[0]))["a_bn"] == dict(as_loaded(path))["a_bn"][1:]
+def test_only_the_last_weights_of_a_layer_can_be_dropped(path, tmp_path):
+    with pytest.raises(ci.CheckpointError, match=r"by position, so a_bn/a_bn/gamma:0"):
+        ci.load(path).apply("drop", names=["a_bn/a_bn/beta:0"])
+    report = ci.load(path).apply("drop", match="moving_").export(tmp_path / "out")
+    assert any("last weights of a_bn" in loss for loss in report.losses)
+    assert dict(as_loaded(report.files[0]))["a_bn"] == dict(as_loaded(path))["a_bn"][:2]
+
+
+def test_a_salvage_that_would_move_weights_up_is_only_converted(path, tmp_path):
+    with h5py.File(path, "r+") as file:
+        del file["a_bn/a_bn/gamma:0"]
+    salvaged = ci.load(path).apply("salvage")
+    with pytest.raises(ci.CheckpointError, match="by position"):
+        salvaged.export(tmp_path / "out")
+    assert "a_bn/a_bn/moving_var:0" in ci.load(salvaged.export(tmp_path / "out.npz").files[0]).tensors
+
+
+def test_a_conversion_names_the_attributes_that_it_loses(path, tmp_path):
+    with h5py.File(path, "r+") as file:
+        file["a_fc"].attrs["epoch"] = 7
+    assert ci.load(path).metadata["a_fc/epoch"] == 7
+    assert any("a_fc/epoch" in loss for loss in ci.load(path).export(tmp_path / "out.npz").losses)
 
 
 @pytest.mark.parametrize(

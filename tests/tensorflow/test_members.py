@@ -20,7 +20,7 @@ RUN = FIXTURES / "tensorflow/tf1_stale_state"
     ],
 )
 def test_the_summary_gives_the_path_to_restore(opened, step):
-    assert ci.load(RUN / opened).summary()["Restore path"] == str(RUN / f"model.ckpt-{step}")
+    assert ci.load(RUN / opened).summary()["Restore path"] == f"model.ckpt-{step}"
 
 
 @pytest.mark.parametrize(("current", "step"), [(r"C:\\runs\\model.ckpt-80", 80), ("model.ckpt-120", 100)])
@@ -33,6 +33,28 @@ def test_the_current_prefix_or_else_the_newest(current, step, tmp_path):
     assert (tmp_path / "out/checkpoint").read_text().split() == [
         *("model_checkpoint_path:", f'"model.ckpt-{step}"', "all_model_checkpoint_paths:", f'"model.ckpt-{step}"')
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '# by hand\nmodel_checkpoint_path: "model.ckpt-80"',
+        "last_preserved_timestamp: 1.5; model_checkpoint_path : 'model' '.ckpt-80'",
+        'all_model_checkpoint_timestamps: [1, 2] model_checkpoint_path: "model.ckpt\\05580"',
+        'model_checkpoint_path: "model.ckpt-100"\nmodel_checkpoint_path: "model.ckpt-80"',
+    ],
+)
+def test_any_spelling_of_the_state_file_is_read(text, tmp_path):
+    folder = copy_case("tensorflow/tf1_stale_state", tmp_path)
+    (folder / "checkpoint").write_text(text)
+    assert ci.load(folder).name == "model.ckpt-80" and finding(ci.load(folder), "stale-state") is None
+
+
+def test_a_state_file_that_tensorflow_ignores_is_reported(tmp_path):
+    folder = copy_case("tensorflow/tf1_stale_state", tmp_path)
+    (folder / "checkpoint").write_text('model_checkpoint_path: "model.ckpt-80"\nbest: 3')
+    assert "unknown field" in finding(ci.load(folder), "stale-state").message
+    assert finding(ci.load(folder).apply("relocate"), "stale-state") is None
 
 
 def test_an_exported_state_file_never_leads_back_to_the_source(tmp_path):
@@ -56,7 +78,7 @@ def test_a_saved_model_keeps_its_folder_and_assets(tmp_path):
     archive = shutil.make_archive(tmp_path / "model", "gztar", model)
     ci.load(model / "variables/variables.index").export(tmp_path / "out")
     assert (tmp_path / "out/export/assets/words.txt").read_text() == "a b c"
-    assert ci.load(model).summary()["Restore path"] == str(model)
+    assert ci.load(model).summary()["Restore path"] == "export"
     assert ci.load(ci.load(archive).export(tmp_path / "packed").files[0]).table().equals(ci.load(model).table())
 
 

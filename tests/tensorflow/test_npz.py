@@ -116,7 +116,7 @@ def test_tensorlayer_loads_an_edited_list(tmp_path):
 def test_a_list_with_a_gap_becomes_numbered_members(tmp_path):
     stored = fixture("tl_npz_py2")
     assert outline(read(write(stored, stored.tensors[1:], tmp_path)).tensors) == outline(stored.tensors[1:])
-    assert "gaps" in stored.store.export_losses(stored.tensors[1:])[0]
+    assert "gaps" in str(stored.store.export_losses(stored.tensors[1:])[0])
 
 
 @pytest.mark.parametrize("arrays", [{"params": np.ones((2, 3)), "step": np.array(1)}, {"params": np.ones(50)}])
@@ -167,9 +167,8 @@ def test_a_pickle_that_would_run_a_command_is_refused(tmp_path):
 
 def test_one_bad_member_leaves_the_others_readable(tmp_path):
     stored = read(saved(tmp_path, w=np.ones(2), bad=objects(Command(tmp_path / "marker")), notes=objects({"a": 1})))
-    assert [t.stored for t in stored.tensors] == [True, False, False]
+    assert [t.stored for t in stored.tensors] == [True, False]
     assert ".system" in stored.damage[0].cause
-    assert "pickled Python objects" in stored.damage[1].cause
     assert not (tmp_path / "marker").exists()
 
 

@@ -2,7 +2,8 @@
 
 from ...core.format import Format
 from . import conversion, members, reader, rules
-from .targets import TENSORFLOW, TENSORLAYER
+from .coverage import COVERAGE
+from .targets import NUMPY, TENSORFLOW, TENSORLAYER
 
 FORMAT = Format(
     name="tensorflow",
@@ -12,7 +13,8 @@ FORMAT = Format(
     read=reader.read,
     root=members.root,
     look_around=members.look_around,
-    frameworks=(TENSORFLOW, TENSORLAYER),
+    frameworks=(TENSORFLOW, TENSORLAYER, NUMPY),
+    coverage=COVERAGE,
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
     converters=(conversion.CONVERTER,),

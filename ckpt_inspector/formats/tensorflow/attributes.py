@@ -59,7 +59,7 @@ def _value_text(value: Message) -> str:
 def _item_text(kind: str, item: Any) -> str:
     match kind:
         case "s":
-            return str(item[:MAX_BYTES].decode(errors="backslashreplace")) + "…" * (len(item) > MAX_BYTES)
+            return str(item[:MAX_BYTES].decode(errors="backslashreplace")) + ("…" if len(item) > MAX_BYTES else "")
         case "f":
             return f"{item:.7g}"
         case "type":

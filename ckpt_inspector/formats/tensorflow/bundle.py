@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...core import limits
 from ...core.damage import Attempts
 from ...core.dtypes import is_numeric, itemsize
-from ...core.errors import TruncatedError, UnreadableError
+from ...core.errors import DamagedError, TruncatedError, UnreadableError, UnsupportedError
 from ...core.folder import Folder, loosely
 from ...core.listing import Columns, Listing
 from ...core.source import Source
@@ -24,6 +24,7 @@ from .slices import PIECE_MARK, Partition, assembled, lie_apart, piece_key, piec
 from .store import Stored
 
 _OBJECT_GRAPH_KEY = OBJECT_GRAPH.encode()
+_VERSION = 1
 _MAX_SHARDS = 99_999
 _MAX_ELEMENTS = 1 << 59  # what NumPy can address of the widest type
 
@@ -43,7 +44,7 @@ def layout_of(code: int, shape: Message, file: str, name: str) -> Layout:
     sizes, dtype = known_shape(read_shape(shape)), type_name(code)
     limits.RANK.check(len(sizes or ()), file)
     if sizes is None or prod(filter(None, sizes)) >= _MAX_ELEMENTS:
-        raise UnreadableError(file, f"{name} has an impossible shape, so the file is damaged.")
+        raise DamagedError(file, f"{name} has an impossible shape, so the file is damaged.")
     return Layout(sizes, dtype, prod(sizes) * itemsize(dtype) if is_numeric(dtype) else None)
 
 
@@ -82,7 +83,9 @@ def _columns(places: Sequence[_Place]) -> Columns:
 def _store(folder: Folder, index: str, record: bytes | None) -> BundleStore:
     header = PROTO.parse("BundleHeaderProto", record or b"", folder.path(index))
     if not 0 < header.num_shards <= _MAX_SHARDS:
-        raise UnreadableError(folder.path(index), "this table has no bundle's header, so it is no checkpoint's index.")
+        raise DamagedError(folder.path(index), "this table has no bundle's header, so it is no checkpoint's index.")
+    if header.version.min_consumer > _VERSION:
+        raise UnsupportedError.variant(folder.path(index), f"tensor bundles of version {header.version.min_consumer}")
     prefix, home = index[: -len(".index")], index.rpartition("/")[0]
     present = [f"{home}/{name}" if home else name for name in folder.names(home)]
     spellings = {loosely(name): name for name in present} | {name: name for name in present}
@@ -93,7 +96,7 @@ def _store(folder: Folder, index: str, record: bytes | None) -> BundleStore:
 
 def _object_graph(tensor: Tensor) -> Message:
     if tensor.dtype != "string" or tensor.shape != ():
-        raise UnreadableError(tensor.dense().name, f"its {OBJECT_GRAPH} is not one string, so it is damaged.")
+        raise DamagedError(tensor.dense().name, f"its {OBJECT_GRAPH} is not one string, so it is damaged.")
     return PROTO.parse("TrackableObjectGraph", tensor.array().item(), tensor.dense().name)
 
 
@@ -163,7 +166,7 @@ class _Entries:
         fits = size >= prod(layout.shape) if layout.dtype == "string" else layout.nbytes in (size, None)
         if not fits or offset < 0 or size < 0 or not 0 <= shard_id < self._shard_count:
             cause = f"the entry of {name} gives an impossible place: {size:,} bytes at {offset:,} in shard {shard_id}."
-            self.damage.append(UnreadableError(self._file, cause))
+            self.damage.append(DamagedError(self._file, cause))
             return name, layout, record, None
         shard = self._shards.reaching(shard_id, offset + size)
         return name, layout, record, (shard, offset, size, entry.crc32c) if shard else None
@@ -197,5 +200,5 @@ class _Entries:
         return replace(whole, data=partition.whole, partition=partition)
 
 
-def incomplete(file: str, name: str) -> UnreadableError:
-    return UnreadableError(file, f"the stored slices of {name} do not make up the whole variable.")
+def incomplete(file: str, name: str) -> DamagedError:
+    return DamagedError(file, f"the stored slices of {name} do not make up the whole variable.")

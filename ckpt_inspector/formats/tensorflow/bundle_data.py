@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...core.computed import converted
 from ...core.dtypes import itemsize
-from ...core.errors import CheckpointError
+from ...core.errors import UnsupportedError
 from ...core.source import Source
 from ...core.tensor import Encoded
 from ...wire.crc32c import ChecksumError, extend, masked
@@ -90,7 +90,7 @@ class Packed(Encoded):
 
     def _strings(self) -> NDArray[Any]:
         if self._dtype != "string":
-            raise CheckpointError(f"{self._tensor} has the type {self._dtype}, which only TensorFlow can decode.")
+            raise UnsupportedError.variant(self.name, f"values of the type {self._dtype}, as in {self._tensor}")
         self.verify()
         lengths, start = self._lengths()
         text = self.read(start + 4)

@@ -12,12 +12,14 @@ from ...core import progress
 from ...core.contents import Output
 from ...core.dtypes import is_numeric
 from ...core.errors import ExportError
+from ...core.losses import Part
 from ...core.source import MemorySource
 from ...core.tensor import Encoded, Shape, Tensor
 from ...wire.crc32c import extend, masked
 from ...wire.protobuf import Message, Schema, copied, to_bytes
 from ...wire.sorted_table import write_table
 from .bundle_data import ByteOrder, Packed, pack_strings, swapped
+from .parts import message_part
 from .schema import PROTO, dtype_code, dtype_name
 from .slices import PIECE_MARK, Partition, extents_message, piece_key
 from .store import Store
@@ -85,6 +87,9 @@ class BundleStore(Store):
     def facts(self) -> dict[str, str]:
         facts = {"Shards": f"{len(self.shards):,}"} if len(self.shards) > 1 else {}
         return facts | ({"Byte order": "big-endian"} if self.order == "big" else {})
+
+    def parts(self, tensors: Sequence[Tensor]) -> list[Part]:
+        return [] if self.object_graph is None else [message_part(OBJECT_GRAPH, self.object_graph)]
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         if self.object_graph is None:

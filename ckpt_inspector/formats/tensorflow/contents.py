@@ -1,6 +1,5 @@
 """A TensorFlow or TensorLayer checkpoint: stored tensors, a graph and a state file, any of which may be absent."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -12,6 +11,7 @@ from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError
 from ...core.graph import Graph
 from ...core.listing import Listing, names_of
+from ...core.losses import Loss, Part
 from ...core.shapes import InputShapes
 from ...core.source import Source
 from ...core.tensor import Role, Slot, Tensor, known_shape
@@ -21,7 +21,10 @@ from . import renaming, saver
 from .bundle_store import BundleTensor
 from .constants import constants
 from .graph_file import GraphFile
+from .hdf5 import Hdf5Tensor
+from .importing import Import
 from .optimizer import optimizer_slots
+from .parts import file_part, graph_parts
 from .state_file import StateFile
 from .store import Store
 from .tensor_proto import to_proto
@@ -43,7 +46,8 @@ class TFContents(Contents[Tensor]):
     graph_file: GraphFile | None = None
     state: StateFile | None = None
     extras: Mapping[str, Source] = field(default_factory=dict)  # a SavedModel's other files
-    location: str = ""
+    strays: tuple[str, ...] = ()  # what else lies in a SavedModel's folder
+    is_unlisted: bool = False  # that folder is on a server that does not say what it holds
 
     @property
     def is_frozen(self) -> bool:
@@ -69,6 +73,21 @@ class TFContents(Contents[Tensor]):
             next((name for name in (key, f"{key}:0", keys.get(v.nodes[0], key)) if name in stored), key): v
             for key, v in found.items()
         }
+
+    @cached_property
+    def requested(self) -> Mapping[str, int]:
+        """The keys that the graph's own Saver reads, each with the code of its type."""
+        graph, store = self.graph_file, self.store
+        return saver.requested_keys(graph.meta) if graph and store and store.is_saver_format else {}
+
+    @cached_property
+    def restored_otherwise(self) -> Collection[str]:
+        return saver.restored_otherwise(self.graph_file.meta) if self.graph_file and self.requested else ()
+
+    @cached_property
+    def importing(self) -> Import:
+        assert self.graph_file
+        return Import(self.graph_file)
 
     @cached_property
     def optimizer_names(self) -> Mapping[str, Slot | None]:
@@ -139,6 +158,7 @@ class TFContents(Contents[Tensor]):
         return all(tensor.name.endswith(":0") or tensor.name.isdecimal() for tensor in self.tensors)
 
     def facts(self) -> dict[str, str]:
+        """Paths are relative to the checkpoint's folder, since a report is sent on."""
         graph, store = self.graph_file, self.store
         is_saved_model = graph is not None and graph.kind == "SavedModel"
         graph_title = f"TensorFlow {graph.kind}" if graph else "TensorFlow"
@@ -146,41 +166,59 @@ class TFContents(Contents[Tensor]):
         if graph and (version := graph.meta.meta_info_def.tensorflow_version):
             facts["Written by"] = f"TensorFlow {version}"
         if graph and is_saved_model:
-            facts["Restore path"] = os.path.dirname(os.path.join(self.location, graph.name))  # noqa: PTH118, PTH120
+            facts["Restore path"] = graph.name.rpartition("/")[0] or "."
             facts["Tags"] = "; ".join(", ".join(map(str, meta.meta_info_def.tags)) for meta in graph.metas)
-        elif store:
-            facts["Restore path"] = os.path.join(self.location, store.path)  # noqa: PTH118
+        elif store and store.is_saver_format:
+            facts["Restore path"] = store.path
         return facts | (store.facts() if store else {})
 
     def trial(self, inputs: InputShapes) -> Trial | None:
         return trial(self, inputs)
 
     def outputs(self) -> list[Output]:
-        graph = self.graph_file
-        if graph and isinstance(self.store, V1Store):  # it becomes a bundle, which the old Saver has to read
-            graph = graph.edited(saver.upgrade)
-        outputs = [graph.output()] if graph else []
-        if self.store:
-            outputs += self.store.outputs(self.tensors)
-        if self.state:
-            outputs.append(
-                (
-                    self.state.naming_only(self.store.path) if self._state_misleads and self.store else self.state
-                ).output()
-            )
-        return outputs + [Output.copied(name, source) for name, source in self.extras.items()]
+        graph, state = self._written_graph, self._written_state
+        return [
+            *([graph.output()] if graph else []),
+            *(self.store.outputs(self.tensors) if self.store else []),
+            *([state.output()] if state else []),
+            *(Output.copied(name, source) for name, source in self.extras.items()),
+        ]
 
-    @property
-    def _state_misleads(self) -> bool:
-        """Whether the state file works now, but beside an export would lead to the source, or to nothing."""
-        return bool(self.state and self.store and self.state.leads_there and self.state.paths != [self.store.path])
+    @cached_property
+    def _written_graph(self) -> GraphFile | None:
+        if self.graph_file and isinstance(self.store, V1Store):  # it becomes a bundle, which the old Saver has to read
+            return self.graph_file.edited(saver.upgrade)
+        return self.graph_file
 
-    def export_losses(self) -> list[str]:
+    @cached_property
+    def _written_state(self) -> StateFile | None:
+        """One that works now would, beside an export, lead to the source or to nothing."""
+        state, store = self.state, self.store
+        if state and store and state.leads_there and state.paths != [store.path]:
+            return state.naming_only(store.path)
+        return state
+
+    def parts(self) -> list[Part]:
+        graph, state = self._written_graph, self._written_state
+        home = graph.name[: graph.name.rfind("/") + 1] if graph else ""
+        return [
+            *(graph_parts(graph) if graph else []),
+            *(self.store.parts(self.tensors) if self.store else []),
+            *([Part("file", state.name, state.paths)] if state else []),
+            *(file_part(name.removeprefix(home), source) for name, source in self.extras.items()),
+        ]
+
+    def export_losses(self) -> list[Loss]:
         losses = self.store.export_losses(self.tensors) if self.store else []
-        if self.state and self.store and self._state_misleads:
-            losses.append(f"The other paths in {self.state.name}: it names only {self.store.path}, which is exported.")
-        if self.graph_file and not self.graph_file.is_complete and not self.graph_file.unedited_text:
-            losses.append(f"Fields of the text graph {self.graph_file.name} that ckpt_inspector does not know.")
+        if self.state and self._written_state is not self.state:
+            wording = "The other paths in the state file `{}`: it names only the checkpoint that is exported."
+            losses.append(Loss("metadata", wording, [self.state.name]))
+        if self.strays:
+            wording = "The files {}, which lie in the SavedModel's folder and are no part of it."
+            losses.append(Loss("file", wording, self.strays))
+        if self.is_unlisted:
+            wording = "Any files in {} that its graph does not name: the server does not list that folder."
+            losses.append(Loss("file", wording, [self.name]))
         return losses
 
     def renamed(self, names: Mapping[str, str]) -> Self:
@@ -195,7 +233,13 @@ class TFContents(Contents[Tensor]):
     def without(self, names: Collection[str]) -> Self:
         if self.is_frozen and names:
             raise FixRefusedError("these tensors are nodes of the graph, which cannot do without them.")
+        if self.store:
+            self.store.check_removal(self.tensors, names)
         return super().without(names)
+
+    def salvaged(self) -> Self:
+        """All that is whole stays, to be converted, even where it cannot be written back."""
+        return replace(self, tensors=tuple(t for t in self.tensors if t.stored or self.is_frozen), damage=())
 
     def filled(self, tensors: Mapping[str, Tensor]) -> Self:
         if self.graph_file and self.is_frozen:
@@ -218,10 +262,12 @@ class TFContents(Contents[Tensor]):
         return result
 
     def adopted(self, name: str, tensor: Tensor) -> Tensor:
-        """A bundle's tensor keeps its record, which holds its exact type code."""
-        return (
-            replace(tensor, name=name, slot=None) if isinstance(tensor, BundleTensor) else super().adopted(name, tensor)
-        )
+        """A bundle's tensor keeps its record, which holds its exact type code, and an HDF5 weight its place."""
+        if isinstance(old := self.by_name.get(name), Hdf5Tensor):
+            return replace(old, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense())
+        if isinstance(tensor, BundleTensor):
+            return replace(tensor, name=name, slot=None)
+        return super().adopted(name, tensor)
 
     def with_frozen_graph(self, graph: GraphFile) -> Self:
         """Nothing but this bare graph, and its constants."""

@@ -1,7 +1,7 @@
 """Turns the part of a graph that some outputs need into a graph with no variables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ...wire.protobuf import Message, copied
 from .graph_file import attribute, node_name, nodes_by_name, split_input
 from .schema import PROTO, dtype_code
 from .tensor_proto import to_proto
+from .tracing import ancestors, origin
 from .variables import COLLECTIONS, VARIABLE_OPS, variable_defs
 
 # Operators that hand a variable on, and so may have readers behind them.
@@ -26,14 +27,10 @@ _RESOURCE_UPDATES = frozenset({"AssignVariableOp", "AssignAddVariableOp", "Assig
 _STATEFUL_PREFIXES = ("Apply", "SparseApply", "Scatter", "CountUpTo", "StridedSliceAssign", "IsVariableInitialized")
 
 
-def ancestors(nodes: Mapping[str, Message], outputs: Iterable[str]) -> set[str]:
-    reached, pending = set(outputs), list(outputs)
-    while pending:
-        for name in map(node_name, nodes[pending.pop()].input):
-            if name not in reached and name in nodes:
-                reached.add(name)
-                pending.append(name)
-    return reached
+def table_initializers(nodes: Mapping[str, Message], kept: Collection[str]) -> list[str]:
+    """The nodes that fill the tables among those that are kept. No output depends on them, but its values do."""
+    fillers = (node for node in nodes.values() if node.op.startswith(("InitializeTable", "LookupTableImport")))
+    return [node.name for node in fillers if node.input and origin(nodes, node.input[0])[0] in kept]
 
 
 def frozen(meta: Message, outputs: list[str], values: Mapping[str, Tensor]) -> tuple[Message, list[str]]:
@@ -125,6 +122,7 @@ def _add_axis(gather: Message, axis: int, nodes: dict[str, Message]) -> str:
 def _become(node: Message, op: str, **attrs: Mapping[str, object]) -> None:
     node.op = op
     node.ClearField("attr")
+    node.ClearField("experimental_type")
     for name, fields in attrs.items():
         node.attr[name].CopyFrom(PROTO["AttrValue"](**fields))
 

@@ -4,7 +4,7 @@ A group lists the layers inside it in `layer_names`, and a layer its datasets in
 layer's weights by their position in that list, whatever their names.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from ...core.contents import Output
 from ...core.dtypes import is_numeric, numpy_dtype
-from ...core.errors import ExportError, UnreadableError
+from ...core.errors import DamagedError, ExportError, FixRefusedError, UnsupportedError
 from ...core.folder import Folder
+from ...core.losses import Loss, Part
 from ...core.source import Source
 from ...core.tensor import Tensor
 from ...core.text import listed
@@ -43,12 +44,12 @@ def read(folder: Folder, name: str) -> Stored:
     source = folder.open(name)
     file = read_hdf5(source)
     if _LAYERS not in file.attributes[""] or _KERAS in file.attributes[""]:
-        raise UnreadableError(source.name, "this HDF5 file does not hold weights that TensorLayer saved.")
+        raise UnsupportedError.variant(source.name, "HDF5 files that neither TensorLayer nor Keras saved")
     layers, damage = _layers(file.attributes), dict(file.unreadable)
     owners = {_join(layer, weight): layer for layer in layers for weight in _names(file.attributes, layer, _WEIGHTS)}
     for path in (*layers, *owners):
         if path not in damage and path not in (file.datasets if path in owners else file.attributes):
-            damage[path] = UnreadableError(source.name, f"it lists {path!r}, but does not hold it.")
+            damage[path] = DamagedError(source.name, f"it lists {path!r}, but does not hold it.")
     tensors = []
     for path in dict.fromkeys([*owners, *file.datasets]):
         found = file.datasets.get(path)
@@ -72,21 +73,56 @@ class Hdf5Store(Store):
     skipped_attributes: tuple[str, ...]
 
     def outputs(self, tensors: Sequence[Tensor]) -> list[Output]:
+        if moved := self._moved(tensors):
+            raise ExportError(f"{self.path}: {_misplaced(moved)} Convert it to a format that loads by name.")
+
         def write(out: IO[bytes]) -> None:
             kept = {t.name: self.dataset_attributes.get(t.path, {}) for t in tensors if isinstance(t, Hdf5Tensor)}
             write_hdf5(out, self.path, {t.name: self._dataset(t) for t in tensors}, self._listings(tensors) | kept)
 
         return [Output(self.path, sum(tensor.dense_nbytes for tensor in tensors), write)]
 
-    def export_losses(self, tensors: Sequence[Tensor]) -> list[str]:
-        losses, weights = [], self._weights(tensors, self._places(tensors))
-        if short := [layer for layer in weights if len(weights[layer]) < len(_names(self.groups, layer, _WEIGHTS))]:
-            losses.append(
-                f"Weights of {listed(short)}. TensorLayer loads by position, so later ones take their places."
-            )
-        if self.skipped_attributes:
-            losses.append(f"The attributes {listed(self.skipped_attributes)}, which hold neither numbers nor text.")
-        return losses
+    def check_removal(self, tensors: Sequence[Tensor], names: Collection[str]) -> None:
+        if moved := self._moved([tensor for tensor in tensors if tensor.name not in names]):
+            raise FixRefusedError(f"{_misplaced(moved)} Drop those too, or convert the file first.")
+
+    def export_losses(self, tensors: Sequence[Tensor]) -> list[Loss]:
+        weights = self._weights(tensors, self._places(tensors))
+        short = [layer for layer in weights if len(weights[layer]) < len(_names(self.groups, layer, _WEIGHTS))]
+        losses = [
+            Loss("behaviour", "The last weights of {}: TensorLayer leaves them as they were initialised.", short),
+            Loss("metadata", "The attributes {}, which hold neither numbers nor text.", self.skipped_attributes),
+        ]
+        return [loss for loss in losses if loss.names]
+
+    def parts(self, tensors: Sequence[Tensor]) -> list[Part]:
+        holders = {t.name: self.dataset_attributes.get(t.path, {}) for t in tensors if isinstance(t, Hdf5Tensor)}
+        return [
+            Part("metadata", _join(path, name), np.asarray(value).tolist())
+            for path, attributes in {**self.groups, **holders}.items()
+            for name, value in attributes.items()
+            if name not in (_LAYERS, _WEIGHTS)
+        ] + [Part("object", _LAYERS, len(_layers(self.groups)) - 1)]
+
+    @property
+    def has_fixed_width_names(self) -> bool:
+        listings = (np.asarray(g[key]) for g in self.groups.values() for key in (_LAYERS, _WEIGHTS) if key in g)
+        return all(names.dtype.kind == "S" or not names.size for names in listings)
+
+    def _moved(self, tensors: Sequence[Tensor]) -> list[str]:
+        """Those that would not be at their old position in their layer's list."""
+        old = {
+            (layer, _join(layer, weight)): position
+            for layer in self.groups
+            for position, weight in enumerate(_names(self.groups, layer, _WEIGHTS))
+        }
+        paths = {tensor.name: tensor.path if isinstance(tensor, Hdf5Tensor) else tensor.name for tensor in tensors}
+        return [
+            name
+            for layer, names in self._weights(tensors, {path: path for path in self.groups}).items()
+            for position, name in enumerate(names)
+            if old.get((layer, paths[name]), position) != position
+        ]
 
     def _dataset(self, tensor: Tensor) -> Dataset:
         _, shape, dtype = tensor.parts()
@@ -135,6 +171,10 @@ class Hdf5Store(Store):
                 inner = (_join(path, name) for name in _names(self.groups, path, _LAYERS))
                 groups[place][_LAYERS] = _listing(place, [places[layer] for layer in inner if layer in places])
         return {**groups}
+
+
+def _misplaced(names: Sequence[str]) -> str:
+    return f"TensorLayer loads a layer's weights by position, so {listed(names)} would go to the wrong variables."
 
 
 def _layers(groups: Mapping[str, Attributes]) -> list[str]:

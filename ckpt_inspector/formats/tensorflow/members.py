@@ -7,20 +7,23 @@ from functools import cached_property
 from typing import Literal
 
 from ...core.errors import UnreadableError
-from ...core.folder import Folder, loosely
+from ...core.folder import Folder, is_clutter, loosely
 from ...core.format import HEAD_BYTES, Candidate, Confidence
 from ...core.source import Source
+from ...wire.npy import MAGIC as NPY_MAGIC
 from ...wire.sorted_table import is_table
 from ...wire.zip import first_member_name, is_empty_zip
-from .graph_file import recognise
+from .graph_file import SAVED_MODEL_NAMES, recognise
 from .hdf5 import is_tensorlayer_hdf5
 from .state_file import STATE_NAME, STEP, StateFile, base_name, is_state_file, read_state, series
 
 Kind = Literal["table", "data", "npz", "hdf5", "state", "GraphDef", "MetaGraphDef", "SavedModel"]
 StoreKind = Literal["bundle", "v1", "npz", "hdf5"]
 
-SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.pbtxt")
-
+# What TensorFlow, Keras and TensorFlow Hub put into a SavedModel, besides its graph and its variables.
+_SAVED_MODEL_FILES = ("fingerprint.pb", "keras_metadata.pb", "tfhub_module.pb")
+_SAVED_MODEL_FOLDERS = ("assets", "assets.extra", "debug")
+_USUAL_BELOW = ("assets.extra/tf_serving_warmup_requests", "debug/saved_model_debug_info.pb")
 _DATA_SUFFIX = re.compile(r"\.data-\d{5,}-of-\d{5,}$", re.IGNORECASE)
 _SUFFIX = re.compile(rf"{_DATA_SUFFIX.pattern}|\.(index|meta|npz)$|-\d{{5}}-of-\d{{5}}$", re.IGNORECASE)
 
@@ -35,6 +38,7 @@ class Group:
     graph: str | None = None
     state: str | None = None
     extras: tuple[str, ...] = ()
+    strays: tuple[str, ...] = ()  # in a SavedModel's folder, and no part of it
 
 
 def kind_of(source: Source, head: bytes) -> Kind | None:
@@ -42,13 +46,17 @@ def kind_of(source: Source, head: bytes) -> Kind | None:
         return "data"
     if first_member_name(head).endswith(b".npy") or (is_empty_zip(head) and source.name.lower().endswith(".npz")):
         return "npz"
+    if head.startswith(NPY_MAGIC) and b"'|O'" in head[:128]:  # a pickle, which is read as a member of an npz is
+        return "npz"
     if is_table(source):
         return "table"
     if is_state_file(head):
         return "state"
     if is_tensorlayer_hdf5(source, head):
         return "hdf5"
-    return found[0] if (found := recognise(head)) else None
+    if found := recognise(head):
+        return found[0]
+    return "SavedModel" if source.name.lower().endswith(SAVED_MODEL_NAMES) and head.startswith(b"\x12") else None
 
 
 def probe(source: Source, head: bytes) -> Confidence:
@@ -161,16 +169,16 @@ class Siblings:
     def _saved_model(self, entry: str) -> Group:
         home = entry.rpartition("/")[0]
         inside = f"{home}/" if home else ""
-        index = f"{inside}variables/variables.index"
-        has_variables = any(_SUFFIX.sub("", name) == "variables" for name in self._folder.names(f"{inside}variables"))
-        extras = [
-            f"{inside}{name}" for name in ("fingerprint.pb", "keras_metadata.pb") if self._folder.has(f"{inside}{name}")
-        ]
-        for assets in ("assets", "assets.extra"):
-            extras += self._folder.walk(f"{inside}{assets}")
-        return Group(
-            home, "bundle" if has_variables else None, index if has_variables else None, entry, None, tuple(extras)
-        )
+        stored = self._folder.names(f"{inside}variables")
+        extras = [inside + name for name in _SAVED_MODEL_FILES if self._folder.has(inside + name)]
+        extras += [name for below in _SAVED_MODEL_FOLDERS for name in self._folder.walk(inside + below)]
+        known = (entry.removeprefix(inside), "variables", *_SAVED_MODEL_FILES, *_SAVED_MODEL_FOLDERS)
+        beside = [name for name in (*self._folder.names(home), *self._folder.subfolders(home)) if name not in known]
+        beside += [f"variables/{name}" for name in stored if _SUFFIX.sub("", name) != "variables"]
+        strays = tuple(inside + name for name in beside if not is_clutter(name.rpartition("/")[2]))
+        if not any(_SUFFIX.sub("", name) == "variables" for name in stored):
+            return Group(home, graph=entry, extras=tuple(extras), strays=strays)
+        return Group(home, "bundle", f"{inside}variables/variables.index", entry, None, tuple(extras), strays)
 
     def _named(self, name: str) -> str | None:
         return self._names.get(name) or self._names.get(loosely(name))
@@ -213,8 +221,8 @@ def look_around(folder: Folder, entry: str) -> None:
     folder, entry = root(folder, entry)
     home, _, name = entry.rpartition("/")
     if name.lower() in SAVED_MODEL_NAMES:
-        index = f"{home}/variables/variables.index".lstrip("/")
-        folder.look_for([index], "the assets of a SavedModel, if it has any, are not found.")
+        usual = (f"{home}/{name}".lstrip("/") for name in ("variables/variables.index", *_USUAL_BELOW))
+        folder.look_for(usual)
         return
     state = Siblings(folder).state if entry == STATE_NAME else None
     prefix = base_name(state.current) if state else _SUFFIX.sub("", entry)

@@ -1,6 +1,8 @@
-"""Reads plain npz files and TensorLayer's layouts of them."""
+"""Reads plain npz files, TensorLayer's layouts of them, and a .npy that holds a pickle."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import Any
@@ -8,40 +10,52 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core import limits
+from ...core.contents import unique_names
 from ...core.damage import Attempts
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError, UnsupportedError
 from ...core.folder import Folder
 from ...core.source import CHUNK_BYTES, MemorySource, Source
 from ...core.tensor import Encoded, Tensor
 from ...core.text import listed, printable
 from ...wire.deferred import Deferred
-from ...wire.npy import Npy, read_npy
-from ...wire.pickle import Bytes, LongText, read_pickle, text_of
-from ...wire.pickle.arrays import ARRAY_GLOBALS, ObjectArray, check_shape, read_array
+from ...wire.npy import MAGIC, Npy, read_npy
+from ...wire.pickle import Bytes, Call, LongText, read_pickle, text_of
+from ...wire.pickle.arrays import ObjectArray, check_shape, read_array
 from ...wire.streams import spooled
 from ...wire.zip import ZipMember, read_what_is_whole
-from .npz_store import PARAMS, Layout, NpzStore, Values, values_of
+from .npz_store import PARAMS, Layout, NpzStore, Tree, Values, values_of
+from .pickled_tree import TREE_GLOBALS, leaves
 from .store import Stored
-
-__all__ = ["NpzStore", "read"]
 
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 _MOST_STACKED = 100_000  # an array of more rows is no list of parameters
 
 
+class ForeignPickleError(UnsupportedError):
+    """A pickle asks for more than arrays need."""
+
+
 def read(folder: Folder, name: str) -> Stored:
-    members, cut = read_what_is_whole(folder.open(name))
+    source = folder.open(name)
+    if source.head(len(MAGIC)) == MAGIC:
+        tree, tensors = _read_tree("", source, _unpickled(_read_header(source), source))
+        store = NpzStore(path=name, layout="named", is_bare=True, trees=(tree,))
+        return Stored(store, (name,), _distinct(tensors))
+    members, cut = read_what_is_whole(source)
+    limits.TENSORS.check(len(members), source.name)
     compressed = any(member.compressed for member in members.values())
     if not cut and list(members) == [PARAMS] and (found := _read_list(members[PARAMS])):
-        layout, tensors = found
+        layout, listed_tensors, is_from_python_2 = found
         store = NpzStore(
             path=name,
             layout=layout,
             compressed=compressed,
             params=members[PARAMS],
-            listed=tuple(map(values_of, tensors)),
+            listed=tuple(map(values_of, listed_tensors)),
+            is_from_python_2=is_from_python_2,
         )
-        return Stored(store, (name,), tensors)
+        return Stored(store, (name,), listed_tensors)
     stored = _read_members(name, members, compressed)
     return Stored(stored.store, stored.members, stored.tensors, (cut.error, *stored.damage)) if cut else stored
 
@@ -50,46 +64,72 @@ def _read_members(name: str, members: dict[str, ZipMember], compressed: bool) ->
     others = {key: member for key, member in members.items() if not key.endswith(".npy")}
     arrays = {key.removesuffix(".npy"): member for key, member in members.items() if key not in others}
     is_numbered = all(_NUMBER.fullmatch(key) for key in arrays)
-    attempt, tensors, originals = Attempts(), list[Tensor](), dict[Values, Source]()
+    attempt, tensors, trees, originals = Attempts(), list[Tensor](), list[Tree](), dict[Values, Source]()
     for key in sorted(arrays, key=int) if is_numbered else arrays:
-        header = attempt(_read_header, arrays[key])
-        tensor = attempt(partial(_member_tensor, key, arrays[key]), header)
-        if header and tensor and not header.dtype.hasobject:
-            originals[values_of(tensor)] = arrays[key]
+        member = arrays[key]
+        header = attempt(_read_header, member)
         shape, dtype = (header.shape, _dtype_name(header.dtype)) if header else (None, None)
-        tensors.append(tensor or Tensor(name=key, shape=shape, dtype=dtype))
+        unread = Tensor(name=key, shape=shape, dtype=dtype)
+        if header and header.dtype.hasobject:
+            found = attempt(partial(_read_tree, key, member), attempt(partial(_unpickled, header), member))
+            trees += [found[0]] if found else []
+            tensors += found[1] if found else [unread]
+        elif tensor := attempt(partial(_member_tensor, key, member), header):
+            originals[values_of(tensor)] = member
+            tensors.append(tensor)
+        else:
+            tensors.append(unread)
     layout: Layout = "empty" if not arrays else "numbered" if is_numbered else "named"
-    store = NpzStore(path=name, layout=layout, compressed=compressed, originals=originals, others=others)
-    return Stored(store, (name,), tuple(tensors), tuple(attempt.damage))
+    store = NpzStore(
+        path=name, layout=layout, compressed=compressed, originals=originals, others=others, trees=tuple(trees)
+    )
+    return Stored(store, (name,), _distinct(tensors), tuple(attempt.damage))
 
 
-def _read_list(member: ZipMember) -> tuple[Layout, tuple[Tensor, ...]] | None:
-    """What `save_npz` wrote, unless this is an ordinary array that happens to have its name."""
+def _distinct(tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    names = unique_names(tensor.name for tensor in tensors)
+    return tuple(t if t.name == name else replace(t, name=name) for t, name in zip(tensors, names, strict=True))
+
+
+def _read_tree(key: str, member: Source, objects: ObjectArray) -> tuple[Tree, list[Tensor]]:
+    if objects.items and all(isinstance(item, str | Bytes | LongText) for item in objects.items):
+        tensors, others = [_texts(key or "0", objects, member)], {}
+    else:
+        found = list(leaves(objects, key, member.name))
+        limits.TENSORS.check(len(found), member.name)
+        tensors = [_tensor(path or "0", leaf) for path, leaf in found if isinstance(leaf, Npy)]
+        others = {path: leaf for path, leaf in found if not isinstance(leaf, Npy)}
+    return Tree(f"{key}.npy", member, {tensor.name: values_of(tensor) for tensor in tensors}, others), tensors
+
+
+def _read_list(member: ZipMember) -> tuple[Layout, tuple[Tensor, ...], bool] | None:
+    """What `save_npz` wrote, and whether under Python 2. None for any other array that happens to have its name."""
     header = _read_header(member)
     if header.dtype.hasobject:
         objects = _unpickled(header, member)
-        if len(objects.shape) != 1:
-            raise UnreadableError(member.name, "it holds pickled Python objects that are not a list of arrays.")
-        return "pickled", tuple(_listed_tensor(str(i), item, member.name) for i, item in enumerate(objects.items))
+        arrays = [array for item in objects.items if (array := _listed_array(item, member.name))]
+        if len(objects.shape) != 1 or len(arrays) < len(objects.items):
+            return None
+        return "pickled", tuple(_tensor(str(i), a) for i, a in enumerate(arrays)), any(map(_is_str, objects.items))
     if len(header.shape) < 2 or not 0 < header.shape[0] <= _MOST_STACKED:
         return None
     count, shape = header.shape[0], header.shape[1:]
     values, size = _values(_seekable(header, member)), prod(shape) * header.dtype.itemsize
     rows = (Npy(shape, header.dtype.newbyteorder("<"), False, values.slice(i * size, size)) for i in range(count))
-    return "stacked", tuple(_tensor(str(i), row) for i, row in enumerate(rows))
+    return "stacked", tuple(_tensor(str(i), row) for i, row in enumerate(rows)), False
 
 
-def _read_header(member: ZipMember) -> Npy:
+def _read_header(member: Source) -> Npy:
     header = read_npy(member)
     check_shape(header.shape, header.dtype, member.name)
     if header.dtype.subdtype:
-        raise UnreadableError(member.name, "its .npy header is damaged (the type of its elements has a shape).")
+        raise DamagedError(member.name, "its .npy header is damaged (the type of its elements has a shape).")
     return header
 
 
-def _seekable(header: Npy, member: ZipMember) -> Npy:
+def _seekable(header: Npy, member: Source) -> Npy:
     """For reading in many pieces, each of which would inflate a compressed member from its start."""
-    if not member.compressed:
+    if not (isinstance(member, ZipMember) and member.compressed):
         return header
     body = header.body
 
@@ -100,27 +140,25 @@ def _seekable(header: Npy, member: ZipMember) -> Npy:
     return Npy(header.shape, header.dtype, header.fortran_order, Deferred(body.name, body.size, unpacked))
 
 
-def _unpickled(header: Npy, member: ZipMember) -> ObjectArray:
+def _unpickled(header: Npy, member: Source) -> ObjectArray:
     pickle = read_pickle(_seekable(header, member).body)
-    if foreign := [printable(str(name)) for name in pickle.globals if name not in ARRAY_GLOBALS]:
-        raise UnreadableError(
+    if foreign := [printable(str(name)) for name in pickle.globals if name not in TREE_GLOBALS]:
+        raise ForeignPickleError(
             member.name,
             f"its pickle asks for {listed(foreign)}, which no NumPy array needs. Nothing was run. "
             "Do not load it with allow_pickle=True unless you trust its author.",
         )
     array = read_array(pickle.value, member.name)
     if not isinstance(array, ObjectArray):
-        raise UnreadableError(member.name, "its pickle is not the array of objects that its header declares.")
+        raise DamagedError(member.name, "its pickle is not the array of objects that its header declares.")
     return array
 
 
 def _member_tensor(name: str, member: ZipMember, header: Npy) -> Tensor:
-    if not header.dtype.hasobject:
-        return _tensor(name, header if header.dtype == header.dtype.newbyteorder("<") else _seekable(header, member))
-    objects = _unpickled(header, member)
-    if not all(isinstance(item, str | Bytes | LongText) for item in objects.items):
-        raise UnreadableError(member.name, "it holds pickled Python objects, not an array of numbers or text.")
+    return _tensor(name, header if header.dtype == header.dtype.newbyteorder("<") else _seekable(header, member))
 
+
+def _texts(name: str, objects: ObjectArray, stored: Source) -> Tensor:
     def decode() -> NDArray[Any]:
         distinct = {id(item): item for item in objects.items}
         texts = {
@@ -128,16 +166,19 @@ def _member_tensor(name: str, member: ZipMember, header: Npy) -> Tensor:
         }
         return np.array([texts[id(item)] for item in objects.items], object)
 
-    return Tensor(name=name, shape=objects.shape, dtype="string", data=Encoded(header.body, decode))
+    return Tensor(name=name, shape=objects.shape, dtype="string", data=Encoded(stored, decode))
 
 
-def _listed_tensor(name: str, item: object, file: str) -> Tensor:
-    array = read_array(item, file)
+def _listed_array(item: object, file: str) -> Npy | None:
     if isinstance(item, float | int) and (number := np.array(item)).dtype != object:
-        array = Npy((), number.dtype, False, MemorySource(file, number.tobytes()))
-    if not isinstance(array, Npy):
-        raise UnreadableError(file, f"item {name} of its pickled list is not an array of numbers or text.")
-    return _tensor(name, array)
+        return Npy((), number.dtype, False, MemorySource(file, number.tobytes()))
+    return array if isinstance(array := read_array(item, file), Npy) else None
+
+
+def _is_str(item: object) -> bool:
+    """Whether the data of a pickled array is a `str` of Python 2."""
+    data = item.state[-1] if isinstance(item, Call) and isinstance(item.state, tuple) and item.state else None
+    return isinstance(data, Bytes) and data.kind == "str"
 
 
 def _tensor(name: str, array: Npy) -> Tensor:

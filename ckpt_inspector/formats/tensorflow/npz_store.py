@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import IO, Literal
+from typing import IO, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from ...core.computed import joined
 from ...core.contents import Output
 from ...core.dtypes import is_numeric, numpy_dtype
 from ...core.errors import ExportError
+from ...core.losses import Loss, Part
 from ...core.source import MemorySource, Source
 from ...core.tensor import Encoded, Shape, Tensor
-from ...core.text import listed, printable
+from ...core.text import printable
 from ...wire.npy import Npy, npy_header
 from ...wire.pickle.array_writer import pickled_object_array
 from ...wire.zip import write_zip
+from .parts import file_part
 from .store import Store
 
 PARAMS = "params.npy"
@@ -38,6 +40,15 @@ def values_of(tensor: Tensor) -> Values:
     return tensor.data if isinstance(tensor.data, Source) else None, tensor.shape, tensor.dtype
 
 
+class Tree(NamedTuple):
+    """A member that is a pickle: its arrays, and its other values. It is copied while those arrays stay as they are."""
+
+    member: str
+    source: Source
+    arrays: Mapping[str, Values]
+    others: Mapping[str, object]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class NpzStore(Store):
     """`layout` is that of the file that was read; `layout_for` gives that of an export."""
@@ -50,9 +61,24 @@ class NpzStore(Store):
     others: Mapping[str, Source] = field(default_factory=dict)  # members that are no arrays
     params: Source | None = None  # the one member of a pickled or stacked list
     listed: tuple[Values, ...] = ()  # and what it holds
+    is_from_python_2: bool = False  # that list
+    trees: tuple[Tree, ...] = ()
+    is_bare: bool = False  # the file is no zip, but its one tree
 
     def facts(self) -> dict[str, str]:
-        return {"Format": _TITLES[self.layout] + (" (compressed)" if self.compressed else "")}
+        title = "NumPy npy, a pickle of arrays" if self.is_bare else _TITLES[self.layout]
+        return {"Format": title + (" (compressed)" if self.compressed else "")}
+
+    def is_pickled(self, tensors: Sequence[Tensor]) -> bool:
+        return self.layout_for(tensors) == "pickled" or bool(self._intact(tensors))
+
+    def keeps_python_2(self, tensors: Sequence[Tensor]) -> bool:
+        """An edited list is pickled anew."""
+        return self.is_from_python_2 and tuple(map(values_of, tensors)) == self.listed
+
+    def parts(self, tensors: Sequence[Tensor]) -> list[Part]:
+        values = [Part("metadata", name, value) for t in self._intact(tensors) for name, value in t.others.items()]
+        return [*values, *(file_part(name, source) for name, source in self.others.items())]
 
     def layout_for(self, tensors: Sequence[Tensor]) -> Layout:
         if not tensors:
@@ -67,16 +93,35 @@ class NpzStore(Store):
         def write(out: IO[bytes]) -> None:
             write_zip(out, [*self._members(tensors), *self.others.items()], compress=self.compressed)
 
-        return [Output(self.path, sum(tensor.dense_nbytes for tensor in tensors), write)]
+        if self.is_bare and self._intact(tensors):
+            return [Output.copied(self.path, self.trees[0].source)]
+        name = f"{self.path.removesuffix('.npy')}.npz" if self.is_bare else self.path
+        return [Output(name, sum(tensor.dense_nbytes for tensor in tensors), write)]
 
-    def export_losses(self, tensors: Sequence[Tensor]) -> list[str]:
-        losses = []
-        if self.params and tensors and self.layout_for(tensors) == "numbered":
-            losses.append("The list 'params' that load_npz reads: its numbers have gaps, so each array is a member.")
-        texts = [t for t in tensors if t.dtype == "string" and values_of(t) not in self.originals]
-        if padded := [t.name for t in texts if t.array().dtype.hasobject]:
-            losses.append(f"Any zero bytes that end the strings of {listed(padded)}: they are padded to one width.")
-        return losses
+    def export_losses(self, tensors: Sequence[Tensor]) -> list[Loss]:
+        intact, has_gaps = self._intact(tensors), self.params and tensors and self.layout_for(tensors) == "numbered"
+        copied = {name for tree in intact for name in tree.arrays}
+        texts = [
+            t for t in tensors if t.dtype == "string" and t.name not in copied and values_of(t) not in self.originals
+        ]
+        losses = [
+            Loss(
+                "object",
+                "The list {} that load_npz reads: its numbers have gaps, so each array is a member.",
+                ["'params'"] if has_gaps else [],
+            ),
+            Loss(
+                "object",
+                "The nesting in the pickle {}: its arrays are now plain members of an npz.",
+                (self.path if self.is_bare else tree.member for tree in self.trees if tree not in intact),
+            ),
+            Loss(
+                "values",
+                "Any zero bytes that end the strings of {}: they are padded to one width.",
+                (tensor.name for tensor in texts if tensor.array().dtype.hasobject),
+            ),
+        ]
+        return [loss for loss in losses if loss.names]
 
     def _members(self, tensors: Sequence[Tensor]) -> list[tuple[str, Source]]:
         layout = self.layout_for(tensors)
@@ -91,7 +136,17 @@ class NpzStore(Store):
             rows = [self._array(tensor) for tensor in tensors]
             body = joined(self.path, [row.body for row in rows])
             return [(PARAMS, _npy_file(Npy((len(rows), *rows[0].shape), rows[0].dtype, False, body)))]
-        return [(self._member_name(t), self.originals.get(values_of(t)) or _npy_file(self._array(t))) for t in tensors]
+        trees = self._intact(tensors)
+        copied = {name for tree in trees for name in tree.arrays}
+        plain = [tensor for tensor in tensors if tensor.name not in copied]
+        members = [(self._member_name(t), self.originals.get(values_of(t)) or _npy_file(self._array(t))) for t in plain]
+        return [*members, *((tree.member, tree.source) for tree in trees)]
+
+    def _intact(self, tensors: Sequence[Tensor]) -> list[Tree]:
+        now = {tensor.name: values_of(tensor) for tensor in tensors} if self.trees else {}
+        if self.is_bare:
+            return [tree for tree in self.trees if tree.arrays == now]
+        return [tree for tree in self.trees if all(now.get(name) == held for name, held in tree.arrays.items())]
 
     def _member_name(self, tensor: Tensor) -> str:
         if any(c == "\0" or "\ud800" <= c <= "\udfff" for c in tensor.name) or len(tensor.name.encode()) > 65_000:

@@ -27,6 +27,16 @@ class Objects:
     def keys(self, numbers: Iterable[int]) -> list[str]:
         return [str(entry.checkpoint_key) for number in numbers for entry in self._graph.nodes[number].attributes]
 
+    def variable_keys(self) -> list[str]:
+        """Other state, such as a table's, is stored under keys that its object makes up."""
+        entries = (entry for node in self._graph.nodes for entry in node.attributes)
+        return [str(entry.checkpoint_key) for entry in entries if entry.name == "VARIABLE_VALUE"]
+
+    def only_optimizers(self) -> set[int]:
+        """The optimizers, and the nodes that only they lead to."""
+        slots = (slot.slot_variable_node_id for slot in self._slot_references())
+        return self._reached([*self.optimizers, *slots], self.kept)
+
     def parameters(self) -> set[int]:
         """What the optimizers train."""
         found = {slot.original_variable_node_id for slot in self._slot_references()}
@@ -89,3 +99,15 @@ class Objects:
                 found.add(number)
                 pending += self._children[number].values()
         return found
+
+
+def empty_objects(graph: Message, numbers: Collection[int]) -> list[Message]:
+    """Clear these nodes in place, cut the edges to them, and return them. The other nodes keep their numbers."""
+    emptied = [node for number, node in enumerate(graph.nodes) if number in numbers]
+    for node in emptied:
+        node.Clear()
+    for node in graph.nodes:
+        for position in reversed(range(len(node.children))):
+            if node.children[position].node_id in numbers:
+                del node.children[position]
+    return emptied

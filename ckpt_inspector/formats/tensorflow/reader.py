@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from ...core.damage import Attempts
 from ...core.errors import UnreadableError
-from ...core.folder import Folder
+from ...core.folder import Folder, ListedFolder
 from ...core.source import Source
 from ...wire.impostors import genuine
 from . import bundle, hdf5, npz, v1
+from .assets import asset_names
 from .constants import constants
 from .contents import TFContents
 from .graph_file import GraphFile, read_graph_file
@@ -36,6 +37,7 @@ def read(folder: Folder, entry: str) -> TFContents:
     def read_graph(name: str) -> GraphFile:
         file = read_graph_file(name, member(name), attempt.damage)
         graph_variables(file.meta)  # its collections are messages of their own, and may be damaged too
+        asset_names(file)
         return file
 
     def read_store(name: str) -> Stored:
@@ -60,14 +62,19 @@ def read(folder: Folder, entry: str) -> TFContents:
     if graph and graph.kind == "GraphDef":
         tensors = attempt(lambda file: constants(file, folder.path(file.name)), graph) or ()
     store_members = stored.members if stored else [group.store] if group.store and folder.has(group.store) else []
+    # The graph names its assets, so they are found where the folder cannot be listed too.
+    assets = filter(folder.has, asset_names(graph)) if graph else ()
+    extras = dict.fromkeys([*group.extras, *assets])
+    is_unlisted = graph is not None and graph.kind == "SavedModel" and not folder.enter(group.prefix).is_listed
     return TFContents(
         name=(group.prefix if group.store_kind == "bundle" else group.store) or entry,
-        members=tuple(filter(None, [*store_members, group.graph, group.state, *group.extras])),
+        members=tuple(filter(None, [*store_members, group.graph, group.state, *extras])),
         tensors=tensors,
         damage=(*attempt.damage, *(stored.damage if stored else ())),
         store=stored.store if stored else None,
         graph_file=graph,
         state=state,
-        extras={name: folder.open(name) for name in group.extras},
-        location=folder.path(),
+        extras={name: folder.open(name) for name in extras},
+        is_unlisted=is_unlisted,
+        strays=() if isinstance(folder.real, ListedFolder) else group.strays,  # an archive is repacked with them
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...core.errors import FixRefusedError
 from ...wire.protobuf import Message
+from .functions import as_graph, called_by
 from .graph_file import attribute, node_name, nodes_by_name, split_input
 from .schema import PROTO, dtype_code, shape_message
 from .tracing import READS, ancestors, origin
@@ -14,6 +15,7 @@ from .variables import COLLECTIONS, Variable, variable_defs
 RESTORE_OPS = frozenset({"RestoreV2", "RestoreSlice", "Restore"})
 _SAVE_OPS = frozenset({"SaveV2", "SaveSlices", "Save"})
 _ASSIGN_OPS = frozenset({"Assign", "AssignVariableOp"})
+_FILLING_OPS = frozenset({"LookupTableImport", "LookupTableImportV2", "DeserializeIterator"})
 _CARRIERS = READS | {"Cast", "Reshape"}
 
 _Nodes = Mapping[str, Message]
@@ -45,6 +47,28 @@ def restored_keys(meta: Message) -> dict[str, str]:
         if output < len(keys[reader]):
             found[variable] = keys[reader][output].decode(errors="surrogateescape")
     return found
+
+
+def requested_keys(meta: Message) -> dict[str, int]:
+    """Every key that the graph's own Saver reads, with the type that it wants."""
+    nodes = nodes_by_name(meta)
+    own = ancestors(nodes, [node_name(str(meta.saver_def.restore_op_name))])
+    top = {name: node for name, node in nodes.items() if name in own}
+    found: dict[str, int] = {}
+    for graph in (top, *(nodes_by_name(as_graph(function)) for function in called_by(meta, top.values()))):
+        for reader in (node for node in graph.values() if node.op in RESTORE_OPS):
+            dtypes = attribute(reader, "dtypes").list.type or [attribute(reader, "dt").type]
+            keys = (key.decode(errors="surrogateescape") for key in _strings(graph, reader, 1))
+            found |= dict(zip(keys, dtypes, strict=False))
+    return found
+
+
+def restored_otherwise(meta: Message) -> set[str]:
+    """The nodes that the Saver restores, but not as a variable from one key: tables, iterators, cuDNN's weights."""
+    nodes = nodes_by_name(meta)
+    own = [nodes[name] for name in ancestors(nodes, [node_name(str(meta.saver_def.restore_op_name))])]
+    filling = (node for node in own if len(node.input) > 1 and (node.op in _ASSIGN_OPS or node.op in _FILLING_OPS))
+    return ({origin(nodes, node.input[0])[0] for node in filling} & nodes.keys()) - restored_keys(meta).keys()
 
 
 def include(meta: Message, variables: Sequence[Variable]) -> None:

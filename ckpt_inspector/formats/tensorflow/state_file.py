@@ -7,11 +7,16 @@ from functools import cached_property, lru_cache
 from ...core.contents import Output
 from ...core.source import Source
 from ...wire.documents import decode, read_whole
-from ...wire.protobuf import Message, copied, to_text
+from ...wire.protobuf import Message, copied, first_text_field, to_text
 from .schema import PROTO
 
 STATE_NAME = "checkpoint"
 STEP = re.compile(r"-(\d{1,18})$")
+
+_FIELDS = (
+    *("model_checkpoint_path", "all_model_checkpoint_paths"),
+    *("all_model_checkpoint_timestamps", "last_preserved_timestamp"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +25,7 @@ class StateFile:
 
     name: str
     message: Message
+    is_valid: bool = True  # TensorFlow ignores one with a field that it does not know
     present: tuple[str, ...] = ()
     leads_there: bool = False
 
@@ -47,7 +53,7 @@ class StateFile:
         message.model_checkpoint_path = prefix
         message.all_model_checkpoint_paths[:] = [prefix]
         message.all_model_checkpoint_timestamps[:] = [t for path, t in times if base_name(str(path)) == prefix][-1:]
-        return replace(self, message=message, present=(prefix,), leads_there=True)
+        return replace(self, message=message, is_valid=True, present=(prefix,), leads_there=True)
 
     def output(self) -> Output:
         return Output.of_bytes(self.name, to_text(self.message).encode())
@@ -68,7 +74,7 @@ def without_shards(path: str) -> str:
 
 
 def is_state_file(head: bytes) -> bool:
-    return bool(re.match(r"\s*(all_)?model_checkpoint_paths?\s*:", decode(head)))
+    return first_text_field(decode(head)) in _FIELDS
 
 
 def read_state(name: str, source: Source) -> StateFile:
@@ -78,7 +84,7 @@ def read_state(name: str, source: Source) -> StateFile:
 @lru_cache(maxsize=4)
 def _parsed(name: str, text: str, file: str) -> StateFile:
     """Kept, since each of a run's checkpoints reads the same list of them all."""
-    return StateFile(name, PROTO.parse_text("CheckpointState", text, file)[0])
+    return StateFile(name, *PROTO.parse_text("CheckpointState", text, file))
 
 
 def new_state() -> StateFile:

@@ -1,12 +1,13 @@
 """The files that hold a checkpoint's tensors: a bundle, a V1 file, an npz or HDF5."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from ...core.contents import Output
 from ...core.errors import UnreadableError
+from ...core.losses import Loss, Part
 from ...core.tensor import Tensor
 from ...wire.protobuf import Message
 
@@ -30,8 +31,15 @@ class Store(ABC):
     def facts(self) -> dict[str, str]:
         return {}
 
-    def export_losses(self, tensors: Sequence[Tensor]) -> list[str]:
+    def export_losses(self, tensors: Sequence[Tensor]) -> list[Loss]:
         return []
+
+    def parts(self, tensors: Sequence[Tensor]) -> list[Part]:
+        """What a file of these tensors holds besides them."""
+        return []
+
+    def check_removal(self, tensors: Sequence[Tensor], names: Collection[str]) -> None:  # noqa: B027
+        """Refuse, if the loader would take the other tensors for these."""
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         """The store for tensors that were given these new names."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...core.computed import Elementwise
 from ...core.dtypes import is_numeric, numpy_dtype
-from ...core.errors import FixRefusedError, UnreadableError
+from ...core.errors import DamagedError, FixRefusedError
 from ...core.source import MemorySource, Source
 from ...core.tensor import Encoded, Shape, Tensor
 from ...wire.protobuf import Message
@@ -42,7 +42,7 @@ def proto_values(proto: Message, shape: Shape, dtype: str, file: str) -> Source 
     element = numpy_dtype(dtype)
     if content := proto.tensor_content:
         if len(content) != count * element.itemsize:
-            raise UnreadableError(file, f"a tensor of shape {shape} holds {len(content):,} bytes, so it is damaged.")
+            raise DamagedError(file, f"a tensor of shape {shape} holds {len(content):,} bytes, so it is damaged.")
         return MemorySource(file, content)
     if dtype.startswith(("float8", "float4")):
         listed = np.frombuffer(proto.float8_val, element)

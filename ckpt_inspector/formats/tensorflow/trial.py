@@ -8,9 +8,10 @@ from ...analysis.samples import seeded
 from ...core.dtypes import is_numeric
 from ...core.shapes import InputShapes
 from ...core.trial import Trial
-from .freezing import ancestors
-from .graph_file import attribute
-from .schema import dtype_name, read_shape
+from .graph_file import attribute, placeholder_shape
+from .npz_store import NpzStore
+from .schema import dtype_name
+from .tracing import ancestors
 
 if TYPE_CHECKING:
     from .contents import TFContents
@@ -24,6 +25,8 @@ def trial(contents: "TFContents", inputs: InputShapes) -> Trial:
         _feeds(contents, [name for name, _ in ends], inputs),
         store=store and store.path,
         is_saver_format=bool(store and store.is_saver_format),
+        is_npz=isinstance(store, NpzStore),
+        is_pickled=isinstance(store, NpzStore) and store.is_pickled(contents.tensors),
         graph=file and file.name,
         kind=file and file.kind,
         is_text=bool(file and file.is_text),
@@ -45,7 +48,7 @@ def _feeds(contents: "TFContents", outputs: list[str], inputs: InputShapes) -> d
     feeds = {}
     for name in sorted(name for name in needed if nodes[name].op == "Placeholder"):
         dtype = dtype_name(attribute(nodes[name], "dtype").type) or ""
-        shape = inputs.get(name, read_shape(attribute(nodes[name], "shape").shape))
+        shape = inputs.get(name, placeholder_shape(contents.graph_file.meta, nodes[name]))
         if shape is None or None in shape[1:] or not is_numeric(dtype):
             return None
         feeds[name] = seeded(name, tuple(size or 1 for size in shape), dtype)

@@ -7,10 +7,12 @@ from functools import partial
 from math import prod
 from typing import ClassVar, NamedTuple
 
+from ...core import limits
 from ...core.damage import Attempts
 from ...core.dtypes import itemsize
-from ...core.errors import UnreadableError
+from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.folder import Folder
+from ...core.losses import Loss
 from ...core.source import Source
 from ...core.tensor import Tensor
 from ...wire.crc32c import ChecksumError
@@ -37,11 +39,12 @@ class V1Store(BundleStore):
     def facts(self) -> dict[str, str]:
         return super().facts() | ({"Restore path": self.pattern} if self.pattern else {})
 
-    def export_losses(self, tensors: Sequence[Tensor]) -> list[str]:
-        return [
-            f"The V1 format: the tensors are upgraded to a bundle, restored by the prefix {self.path}. That takes "
+    def export_losses(self, tensors: Sequence[Tensor]) -> list[Loss]:
+        wording = (
+            "The V1 format of {}: the tensors are upgraded to a bundle, restored by that prefix. That takes "
             "TensorFlow 0.12 or later."
-        ]
+        )
+        return [Loss("file", wording, [self.path])]
 
 
 class _File(NamedTuple):
@@ -81,7 +84,7 @@ def read(folder: Folder, name: str) -> Stored:
         index=f"{prefix}.index",
         shards=tuple(shard_name(prefix, shard, count) for shard in range(count)),
         header=PROTO["BundleHeaderProto"](num_shards=count, version={"producer": 1}),
-        pattern=folder.path(f"{prefix}-?????-of-{count:05}") if sharded else "",
+        pattern=f"{prefix}-?????-of-{count:05}" if sharded else "",
     )
     return Stored(store, tuple(filter(folder.has, names)), tuple(filter(None, tensors)), tuple(attempt.damage))
 
@@ -96,8 +99,9 @@ def _open(folder: Folder, shard: int, name: str) -> _File:
         raise UnreadableError(
             path, "this table is no V1 checkpoint. If it is a bundle's index, end its name in .index."
         )
+    limits.TENSORS.check(len(saved.meta.tensor), path)
     if not all(isinstance(meta.name, str) for meta in saved.meta.tensor):
-        raise UnreadableError(path, "a tensor's name is not UTF-8, so the file is damaged.")
+        raise DamagedError(path, "a tensor's name is not UTF-8, so the file is damaged.")
     return _File(shard, path, table, saved.meta.tensor)
 
 
@@ -128,10 +132,12 @@ def _piece(meta: Message, whole: Layout, place: tuple[_File, Extents]) -> Bundle
             record = file.table.get(piece_key(key_of(meta.name), extents))
         except ChecksumError as error:
             raise mismatch(file.path, meta.name) from error
-        saved = PROTO.parse("SavedTensorSlices", record or b"", file.path)
-        values = proto_values(saved.data.data, shape, whole.dtype, file.path) if record else None
+        if not record:
+            raise DamagedError(file.path, f"it lists {meta.name}, and holds no values for it.")
+        saved = PROTO.parse("SavedTensorSlices", record, file.path)
+        values = proto_values(saved.data.data, shape, whole.dtype, file.path)
         if values is None:
-            raise UnreadableError(file.path, f"it lists {meta.name}, and holds no values for it that can be read.")
+            raise UnsupportedError.variant(file.path, f"values of the type {whole.dtype}, as in {meta.name}")
         return values
 
     # Strings are read at once, since nothing else gives their size.

@@ -9,11 +9,12 @@ from ....core.rules import Check, Question, Symptom
 from ....core.text import counted, listed
 from ....rules import fill_missing, match_names
 from ..contents import TFContents
-from ..graph_file import node_name
+from ..targets import is_tensorflow
 from .move_collection import UNINITIALISED
 from .rename import RENAME
+from .strip_optimizer import offers_to_strip
 
-_KEY_NOT_FOUND = (
+KEY_NOT_FOUND = (
     Symptom(
         r"Key (?P<subject>\S+) not found in checkpoint", "NotFoundError: Key model/bn/beta not found in checkpoint"
     ),
@@ -30,7 +31,9 @@ def _is_comparable(contents: TFContents) -> bool:
 
 
 def _unused(contents: TFContents) -> list[str]:
-    return [row.name for row in contents.rows if row.name not in contents.variables]
+    return [
+        row.name for row in contents.rows if row.name not in contents.variables and row.name not in contents.requested
+    ]
 
 
 def _detect_missing(contents: TFContents, question: Question) -> Iterator[Finding]:
@@ -42,9 +45,13 @@ def _detect_missing(contents: TFContents, question: Question) -> Iterator[Findin
         if contents.store.is_saver_format
         else "The loader says nothing, and they keep their initial values."
     )
-    rows = [row for row in contents.missing if row.name in contents.variables]
+    variables = contents.variables
+    rows = [row for row in contents.missing if row.name in variables]
+    rows = [row for row in rows if not any(node in contents.restored_otherwise for node in variables[row.name].nodes)]
     training = [row.name for row in rows if row.role == "optimizer" or row.name.endswith("global_step")]
-    needed = [row for row in rows if row.name not in training]
+    needed = [row for row in rows if row.role != "optimizer" and not row.name.endswith("global_step")]
+    if any(row.name in contents.requested for row in rows):
+        outcome = "The graph's Saver fails to restore them, with 'not found in checkpoint'."
     matching = match_names.propose(contents) if needed and _unused(contents) else None
     fixes = tuple(filter(None, [matching, fill_missing.propose()]))
     if needed:
@@ -59,7 +66,13 @@ def _detect_missing(contents: TFContents, question: Question) -> Iterator[Findin
         yield Finding("missing-variables", "error", message, names, fixes)
     if training:
         message = f"{contents.name} lacks training state that the graph has: {listed(training)}. {outcome}"
-        yield Finding("missing-variables", "warning", message, tuple(training), (fill_missing.propose(),))
+        # A graph that was written without a Saver is given one for all its variables.
+        has_own_saver = contents.graph_file and contents.graph_file.meta.saver_def.restore_op_name
+        is_read = (
+            not contents.requested.keys().isdisjoint(training) if has_own_saver else contents.store.is_saver_format
+        )
+        fixes = (fill_missing.propose(), *offers_to_strip(contents))
+        yield Finding("missing-variables", "error" if is_read else "warning", message, tuple(training), fixes)
 
 
 def _detect_unused(contents: TFContents, question: Question) -> Iterator[Finding]:
@@ -121,11 +134,11 @@ def _detect_companions(contents: TFContents, question: Question) -> Iterator[Fin
     store, graph = contents.store, contents.graph_file
     if contents.damage:
         return
-    if graph and store is None and contents.variables:
-        message = (
-            f"{graph.name} is a graph of {counted(len(contents.variables), 'variable')}, with no values beside it."
-        )
-        yield Finding("absent-companion", "warning", message, (graph.name,))
+    saved = sum(node.HasField("variable") for node in graph.meta.object_graph_def.nodes) if graph else 0
+    if graph and store is None and (count := len(contents.variables) or saved):
+        message = f"{graph.name} is a graph of {counted(count, 'variable')}, with no values beside it."
+        is_loaded_whole = graph.kind == "SavedModel" and is_tensorflow(question.target)
+        yield Finding("absent-companion", "error" if is_loaded_whole else "warning", message, (graph.name,))
     elif store and graph is None and store.is_saver_format and store.object_graph is None:
         message = f"{contents.name} has no graph beside it ({store.path}.meta), so its collections are unknown."
         yield Finding("absent-companion", "warning", message, (contents.name,))
@@ -133,7 +146,7 @@ def _detect_companions(contents: TFContents, question: Question) -> Iterator[Fin
 
 def _detect_dangling(contents: TFContents, question: Question) -> Iterator[Finding]:
     if graph := contents.graph_file:
-        inputs = {node_name(text) for node in graph.nodes.values() for text in node.input}
+        inputs = {name for sources in graph.sources.values() for name, _ in sources}
         if absent := sorted(inputs - graph.nodes.keys()):
             message = (
                 f"Nodes of {graph.name} take their input from {listed(absent)}, which it does not have. It may be cut "
@@ -148,13 +161,13 @@ CHECKS = (
         "Variables of the graph have no stored values. Saving only the trainable ones leaves out batch norm's "
         "statistics.",
         _detect_missing,
-        (*_KEY_NOT_FOUND, *UNINITIALISED),
+        (*KEY_NOT_FOUND, *UNINITIALISED),
     ),
     Check(
         "other-names",
         "A Saver asks for each variable by its full name, scopes included, and fails at the first that is not stored.",
         _detect_other_key,
-        _KEY_NOT_FOUND,
+        KEY_NOT_FOUND,
     ),
     Check("unused-tensors", "Stored tensors that the graph has no variable for are never restored.", _detect_unused),
     Check(

@@ -4,20 +4,28 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ....core.findings import Finding
+from ....core.findings import Finding, Safety
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
 from ....wire.protobuf import Message
 from ..contents import TFContents
-from ..graph_file import all_nodes
+from ..graph_file import GraphFile, all_nodes
 
 # Every machine has this device, and a Saver pins its own nodes to it.
 _EVERYWHERE = re.compile(r"(/job:localhost)?(/replica:0)?(/task:0)?(/(device:)?cpu(:[0*])?)?", re.IGNORECASE)
 
 
 def _pinned(contents: TFContents) -> list[Message]:
-    metas = contents.graph_file.metas if contents.graph_file else ()
-    return [node for meta in metas for node in all_nodes(meta) if node.device]
+    return contents.graph_file.pinned if contents.graph_file else []
+
+
+def rare_devices(contents: TFContents) -> set[str]:
+    """Those that nodes are pinned to, and that not every machine has."""
+    return {device for device in {str(node.device) for node in _pinned(contents)} if not _EVERYWHERE.fullmatch(device)}
+
+
+def _safety(graph: GraphFile) -> Safety:
+    return "lossy" if graph.has_fragile_fields else "safe"
 
 
 def _clear(meta: Message) -> None:
@@ -32,20 +40,20 @@ def _clear_devices(contents: TFContents) -> Edit[TFContents]:
     if not (pinned := _pinned(contents)) or contents.graph_file is None:
         return Edit(contents)
     change = f"Unpinned {counted(len(pinned), 'node')} from {listed(sorted({str(node.device) for node in pinned}))}."
-    return Edit(replace(contents, graph_file=contents.graph_file.edited(_clear)), [change])
+    graph = contents.graph_file
+    return Edit(replace(contents, graph_file=graph.edited(_clear)), [change], safety=_safety(graph))
 
 
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
-    nodes = [node for node in _pinned(contents) if not _EVERYWHERE.fullmatch(str(node.device))]
-    if nodes and contents.graph_file:
+    if (devices := rare_devices(contents)) and contents.graph_file:
+        nodes = [node for node in _pinned(contents) if str(node.device) in devices]
         message = (
             f"{contents.graph_file.name} pins {counted(len(nodes), 'node')} to "
-            f"{listed(sorted({str(node.device) for node in nodes}))}. On a machine without that device a session "
+            f"{listed(sorted(devices))}. On a machine without that device a session "
             "fails, unless it allows soft placement, which TensorFlow 1 does not by default."
         )
-        yield Finding(
-            "pinned-devices", "warning", message, tuple(node.name for node in nodes), (CLEAR_DEVICES.propose(),)
-        )
+        fix = CLEAR_DEVICES.propose("", "", _safety(contents.graph_file))
+        yield Finding("pinned-devices", "warning", message, tuple(node.name for node in nodes), (fix,))
 
 
 CLEAR_DEVICES = Remedy(

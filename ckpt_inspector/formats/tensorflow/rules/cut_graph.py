@@ -8,9 +8,10 @@ from ....core.text import suggestion
 from ....rules import cut_graph
 from ....wire.protobuf import Message
 from ..contents import TFContents
-from ..freezing import ancestors
+from ..freezing import table_initializers
 from ..graph_file import node_name
 from ..removal import remove_variables
+from ..tracing import ancestors
 from .freeze import FREEZE
 
 
@@ -27,6 +28,9 @@ def _cut(contents: TFContents, outputs: list[str]) -> Edit[TFContents]:
         result = FREEZE.edit(contents, outputs=names).contents
     else:
         kept = ancestors(file.nodes, names)
+        # The Saver goes on saving tables and iterators, so they stay.
+        kept |= ancestors(file.nodes, contents.restored_otherwise)
+        kept |= ancestors(file.nodes, table_initializers(file.nodes, kept))
         unneeded = {name: v.nodes for name, v in contents.variables.items() if kept.isdisjoint(v.nodes)}
         if len(unneeded) == len(contents.variables):
             raise FixRefusedError("these outputs need no variable, so no checkpoint would be left. Freeze instead.")

@@ -6,12 +6,16 @@ from pathlib import PurePosixPath
 
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding
+from ....core.losses import Loss
 from ....core.options import Option
 from ....core.rules import Check, Edit, Question, Remedy
 from ....core.text import counted, format_bytes, listed, suggestion
+from .. import saver
 from ..contents import TFContents
-from ..freezing import ancestors, frozen
+from ..freezing import frozen, table_initializers
 from ..graph_file import GraphFile, node_name
+from ..tracing import ancestors
+from ..variables import VARIABLE_OPS
 from .move_collection import UNINITIALISED
 
 _PROTOBUF_LIMIT = (1 << 31) - 1
@@ -32,6 +36,14 @@ def _freeze(contents: TFContents, outputs: list[str] | None) -> Edit[TFContents]
     if not names:
         raise OptionError("say which nodes are the results, with 'outputs'.")
     kept = ancestors(graph.nodes, names)
+    restored = saver.restored_otherwise(graph.meta) & kept
+    if filled := sorted(name for name in restored if graph.nodes[name].op not in VARIABLE_OPS):
+        raise FixRefusedError(
+            f"the outputs need {listed(filled)}: the Saver restores the entries of such a table or iterator, and a "
+            "frozen graph would have none. Choose outputs that do without it, or keep the checkpoint."
+        )
+    initializers = table_initializers(graph.nodes, kept)
+    kept |= ancestors(graph.nodes, initializers)
     if contents.is_frozen and not contents.variables and len(kept) == len(graph.nodes):
         return Edit(contents)
     used = {
@@ -42,7 +54,7 @@ def _freeze(contents: TFContents, outputs: list[str] | None) -> Edit[TFContents]
     if (size := sum(contents.tensor(name).nbytes or 0 for name in used)) > _PROTOBUF_LIMIT:
         raise FixRefusedError(f"the weights take {format_bytes(size)}, and a GraphDef cannot exceed 2 GiB.")
     message, updates = frozen(
-        graph.meta, names, {n: contents.tensor(name) for name, v in used.items() for n in v.nodes}
+        graph.meta, [*names, *initializers], {n: contents.tensor(name) for name, v in used.items() for n in v.nodes}
     )
     path = PurePosixPath(graph.name)
     name = f"{path.parent.name or path.stem.removesuffix('.ckpt')}-frozen.pb"
@@ -57,13 +69,15 @@ def _freeze(contents: TFContents, outputs: list[str] | None) -> Edit[TFContents]
         f"{'needs' if len(names) == 1 else 'need'}.",
     ]
     losses = [
-        "The Saver, the collections, the signatures, and all that the outputs do not need: training cannot go on."
+        Loss("behaviour", "The Saver, and all that the outputs {} do not need: training cannot go on.", names),
+        Loss("behaviour", "The updates {}, which now store nothing.", updates),
+        Loss(
+            "behaviour",
+            "The filling of tables on loading: run {} once after the import, with any file that it reads in place.",
+            [] if contents.is_frozen else initializers,
+        ),
     ]
-    if updates:
-        losses.append(f"The updates {listed(updates)}, which now store nothing.")
-    if contents.extras:
-        losses.append(f"The files {listed(contents.extras)}.")
-    return Edit(contents.with_frozen_graph(file), changes, losses)
+    return Edit(contents.with_frozen_graph(file), changes, [loss for loss in losses if loss.names])
 
 
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
@@ -74,7 +88,7 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
             "variables no values: restore the checkpoint, or freeze the values into the graph."
         )
         yield Finding(
-            "not-restored", "warning", message, (question.subject,), (FREEZE.propose(),) * bool(contents.graph_file)
+            "not-restored", "warning", message, (question.subject,), (FREEZE.propose(),) if contents.graph_file else ()
         )
 
 

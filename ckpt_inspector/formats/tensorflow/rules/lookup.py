@@ -10,7 +10,7 @@ from ....core.rules import Check, Question, Symptom
 from ....core.target import Target
 from ....core.text import counted, listed
 from ..contents import TFContents
-from ..npz import NpzStore
+from ..npz_store import NpzStore
 from ..targets import is_tensorlayer
 from .move_collection import convert_global_variables
 from .rename import RENAME
@@ -46,6 +46,8 @@ def _detect_skipped(contents: TFContents, question: Question) -> Iterator[Findin
     is_certain = _uses_lookup(target) and target is not None and target.version == _TRAINABLE_ONLY
     if not _is_named_npz(contents) or (is_tensorlayer(target) and not is_certain and not question.reported):
         return
+    if not (is_tensorlayer(target) or contents.graph_file or all(row.name.endswith(":0") for row in rows)):
+        return  # a plain npz, which TensorLayer did not write
     if contents.variables:
         skipped = [row for row in rows if row.collection in ("global", "local")]
         basis = "the graph does not list as trainable"
@@ -102,7 +104,9 @@ def _detect_ambiguous(contents: TFContents, question: Question) -> Iterator[Find
     if not _is_named_npz(contents) or (target and not _uses_lookup(target)):
         return
     keys = [tensor.name for tensor in contents.tensors]
-    names = sorted([f"{node}:0" for variable in contents.variables.values() for node in variable.nodes] or keys)
+    searched = ("trainable",) if target and target.version == _TRAINABLE_ONLY else ("trainable", "global", None)
+    variables = (variable for variable in contents.variables.values() if variable.collection in searched)
+    names = sorted([f"{node}:0" for variable in variables for node in variable.nodes] or keys)
     if target is None and not all(name.endswith(":0") for name in names):
         return  # a plain npz, which nothing looks up this way
     if clashes := {key: found for key in keys if len(found := _matches(key, names)) > 1}:

@@ -13,8 +13,8 @@ from ....core.text import counted, listed
 from ....rules.match_names import places_of
 from ....rules.rename import shortened
 from ..contents import TFContents
-from ..npz import NpzStore
-from ..targets import is_tensorlayer
+from ..npz_store import NpzStore
+from ..targets import NUMPY, is_tensorlayer
 
 
 def _listed_variables(places: Sequence[Wanted], count: int) -> Sequence[Wanted]:
@@ -47,16 +47,15 @@ def _name_arrays(contents: TFContents, like: Contents[Any] | None) -> Edit[TFCon
 
 def _detect_nameless(contents: TFContents, question: Question) -> Iterator[Finding]:
     store, target = contents.store, question.target
-    if not isinstance(store, NpzStore) or not contents.is_nameless:
+    if not isinstance(store, NpzStore) or store.is_bare or not contents.is_nameless:
         return
     message = f"The {counted(len(contents.tensors), 'array')} of {contents.name} have no names, only their order."
-    if store.layout == "pickled":
+    layout = store.layout_for(contents.tensors)
+    if layout == "pickled":
         message += (
             " They are a pickled list, which NumPy refuses since 1.16.3 unless it is allowed to run code from the file."
         )
-    is_orphaned = (
-        store.layout == "numbered" and target is not None and is_tensorlayer(target) and target.version >= (1, 6, 2)
-    )
+    is_orphaned = layout == "numbered" and target is not None and is_tensorlayer(target) and target.version >= (1, 6, 2)
     if is_orphaned:
         message += " Since TensorLayer 1.6.2 the loader looks keys up by name, so it restores none of them."
     if question.like:
@@ -75,7 +74,8 @@ def _detect_empty(contents: TFContents, question: Question) -> Iterator[Finding]
             "fails with 'could not broadcast input array', on arrays that agree only in their first dimension. Save "
             "again with save_npz_dict."
         )
-        yield Finding("empty-archive", "error", message, (contents.name,))
+        is_plain_numpy = question.target is not None and question.target.framework == NUMPY.name
+        yield Finding("empty-archive", "warning" if is_plain_numpy else "error", message, (contents.name,))
 
 
 NAME_ARRAYS = Remedy(

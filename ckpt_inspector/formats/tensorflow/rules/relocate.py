@@ -14,7 +14,7 @@ def _relocate(contents: TFContents) -> Edit[TFContents]:
     store, state = contents.store, contents.state
     if store is None or not store.is_saver_format or "/" in store.path:
         raise FixRefusedError("only the checkpoints of a Saver or of tf.train.Checkpoint have a state file.")
-    if state and state.paths == [store.path]:
+    if state and state.is_valid and state.paths == [store.path]:
         return Edit(contents)
     change = f"The state file now names {store.path}, relative to its own folder" + (
         f", not {state.current}." if state else "."
@@ -26,7 +26,10 @@ def _detect_stale(contents: TFContents, question: Question) -> Iterator[Finding]
     store, state = contents.store, contents.state
     if store is None or not store.is_saver_format or "/" in store.path:
         return
-    if state and not state.leads_there:
+    if state and not state.is_valid:
+        message = f"The state file `{state.name}` has an unknown field, so tf.train.latest_checkpoint gives None."
+        yield Finding("stale-state", "warning", message, (state.name,), (RELOCATE.propose(),))
+    elif state and not state.leads_there:
         message = (
             f"The state file `{state.name}` names {state.current}, which is not in this folder: the run was moved, or "
             f"that step was deleted. tf.train.latest_checkpoint will not find {store.path}."
@@ -46,7 +49,8 @@ def _detect_path(contents: TFContents, question: Question) -> Iterator[Finding]:
             f"The files of {contents.name} are readable. TensorFlow wants {path}, and not the name of any one file."
         )
         is_saved_model = contents.graph_file is not None and contents.graph_file.kind == "SavedModel"
-        snippet = f"tf.saved_model.load({path!r})" if is_saved_model else f"saver.restore(sess, {path!r})"
+        joined = f"os.path.join(folder, {path!r})"
+        snippet = f"tf.saved_model.load({joined})" if is_saved_model else f"saver.restore(sess, {joined})"
         yield Finding("restore-path", "warning", message, (contents.name,), snippet=snippet)
 
 

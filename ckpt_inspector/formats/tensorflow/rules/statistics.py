@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....core.dtypes import is_float
+from ....core.errors import UnreadableError
 from ....core.findings import Finding
 from ....core.rules import Check, Question
 from ....core.tensor import Tensor
@@ -42,7 +43,10 @@ def _detect_absent(contents: TFContents, question: Question) -> Iterator[Finding
 def _detect_initial(contents: TFContents, question: Question) -> Iterator[Finding]:
     def is_initial(row: Tensor) -> bool:
         is_mean = (match := STATISTIC.search(row.name)) and "_mean" in match[0]
-        return bool(np.all(row.array() == (0 if is_mean else 1)))
+        try:
+            return bool(np.all(row.array() == (0 if is_mean else 1)))
+        except UnreadableError:  # which the check of the checksums reports
+            return False
 
     fresh = {layer: rows for layer, rows in _by_layer(contents).items() if len(rows) > 1 and all(map(is_initial, rows))}
     if fresh:

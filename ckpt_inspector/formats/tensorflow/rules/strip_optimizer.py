@@ -4,30 +4,46 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ....core.errors import FixRefusedError
-from ....core.findings import Finding
+from ....core.findings import Finding, Fix, Severity
+from ....core.losses import Loss
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, format_bytes, listed
-from ....wire.protobuf import Message
+from ....wire.protobuf import Message, copied
 from ..contents import TFContents
 from ..graph_file import GraphFile
-from ..objects import Objects
+from ..objects import Objects, empty_objects
 from ..removal import remove_variables
+from ..saved_objects import are_captured, remove_objects
 from ..saver import restored_keys
 from ..store import Store
+from ..targets import is_tensorflow
 from ..variables import graph_variables
 
 _LOSS = "The optimizer's state: training that goes on from here starts its optimizer afresh."
 _BOUND = (
-    "This graph refers to the optimizer's variables through its saved objects and functions, which cannot be edited "
-    "safely. Save the model again without its optimizer (in Keras: model.export, or include_optimizer=False)."
+    "The functions of this graph use the optimizer's variables, so those cannot be removed. Save the model again "
+    "without its optimizer (in Keras: model.export, or include_optimizer=False)."
 )
+_LAST_WITH_KERAS_2 = (2, 15)
 
 
 def _is_bound(contents: TFContents) -> bool:
-    return bool(contents.graph_file and contents.store and contents.store.object_graph is not None)
+    graph, tracked = contents.graph_file, contents.store and contents.store.object_graph
+    if graph is None or tracked is None:
+        return False
+    if not graph.meta.HasField("object_graph_def") or len(graph.metas) > 1:
+        return True
+    objects = Objects(tracked)
+    numbers, variables = objects.only_optimizers(), contents.variables
+    has_nodes = all(key in variables and variables[key].nodes for key in objects.keys(numbers))
+    return not has_nodes or are_captured(graph.meta, numbers)
 
 
-def _strip_graph(graph: GraphFile, names: Collection[str]) -> tuple[GraphFile, list[str]]:
+def offers_to_strip(contents: TFContents) -> tuple[Fix, ...]:
+    return (STRIP_OPTIMIZER.propose("", _LOSS),) if contents.optimizer_names and not _is_bound(contents) else ()
+
+
+def _strip_graph(graph: GraphFile, names: Collection[str]) -> tuple[GraphFile, list[Loss]]:
     keys = {name.removesuffix(":0") for name in names}
     lost: list[str] = []
 
@@ -38,10 +54,10 @@ def _strip_graph(graph: GraphFile, names: Collection[str]) -> tuple[GraphFile, l
             lost.extend(remove_variables(meta, nodes))
 
     edited = graph.edited(strip)
-    return edited, [f"Entries of signatures that need the optimizer: {listed(lost, 12)}."] if lost else []
+    return edited, [Loss("object", "The entries {}, which as signatures need the optimizer.", lost)] if lost else []
 
 
-def _strip_objects(contents: TFContents, store: Store) -> tuple[TFContents, list[str]]:
+def _strip_objects(contents: TFContents, store: Store) -> tuple[TFContents, list[Loss]]:
     objects = Objects(store.object_graph)
     parameters = objects.parameters()
     if parameters and parameters.isdisjoint(objects.kept):
@@ -51,7 +67,17 @@ def _strip_objects(contents: TFContents, store: Store) -> tuple[TFContents, list
         )
     stranded = objects.keys(sorted(parameters - objects.kept))
     stripped = replace(contents.without(set(stranded)), store=replace(store, object_graph=objects.without_optimizers()))
-    return stripped, [f"Weights that only the optimizer led to: {listed(stranded, 12)}."] if stranded else []
+    return stripped, [Loss("tensor", "The weights {}, which only the optimizer led to.", stranded)] if stranded else []
+
+
+def _strip_saved_model(contents: TFContents, graph: GraphFile, store: Store) -> TFContents:
+    objects, tracked = Objects(store.object_graph), copied(store.object_graph)
+    numbers = objects.only_optimizers()
+    keys = set(objects.keys(numbers))
+    nodes = {node for key in keys for node in contents.variables[key].nodes}
+    empty_objects(tracked, numbers)
+    edited = graph.edited(lambda meta: remove_objects(meta, numbers, nodes, tracked))
+    return replace(contents.without(keys), graph_file=edited, store=replace(store, object_graph=tracked))
 
 
 def _strip(contents: TFContents) -> Edit[TFContents]:
@@ -65,8 +91,10 @@ def _strip(contents: TFContents) -> Edit[TFContents]:
         raise FixRefusedError("it holds nothing but optimizer state. The model's weights are in another file.")
     size = format_bytes(sum(row.nbytes or 0 for row in rows))
     changes = [f"Removed {counted(len(rows), 'optimizer variable')} ({size}): {listed(row.name for row in rows)}."]
-    stripped, losses = contents.without(names), list[str]()
-    if graph:
+    stripped, losses = contents.without(names), list[Loss]()
+    if graph and store and store.object_graph is not None:
+        stripped = _strip_saved_model(contents, graph, store)
+    elif graph:
         edited, losses = _strip_graph(graph, names)
         stripped = replace(stripped, graph_file=edited)
         if count := sum(
@@ -75,7 +103,11 @@ def _strip(contents: TFContents) -> Edit[TFContents]:
             changes.append(f"Removed {counted(count, 'node')} from {graph.name}: those variables and what used them.")
     elif store and store.object_graph is not None:
         stripped, losses = _strip_objects(stripped, store)
-    return Edit(stripped, changes, [_LOSS, *losses])
+    return Edit(
+        stripped,
+        changes,
+        [Loss("tensor", _LOSS.replace(":", " {}:", 1), (row.name for row in rows if row.stored)), *losses],
+    )
 
 
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
@@ -89,11 +121,29 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
     )
     if question.reported:
         message += " The model that was being restored has no such optimizer, so these values have nowhere to go."
-    fixes = () if _is_bound(contents) else (STRIP_OPTIMIZER.propose("", _LOSS),)
+    fixes = offers_to_strip(contents)
     if not fixes:
         message += f" {_BOUND}"
     names = tuple(tensor.name.removesuffix(":0") if question.reported else tensor.name for tensor in state)
     yield Finding("optimizer-state", "warning" if question.reported else "info", message, names, fixes)
+
+
+def _detect_slots(contents: TFContents, question: Question) -> Iterator[Finding]:
+    """tf.saved_model.load has the optimizer make its own slots. It knows TensorFlow 1's, and Keras 2 adds its own."""
+    graph, target = contents.graph_file, question.target
+    kinds = (
+        {n.user_object.identifier for n in graph.meta.object_graph_def.nodes if n.slot_variables} if graph else set()
+    )
+    has_keras_2 = target is not None and target.version != (2,) and target.version[:2] <= _LAST_WITH_KERAS_2
+    if "optimizer" in kinds and not has_keras_2:
+        message = (
+            f"{contents.name} holds the slots of a Keras 2 optimizer. From TensorFlow 2.16 on, tf.saved_model.load "
+            "fails on them with 'no attribute add_slot', unless the package tf_keras is installed."
+        )
+        fixes = offers_to_strip(contents)
+        message += "" if fixes else f" {_BOUND}"
+        severity: Severity = "error" if is_tensorflow(target) else "warning"
+        yield Finding("optimizer-slots", severity, message, (contents.name,), fixes)
 
 
 STRIP_OPTIMIZER = Remedy(
@@ -117,6 +167,18 @@ CHECKS = (
             Symptom(
                 r"Unresolved object in checkpoint|Value in checkpoint could not be found in the restored object",
                 "AssertionError: Unresolved object in checkpoint (root).optimizer.iter",
+            ),
+        ),
+    ),
+    Check(
+        "optimizer-slots",
+        "A SavedModel with the slots of a Keras 2 optimizer needs Keras 2 to be loaded, even only to predict.",
+        _detect_slots,
+        (
+            Symptom(
+                r"object has no attribute 'add_slot'",
+                "AttributeError: '_UserObject' object has no attribute 'add_slot'",
+                ("tensorflow-2",),
             ),
         ),
     ),
