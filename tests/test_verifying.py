@@ -82,10 +82,8 @@ def test_each_framework_loads_its_export(case, env, said, tmp_path):
 def test_a_verification_says_when_it_compared_nothing(tmp_path):
     [file] = ci.load(FACE).export(tmp_path / "face.onnx", inputs={"data": (None, 3, 48, 48)}).files
     report = ci.load(file).export(tmp_path / "face.npz", verify_with=sys.executable)
-    assert (
-        report.checked[-1].startswith("Only loading was verified: no outputs were compared")
+    assert report.checked[-1].startswith("Only loading was verified: no outputs were compared")
     assert not report.unverified
-    )
 
 
 def test_a_translation_whose_numbers_were_not_compared_is_unverified(tmp_path, capsys):
