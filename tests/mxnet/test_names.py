@@ -90,7 +90,7 @@ def test_layers_registered_in_another_order_are_told_apart_by_their_channels(tmp
         layers.append(("BatchNorm", f"bn{n}", [f"conv{n}", *(f"bn{n}_{part}" for part in parts)], {"fix_gamma": False}))
     arrays = {"b.weight": (8, 4, 1, 1), "a.weight": (4, 3, 1, 1)}
     arrays |= {f"{name}.{part}": (size,) for name, size in [("late", 8), ("early", 4)] for part in parts}
-    repaired = ci.load(write_model(tmp_path, layers, arrays)).repair()
+    repaired = ci.load(write_model(tmp_path, layers, arrays)).apply("match-names")
     assert {name: tensor.shape for name, tensor in repaired.tensors.items() if "gamma" in name} == {
         "bn0_gamma": (4,),
         "bn1_gamma": (8,),

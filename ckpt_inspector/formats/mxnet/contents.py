@@ -22,7 +22,7 @@ from ...core.trial import Trial
 from .containers import params_output
 from .inference import infer
 from .ndarray import DTYPES, Layout, NDArray
-from .params import ParamsFile
+from .params import TAGS, ParamsFile
 from .states import following
 from .states.model import States
 from .states.numbering import Numbering, Parameters, find_numbering
@@ -244,7 +244,9 @@ class MXNetContents(Contents[NDArray]):
         layout: Layout = self.tensors[0].layout if self.tensors else "V2"
         shape = tensor.shape if tensor.shape or layout in ("V3", "npy") else (1,)
         is_tagged = any(array.collection for array in self.tensors)
-        collection = (self.by_name[name].collection or "arg") if is_tagged else None
+        old = self.by_name.get(name, tensor)
+        tag = old.collection if old.collection in TAGS else "aux" if old.role == "statistic" else "arg"
+        collection = tag if is_tagged else None
         data = tensor.data if layout == "V2" and tensor.stype != "coo" else tensor.dense()
         return NDArray(name=name, shape=shape, dtype=tensor.dtype, data=data, collection=collection, layout=layout)
 

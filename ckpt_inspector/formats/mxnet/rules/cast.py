@@ -41,6 +41,7 @@ def _cast(contents: MXNetContents, names: list[str] | None, match: str | None, d
         replace(contents, tensors=tensors, symbol=contents.symbol and contents.symbol.rewritten(retype)),
         changes,
         losses,
+        general.safety(losses),
     )
 
 
