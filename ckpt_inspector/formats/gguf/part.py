@@ -8,7 +8,7 @@ from ...core.errors import DamagedError, TruncatedError, UnreadableError, Unsupp
 from ...core.source import Source
 from ...core.tensor import Tensor
 from ...core.text import listed
-from ...wire.mangling import mangling
+from ...wire.mangling import mangling, swelling
 from .blocks import TYPES, values
 from .header import Header, read_header
 
@@ -41,9 +41,10 @@ def read_file(source: Source) -> GgufFile:
     if unknown := sorted({str(each.code) for each in header.described if each.code not in TYPES}):
         damage.append(UnsupportedError.variant(source.name, f"tensors of the GGML type {listed(unknown)}"))
     # A text-mode transfer that happens to spare the header shows only in the file's length.
-    is_too_long = source.size >= max(end, header.start) + header.alignment
-    if (end > source.size or is_too_long) and (mangled := mangling(source)):
-        raise mangled
+    if source.size > max(end + -end % header.alignment, header.start) and (swollen := swelling(source)):
+        raise swollen
     if end > source.size:
+        if mangled := mangling(source):
+            raise mangled
         damage.append(TruncatedError.at(source.name, source.size, end))
     return GgufFile(header, tensors, damage)

@@ -17,6 +17,16 @@ from typing import Any
 
 _STANDARD = ("", "ai.onnx.ml")
 _OPEN_END = (1 << 31) - 1
+# With no kernel, an operator is replaced with those that define it. For these, and these types, that is known to load.
+_BUILT = {
+    "Attention",
+    "CastLike",
+    "CenterCropPad",
+    "GroupNormalization",
+    "HardSwish",
+    "Mish",
+    "SoftmaxCrossEntropyLoss",
+}
 _USUAL_TYPES = {"tensor(float)", "tensor(int64)", "tensor(bool)"}
 # What the kernels take, where the schemas allow more.
 _SETTINGS = {"layout": (0,), "auto_pad": (0, b"NOTSET", b"VALID", b"SAME_UPPER", b"SAME_LOWER")}
@@ -131,7 +141,7 @@ def _kernel_findings(onnx: Any, model: Any, opsets: dict[str, int]) -> dict[str,
         label = f"{node.op_type} {schema.since_version} of {'/'.join(dict.fromkeys(bound.values()))}"
         if not (schema.has_function or schema.has_context_dependent_function):
             lacking[label] = None
-        elif not _USUAL_TYPES.issuperset(bound.values()):  # it is replaced with the operators that define it
+        elif node.op_type not in _BUILT or not _USUAL_TYPES.issuperset(bound.values()):
             undecided[label] = None
     gap = f"ONNX Runtime builds {', '.join(list(undecided)[:8])} from other operators, which were not checked."
     return {"without_kernel": list(lacking), "kernel_gaps": [gap] if undecided else []}

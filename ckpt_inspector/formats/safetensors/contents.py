@@ -69,6 +69,8 @@ class SafetensorsContents(Contents[ShardTensor]):
             raise FixRefusedError(f"{tensor.name} has the type {tensor.dtype}, which safetensors lacks.")
         if tensor.dtype == PAIRS and not tensor.shape:
             raise FixRefusedError(f"{tensor.name} is a scalar of {PAIRS}, which safetensors cannot hold.")
+        if not self.shards:
+            raise FixRefusedError("none of its shards could be read, so there is no file to put a tensor into.")
         old = self.by_name.get(name)
         shard = (
             old.shard

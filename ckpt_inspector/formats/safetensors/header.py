@@ -30,8 +30,9 @@ class Header(NamedTuple):
 
 def read_header(source: Source) -> Header:
     """`source` is the header alone."""
-    parser = _Parser(source.name)
-    entries = parser.parse(read_whole(source).decode("utf-8", "surrogateescape"))
+    parser, text = _Parser(source.name), read_whole(source).decode("utf-8", "surrogateescape")
+    limits.TENSORS.check(text.count('"data_offsets"'), source.name)
+    entries = parser.parse(text)
     if not isinstance(entries, dict):
         raise DamagedError(source.name, "its header is not a JSON object of tensors, so it is damaged.")
     metadata, flaws = entries.pop(METADATA, None), list(parser.flaws)
@@ -43,7 +44,7 @@ def read_header(source: Source) -> Header:
         flaws.append("has metadata that is no map of keys")
     if others := [key for key, value in (metadata or {}).items() if not isinstance(value, str)]:
         flaws.append(f"has metadata that is not text ({listed(others)})")
-    if (text := "".join(entries) + json.dumps(metadata, ensure_ascii=False)) != as_unicode(text):
+    if (words := "".join(entries) + json.dumps(metadata, ensure_ascii=False)) != as_unicode(words):
         flaws.append("has a name or a text that is not UTF-8")
     return Header(entries, metadata, flaws)
 
