@@ -74,7 +74,7 @@ def _nodes(graph: Any) -> Iterator[Any]:
 
 def _without_schema(onnx: Any, model: Any, opsets: dict[str, int]) -> tuple[dict[str, list[str]], list[str]]:
     """The operators that do not exist, with their nodes; and those that some runtime may add."""
-    unknown, foreign = defaultdict(list), {}
+    unknown, foreign = defaultdict(list), dict[str, None]()
     for node in _nodes(model.graph):
         version = opsets.get(node.domain, 0)
         if node.domain not in _STANDARD:
@@ -124,7 +124,7 @@ def _kernel_findings(onnx: Any, model: Any, opsets: dict[str, int]) -> dict[str,
     newest = max(kernel.version_range[0] for (domain, _), each in _kernels().items() if not domain for kernel in each)
     if opsets.get("", 0) > newest:
         return {"kernel_gaps": ["The installed ONNX Runtime is older than the model, so kernels were not checked."]}
-    lacking, undecided = {}, {}
+    lacking, undecided = dict[str, None](), dict[str, None]()
     for node, types in _typed_nodes(onnx, model.graph, {}):
         if node.domain not in _STANDARD or node.op_type == "Constant":
             continue

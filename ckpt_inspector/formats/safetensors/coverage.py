@@ -1,13 +1,14 @@
 """What a verdict on a safetensors file rests on."""
 
 from ...core.coverage import Coverage
+from .contents import SafetensorsContents
 
 _TORCH = (
     "Only what the safetensors library demands was checked, and not whether {} has each of the types. Load it with "
     "safetensors.torch.load_file, since torch.load of 2.6 and earlier does not read the format."
 )
 
-COVERAGE = (
+COVERAGE: tuple[Coverage[SafetensorsContents], ...] = (
     Coverage(
         "safetensors",
         "`safetensors.safe_open` of every shard: the header's size, JSON, metadata and types, each tensor's offsets, "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from ...core.findings import Finding, Safety
 from ...core.listing import Listing
@@ -87,7 +88,7 @@ REWRITE_HEADER = Remedy(
     _rewrite,
 )
 REMEDIES = (REWRITE_HEADER,)
-CHECKS = (
+CHECKS: tuple[Check[Any], ...] = (
     replace(
         DAMAGED_FILE,
         symptoms=(
