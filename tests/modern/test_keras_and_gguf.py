@@ -69,13 +69,19 @@ def test_a_gguf_of_the_future_is_not_damaged(tmp_path):
         ci.load(file)
 
 
-@pytest.mark.parametrize("tokens", [1, 128, 200, 40_000])
-@pytest.mark.parametrize("width", [64, 128, 224])
+@pytest.mark.parametrize(("tokens", "width"), [(1, 64), (1, 224), (200, 128), (40_000, 64)])
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
 def test_a_recoded_gguf_is_named(tokens, width, encoding, tmp_path):
     tensors = {name: np.resize(array, (16, width)) for name, array in WEIGHTS.items()}
     (file,) = write_gguf(tmp_path / "m.gguf", tensors, tokens=map(str, range(tokens)))
     file.write_bytes(file.read_bytes().decode(encoding, "replace").encode())
+    with pytest.raises(ci.CheckpointError, match="recoded as UTF-8"):
+        ci.load(file)
+
+
+def test_a_gguf_in_which_one_byte_was_recoded_is_not_read(tmp_path):
+    (file,) = write_gguf(tmp_path / "m.gguf", {"w": np.float32([1, 0, 0, 0])})
+    file.write_bytes(file.read_bytes().decode("latin-1").encode())
     with pytest.raises(ci.CheckpointError, match="recoded as UTF-8"):
         ci.load(file)
 

@@ -1,11 +1,12 @@
 """One GGUF file, which is a whole model or a part of one."""
 
+from contextlib import suppress
 from math import prod
 from typing import NamedTuple
 
 from ...core.contents import unique_names
 from ...core.errors import DamagedError, TruncatedError, UnreadableError, UnsupportedError
-from ...core.source import Source
+from ...core.source import CHUNK_BYTES, Source
 from ...core.tensor import Tensor
 from ...core.text import listed
 from ...wire.mangling import mangling, swelling
@@ -41,10 +42,19 @@ def read_file(source: Source) -> GgufFile:
     if unknown := sorted({str(each.code) for each in header.described if each.code not in TYPES}):
         damage.append(UnsupportedError.variant(source.name, f"tensors of the GGML type {listed(unknown)}"))
     # A text-mode transfer that happens to spare the header shows only in the file's length.
-    if source.size > max(end + -end % header.alignment, header.start) and (swollen := swelling(source)):
+    expected = max(end + -end % header.alignment, header.start)
+    if source.size > expected and (swollen := swelling(source) or _slightly_recoded(source, expected)):
         raise swollen
     if end > source.size:
         if mangled := mangling(source):
             raise mangled
         damage.append(TruncatedError.at(source.name, source.size, end))
     return GgufFile(header, tensors, damage)
+
+
+def _slightly_recoded(source: Source, expected: int) -> DamagedError | None:
+    """Too few bytes changed to stand out, but as UTF-8 it has a character for each byte that the header declares."""
+    with suppress(UnicodeDecodeError):
+        if source.size <= CHUNK_BYTES and len(source.read().decode()) == expected:
+            return DamagedError(source.name, "its bytes were recoded as UTF-8. Transfer the original again as binary.")
+    return None
