@@ -11,7 +11,6 @@ import ckpt_inspector as ci
 from ckpt_inspector.analysis.comparison import compare
 from ckpt_inspector.analysis.part_comparison import compare_parts
 from ckpt_inspector.cli import main
-from ckpt_inspector.comparing import diff_parts
 from ckpt_inspector.core.contents import ReadOnlyContents
 from ckpt_inspector.core.graph import Edge, Graph, Node
 from ckpt_inspector.core.losses import Part
@@ -99,8 +98,8 @@ def test_another_operator_is_a_difference(tmp_path, capsys):
 )
 def test_what_the_view_of_a_graph_leaves_out_is_a_difference_too(ours, theirs, tmp_path):
     a, b = onnx_model(tmp_path / "a.onnx", **ours), onnx_model(tmp_path / "b.onnx", **theirs)
-    assert diff_parts(a, b)["status"]["a.onnx"] == "changed"
-    assert diff_parts(a, a)["status"]["a.onnx"] == "same"
+    assert ci.diff_parts(a, b)["status"]["a.onnx"] == "changed"
+    assert ci.diff_parts(a, a)["status"]["a.onnx"] == "same"
 
 
 def test_a_graph_with_no_exact_value_can_differ_but_is_never_the_same():
@@ -121,12 +120,14 @@ def test_parts_compare_by_value():
         parts = [Part("metadata", name, value) for name, value in values.items()]
         return Holding(held=(*parts, Part("object", "args"), Part("file", file)))
 
-    a = holding("m-1.states", lr=0.1, step=3, loss=[float("nan")], old=1)
-    b = holding("m-2.states", lr=0.001, step="3", loss=[float("nan")], new=1)
+    a = holding("m-1.states", lr=0.1, step=3, loss=[float("nan")], old=1, fused=None, decay=None)
+    b = holding("m-2.states", lr=0.001, step="3", loss=[float("nan")], new=1, fused=None, decay=0)
     assert {row.name: row.status for row in compare_parts(a, b)} == {
         "lr": "changed",
         "step": "same",
         "loss": "same",
+        "fused": "same",
+        "decay": "changed",
         "old": "only_a",
         "new": "only_b",
         "args": "not_compared",
@@ -154,5 +155,5 @@ def test_variables_that_are_never_stored_are_no_gap(capsys):
 
 
 def test_another_collection_is_a_difference():
-    found = diff_parts(entry("mxnet/v1-module"), entry("mxnet/module-wrong-collection"))
+    found = ci.diff_parts(entry("mxnet/v1-module"), entry("mxnet/module-wrong-collection"))
     assert set(found["status"][found["kind"] == "collection"]) == {"changed"}

@@ -58,9 +58,8 @@ def _paired(a: list[Part], b: list[Part]) -> Iterator[tuple[Part | None, Part | 
 
 
 def _values(a: Part, b: Part) -> tuple[Status, str]:
-    if a.value is None or b.value is None:
-        known = next((part.value for part in (a, b) if part.value is not None), None)
-        return "not_compared", "It has no value that can be compared." if known is None else _both(a.value, b.value)
+    if a.kind != "metadata" and (a.value is None or b.value is None):  # in plain data, None is a value like any other
+        return "not_compared", "It has no value that can be compared."
     if _equal(a.value, b.value):
         return "same", ""
     return "changed", _both(a.value, b.value) if a.kind == "metadata" else ""

@@ -52,6 +52,7 @@ def _holds_floats(row: Tensor) -> bool:
     return is_float(row.dtype or "") and is_numeric(row.dtype or "") and not isinstance(row.data, Encoded)
 
 
+@in_bulk()
 def effects(rows: list[Tensor], dtype: str) -> tuple[list[str], list[Loss]]:
     """The changes and the losses. It refuses an overflow."""
     if not rows:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..analysis.matching import fits
+from ..core.bulk import in_bulk
 from ..core.contents import Contents
 from ..core.errors import FixRefusedError
 from ..core.findings import Fix
@@ -15,6 +16,7 @@ from ..core.tensor import Tensor
 from ..core.text import counted, listed
 
 
+@in_bulk()
 def _fill_missing(
     contents: Contents[Any], source: Contents[Any], names: list[str] | None, match: str | None
 ) -> Edit[Contents[Any]]:
@@ -43,7 +45,7 @@ def _fill_missing(
         changes.append(f"{source.name} does not have {listed(absent)}.")
     states = (row.name for row in source.rows if row.slot and row.slot.parameter_name in found)
     if left := [name for name in states if name not in result.by_name]:
-        changes.append(f"Their optimizer state in {source.name}, {listed(left)}, was not copied.")
+        changes.append(f"Did not copy their optimizer state, {listed(left)}: resume with a new optimizer.")
     return Edit(result, changes, _losses(contents, result, found))
 
 
@@ -87,7 +89,7 @@ def _losses(before: Contents[Any], after: Contents[Any], found: Mapping[str, Ten
         if row.stored and (row.name in found or (row.name in tied and after.tensor(row.name).data is not row.data))
     }
     stale = [row.name for row in before.rows if row.slot and row.slot.parameter_name in replaced]
-    wording = "The optimizer state {} was kept, but belongs to the former values. If those diverged, replace it too."
+    wording = "The fit of the weights to their optimizer state, {}, which stays. If training diverged, replace it too."
     losses = (
         Loss("values", "The former values of {}.", replaced),
         Loss("behaviour", wording, (name for name in stale if name not in replaced)),
