@@ -21,5 +21,5 @@ _MOST_SECONDS = 30
 def run(scratch: Path) -> Iterator[Row]:
     for label, scopes in {"Same scopes": ("encoder", "layer"), "Renamed scopes": ("backbone", "block")}.items():
         work = "pairs = match(stored, wanted); assert [truth[p.stored] == p.wanted for p in pairs] == [True] * 10_000"
-        (ours,) = measure(Side(_SETUP % scopes, work, "len(pairs)"), rounds=3)
+        (ours,) = measure(Side(_SETUP % scopes, work, "len(pairs)", clock="process_time"), rounds=3)
         yield Row(label, f"{ours.seconds:.2f} s, {ours.peak_mib:,.0f} MiB", "", "seconds", ours.seconds < _MOST_SECONDS)
