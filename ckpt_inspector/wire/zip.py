@@ -18,6 +18,7 @@ BEST_DEFLATE_RATIO = 1032
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _LOCAL_MAGIC = b"PK\x03\x04"
 _END_MAGIC = b"PK\x05\x06"
+_ZIP64_END, _ZIP64_END_MAGIC = struct.Struct("<4s28xQ58x"), b"PK\x06\x06"
 _ZIP64_EXTRA_BYTES = 20
 _WORTH_PAUSING_BYTES = 64 << 10  # past any header: a paused stream holds memory
 _HEADER_BYTES = 1 << 16  # a read that skips no more than this still gets its checksum verified
@@ -136,6 +137,10 @@ class _Inflation:
 
 def read_zip(source: Source) -> dict[str, ZipMember]:
     """The files of a zip, in their order. Only its directory is read."""
+    # Only a zip64 can have over 65,535 members, and says how many just before its last two records.
+    if source.size > limits.TENSORS.value * _LOCAL_HEADER.size + _ZIP64_END.size:
+        magic, count = _ZIP64_END.unpack(source.read(source.size - _ZIP64_END.size))
+        limits.TENSORS.check(count if magic == _ZIP64_END_MAGIC else 0, source.name)
     try:
         with zipfile.ZipFile(as_file(source)) as archive:
             infos = archive.infolist()

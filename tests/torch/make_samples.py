@@ -115,6 +115,7 @@ if __name__ == "__main__":
     for name, value in samples():
         torch.save(value, f"{name}.pt")
     torch.save({"w": torch.ones(2), "tags": {"a"}, "id": b"\xff"}, "protocol_4.pt", pickle_protocol=4)
+    torch.save({"w": torch.ones(2).to(torch.float8_e4m3fn)}, "legacy_float8.pt", _use_new_zipfile_serialization=False)
     Path("shards").mkdir()
     homes = {
         name: f"pytorch_model-0000{number}-of-00002.bin" for number, name in enumerate(("module.a", "module.b"), 1)

@@ -115,10 +115,19 @@ def test_zips_that_were_packed_again(tmp_path):
     swapped = repacked(source, tmp_path / "a.pt", lambda m: {"": b"", **m, "byteorder": b"big", "data/0": ones})
     swapped.export(tmp_path / "little.pt")
     assert swapped.array("module.a").tolist() == ci.load(tmp_path / "little.pt").array("module.a").tolist() == [1, 1]
-    short = repacked(source, tmp_path / "b.pt", lambda m: m | {"data/0": b"1234"})
-    assert finding(short, "damaged-file").severity == "error"
+    short = repacked(source, tmp_path / "b.pt", lambda m: m | {"data/0": bytes(4)})
+    long = repacked(source, tmp_path / "d.pt", lambda m: m | {"data/0": bytes(12)})
+    assert verdicts(short)["torch-2.5"] == verdicts(long)["torch-2.5"] == "fails"
+    later = repacked(source, tmp_path / "e.pt", lambda m: m | {"version": b"99\n"})
+    assert verdicts(later)["torch-2.6"] == "unchecked"
     bare = repacked(source, tmp_path / "c.pt", lambda m: {name: m[name] for name in ("data.pkl", "data/0")})
     assert verdicts(bare)["torch-2.6"] == "fails" and verdicts(bare.repair())["torch-2.6"] == "loads"
+
+
+def test_a_type_that_the_older_format_cannot_load_moves_to_the_zip():
+    ckpt = ci.load(SAMPLES / "legacy_float8.pt")
+    assert set(verdicts(ckpt).values()) == {"fails"} and set(verdicts(ckpt.repair()).values()) == {"loads"}
+    assert ckpt.repair().summary()["Format"] == "PyTorch (zip)"
 
 
 def test_python_2_strings_that_are_no_text(tmp_path):

@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pytest
 
+import ckpt_inspector as ci
 from ckpt_inspector.core.source import MemorySource
 from ckpt_inspector.wire.zip import read_zip, write_zip
 
@@ -34,3 +35,12 @@ def test_reading_in_any_order_gives_the_same_bytes(packed):
     member = read_zip(MemorySource("a.zip", packed))["w"]
     for start in (5 * STEP, 6 * STEP + 1, 2 * STEP, 0, len(DATA) - STEP, 3 * STEP):
         assert member.read(start, STEP) == DATA[start : start + STEP]
+
+
+def test_too_many_members_are_refused_by_the_end_record(monkeypatch):
+    monkeypatch.setattr("zipfile.ZIP_FILECOUNT_LIMIT", 2)  # so that it is a zip64
+    monkeypatch.setattr("ckpt_inspector.core.limits.TENSORS.value", 3)
+    out = io.BytesIO()
+    write_zip(out, [(str(number), MemorySource("", b"")) for number in range(4)])
+    with pytest.raises(ci.CheckpointError, match="limit of 3 tensors"):
+        read_zip(MemorySource("many.zip", out.getvalue()))

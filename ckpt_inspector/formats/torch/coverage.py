@@ -41,6 +41,8 @@ def _gaps(contents: TorchContents, target: Target) -> Iterator[str]:
     for name in map(str, names):
         if target.version < _NEWER_TYPES.get(name, ()):
             yield f"Only PyTorch {format_version(_NEWER_TYPES[name])} and later have the type {name}."
+    if not all(file.has_known_version for file in contents.files):
+        yield "The zip gives a version of PyTorch's format that is not known here."
     if any(file.has_foreign_references for file in contents.files):
         yield "The pickle refers to something outside it that is no storage of a known type."
 

@@ -9,12 +9,24 @@ from typing import IO, Any, Literal, Self
 from ...core.contents import Output
 from ...core.errors import ExportError
 from ...core.source import MemorySource, Source
-from ...wire.pickle import Bytes, Call, Dict, Global, Persistent, Pickle, pickled, reachable, read_pickle, text_of
+from ...wire.pickle import (
+    Bytes,
+    Call,
+    Dict,
+    Global,
+    Persistent,
+    Pickle,
+    globals_in,
+    pickled,
+    reachable,
+    read_pickle,
+    text_of,
+)
 from ...wire.zip import write_zip
 from .objects import Entries
 from .plain import simplified
 from .records import core_of
-from .storage import StorageRef, storage_ref
+from .storage import UNTYPED_STORAGE, StorageRef, storage_ref
 from .tree import Node, tree_of
 from .values import ValueReader, Values
 
@@ -23,6 +35,7 @@ LEGACY_VERSION = 1001
 
 _ALIGNMENT = 64
 _VERSIONS = ("version", ".data/version")
+_HIGHEST_VERSION = 10
 _SYSTEM = Dict(
     [
         ("protocol_version", LEGACY_VERSION),
@@ -89,7 +102,9 @@ class TorchFile:
         return sorted(keys)
 
     def edited(self, root: object, **changes: Any) -> Self:
-        packing = "legacy" if self.packing == "tar" else self.packing
+        packing = self.packing
+        if packing in ("legacy", "tar"):
+            packing = "zip" if UNTYPED_STORAGE in globals_in(root) else "legacy"
         return replace(self, **{"packing": packing, **changes}, root=root, original=None, pickles_read=())
 
     def as_saved(self, root: object, **changes: Any) -> Self:
@@ -144,9 +159,18 @@ class TorchFile:
         )
 
     @property
-    def lacks_version(self) -> bool:
-        """Whether it is a zip without the member that every reader asks for first. An edit adds it."""
-        return self.packing == "zip" and self.original is not None and self.others.keys().isdisjoint(_VERSIONS)
+    def flaw(self) -> str:
+        """Why no release loads it, though all of it can be read. Any edit mends that."""
+        if self.packing == "zip" and self.original is not None and self.others.keys().isdisjoint(_VERSIONS):
+            return "is a zip with no member called version, which PyTorch asks for first"
+        if self.packing == "legacy" and UNTYPED_STORAGE in self.asked_for:
+            return "is in the format from before 1.6, from which PyTorch cannot load newer types such as float8"
+        return ""
+
+    @cached_property
+    def has_known_version(self) -> bool:
+        versions = (self.others[name].head(16).strip() for name in _VERSIONS if name in self.others)
+        return all(version.isdigit() and 1 <= int(version) <= _HIGHEST_VERSION for version in versions)
 
     def _pickled(self, used: dict[tuple[str, int], tuple[StorageRef, Source]]) -> Source:
         """Storages are numbered afresh, and noted in `used`."""
@@ -159,10 +183,10 @@ class TorchFile:
             skipped = 0 if is_legacy else min(ref.skipped, ref.elements)
             if (ref.key, skipped) not in used:
                 source = self.storages.get(ref.key) or MemorySource(self.name, b"")
-                start = min(skipped * ref.width, source.size)
-                written = ref._replace(key=str(len(used)), elements=ref.elements - skipped)
-                used[ref.key, skipped] = written, source.slice(start, source.size - start)
-            written, view = used[ref.key, skipped][0], (*reference.id, None)[5:6] if is_legacy else ()
-            return "storage", reference.id[1], written.key, ref.device, ref.elements - skipped, *view
+                stop = source.size - source.size % ref.width  # in a salvage, not what the pickle said
+                start = min(skipped * ref.width, stop)
+                used[ref.key, skipped] = ref._replace(key=str(len(used))), source.slice(start, stop - start)
+            (written, source), view = used[ref.key, skipped], (*reference.id, None)[5:6] if is_legacy else ()
+            return "storage", reference.id[1], written.key, ref.device, source.size // ref.width, *view
 
         return pickled(self.name, self.root, 2 if self.protocol <= 2 else 3, persistent_id)

@@ -51,11 +51,11 @@ def _read_shard(name: str, source: Source) -> _Shard:
     rows = Rows(file)
     for tensor in rows.tensors:
         limits.RANK.check(len(tensor.shape or ()), source.name)
-    short = {r.key for r in file.references if r.key not in file.storages or file.storages[r.key].size < r.nbytes}
+    short = {r.key for r in file.references if r.key not in file.storages or file.storages[r.key].size != r.nbytes}
     cut = [
         leaf.name for leaf, held in file.values.items() if held.is_cut or (held.storage and held.storage.key in short)
     ]
     if (cut or short) and not damage:
-        cause = f"the storage of {listed(cut) or 'an object'} is missing or too short. Copy or download it again."
-        damage.append(DamagedError(source.name, cause))
+        cause = f"the storage of {listed(cut) or 'an object'} is missing, or has another size than the pickle says."
+        damage.append(DamagedError(source.name, f"{cause} Copy or download it again."))
     return _Shard(rows, rows.tensors, damage)

@@ -33,6 +33,7 @@ UNTYPED = (
     *(f"bits{kind}" for kind in ("8", "16", "1x8", "2x4", "4x2")),
 )
 WRITABLE = frozenset({*TYPED, *UNTYPED})
+UNTYPED_STORAGE = Global("torch.storage", "UntypedStorage")
 
 _WIDTHS = {"qint32": 4, "complex32": 4, "bits16": 2}
 
@@ -75,7 +76,7 @@ def new_reference(key: str, dtype: str, nbytes: int, device: str = "cpu") -> Per
         return Persistent(
             ("storage", Global("torch", f"{TYPED[dtype]}Storage"), key, device, nbytes // width_of(dtype))
         )
-    return Persistent(("storage", Global("torch.storage", "UntypedStorage"), key, device, nbytes))
+    return Persistent(("storage", UNTYPED_STORAGE, key, device, nbytes))
 
 
 def amended(value: object, key_prefix: str = "", device: str = "") -> Persistent | None:

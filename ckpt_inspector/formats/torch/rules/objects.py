@@ -26,7 +26,7 @@ def _refused_opcodes(file: TorchFile) -> list[str]:
 
 
 def _is_plain(file: TorchFile) -> bool:
-    is_sound = file.packing == "legacy" or (file.packing == "zip" and not file.lacks_version)
+    is_sound = file.packing in ("zip", "legacy") and not file.flaw
     is_accepted = all(map(is_allowed, file.asked_for)) and not _refused_opcodes(file)
     return is_sound and is_accepted and not file.has_binary_text and not file.has_foreign_references
 

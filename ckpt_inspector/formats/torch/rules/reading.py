@@ -46,8 +46,8 @@ def _detect_zip(contents: TorchContents, question: Question) -> Iterator[Finding
             "read."
         )
         yield Finding("zip-format", "error", message, (contents.name,))
-    for file in (file for file in contents.files if file.lacks_version):
-        message = f"The zip {file.name} has no member called version, without which PyTorch does not open it."
+    for file in (file for file in contents.files if file.flaw and not contents.damage):
+        message = f"{file.name} {file.flaw}."
         yield Finding("zip-format", "error", message, (file.name,), (objects.propose(contents),))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....core.findings import Finding
-from ....core.rules import Question
+from ....core.rules import Check, Question
 from ....rules import strip_wrapper
 from ..contents import TorchContents
 from .objects import DROP_OBJECTS
@@ -27,5 +27,5 @@ def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
             yield finding
 
 
-CHECKS = (replace(_GENERAL, detect=_detect),)
+CHECKS = (Check(_GENERAL.code, _GENERAL.explanation, _detect, _GENERAL.symptoms),)
 REMEDIES = ()
