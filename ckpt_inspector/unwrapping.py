@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NoReturn
 
 from . import file_names
-from .core.errors import TruncatedError, UnreadableError, UnsupportedError
+from .core.errors import LimitError, TruncatedError, UnreadableError, UnsupportedError
 from .core.folder import Folder, loosely
 from .core.views import Amended, StandIn
 from .wire.compression import unwrapped, wrapper_of
@@ -46,6 +46,8 @@ def second_look(folder: Folder, members: Iterable[str], damage: Sequence[Unreada
 
 
 def _stand_in(folder: Folder, name: str, fault: UnreadableError) -> StandIn | None:
+    if isinstance(fault, LimitError):  # its format was recognised, so there is no wrapper to take off
+        return _withheld(folder, name, fault)
     if folder.has(name):
         return _unwrapped(folder, name, name) or _withheld(folder, name, fault)
     for other in folder.names():

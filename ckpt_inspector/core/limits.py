@@ -60,7 +60,12 @@ ARCHIVE_MEMBERS = Limit("archive_members", 100_000, "members", "A tar or zip aro
 DECOMPRESSION_RATIO = Limit(
     "decompression_ratio", 200, "unpacked bytes for each stored one", "Compressed or repeated data, beyond 256 MiB"
 )
-HDF5_SECONDS = Limit("hdf5_seconds", 4, "seconds a step", "The HDF5 library, on one group or 16 MiB of values")
+HDF5_SECONDS = Limit(
+    "hdf5_seconds",
+    4,
+    "seconds of processor time a step",
+    "The HDF5 library, on one dataset, one name in a group, or 16 MiB of values",
+)
 
 ALL = {limit.name: limit for limit in list(globals().values()) if isinstance(limit, Limit)}
 

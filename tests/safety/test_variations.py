@@ -44,8 +44,10 @@ def test_text_members_in_other_encodings_and_spacings(case, variation, tmp_path)
             file.write_bytes(TEXTS[variation](file.read_text(encoding="utf-8")))
     for way_in in (path, *(file for file in files if "-b16" not in file.name)):  # that twin has its own values
         assert_same(checkpoint := ci.load(way_in), clean)
-        assert codes(checkpoint) == codes(clean)
-    assert_same(ci.load(checkpoint.export(tmp_path / "out").files[0]), clean)
+        mxnet_refuses_it = case.startswith("mxnet/") and variation.startswith(("BOM", "UTF-16"))
+        assert codes(checkpoint) == (["json-spelling"] if mxnet_refuses_it else []) + codes(clean)
+    assert_same(exported := ci.load(checkpoint.export(tmp_path / "out").files[0]), clean)
+    assert "json-spelling" not in codes(exported)
 
 
 @pytest.mark.parametrize("variation", TEXTS)
