@@ -99,6 +99,11 @@ def test_what_only_needs_saving_again_is_repaired(name, code, tmp_path):
     assert verdicts(ci.load(tmp_path))["torch-2.6"] == "loads" and ci.load(tmp_path).metadata == ckpt.metadata
 
 
+def test_attributes_that_were_not_read_have_no_value_to_compare():
+    (part,) = ci.load(SAMPLES / "attributes.pt")._contents.parts()
+    assert (part.name, part.value) == ("w (its class and attributes)", None)
+
+
 def test_each_writer_has_its_loader():
     script, saved = ci.load(SAMPLES / "frozen.pt"), ci.load(SAMPLES / "decay.pt")
     assert verdicts(script) == {"torch-2.6+jit": "unchecked"}

@@ -72,7 +72,7 @@ class TorchContents(Contents[TorchTensor]):
 
     @cached_property
     def _parts(self) -> list[Part]:
-        found = [part for file in self.files for part in (*parts_of(file.tree), *member_parts(file))]
+        found = [part for file in self.files for part in (*parts_of(file), *member_parts(file))]
         return list(dict.fromkeys([*found, *(self.shard_set.parts() if self.shard_set else ())]))
 
     def facts(self) -> dict[str, str]:

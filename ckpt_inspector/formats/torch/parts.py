@@ -14,7 +14,7 @@ from ...wire.pickle.walking import children
 from .file import TorchFile
 from .objects import attributes, by_text, class_of, entries, key_text
 from .plain import simplified
-from .records import ORDERED_DICT, is_decorated, is_tensor
+from .records import ORDERED_DICT, decoration_of, is_tensor
 from .tree import Node
 
 _MOST_VALUES = 1_000_000  # in one file; what is larger, by sharing or in truth, is given as a digest
@@ -29,8 +29,10 @@ class _ObjectError(Exception):
     """The value needs a class."""
 
 
-def parts_of(tree: Node) -> list[Part]:
-    return list(_Lister().parts(tree))
+def parts_of(file: TorchFile) -> list[Part]:
+    """An object's value is a digest of all but its tensors, so it has none if some of those may have no row."""
+    parts = _Lister().parts(file.tree)
+    return [Part(p.kind, p.name) if p.kind == "object" and file.unlisted_storages else p for p in parts]
 
 
 def member_parts(file: TorchFile) -> Iterator[Part]:
@@ -74,8 +76,9 @@ class _Lister:
                     yield self._object(node.name, value)
             elif node.kind == "tensor":
                 assert isinstance(value, Call)
-                if is_decorated(value):
-                    yield Part("object", f"{node.name} (its class and attributes)", class_of(value))
+                if decoration_of(value):
+                    digest = self._measure(decoration_of(value))[1].hex()
+                    yield Part("object", f"{node.name} (its class and attributes)", digest)
             elif node.kind != "sequence" and not isinstance(value, Dict):
                 if isinstance(value, Call) and value.target == ORDERED_DICT:
                     yield from _versions(node.home, value)

@@ -85,10 +85,11 @@ def is_meta(record: object) -> bool:
     return isinstance(record, Call) and function_of(core_of(record)) == "_rebuild_meta_tensor_no_storage"
 
 
-def is_decorated(record: Call) -> bool:
-    """Whether it is more than a tensor or a Parameter: of another class, or with attributes."""
+def decoration_of(record: Call) -> tuple[object, ...]:
+    """What makes it more than a tensor or a Parameter: another class, and attributes."""
     inner = record.args[0] if is_parameter(record) and record.args else record
-    return function_of(record) == "_rebuild_parameter_with_state" or function_of(inner) in _SUBCLASSES
+    own = record.args[3:] if function_of(record) == "_rebuild_parameter_with_state" else ()
+    return (*own, *inner.args[1::2]) if isinstance(inner, Call) and function_of(inner) in _SUBCLASSES else own
 
 
 def contiguous_strides(shape: Shape) -> Shape:
