@@ -99,5 +99,5 @@ def test_snappy_blocks():
 
 def test_snappy_without_its_library_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "cramjam", None)
-    with pytest.raises(CheckpointError, match="pip install cramjam"):
+    with pytest.raises(CheckpointError, match=r"\[snappy\]"):
         opened(around(b"\0", 1)).get(b"a")
