@@ -17,7 +17,8 @@ _FIRST_TEXT_FIELD = re.compile(r"(?:\s|#[^\n]*\n)*+(\w+)(?:\s|#[^\n]*\n)*+[:{<]"
 class Schema:
     """A message is written as `1 name string, 3 input string*, 5 attr string->AttrValue`.
 
-    The syntax is proto2, so that a zero that is present stays present. The runtime is imported on first use.
+    The syntax is proto3, which refuses a string that is not UTF-8. Every single field is `optional`, so that a zero
+    that is present stays present. The runtime is imported on first use.
     """
 
     def __init__(self, package: str, messages: Mapping[str, str], enums: Mapping[str, Mapping[str, int]]) -> None:
@@ -53,7 +54,7 @@ class Schema:
     def _classes(self) -> dict[str, type[Message]]:
         from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-        file = descriptor_pb2.FileDescriptorProto(name=f"{self._package}.proto", package=self._package)
+        file = descriptor_pb2.FileDescriptorProto(name=f"{self._package}.proto", package=self._package, syntax="proto3")
         for name, values in self._enums.items():
             file.enum_type.add(name=name, value=[{"name": key, "number": number} for key, number in values.items()])
         for name, fields in self._messages.items():
@@ -86,8 +87,9 @@ class Schema:
         else:
             field.type = field.TYPE_ENUM if kind in self._enums else field.TYPE_MESSAGE
             field.type_name = f".{self._package}.{kind}"
-        if repeated and field.type not in (field.TYPE_MESSAGE, field.TYPE_STRING, field.TYPE_BYTES):
-            field.options.packed = True
+        if not repeated and not message.options.map_entry:  # `optional` is spelt as a oneof of that one field
+            field.proto3_optional, field.oneof_index = True, len(message.oneof_decl)
+            message.oneof_decl.add(name=f"_{name}")
 
 
 def copied(message: Message) -> Message:

@@ -125,3 +125,9 @@ def test_tensorflow_agrees_on_models_of_many_kinds(tmp_path):
     assert {question.case.name for question in asked if question.verdict == U} == {"iterator"}
     pairs = zip(asked, ask_tensorflow.outcomes(asked, tmp_path), strict=True)
     assert [(q.case.name, q.target, said) for q, said in pairs if q.verdict == (L if said else F)] == []
+
+
+def test_a_name_that_is_not_utf8_is_damage(tmp_path):
+    path = copy_model("static_table", tmp_path) / "m.ckpt.meta"
+    path.write_bytes(path.read_bytes().replace(b"_output_shapes", b"_output\xffshapes"))
+    assert list(errors(ci.load(path), "tensorflow-1")) == ["damaged-file"]

@@ -17,5 +17,5 @@ def asset_names(graph: GraphFile) -> list[str]:
             entries = meta.collection_def[_COLLECTION].any_list.value
             assets += [PROTO.parse("AssetFileDef", entry.value, graph.name) for entry in entries]
     home = graph.name[: graph.name.rfind("/") + 1]
-    names = dict.fromkeys(asset.filename for asset in assets if isinstance(asset.filename, str))
+    names = dict.fromkeys(asset.filename for asset in assets)
     return [f"{home}assets/{name}" for name in names if stays_inside(name)]

@@ -32,7 +32,7 @@ class Attributes(Mapping[str, str]):
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:
-        names = {name for name in self._node.attr if isinstance(name, str)}
+        names = set(self._node.attr)
         names |= {"device"} if self._node.device else set()
         return iter(sorted(names, key=lambda name: (name.startswith("_"), name)))
 

@@ -181,8 +181,6 @@ def read_graph_file(name: str, source: Source, damage: list[UnreadableError]) ->
     if not file.metas or not file.meta.graph_def.node:
         raise DamagedError(source.name, f"it holds no nodes, so it is cut short: it ends at byte {source.size:,}.")
     limits.NODES.check(sum(len(meta.graph_def.node) for meta in file.metas), source.name)
-    if any(not isinstance(text, str) for node in all_nodes(file.meta) for text in (node.name, node.op, *node.input)):
-        raise DamagedError(source.name, "the name of a node is not UTF-8, so the file is damaged.")
     return file
 
 

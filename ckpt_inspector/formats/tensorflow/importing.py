@@ -57,7 +57,7 @@ class Import:
     @cached_property
     def _called_forms(self) -> list[Form]:
         """A function is looked at only when it runs, and the one that saves does not."""
-        saving = node_name(str(self._meta.saver_def.save_tensor_name))
+        saving = node_name(self._meta.saver_def.save_tensor_name)
         functions = called_by(self._meta, (node for node in self._meta.graph_def.node if node.name != saving))
         return forms_of(node for function in functions for node in function.node_def)
 
@@ -91,7 +91,7 @@ class Import:
         for definition in (each for name in COLLECTIONS.values() for each in variable_defs(meta, name)):
             texts += [definition.variable_name, definition.initializer_name, definition.snapshot_name]
             texts.append(definition.initial_value_name)
-        return (node_name(str(text)) for text in texts if text)
+        return (node_name(text) for text in texts if text)
 
     def _cycle(self) -> list[str]:
         """A loop is closed by NextIteration, and by nothing else."""

@@ -55,10 +55,10 @@ def graph_parts(graph: GraphFile) -> Iterator[Part]:
     for position, meta in enumerate(metas):
         label = f"meta_graphs/{position}/" if position else ""
         if tags := meta.meta_info_def.tags:
-            yield Part("metadata", f"{label}tags", sorted(map(str, tags)))
-        for key in sorted(meta.signature_def, key=str):
+            yield Part("metadata", f"{label}tags", sorted(tags))
+        for key in sorted(meta.signature_def):
             yield message_part(f"{label}signature_def/{key}", meta.signature_def[key])
-        for key in sorted(meta.collection_def, key=str):
+        for key in sorted(meta.collection_def):
             if key not in COLLECTIONS.values():  # which the table's rows tell
                 yield message_part(f"{label}collection_def/{key}", meta.collection_def[key])
 

@@ -100,8 +100,6 @@ def _open(folder: Folder, shard: int, name: str) -> _File:
             path, "this table is no V1 checkpoint. If it is a bundle's index, end its name in .index."
         )
     limits.TENSORS.check(len(saved.meta.tensor), path)
-    if not all(isinstance(meta.name, str) for meta in saved.meta.tensor):
-        raise DamagedError(path, "a tensor's name is not UTF-8, so the file is damaged.")
     return _File(shard, path, table, saved.meta.tensor)
 
 

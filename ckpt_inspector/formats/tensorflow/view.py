@@ -67,8 +67,8 @@ def _is_small(record: Message) -> bool:
 
 
 def _signature_outputs(meta: Message, flow: Dataflow) -> list[Edge]:
-    signatures = [meta.signature_def[key] for key in sorted(meta.signature_def, key=str) if key != _INIT_SIGNATURE]
-    names = (signature.outputs[key].name for signature in signatures for key in sorted(signature.outputs, key=str))
+    signatures = [meta.signature_def[key] for key in sorted(meta.signature_def) if key != _INIT_SIGNATURE]
+    names = (signature.outputs[key].name for signature in signatures for key in sorted(signature.outputs))
     return list(dict.fromkeys(flow.edges(names)))
 
 
@@ -92,11 +92,9 @@ class _Library:
     def called_by(self, record: Message) -> Mapping[str, Graph]:
         if not self._functions:
             return {}
-        values = [record.attr[key] for key in sorted(record.attr, key=str)]
+        values = [record.attr[key] for key in sorted(record.attr)]
         names = [record.op, *(function.name for value in values for function in (value.func, *value.list.func))]
-        return _Calls(
-            self, [name for name in dict.fromkeys(names) if isinstance(name, str) and name in self._functions]
-        )
+        return _Calls(self, [name for name in dict.fromkeys(names) if name in self._functions])
 
     def view(self, name: str) -> Graph:
         if name not in self._views:

@@ -50,11 +50,11 @@ def operator_faults(
         yield Fault(f"{node.op} was removed in version {operator.removed_in} of the graph format", form.names)
     if not operator.runs_on_cpu:
         yield Fault(f"{node.op} does not run on a CPU there", form.names, is_certain=False)
-    for name in sorted(node.attr, key=str):
+    for name in sorted(node.attr):
         if name[:1] != "_" and name not in operator.attributes and defaults.get((node.op, name)) != node.attr[name]:
             is_refused = release.name.startswith("1.")
             outcome = "" if is_refused else ", and passes over it, which may change the results"
-            yield Fault(f"its {node.op} has no attribute {name!s}{outcome}", form.names, is_refused)
+            yield Fault(f"its {node.op} has no attribute {name}{outcome}", form.names, is_refused)
     for name, declared in operator.attributes.items():
         value = attribute(node, name)
         types = [*value.list.type, *([value.type] if value.HasField("type") else [])]
