@@ -295,3 +295,8 @@ def test_the_master_weight_is_found_without_an_optimizer(momentum, tmp_path):
     with pytest.raises(ci.CheckpointError, match="Give it as 'optimizer'"):
         ported.apply("retarget-version", version="1.9")
     assert slots(ported.apply("retarget-version", version="1.9", optimizer="sgd")) == slots(old)
+
+
+def test_the_optimizers_tables_are_metadata(model):
+    ckpt = model((numbered(SHAPES), SGD(lr_mult={"a_bias": 2.0}, lr_scheduler=SGD(step=[10, 20]))))
+    assert ckpt.metadata == {"optimizer.lr_mult": {"a_bias": 2.0}, "lr_scheduler.step": [10, 20]}

@@ -30,7 +30,7 @@ def test_create_state_is_what_the_optimizer_creates(env, version, tmp_path):
     ckpt = ci.load(tmp_path / "w.params")
     cases = [settings | {"multi_precision": on} for settings in OPTIMIZERS for on in (False, True)]
     for number, settings in enumerate(cases):
-        ckpt.apply("create-state", version=version, **settings).export(tmp_path / str(number))
+        ckpt.apply("create-state", api="trainer", version=version, **settings).export(tmp_path / str(number))
     assert real(env, "compare", tmp_path, json.dumps(cases)) == len(cases)
 
 

@@ -39,7 +39,7 @@ def read_npz(name: str, source: Source) -> Params:
     named = not keys or set(keys) != {f"arr_{position}" for position in range(len(keys))}
     if not named:
         keys.sort(key=lambda key: int(re.sub(r"\D", "", key)))
-    arrays, damage = [], [cut.error] if cut else []
+    arrays, damage = [], list[UnreadableError]([cut.error] if cut else [])
     for position, key in enumerate(keys):
         try:
             if key in sparse:

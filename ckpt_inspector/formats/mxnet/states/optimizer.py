@@ -80,7 +80,8 @@ class Optimizer:
         for name, record in ("optimizer", self.record), ("lr_scheduler", self.attributes.get("lr_scheduler")):
             if kind := class_of(record):
                 yield Part("object", name, kind.name)
-                yield from (Part("metadata", f"{name}.{key}", value) for key, value in _scalars(record).items())
+                settings = _scalars(record) | _tables(record)
+                yield from (Part("metadata", f"{name}.{key}", value) for key, value in settings.items())
         if self.steps is not None:
             yield Part("metadata", "optimizer.num_update", self.steps)
 
@@ -137,6 +138,19 @@ def _settings(value: object) -> str:
 def _scalars(value: object) -> dict[str, object]:
     scalars = {name: _scalar(item) for name, item in attributes_of(value).items() if name not in _BOOKKEEPING}
     return {name: item for name, item in scalars.items() if item is not None}
+
+
+def _tables(value: object) -> dict[str, object]:
+    """The lists and dictionaries of plain values, such as a schedule's steps and each parameter's lr_mult."""
+    tables: dict[str, object] = {}
+    for name, item in attributes_of(value).items():
+        if isinstance(item, list | tuple) and None not in (items := list(map(_scalar, item))):
+            tables[name] = items
+        elif (
+            isinstance(item, Dict) and None not in (table := {key_of(k): _scalar(v) for k, v in item.entries}).values()
+        ):
+            tables[name] = table
+    return tables
 
 
 def _scalar(value: object) -> object:
