@@ -142,9 +142,8 @@ def _as_losses(parts: Sequence[Part]) -> list[Loss]:
     return [Loss(kind, text, (p.name for p in parts if p.kind == kind)) for kind, text in _PART_WORDING.items()]
 
 
-def _added(told: Sequence[Loss | str], found: Sequence[Loss]) -> list[Loss]:
+def _added(told: Sequence[Loss], found: Sequence[Loss]) -> list[Loss]:
     """The losses that were `told`, and of those `found` the names that they leave out."""
-    said = [loss if isinstance(loss, Loss) else Loss("behaviour", loss) for loss in told]
-    named = {(loss.kind, name) for loss in said for name in loss.names}
+    named = {(loss.kind, name) for loss in told for name in loss.names}
     rest = (Loss(loss.kind, loss.wording, (n for n in loss.names if (loss.kind, n) not in named)) for loss in found)
-    return [*said, *(loss for loss in rest if loss.names)]
+    return [*told, *(loss for loss in rest if loss.names)]

@@ -134,7 +134,8 @@ def _given_to_another(format: Format, contents: Contents[Any], error: str) -> Fi
 
 
 def _wrong_framework(format: Format, contents: Contents[Any], framework: str) -> Finding:
-    other, title = next((f, known.title) for f in FORMATS for known in f.frameworks if known.name == framework)
+    readers = sorted(FORMATS, key=lambda f: not any(c.name in (framework, "npz") for c in f.converters))
+    other, title = next((f, known.title) for f in readers for known in f.frameworks if known.name == framework)
     own = contents.facts().get("Format", format.title)
     message = f"{contents.name} is in the format of {own}, which {title} does not read, whatever its suffix."
     snippet = "".join(f"ckpt.export('converted{c.suffixes[0]}', format={c.name!r})\n" for c in other.converters[:1])

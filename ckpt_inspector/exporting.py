@@ -87,8 +87,7 @@ class Export:
         losses = [loss for applied in self.history for loss in applied.lost]
         if exporter := exporter_named(own, format):
             exported = exporter.export(contents, file_name, inputs)
-            carried = contents.by_name if exported.carried is None else exported.carried
-            losses += lost_by_translation(contents, carried, exported.losses)
+            losses += lost_by_translation(contents, exported.carried, exported.losses)
             plan = Plan(exported.outputs, changes + exported.changes, losses, own, contents, True, exported.check)
         elif format is not None:
             new = convert(contents, format, file_name)

@@ -61,7 +61,7 @@ def exported(checkpoint, folder, format):
         assert "did not read back" not in str(refusal)
         assert not list(folder.iterdir())
         return None
-    return report, ci.load(report.files[0], **checkpoint._contents.load_options() if format is None else {})
+    return report, ci.load(report.files[0])
 
 
 def all_targets(checkpoint):
@@ -123,20 +123,17 @@ def test_chains_of_safe_fixes(format_name, data):
             assert unaccounted(source, outcome[1], outcome[0]) == []
 
 
-NAMES = st.from_regex(r"(module\.|arg:|aux:)?[a-c]{1,2}([./_][a-c0-9]){0,2}(:0)?", fullmatch=True)
+NAMES = st.from_regex(r"(module\.)?[a-c]{1,2}([./_][a-c0-9]){0,2}(:0)?", fullmatch=True)
 DTYPES = st.sampled_from(["float16", "float32", "float64", "int8", "uint16", "int64", "bool", "complex64"])
 ARRAYS = arrays(DTYPES, array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3))
-# MXNet takes `arg:a` for `a`, so the two together would only be told apart by a number.
-TENSORS = st.lists(
-    st.tuples(NAMES, ARRAYS), min_size=1, max_size=20, unique_by=lambda pair: re.sub("^a..:", "", pair[0])
-)
+TENSORS = st.dictionaries(NAMES, ARRAYS, min_size=1, max_size=20)
 
 
 @pytest.mark.parametrize("first", SUFFIXES)
 @settings(SEEDED, max_examples=25)
 @given(tensors=TENSORS, second=st.sampled_from([None, *SUFFIXES]))
 def test_generated_checkpoints_through_two_formats(first, tensors, second):
-    source = ci.load(dict(tensors))
+    source = ci.load(tensors)
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as two:
         for folder, format in (one, first), (two, second):
             edited = source

@@ -132,7 +132,7 @@ class Contents(ABC, Generic[T_co]):
         """The options with which an export has to be opened to read as these contents do."""
         return {}
 
-    def export_losses(self) -> Sequence[Loss | str]:
+    def export_losses(self) -> Sequence[Loss]:
         """What an export in this same format cannot carry, and a comparison of tensors and `parts` would not show."""
         return []
 

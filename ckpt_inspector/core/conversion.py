@@ -36,9 +36,9 @@ class Exported(NamedTuple):
 
     outputs: list[Output]
     changes: list[str]
-    losses: Sequence[Loss | str]
+    losses: Sequence[Loss]
     check: Callable[[Path], list[str]]
-    carried: Collection[str] | None = None
+    carried: Collection[str]
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ _MOST_SHOWN = 12
 class Part:
     """Something that a checkpoint holds besides its tensors. Its kind and name tell it from the others.
 
-    `value` is compared with `==`: by `diff`, and to follow a part that a fix renames. None is never compared.
+    `value` is compared with `==`: by `diff`, and to follow a part that a fix renames. Except for metadata, None
+    means that it cannot be compared.
     """
 
     kind: PartKind

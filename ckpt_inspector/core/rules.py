@@ -67,7 +67,7 @@ class Edit(Generic[C]):
 
     contents: C
     changes: Sequence[str] = ()
-    losses: Sequence[Loss | str] = ()
+    losses: Sequence[Loss] = ()
     safety: Safety | None = None
 
 
