@@ -264,7 +264,7 @@ class Checkpoint:
 
     def _repaired(self, target: str | Target | None) -> tuple["Checkpoint", list[Finding], list[str]]:
         """With the errors that stay, and why any fix on offer was not applied."""
-        current, tried, refusals = self, list[tuple[str, str, Mapping[str, Any]]](), []
+        current, tried, refusals = self, list[tuple[str, str, Mapping[str, Any]]](), list[str]()
         while True:
             errors = [finding for finding in current.diagnose(target) if finding.severity == "error"]
             offers = ((finding.code, fix) for finding in errors for fix in finding.fixes if fix.safety == "safe")
@@ -352,7 +352,7 @@ class Checkpoint:
     def preview(self, format: str | None = None, inputs: NamedShapes | None = None) -> ExportReport:
         """The `changes` and `losses` that an export would report. Nothing is written."""
         export = Export(self._origin, self._contents, self._history)
-        plan = export.plan(format, self.name, converting.named_shapes(inputs, self.name))
+        plan = export.plan(format, self.name, converting.named_shapes(inputs, self.name) or None)
         return ExportReport([], plan.changes, plan.losses, [])
 
     def conversion_losses(self, format: str, inputs: NamedShapes | None = None) -> list[str]:
@@ -427,7 +427,9 @@ def opened(other: Checkpoint | Loadable, beside: Checkpoint | None = None) -> Ch
     if isinstance(other, Checkpoint):
         return other
     if (donor := Recipe.of_option(other)) is not None and donor.source:
-        return load(located(donor.source, beside=beside and beside._origin.url), **donor.load_options).apply(donor)
+        return load(located(donor.source, beside=beside._origin.url if beside else None), **donor.load_options).apply(
+            donor
+        )
     if beside and isinstance(beside.path, Url) and isinstance(other, str) and is_url(other):
         return load(located(other, beside=beside.path))
     return load(other)

@@ -134,11 +134,11 @@ def _given_to_another(format: Format, contents: Contents[Any], error: str) -> Fi
 
 
 def _wrong_framework(format: Format, contents: Contents[Any], framework: str) -> Finding:
-    readers = sorted(FORMATS, key=lambda f: not any(c.name in (framework, "npz") for c in f.converters))
-    other, title = next((f, known.title) for f in readers for known in f.frameworks if known.name == framework)
+    title = next(known.title for known in FRAMEWORKS if known.name == framework)
+    converters = [converter for other in FORMATS for converter in other.converters if framework in converter.read_by]
     own = contents.facts().get("Format", format.title)
     message = f"{contents.name} is in the format of {own}, which {title} does not read, whatever its suffix."
-    snippet = "".join(f"ckpt.export('converted{c.suffixes[0]}', format={c.name!r})\n" for c in other.converters[:1])
+    snippet = "".join(f"ckpt.export('converted{c.suffixes[0]}', format={c.name!r})\n" for c in converters)
     if snippet:
         message += " Its tensors can be converted, though not its graph."
     return Finding("wrong-framework", "error", message, (contents.name,), snippet=snippet)

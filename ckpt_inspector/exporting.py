@@ -80,7 +80,7 @@ class Export:
     contents: Contents[Any]
     history: Sequence[Applied]
 
-    def plan(self, format: str | None, file_name: str, inputs: NamedShapes) -> Plan:
+    def plan(self, format: str | None, file_name: str, inputs: NamedShapes | None) -> Plan:
         """In its own format, or else converted or translated into the file `file_name`."""
         contents, own = self.contents, self.origin.format
         changes = [change for applied in self.history for change in applied.changes]

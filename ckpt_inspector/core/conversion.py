@@ -26,6 +26,7 @@ class Converter:
     suffixes: tuple[str, ...]  # those that imply it, the usual one first
     accepts: Callable[[str], bool]
     contents: Callable[[str, Sequence[Tensor], Contents[Any]], Contents[Tensor]]
+    read_by: tuple[str, ...]  # the frameworks to suggest it for
 
 
 class Exported(NamedTuple):
@@ -45,10 +46,11 @@ class Exported(NamedTuple):
 class Exporter:
     """Translates a whole model of one format, graph and all, for another framework, whose name is that of the format.
 
+    `export(contents, file_name, inputs)` is given None for `inputs` by a preview, which needs no outputs.
     `checks` are made when that framework is the target.
     """
 
     framework: Framework
     suffixes: tuple[str, ...]
-    export: Callable[[Any, str, NamedShapes], Exported]
+    export: Callable[[Any, str, NamedShapes | None], Exported]
     checks: tuple[Check[Any], ...] = ()

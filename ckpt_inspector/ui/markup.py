@@ -3,8 +3,8 @@
 import html
 from collections.abc import Iterable, Sequence
 
-from ..checkpoint import Applied
 from ..core.text import printable
+from ..history import Applied
 
 _MOST_LINES = 200
 

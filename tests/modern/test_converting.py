@@ -73,3 +73,9 @@ def test_published_models_go_to_pytorch_and_back_bit_for_bit(model, tmp_path):
         "assert a.keys() == b.keys() == c.keys() and all(a[k].equal(b[k]) and a[k].equal(c[k]) for k in a)"
     )
     run_in("modern", "-c", script, ckpt.files[0], tmp_path / "m.pt", back.files[0])
+
+
+def test_the_losses_of_a_translation_are_known_without_input_shapes(tmp_path):
+    ckpt = ci.load(entry("mxnet/sparse-linear"))
+    report = ckpt.export(tmp_path / "m.onnx", inputs={"data": (None, 100)})
+    assert ckpt.conversion_losses("onnx") == report.losses != []

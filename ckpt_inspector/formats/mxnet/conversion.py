@@ -23,4 +23,4 @@ def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> M
     return MXNetContents(name=name, members=(name,), tensors=named, params=ParamsFile(name))
 
 
-CONVERTER = Converter("mxnet", "MXNet .params", (".params",), DTYPES.__contains__, _converted)
+CONVERTER = Converter("mxnet", "MXNet .params", (".params",), DTYPES.__contains__, _converted, ("mxnet",))

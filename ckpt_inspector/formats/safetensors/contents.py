@@ -93,4 +93,6 @@ def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> S
     return SafetensorsContents(name=name, members=(name,), shards={name: metadata}).filled({t.name: t for t in tensors})
 
 
-CONVERTER = Converter("safetensors", "safetensors", (".safetensors",), LABELS.__contains__, _converted)
+CONVERTER = Converter(
+    "safetensors", "safetensors", (".safetensors",), LABELS.__contains__, _converted, ("safetensors",)
+)

@@ -21,4 +21,4 @@ def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> T
     return TFContents(name=name, members=(name,), tensors=tuple(tensors), store=NpzStore(path=name, layout="named"))
 
 
-CONVERTER = Converter("npz", "NumPy npz", (".npz",), _accepts, _converted)
+CONVERTER = Converter("npz", "NumPy npz", (".npz",), _accepts, _converted, ("numpy", "tensorlayer"))

@@ -45,4 +45,4 @@ def _state_dict(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> 
     return TorchFile(name=name, root=Call(ORDERED_DICT, (), entries=pairs), storages=filling.storages)
 
 
-CONVERTER = Converter("torch", "PyTorch", (".pt", ".pth", ".bin"), WRITABLE.__contains__, _converted)
+CONVERTER = Converter("torch", "PyTorch", (".pt", ".pth", ".bin"), WRITABLE.__contains__, _converted, ("torch",))

@@ -204,4 +204,4 @@ def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> P
     return ParamsContents(name=name, members=(name,), tensors=made, file=name)
 
 
-CONVERTER = Converter("tvm-params", "TVM .params", (".params",), can_write, _converted)
+CONVERTER = Converter("tvm-params", "TVM .params", (".params",), can_write, _converted, ("tvm",))

@@ -1,6 +1,6 @@
 """Writes a translated graph as an ONNX model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import IO, Any
 
@@ -27,7 +27,8 @@ _IR_VERSION = 10  # that of the opset
 _PAGE = 4096
 
 
-def export(contents: MXNetContents, file_name: str, inputs: NamedShapes) -> Exported:
+def export(contents: MXNetContents, file_name: str, given: NamedShapes | None) -> Exported:
+    inputs = given or {}
     if contents.symbol is None:
         raise ExportError(f"{contents.name}: there is no graph beside it, and ONNX needs one.")
     for name in inputs.keys() - contents.variables.keys():
@@ -35,6 +36,9 @@ def export(contents: MXNetContents, file_name: str, inputs: NamedShapes) -> Expo
     shapes = {name: tuple(size if isinstance(size, int) else None for size in shape) for name, shape in inputs.items()}
     translated = translate(contents, shapes)
     if unshaped := [value.name for value in translated.inputs if value.shape is None]:
+        if given is None:
+            used = [wanted.name for wanted in translated.contents.wanted or ()]
+            return Exported([], translated.changes, _densified(contents, used), partial(check, translated), used)
         raise OptionError(
             f"{contents.symbol_name}: give the shape of {listed(unshaped)} in 'inputs'; None is a dynamic size."
         )
@@ -50,10 +54,13 @@ def export(contents: MXNetContents, file_name: str, inputs: NamedShapes) -> Expo
     changes = [*translated.changes, f"Translated the graph to ONNX opset {OPSET}, with the inputs {signature}."]
     if ignored := translated.contents.ignored_gammas:
         changes.append(f"Used ones for {listed(ignored, len(ignored))}, as MXNet does under fix_gamma.")
-    sparse = [name for name in weights if contents.tensor(name).stype != "default"]
-    losses = [Loss("storage", "The sparse storage of {}, which are now dense.", sparse)] if sparse else []
     # An ignored gamma is no loss: the model never used its values.
-    return Exported(outputs, changes, losses, partial(check, translated), {*weights, *ignored})
+    return Exported(outputs, changes, _densified(contents, weights), partial(check, translated), {*weights, *ignored})
+
+
+def _densified(contents: MXNetContents, names: Iterable[str]) -> list[Loss]:
+    sparse = [name for name in names if contents.tensor(name).stype != "default"]
+    return [Loss("storage", "The sparse storage of {}, which are now dense.", sparse)] if sparse else []
 
 
 def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any, dict[str, Source]]:
