@@ -7,8 +7,8 @@ from .comparing import diff, diff_parts, run_norms
 from .core.errors import CheckpointError, CheckpointWarning
 from .core.findings import Finding, Fix
 from .core.limits import set_limits
-from .diagnosis import explain
-from .exporting import ExportReport
+from .diagnosis.checking import explain
+from .exporting.export import ExportReport
 from .recipe import Recipe
 
 if TYPE_CHECKING:

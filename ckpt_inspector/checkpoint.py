@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from . import arrays, converting, diagnosis, display, loading, rules
+from . import rules
 from .analysis import table
 from .analysis.stats import all_stats
 from .core.bulk import in_bulk
@@ -26,14 +26,19 @@ from .core.shapes import Inference, InputShapes
 from .core.target import Framework, Target
 from .core.tensor import PartialShape, Tensor
 from .core.text import counted, format_bytes, listed, suggestion
-from .exporting import Export, ExportReport
-from .history import Applied
-from .origin import Origin
+from .diagnosis import checking as diagnosis
+from .diagnosis.verdicts import Verdict, verdict_lines, with_errors, word_for
+from .editing.history import Applied
+from .exporting import converting
+from .exporting.export import Export, ExportReport
+from .exporting.verifying import Verifier
+from .loading import arrays
+from .loading import reading as loading
+from .loading.origin import Origin
 from .recipe import Recipe, Step
-from .remote.credentials import StorageOptions
-from .remote.url import Location, Url, is_url, located, shown
-from .verdicts import Verdict, verdict_lines, with_errors, word_for
-from .verifying import Verifier
+from .storage.credentials import StorageOptions
+from .storage.url import Location, Url, is_url, located, shown
+from .views import display
 
 if TYPE_CHECKING:
     import pandas as pd

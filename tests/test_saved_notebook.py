@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector.assessment import QUICK_TENSORS
+from ckpt_inspector.workspace.background_checks import QUICK_TENSORS
 from tests.support import entry
 
 WIDGET = "application/vnd.jupyter.widget-view+json"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..checkpoint import load
-from ..converting import CONVERTERS
 from ..core.errors import OptionError
-from ..exporting import ExportReport
+from ..exporting.converting import CONVERTERS
+from ..exporting.export import ExportReport
 from ..formats import FORMATS
 from ..recipe import Recipe
 from .command import Command, add_path, add_verification, input_shapes

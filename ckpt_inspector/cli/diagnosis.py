@@ -8,7 +8,7 @@ from typing import Any
 from ..checkpoint import Checkpoint
 from ..core.findings import SEVERITIES, Finding, Fix
 from ..core.text import counted
-from ..verdicts import Verdict, verdict_lines
+from ..diagnosis.verdicts import Verdict, verdict_lines
 from .steps import format_step
 from .terminal import Terminal
 

@@ -10,7 +10,7 @@ from .. import rules
 from ..checkpoint import Checkpoint, load
 from ..core.errors import ExportError, OptionError
 from ..core.losses import Loss
-from ..exporting import ExportReport
+from ..exporting.export import ExportReport
 from ..formats import FORMATS
 from ..recipe import Recipe
 from .command import Command, add_path, add_target, add_verification, input_shapes

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..checkpoint import load
 from ..core.errors import ExportError
-from ..remote.url import Location, located
-from ..staging import staged_file
+from ..exporting.staging import staged_file
+from ..storage.url import Location, located
 from .command import Command, add_inputs, add_path, add_target, input_shapes
 from .diagnosis import Diagnosis
 from .terminal import Terminal
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    from ..ui.report import Page  # the other commands do without the widget's imports
+    from ..views.report import Page  # the other commands do without the widget's imports
 
     checkpoint = load(arguments.path)
     inputs = input_shapes(arguments)

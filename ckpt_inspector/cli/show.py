@@ -4,9 +4,9 @@ import argparse
 from dataclasses import dataclass
 from typing import Any
 
-from .. import display
 from ..analysis import table
 from ..checkpoint import load
+from ..views import display
 from .command import Command, add_path
 from .diagnosis import Diagnosis
 from .terminal import Terminal

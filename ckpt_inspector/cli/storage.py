@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from ..core.errors import OptionError
-from ..remote.credentials import SECRET_NAME, without_credentials
-from ..remote.url import is_url, located_together
+from ..storage.credentials import SECRET_NAME, without_credentials
+from ..storage.url import is_url, located_together
 
 # The first URL among these decides which store the options are for.
 _PLACES = ("path", "paths", "a", "b", "like", "output", "file", "table")

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ..core.text import printable
-from ..display import aligned
+from ..views.display import aligned
 from .wording import for_the_shell
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..checkpoint import Checkpoint
 from ..core.findings import Finding
-from ..verdicts import word_for
+from ..diagnosis.verdicts import word_for
 from .plan import Plan
 from .rows import Row
 

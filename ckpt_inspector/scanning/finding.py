@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from ..core import progress
 from ..core.views import Showing
-from ..locating import candidates
+from ..loading.locating import candidates
 from .grouping import Found, group
 from .places import Place
+from .pools import Runner
 from .rows import Row
-from .runners import Runner
 from .walking import Site
 
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from .. import file_names, salvage_mark
 from ..core.errors import UnreadableError
 from ..core.folder import Folder
 from ..core.format import Candidate, Format
 from ..core.views import Showing
-from ..locating import candidates
+from ..loading import file_names, salvage_mark
+from ..loading.locating import candidates
 from ..wire.impostors import impostor
 
 _CHECKPOINT = re.compile(

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 
 from ..core.errors import CheckpointError, ExportError
 from ..core.folder import stays_inside
-from ..staging import clear_leftovers
+from ..exporting.staging import clear_leftovers
 from .places import Place, Stamps
 from .plan import digest
 from .rows import Row

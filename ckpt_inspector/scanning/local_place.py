@@ -12,7 +12,7 @@ from ..checkpoint import Checkpoint
 from ..core.errors import ExportError
 from ..core.folder import PARTIAL, Folder, LocalFolder
 from ..core.source import FileSource
-from ..exporting import ExportReport
+from ..exporting.export import ExportReport
 from .places import Place
 
 

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from .. import salvage_mark
 from ..checkpoint import Checkpoint
 from ..core.contents import ReadOnlyContents
 from ..core.errors import ExportError, UnsupportedError
 from ..core.text import listed
+from ..loading import salvage_mark
 from .describing import codes, described, with_verdicts
+from .entry import Subject
 from .ledger import CHECKS_VERSION, Record, read_record, write_record
 from .plan import Mending, Plan, digest
 from .rows import Row
-from .subject import Subject
 
 
 def resumed(subject: Subject, plan: Plan, mending: Mending) -> Row | None:

@@ -9,8 +9,8 @@ from ..checkpoint import Checkpoint
 from ..core.errors import CheckpointError, UnreadableError
 from ..core.folder import Folder
 from ..core.source import Source
-from ..exporting import ExportReport
-from ..remote.url import Location
+from ..exporting.export import ExportReport
+from ..storage.url import Location
 from ..wire.archive import Archive
 from .rows import Row
 

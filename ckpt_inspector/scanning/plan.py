@@ -15,10 +15,10 @@ from ..core.rules import Remedy
 from ..core.target import Target
 from ..core.text import suggestion
 from ..formats import FORMATS
-from ..loading import open_path
+from ..loading.reading import open_path
 from ..recipe import Recipe, Step
-from ..remote.credentials import Access
-from ..remote.url import Location, Url, located
+from ..storage.credentials import Access
+from ..storage.url import Location, Url, located
 from .places import Place, stamps
 
 

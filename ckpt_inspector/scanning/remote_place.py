@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from ..checkpoint import Checkpoint
 from ..core.errors import CheckpointError
 from ..core.folder import PARTIAL, Folder
-from ..exporting import ExportReport
-from ..remote.credentials import Access
-from ..remote.folder import RemoteFolder, store_for, writable_store
-from ..remote.leases import Lease
-from ..remote.store import AbsentError, Entry
-from ..remote.url import Url
-from ..staging import write_file
+from ..exporting.export import ExportReport
+from ..exporting.staging import write_file
+from ..storage.credentials import Access
+from ..storage.folder import RemoteFolder, store_for, writable_store
+from ..storage.leases import Lease
+from ..storage.store import AbsentError, Entry
+from ..storage.url import Url
 from .places import Place
 
 

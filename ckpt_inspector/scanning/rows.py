@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from ..core.errors import DamagedError, LimitError, UnsupportedError
-from ..verdicts import Word
+from ..diagnosis.verdicts import Word
 
 Status = Literal["mended", "copied", "skipped", "failed"]
 

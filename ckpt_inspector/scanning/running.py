@@ -12,17 +12,17 @@ from ..core.bars import progress_bars
 from ..core.errors import ExportError, OptionError
 from ..core.parallel import cores
 from ..core.target import Target
-from ..diagnosis import parse_target
+from ..diagnosis.checking import parse_target
+from ..exporting.staging import write_file
 from ..recipe import Recipe
-from ..remote.credentials import StorageOptions
-from ..staging import write_file
-from .examining import examine_each
+from ..storage.credentials import StorageOptions
+from .check_one import examine_each
 from .finding import Item, find
 from .ledger import ledger_in
 from .places import Place
 from .plan import Mending, Plan
+from .pools import Cluster, Processes, Runner
 from .rows import Row, Table
-from .runners import Cluster, Processes, Runner
 from .tables import as_frame, encoder_for
 from .walking import places_of, walk
 

@@ -11,11 +11,11 @@ from typing import Any
 from ..core import progress
 from ..core.errors import CheckpointError, OptionError, UnreadableError
 from ..core.folder import is_clutter
-from ..locating import look_around
-from ..remote.credentials import StorageOptions
-from ..remote.folder import RemoteFolder
-from ..remote.store import RefusedError
-from ..remote.url import Location, Url, located_together
+from ..loading.locating import look_around
+from ..storage.credentials import StorageOptions
+from ..storage.folder import RemoteFolder
+from ..storage.store import RefusedError
+from ..storage.url import Location, Url, located_together
 from .local_place import LocalPlace
 from .places import Place
 from .remote_place import RemotePlace

@@ -3,9 +3,9 @@
 import ipywidgets as w
 
 from ..core.text import format_bytes
-from ..remote.url import is_url
-from ..workspace import Workspace
-from . import markup
+from ..storage.url import is_url
+from ..views import markup
+from ..workspace.workspace import Workspace
 from .controls import prose, row, set_visible, styled
 from .pane import Pane
 

@@ -12,9 +12,9 @@ from ..checkpoint import Checkpoint
 from ..core import progress
 from ..core.errors import ExportError
 from ..core.text import format_bytes
-from ..exporting import ExportReport
-from ..workspace import Workspace
-from . import markup
+from ..exporting.export import ExportReport
+from ..views import markup
+from ..workspace.workspace import Workspace
 from .controls import prose, row
 from .pane import Pane
 

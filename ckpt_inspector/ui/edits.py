@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
-from ..workspace import Workspace
-from . import markup
+from ..views import markup
+from ..workspace.workspace import Workspace
 from .controls import checkbox, prose, row, set_children, set_visible, styled
 from .pane import Pane
 

@@ -6,10 +6,10 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from ..assessment import is_large
-from ..worker import Job
-from ..workspace import Workspace
-from . import markup
+from ..views import markup
+from ..workspace.background_checks import is_large
+from ..workspace.worker import Job
+from ..workspace.workspace import Workspace
 from .controls import column, prose, row, set_children, set_visible, styled
 from .graph import GraphPane
 from .graph_edits import GraphEdits

@@ -7,10 +7,10 @@ import ipywidgets as w
 
 from ..core.errors import OptionError
 from ..core.text import counted
-from ..exporting import ExportReport
-from ..remote.url import shown
-from ..workspace import Workspace
-from . import markup
+from ..exporting.export import ExportReport
+from ..storage.url import shown
+from ..views import markup
+from ..workspace.workspace import Workspace
 from .controls import checkbox, prose, row, set_visible, short_path, styled, text_box
 from .download import DownloadPane
 from .pane import Pane

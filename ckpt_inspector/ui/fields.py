@@ -10,9 +10,9 @@ from ..core.options import Option
 from ..core.shapes import parse_shape
 from ..core.tensor import PartialShape
 from ..core.text import printable
-from . import markup
+from ..views import markup
+from ..views.dimensions import editable
 from .controls import prose, row, styled
-from .dimensions import editable
 
 _ARROW = "->"
 _PLACEHOLDERS = {

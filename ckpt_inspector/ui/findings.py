@@ -7,8 +7,8 @@ from typing import Any
 import ipywidgets as w
 
 from ..core.findings import Finding, Fix
-from ..workspace import Workspace
-from . import markup
+from ..views import markup
+from ..workspace.workspace import Workspace
 from .controls import column, prose, row, set_children, set_visible, styled
 from .pane import Pane
 from .summary import verdict

@@ -7,8 +7,8 @@ import ipywidgets as w
 from ..core.findings import Fix
 from ..core.shapes import InputShapes
 from ..core.text import counted
-from ..workspace import Workspace
-from . import markup
+from ..views import markup
+from ..workspace.workspace import Workspace
 from .controls import column, prose, row, set_children, set_visible, styled
 from .fields import Field
 from .pane import Pane

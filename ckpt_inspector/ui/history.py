@@ -3,8 +3,8 @@
 from ..core.errors import OptionError
 from ..core.text import counted
 from ..recipe import Recipe
-from ..workspace import Workspace
-from . import markup
+from ..views import markup
+from ..workspace.workspace import Workspace
 from .controls import checkbox, prose, row, short_path, text_box
 from .pane import Pane
 

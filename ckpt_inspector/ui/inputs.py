@@ -8,11 +8,11 @@ import ipywidgets as w
 
 from ..core.shapes import Inference, parse_shape
 from ..core.text import counted, listed
-from ..workspace import Workspace
-from . import markup
+from ..views import markup
+from ..views.dimensions import editable, shapes_text
+from ..views.graph.overlay import shape_of
+from ..workspace.workspace import Workspace
 from .controls import prose, row, set_children, set_visible, styled
-from .dimensions import editable, shapes_text
-from .graph.overlay import shape_of
 from .pane import Pane
 
 MOST_FIELDS = 40

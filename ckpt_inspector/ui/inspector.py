@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import ipywidgets as w
 
-from .. import display
 from ..checkpoint import Checkpoint, Loadable
 from ..core.findings import Fix
 from ..core.target import Target
 from ..core.text import printable
-from ..verdicts import verdict_lines
-from ..worker import ONE_AT_A_TIME
-from ..workspace import Workspace
+from ..diagnosis.verdicts import verdict_lines
+from ..views import display
+from ..workspace.worker import ONE_AT_A_TIME
+from ..workspace.workspace import Workspace
 from .checking import CheckingPane
 from .compare import ComparePane
 from .controls import column, set_visible, styled

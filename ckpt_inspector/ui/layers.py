@@ -5,12 +5,12 @@ from functools import partial
 
 import ipywidgets as w
 
-from ..analysis.layers import Layer, Layers, Total, count_layers
 from ..core.text import counted
-from ..workspace import Workspace
-from . import markup
+from ..views import markup
+from ..views.dimensions import shapes_text
+from ..views.layers import Layer, Layers, Total, count_layers
+from ..workspace.workspace import Workspace
 from .controls import checkbox, prose, row, set_visible, styled
-from .dimensions import shapes_text
 from .pane import Pane
 
 PAGE_ROWS = 100

@@ -9,8 +9,8 @@ import ipywidgets as w
 from ..checkpoint import Checkpoint, Loadable
 from ..core.errors import SeveralCheckpointsError
 from ..core.text import printable
-from ..remote.url import is_url, shown
-from ..workspace import Workspace
+from ..storage.url import is_url, shown
+from ..workspace.workspace import Workspace
 from .controls import column, row, set_children, set_visible, short_path, text_box
 from .pane import Pane
 from .picker import PickerPane

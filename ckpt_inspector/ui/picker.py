@@ -8,8 +8,8 @@ import ipywidgets as w
 
 from ..core.errors import UnreadableError
 from ..core.text import format_bytes, printable
-from ..workspace import Workspace
-from . import markup
+from ..views import markup
+from ..workspace.workspace import Workspace
 from .controls import prose, row, styled
 from .pane import Pane
 

@@ -11,7 +11,7 @@ import ipywidgets as w
 from ..core import progress
 from ..core.errors import CheckpointError
 from ..core.text import format_bytes
-from . import markup
+from ..views import markup
 from .controls import column, prose, row, set_visible, styled
 
 _SECONDS_BETWEEN_UPDATES = 0.2

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from ..core.text import counted
-from ..verdicts import verdict_lines
-from ..workspace import Workspace
-from . import markup
+from ..diagnosis.verdicts import verdict_lines
+from ..views import markup
+from ..workspace.workspace import Workspace
 from .controls import prose, set_visible
 from .pane import Pane
 

@@ -6,7 +6,7 @@ from typing import Any
 import ipywidgets as w
 
 from ..core.target import Framework, Target, parse_version
-from ..workspace import Workspace
+from ..workspace.workspace import Workspace
 from .controls import checkbox, prose, row, set_children, set_visible, styled
 from .pane import Pane
 

@@ -1,5 +1,5 @@
-from ckpt_inspector.analysis.diagram import Box, Parameter, build_diagram, parameters_of
 from ckpt_inspector.core.graph import Edge, Graph, Node
+from ckpt_inspector.views.graph.diagram import Box, Parameter, build_diagram, parameters_of
 from tests.graphs import data, graph_of, operator, parameter, tied
 
 

@@ -4,10 +4,10 @@ from graphlib import TopologicalSorter
 
 import pytest
 
-from ckpt_inspector.analysis.diagram import build_diagram
-from ckpt_inspector.analysis.folding import enclosing_scopes, first_unfolded, fold, innermost_scope, nearest_holders
-from ckpt_inspector.analysis.grouping import acyclic_groups
 from ckpt_inspector.core.graph import Graph
+from ckpt_inspector.views.graph.diagram import build_diagram
+from ckpt_inspector.views.graph.folding import enclosing_scopes, first_unfolded, fold, innermost_scope, nearest_holders
+from ckpt_inspector.views.graph.grouping import acyclic_groups
 from tests.graphs import data, graph_of, layered, operator, parameter, scoped, tied
 
 

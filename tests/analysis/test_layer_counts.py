@@ -1,7 +1,7 @@
-from ckpt_inspector.analysis.layers import Total, count_layers
 from ckpt_inspector.analysis.nesting import nest
 from ckpt_inspector.core.shapes import Inference
 from ckpt_inspector.core.tensor import Tensor
+from ckpt_inspector.views.layers import Total, count_layers
 from tests.graphs import layered, tied
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector.analysis.diagram import build_diagram
-from ckpt_inspector.analysis.layout import Stub, lay_out
+from ckpt_inspector.views.graph.diagram import build_diagram
+from ckpt_inspector.views.graph.layout import Stub, lay_out
 from tests.graphs import REAL_GRAPHS, write_symbol
 
 BOX = (80, 30)

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from ckpt_inspector.analysis import matrix as matrix_module
-from ckpt_inspector.analysis import spectrum as spectrum_module
-from ckpt_inspector.analysis.grid import channel_norms, grid
-from ckpt_inspector.analysis.matrix import SAMPLE_ELEMENTS, Matrix
-from ckpt_inspector.analysis.overlay import overlay
-from ckpt_inspector.analysis.spectrum import spectrum
-from ckpt_inspector.analysis.window import filters, next_non_finite, window
 from ckpt_inspector.core.computed import Elementwise
 from ckpt_inspector.core.tensor import Tensor
+from ckpt_inspector.views.tensor import matrix as matrix_module
+from ckpt_inspector.views.tensor import spectrum as spectrum_module
+from ckpt_inspector.views.tensor.grid import channel_norms, grid
+from ckpt_inspector.views.tensor.matrix import SAMPLE_ELEMENTS, Matrix
+from ckpt_inspector.views.tensor.overlay import overlay
+from ckpt_inspector.views.tensor.spectrum import spectrum
+from ckpt_inspector.views.tensor.window import filters, next_non_finite, window
 from tests.tensors import row_sparse, tensor_of
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -8,12 +8,12 @@ from graphlib import TopologicalSorter
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector.analysis.diagram import build_diagram
-from ckpt_inspector.analysis.folding import first_unfolded, paths_to
 from ckpt_inspector.analysis.scopes import MAX_DEPTH, find_scopes
 from ckpt_inspector.core.bulk import in_bulk
 from ckpt_inspector.core.graph import Graph
-from ckpt_inspector.ui.graph.scene import build_scene
+from ckpt_inspector.views.graph.diagram import build_diagram
+from ckpt_inspector.views.graph.folding import first_unfolded, paths_to
+from ckpt_inspector.views.graph.scene import build_scene
 from tests.graphs import REAL_GRAPHS, data, graph_of, operator, parameter, write_symbol
 from tests.support import ROOT, entry
 

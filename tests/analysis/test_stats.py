@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ckpt_inspector.analysis import values as values_module
-from ckpt_inspector.analysis.histogram import histogram
 from ckpt_inspector.analysis.stats import tensor_stats, value_stats
 from ckpt_inspector.analysis.values import Values
 from ckpt_inspector.core import progress
@@ -16,6 +15,7 @@ from ckpt_inspector.core.computed import Elementwise
 from ckpt_inspector.core.dtypes import numpy_dtype
 from ckpt_inspector.core.errors import CheckpointError
 from ckpt_inspector.core.tensor import Tensor
+from ckpt_inspector.views.tensor.histogram import histogram
 from tests.tensors import row_sparse, source, tensor_of
 
 pytestmark = pytest.mark.filterwarnings("error")

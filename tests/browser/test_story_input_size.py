@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from ckpt_inspector.ui.dimensions import compact
+from ckpt_inspector.views.dimensions import compact
 from tests.support import FIXTURES, expected, judge
 
 pytestmark = [pytest.mark.browser, pytest.mark.judge]

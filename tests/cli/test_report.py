@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ckpt_inspector.cli import main
-from ckpt_inspector.ui.report import page
+from ckpt_inspector.views.report import page
 from tests.support import FIXTURES, copy_case, entry
 
 PSP = entry("mxnet/psp-fixed-size")

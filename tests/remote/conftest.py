@@ -4,7 +4,7 @@ import uuid
 import fsspec
 import pytest
 
-from ckpt_inspector.remote import store
+from ckpt_inspector.storage import store
 from tests.servers import LOOPBACK
 
 

@@ -10,9 +10,9 @@ import ckpt_inspector as ci
 from ckpt_inspector.cli import main
 from ckpt_inspector.core import progress
 from ckpt_inspector.core.errors import TransferError
-from ckpt_inspector.remote.buckets import FileSystemStore
-from ckpt_inspector.remote.publishing import _Upload
-from ckpt_inspector.remote.store import AbsentError, RefusedError
+from ckpt_inspector.storage.buckets import FileSystemStore
+from ckpt_inspector.storage.publishing import _Upload
+from ckpt_inspector.storage.store import AbsentError, RefusedError
 from tests.remote.stores import download, upload, write_weights
 from tests.scanning.trees import MIXED, TARGET, files_below, put
 from tests.support import copy_case, entry

@@ -9,7 +9,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.errors import SourceChangedError, TransferError, UnsupportedError
-from ckpt_inspector.remote import store
+from ckpt_inspector.storage import store
 from tests.remote.stores import upload, write_weights
 from tests.support import copy_case
 

@@ -1,13 +1,13 @@
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector.analysis.diagram import build_diagram
-from ckpt_inspector.analysis.folding import first_unfolded, fold
 from ckpt_inspector.core.graph import Edge
 from ckpt_inspector.formats.tensorflow.schema import PROTO
 from ckpt_inspector.formats.tensorflow.view import graph_view
-from ckpt_inspector.ui.graph.details import details_html
-from ckpt_inspector.ui.graph.level import Level
+from ckpt_inspector.views.graph.details import details_html
+from ckpt_inspector.views.graph.diagram import build_diagram
+from ckpt_inspector.views.graph.folding import first_unfolded, fold
+from ckpt_inspector.views.graph.level import Level
 from tests.support import entry
 
 

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector import assessment, worker
 from ckpt_inspector.checkpoint import Checkpoint
 from ckpt_inspector.core import progress
 from ckpt_inspector.ui import explorer
 from ckpt_inspector.ui.bridge import Bridge
+from ckpt_inspector.workspace import background_checks as assessment
+from ckpt_inspector.workspace import worker
 from tests.support import copy_case
 from tests.ui.test_inspector import click, find, pane, shown
 

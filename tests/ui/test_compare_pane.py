@@ -8,7 +8,7 @@ from ipywidgets.widgets.widget import _instances
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.values import Values
 from ckpt_inspector.ui.compare import ComparePane, differences
-from ckpt_inspector.workspace import Workspace
+from ckpt_inspector.workspace.workspace import Workspace
 from tests.mxnet.building import write_params
 from tests.support import copy_case
 from tests.ui.test_tensor_pane import control, shown, text

@@ -4,7 +4,7 @@ import anywidget
 import ipywidgets
 
 from ckpt_inspector.core.graph import Graph
-from ckpt_inspector.ui.graph.scene import build_scene
+from ckpt_inspector.views.graph.scene import build_scene
 from tests.graphs import layered, tied
 from tests.ui.test_graph_pane import both_views, click, descendants, details, documents, opened, part
 

@@ -8,14 +8,14 @@ import ipywidgets
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector.analysis.changes import changed_nodes, changed_tensors
 from ckpt_inspector.analysis.tracing import Wiring, distinct_names
 from ckpt_inspector.core.findings import Finding
 from ckpt_inspector.core.graph import Edge, Graph
 from ckpt_inspector.ui.explorer import ExplorerPane
 from ckpt_inspector.ui.graph import GraphPane
-from ckpt_inspector.ui.graph.labels import family
-from ckpt_inspector.workspace import Workspace
+from ckpt_inspector.views.graph.changes import changed_nodes, changed_tensors
+from ckpt_inspector.views.graph.labels import family
+from ckpt_inspector.workspace.workspace import Workspace
 from tests.graphs import chain, data, graph_of, layered, operator, parameter, tied
 from tests.support import FIXTURES
 from tests.ui.test_graph_folding import FOLDED, button, labels, titles

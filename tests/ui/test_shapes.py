@@ -8,16 +8,17 @@ import ipywidgets as w
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector.analysis.diagram import build_diagram
-from ckpt_inspector.analysis.folding import fold
 from ckpt_inspector.core.errors import OptionError
 from ckpt_inspector.core.options import Option
 from ckpt_inspector.core.shapes import Inference, Mismatch
 from ckpt_inspector.ui import layers
-from ckpt_inspector.ui.dimensions import compact
 from ckpt_inspector.ui.fields import Field
-from ckpt_inspector.ui.graph import GraphPane, scene
-from ckpt_inspector.ui.graph.overlay import build_overlay
+from ckpt_inspector.ui.graph import GraphPane
+from ckpt_inspector.views.dimensions import compact
+from ckpt_inspector.views.graph import scene
+from ckpt_inspector.views.graph.diagram import build_diagram
+from ckpt_inspector.views.graph.folding import fold
+from ckpt_inspector.views.graph.overlay import build_overlay
 from tests.graphs import chain, layered
 from tests.support import entry
 from tests.ui.test_inspector import click, find, pane, shown

@@ -6,9 +6,9 @@ import ipywidgets as w
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector import display
 from ckpt_inspector.core.tensor import Slot
 from ckpt_inspector.ui.table import Rows
+from ckpt_inspector.views import display
 from tests.support import entry
 from tests.tensors import tensor_of
 from tests.ui.test_inspector import find, shown

@@ -13,8 +13,9 @@ import pytest
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.stats import all_stats
 from ckpt_inspector.ui import fix_form
-from ckpt_inspector.ui.table import Rows, search
-from ckpt_inspector.ui.table.scopes import Scopes
+from ckpt_inspector.ui.table import Rows
+from ckpt_inspector.views.table import search
+from ckpt_inspector.views.table.scopes import Scopes
 from tests.tensors import tensor_of
 from tests.ui.test_inspector import click, find, pane, shown
 from tests.ui.test_table_pane import User

@@ -15,8 +15,8 @@ from ckpt_inspector.core.dtypes import numpy_dtype
 from ckpt_inspector.core.source import FileSource
 from ckpt_inspector.core.tensor import Encoded, Tensor
 from ckpt_inspector.ui.tensor import TensorPane
-from ckpt_inspector.ui.tensor.palette import INF, NAN
-from ckpt_inspector.ui.tensor.views import VIEWS
+from ckpt_inspector.views.tensor.palette import INF, NAN
+from ckpt_inspector.views.tensor.views import VIEWS
 from tests.tensors import csr, row_sparse, source, tensor_of
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -8,19 +8,19 @@ from typing import Any
 import ipywidgets as w
 
 from ...analysis.comparison import Difference
-from ...analysis.overlay import overlay
 from ...analysis.part_comparison import PartDifference
 from ...analysis.stats import has_stats
 from ...checkpoint import Checkpoint
 from ...comparing import compared
 from ...core.tensor import Tensor
 from ...core.text import printable
-from ...workspace import Workspace
-from .. import markup
+from ...views import markup
+from ...views.tensor import wording
+from ...views.tensor.overlay import overlay
+from ...views.tensor.palette import ACCENT, WARM
+from ...workspace.workspace import Workspace
 from ..controls import checkbox, column, prose, row, set_visible, styled
 from ..pane import Pane
-from ..tensor import wording
-from ..tensor.palette import ACCENT, WARM
 
 MOST_ROWS = 200
 MOST_PARTS = 20
@@ -125,7 +125,7 @@ class DifferencesPane(Pane):
         numeric = {colour: tensor for _, colour, tensor in sides if tensor and has_stats(tensor) and tensor.size}
         if not numeric:
             return False
-        from ..tensor.plots import histogram_png  # matplotlib is slow to import
+        from ...views.tensor.plots import histogram_png  # matplotlib is slow to import
 
         found = dict(zip(numeric, overlay(list(numeric.values())), strict=True))
         title = "Stored values" if any(tensor.stype != "default" for tensor in numeric.values()) else "Values"

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import ipywidgets as w
 
-from ...analysis.course import Course
 from ...checkpoint import Checkpoint, load
 from ...comparing import run_norms
 from ...core.text import counted, listed, printable
-from ...workspace import Workspace
-from .. import markup
+from ...views import markup
+from ...views.course import Course
+from ...views.tensor import wording
+from ...views.tensor.palette import ACCENT, INF, NAN
+from ...workspace.workspace import Workspace
 from ..controls import checkbox, column, prose, row, set_visible, styled
 from ..pane import Pane
-from ..tensor import wording
-from ..tensor.palette import ACCENT, INF, NAN
 
 MOST_LINES = 400
 _MOST_NAMES = 8
@@ -121,7 +121,7 @@ class RunPane(Pane):
         wanted = selected, self._relative.value, self._open_step
         if course is None or not self._is_in_view or wanted == self._drawn:
             return
-        from .run_plot import run_png  # matplotlib is slow to import
+        from ...views.run_plot import run_png  # matplotlib is slow to import
 
         self._key.value = _key(course, selected)
         self._image.value = run_png(course, *wanted, MOST_LINES)

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import ipywidgets
 
-from ...analysis.diagram import Scope
 from ...core.text import printable
-from ...worker import ONE_AT_A_TIME
+from ...views.graph.diagram import Scope
+from ...views.graph.labels import scope_name, shortened
+from ...views.graph.level import Level
+from ...workspace.worker import ONE_AT_A_TIME
 from ..controls import set_visible, styled
-from .labels import scope_name, shortened
-from .level import Level
 
 MAX_SUBGRAPHS = 40
 MAX_CRUMB_COLUMNS = 28

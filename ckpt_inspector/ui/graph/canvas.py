@@ -10,12 +10,12 @@ from typing import Any
 import anywidget
 import traitlets
 
-from ...analysis.layout import Point
 from ...core.findings import SEVERITIES
-from ...worker import ONE_AT_A_TIME
-from .marks import Marks
-from .overlay import Overlay
-from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Scene
+from ...views.graph.layout import Point
+from ...views.graph.marks import Marks
+from ...views.graph.overlay import Overlay
+from ...views.graph.scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Scene
+from ...workspace.worker import ONE_AT_A_TIME
 
 _SCRIPTS = ("camera.js", "scene.js", "shapes.js", "minimap.js", "navigator.js", "save.js", "canvas.js")
 

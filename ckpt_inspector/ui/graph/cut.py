@@ -9,9 +9,9 @@ from ...analysis.tracing import distinct_names
 from ...core.errors import CheckpointError
 from ...core.graph import Graph
 from ...core.text import listed
+from ...views.graph.details import as_text
 from ..controls import set_visible, styled
 from .bars import ButtonBar, Command
-from .details import as_text
 
 
 class Cutter(Protocol):

@@ -6,25 +6,25 @@ from typing import TYPE_CHECKING
 
 import ipywidgets
 
-from ...analysis.changes import changed_tensors
-from ...analysis.diagram import Scope
 from ...analysis.tracing import Direction
 from ...core.errors import CheckpointError
 from ...core.findings import Finding
 from ...core.graph import Graph
 from ...core.shapes import Inference
 from ...core.tensor import Tensor
-from ...worker import ONE_AT_A_TIME
+from ...views.graph.changes import changed_tensors
+from ...views.graph.details import as_text, details_html
+from ...views.graph.diagram import Scope
+from ...views.graph.legend import legend_html
+from ...views.graph.level import Level
+from ...views.graph.overlay import build_overlay
+from ...views.graph.scene import Scene
+from ...workspace.worker import ONE_AT_A_TIME
 from ..controls import checkbox, close_parts, set_visible, styled
 from .bars import MAX_SUBGRAPHS, ButtonBar, Command, crumb, open_command, scope_command
 from .cut import CutBar, Cutter
-from .details import as_text, details_html
-from .legend import legend_html
-from .level import Level
-from .overlay import build_overlay
 from .picker import NodePicker
 from .picture import Picture
-from .scene import Scene
 
 if TYPE_CHECKING:
     from .canvas import Canvas

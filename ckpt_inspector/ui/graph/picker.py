@@ -6,8 +6,8 @@ import ipywidgets
 
 from ...core.graph import Node
 from ...core.text import counted
-from ...worker import ONE_AT_A_TIME
-from .labels import shortened
+from ...views.graph.labels import shortened
+from ...workspace.worker import ONE_AT_A_TIME
 
 MAX_OPTIONS = 300
 _HEADING = -1  # a dropdown goes blank when its value becomes None

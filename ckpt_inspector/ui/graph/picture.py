@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import ipywidgets
 
-from ...analysis.layout import Point, Rect, Route
-from .marks import Marks
-from .overlay import Overlay
-from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
+from ...views.graph.layout import Point, Rect, Route
+from ...views.graph.marks import Marks
+from ...views.graph.overlay import Overlay
+from ...views.graph.scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
 
 MAX_CARDS = 500
 MAX_ROUTES = 2000

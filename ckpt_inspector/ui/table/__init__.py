@@ -1,6 +1,6 @@
 """The table of tensors: sortable, filterable and selectable."""
 
+from ...views.table.rows import Rows
 from .pane import TablePane
-from .rows import Rows
 
 __all__ = ["Rows", "TablePane"]

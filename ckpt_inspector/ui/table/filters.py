@@ -7,9 +7,9 @@ from typing import Any
 import ipywidgets as w
 
 from ...core.text import printable
+from ...views.table.listing import Query
+from ...views.table.rows import CATEGORIES, STORAGE, VALUES, Rows
 from ..controls import checkbox, row, set_visible, styled, text_box
-from .listing import Query
-from .rows import CATEGORIES, STORAGE, VALUES, Rows
 
 EVERYTHING = object()  # a dropdown takes None to mean that nothing is chosen
 _SEARCH_HELP = "A regular expression, in any case. Of several, with spaces between them, a name must match all."

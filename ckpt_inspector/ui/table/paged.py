@@ -8,9 +8,9 @@ import anywidget
 import numpy as np
 import traitlets
 
-from ...worker import ONE_AT_A_TIME
-from .listing import Listing, Query
-from .rows import Rows
+from ...views.table.listing import Listing, Query
+from ...views.table.rows import Rows
+from ...workspace.worker import ONE_AT_A_TIME
 
 PAGE_ROWS = 200
 WHOLE_ROWS = 1000  # up to here a table is sent whole, and scrolls even while the kernel is busy

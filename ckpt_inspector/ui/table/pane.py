@@ -11,14 +11,14 @@ import numpy as np
 from ...analysis.stats import Stats
 from ...core.errors import OptionError
 from ...core.text import counted
-from ...worker import ONE_AT_A_TIME
-from .. import markup
+from ...views import markup
+from ...views.table.listing import Listing, Query
+from ...views.table.rows import VALUES, Rows
+from ...views.table.spreadsheet import as_csv, save_csv
+from ...workspace.worker import ONE_AT_A_TIME
 from ..controls import close_parts, prose, row, set_visible, short_path, styled
 from ..status import Status
 from .filters import Filters
-from .listing import Listing, Query
-from .rows import VALUES, Rows
-from .spreadsheet import as_csv, save_csv
 from .stock import StockView
 
 if TYPE_CHECKING:

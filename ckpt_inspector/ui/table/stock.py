@@ -6,11 +6,11 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ...display import SLOT_MARK
-from .. import markup
+from ...views import markup
+from ...views.display import SLOT_MARK
+from ...views.table.listing import Line, Listing, Query
+from ...views.table.rows import VALUES, Rows
 from ..controls import prose, set_visible
-from .listing import Line, Listing, Query
-from .rows import VALUES, Rows
 
 PAGE_ROWS = 15  # all in sight at once: a stock list cannot be scrolled to a selected row
 LINE_CHARACTERS = 76

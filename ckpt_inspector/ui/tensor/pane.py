@@ -7,20 +7,20 @@ from typing import Any
 
 import ipywidgets as w
 
-from ...analysis.matrix import SAMPLE_ELEMENTS
 from ...analysis.stats import has_stats, known_stats, tensor_stats, value_stats
 from ...analysis.values import Values
-from ...analysis.window import next_non_finite
 from ...core import progress
 from ...core.tensor import Tensor
 from ...core.text import format_bytes
-from ...worker import ONE_AT_A_TIME
+from ...views.tensor import wording
+from ...views.tensor.matrix import SAMPLE_ELEMENTS
+from ...views.tensor.palette import WIDTH_PX
+from ...views.tensor.views import VIEWS, Picture, Request
+from ...views.tensor.window import next_non_finite
+from ...workspace.worker import ONE_AT_A_TIME
 from ..controls import checkbox, close_parts, close_tree, column, prose, row, set_visible, styled
 from ..status import Status
-from . import wording
-from .palette import WIDTH_PX
 from .position import Position
-from .views import VIEWS, Picture, Request
 
 STRINGS_UP_TO_BYTES = 4 << 20
 _STYLE = Path(__file__).with_name("tensor.css").read_text(encoding="utf-8")

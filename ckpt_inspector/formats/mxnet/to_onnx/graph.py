@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from ....core.errors import FixRefusedError
 from ....core.shapes import Inference, InputShapes
+from ....translation.builder import Builder, OnnxNode, Value
 from ..contents import MXNetContents
 from ..operators import ShapeError
 from ..rules.densify import densify
 from ..rules.strip_training_head import inference_graph
 from ..samples import input_dtype
 from ..symbol import Symbol, SymbolNode
-from .builder import Builder, OnnxNode, Value
 from .translation import Refusal, Size, Translation, translator_of
 
 _PROBE_SIZE = 1009  # a prime that no layer has by chance

@@ -15,8 +15,8 @@ from ....core.losses import Loss
 from ....core.shapes import format_shape
 from ....core.source import Source
 from ....core.text import listed, suggestion
+from ....translation.builder import OPSET, DataType, OnnxNode, Value
 from ..contents import MXNetContents
-from .builder import OPSET, DataType, OnnxNode, Value
 from .checking import check
 from .findings import described
 from .graph import Translated, translate

@@ -8,11 +8,11 @@ import numpy as np
 
 from ....core.dtypes import numpy_dtype
 from ....core.tensor import PartialShape
+from ....translation.builder import Builder, DataType, OnnxNode, Value
 from ..operators import OPERATORS
 from ..operators.table import Settings
 from ..settings import as_bool
 from ..symbol import SymbolNode
-from .builder import Builder, DataType, OnnxNode, Value
 
 Size = int | Value  # a known size, or an int64 vector of one element that holds it at run time
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .....translation.builder import Value
 from ...operators.table import axis_of
-from ..builder import Value
 from ..translation import Refusal, Translation, translates
 from .axes import along
 

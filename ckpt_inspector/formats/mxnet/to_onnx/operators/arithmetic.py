@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from .....core.dtypes import is_float, numpy_dtype
+from .....translation.builder import Value
 from ...operators import OPERATORS
-from ..builder import Value
 from ..translation import Refusal, Translation, translates
 from .elementwise import floating, number
 from .reshaping import unsqueeze

@@ -1,6 +1,6 @@
 """Attention over projections that are interleaved by head, in tensors of (steps, batch, features)."""
 
-from ..builder import Value
+from .....translation.builder import Value
 from ..translation import Refusal, Translation, translates
 
 _LIMITS = "The number of features cannot be dynamic."

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from .....translation.builder import Value
 from ...operators.windows import Layout
-from ..builder import Value
 from ..translation import Translation
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .....translation.builder import Value
 from ...legacy import FIRST_RATIO_SINCE
-from ..builder import Value
 from ..translation import Refusal, Translation, translates
 
 

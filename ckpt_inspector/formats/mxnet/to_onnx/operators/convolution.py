@@ -1,7 +1,7 @@
 """Convolutions and fully connected layers."""
 
+from .....translation.builder import Value
 from ...operators.windows import Layout, Window, per_axis, windows
-from ..builder import Value
 from ..translation import Refusal, Translation, translates
 from .axes import channels_first, own_layout
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from .....translation.builder import Value
 from ...operators.layouts import optional_integer
-from ..builder import Value
 from ..translation import Refusal, Size, Translation, translates
 from .elementwise import number, stated_dtype, with_number
 from .reshaping import as_scalar, product, reshape_output, sizes_of

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from .....core.dtypes import is_float, numpy_dtype
+from .....translation.builder import Value
 from ...ndarray import DTYPES
 from ...operators import OPERATORS
-from ..builder import Value
 from ..translation import Refusal, Translation, translates
 
 Formula = Callable[[Translation, Value], Value]

@@ -1,6 +1,6 @@
 """Sorting, and choosing the largest. Equal values keep their order, which MXNet leaves open."""
 
-from ..builder import Value
+from .....translation.builder import Value
 from ..translation import Translation, translates
 
 

@@ -1,6 +1,6 @@
 """Operators that hand their input on at inference."""
 
-from ..builder import Value
+from .....translation.builder import Value
 from ..translation import Refusal, Translation, translates
 
 

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
+from .....translation.builder import Value
 from ...operators.pooling import POOLING
 from ...operators.windows import Layout, Window, windows
-from ..builder import Value
 from ..translation import Refusal, Size, Translation, translates
 from .axes import channels_first, own_layout
 

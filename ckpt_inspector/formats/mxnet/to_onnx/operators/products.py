@@ -1,7 +1,7 @@
 """Matrix products."""
 
+from .....translation.builder import Value
 from ...operators.table import axis_of
-from ..builder import Value
 from ..translation import Refusal, Translation, translates
 from .axes import permuted
 from .elementwise import with_number

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
+from .....translation.builder import Value
 from ...operators.layouts import distinct_axes
 from ...operators.table import axis_of
-from ..builder import Value
 from ..translation import Refusal, Size, Translation, translates
 from .axes import permuted
 from .reshaping import reshape_output, sizes_of, squeeze, unsqueeze

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..builder import Value
+from .....translation.builder import Value
 from ..translation import Refusal, Translation, translates
 
 # For each mode: the ONNX operator, and where MXNet keeps each of that operator's gates.

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from .....translation.builder import Value
 from ...operators.layouts import distinct_axes
-from ..builder import Value
 from ..translation import Refusal, Translation, translates
 from .elementwise import floating, stated_dtype
 from .reshaping import keep_one_axis

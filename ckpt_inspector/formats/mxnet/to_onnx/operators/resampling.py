@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from ..builder import Value
+from .....translation.builder import Value
 from ..translation import Refusal, Size, Translation, translates
 
 # What each mode adds before it rounds down to an even size, and after.

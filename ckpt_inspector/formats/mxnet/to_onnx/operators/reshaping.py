@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial, reduce
 
+from .....translation.builder import Value
 from ...operators.layouts import distinct_axes, optional_integer
 from ...operators.reshaping import LEGACY_CODES, NPX_CODES, NUMPY_CODES, decode_shape, misplaces_inferred_size
-from ..builder import Value
 from ..translation import Refusal, Size, Translation, translates
 
 

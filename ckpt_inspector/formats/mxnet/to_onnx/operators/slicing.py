@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from itertools import zip_longest
 
+from .....translation.builder import Value
 from ...operators.layouts import distinct_axes, optional_integer
 from ...operators.slicing import slice_bounds
 from ...operators.table import axis_of
-from ..builder import Value
 from ..translation import Refusal, Size, Translation, translates
 from .axes import permuted
 from .creation import count_to

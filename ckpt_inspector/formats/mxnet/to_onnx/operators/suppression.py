@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..builder import Value
+from .....translation.builder import Value
 from ..translation import Refusal, Size, Translation, translates
 from .boxes import clipped, columns, corners, decoded, halves, is_centered, numbers, to_center, to_corners
 

@@ -1,0 +1,1 @@
+"""Findings, the causes of pasted errors, and verdicts."""

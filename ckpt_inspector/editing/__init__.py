@@ -1,0 +1,1 @@
+"""A checkpoint with the fixes applied so far."""

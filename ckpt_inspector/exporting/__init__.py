@@ -1,0 +1,1 @@
+"""From contents to files: plan, write, check, publish."""

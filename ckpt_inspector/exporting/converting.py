@@ -1,0 +1,83 @@
+"""Puts the tensors of a checkpoint into another format, and says what cannot be carried."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..core.contents import Contents
+from ..core.conversion import Exporter, NamedShapes
+from ..core.errors import ExportError, OptionError
+from ..core.format import Format
+from ..core.losses import Loss
+from ..core.options import INPUTS
+from ..core.tensor import Quantised, Tensor
+from ..core.text import listed, suggestion
+from ..formats import FORMATS
+from ..storage.url import Location
+from .accounting import lost_by_conversion
+
+CONVERTERS = {converter.name: (format, converter) for format in FORMATS for converter in format.converters}
+
+
+class Converted(NamedTuple):
+    format: Format
+    contents: Contents[Any]
+    changes: list[str]
+    losses: list[Loss]
+
+
+def implied_format(path: Location, own: Format) -> str | None:
+    """The format that a file name stands for. Where several share a suffix, the checkpoint's own comes first."""
+    if os.path.isdir(path) if isinstance(path, Path) else path.endswith("/"):  # noqa: PTH112, as Path's can raise
+        return None
+    suffix = Path(path.name).suffix.lower()
+    names = [name for name, (_, converter) in CONVERTERS.items() if suffix in converter.suffixes]
+    names += [e.framework.name for format in FORMATS for e in format.exporters if suffix in e.suffixes]
+    return max(names, key=lambda name: name in CONVERTERS and CONVERTERS[name][0] is own, default=None)
+
+
+def exporter_named(own: Format, name: str | None) -> Exporter | None:
+    return next((exporter for exporter in own.exporters if exporter.framework.name == name), None)
+
+
+def named_shapes(inputs: object, file: str) -> NamedShapes:
+    """Checked like any input shapes, except that a size may also be a name."""
+    given = {} if inputs is None else inputs
+    try:
+        if not isinstance(given, Mapping) or not all(isinstance(shape, list | tuple) for shape in given.values()):
+            INPUTS.checked(given)  # says what is wrong
+        assert isinstance(given, Mapping)
+        sizes = INPUTS.checked(
+            {name: [None if isinstance(n, str) else n for n in shape] for name, shape in given.items()}
+        )
+    except OptionError as error:
+        raise OptionError(f"{file}: {error}") from None
+    pairs = zip(sizes.items(), given.values(), strict=True)
+    return {
+        name: [label if size is None else size for size, label in zip(shape, labels, strict=True)]
+        for (name, shape), labels in pairs
+    }
+
+
+def convert(contents: Contents[Any], name: str, file_name: str) -> Converted:
+    """Reads no values, other than the few that `Contents.portable` needs."""
+    if sources := [format.title for format in FORMATS if exporter_named(format, name)]:
+        raise OptionError(f"{contents.name}: only {listed(sources)} models are translated to {name}.")
+    if not isinstance(name, str) or name not in CONVERTERS:
+        raise OptionError(
+            f"{contents.name}: there is no format {name!r} to convert to. {suggestion(str(name), CONVERTERS)}"
+        )
+    format, converter = CONVERTERS[name]
+    contents, changes = contents.portable()
+    plain = [plain for t in contents.tensors if t.stored and converter.accepts((plain := _plain(t)).dtype or "")]
+    if not plain:
+        raise ExportError(f"{contents.name}: it has no stored tensor that {converter.title} can hold.")
+    result = converter.contents(file_name, plain, contents)
+    return Converted(format, result, changes, lost_by_conversion(contents, result, converter.title))
+
+
+def _plain(tensor: Tensor) -> Tensor:
+    if isinstance(tensor.data, Quantised):
+        return Tensor(name=tensor.name, shape=tensor.shape, dtype="float32", data=tensor.data.floats)
+    return Tensor(name=tensor.name, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense())

@@ -1,0 +1,197 @@
+"""Has the real framework, in the user's own interpreter, load an export and compare it with the original."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from sys import executable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.contents import Contents
+from ..core.errors import ExportError, OptionError
+from ..core.shapes import InputShapes
+from ..core.trial import Trial
+
+UNVERIFIED = "No framework has checked the export; verify_with= has one do so."
+
+_TOLERANCE = {"float16": 2e-2}  # of an output's largest value
+_USUAL_TOLERANCE = 1e-3
+_TIMEOUT_SECONDS = 3600
+_DRIVER = """
+import json, os, sys
+import numpy
+scratch = sys.argv[1]
+with open(os.path.join(scratch, "job.json")) as file:
+    job, names = json.load(file)
+feeds = names and dict(zip(names, (numpy.load(os.path.join(scratch, "in%d.npy" % n)) for n in range(len(names)))))
+sentence, outputs = trial(job, feeds)
+for n, output in enumerate(outputs or ()):
+    numpy.save(os.path.join(scratch, "out%d.npy" % n), output, allow_pickle=False)
+with open(os.path.join(scratch, "result.json"), "w") as file:
+    json.dump([sentence, None if outputs is None else len(outputs)], file)
+"""
+
+
+class Located(NamedTuple):
+    """`title` says what these files are, in a sentence that compares outputs."""
+
+    folder: Path
+    contents: Contents[Any]
+    title: str = "the original"
+
+
+class Verification(NamedTuple):
+    """`is_complete` is false if what the export needs verified was not: its loading or, translated, its numbers."""
+
+    sentences: list[str]
+    is_complete: bool = True
+
+
+class _Outcome(NamedTuple):
+    sentence: str
+    outputs: list[NDArray[Any]] | None
+
+
+class _Refused(Exception):
+    """The end of what the framework printed."""
+
+    @property
+    def lacking(self) -> str:
+        """The package that could not be imported, if that is the cause."""
+        found = re.search(r"No module named '(\w+)[\w.]*'$", str(self))
+        return found[1] if found else ""
+
+
+@dataclass(frozen=True)
+class Verifier:
+    """With `must_agree` false, the edits were not all safe, so other outputs are reported and are no failure."""
+
+    python: str
+    inputs: InputShapes
+    must_agree: bool
+
+    @classmethod
+    def of(cls, python: str | os.PathLike[str], inputs: InputShapes, must_agree: bool) -> "Verifier":
+        found = shutil.which(Path(python).expanduser()) if isinstance(python, str | os.PathLike) else None
+        if found is None:
+            raise OptionError(f"{python}: this is no program. Give verify_with the Python that has the framework.")
+        return cls(str(Path(found).absolute()), inputs, must_agree)  # not resolved: a link is what makes it a venv's
+
+    def verify(self, export: Located, original: Located | None, *, is_translation: bool = False) -> Verification:
+        """A translation needs two frameworks. If the user's interpreter lacks the new one, it runs in ours."""
+        name, trial = export.contents.name, export.contents.trial(self.inputs)
+        source = original and original.contents.trial(self.inputs)
+        if trial is None:
+            return Verification([f"Not verified: no framework can be asked to check {name}."], is_complete=False)
+        if is_translation and source and export.contents.graph:
+            # The original knows which sizes suit it, and which inputs hold indices. The export may take fewer.
+            taken = export.contents.graph.inputs
+            trial = replace(trial, feeds=source.feeds and {n: a for n, a in source.feeds.items() if n in taken})
+        try:
+            ours = self._run_export(export.folder, trial, is_translation)
+        except _Refused as refusal:
+            self._require_framework(name, refusal)
+            raise ExportError(f"{name}: {self.python} refused the export, which was discarded: {refusal}") from None
+
+        def only_loaded(why: str) -> Verification:
+            lead = "Not verified" if is_translation else "Only loading was verified"
+            return Verification([ours.sentence, f"{lead}: no outputs were compared, since {why}"], not is_translation)
+
+        if export.contents.graph is None:
+            return only_loaded("there is no graph to run.")
+        if trial.feeds is None:
+            return only_loaded("it was not run. A graph that can be run needs its inputs' shapes, in inputs=.")
+        if ours.outputs is None:
+            return only_loaded("the framework could not run it.")
+        if original is None or source is None or source.feeds is None:
+            return only_loaded("the original cannot be run where it lies.")
+        try:
+            theirs = _run(
+                self.python, original.folder, source if is_translation else replace(source, feeds=trial.feeds)
+            )
+        except _Refused as refusal:
+            return only_loaded(f"{original.title} does not run there: {refusal}")
+        if theirs.outputs is None:
+            return only_loaded(f"{original.title} does not run there: {theirs.sentence}")
+        return Verification([ours.sentence, self._compare(name, ours.outputs, theirs, original.title)])
+
+    def _require_framework(self, name: str, refusal: _Refused) -> None:
+        """An interpreter that lacks the framework has said nothing about the export."""
+        if refusal.lacking:
+            raise OptionError(
+                f"{name}: nothing was exported, since {self.python} cannot verify it: No module named "
+                f"{refusal.lacking!r}. Give verify_with= the Python that has the framework."
+            ) from None
+
+    def _run_export(self, folder: Path, trial: Trial, is_translation: bool) -> _Outcome:
+        try:
+            return _run(self.python, folder, trial)
+        except _Refused as refusal:
+            if not (is_translation and refusal.lacking and find_spec(refusal.lacking)):
+                raise
+            return _run(executable, folder, trial)
+
+    def _compare(self, name: str, ours: Sequence[NDArray[Any]], theirs: _Outcome, title: str) -> str:
+        wanted = theirs.outputs or []
+        if [array.shape for array in ours] != [array.shape for array in wanted]:
+            agrees, verdict = False, f"have other shapes than {title}'s"
+        else:
+            gaps = list(map(_gap, ours, wanted))
+            agrees = all(g <= _TOLERANCE.get(a.dtype.name, _USUAL_TOLERANCE) for g, a in zip(gaps, ours, strict=True))
+            relation = "agree with" if agrees else "differ from"
+            verdict = f"{relation} {title}'s: off by at most {max(gaps, default=0):.1e} of the largest value"
+        sentence = f"On seeded inputs, its outputs {verdict}. For {title}: {theirs.sentence}"
+        if self.must_agree and not agrees:
+            raise ExportError(f"{name}: the export was discarded. {sentence}")
+        return sentence
+
+
+def _gap(found: NDArray[Any], wanted: NDArray[Any]) -> float:
+    x, y = found.astype(np.float64), wanted.astype(np.float64)
+    finite = np.isfinite(y)
+    if not (np.isfinite(x[finite]).all() and np.array_equal(x[~finite], y[~finite], equal_nan=True)):
+        return np.inf
+    return float(np.abs(x[finite] - y[finite]).max(initial=0) / (np.abs(y[finite]).max(initial=0) or 1))
+
+
+def _run(python: str, folder: Path, trial: Trial) -> _Outcome:
+    with tempfile.TemporaryDirectory(prefix="ckpt-verify-") as text:
+        scratch, feeds = Path(text), trial.feeds
+        job: Mapping[str, Any] = {**trial.job, "folder": str(folder)}
+        (scratch / "job.json").write_text(json.dumps([job, None if feeds is None else list(feeds)]))
+        for position, array in enumerate((feeds or {}).values()):
+            np.save(scratch / f"in{position}.npy", array)
+        # Run from the scratch folder, so that nothing beside the checkpoint can be imported.
+        (scratch / "run.py").write_text(trial.script.read_text(encoding="utf-8") + _DRIVER, encoding="utf-8")
+        clean = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
+        try:
+            done = subprocess.run(
+                [python, "-B", "run.py", text],
+                cwd=scratch,
+                env=clean,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=_TIMEOUT_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise _Refused(str(error)) from error
+        if not (scratch / "result.json").exists():
+            lines = [
+                line.strip()
+                for line in done.stderr.splitlines()
+                if line.strip() and not line.startswith((" ", "Traceback"))
+            ]
+            raise _Refused(" ".join(lines[-3:])[-600:] or f"it exited with {done.returncode}, and gave no result.")
+        sentence, count = json.loads((scratch / "result.json").read_text())
+        return _Outcome(sentence, None if count is None else [np.load(scratch / f"out{n}.npy") for n in range(count)])

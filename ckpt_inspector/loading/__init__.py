@@ -1,0 +1,1 @@
+"""From a path to contents: place, folder, identify, read."""

@@ -1,0 +1,88 @@
+"""Opens a checkpoint, reading no more of its files than its format needs."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..core import limits
+from ..core.contents import Contents
+from ..core.errors import OptionError, UnreadableError, UnsupportedError
+from ..core.folder import Folder
+from ..core.listing import Listing
+from ..core.options import checked_options
+from ..storage.credentials import StorageOptions
+from ..storage.url import located, shown
+from .locating import candidates, locate, near
+from .origin import Origin
+from .salvage_mark import with_mark
+from .unwrapping import second_look
+
+
+def open_path(
+    given: str | os.PathLike[str], options: Mapping[str, Any], storage_options: StorageOptions | None = None
+) -> tuple[Origin, Contents[Any]]:
+    if not isinstance(given, str | os.PathLike) or not os.fspath(given):
+        raise OptionError(f"{given!r} is not a path. Give a checkpoint's file, prefix, folder, archive or URL.")
+    try:
+        origin = locate(located(given, storage_options))
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UnreadableError(shown(given), f"it cannot be opened ({cause}).") from error
+    folder, entry = origin.format.root(origin.folder, origin.entry)
+    try:
+        options = checked_options(origin.format.options, options)
+    except OptionError as error:
+        raise OptionError(f"{origin.path}: {error}") from None
+    origin, contents = read(replace(origin, folder=folder, entry=entry, options=options))
+    origin.finish_opening(contents)
+    return origin, contents
+
+
+def read(origin: Origin) -> tuple[Origin, Contents[Any]]:
+    """Damage that turns out to be a wrapper or a mangling leads to a second reading, and so to another origin."""
+    try:
+        contents = _read(origin)
+        amended = second_look(origin.folder, contents.members, contents.damage)
+    except UnreadableError as error:
+        if (amended := second_look(origin.folder, [origin.entry], [error])) is None:
+            raise
+    if amended:
+        origin = replace(origin, folder=amended)
+        contents = _read(origin)
+    wrapped = {name: wrapper for name in contents.members if (wrapper := origin.folder.wrapper(name))}
+    if wrapped or (origin.archive and origin.archive.damage):
+        around = origin.archive.damage if origin.archive else ()
+        contents = replace(contents, wrapped=wrapped, damage=(*around, *contents.damage))
+    return origin, with_mark(contents, origin.folder)
+
+
+def _read(origin: Origin) -> Contents[Any]:
+    try:
+        contents = origin.format.read(origin.folder, origin.entry, **origin.options)
+    except RecursionError:
+        raise UnsupportedError.variant(origin.path, "files that are nested this deeply") from None
+    limits.TENSORS.check(len(contents.tensors), origin.path)
+    # Bytes can stand for many more without compression: a constant that repeats, a view with a stride of zero.
+    tensors = contents.tensors
+    declared = sum(
+        filter(None, tensors.columns.nbytes if isinstance(tensors, Listing) else (t.nbytes for t in tensors))
+    )
+    if declared > limits.FREE_UNPACKED_BYTES:
+        limits.check_unpacking(sum(_size(origin.folder, name) for name in contents.members), declared, origin.path)
+    return contents
+
+
+def _size(folder: Folder, name: str) -> int:
+    try:
+        return folder.open(name).size
+    except UnreadableError:
+        return 0
+
+
+def steps(origin: Origin) -> dict[str, str]:
+    """The checkpoints of the same run, oldest first."""
+    names = near(origin.folder, origin.entry)
+    found = [candidate for format, candidate in candidates(origin.folder, names) if format is origin.format]
+    series = next((candidate.series for candidate in found if origin.entry in candidate.members), None)
+    return {c.prefix: origin.path_of(c.entry) for c in found if c.series == series} or {origin.entry: origin.path}

@@ -1,0 +1,87 @@
+"""One checkpoint that was found, and how to open it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..checkpoint import Checkpoint, load
+from ..core.bulk import in_bulk
+from ..core.folder import Folder
+from ..core.options import checked_options
+from ..core.views import Showing
+from ..formats import FORMATS
+from ..loading import salvage_mark
+from ..loading.locating import by_name
+from ..loading.origin import Origin
+from ..loading.reading import read
+from ..wire.archive import Archive
+from .grouping import Found
+from .places import Place, Stamps, stamps
+
+_FORMATS = {format.name: format for format in FORMATS}
+
+
+class _Listed(Showing):
+    """A mark is looked for only in a listing. The scan has made one, and does not ask a store for it again."""
+
+    is_listed = True
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`found` lies in `folder`, which is `mirror` in the output tree."""
+
+    folder: Folder
+    found: Found
+    mirror: tuple[str, ...]
+    archive: Archive | None = None
+    stays_packed: bool = False
+
+    def open(self, options: Mapping[str, Any]) -> Checkpoint:
+        """As `load` would, but with the companions known, so the cost does not grow with the folder.
+
+        Of the load `options`, it takes those that its format has.
+        """
+        origin, found = self._origin(), self.found
+        folder, known = origin.folder, origin.format.options
+        own = {option.name: options[option.name] for option in known if option.name in options}
+        origin = replace(origin, options=checked_options(known, own))
+        if found.format:
+            names = () if found.levels_up else (origin.entry, *found.members, *found.neighbours, *found.marks)
+            view = _Listed if found.marks else Showing
+            origin = replace(origin, folder=view(folder, filter(folder.has, {n for n in names if "/" not in n})))
+        with in_bulk():
+            origin, contents = read(origin)
+        if origin.store:
+            origin.store.is_opening = False
+        return Checkpoint(origin if self.stays_packed else replace(origin, archive=None), contents)
+
+    def open_result(self, output: Place, files: Sequence[str], options: Mapping[str, Any]) -> Checkpoint:
+        """Its export, whose `files` are named from the top of `output`."""
+        entry = output / files[0]
+        if self.stays_packed:
+            return load((entry / self._origin().inner_prefix).location, **options)
+        home = files[0].removesuffix(entry.name)
+        members = tuple(name.removeprefix(home) for name in files if name.startswith(home))
+        marks = tuple(name for name in members if name.endswith(salvage_mark.SUFFIX))
+        found = Found(str(entry), entry.name, self._origin().format.name, members, marks=marks)
+        return Subject(entry.parent.folder(will_list=False), found, ()).open(options)
+
+    def stamps(self, members: Sequence[str]) -> Stamps:
+        return stamps(self._origin().folder.real, self.archive, members)
+
+    @property
+    def destination(self) -> tuple[str, ...]:
+        """The folder in the output tree that it is exported into."""
+        if self.stays_packed:
+            return self.mirror
+        above = self.mirror[: max(0, len(self.mirror) - self.found.levels_up)]
+        return (*above, self.found.own_folder) if self.found.own_folder else above
+
+    def _origin(self) -> Origin:
+        if self.found.format is None:  # this unwraps it, or says what it is
+            origin = by_name(self.folder, self.found.entry, self.archive)
+        else:
+            origin = Origin(_FORMATS[self.found.format], self.folder, self.found.entry, self.archive)
+        folder, entry = origin.format.root(origin.folder, origin.entry)
+        return replace(origin, folder=folder, entry=entry)

@@ -1,0 +1,1 @@
+"""What formats lower their graphs into."""

@@ -1,0 +1,1 @@
+"""What only a screen or a page needs, and can be tested without one."""

@@ -1,0 +1,1 @@
+"""A graph as boxes and arrows: folded, laid out and labelled."""

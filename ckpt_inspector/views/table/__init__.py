@@ -1,0 +1,1 @@
+"""The table of tensors: its rows, searched, sorted and nested."""

@@ -1,0 +1,1 @@
+"""The numbers, plots and words that show one tensor."""

@@ -1,0 +1,1 @@
+"""The one mutable thing, its worker, and the checks that run behind the widget."""

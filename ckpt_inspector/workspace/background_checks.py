@@ -1,0 +1,146 @@
+"""What is worked out about a checkpoint: at once for a small one, and step by step in the background otherwise."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from ..analysis.stats import Stats, all_stats, has_stats, stats_in_task
+from ..analysis.values import Values
+from ..checkpoint import Checkpoint
+from ..core import progress
+from ..core.errors import UnreadableError
+from ..core.findings import Finding
+from ..core.shapes import Inference, InputShapes
+from ..core.target import Target
+from ..diagnosis.checking import explain
+from ..diagnosis.verdicts import Verdict
+from .worker import Job, Worker
+
+# "findings" also stands for the target and the pasted error, from which they follow; "shapes" for the inputs;
+# "values" for the statistics and the progress of reading them.
+Topic = Literal["checkpoint", "findings", "shapes", "selection", "values"]
+# "structure" is the headers and the graph. "stopped" is cancelled, or failed.
+Stage = Literal["structure", "values", "stopped", "done"]
+
+QUICK_BYTES = 16 << 20
+QUICK_TENSORS = 2000
+QUICK_NODES = 2000
+
+
+def is_large(checkpoint: Checkpoint) -> bool:
+    tensors, graph = checkpoint.tensors, checkpoint.graph
+    if len(tensors) > QUICK_TENSORS or (graph is not None and len(graph.nodes) > QUICK_NODES):
+        return True
+    return sum(tensor.nbytes or 0 for tensor in tensors.values()) > QUICK_BYTES
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    checkpoint: Checkpoint | None
+    target: Target | None
+    error: str
+    inputs: InputShapes
+
+    def findings(self, values: bool) -> list[Finding]:
+        if self.checkpoint is None:
+            return explain(self.error) if self.error.strip() else []
+        return self.checkpoint.diagnose(self.target, self.error, values=values, inputs=self.inputs)
+
+    def inference(self) -> Inference | None:
+        return self.checkpoint.infer(self.inputs) if self.checkpoint else None
+
+
+class Assessment:
+    """The answers to one inquiry so far. It keeps those of the assessment `before` that still hold."""
+
+    def __init__(
+        self, inquiry: Inquiry, worker: Worker, notify: Callable[..., None], before: "Assessment | None" = None
+    ) -> None:
+        self.inquiry = inquiry
+        self.stage: Stage = "structure"
+        self.has_findings = False
+        self.findings: list[Finding] = []
+        self.inference: Inference | None = None
+        self.has_verdicts = False  # the checkpoint remembers them, so asking for them then costs nothing
+        self.stats: dict[str, Stats] = {}  # the worker adds to it: look names up, or copy it, but do not iterate
+        self.progress: progress.Task | None = None
+        self.failure: Exception | None = None
+        self._worker, self._notify = worker, notify
+        self._job: Job | None = None
+        self._reads_values = True
+        checkpoint = inquiry.checkpoint
+        if checkpoint is None or not is_large(checkpoint):
+            self.findings, self.inference = inquiry.findings(values=True), inquiry.inference()
+            self.stats = all_stats(checkpoint.tensors.values(), {}) if checkpoint else {}
+            self.stage, self.has_findings, self.has_verdicts = "done", True, True
+        elif before and before.inquiry.checkpoint is checkpoint:
+            self.stats, self.has_verdicts = before.stats, before.has_verdicts
+            # A shape that was just typed is answered at once.
+            self.inference = before.inference if before.inquiry.inputs == inquiry.inputs else inquiry.inference()
+
+    def start(self, reads_values: bool = True) -> None:
+        """Do what is left in the background."""
+        if self.stage == "done":
+            return
+        self.abandon()
+        self._reads_values, self.failure = reads_values, None
+        if not self.has_findings:
+            self.stage = "structure"
+            self._job = self._worker.submit(self._check_structure, self._structure_checked, self._fail)
+        elif not self.has_verdicts:
+            self.stage = "values" if reads_values else "stopped"
+            assert self.inquiry.checkpoint is not None
+            self._job = self._worker.submit(self.inquiry.checkpoint.judged, self._judged, self._fail)
+        elif reads_values:
+            self.stage = "values"
+            self._job = self._worker.submit(self._check_values, self._values_checked, self._fail, self._advance)
+        else:
+            self.stage = "stopped"
+
+    @property
+    def verdicts(self) -> Sequence[Verdict]:
+        """Empty until they are known."""
+        checkpoint = self.inquiry.checkpoint
+        return checkpoint.judged(self.findings) if checkpoint and self.has_verdicts else ()
+
+    def abandon(self) -> None:
+        if self._job:
+            self._job.cancel()
+        self._job = self.progress = None
+
+    def _check_structure(self) -> tuple[Inference | None, list[Finding]]:
+        return self.inference or self.inquiry.inference(), self.inquiry.findings(values=False)
+
+    def _structure_checked(self, result: tuple[Inference | None, list[Finding]]) -> None:
+        shapes = ["shapes"] if result[0] is not self.inference else []
+        (self.inference, self.findings), self.has_findings = result, True
+        self.stage = "values" if self._reads_values else "stopped"
+        self._notify("findings", "values", *shapes)
+        self.start(self._reads_values)
+
+    def _judged(self, verdicts: object) -> None:
+        self.has_verdicts = True
+        self._notify("findings")
+        self.start(self._reads_values)
+
+    def _check_values(self) -> list[Finding]:
+        assert self.inquiry.checkpoint is not None
+        tensors = [tensor for tensor in self.inquiry.checkpoint.tensors.values() if has_stats(tensor)]
+        with progress.task("Reading the values", sum(Values.of(tensor).source.size for tensor in tensors)):
+            for tensor in tensors:
+                with suppress(UnreadableError):  # which the diagnosis reports
+                    self.stats[tensor.name] = stats_in_task(tensor)
+        return self.inquiry.findings(values=True)
+
+    def _advance(self, task: progress.Task) -> None:
+        self.progress = task
+        self._notify("values")
+
+    def _values_checked(self, findings: list[Finding]) -> None:
+        self.findings, self.stage, self.progress = findings, "done", None
+        self._notify("findings", "values")
+
+    def _fail(self, error: Exception) -> None:
+        self.failure, self.stage, self.progress = error, "stopped", None
+        self._notify("findings", "values")
