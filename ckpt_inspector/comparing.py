@@ -9,7 +9,7 @@ from .analysis import table
 from .analysis.comparison import Difference, compare
 from .analysis.part_comparison import PartDifference, compare_parts
 from .analysis.stats import all_stats
-from .checkpoint import Checkpoint, PathLike, opened
+from .checkpoint import Checkpoint, PathLike, opened, state_of
 from .core.contents import Contents
 from .core.errors import CheckpointError
 from .core.tensor import Tensor
@@ -42,7 +42,7 @@ class Comparison:
 
 
 def compared(a: Checkpoint, b: Checkpoint) -> Comparison:
-    first, second = a._contents, b._contents
+    first, second = state_of(a).contents, state_of(b).contents
     tensors = list(_in_doubt(compare(_tensors(first), _tensors(second)), first, second))
     parts = compare_parts(first, second)
     return Comparison(tensors, parts, _kind(a) != _kind(b), is_whole=not (first.damage or second.damage))
@@ -66,7 +66,7 @@ def _in_doubt(rows: list[Difference], a: Contents[Any], b: Contents[Any]) -> Ite
 
 def _kind(checkpoint: Checkpoint) -> tuple[str, str]:
     """Finer than `format`, which is one for a SavedModel and an `.npz`, but without the version in brackets."""
-    return checkpoint.format, checkpoint._contents.facts().get("Format", "").partition(" (")[0]
+    return checkpoint.format, state_of(checkpoint).contents.facts().get("Format", "").partition(" (")[0]
 
 
 def diff(a: Checkpoint | PathLike, b: Checkpoint | PathLike) -> "pd.DataFrame":
@@ -81,7 +81,9 @@ def diff(a: Checkpoint | PathLike, b: Checkpoint | PathLike) -> "pd.DataFrame":
 def diff_parts(a: Checkpoint | PathLike, b: Checkpoint | PathLike) -> "pd.DataFrame":
     """A row for each thing held besides tensors, such as the graph or an epoch: `name`, `kind`, `status`, `detail`."""
     first = opened(a)
-    return table.by_name(compare_parts(first._contents, opened(b, beside=first)._contents), PartDifference._fields)
+    return table.by_name(
+        compare_parts(state_of(first).contents, state_of(opened(b, beside=first)).contents), PartDifference._fields
+    )
 
 
 def run_norms(checkpoint: Checkpoint | PathLike) -> "pd.DataFrame":

@@ -10,7 +10,7 @@ from ckpt_inspector import rules
 from ckpt_inspector.core import limits
 from ckpt_inspector.core.options import Option
 from ckpt_inspector.core.rules import Check, Remedy
-from ckpt_inspector.formats import FORMATS
+from ckpt_inspector.registry import FORMATS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "findings-and-fixes.md"
 SAFETY_PAGE = PAGE.with_name("safety.md")

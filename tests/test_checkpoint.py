@@ -3,7 +3,7 @@ import re
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector.formats import FORMATS
+from ckpt_inspector.registry import FORMATS
 from tests.support import entry
 
 SYMPTOMS = [(check, symptom) for format in FORMATS for check in format.checks for symptom in check.symptoms]

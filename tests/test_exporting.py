@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.core import progress
 from tests.support import copy_case, entry
 
@@ -43,7 +44,7 @@ def test_files_are_replaced_only_when_asked(ckpt, tmp_path):
     with pytest.raises(ci.CheckpointError, match="not empty"):
         ckpt.export(tmp_path / "out")
     ckpt.apply("np-shape", on=True).export(tmp_path / "out", overwrite=True)
-    assert ci.load(tmp_path / "out").toggles == {"np-shape": True}
+    assert state_of(ci.load(tmp_path / "out")).toggles == {"np-shape": True}
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
         "model-0001.params",
         "model-symbol.json",

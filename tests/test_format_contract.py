@@ -10,6 +10,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.table import tensor_table
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.core.source import FileSource
 from tests.support import FIXTURES, copy_case, entry, expected
 
@@ -53,7 +54,7 @@ def test_reads_what_the_framework_read(case):
 @pytest.mark.parametrize("case", [case for case in CASES if case.startswith(("safetensors/", "tensorflow/"))])
 def test_a_table_made_from_columns_is_that_of_the_tensors(case):
     ckpt = ci.load(entry(case))
-    pd.testing.assert_frame_equal(ckpt.table(), tensor_table(list(ckpt._contents.rows)))
+    pd.testing.assert_frame_equal(ckpt.table(), tensor_table(list(state_of(ckpt).contents.rows)))
 
 
 @pytest.mark.parametrize("case", EXPORTABLE)
@@ -99,7 +100,7 @@ def test_safe_fixes_settle(case, tmp_path):
     ckpt = ci.load(entry(case))
     targets = [None] + [
         "+".join(filter(None, [f"{framework.name}-{version}", loader, switch]))
-        for framework in ckpt.frameworks
+        for framework in state_of(ckpt).frameworks
         for version in framework.versions
         for loader in ["", *framework.loaders]
         for switch in ["", *framework.switches]

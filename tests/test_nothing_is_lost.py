@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import ckpt_inspector as ci
-from ckpt_inspector.formats import FORMATS
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.registry import FORMATS
 from tests.support import FIXTURES, entry, expected
 
 CASES = sorted(path.parent.relative_to(FIXTURES).as_posix() for path in FIXTURES.glob("*/*/expected.json"))
@@ -66,7 +67,7 @@ def exported(checkpoint, folder, format):
 
 def all_targets(checkpoint):
     yield None
-    for framework in checkpoint.frameworks:
+    for framework in state_of(checkpoint).frameworks:
         for release in [f"{framework.name}-{version}" for version in framework.versions] or [framework.name]:
             for loader in ["", *framework.loaders]:
                 for switch in ["", *framework.switches]:
@@ -75,7 +76,7 @@ def all_targets(checkpoint):
 
 def safe_fixes(checkpoint):
     findings = (finding for target in all_targets(checkpoint) for finding in checkpoint.diagnose(target))
-    offered = [*checkpoint.shortcuts, *(fix for finding in findings for fix in finding.fixes)]
+    offered = [*state_of(checkpoint).shortcuts, *(fix for finding in findings for fix in finding.fixes)]
     return list({repr((fix.id, fix.options)): fix for fix in offered if fix.safety == "safe"}.values())
 
 

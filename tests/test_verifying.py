@@ -11,6 +11,7 @@ import pytest
 import ckpt_inspector as ci
 from ckpt_inspector.cli import main
 from ckpt_inspector.core.rules import Edit
+from ckpt_inspector.editing.state import State
 from ckpt_inspector.formats.mxnet.to_onnx import operators  # noqa: F401 - registers the translations
 from ckpt_inspector.formats.mxnet.to_onnx.translation import TRANSLATORS
 from tests.support import ROOT, entry, interpreter
@@ -97,9 +98,11 @@ def test_a_translation_whose_numbers_were_not_compared_is_unverified(tmp_path, c
 def test_outputs_must_agree_if_the_occurrence_was_safe(safety, is_discarded, tmp_path):
     [file] = ci.load(FACE).export(tmp_path / "face.onnx", inputs=INPUTS).files
     ckpt = ci.load(file)
-    remedy = replace(ckpt.remedies["drop"], edit=lambda contents, **_: Edit(contents.filled(zeros), ["Zeroed it."]))
+    remedy = replace(
+        ckpt.remedies["drop"], edit=lambda contents, **_: Edit(contents.with_values(zeros), ["Zeroed it."])
+    )
     zeros = ci.load({"fc7_weight": np.zeros(ckpt.tensors["fc7_weight"].shape, "float32")}).tensors
-    with mock.patch.object(ci.Checkpoint, "remedies", {"drop": remedy}):
+    with mock.patch.object(State, "remedies", {"drop": remedy}):
         edited = ckpt.apply(ci.Fix("drop", {}, safety))
     assert edited.history[0].safety == safety
     with pytest.raises(ci.CheckpointError, match="discarded") if is_discarded else nullcontext():

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ..core.capabilities import ties_of
 from ..core.contents import Contents
 from ..core.losses import Part
 from ..core.text import listed
@@ -95,7 +96,7 @@ def _graphs(a: Contents[Any], b: Contents[Any], first: Part, second: Part) -> tu
 
 
 def _ties(a: Contents[Any], b: Contents[Any]) -> Iterator[PartDifference]:
-    ours, theirs = (dict.fromkeys(" = ".join(sorted(group)) for group in side.ties) for side in (a, b))
+    ours, theirs = (dict.fromkeys(" = ".join(sorted(group)) for group in ties_of(side)) for side in (a, b))
     for name in ours | theirs:
         yield PartDifference(name, "tie", "only_b" if name not in ours else "same" if name in theirs else "only_a")
 

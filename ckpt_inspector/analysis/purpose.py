@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..core.capabilities import output_axis_of
 from ..core.contents import Contents
 from ..core.graph import Graph
 from ..core.tensor import Tensor
@@ -29,13 +30,13 @@ def learnt_matrices(contents: Contents[Any], values: Mapping[str, float]) -> set
     filters = {name for name in learnt if values[name] and len(rows[name].shape or ()) > 2}
     for name in filters:
         shape = rows[name].shape or ()
-        if 1 in (shape[:2] if contents.output_axis == 0 else shape[-2:]) or _RESAMPLING.search(name):
+        if 1 in (shape[:2] if output_axis_of(contents) == 0 else shape[-2:]) or _RESAMPLING.search(name):
             learnt.remove(name)
     for name, op, position in _uses(contents.graph) if learnt and contents.graph else ():
         if name in learnt:
             # ONNX gives a recurrent operator two weights of rank 3, and then its biases and start states.
             is_extra = (
-                op in _RECURRENT and not contents.output_axis and (position > 1 or len(rows[name].shape or ()) == 2)
+                op in _RECURRENT and not output_axis_of(contents) and (position > 1 or len(rows[name].shape or ()) == 2)
             )
             if is_extra or op == "Expand" or (name in filters and _RESAMPLING.search(op)):
                 learnt.remove(name)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from ..core.graph import Scope
-from ..views.graph.repeats import Group, Sibling, group_siblings, may_be_grouped
+from .repeats import Group, Sibling, group_siblings, may_be_grouped
 
 Inputs = Sequence[Sequence[tuple[int, ...]]]
 Child = str | int  # a scope by its name, or an operator by its position

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..core.shapes import InputShapes, parse_shape
-from ..formats import FRAMEWORKS
+from ..registry import FRAMEWORKS
 from .terminal import Terminal
 
 

@@ -4,12 +4,13 @@ import argparse
 from dataclasses import dataclass
 from typing import Any
 
-from ..checkpoint import load
+from ..checkpoint import load, state_of
 from ..core.errors import OptionError
-from ..exporting.converting import CONVERTERS
+from ..exporting.converting import CONVERTERS, implied_format
 from ..exporting.export import ExportReport
-from ..formats import FORMATS
 from ..recipe import Recipe
+from ..registry import FORMATS
+from ..storage.url import located
 from .command import Command, add_path, add_verification, input_shapes
 from .steps import parse_step
 from .terminal import Terminal
@@ -56,7 +57,7 @@ def run(arguments: argparse.Namespace) -> Conversion:
         raise OptionError(f"{arguments.path}: name one file to write.")
     file = arguments.file or arguments.output
     checkpoint = load(arguments.path).apply(Recipe(tuple(map(parse_step, arguments.apply))))
-    if (format := arguments.format or checkpoint.format_for(file)) is None:
+    if (format := arguments.format or implied_format(located(file), state_of(checkpoint).origin.format)) is None:
         raise OptionError(f"{file}: its suffix implies no format. Choose one with --format.")
     if arguments.dry_run:
         return Conversion(checkpoint.preview(format, input_shapes(arguments)))

@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from ..checkpoint import Checkpoint
+from ..checkpoint import Checkpoint, state_of
 from ..core.findings import SEVERITIES, Finding, Fix
 from ..core.text import counted
 from ..diagnosis.verdicts import Verdict, verdict_lines
+from ..editing.repairing import usual_verdicts, verdict_on
 from .steps import format_step
 from .terminal import Terminal
 
@@ -40,7 +41,7 @@ class Diagnosis:
             "target": self.target,
             "values_read": self.values,
             "verdict": self._chosen and self._chosen.verdict,
-            "verdicts": [verdict._asdict() for verdict in self.checkpoint.judged(self.findings)],
+            "verdicts": [verdict._asdict() for verdict in usual_verdicts(state_of(self.checkpoint), self.findings)],
             "findings": findings,
         }
 
@@ -48,7 +49,7 @@ class Diagnosis:
         for finding in self.findings:
             self._show_finding(finding, terminal)
             terminal.line()
-        verdicts = self.checkpoint.judged(self.findings)
+        verdicts = usual_verdicts(state_of(self.checkpoint), self.findings)
         terminal.table(verdict_lines(verdicts).items())
         if not self.target:  # with one, its own gaps are among the findings
             shown = {finding.message for finding in self.findings}
@@ -90,4 +91,4 @@ class Diagnosis:
 
     @cached_property
     def _chosen(self) -> Verdict | None:
-        return self.checkpoint.verdict(self.target, self.findings) if self.target else None
+        return verdict_on(state_of(self.checkpoint), self.target, self.findings) if self.target else None

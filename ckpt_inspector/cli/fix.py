@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from .. import rules
-from ..checkpoint import Checkpoint, load
+from ..checkpoint import Checkpoint, load, state_of
 from ..core.errors import ExportError, OptionError
 from ..core.losses import Loss
+from ..editing.repairing import repair
 from ..exporting.export import ExportReport
-from ..formats import FORMATS
 from ..recipe import Recipe
+from ..registry import FORMATS
 from .command import Command, add_path, add_target, add_verification, input_shapes
 from .diagnosis import Diagnosis
 from .steps import format_step, parse_step
@@ -93,7 +94,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     checkpoint = checkpoint.apply(Recipe(tuple(map(parse_step, arguments.apply))))
     warned: list[str] = []
     if arguments.target or not (arguments.recipe or arguments.apply):
-        checkpoint, _, warned = checkpoint._repaired(arguments.target)
+        state, _, warned = repair(state_of(checkpoint), arguments.target)
+        checkpoint = Checkpoint(state)
     findings = checkpoint.diagnose(arguments.target)
     report, recipe_file = (None, None) if arguments.dry_run else _write(checkpoint, arguments)
     return Outcome(checkpoint, findings, arguments.target, report=report, recipe_file=recipe_file, warnings=warned)

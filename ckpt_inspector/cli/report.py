@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..checkpoint import load
+from ..checkpoint import load, state_of
 from ..core.errors import ExportError
 from ..exporting.staging import staged_file
 from ..storage.url import Location, located
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> Report:
     # Staged first, so that a name which is taken is refused before the weights are read.
     with staged_file(file, overwrite=arguments.overwrite, protected=checkpoint.files) as stage:
         findings = checkpoint.diagnose(arguments.target, values=arguments.values, inputs=inputs)
-        page = Page(checkpoint, findings, arguments.target, arguments.values, inputs)
+        page = Page(state_of(checkpoint), findings, arguments.target, arguments.values, inputs)
         (stage.folder / file.name).write_text(page.html(), encoding="utf-8")
     return Report(checkpoint, findings, arguments.target, arguments.values, file=file)
 

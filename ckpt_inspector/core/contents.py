@@ -4,16 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import IO, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
+from typing import IO, Any, Generic, NamedTuple, Self, TypeVar, cast
 
 from .errors import ExportError, OptionError, UnreadableError
 from .graph import Graph
-from .losses import Loss, Part
-from .shapes import Inference, InputShapes
+from .losses import Part
 from .source import Source
 from .tensor import PartialShape, Tensor
 from .text import suggestion
-from .trial import Trial
 
 T_co = TypeVar("T_co", bound=Tensor, covariant=True)
 
@@ -52,9 +50,10 @@ class Output:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Contents(ABC, Generic[T_co]):
-    """Immutable. A format subclasses it to add its own records, and a fix returns a `dataclasses.replace` copy."""
+    """Immutable. A format subclasses it to add its own records, and a fix returns a `dataclasses.replace` copy.
 
-    output_axis: ClassVar[int] = 0  # of a weight, in this format: the first, or -1 for the last
+    This is what every format has. `capabilities.py` has what only some do.
+    """
 
     name: str  # the member to name in messages
     members: tuple[str, ...]  # the files that were read, relative to their folder
@@ -73,35 +72,9 @@ class Contents(ABC, Generic[T_co]):
         return None
 
     @cached_property
-    def wanted(self) -> Sequence[Wanted] | None:
-        """The parameters of the checkpoint's own graph, in the graph's order."""
-        return None
-
-    @cached_property
     def missing(self) -> Sequence[Tensor]:
         """The rows that ought to have values, and have none."""
         return [row for row in self.rows if not row.stored]
-
-    @property
-    def open_salvage(self) -> Salvage | None:
-        """`salvage`, unless all that it lost has been filled in since."""
-        lost = self.salvage.lost if self.salvage else ()
-        return (
-            None if lost and all(name in self.by_name and self.by_name[name].stored for name in lost) else self.salvage
-        )
-
-    @property
-    def graph_dtypes(self) -> Mapping[str, str]:
-        """The types that the graph demands of rows, and that no edit of ours can change."""
-        return {}
-
-    def infer(self, inputs: InputShapes) -> Inference | None:
-        """The shapes in the graph, given those of some inputs. None if the format has no shape rules."""
-        return None
-
-    def spelled(self, name: str) -> str:
-        """How this checkpoint would write the name of a parameter that another file names."""
-        return name
 
     def facts(self) -> dict[str, str]:
         """Lines for the summary, such as the writer's version."""
@@ -109,47 +82,26 @@ class Contents(ABC, Generic[T_co]):
 
     @abstractmethod
     def outputs(self) -> list[Output]:
-        """The files of an export. Opening the first must open them all."""
+        """The files of an export. The first is the entry: `load()` of it must find the others."""
 
     def parts(self) -> Iterable[Part]:
         """All that it holds besides tensors. What is listed here and absent from an export is reported as lost."""
         return [Part("graph", self.name)] if self.graph else []
 
-    @cached_property
-    def ties(self) -> Sequence[Sequence[str]]:
-        """The groups of tensors that share their storage."""
-        return ()
-
-    def portable(self) -> tuple[Self, list[str]]:
-        """With the values that mean elsewhere what these mean here, and the changes. It may raise `ExportError`."""
-        return self, []
-
-    def trial(self, inputs: InputShapes) -> Trial | None:
-        """How the real framework can load these files, and perhaps run them on inputs of these shapes."""
-        return None
-
-    def load_options(self) -> dict[str, Any]:
-        """The options with which an export has to be opened to read as these contents do."""
-        return {}
-
-    def export_losses(self) -> Sequence[Loss]:
-        """What an export in this same format cannot carry, and a comparison of tensors and `parts` would not show."""
-        return []
-
     def renamed(self, names: Mapping[str, str]) -> Self:
         """With tensors renamed, and whatever else refers to them. The caller keeps the names distinct."""
         return replace(self, tensors=tuple(replace(t, name=names.get(t.name, t.name)) for t in self.tensors))
 
-    def fitted(self, places: Mapping[str, Wanted]) -> Self:
+    def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
         """With these tensors stored as the model wants them. The graph stays as it is."""
         return Contents.renamed(self, {name: place.name for name, place in places.items()})
 
-    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+    def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         """With the values of these tensors, which come from any format, under the names of these rows."""
-        made = {name: self.adopted(name, tensor) for name, tensor in tensors.items()}
+        made = {name: self.as_own_tensor(name, tensor) for name, tensor in tensors.items()}
         return replace(self, tensors=(*(made.pop(tensor.name, tensor) for tensor in self.tensors), *made.values()))
 
-    def adopted(self, name: str, tensor: Tensor) -> T_co:
+    def as_own_tensor(self, name: str, tensor: Tensor) -> T_co:
         """Another checkpoint's tensor as one of ours. A format that subclasses `Tensor` overrides this."""
         return cast(T_co, Tensor(name=name, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense()))
 
@@ -176,6 +128,12 @@ class ReadOnlyContents(Contents[Tensor]):
 
     def outputs(self) -> list[Output]:
         raise ExportError(f"{self.name}: this format is only read. Convert it, as by export('model.safetensors').")
+
+
+def open_salvage(contents: Contents[Any]) -> Salvage | None:
+    """Its `salvage`, unless all that this lost has been filled in since."""
+    lost, rows = contents.salvage.lost if contents.salvage else (), contents.by_name if contents.salvage else {}
+    return None if lost and all(name in rows and rows[name].stored for name in lost) else contents.salvage
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ from ..core.findings import SEVERITIES, Finding, not_checked
 from ..core.format import Format
 from ..core.rules import Check, Question, Symptom
 from ..core.target import Target
-from ..formats import FORMATS, FRAMEWORKS
+from ..registry import FORMATS, FRAMEWORKS, checks_of
 
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -31,8 +31,7 @@ def diagnose(
     if question.target and all(question.target.framework != framework.name for framework in format.frameworks):
         findings.append(_wrong_framework(format, contents, question.target.framework))
         question = replace(question, target=None)
-    # A format's check stands in for the general one of the same code.
-    checks = list({check.code: check for check in (*rules.CHECKS, *format.checks)}.values())
+    checks = checks_of(format)
     for check in checks:
         if values or not check.reads_values:
             findings += check.detect(contents, question)
@@ -57,7 +56,7 @@ def usual_targets(format: Format, contents: Contents[Any]) -> list[str]:
 
 
 def errors_in_values(format: Format, findings: Sequence[Finding]) -> list[Finding]:
-    codes = {check.code for check in (*rules.CHECKS, *format.checks) if check.reads_values}
+    codes = {check.code for check in checks_of(format) if check.reads_values}
     return [finding for finding in findings if finding.severity == "error" and finding.code in codes]
 
 

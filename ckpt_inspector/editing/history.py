@@ -1,6 +1,5 @@
 """The fixes that were applied to a checkpoint, and what they did."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,8 +8,7 @@ from ..core.contents import Contents
 from ..core.findings import Safety
 from ..core.losses import Loss
 from ..core.rules import Edit
-from ..core.text import listed
-from ..exporting.accounting import lost_by_edit, successors
+from ..exporting.accounting import lost_by_edit
 from ..recipe import Step
 
 
@@ -40,15 +38,3 @@ class Applied:
     def losses(self) -> tuple[str, ...]:
         """`lost` in sentences."""
         return tuple(map(str, self.lost))
-
-
-def former_names(history: Sequence[Applied], losses: Sequence[Loss]) -> list[str]:
-    """A sentence that leads from the names in `losses` back to the source's, where a fix has renamed those."""
-    mentioned, pairs = {name for loss in losses for name in loss.names}, dict[str, str]()
-    source_names: dict[str, str] = {}
-    for applied in history if mentioned else ():
-        names = successors(applied.before, applied.edit.contents)
-        source_names = {new: source_names.get(old, old) for old, new in names.items()}
-        pairs |= {new: old for new, old in source_names.items() if new != old and new in mentioned}
-    said = listed((f"{new} was {old}" for new, old in pairs.items()), len(pairs))
-    return [f"Of the names under the losses, {said} in the source."] if pairs else []

@@ -2,11 +2,14 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
+from ..core.capabilities import export_losses_of, ties_of
 from ..core.contents import Contents
 from ..core.losses import Loss, Part, PartKind
+from ..core.rules import Edit
 from ..core.tensor import Quantised, Tensor
+from ..core.text import listed
 
 _PART_WORDING: dict[PartKind, str] = {
     "metadata": "The metadata {}.",
@@ -14,6 +17,19 @@ _PART_WORDING: dict[PartKind, str] = {
     "graph": "The graph in {}.",
     "file": "The files {}.",
 }
+
+
+class AppliedEdit(Protocol):
+    """What an export needs to know of a fix that was applied."""
+
+    @property
+    def before(self) -> Contents[Any]: ...
+
+    @property
+    def edit(self) -> Edit[Any]: ...
+
+    @property
+    def lost(self) -> Sequence[Loss]: ...
 
 
 def lost_by_edit(before: Contents[Any], after: Contents[Any], told: Sequence[Loss]) -> list[Loss]:
@@ -43,7 +59,7 @@ def lost_by_conversion(source: Contents[Any], result: Contents[Any], title: str)
         Loss("collection", "The collections of {}.", where(lambda a, b: a.collection and not b.collection)),
         *_lost_around_tensors(source, result, names),
     ]
-    return _added(result.export_losses(), found)
+    return _added(export_losses_of(result), found)
 
 
 def lost_by_translation(source: Contents[Any], carried: Collection[str], told: Sequence[Loss]) -> list[Loss]:
@@ -57,12 +73,24 @@ def lost_by_writing(contents: Contents[Any], written: Collection[str], told: Seq
     """Of an export in the same format, whose files are `written`."""
     files = [name for name in contents.members if name not in written]
     wording = "The files {}, which were read and are not written under these names."
-    return _added([*told, *contents.export_losses()], [Loss("file", wording, files)])
+    return _added([*told, *export_losses_of(contents)], [Loss("file", wording, files)])
 
 
 def lost_on_reopening(written: Contents[Any], reopened: Contents[Any], told: Sequence[Loss]) -> list[Loss]:
     """The last word: what was meant to be written, against what the files turn out to hold."""
     return _added(told, list(_lost_around_tensors(written, reopened, {name: name for name in reopened.by_name})))
+
+
+def former_names(history: Sequence[AppliedEdit], losses: Sequence[Loss]) -> list[str]:
+    """A sentence that leads from the names in `losses` back to the source's, where a fix has renamed those."""
+    mentioned, pairs = {name for loss in losses for name in loss.names}, dict[str, str]()
+    source_names: dict[str, str] = {}
+    for applied in history if mentioned else ():
+        names = successors(applied.before, applied.edit.contents)
+        source_names = {new: source_names.get(old, old) for old, new in names.items()}
+        pairs |= {new: old for new, old in source_names.items() if new != old and new in mentioned}
+    said = listed((f"{new} was {old}" for new, old in pairs.items()), len(pairs))
+    return [f"Of the names under the losses, {said} in the source."] if pairs else []
 
 
 def successors(before: Contents[Any], after: Contents[Any]) -> dict[str, str]:
@@ -109,9 +137,9 @@ def _left_out(source: Contents[Any], carried: Collection[str], wording: str) -> 
 
 
 def _lost_around_tensors(before: Contents[Any], after: Contents[Any], names: Mapping[str, str]) -> Iterator[Loss]:
-    group_of = {name: number for number, group in enumerate(after.ties) for name in group}
+    group_of = {name: number for number, group in enumerate(ties_of(after)) for name in group}
     untied = []
-    for group in before.ties:
+    for group in ties_of(before):
         kept = [name for name in group if name in names]
         if len({group_of.get(names[name], name) for name in kept}) > 1:
             untied += kept

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..core.capabilities import portable_form
 from ..core.contents import Contents
 from ..core.conversion import Exporter, NamedShapes
 from ..core.errors import ExportError, OptionError
@@ -13,7 +14,7 @@ from ..core.losses import Loss
 from ..core.options import INPUTS
 from ..core.tensor import Quantised, Tensor
 from ..core.text import listed, suggestion
-from ..formats import FORMATS
+from ..registry import FORMATS
 from ..storage.url import Location
 from .accounting import lost_by_conversion
 
@@ -61,7 +62,7 @@ def named_shapes(inputs: object, file: str) -> NamedShapes:
 
 
 def convert(contents: Contents[Any], name: str, file_name: str) -> Converted:
-    """Reads no values, other than the few that `Contents.portable` needs."""
+    """Reads no values, other than the few that `portable_form` needs."""
     if sources := [format.title for format in FORMATS if exporter_named(format, name)]:
         raise OptionError(f"{contents.name}: only {listed(sources)} models are translated to {name}.")
     if not isinstance(name, str) or name not in CONVERTERS:
@@ -69,7 +70,7 @@ def convert(contents: Contents[Any], name: str, file_name: str) -> Converted:
             f"{contents.name}: there is no format {name!r} to convert to. {suggestion(str(name), CONVERTERS)}"
         )
     format, converter = CONVERTERS[name]
-    contents, changes = contents.portable()
+    contents, changes = portable_form(contents)
     plain = [plain for t in contents.tensors if t.stored and converter.accepts((plain := _plain(t)).dtype or "")]
     if not plain:
         raise ExportError(f"{contents.name}: it has no stored tensor that {converter.title} can hold.")

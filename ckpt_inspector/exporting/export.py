@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.contents import Contents, Output
+from ..core.capabilities import load_options_of
+from ..core.contents import Contents, Output, open_salvage
 from ..core.conversion import NamedShapes
 from ..core.errors import ExportError
 from ..core.folder import LocalFolder
 from ..core.format import Format
 from ..core.losses import Loss
 from ..core.text import counted, listed, printable
-from ..editing.history import Applied, former_names
 from ..loading import salvage_mark
 from ..loading.origin import Origin
 from ..loading.reading import open_path
 from ..rules.damage import unwrapping_changes
 from ..storage.url import Location
-from .accounting import lost_by_translation, lost_by_writing, lost_on_reopening
+from .accounting import AppliedEdit, former_names, lost_by_translation, lost_by_writing, lost_on_reopening
 from .converting import convert, exporter_named
 from .repacking import repacked
 from .staging import staged
@@ -78,12 +78,12 @@ class Export:
 
     origin: Origin
     contents: Contents[Any]
-    history: Sequence[Applied]
+    history: Sequence[AppliedEdit]
 
     def plan(self, format: str | None, file_name: str, inputs: NamedShapes | None) -> Plan:
         """In its own format, or else converted or translated into the file `file_name`."""
         contents, own = self.contents, self.origin.format
-        changes = [change for applied in self.history for change in applied.changes]
+        changes = [change for applied in self.history for change in applied.edit.changes]
         losses = [loss for applied in self.history for loss in applied.lost]
         if exporter := exporter_named(own, format):
             exported = exporter.export(contents, file_name, inputs)
@@ -103,7 +103,7 @@ class Export:
         return replace(plan, changes=plan.changes + former_names(self.history, plan.losses))
 
     def write(self, plan: Plan, path: Location, overwrite: bool, verifier: Verifier | None) -> ExportReport:
-        origin, salvage = self.origin, self.contents.open_salvage
+        origin, salvage = self.origin, open_salvage(self.contents)
         archive, folder = (None, path.parent) if plan.is_one_file else (origin.archive, path)
         entry = plan.outputs[0].name
         names = [output.name for output in plan.outputs] + ([entry + salvage_mark.SUFFIX] if salvage else [])
@@ -123,7 +123,7 @@ class Export:
                 checked, losses = plan.check(members / entry), plan.losses
                 reopened = open_path(members / entry, {})[1] if verifier or salvage else None
             else:
-                reopened = plan.format.read(LocalFolder(members), entry, **plan.contents.load_options())
+                reopened = plan.format.read(LocalFolder(members), entry, **load_options_of(plan.contents))
                 checked = [_require_same(plan.contents, reopened)]
                 losses = lost_on_reopening(plan.contents, reopened, plan.losses)
             if reopened and salvage:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.capabilities import trial_of
 from ..core.contents import Contents
 from ..core.errors import ExportError, OptionError
 from ..core.shapes import InputShapes
@@ -88,8 +89,8 @@ class Verifier:
 
     def verify(self, export: Located, original: Located | None, *, is_translation: bool = False) -> Verification:
         """A translation needs two frameworks. If the user's interpreter lacks the new one, it runs in ours."""
-        name, trial = export.contents.name, export.contents.trial(self.inputs)
-        source = original and original.contents.trial(self.inputs)
+        name, trial = export.contents.name, trial_of(export.contents, self.inputs)
+        source = original and trial_of(original.contents, self.inputs)
         if trial is None:
             return Verification([f"Not verified: no framework can be asked to check {name}."], is_complete=False)
         if is_translation and source and export.contents.graph:

@@ -12,7 +12,7 @@ from ..core.folder import Folder, LocalFolder, is_clutter, loosely
 from ..core.format import HEAD_BYTES, Candidate, Format
 from ..core.source import Source
 from ..core.text import listed, suggestion
-from ..formats import FORMATS
+from ..registry import FORMATS
 from ..storage.folder import RemoteFolder, store_for
 from ..storage.store import Entry, RefusedError
 from ..storage.url import Location, Url

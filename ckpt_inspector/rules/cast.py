@@ -10,6 +10,7 @@ import numpy as np
 from ..analysis.values import Values
 from ..core import progress
 from ..core.bulk import in_bulk
+from ..core.capabilities import graph_dtypes_of, ties_of
 from ..core.computed import converted
 from ..core.contents import Contents
 from ..core.dtypes import float_format, is_float, is_numeric, numpy_dtype
@@ -112,12 +113,12 @@ def _cast(contents: Contents[Any], names: list[str] | None, match: str | None, d
     rows = to_cast(contents, names, match, dtype)
     if not rows:
         return Edit(contents)
-    demanded = contents.graph_dtypes
+    demanded = graph_dtypes_of(contents)
     if typed := [row.name for row in rows if demanded.get(row.name, dtype) != dtype]:
         raise FixRefusedError(f"the graph fixes the type of {listed(typed)}, and would no longer load them.")
-    result = contents.filled({row.name: cast_tensor(row, dtype) for row in rows})
+    result = contents.with_values({row.name: cast_tensor(row, dtype) for row in rows})
     # A tensor that is tied to a chosen one follows it.
-    tied = {name for group in contents.ties for name in group} - {row.name for row in rows}
+    tied = {name for group in ties_of(contents) for name in group} - {row.name for row in rows}
     rows += [row for row in contents.rows if row.name in tied and result.tensor(row.name).dtype != row.dtype]
     changes, losses = effects(rows, dtype)
     return Edit(result, changes, losses, safety(losses))

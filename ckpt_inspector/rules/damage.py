@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
-from ..core.contents import Contents, Salvage
+from ..core.contents import Contents, Salvage, open_salvage
 from ..core.errors import LimitError, UnreadableError, UnsupportedError
 from ..core.findings import Finding, Severity
 from ..core.losses import Loss
@@ -71,7 +71,7 @@ def _salvage(contents: Contents[Any]) -> Edit[Contents[Any]]:
 
 
 def _detect_salvaged(contents: Contents[Any], question: Question) -> Iterator[Finding]:
-    if salvage := contents.open_salvage:
+    if salvage := open_salvage(contents):
         lost = f" It lacks {listed(salvage.lost, _MOST_LISTED)}, and perhaps more." if salvage.lost else ""
         message = f"{contents.name} is only what could be salvaged of a checkpoint.{lost} {' '.join(salvage.causes)}"
         yield Finding("salvaged", "warning", message, salvage.lost)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..analysis.matching import fits
 from ..core.bulk import in_bulk
+from ..core.capabilities import native_name, ties_of
 from ..core.contents import Contents
 from ..core.errors import FixRefusedError
 from ..core.findings import Fix
@@ -21,11 +22,11 @@ def _fill_missing(
     contents: Contents[Any], source: Contents[Any], names: list[str] | None, match: str | None
 ) -> Edit[Contents[Any]]:
     # By name alone: a tensor that merely has the right shape or place would give wrong numbers quietly.
-    offered = {contents.spelled(row.name): row for row in source.rows if row.stored}
+    offered = {native_name(contents, row.name): row for row in source.rows if row.stored}
     rows = _to_fill(contents, source, offered, names, match)
     if not rows:
         return Edit(contents)
-    found = {row.name: offered[key] for row in rows if (key := contents.spelled(row.name)) in offered}
+    found = {row.name: offered[key] for row in rows if (key := native_name(contents, row.name)) in offered}
     absent = [row.name for row in rows if row.name not in found]
     if not found:
         raise FixRefusedError(f"{source.name} has no tensor called {listed(absent)} either.")
@@ -36,9 +37,9 @@ def _fill_missing(
     ]
     if misfits:
         raise FixRefusedError(f"the tensors of {source.name} do not fit: {listed(misfits)}.")
-    result = contents.filled(found)
-    held = {contents.spelled(row.name) for row in result.rows if row.stored}
-    if placeless := [name for name in found if contents.spelled(name) not in held]:
+    result = contents.with_values(found)
+    held = {native_name(contents, row.name) for row in result.rows if row.stored}
+    if placeless := [name for name in found if native_name(contents, name) not in held]:
         raise FixRefusedError(f"{contents.name} has no place for {listed(placeless)}.")
     changes = [f"Copied {counted(len(found), 'tensor')} from {source.name}: {listed(found, len(found))}."]
     if absent:
@@ -57,8 +58,8 @@ def _to_fill(
     match: str | None,
 ) -> Sequence[Tensor]:
     """Rows of this checkpoint, and rows of the source that it lacks. A graph tells which of those are wanted."""
-    own = {contents.spelled(row.name) for row in contents.rows if row.stored}
-    listed_here = own | {contents.spelled(row.name) for row in contents.missing}
+    own = {native_name(contents, row.name) for row in contents.rows if row.stored}
+    listed_here = own | {native_name(contents, row.name) for row in contents.missing}
     lacking = [replace(row, name=name) for name, row in offered.items() if name not in listed_here]
     # An array with no name has only its position, which shifts when another is dropped.
     named = [row for row in lacking if not offered[row.name].name.isdecimal()]
@@ -68,7 +69,7 @@ def _to_fill(
         asked = set(names or ())
         rows = {row.name: row for row in (*wanted, *(row for row in named if row.name in asked))} | {**contents.by_name}
         return [rows[name] for name in pick(rows.values(), names, match)]
-    if not lacking or any(contents.spelled(row.name) in offered for row in contents.missing):
+    if not lacking or any(native_name(contents, row.name) in offered for row in contents.missing):
         return contents.missing
     is_related = not own or not own.isdisjoint(offered)
     if (wanted and is_related) or contents.missing:
@@ -82,7 +83,7 @@ def _to_fill(
 
 
 def _losses(before: Contents[Any], after: Contents[Any], found: Mapping[str, Tensor]) -> list[Loss]:
-    tied = {name for group in before.ties if not found.keys().isdisjoint(group) for name in group}
+    tied = {name for group in ties_of(before) if not found.keys().isdisjoint(group) for name in group}
     replaced = {
         row.name: None
         for row in before.rows

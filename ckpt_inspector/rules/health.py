@@ -9,6 +9,7 @@ import numpy as np
 from ..analysis.purpose import is_matrix, learnt_matrices
 from ..analysis.stats import Stats, all_stats, has_stats
 from ..analysis.values import Values
+from ..core.capabilities import output_axis_of
 from ..core.contents import Contents
 from ..core.dtypes import is_float
 from ..core.errors import UnreadableError
@@ -108,7 +109,7 @@ def _dead_channels(row: Tensor, axis: int) -> int:
 
 
 def _detect_dead(contents: Contents[Any], question: Question) -> Iterator[Finding]:
-    axis, dead = contents.output_axis, {}
+    axis, dead = output_axis_of(contents), {}
     for row, stats in _measured(contents)[0]:
         # The empty rows of a sparse tensor are meant. Only a tensor with enough zeros is read again.
         if row.shape and row.role == "weight" and row.stype == "default" and is_matrix(row):

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from ..analysis.matching import Pair, fits, match
 from ..analysis.names import differ_in_prefix, is_kernel
 from ..core.bulk import in_bulk
+from ..core.capabilities import native_name, output_axis_of, wanted_by
 from ..core.contents import Contents, Wanted
 from ..core.errors import FixRefusedError, OptionError
 from ..core.findings import Fix
@@ -39,8 +40,10 @@ def places_of(contents: Contents[Any], model: Contents[Any]) -> Sequence[Wanted]
     """What another checkpoint or graph wants to be given, under names as `contents` spells them."""
     stored = [Wanted(row.name, row.shape, row.collection) for row in model_tensors(model)]
     shapes = {place.name: place.shape for place in stored}
-    places = stored if model.wanted is None else model.wanted
-    return [Wanted(contents.spelled(name), shapes.get(name, shape), collection) for name, shape, collection in places]
+    places = stored if (wanted := wanted_by(model)) is None else wanted
+    return [
+        Wanted(native_name(contents, name), shapes.get(name, shape), collection) for name, shape, collection in places
+    ]
 
 
 def _pairs(contents: Contents[Any], places: Sequence[Wanted], given: dict[str, str]) -> list[Pair]:
@@ -65,7 +68,7 @@ def _is_proven(contents: Contents[Any], places: Sequence[Wanted], pairs: Sequenc
 
 def _maybe_transposed(contents: Contents[Any], like: Contents[Any] | None, pairs: Sequence[Pair]) -> list[str]:
     """The kernels that go to a framework which may order their axes otherwise. A square one fits either way."""
-    is_other_order = like is not None and like.output_axis != contents.output_axis
+    is_other_order = like is not None and output_axis_of(like) != output_axis_of(contents)
     return [
         new
         for old, new, _ in pairs
@@ -91,7 +94,7 @@ def propose(contents: Contents[Any], like: Contents[Any] | None = None, like_pat
 
 @in_bulk()
 def _proposal(contents: Contents[Any], like: Contents[Any] | None, like_path: str) -> Fix | None:
-    places = places_of(contents, like) if like else contents.wanted or ()
+    places = places_of(contents, like) if like else wanted_by(contents) or ()
     pairs = _pairs(contents, places, {})
     renamed = [pair for pair in pairs if pair.stored != pair.wanted]
     if not renamed:
@@ -109,7 +112,7 @@ def _proposal(contents: Contents[Any], like: Contents[Any] | None, like_path: st
 def _match_names(
     contents: Contents[Any], like: Contents[Any] | None, pairs: dict[str, str] | None
 ) -> Edit[Contents[Any]]:
-    places = places_of(contents, like) if like else contents.wanted
+    places = places_of(contents, like) if like else wanted_by(contents)
     if places is None and not pairs:
         raise FixRefusedError("there is no graph whose names to take. Give one, or a checkpoint, as 'like'.")
     by_name = {place.name: place for place in places or (Wanted(new, None) for new in (pairs or {}).values())}
@@ -131,7 +134,7 @@ def _match_names(
     is_safe = places is not None and not kernels and _is_proven(contents, places, found)
     if like:  # the checkpoint's own graph has to follow
         contents = contents.renamed(new_names)
-    fitted = contents.fitted({pair.wanted if like else pair.stored: by_name[pair.wanted] for pair in found})
+    fitted = contents.with_names_of({pair.wanted if like else pair.stored: by_name[pair.wanted] for pair in found})
     ordered = sorted(renamed, key=lambda pair: list(_BASES).index(pair.basis))
     changes = [f"Renamed {old} to {new} ({'certain' if is_safe else _BASES[basis]})." for old, new, basis in ordered]
     changes = shortened(changes) + ([_NOT_TRANSPOSED.format(listed(kernels, 12))] if kernels else [])

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..checkpoint import Checkpoint
+from ..checkpoint import Checkpoint, state_of
 from ..core.findings import Finding
 from ..diagnosis.verdicts import word_for
+from ..editing.repairing import usual_verdicts
 from .plan import Plan
 from .rows import Row
 
@@ -20,7 +21,7 @@ def described(path: str, checkpoint: Checkpoint, plan: Plan) -> Row:
         tensors=len(stored),
         parameters=checkpoint.parameters,
         bytes=sum(tensor.nbytes or 0 for tensor in stored),
-        files=checkpoint._contents.members,
+        files=state_of(checkpoint).contents.members,
         target=str(target) if target else None,
         errors=sum(finding.severity == "error" for finding in findings),
         warnings=sum(finding.severity == "warning" for finding in findings),
@@ -32,7 +33,7 @@ def described(path: str, checkpoint: Checkpoint, plan: Plan) -> Row:
 
 def with_verdicts(row: Row, checkpoint: Checkpoint, findings: Sequence[Finding], plan: Plan) -> Row:
     """`findings` are those for the scan's target, where it applies."""
-    verdicts = checkpoint.judged(findings)
+    verdicts = usual_verdicts(state_of(checkpoint), findings)
     loads, fails, unchecked = (
         tuple(each.target for each in verdicts if each.verdict == word) for word in ("loads", "fails", "unchecked")
     )

@@ -9,11 +9,12 @@ from ..core.bulk import in_bulk
 from ..core.folder import Folder
 from ..core.options import checked_options
 from ..core.views import Showing
-from ..formats import FORMATS
+from ..editing.state import State
 from ..loading import salvage_mark
 from ..loading.locating import by_name
 from ..loading.origin import Origin
 from ..loading.reading import read
+from ..registry import FORMATS
 from ..wire.archive import Archive
 from .grouping import Found
 from .places import Place, Stamps, stamps
@@ -54,7 +55,7 @@ class Subject:
             origin, contents = read(origin)
         if origin.store:
             origin.store.is_opening = False
-        return Checkpoint(origin if self.stays_packed else replace(origin, archive=None), contents)
+        return Checkpoint(State(origin if self.stays_packed else replace(origin, archive=None), contents))
 
     def open_result(self, output: Place, files: Sequence[str], options: Mapping[str, Any]) -> Checkpoint:
         """Its export, whose `files` are named from the top of `output`."""

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..checkpoint import Checkpoint
-from ..core.contents import ReadOnlyContents
+from ..checkpoint import Checkpoint, state_of
+from ..core.capabilities import load_options_of
+from ..core.contents import ReadOnlyContents, open_salvage
 from ..core.errors import ExportError, UnsupportedError
 from ..core.text import listed
+from ..editing.repairing import repair
 from ..loading import salvage_mark
 from .describing import codes, described, with_verdicts
 from .entry import Subject
@@ -44,8 +46,9 @@ def mend(subject: Subject, checkpoint: Checkpoint, row: Row, plan: Plan, mending
     sources, notes = subject.stamps(row.files), list[str]()
     mended = checkpoint.apply(mending.reachable_recipe())
     if mending.repair:
-        mended, _, notes = mended._repaired(plan.target_for(checkpoint))  # the errors that stay are in the row
-    contents = mended._contents
+        state, _, notes = repair(state_of(mended), plan.target_for(checkpoint))  # the errors that stay are in the row
+        mended = Checkpoint(state)
+    contents = state_of(mended).contents
     if damage := [error for error in contents.damage if not isinstance(error, UnsupportedError)]:
         raise ExportError(f"{damage[0]} To keep what is readable, use a recipe with the fix 'salvage'.")
     if contents.damage:
@@ -63,7 +66,7 @@ def mend(subject: Subject, checkpoint: Checkpoint, row: Row, plan: Plan, mending
         fixes=tuple(applied.step.fix for applied in mended.history),
         notes=(*notes, *(f"Lost: {loss}" for loss in losses)),
     )
-    row = _with_result(row, subject, files, contents.load_options(), plan, mending)
+    row = _with_result(row, subject, files, load_options_of(contents), plan, mending)
     sizes = {name: (mending.output / name).size() for name in files}
     record = Record(sizes, _settings(subject, plan, mending), sources, row, mending.run, CHECKS_VERSION)
     write_record(mending.output, row.path, record)
@@ -101,12 +104,12 @@ def _settings(subject: Subject, plan: Plan, mending: Mending) -> str:
 
 def _export(subject: Subject, mended: Checkpoint, mending: Mending) -> tuple[list[str], list[str]]:
     """The files that were written, named from the top of the output tree, and the losses."""
-    output, contents, source = mending.output, mended._contents, subject.found.path
+    output, contents, source = mending.output, state_of(mended).contents, subject.found.path
     if subject.archive and subject.stays_packed:
         names = [subject.archive.name]
     else:
         names = [each.name for each in contents.outputs()]
-        names += [name + salvage_mark.SUFFIX for name in names[:1] if contents.open_salvage]
+        names += [name + salvage_mark.SUFFIX for name in names[:1] if open_salvage(contents)]
     files = ["/".join((*subject.destination, name)) for name in names]
     earlier = read_record(output, source).files
     for name in files:

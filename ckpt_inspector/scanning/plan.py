@@ -8,15 +8,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .. import rules
-from ..checkpoint import Checkpoint
+from ..checkpoint import Checkpoint, state_of
 from ..core.errors import OptionError
 from ..core.options import checked_options
 from ..core.rules import Remedy
 from ..core.target import Target
 from ..core.text import suggestion
-from ..formats import FORMATS
 from ..loading.reading import open_path
 from ..recipe import Recipe, Step
+from ..registry import FORMATS
 from ..storage.credentials import Access
 from ..storage.url import Location, Url, located
 from .places import Place, stamps
@@ -69,7 +69,7 @@ class Plan:
 
     def target_for(self, checkpoint: Checkpoint) -> Target | None:
         """A tree holds many formats, and a target speaks only of those that its framework reads."""
-        fits = self.target and any(known.name == self.target.framework for known in checkpoint.frameworks)
+        fits = self.target and any(known.name == self.target.framework for known in state_of(checkpoint).frameworks)
         return self.target if fits else None
 
 

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from ..checkpoint import state_of
 from ..views import markup
 from ..workspace.workspace import Workspace
 from .controls import checkbox, prose, row, set_children, set_visible, styled
@@ -26,7 +27,7 @@ class EditsPane(Pane):
         set_visible(self, checkpoint)
         if checkpoint is None:
             return
-        states = checkpoint.toggles
+        states = state_of(checkpoint).toggles
         if list(states) != list(self._toggles):
             self._toggles = {fix: self._make_toggle(fix) for fix in states}
             set_children(self._toggle_row, self._toggles.values())
@@ -34,7 +35,8 @@ class EditsPane(Pane):
             self._toggles[fix].value = is_on
         apply = self.workspace.apply
         set_children(
-            self._shortcuts, [self.button(f.label, partial(apply, f), tooltip=f.note) for f in checkpoint.shortcuts]
+            self._shortcuts,
+            [self.button(f.label, partial(apply, f), tooltip=f.note) for f in state_of(checkpoint).shortcuts],
         )
         self._undo.disabled, self._redo.disabled = not self.workspace.can_undo, not self.workspace.can_redo
         if checkpoint.history:

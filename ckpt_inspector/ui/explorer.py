@@ -6,6 +6,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from ..checkpoint import state_of
 from ..views import markup
 from ..workspace.background_checks import is_large
 from ..workspace.worker import Job
@@ -179,10 +180,10 @@ class ExplorerPane(Pane):
         if self._table and self._clicked is not self._table:
             self._table.select(list(names))
         if self._tensor and checkpoint:
-            self._tensor.show(checkpoint.tensors[names[0]] if names else None, checkpoint.output_axis)
+            self._tensor.show(checkpoint.tensors[names[0]] if names else None, state_of(checkpoint).output_axis)
 
     def _warm_up(self) -> None:
         """What the first click would otherwise wait for."""
-        import_module(".tensor.plots", __package__)
+        import_module("..views.tensor.plots", __package__)
         if graph := self._graph:
             graph.warm_up()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import ipywidgets as w
 
-from ..checkpoint import Checkpoint, Loadable
+from ..checkpoint import Checkpoint, Loadable, state_of
 from ..core.errors import SeveralCheckpointsError
 from ..core.text import printable
 from ..storage.url import is_url, shown
@@ -57,7 +57,7 @@ class OpenPane(Pane):
         if self._picker is None:
             self._picker = PickerPane(self.workspace, lambda path: self.act(partial(self.load, path)))
             self._picker_place.children = (self._picker,)
-        self._picker.act(partial(self._picker.enter, checkpoint.folder if checkpoint else Path.cwd()))
+        self._picker.act(partial(self._picker.enter, state_of(checkpoint).folder if checkpoint else Path.cwd()))
         set_visible(self._picker_place, True)
 
     def _browse(self) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import ipywidgets as w
 
+from ..checkpoint import state_of
 from ..core.target import Framework, Target, parse_version
 from ..workspace.workspace import Workspace
 from .controls import checkbox, prose, row, set_children, set_visible, styled
@@ -24,7 +25,7 @@ class TargetPane(Pane):
 
     def _frameworks(self) -> dict[str, Framework]:
         checkpoint = self.workspace.checkpoint
-        return {framework.name: framework for framework in checkpoint.frameworks} if checkpoint else {}
+        return {framework.name: framework for framework in state_of(checkpoint).frameworks} if checkpoint else {}
 
     def _show(self) -> None:
         frameworks, target = self._frameworks(), self.workspace.target

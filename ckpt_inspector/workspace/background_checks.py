@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from ..analysis.stats import Stats, all_stats, has_stats, stats_in_task
 from ..analysis.values import Values
-from ..checkpoint import Checkpoint
+from ..checkpoint import Checkpoint, state_of
 from ..core import progress
 from ..core.errors import UnreadableError
 from ..core.findings import Finding
@@ -15,6 +16,7 @@ from ..core.shapes import Inference, InputShapes
 from ..core.target import Target
 from ..diagnosis.checking import explain
 from ..diagnosis.verdicts import Verdict
+from ..editing.repairing import usual_verdicts
 from .worker import Job, Worker
 
 # "findings" also stands for the target and the pasted error, from which they follow; "shapes" for the inputs;
@@ -91,7 +93,9 @@ class Assessment:
         elif not self.has_verdicts:
             self.stage = "values" if reads_values else "stopped"
             assert self.inquiry.checkpoint is not None
-            self._job = self._worker.submit(self.inquiry.checkpoint.judged, self._judged, self._fail)
+            self._job = self._worker.submit(
+                partial(usual_verdicts, state_of(self.inquiry.checkpoint)), self._judged, self._fail
+            )
         elif reads_values:
             self.stage = "values"
             self._job = self._worker.submit(self._check_values, self._values_checked, self._fail, self._advance)
@@ -102,7 +106,7 @@ class Assessment:
     def verdicts(self) -> Sequence[Verdict]:
         """Empty until they are known."""
         checkpoint = self.inquiry.checkpoint
-        return checkpoint.judged(self.findings) if checkpoint and self.has_verdicts else ()
+        return usual_verdicts(state_of(checkpoint), self.findings) if checkpoint and self.has_verdicts else ()
 
     def abandon(self) -> None:
         if self._job:

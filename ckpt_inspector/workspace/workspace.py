@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis.nesting import slot_owners
-from ..checkpoint import Checkpoint, Loadable, opened
+from ..checkpoint import Checkpoint, Loadable, opened, state_of
 from ..core.bulk import in_bulk
 from ..core.errors import CheckpointError, OptionError, UnreadableError
 from ..core.findings import Finding, Fix
@@ -18,6 +18,7 @@ from ..core.target import Target
 from ..core.tensor import PartialShape
 from ..core.text import printable, suggestion
 from ..diagnosis.checking import parse_target
+from ..editing.repairing import repair
 from ..recipe import Recipe
 from ..storage.url import is_url
 from .background_checks import Assessment, Inquiry
@@ -162,9 +163,10 @@ class Workspace:
         # The pasted error can reveal a fault that the target, if there is one, does not.
         if self.findings and self.findings[0].explains_error and (fix := _safe_fix(self.findings[0])):
             checkpoint = checkpoint.apply(fix)
-        repaired, errors, refusals = checkpoint._repaired(self.target)
-        self._advance(repaired)
-        return [*refusals, *(f"no safe fix: {finding.message}" for finding in errors)]
+        repaired = repair(state_of(checkpoint), self.target)
+        if repaired.state is not state_of(self.current):
+            self._advance(Checkpoint(repaired.state))
+        return repaired.left
 
     @property
     def can_undo(self) -> bool:
@@ -184,7 +186,7 @@ class Workspace:
 
     def unused_path(self, stem: str, suffix: str = "") -> Path:
         """A free name beside the source; in the working folder if the source is an upload or read-only."""
-        folder = self.current.folder
+        folder = state_of(self.current).folder
         if not os.access(folder, os.W_OK) or any(folder == Path(upload.name) for upload in self._uploads):
             folder = Path.cwd()
         paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))

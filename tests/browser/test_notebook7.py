@@ -5,6 +5,7 @@ import json
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from tests.support import copy_case
 
 pytestmark = pytest.mark.browser
@@ -29,7 +30,7 @@ def test_open_select_fix_export_and_save(notebook):
     out.get_by_placeholder("Folder to export to").fill("fixed")
     out.get_by_role("button", name="Export to folder").click()
     expect(out.get_by_text("fixed/model-0001.params")).to_be_visible()
-    assert ci.load(notebook.folder / "fixed").toggles["np-shape"]
+    assert state_of(ci.load(notebook.folder / "fixed")).toggles["np-shape"]
 
     notebook.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
     saved = json.loads((notebook.folder / "test.ipynb").read_text(encoding="utf-8"))

@@ -1,6 +1,7 @@
 """What must hold for any bytes at all."""
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 
 
 def exercise(path):
@@ -10,7 +11,7 @@ def exercise(path):
     except ci.CheckpointError as error:
         _require_no_memory_error(error)
         return "refused"
-    target = next((f"{f.name}-{f.versions[-1]}" for f in checkpoint.frameworks if f.versions), None)
+    target = next((f"{f.name}-{f.versions[-1]}" for f in state_of(checkpoint).frameworks if f.versions), None)
     target = "mxnet-1.9+gluon+np" if checkpoint.format == "mxnet" else target
     for step in (
         checkpoint.table,

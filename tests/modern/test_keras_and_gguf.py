@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.editing.repairing import usual_verdicts, verdict_on
 from tests.mxnet.building import finding
 from tests.support import FIXTURES
 
@@ -53,7 +55,7 @@ def test_a_gguf_part_is_never_the_whole_model(tmp_path):
 
 def test_blocks_that_are_not_decoded_are_measured_and_unchecked(tmp_path):
     (file,) = write_gguf(tmp_path / "m.gguf", {"w": np.ones((2, 292), "u1")}, gguf.GGMLQuantizationType.Q8_K)
-    assert "q8_k are not decoded" in ci.load(file).judged()[0].reason
+    assert "q8_k are not decoded" in usual_verdicts(state_of(ci.load(file)))[0].reason
     assert any(f.unchecked for f in ci.load(file).diagnose(values=True))
     file.write_bytes(file.read_bytes()[:-100])
     assert "cut short" in finding(ci.load(file), "damaged-file").message
@@ -130,6 +132,6 @@ def test_a_keras_file_is_unchecked_and_its_conversion_names_the_rest(target, tmp
     (file := tmp_path / "m.keras").write_bytes((FIXTURES / "keras/functional/model.keras").read_bytes())
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr("assets/vocabulary.txt", "cat")
-    assert ci.load(file).verdict(target)[1:3] == ("unchecked", 0)
+    assert verdict_on(state_of(ci.load(file)), target)[1:3] == ("unchecked", 0)
     losses = " ".join(ci.load(file).export(tmp_path / "m.npz").losses)
     assert all(name in losses for name in ("assets/vocabulary.txt", "keras_version", "The graph in m.keras"))

@@ -10,6 +10,8 @@ from onnx.helper import make_node
 from onnx.helper import make_tensor_value_info as value
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.editing.repairing import usual_verdicts
 from tests.mxnet.building import finding
 
 WEIGHT = np.arange(2048, dtype="f4").reshape(64, 32)
@@ -67,7 +69,7 @@ def test_the_verdict_is_the_runtimes(case, tmp_path):
 
 
 def test_an_operator_of_another_domain_is_unchecked(tmp_path):
-    (verdict,) = opened(then("Gelu", ["h"], ["y"], domain="com.microsoft"), tmp_path).judged()
+    (verdict,) = usual_verdicts(state_of(opened(then("Gelu", ["h"], ["y"], domain="com.microsoft"), tmp_path)))
     assert verdict.verdict == "unchecked" and "com.microsoft.Gelu" in verdict.reason
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.editing.repairing import usual_verdicts, verdict_on
 from tests.support import entry
 
 ENTRY = b'{"dtype":"F32","shape":[2],"data_offsets":[0,8]}'
@@ -74,5 +76,5 @@ def test_a_conversion_keeps_metadata_and_claims_only_a_format_that_it_knows(tmp_
 
 def test_only_the_library_is_said_to_load_it(tmp_path):
     ckpt = written(b'{"a":%s}' % ENTRY, tmp_path)
-    assert [(v.target, v.verdict) for v in ckpt.judged()] == [("safetensors", "loads")]
-    assert ckpt.verdict("torch-2.6").verdict == "unchecked"
+    assert [(v.target, v.verdict) for v in usual_verdicts(state_of(ckpt))] == [("safetensors", "loads")]
+    assert verdict_on(state_of(ckpt), "torch-2.6").verdict == "unchecked"

@@ -9,7 +9,9 @@ import onnxruntime
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.cli import main
+from ckpt_inspector.editing.repairing import verdict_on
 from ckpt_inspector.formats.mxnet.operators import OPERATORS
 from ckpt_inspector.formats.mxnet.to_onnx import model, operators  # noqa: F401 - registers the translations
 from ckpt_inspector.formats.mxnet.to_onnx.translation import TRANSLATORS
@@ -121,7 +123,7 @@ def test_an_output_for_training_is_cut_off(tmp_path):
     path.write_text(path.read_text().replace('"heads": [[1, 0, 0]]', '"heads": [[1, 0, 0], [1, 1, 0]]'))
     (fix,) = finding(ci.load(path), "onnx-unsupported", "onnx", inputs={"data": (2,)}).fixes
     assert fix.options == {"outputs": ["act"]}
-    assert ci.load(path).apply(fix).verdict("onnx").errors == 0
+    assert verdict_on(state_of(ci.load(path).apply(fix)), "onnx").errors == 0
 
 
 def test_the_weights_that_the_graph_does_not_use_are_named(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.core.source import FileSource
 from tests.mxnet.building import finding, write_model, write_params
 from tests.support import FIXTURES, copy_case, entry, expected
@@ -83,7 +84,7 @@ def test_real_files_are_tied_and_come_out_unchanged(case, tmp_path):
 @pytest.mark.parametrize("case", CASES)
 def test_np_shape_keeps_the_values(case, tmp_path):
     ckpt = ci.load(entry(case))
-    on = not ckpt.toggles["np-shape"]
+    on = not state_of(ckpt).toggles["np-shape"]
     target = "mxnet-1.9+np" if on else "mxnet-1.9"
     assert finding(ckpt, "state-semantics", target).fixes[0].options == {"on": on}
     result = reopened(ckpt.apply("np-shape", on=on), tmp_path)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.editing.repairing import usual_verdicts, verdict_on
 from tests.mxnet.building import exported_graph, finding, node, write_model
 from tests.support import entry
 
@@ -38,7 +40,7 @@ def test_the_usual_targets_of_a_model():
     ],
 )
 def test_what_a_case_earns(case, target, word, reason):
-    verdict = ci.load(entry(f"mxnet/{case}")).verdict(target)
+    verdict = verdict_on(state_of(ci.load(entry(f"mxnet/{case}"))), target)
     assert verdict.verdict == word and reason in verdict.reason
 
 
@@ -46,7 +48,7 @@ def test_what_a_case_earns(case, target, word, reason):
 def test_an_operator_from_elsewhere_is_unchecked(op, settings, tmp_path):
     ckpt = ci.load(write_model(tmp_path, [*DENSE, (op, "last", ["fc"], settings)], WEIGHTS))
     assert set(ckpt.verdicts()["verdict"]) == {"unchecked", "fails"}  # the records do not suit npx.set_np()
-    assert ckpt.verdict("mxnet-1.9").verdict == "unchecked"
+    assert verdict_on(state_of(ckpt), "mxnet-1.9").verdict == "unchecked"
 
 
 @pytest.mark.parametrize(
@@ -64,9 +66,9 @@ def test_an_operator_from_elsewhere_is_unchecked(op, settings, tmp_path):
 )
 def test_json_that_only_mxnet_refuses(old, new, encoding, cause, tmp_path):
     path = write_model(tmp_path, DENSE, WEIGHTS)
-    assert ci.load(path).verdict("mxnet-1.9").verdict == "loads"
+    assert verdict_on(state_of(ci.load(path)), "mxnet-1.9").verdict == "loads"
     path.write_text(path.read_text().replace(old, new), encoding=encoding)
-    verdict = ci.load(path).verdict("mxnet-1.9")
+    verdict = verdict_on(state_of(ci.load(path)), "mxnet-1.9")
     assert verdict.verdict == "fails" and cause in verdict.reason
 
 
@@ -80,7 +82,10 @@ def test_a_fenced_graph_is_not_called_cut_short(tmp_path):
 def test_anchors_keep_their_meaning_across_1_5(tmp_path):
     layers = [*DENSE, ("_contrib_MultiBoxPrior", "anchors", ["image"], {"ratios": (0.5, 2)})]
     old = ci.load(write_model(tmp_path, layers, WEIGHTS, ["fc", "anchors"], version=10401))
-    assert [old.verdict(f"mxnet-{release}+module").verdict for release in ("1.4", "1.9")] == ["loads", "fails"]
+    assert [verdict_on(state_of(old), f"mxnet-{release}+module").verdict for release in ("1.4", "1.9")] == [
+        "loads",
+        "fails",
+    ]
     graph = exported_graph(old.repair("mxnet-1.9+module"), tmp_path / "out")
     assert node(graph, "anchors")["attrs"]["ratios"] == "(1, 2)"
     new = ci.load(write_model(tmp_path, layers, WEIGHTS, ["fc", "anchors"]))
@@ -92,5 +97,5 @@ def test_a_plain_array_is_numpys(tmp_path):
     ckpt = ci.load(tmp_path / "a.npy")
     assert (ckpt.format, ckpt.summary()["Format"], ckpt.diagnose()) == ("mxnet", "NumPy array", [])
     assert "MXNet" not in json.dumps(ckpt.summary())
-    assert [verdict[:2] for verdict in ckpt.judged()] == [("numpy", "loads")]
-    assert "big-endian" in ckpt.verdict("mxnet-2.0").reason
+    assert [verdict[:2] for verdict in usual_verdicts(state_of(ckpt))] == [("numpy", "loads")]
+    assert "big-endian" in verdict_on(state_of(ckpt), "mxnet-2.0").reason

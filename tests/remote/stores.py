@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from tests.support import FIXTURES
 
 CASES = sorted(file.parent.relative_to(FIXTURES).as_posix() for file in FIXTURES.glob("*/*/expected.json"))
@@ -23,7 +24,7 @@ def download(url, **options):
 
 
 def assert_alike(remote, local):
-    assert (remote.format, remote._contents.members) == (local.format, local._contents.members)
+    assert (remote.format, state_of(remote).contents.members) == (local.format, state_of(local).contents.members)
     pd.testing.assert_frame_equal(remote.table(), local.table())
     pd.testing.assert_frame_equal(remote.stats(), local.stats())
     assert [finding.code for finding in remote.diagnose()] == [finding.code for finding in local.diagnose()]

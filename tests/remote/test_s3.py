@@ -6,6 +6,7 @@ import traceback
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.core.errors import SourceChangedError
 from tests.remote.stores import CASES, assert_alike, write_weights
 from tests.servers import S3_KEY, S3_SECRET
@@ -24,7 +25,7 @@ def test_a_bucket_gives_what_a_disk_gives(bucket, tmp_path):
 def test_opening_fetches_the_header_and_a_change_is_noticed(bucket, tmp_path):
     write_weights(tmp_path / "model.safetensors", mebibytes=4)
     checkpoint = ci.load(bucket.put(tmp_path, "run"), bucket.options)
-    source = checkpoint._origin.folder.open("model.safetensors")
+    source = state_of(checkpoint).origin.folder.open("model.safetensors")
     assert 0 < source.fetched < source.size / 100
     write_weights(tmp_path / "model.safetensors", mebibytes=4, seed=1)
     bucket.put(tmp_path, "run")

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from tests.scanning.trees import TARGET, by_path, put
 from tests.support import FIXTURES, entry
 
@@ -28,7 +29,7 @@ def test_each_row_says_what_load_and_diagnose_say():
         verdicts = {word: list(group.target) for word, group in checkpoint.verdicts().groupby("verdict")}
         assert verdicts == {w: list(getattr(row, w)) for w in ("loads", "fails", "unchecked") if getattr(row, w)}
         assert row.parameters == checkpoint.parameters, row.path
-        assert sorted(row.files) == sorted(checkpoint._contents.members), row.path
+        assert sorted(row.files) == sorted(state_of(checkpoint).contents.members), row.path
 
 
 def test_every_fixture_is_found():

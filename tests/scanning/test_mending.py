@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.core import progress
 from ckpt_inspector.core.scratch import scratch_in
+from ckpt_inspector.editing.repairing import usual_verdicts
 from ckpt_inspector.recipe import Step
 from tests.scanning.trees import TARGET, by_path, files_below, put
 from tests.support import FIXTURES
@@ -25,7 +27,9 @@ def test_every_result_opens_with_the_findings_that_its_row_gives(out):
     for row in written:
         result = ci.load(row.output)
         findings = result.diagnose(TARGET if row.format == "mxnet" else None)
-        assert row.loads == tuple(each.target for each in result.judged() if each.verdict == "loads"), row.path
+        assert row.loads == tuple(
+            each.target for each in usual_verdicts(state_of(result)) if each.verdict == "loads"
+        ), row.path
         assert sum(finding.severity == "error" for finding in findings) == row.errors_left, row.path
 
 
@@ -71,7 +75,7 @@ def test_a_recipe_is_replayed_on_the_formats_that_have_its_fixes(tree, out, tmp_
     model.apply("densify").apply("np-shape", on=True).recipe.save(tmp_path / "recipe.json")
     put("torch/torch_zip_sparse", tree / "torch")
     mxnet, torch = mend(tree, out, repair=False, recipe=tmp_path / "recipe.json").values()
-    assert (mxnet.fixes, ci.load(mxnet.output).toggles["np-shape"]) == (("densify", "np-shape"), True)
+    assert (mxnet.fixes, state_of(ci.load(mxnet.output)).toggles["np-shape"]) == (("densify", "np-shape"), True)
     assert (torch.status, "np-shape" in torch.notes[0]) == ("skipped", True)
     assert not (out / "torch").exists()
 

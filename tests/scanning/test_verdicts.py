@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.cli import main
+from ckpt_inspector.editing.repairing import verdict_on
 from tests.remote.stores import upload
 from tests.scanning.trees import TARGET, put
 
@@ -28,7 +30,7 @@ def test_after_mending_the_verdict_is_that_of_the_result(tree, out):
     put(SPARSE, tree)
     before, after = only_row(tree, target=TARGET), only_row(tree, target=TARGET, repair=True, output=out)
     assert (before.verdict, before.reason) == ("fails", before.message)
-    assert (after.verdict, after.errors) == (ci.load(out).verdict(TARGET).verdict, before.errors)
+    assert (after.verdict, after.errors) == (verdict_on(state_of(ci.load(out)), TARGET).verdict, before.errors)
     assert after.verdict != "fails"
 
 

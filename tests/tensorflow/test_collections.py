@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.formats.tensorflow.schema import PROTO
 from tests.mxnet.building import finding
 from tests.support import FIXTURES, entry, judge, run_in
@@ -31,10 +32,12 @@ def test_converting_global_variables(tmp_path):
     ckpt = ci.load(entry(STORY))
     found = finding(ckpt, "skipped-by-loader", "tensorlayer-1.6.2")
     assert (
-        len(found.subjects) == 8 and list(found.fixes) == ckpt.shortcuts and "training goes on" in found.fixes[0].note
+        len(found.subjects) == 8
+        and list(found.fixes) == state_of(ckpt).shortcuts
+        and "training goes on" in found.fixes[0].note
     )
     fixed = ckpt.apply(found.fixes[0])
-    assert finding(fixed, "skipped-by-loader", "tensorlayer-1.6.2") is None and fixed.shortcuts == []
+    assert finding(fixed, "skipped-by-loader", "tensorlayer-1.6.2") is None and state_of(fixed).shortcuts == []
     fixed.export(tmp_path)
     after = collections(tmp_path / "model.meta")
     assert len(after["trainable_variables"]) == len(after["variables"]) == 14

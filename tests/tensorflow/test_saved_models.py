@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.editing.repairing import verdict_on
 from ckpt_inspector.formats.tensorflow.schema import PROTO
 from ckpt_inspector.wire.protobuf import leading_fields, varint
 from tests.support import entry, run_in
@@ -62,7 +64,7 @@ def test_an_asset_outside_the_folder_is_not_read(tmp_path):
 
 def test_the_slots_of_keras_2_are_explained_and_stripped(tmp_path):
     ckpt = model("keras_slots")
-    assert errors(ckpt) == {} and ckpt.verdict("tensorflow-2.15").verdict == "loads"
+    assert errors(ckpt) == {} and verdict_on(state_of(ckpt), "tensorflow-2.15").verdict == "loads"
     first = ckpt.diagnose(error="AttributeError: '_UserObject' object has no attribute 'add_slot'")[0]
     stripped = ci.load(ckpt.apply(first.fixes[0]).export(tmp_path / "out").files[0])
     assert set(verdicts(stripped).values()) == {"loads"} and stripped.diagnose() == []

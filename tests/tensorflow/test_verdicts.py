@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.editing.repairing import verdict_on
 from tests.support import entry, run_in
 from tests.tensorflow.samples import FAULTS, MODELS, copy_model, errors, model, spoiled, verdicts
 from tests.verdicts import ask_tensorflow
@@ -35,7 +37,7 @@ def test_a_plain_npz_is_numpys_alone(tmp_path):
     ckpt = ci.load(tmp_path / "w.npz")
     assert verdicts(ckpt) == {"numpy": L} and ckpt.diagnose() == []
     assert "Tensor" not in " ".join(ckpt.summary().values()) and "Restore path" not in ckpt.summary()
-    assert ckpt.verdict("tensorflow-2").verdict == U
+    assert verdict_on(state_of(ckpt), "tensorflow-2").verdict == U
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -52,7 +54,9 @@ def test_an_operator_of_a_library_or_of_a_later_release(op, expected, tmp_path):
 
 
 def test_a_release_that_was_not_recorded_is_unchecked():
-    found = [model("static_table").verdict(f"tensorflow-{v}").verdict for v in ("1.4", "1.15", "2.3", "2.15.1")]
+    found = [
+        verdict_on(state_of(model("static_table")), f"tensorflow-{v}").verdict for v in ("1.4", "1.15", "2.3", "2.15.1")
+    ]
     assert found == [U, L, U, L]
 
 
@@ -81,9 +85,9 @@ def test_a_saver_needs_the_optimizer_state_that_it_restores():
 
 @pytest.mark.parametrize(("match", "expected"), [("OPTIMIZER_SLOT", U), (".", F)])
 def test_objects_need_their_keys(match, expected):
-    assert ci.load(entry("tensorflow/tf2_object_slots")).apply("drop", match=match).verdict("tensorflow-2").verdict == (
-        expected
-    )
+    assert verdict_on(
+        state_of(ci.load(entry("tensorflow/tf2_object_slots")).apply("drop", match=match)), "tensorflow-2"
+    ).verdict == (expected)
 
 
 @pytest.mark.parametrize(("folder", "code"), [("assets", "absent-asset"), ("variables", "absent-companion")])
@@ -118,7 +122,7 @@ def test_tensorflow_agrees_on_models_of_many_kinds(tmp_path):
     opened |= {name: ci.load(ckpt.export(tmp_path / name).files[0]) for name, ckpt in edited.items()}
     opened |= {fault: ci.load(spoiled(spoil, tmp_path / fault)) for fault, spoil in FAULTS.items()}
     asked = [
-        Question(tmp_path / name, ckpt, target, ckpt.verdict(target).verdict, "")
+        Question(tmp_path / name, ckpt, target, verdict_on(state_of(ckpt), target).verdict, "")
         for name, ckpt in opened.items()
         for target in ("tensorflow-1", "tensorflow-2.15", "tensorflow-2")
     ]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from tests.mxnet.building import finding
 from tests.support import FIXTURES, entry, run_in
 
@@ -67,7 +68,10 @@ def test_a_dropped_parameter_takes_its_optimizer_state_along():
 
 def test_state_that_no_longer_fits():
     ckpt = sample("decay")
-    resized = ci.Checkpoint(ckpt._origin, ckpt._contents.filled({"model.4.weight": ci.load({"w": RAMP}).tensors["w"]}))
+    resized = ci.Checkpoint(
+        state_of(ckpt).origin,
+        state_of(ckpt).contents.with_values({"model.4.weight": ci.load({"w": RAMP}).tensors["w"]}),
+    )
     assert finding(resized, "stale-optimizer").subjects == ("optimizer.state.2",)
 
 
@@ -93,7 +97,7 @@ def test_entries_that_are_no_tensors_follow_their_layer():
 
 def test_a_dropped_tensor_is_put_back_into_its_dictionary():
     ckpt = sample("named")
-    contents = ckpt.apply("drop", names=["model.1.bias"])._contents.filled(
+    contents = state_of(ckpt.apply("drop", names=["model.1.bias"])).contents.with_values(
         {"model.1.bias": ckpt.tensors["model.1.bias"]}
     )
     assert list(contents.by_name)[:4] == list(ckpt.tensors)[:4]

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.editing.repairing import usual_verdicts, verdict_on
 from tests.mxnet.building import finding
 from tests.support import FIXTURES
 
@@ -17,7 +19,7 @@ RAMP = [[0, 1, 2], [3, 4, 5]]
 
 
 def verdicts(ckpt):
-    return {row.target: row.verdict for row in ckpt.judged()}
+    return {row.target: row.verdict for row in usual_verdicts(state_of(ckpt))}
 
 
 def repacked(source, path, edit):
@@ -100,7 +102,7 @@ def test_what_only_needs_saving_again_is_repaired(name, code, tmp_path):
 
 
 def test_attributes_that_were_not_read_have_no_value_to_compare():
-    (part,) = ci.load(SAMPLES / "attributes.pt")._contents.parts()
+    (part,) = state_of(ci.load(SAMPLES / "attributes.pt")).contents.parts()
     assert (part.name, part.value) == ("w (its class and attributes)", None)
 
 
@@ -108,8 +110,8 @@ def test_each_writer_has_its_loader():
     script, saved = ci.load(SAMPLES / "frozen.pt"), ci.load(SAMPLES / "decay.pt")
     assert verdicts(script) == {"torch-2.6+jit": "unchecked"}
     assert "torch.jit.load" in finding(script, "wrong-loader", "torch-2.6").snippet
-    assert script.verdict("torch-2.5").verdict == "unchecked"
-    assert saved.verdict("torch-2.6+jit").verdict == "fails"
+    assert verdict_on(state_of(script), "torch-2.5").verdict == "unchecked"
+    assert verdict_on(state_of(saved), "torch-2.6+jit").verdict == "fails"
     losses = " ".join(ci.load(SAMPLES / "extra_files.pt").conversion_losses("safetensors"))
     assert "The graph in" in losses and "extra/config.txt" in losses
 

@@ -7,6 +7,8 @@ import ml_dtypes
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.editing.repairing import verdict_on
 from tests.support import copy_case, entry
 from tests.tvm.test_params import write_blobs
 
@@ -30,7 +32,7 @@ def test_the_usual_targets(case, words):
 
 @pytest.mark.parametrize("target", ["tvm-0.12", "tvm-0.27"])
 def test_a_graph_on_a_release_that_is_unknown_or_has_no_executor(target):
-    assert ci.load(entry("tvm/graph-executor")).verdict(target).verdict == "unchecked"
+    assert verdict_on(state_of(ci.load(entry("tvm/graph-executor"))), target).verdict == "unchecked"
 
 
 @pytest.mark.parametrize(
@@ -43,21 +45,21 @@ def test_a_graph_on_a_release_that_is_unknown_or_has_no_executor(target):
 def test_a_header_that_tvm_refuses(old, new, cause, tmp_path):
     path = write_blobs(tmp_path / "m.params", FLOATS)
     path.write_bytes(path.read_bytes().replace(old, new))
-    assert cause in ci.load(path).verdict("tvm-0.27").reason
+    assert cause in verdict_on(state_of(ci.load(path)), "tvm-0.27").reason
     converted = ci.load(path).export(tmp_path / "new.params").files[0]
-    assert ci.load(converted).verdict("tvm-0.27").verdict == "loads"
+    assert verdict_on(state_of(ci.load(converted)), "tvm-0.27").verdict == "loads"
 
 
 def test_a_cache_that_tvm_refuses(tmp_path):
     folder = copy_case("tvm/tensor-cache", tmp_path)
     old = folder / "ndarray-cache.json"
     old.write_bytes((folder / "tensor-cache.json").read_bytes())
-    assert ci.load(old).verdict("tvm-0.27").verdict == "loads"
+    assert verdict_on(state_of(ci.load(old)), "tvm-0.27").verdict == "loads"
     (folder / "tensor-cache.json").unlink()
-    assert "copy the index" in ci.load(old).verdict("tvm-0.27").reason
+    assert "copy the index" in verdict_on(state_of(ci.load(old)), "tvm-0.27").reason
     with (folder / "params_shard_0.bin").open("ab") as shard:
         shard.write(bytes(4))
-    assert "longer than the index says" in ci.load(old).verdict("tvm-0.27").reason
+    assert "longer than the index says" in verdict_on(state_of(ci.load(old)), "tvm-0.27").reason
 
 
 def test_a_cache_has_a_byte_for_each_float4_and_its_metadata(tmp_path):
@@ -67,21 +69,21 @@ def test_a_cache_has_a_byte_for_each_float4_and_its_metadata(tmp_path):
     (tmp_path / "shard.bin").write_bytes(bytes.fromhex("02040500"))
     ckpt = ci.load(tmp_path)
     assert (ckpt.array("w").dtype, ckpt.array("w").tolist()) == (ml_dtypes.float4_e2m1fn, [1, 2, 3, 0])
-    assert (ckpt.metadata, ckpt.verdict("tvm-0.27").verdict) == ({"ParamSize": 1}, "loads")
+    assert (ckpt.metadata, verdict_on(state_of(ckpt), "tvm-0.27").verdict) == ({"ParamSize": 1}, "loads")
     assert ckpt.export(tmp_path / "m.params").losses == ["The metadata ParamSize."]
 
 
 def test_an_escape_that_old_tvm_refuses(tmp_path):
     path = tmp_path / "weights.json"
     path.write_text(json.dumps(json.loads(entry("tvm/map-repr-str").read_bytes(), strict=False)))
-    assert "escape" in ci.load(path).verdict("tvm-0.9").reason
-    assert ci.load(ci.load(path).export(tmp_path / "out").files[0]).verdict("tvm-0.9").verdict == "loads"
+    assert "escape" in verdict_on(state_of(ci.load(path)), "tvm-0.9").reason
+    assert verdict_on(state_of(ci.load(ci.load(path).export(tmp_path / "out").files[0])), "tvm-0.9").verdict == "loads"
 
 
 def test_a_guessed_type_is_neither_converted_nor_cast(tmp_path):
     path = write_blobs(tmp_path / "m.params", {"x": (7, 8, b"\x3e"), **FLOATS})
     ckpt = ci.load(path)
-    assert ckpt.verdict("tvm-0.27").verdict == "unchecked"
+    assert verdict_on(state_of(ckpt), "tvm-0.27").verdict == "unchecked"
     with pytest.raises(ci.CheckpointError, match="type_codes="):
         ckpt.export(tmp_path / "m.safetensors")
     with pytest.raises(ci.CheckpointError, match="type_codes="):

@@ -7,6 +7,7 @@ from ipywidgets.widgets.widget import _instances
 
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.values import Values
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.ui.compare import ComparePane, differences
 from ckpt_inspector.workspace.workspace import Workspace
 from tests.mxnet.building import write_params
@@ -155,7 +156,7 @@ def test_a_healthy_tensorflow_run(opened, tmp_path):
     pane = opened(checkpoint)
     control(pane, "Plot norms").click()
     assert "model.ckpt-100 2 of 2, open" in text(pane) and "No step that was read has a NaN" in text(pane)
-    assert checkpoint.output_axis == -1
+    assert state_of(checkpoint).output_axis == -1
 
 
 def test_a_lone_checkpoint_has_no_slider(opened, tmp_path):

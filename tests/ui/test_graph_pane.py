@@ -7,9 +7,9 @@ import pytest
 
 from ckpt_inspector.core.tensor import Tensor
 from ckpt_inspector.ui.graph import GraphPane
-from ckpt_inspector.ui.graph.picture import MAX_CARDS, picture_html
 from ckpt_inspector.views.graph.labels import columns, local_name, shortened
 from ckpt_inspector.views.graph.scene import build_scene
+from ckpt_inspector.views.graph.svg import MAX_CARDS, picture_html
 from tests.graphs import chain, data, graph_of, operator, parameter, tied
 
 TENSORS = {"shared_weight": Tensor(name="shared_weight", shape=(4, 7), dtype="float32")}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ckpt_inspector.checkpoint import state_of
 from tests.verdicts.batches import in_batches
 
 FRAMEWORKS = ("mxnet",)
@@ -27,7 +28,11 @@ def _job(question, io):
     variables = list(checkpoint.graph.inputs) if checkpoint.graph else []
     inputs = [name for name in variables if not name.endswith("label")]
     arrays, is_csr = _recorded(question.case)
-    if not arrays and checkpoint.graph and (feeds := checkpoint._contents.trial(_shapes(checkpoint, inputs)).feeds):
+    if (
+        not arrays
+        and checkpoint.graph
+        and (feeds := state_of(checkpoint).contents.trial(_shapes(checkpoint, inputs)).feeds)
+    ):
         arrays = {f"input:{name}": array for name, array in feeds.items()}
     np.savez(io, **arrays)
     labels = [name for name in variables if name not in inputs]

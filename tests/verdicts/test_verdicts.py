@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.cli import main
 from ckpt_inspector.core.errors import DamagedError, UnsupportedError
-from ckpt_inspector.formats import FORMATS
+from ckpt_inspector.editing.state import State
+from ckpt_inspector.registry import FORMATS
 from tests.support import copy_case, entry
 
 SPARSE = entry("mxnet/sparse-linear")
@@ -18,7 +20,7 @@ STRICT = "mxnet-1.9+gluon+np"
 
 
 def with_contents(checkpoint, **changes):
-    return ci.Checkpoint(checkpoint._origin, replace(checkpoint._contents, **changes))
+    return ci.Checkpoint(State(state_of(checkpoint).origin, replace(state_of(checkpoint).contents, **changes)))
 
 
 @pytest.fixture
@@ -38,7 +40,12 @@ def test_a_row_for_each_usual_target():
 
 def test_a_format_that_declares_no_coverage_never_loads(sound):
     assert list(sound.verdicts().verdict) == ["loads"]
-    bare = ci.Checkpoint(replace(sound._origin, format=replace(sound._origin.format, coverage=())), sound._contents)
+    bare = ci.Checkpoint(
+        State(
+            replace(state_of(sound).origin, format=replace(state_of(sound).origin.format, coverage=())),
+            state_of(sound).contents,
+        )
+    )
     assert set(bare.verdicts().verdict) == {"unchecked"}
     assert [(finding.code, finding.unchecked) for finding in bare.diagnose("safetensors")] == [("not-checked", True)]
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
+from ...core.capabilities import HasOutputsLast
 from ...core.contents import ReadOnlyContents
 from ...core.graph import Graph
 from ...core.losses import Part
@@ -13,9 +14,7 @@ from .view import graph_view
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class KerasContents(ReadOnlyContents):
-    output_axis: ClassVar[int] = -1
-
+class KerasContents(ReadOnlyContents, HasOutputsLast):
     config: Any = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     assets: Sequence[str] = ()  # the other members of a .keras archive, such as a vocabulary

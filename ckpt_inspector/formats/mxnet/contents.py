@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, Self, TypeVar, cast
 import numpy as np
 
 from ...core.bulk import in_bulk
+from ...core.capabilities import HasExportLosses, HasOwnModel, HasPortableForm, HasShapeRules, HasTrial
 from ...core.computed import repeated
 from ...core.contents import Contents, Output, Wanted
 from ...core.dtypes import numpy_dtype
@@ -41,7 +42,7 @@ _WRITERS = {"V0": "0.10 or earlier", "V1": "0.11", "V2": "0.12 or later", "V3": 
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class MXNetContents(Contents[NDArray]):
+class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, HasPortableForm, HasExportLosses):
     """`params`, `symbol` and `states` are None when their file is absent or unreadable."""
 
     params: ParamsFile | None = None
@@ -224,7 +225,7 @@ class MXNetContents(Contents[NDArray]):
         result = self._with_arrays(_renamed(array, names.get(array.name)) for array in self.tensors)
         return self._states_following(replace(result, symbol=symbol), names)
 
-    def fitted(self, places: Mapping[str, Wanted]) -> Self:
+    def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
         def fit(array: NDArray) -> NDArray:
             if (place := places.get(array.name)) is None:
                 return array
@@ -233,12 +234,12 @@ class MXNetContents(Contents[NDArray]):
         names = {name: place.name for name, place in places.items()}
         return self._states_following(self._with_arrays(map(fit, self.tensors)), names)
 
-    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+    def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         if self.params is None or not self.params.named:
             raise FixRefusedError("there is no readable file of named arrays to add to.")
-        return super().filled(tensors)
+        return super().with_values(tensors)
 
-    def adopted(self, name: str, tensor: Tensor) -> NDArray:
+    def as_own_tensor(self, name: str, tensor: Tensor) -> NDArray:
         if tensor.dtype not in DTYPES:
             raise FixRefusedError(f"{tensor.name} has the type {tensor.dtype}, which MXNet lacks.")
         layout: Layout = self.tensors[0].layout if self.tensors else "V2"

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Self
 
 from ...analysis.samples import seeded
+from ...core.capabilities import HasTrial, HasTypedGraph
 from ...core.contents import Contents, Output, Wanted
 from ...core.dtypes import is_numeric
 from ...core.errors import ExportError, FixRefusedError
@@ -27,7 +28,7 @@ _PROTOBUF_LIMIT = (1 << 31) - 1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class OnnxContents(Contents[Tensor]):
+class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
     """`model` is never changed, and `tensors` are its initializers. `files` are its external data."""
 
     model: Message
@@ -129,7 +130,7 @@ class OnnxContents(Contents[Tensor]):
 
         return super().renamed(names)._edited(rename)
 
-    def fitted(self, places: Mapping[str, Wanted]) -> Self:
+    def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
         return self.renamed({name: place.name for name, place in places.items() if name != place.name})
 
     def without(self, names: Collection[str]) -> Self:
@@ -147,14 +148,14 @@ class OnnxContents(Contents[Tensor]):
         """The graph cannot do without the rest, so only a conversion is of use after this."""
         return replace(self, tensors=tuple(tensor for tensor in self.tensors if tensor.stored), damage=())
 
-    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+    def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         def put(model: Message) -> None:
             dense = {proto.name: proto for proto in model.graph.initializer}
             _remove_from(model.graph.sparse_initializer, lambda sparse: sparse.values.name in tensors)
             for name, tensor in tensors.items():
                 (dense[name] if name in dense else model.graph.initializer.add()).CopyFrom(to_proto(name, tensor))
 
-        return super().filled(tensors)._edited(put)
+        return super().with_values(tensors)._edited(put)
 
     def _edited(self, edit: Callable[[Message], None]) -> Self:
         edit(model := copied(self.model))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from ...core.capabilities import HasLoadOptions, HasTrial
 from ...core.contents import Contents, Output
 from ...core.conversion import Converter
 from ...core.errors import FixRefusedError
@@ -20,7 +21,7 @@ from .shard import ShardTensor, shard_output
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class SafetensorsContents(Contents[ShardTensor]):
+class SafetensorsContents(Contents[ShardTensor], HasTrial, HasLoadOptions):
     """`shards` has each readable file's metadata."""
 
     shards: Mapping[str, Mapping[str, Any] | None]
@@ -64,7 +65,7 @@ class SafetensorsContents(Contents[ShardTensor]):
         outputs = [shard_output(name, self.shards[name], tensors) for name, tensors in held.items() if tensors]
         return [self.shard_set.index_output(held), *outputs]
 
-    def adopted(self, name: str, tensor: Tensor) -> ShardTensor:
+    def as_own_tensor(self, name: str, tensor: Tensor) -> ShardTensor:
         if tensor.dtype not in LABELS:
             raise FixRefusedError(f"{tensor.name} has the type {tensor.dtype}, which safetensors lacks.")
         if tensor.dtype == PAIRS and not tensor.shape:
@@ -90,7 +91,9 @@ def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> S
         # `format` tells a loader how weights are laid out. Transformers 4 refuses metadata without it, but takes none.
         layout = getattr(source, "safetensors_format", None)
         metadata = {"format": layout} if layout else None
-    return SafetensorsContents(name=name, members=(name,), shards={name: metadata}).filled({t.name: t for t in tensors})
+    return SafetensorsContents(name=name, members=(name,), shards={name: metadata}).with_values(
+        {t.name: t for t in tensors}
+    )
 
 
 CONVERTER = Converter(

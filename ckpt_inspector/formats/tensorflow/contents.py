@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Self
 
+from ...core.capabilities import HasExportLosses, HasOutputsLast, HasOwnModel, HasOwnSpelling, HasTrial, HasTypedGraph
 from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError
 from ...core.graph import Graph
@@ -37,10 +38,10 @@ STATISTIC = re.compile(r"(?:^|/)(?:moving|running|pop)_(?:mean|var|variance|stdd
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class TFContents(Contents[Tensor]):
+class TFContents(
+    Contents[Tensor], HasOwnModel, HasTypedGraph, HasOwnSpelling, HasTrial, HasExportLosses, HasOutputsLast
+):
     """With a bare GraphDef there is no store, and `tensors` are its Const nodes."""
-
-    output_axis: ClassVar[int] = -1
 
     store: Store | None = None
     graph_file: GraphFile | None = None
@@ -127,7 +128,7 @@ class TFContents(Contents[Tensor]):
         if self.graph_file is None or (self.is_frozen and not self.variables):
             return None
         return [
-            Wanted(self.spelled(name), variable.shape, variable.collection)
+            Wanted(self.native_name(name), variable.shape, variable.collection)
             for name, variable in self.variables.items()
             if variable.collection != "local" and name not in self.optimizer_names
         ]
@@ -146,7 +147,7 @@ class TFContents(Contents[Tensor]):
         typed = self.by_name if self.is_frozen else self.variables
         return {name: item.dtype for name, item in typed.items() if item.dtype}
 
-    def spelled(self, name: str) -> str:
+    def native_name(self, name: str) -> str:
         bare = name.removesuffix(":0")
         return f"{bare}:0" if self._names_have_outputs else bare
 
@@ -224,11 +225,11 @@ class TFContents(Contents[Tensor]):
     def renamed(self, names: Mapping[str, str]) -> Self:
         return renaming.renamed(self, names)
 
-    def fitted(self, places: Mapping[str, Wanted]) -> Self:
+    def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
         names = {name: place.name for name, place in places.items() if name != place.name}
         if self.is_frozen:
             return self.renamed(names)
-        return replace(super().fitted(places), store=self.store and self.store.renamed(names))
+        return replace(super().with_names_of(places), store=self.store and self.store.renamed(names))
 
     def without(self, names: Collection[str]) -> Self:
         if self.is_frozen and names:
@@ -241,7 +242,7 @@ class TFContents(Contents[Tensor]):
         """All that is whole stays, to be converted, even where it cannot be written back."""
         return replace(self, tensors=tuple(t for t in self.tensors if t.stored or self.is_frozen), damage=())
 
-    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+    def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         if self.graph_file and self.is_frozen:
 
             def put(meta: Message) -> None:
@@ -255,19 +256,21 @@ class TFContents(Contents[Tensor]):
         if self.store is None:
             raise FixRefusedError("there is no readable file of tensors to add to. Open the other checkpoint itself.")
         known = {tensor.name for tensor in self.tensors}
-        result = super().filled({name if name in known else self.spelled(name): t for name, t in tensors.items()})
+        result = super().with_values(
+            {name if name in known else self.native_name(name): t for name, t in tensors.items()}
+        )
         added = [self.variables[name] for name in tensors if name not in known and name in self.variables]
         if added and self.graph_file and self.store.is_saver_format:
             return replace(result, graph_file=self.graph_file.edited(lambda meta: saver.include(meta, added)))
         return result
 
-    def adopted(self, name: str, tensor: Tensor) -> Tensor:
+    def as_own_tensor(self, name: str, tensor: Tensor) -> Tensor:
         """A bundle's tensor keeps its record, which holds its exact type code, and an HDF5 weight its place."""
         if isinstance(old := self.by_name.get(name), Hdf5Tensor):
             return replace(old, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense())
         if isinstance(tensor, BundleTensor):
             return replace(tensor, name=name, slot=None)
-        return super().adopted(name, tensor)
+        return super().as_own_tensor(name, tensor)
 
     def with_frozen_graph(self, graph: GraphFile) -> Self:
         """Nothing but this bare graph, and its constants."""

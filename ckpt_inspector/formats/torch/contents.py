@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+from ...core.capabilities import HasLoadOptions, HasPortableForm, HasTies, HasTrial
 from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError
 from ...core.losses import Part
@@ -28,7 +29,7 @@ _TITLES = {"zip": "zip", "legacy": "before 1.6", "tar": "tar", "script": "TorchS
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class TorchContents(Contents[TorchTensor]):
+class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, HasLoadOptions):
     safetensors_format: ClassVar[str] = "pt"
 
     shards: Mapping[str, Rows]  # those that could be read
@@ -134,13 +135,13 @@ class TorchContents(Contents[TorchTensor]):
         old_homes, new_homes = {"", *map(_home, self.tensors)}, {t.name: _home(t) for t in renamed.tensors}
         return replace(renamed, rekeyed={new for new in names.values() if new_homes.get(new, "") not in old_homes})
 
-    def fitted(self, places: Mapping[str, Wanted]) -> Self:
+    def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
         """A model's names are the keys of one flat state dict, so their first word is not the key of another."""
         names = {name: place.name for name, place in places.items() if name != place.name}
         renamed = self.renamed(names) if names else self
         return renamed.renamed({}, renamed.rekeyed) if renamed.rekeyed else renamed
 
-    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+    def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         own = {tensor.name: tensor for tensor in self.tensors}
         held, new = defaultdict[str, dict[Node, Tensor]](dict), defaultdict[str, dict[str, Tensor]](dict)
         for name, tensor in tensors.items():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from ...core.capabilities import ties_of
 from ...core.contents import Contents
 from ...core.conversion import Converter
 from ...core.source import Source
@@ -37,7 +38,7 @@ def _joined(name: str, source: TorchContents) -> TorchFile:
 
 def _state_dict(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> TorchFile:
     filling, records = Filling(TorchFile(name=name)), dict[object, Call]()
-    tied, pairs = {each for group in source.ties for each in group}, list[tuple[object, object]]()
+    tied, pairs = {each for group in ties_of(source) for each in group}, list[tuple[object, object]]()
     for tensor in tensors:
         key = (id(tensor.data), tensor.shape, tensor.dtype) if tensor.name in tied else tensor.name
         records[key] = records.get(key) or filling.record(tensor)

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...core import limits
+from ...core.capabilities import HasTrial
 from ...core.computed import converted
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.damage import Attempts
@@ -32,7 +33,7 @@ INDEX_NAME = "tensor-cache.json"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class CacheContents(Contents[BlobTensor]):
+class CacheContents(Contents[BlobTensor], HasTrial):
     """`indexes` are by file name: the one that was opened, then its bfloat16 twin over the same shards."""
 
     indexes: Mapping[str, Record]
@@ -61,7 +62,7 @@ class CacheContents(Contents[BlobTensor]):
 
         return replace(super().renamed(names), indexes=self._with_records(rename))
 
-    def fitted(self, places: Mapping[str, Wanted]) -> Self:
+    def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
         return self.renamed({name: place.name for name, place in places.items()})
 
     def without(self, names: Collection[str]) -> Self:
@@ -87,7 +88,7 @@ class CacheContents(Contents[BlobTensor]):
         }
         return replace(whole, indexes=indexes)
 
-    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+    def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         raise FixRefusedError("the shards of a tensor cache are not rewritten. Convert it to tvm-params first.")
 
     def _with_records(self, edit: Callable[[Record], Record | None]) -> dict[str, Record]:

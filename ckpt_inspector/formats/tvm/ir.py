@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
+from ...core.capabilities import HasTrial, HasTypedGraph
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.errors import DamagedError, FixRefusedError, UnreadableError
 from ...core.losses import Part
@@ -33,7 +34,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class IRContents(Contents[BlobTensor]):
+class IRContents(Contents[BlobTensor], HasTypedGraph, HasTrial):
     """`places` run parallel to `tensors`."""
 
     document: Document
@@ -102,7 +103,7 @@ class IRContents(Contents[BlobTensor]):
     def payload(self, place: Place) -> Source:
         return _payload(place, self.document, self.objects)
 
-    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+    def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         nodes, entries = list(self.objects.nodes), list(self.document.data.get(LISTED) or ())
         for tensor, place in zip(self.tensors, self.places, strict=True):
             if tensor.name not in tensors:
@@ -120,7 +121,7 @@ class IRContents(Contents[BlobTensor]):
     def renamed(self, names: Mapping[str, str]) -> Self:
         raise FixRefusedError("these names belong to the saved object. Convert its tensors to tvm-params first.")
 
-    def fitted(self, places: Mapping[str, Wanted]) -> Self:
+    def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
         return self.renamed({})
 
     def without(self, names: Collection[str]) -> Self:

@@ -9,6 +9,7 @@ from typing import IO, Any, Self
 
 from ...analysis.matching import fits
 from ...core import limits
+from ...core.capabilities import HasLoadOptions, HasOwnModel, HasPortableForm, HasShapeRules, HasTrial, HasTypedGraph
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.conversion import Converter
 from ...core.errors import DamagedError, ExportError, FixRefusedError, OptionError, TruncatedError, UnreadableError
@@ -35,7 +36,9 @@ _CHOOSE_CODES = (
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ParamsContents(Contents[BlobTensor]):
+class ParamsContents(
+    Contents[BlobTensor], HasOwnModel, HasTypedGraph, HasShapeRules, HasTrial, HasPortableForm, HasLoadOptions
+):
     """`file` is the name of the .params. `is_era_guessed` if its type codes could be of either era."""
 
     file: str | None = None
@@ -81,11 +84,11 @@ class ParamsContents(Contents[BlobTensor]):
             raise ExportError(f"{self.name}: {_CHOOSE_CODES.format(listed(self.guessed))}")
         return self, []
 
-    def filled(self, tensors: Mapping[str, Tensor]) -> Self:
+    def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         """New values would make a fact of the guess, or be written under guessed codes."""
         if self.guessed and any(n in self.guessed or differs_by_era(t.dtype) for n, t in tensors.items()):
             raise FixRefusedError(_CHOOSE_CODES.format(listed(self.guessed)))
-        return super().filled(tensors)
+        return super().with_values(tensors)
 
     def parts(self) -> list[Part]:
         return [Part("graph", self.executor.name, self.executor.document)] if self.executor else []
@@ -143,7 +146,7 @@ class ParamsContents(Contents[BlobTensor]):
             raise FixRefusedError(f"the graph already has another variable called {listed(merged)}.")
         return replace(super().renamed(names), executor=self.executor and self.executor.renamed(names))
 
-    def adopted(self, name: str, tensor: Tensor) -> BlobTensor:
+    def as_own_tensor(self, name: str, tensor: Tensor) -> BlobTensor:
         if self.file is None:
             raise FixRefusedError("there is no readable .params to add to. Convert the other checkpoint to tvm-params.")
         return tensor_of(name, blob_of(tensor, self.era), self.era)

@@ -1,7 +1,7 @@
 """The graph, a way to find a node, and the selected node's commands and details."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from importlib.resources import files
 from typing import TYPE_CHECKING
 
 import ipywidgets
@@ -31,8 +31,9 @@ if TYPE_CHECKING:
 
 SelectCallback = Callable[[int, str | None], object]
 
-_SHEETS = ("graph.css", "drawing.css", "controls.css")
-_STYLE = "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _SHEETS)
+_DRAWING = files("ckpt_inspector.views.graph")
+_SHEETS = (_DRAWING / "graph.css", _DRAWING / "drawing.css", files(__package__) / "controls.css")
+_STYLE = "".join(sheet.read_text(encoding="utf-8") for sheet in _SHEETS)
 
 
 class GraphPane(ipywidgets.VBox):  # type: ignore[misc]

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, takewhile
 from operator import attrgetter
 
+from ...analysis.repeats import MAX_REPEATS_SHOWN, Series
 from ...analysis.scopes import common_scope
 from ...core.graph import Graph
 from .diagram import Box, Diagram, Scope
 from .grouping import acyclic_groups, group_numbers, links_between
-from .repeats import MAX_REPEATS_SHOWN, Series
 
 MAX_FIRST_BOXES = 40
 MAX_OPEN_BOXES = 500

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from ...analysis.repeats import Group, Series
 from ...analysis.scopes import without_groups
 from ...core.bulk import in_bulk
 from ...core.graph import Graph
@@ -15,7 +16,6 @@ from .diagram import Box, Diagram, Parameter, Scope, build_diagram
 from .folding import enclosing_scopes, fold, innermost_scope
 from .labels import columns, family, local_name, main_operator, scope_name, shape_text, shortened, tensor_note
 from .layout import STUB_SIZE, Layout, Size, Stub, lay_out
-from .repeats import Group, Series
 
 # Pixels. The character widths are upper estimates for the fonts of graph.css.
 PADDING = 10

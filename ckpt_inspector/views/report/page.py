@@ -6,18 +6,19 @@ from html import escape
 from pathlib import Path
 
 from ...analysis.stats import Stats, all_stats
-from ...checkpoint import Checkpoint
 from ...core.findings import SEVERITIES, Finding
 from ...core.shapes import InputShapes
 from ...core.tensor import Tensor
 from ...core.text import counted, listed, printable
 from ...diagnosis.verdicts import verdict_lines
-from ...ui.graph.picture import MAX_CARDS, MAX_ROUTES, picture_html
+from ...editing.repairing import usual_verdicts
+from ...editing.state import State
 from .. import display
 from ..dimensions import compact
 from ..graph.legend import legend_html
 from ..graph.level import Level
 from ..graph.overlay import build_overlay
+from ..graph.svg import MAX_CARDS, MAX_ROUTES, picture_html
 
 MAX_ROWS = 20_000
 MAX_FINDINGS = 1000
@@ -33,14 +34,14 @@ _NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 class Page:
     """`target`, `values` and `inputs` say how the findings were got. With `values`, the table has statistics."""
 
-    checkpoint: Checkpoint
+    state: State
     findings: Sequence[Finding]
     target: str | None = None
     values: bool = False
     inputs: InputShapes = field(default_factory=dict)
 
     def html(self) -> str:
-        name = _text(self.checkpoint.name)
+        name = _text(self.state.name)
         style = "".join(file.read_text(encoding="utf-8") for file in _STYLES)
         sections = {
             "Summary": self._summary(),
@@ -71,7 +72,7 @@ class Page:
         )
 
     def _summary(self) -> str:
-        facts = (self.checkpoint.summary() | verdict_lines(self.checkpoint.judged(self.findings))).items()
+        facts = (self.state.summary() | verdict_lines(usual_verdicts(self.state, self.findings))).items()
         return f"<dl>{''.join(f'<dt>{_text(label)}</dt><dd>{_text(value)}</dd>' for label, value in facts)}</dl>"
 
     def _findings(self) -> str:
@@ -89,15 +90,15 @@ class Page:
         return "\n".join(parts)
 
     def _graph(self) -> str:
-        graph = self.checkpoint.graph
+        graph = self.state.contents.graph
         if graph is None or not graph.nodes:
             return _note("This checkpoint has no graph.")
         level = Level(graph)
-        level.lay_out(self.checkpoint.tensors)
+        level.lay_out(self.state.contents.by_name)
         level.set_findings(self.findings)
         scene, marks = level.scene, level.marks()
         assert scene is not None
-        overlay = build_overlay(graph, scene.diagram, self.checkpoint.infer(self.inputs))
+        overlay = build_overlay(graph, scene.diagram, self.state.infer(self.inputs))
         boxes, arrows = len(scene.cards), len(scene.layout.routes)
         notes = [f"{counted(len(graph.nodes), 'node')} in {counted(boxes, 'box', 'boxes')}."]
         if any(card.unfolds for card in scene.cards):
@@ -111,7 +112,7 @@ class Page:
         return f'{_note(" ".join(notes))}<div class="ckpt-graph">{picture}{legend_html(scene, marks)}</div>'
 
     def _table(self) -> str:
-        tensors = self.checkpoint.tensors
+        tensors = self.state.contents.by_name
         if not tensors:
             return _note("This checkpoint has no tensors.")
         lines = display.first_lines(list(tensors.values()), MAX_ROWS)

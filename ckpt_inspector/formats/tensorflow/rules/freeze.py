@@ -81,7 +81,7 @@ def _freeze(contents: TFContents, outputs: list[str] | None) -> Edit[TFContents]
 
 
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
-    row = contents.by_name.get(contents.spelled(question.subject))
+    row = contents.by_name.get(contents.native_name(question.subject))
     if question.reported and row and row.stored and row.collection != "local":
         message = (
             f"{row.name} is in {contents.name}, so it was read before any restore. Importing a graph gives its "

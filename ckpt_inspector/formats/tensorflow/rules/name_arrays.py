@@ -42,7 +42,7 @@ def _name_arrays(contents: TFContents, like: Contents[Any] | None) -> Edit[TFCon
         raise FixRefusedError(f"the arrays are not in the order of the graph's variables: {listed(misfits, 3)}.")
     changes = shortened([f"Named array {tensor.name} {place.name}." for tensor, place in pairs])
     changes.append("The arrays are plain members now: load them with load_and_assign_npz_dict.")
-    return Edit(contents.fitted({tensor.name: place for tensor, place in pairs}), changes)
+    return Edit(contents.with_names_of({tensor.name: place for tensor, place in pairs}), changes)
 
 
 def _detect_nameless(contents: TFContents, question: Question) -> Iterator[Finding]:

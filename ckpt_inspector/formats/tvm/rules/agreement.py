@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ....core.capabilities import shapes_of
 from ....core.contents import Contents
 from ....core.findings import Finding
 from ....core.rules import Check, Question, Symptom
@@ -40,7 +41,7 @@ def _detect(contents: Contents[BlobTensor], question: Question) -> Iterator[Find
 
 
 def _detect_inputs(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
-    if question.inputs and (inference := contents.infer(question.inputs)):
+    if question.inputs and (inference := shapes_of(contents, question.inputs)):
         for mismatch in inference.mismatches:
             yield Finding("input-shape", "error", f"In {contents.name}, {mismatch.message}. Compile the model again.")
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...core.graph import Scope
+from ..core.graph import Scope
 
 MIN_REPEATS = 4
 MAX_PERIOD = 24

@@ -1,0 +1,114 @@
+"""What only some formats can do. Contents offer a capability by inheriting its class.
+
+Other code calls the function below each class, which also answers for contents that lack it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from .contents import Contents, Wanted
+from .losses import Loss
+from .shapes import Inference, InputShapes
+from .trial import Trial
+
+
+class HasOwnModel(ABC):
+    @property
+    @abstractmethod
+    def wanted(self) -> Sequence[Wanted] | None:
+        """The parameters of the checkpoint's own graph, in the graph's order. None if it has no graph."""
+
+
+def wanted_by(contents: Contents[Any]) -> Sequence[Wanted] | None:
+    return contents.wanted if isinstance(contents, HasOwnModel) else None
+
+
+class HasTypedGraph(ABC):
+    @property
+    @abstractmethod
+    def graph_dtypes(self) -> Mapping[str, str]:
+        """The types that the graph demands of rows, and that no edit of ours can change."""
+
+
+def graph_dtypes_of(contents: Contents[Any]) -> Mapping[str, str]:
+    return contents.graph_dtypes if isinstance(contents, HasTypedGraph) else {}
+
+
+class HasShapeRules(ABC):
+    @abstractmethod
+    def infer(self, inputs: InputShapes) -> Inference | None:
+        """The shapes in the graph, given those of some inputs."""
+
+
+def shapes_of(contents: Contents[Any], inputs: InputShapes) -> Inference | None:
+    return contents.infer(inputs) if isinstance(contents, HasShapeRules) and contents.graph else None
+
+
+class HasOwnSpelling(ABC):
+    @abstractmethod
+    def native_name(self, name: str) -> str:
+        """How this checkpoint would write the name of a parameter that another file names."""
+
+
+def native_name(contents: Contents[Any], name: str) -> str:
+    return contents.native_name(name) if isinstance(contents, HasOwnSpelling) else name
+
+
+class HasOutputsLast:
+    """The output channels of a weight are its last axis, and not its first."""
+
+
+def output_axis_of(contents: Contents[Any]) -> int:
+    return -1 if isinstance(contents, HasOutputsLast) else 0
+
+
+class HasTies(ABC):
+    @property
+    @abstractmethod
+    def ties(self) -> Sequence[Sequence[str]]:
+        """The groups of tensors that share their storage."""
+
+
+def ties_of(contents: Contents[Any]) -> Sequence[Sequence[str]]:
+    return contents.ties if isinstance(contents, HasTies) else ()
+
+
+class HasTrial(ABC):
+    @abstractmethod
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        """How the real framework can load these files, and perhaps run them on inputs of these shapes."""
+
+
+def trial_of(contents: Contents[Any], inputs: InputShapes) -> Trial | None:
+    return contents.trial(inputs) if isinstance(contents, HasTrial) else None
+
+
+class HasPortableForm(ABC):
+    @abstractmethod
+    def portable(self) -> tuple[Self, list[str]]:
+        """With the values that mean elsewhere what these mean here, and the changes. It may raise `ExportError`."""
+
+
+def portable_form(contents: Contents[Any]) -> tuple[Contents[Any], list[str]]:
+    return contents.portable() if isinstance(contents, HasPortableForm) else (contents, [])
+
+
+class HasExportLosses(ABC):
+    @abstractmethod
+    def export_losses(self) -> Sequence[Loss]:
+        """What an export in this same format cannot carry, and a comparison of tensors and parts would not show."""
+
+
+def export_losses_of(contents: Contents[Any]) -> Sequence[Loss]:
+    return contents.export_losses() if isinstance(contents, HasExportLosses) else ()
+
+
+class HasLoadOptions(ABC):
+    @abstractmethod
+    def load_options(self) -> dict[str, Any]:
+        """The options with which an export has to be read, to come out as these contents."""
+
+
+def load_options_of(contents: Contents[Any]) -> dict[str, Any]:
+    return contents.load_options() if isinstance(contents, HasLoadOptions) else {}

@@ -1,0 +1,88 @@
+"""Opening a checkpoint, and applying fixes and recipes to it."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.bulk import in_bulk
+from ..core.errors import FixRefusedError, OptionError
+from ..core.findings import SAFETIES, Fix, Safety
+from ..core.options import checked_options
+from ..core.text import suggestion
+from ..loading.arrays import open_arrays
+from ..loading.reading import open_path
+from ..recipe import Recipe, Step
+from ..storage.credentials import StorageOptions
+from ..storage.url import Url, is_url, located, shown
+from .history import Applied
+from .state import State
+
+PathLike = str | os.PathLike[str]
+Loadable = PathLike | Mapping[str, Any]
+
+
+def load_state(path: Loadable, storage_options: StorageOptions | None, options: Mapping[str, Any]) -> State:
+    if isinstance(path, Mapping):
+        checked_options((), options)
+        return State(*open_arrays(path))
+    with in_bulk():
+        return State(*open_path(path, options, storage_options))
+
+
+def open_other(other: State | Loadable, beside: State | None = None) -> State:
+    """A second checkpoint, as an option names it. A URL in the store of `beside` is reached with its credentials."""
+    if isinstance(other, State):
+        return other
+    url = path if beside and isinstance(path := beside.origin.path, Url) else None
+    if (donor := Recipe.of_option(other)) is not None and donor.source:
+        return replayed(load_state(located(donor.source, beside=url), None, donor.load_options), donor)
+    return load_state(located(other, beside=url) if isinstance(other, str) and is_url(other) else other, None, {})
+
+
+def replayed(state: State, recipe: Recipe) -> State:
+    if any(state.origin.options.get(name) != value for name, value in recipe.load_options.items()):
+        wanted = ", ".join(f"{name}={value!r}" for name, value in recipe.load_options.items())
+        raise OptionError(f"{state.name}: the recipe is for a checkpoint opened with {wanted}, unlike this.")
+    for step in recipe:
+        state = with_fix(state, step.fix, {**step.options, **step.in_memory})
+    return state
+
+
+def with_offered_fix(state: State, fix: Fix, options: Mapping[str, Any]) -> State:
+    # With other options it is no longer the occurrence whose safety was judged.
+    is_as_offered = all(fix.options.get(name) == value for name, value in options.items())
+    return with_fix(state, fix.id, {**fix.options, **options}, fix.safety if is_as_offered else None)
+
+
+def with_fix(state: State, fix: str, options: Mapping[str, Any], offered_as: Safety | None = None) -> State:
+    """The same state, if the fix finds nothing to change."""
+    remedy = state.remedies.get(fix) if isinstance(fix, str) else None
+    if remedy is None:
+        raise OptionError(f"{state.name}: there is no fix {fix!r} for it. {suggestion(str(fix), state.remedies)}")
+    try:
+        kinds = {option.name: option.kind for option in remedy.options}
+        models = {
+            name: open_other(value, beside=state)
+            for name, value in options.items()
+            if kinds.get(name) == "checkpoint" and isinstance(value, State | Mapping | str | os.PathLike)
+        }
+        paths = {name: _path_as_given(options[name], model) for name, model in models.items()}
+        recorded = checked_options(remedy.options, {**options, **paths})
+        arguments = {option.name: recorded.get(option.name, option.default) for option in remedy.options}
+        edit = remedy.edit(state.contents, **arguments | {name: model.contents for name, model in models.items()})
+    except (OptionError, FixRefusedError) as error:
+        raise type(error)(f"{state.name}: cannot apply {fix}: {error}") from None
+    if not edit.changes:
+        return state
+    safety = max(filter(None, (offered_as, edit.safety)), key=SAFETIES.index, default=remedy.safety)
+    recorded |= {name: model.recipe.as_option(paths[name]) for name, model in models.items()}
+    in_memory = {name: model for name, model in models.items() if not model.can_be_reopened}
+    applied = Applied(Step(fix, recorded, in_memory), safety, state.contents, edit)
+    return State(state.origin, edit.contents, (*state.history, applied))
+
+
+def _path_as_given(given: object, model: State) -> str:
+    """How a recipe names a checkpoint's files: as the user did, so a relative path stays one, but no credentials."""
+    if (donor := Recipe.of_option(given)) is not None:
+        given = donor.source
+    return shown(given if isinstance(given, str | os.PathLike) else model.origin.path)

@@ -1,0 +1,137 @@
+"""A checkpoint as the package itself works with it. `Checkpoint` wraps one, and offers only what is documented."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..core.capabilities import output_axis_of, shapes_of, ties_of
+from ..core.contents import Contents
+from ..core.errors import OptionError
+from ..core.findings import Finding, Fix
+from ..core.options import INPUTS
+from ..core.rules import Question, Remedy
+from ..core.shapes import Inference, InputShapes
+from ..core.target import Framework, Target
+from ..core.text import counted, format_bytes, suggestion
+from ..diagnosis import checking
+from ..loading.origin import Origin
+from ..recipe import Recipe
+from ..registry import remedies_of
+from ..storage.url import Location
+from .history import Applied
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """`contents` are what the steps of `history` made of the files at `origin`."""
+
+    origin: Origin
+    contents: Contents[Any]
+    history: tuple[Applied, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.contents.name
+
+    @property
+    def files(self) -> list[Location]:
+        return self.origin.files(self.contents)
+
+    @property
+    def folder(self) -> Path:
+        """Where the source lies; for a URL or arrays in memory, the working folder."""
+        return next((file.parent for file in self.files if isinstance(file, Path)), Path.cwd())
+
+    @property
+    def unedited(self) -> "State":
+        return State(self.origin, self.history[0].before) if self.history else self
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(tuple(applied.step for applied in self.history), self.origin.path, self.origin.options)
+
+    @property
+    def can_be_reopened(self) -> bool:
+        return bool(self.contents.members) and not any(step.in_memory for step in self.recipe)
+
+    @property
+    def output_axis(self) -> int:
+        """The axis of a weight that holds its output channels: 0, or -1 for the last."""
+        return output_axis_of(self.contents)
+
+    @property
+    def frameworks(self) -> tuple[Framework, ...]:
+        """The frameworks that read this format, or that it is exported for, from which targets are made."""
+        format = self.origin.format
+        return (*format.frameworks, *(exporter.framework for exporter in format.exporters))
+
+    @property
+    def remedies(self) -> Mapping[str, Remedy[Any]]:
+        return remedies_of(self.origin.format)
+
+    @property
+    def toggles(self) -> dict[str, bool]:
+        """The fixes that switch something on or off, and how each stands."""
+        return {id: remedy.state(self.contents) for id, remedy in self.remedies.items() if remedy.state}
+
+    @property
+    def shortcuts(self) -> list[Fix]:
+        """Ready-made fixes that are often wanted, whatever the findings."""
+        remedies = self.remedies.values()
+        return [fix for remedy in remedies if remedy.shortcuts for fix in remedy.shortcuts(self.contents)]
+
+    @cached_property
+    def parameters(self) -> int:
+        tied = {name for group in ties_of(self.contents) for name in group}
+        rows = (row for row in self.contents.rows if row.stored and row.role != "optimizer")
+        return sum({id(row.data) if row.name in tied else row.name: row.size or 0 for row in rows}.values())
+
+    def summary(self) -> dict[str, str]:
+        contents, store = self.contents, self.origin.store
+        stored = [row for row in contents.rows if row.stored]
+        absent = len(contents.rows) - len(stored)
+        return {
+            "Format": self.origin.format.title,
+            **contents.facts(),
+            "Tensors": f"{len(stored):,}" + (f", and {absent:,} not stored" if absent else ""),
+            "Parameters": f"{self.parameters:,}",
+            "Size": format_bytes(sum(row.nbytes or 0 for row in stored)),
+            "Graph": counted(len(contents.graph.nodes), "node") if contents.graph else "none",
+            "Files": ", ".join(contents.members),
+            **({"Remote": " ".join(store.notes)} if store and store.notes else {}),
+        }
+
+    def infer(self, inputs: InputShapes | None) -> Inference | None:
+        return shapes_of(self.contents, self.input_shapes(inputs))
+
+    def diagnose(
+        self,
+        target: str | Target | None = None,
+        error: str | None = None,
+        like: "State | None" = None,
+        values: bool = False,
+        inputs: InputShapes | None = None,
+    ) -> list[Finding]:
+        question = Question(checking.parse_target(target), inputs=self.input_shapes(inputs))
+        if like is not None:
+            option = like.recipe.as_option(like.origin.path) if like.can_be_reopened else like
+            question = replace(question, like=like.contents, like_path=option)
+        return checking.diagnose(self.origin.format, self.contents, question, error, values)
+
+    def input_shapes(self, inputs: InputShapes | None) -> InputShapes:
+        try:
+            shapes = {name: tuple(shape) for name, shape in INPUTS.checked({} if inputs is None else inputs).items()}
+        except OptionError as error:
+            raise OptionError(f"{self.name}: {error}") from None
+        self.require_inputs(shapes)
+        return shapes
+
+    def require_inputs(self, names: Iterable[str]) -> None:
+        """A shape for an input that does not exist would be ignored, and the answer taken to cover it."""
+        for name in names:
+            if (graph := self.contents.graph) is None:
+                raise OptionError(f"{self.name}: there is no graph, and so no input {name!r} to give a shape.")
+            if name not in graph.inputs and all(node.name != name or node.kind == "operator" for node in graph.nodes):
+                raise OptionError(f"{self.name} has no input {name!r}. {suggestion(name, graph.inputs)}")
