@@ -31,7 +31,7 @@ class Limit:
 
     def checked(self, value: object, label: str) -> int:
         if type(value) is not int or not 0 < value <= self.highest:
-            most = f" up to {self.highest:,}" * (self.highest < 1 << 62)
+            most = f" up to {self.highest:,}" if self.highest < 1 << 62 else ""
             raise OptionError(f"{label} must be a positive whole number{most}; it was {value!r}.")
         return value
 
