@@ -11,7 +11,7 @@ from ...core.bulk import in_bulk
 from ...core.capabilities import HasExportLosses, HasOwnModel, HasPortableForm, HasShapeRules, HasTrial
 from ...core.computed import repeated
 from ...core.contents import Contents, Output, Wanted
-from ...core.dtypes import numpy_dtype
+from ...core.dtypes import is_float, numpy_dtype
 from ...core.errors import FixRefusedError, OptionError
 from ...core.graph import Graph
 from ...core.losses import Loss, Part
@@ -24,6 +24,8 @@ from .containers import params_output
 from .inference import infer
 from .ndarray import DTYPES, Layout, NDArray
 from .params import TAGS, ParamsFile
+from .samples import sample_inputs
+from .settings import as_int
 from .states import following
 from .states.model import States
 from .states.numbering import Numbering, Parameters, find_numbering
@@ -31,7 +33,6 @@ from .states.rows import state_rows
 from .states.writing import states_output
 from .symbol import Symbol
 from .symbol_json import symbol_bytes
-from .trial import trial
 from .variables import Variable, fixed_gammas, graph_variables
 from .view import graph_view
 
@@ -190,8 +191,41 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
     def portable(self) -> tuple[Self, list[str]]:
         return self.with_gammas_baked()
 
+    def input_dtype(self, name: str) -> str:
+        """An input that declares no type has that of the weights."""
+        code = as_int(self.variables[name].node.settings.get("__dtype__"))
+        floats = (t.dtype for t in self.tensors if is_float(t.dtype or "") and len(t.shape or ()) > 1)
+        return DTYPES[code] if code is not None and 0 <= code < len(DTYPES) else next(floats, None) or "float32"
+
+    def sample_inputs(self, inputs: Mapping[str, tuple[PartialShape, str]]) -> dict[str, Any] | None:
+        """Seeded arrays of these shapes and types. None if no sizes are found for the unknown dimensions."""
+
+        def suits(shapes: InputShapes) -> bool:
+            return not self.infer({name: shape for name, shape in shapes.items() if name in self.variables}).mismatches
+
+        return sample_inputs(self.symbol, inputs, suits) if self.symbol else None
+
     def trial(self, inputs: InputShapes) -> Trial | None:
-        return trial(self, inputs)
+        """Real MXNet runs it only if the shape of every input is known, and every weight is there."""
+        feeds, labels = None, {}
+        if self.symbol and self.params and not self.missing:
+            given = {name: shape for name, shape in inputs.items() if name in self.variables}
+            shapes = self.infer(given).inputs
+            data = {name: shape for name, shape in shapes.items() if not name.endswith("label") or name in given}
+            known = {name: (shape, self.input_dtype(name)) for name, shape in data.items() if shape is not None}
+            if len(known) == len(data) and (feeds := self.sample_inputs(known)) is not None:
+                inference = self.infer({name: array.shape for name, array in feeds.items()})
+                labels = {name: shape for name, shape in inference.inputs.items() if name not in feeds}
+                if inference.mismatches or any(shape is None or None in shape for shape in labels.values()):
+                    feeds = None
+        return Trial.beside(
+            __file__,
+            feeds,
+            params=self.params and self.params.name,
+            symbol=self.symbol and self.symbol_name,
+            np_shape=self.is_np_shape,
+            labels=labels,
+        )
 
     def outputs(self) -> list[Output]:
         outputs = []

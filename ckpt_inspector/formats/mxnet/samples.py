@@ -1,18 +1,15 @@
 """Seeded inputs that a graph can take, for trying an export."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from numpy.typing import NDArray
 
 from ...analysis.samples import seeded
-from ...core.dtypes import is_float
+from ...core.shapes import InputShapes
 from ...core.tensor import PartialShape
-from .ndarray import DTYPES
 from .settings import as_int
-
-if TYPE_CHECKING:
-    from .contents import MXNetContents
+from .symbol import Symbol, SymbolNode
 
 # Tried in turn for the unknown dimensions after the first, which is taken for the batch.
 _SIZES = (64, 224, 112, 32, 24, 48, 12, 28, 299, 300, 416, 512, 1)
@@ -20,36 +17,25 @@ _INDEX_INPUTS = {"Embedding": 0, "take": 1, "pick": 1, "one_hot": 0, "gather_nd"
 _LENGTH_INPUTS = {"SequenceMask": 1, "SequenceLast": 1, "SequenceReverse": 1, "softmax": 1}
 
 
-def input_dtype(contents: "MXNetContents", name: str) -> str:
-    """An input that declares no type has that of the weights."""
-    code = as_int(contents.variables[name].node.settings.get("__dtype__"))
-    floats = (t.dtype for t in contents.tensors if is_float(t.dtype or "") and len(t.shape or ()) > 1)
-    return DTYPES[code] if code is not None and 0 <= code < len(DTYPES) else next(floats, None) or "float32"
-
-
 def sample_inputs(
-    contents: "MXNetContents", inputs: Mapping[str, tuple[PartialShape, str]]
+    symbol: Symbol, inputs: Mapping[str, tuple[PartialShape, str]], suits: Callable[[InputShapes], bool]
 ) -> dict[str, NDArray[Any]] | None:
-    """For inputs of these shapes and types. None if no tried size suits the unknown dimensions."""
+    """For inputs of these shapes and types. None if no size tried for the unknown dimensions suits the graph."""
     is_dynamic = any(None in shape for shape, _ in inputs.values())
-    for size in _SIZES if is_dynamic else _SIZES[:1]:
+    for size in _SIZES:
         shapes = {
             name: tuple((size if axis else 1) if known is None else known for axis, known in enumerate(shape))
             for name, (shape, _) in inputs.items()
         }
-        if (
-            not is_dynamic
-            or not contents.infer({n: s for n, s in shapes.items() if n in contents.variables}).mismatches
-        ):
-            ranges = _integer_ranges(contents)
+        if not is_dynamic or suits(shapes):
+            ranges = _integer_ranges(symbol.nodes)
             return {name: seeded(name, shapes[name], dtype, ranges.get(name)) for name, (_, dtype) in inputs.items()}
     return None
 
 
-def _integer_ranges(contents: "MXNetContents") -> dict[str, tuple[int, int]]:
+def _integer_ranges(nodes: Sequence[SymbolNode]) -> dict[str, tuple[int, int]]:
     """MXNet passes token ids and lengths as floats. Follow each such use back to the input that it comes from."""
     ranges: dict[str, tuple[int, int]] = {}
-    nodes = contents.symbol.nodes if contents.symbol else ()
     for node in nodes:
         slot = _INDEX_INPUTS.get(node.op, _LENGTH_INPUTS.get(node.op))
         if slot is not None and slot < len(node.inputs):

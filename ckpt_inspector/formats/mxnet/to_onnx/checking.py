@@ -13,7 +13,6 @@ from ....core.errors import ExportError
 from ....core.extras import import_extra
 from ....core.shapes import format_shape
 from ....core.text import counted, listed
-from ..samples import sample_inputs
 from .graph import Translated
 
 
@@ -27,7 +26,7 @@ def check(translated: Translated, file: Path) -> list[str]:
     if find_spec("onnxruntime") is None:
         return [*checked, "It was not run, since ONNX Runtime is not installed."]
     declared = {value.name: (value.shape or (), value.dtype) for value in translated.inputs}
-    feeds = sample_inputs(translated.contents, declared)
+    feeds = translated.contents.sample_inputs(declared)
     if feeds is None:
         return [*checked, "It was not run, since no sizes were found for its dynamic dimensions."]
     return [*checked, _run(translated, file, feeds)]

@@ -11,7 +11,6 @@ from ..contents import MXNetContents
 from ..operators import ShapeError
 from ..rules.densify import densify
 from ..rules.strip_training_head import inference_graph
-from ..samples import input_dtype
 from ..symbol import Symbol, SymbolNode
 from .translation import Refusal, Size, Translation, translator_of
 
@@ -59,7 +58,7 @@ def translate(original: MXNetContents, inputs: InputShapes) -> Translated:
     assert symbol
     # A label goes with its head, unless the caller names it, and so means to feed it.
     labels = [
-        Value(n, input_dtype(original, n), inputs[n])
+        Value(n, original.input_dtype(n), inputs[n])
         for n in original.input_names
         if n in inputs and n not in contents.variables
     ]
@@ -97,7 +96,7 @@ def translate(original: MXNetContents, inputs: InputShapes) -> Translated:
 
 def _variable(contents: MXNetContents, name: str, inference: Inference) -> Value:
     row = contents.by_name.get(name)
-    return Value(name, (row and row.dtype) or input_dtype(contents, name), inference.named.get(name))
+    return Value(name, (row and row.dtype) or contents.input_dtype(name), inference.named.get(name))
 
 
 def _output(values: list[list[Value] | None], symbol: Symbol, entry: tuple[int, ...]) -> Value | None:
