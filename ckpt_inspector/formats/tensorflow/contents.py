@@ -174,7 +174,8 @@ class TFContents(
         return facts | (store.facts() if store else {})
 
     def trial(self, inputs: InputShapes) -> Trial | None:
-        return trial(self, inputs)
+        unstored = {node for name, v in self.variables.items() if not self.tensor(name).stored for node in v.nodes}
+        return trial(self.graph_file, self.graph, self.store, self.tensors, unstored, inputs)
 
     def outputs(self) -> list[Output]:
         graph, state = self._written_graph, self._written_state
@@ -223,7 +224,17 @@ class TFContents(
         return losses
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        return renaming.renamed(self, names)
+        return self.renamed_by(renaming.with_scopes(names))
+
+    def renamed_by(self, rename: renaming.Renamer) -> Self:
+        graph, names = self.graph_file, renaming.new_tensor_names(names_of(self.tensors), rename)
+        # Tensors that the graph does not know are being renamed to fit it, so then the graph stays.
+        if graph and (self.is_frozen or not names or not names.keys().isdisjoint(self.variables)):
+            graph = renaming.renamed_graph(graph, rename)
+            if self.is_frozen:
+                return self.with_frozen_graph(graph)
+        tensors = tuple(replace(t, name=names[t.name]) if t.name in names else t for t in self.tensors)
+        return replace(self, tensors=tensors, graph_file=graph, store=self.store and self.store.renamed(names))
 
     def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
         names = {name: place.name for name, place in places.items() if name != place.name}

@@ -1,22 +1,16 @@
-"""Renames tensors and graph together, in every place where a MetaGraphDef holds a name."""
+"""Renames tensors and nodes alike, in every place where a MetaGraphDef holds a name."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Mapping, Sequence
 
 from ...core.errors import FixRefusedError
 from ...core.text import listed
 from ...wire.protobuf import Message, to_bytes
-from .graph_file import attribute, node_name, nodes_by_name, split_input
+from .graph_file import GraphFile, attribute, node_name, nodes_by_name, split_input
 from .schema import PROTO
 from .variables import VARIABLE_COLLECTIONS
 
-if TYPE_CHECKING:
-    from .contents import TFContents
-
-C = TypeVar("C", bound="TFContents")
 Renamer = Callable[[str], str]  # of a node name or checkpoint key, without `^` or `:0`
 
 _NODE_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/>]*")
@@ -30,7 +24,7 @@ _COLLECTION_MESSAGES = {
 }
 
 
-def renamed(contents: C, names: Mapping[str, str]) -> C:
+def with_scopes(names: Mapping[str, str]) -> Renamer:
     """What lies in a variable's scope, such as its initializer and its slots, follows it."""
     bare = {old.removesuffix(":0"): new.removesuffix(":0") for old, new in names.items()}
 
@@ -40,22 +34,20 @@ def renamed(contents: C, names: Mapping[str, str]) -> C:
             scope = scope.rpartition("/")[0]
         return bare[scope] + name[len(scope) :] if scope else name
 
-    return renamed_by(contents, rename)
+    return rename
 
 
-def renamed_by(contents: C, rename: Renamer) -> C:
-    graph = contents.graph_file
-    names = {t.name: new for t in contents.tensors if (new := _reference(t.name, rename)) != t.name}
-    _require_distinct([names.get(tensor.name, tensor.name) for tensor in contents.tensors], "tensors")
-    # Tensors that the graph does not know are being renamed to fit it, so then the graph stays.
-    if graph and (contents.is_frozen or not names or not names.keys().isdisjoint(contents.variables)):
-        if graph.meta.HasField("object_graph_def"):
-            raise FixRefusedError("a TensorFlow 2 SavedModel finds its variables by object, and not by name.")
-        graph = graph.edited(lambda meta: _rename_meta(meta, rename))
-        if contents.is_frozen:
-            return contents.with_frozen_graph(graph)
-    tensors = tuple(replace(t, name=names[t.name]) if t.name in names else t for t in contents.tensors)
-    return replace(contents, tensors=tensors, graph_file=graph, store=contents.store and contents.store.renamed(names))
+def new_tensor_names(old: Sequence[str], rename: Renamer) -> dict[str, str]:
+    """Of those that change."""
+    names = {name: new for name in old if (new := _reference(name, rename)) != name}
+    _require_distinct([names.get(name, name) for name in old], "tensors")
+    return names
+
+
+def renamed_graph(graph: GraphFile, rename: Renamer) -> GraphFile:
+    if graph.meta.HasField("object_graph_def"):
+        raise FixRefusedError("a TensorFlow 2 SavedModel finds its variables by object, and not by name.")
+    return graph.edited(lambda meta: _rename_meta(meta, rename))
 
 
 def _reference(text: str, rename: Renamer) -> str:

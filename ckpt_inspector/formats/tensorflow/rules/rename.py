@@ -8,7 +8,6 @@ from ....core.rules import Edit, Remedy
 from ....core.text import counted, listed
 from ....rules import rename as general
 from ..contents import TFContents
-from ..renaming import renamed_by
 
 
 def _rename(contents: TFContents, pattern: str, to: str) -> Edit[TFContents]:
@@ -23,7 +22,7 @@ def _rename(contents: TFContents, pattern: str, to: str) -> Edit[TFContents]:
     before = contents.graph_file.nodes if contents.graph_file else {}
     if not any(re.search(pattern, name) or re.search(pattern, f"{name}:0") for name in (*names, *before)):
         raise OptionError(f"no name matches {pattern!r}.")
-    result = renamed_by(contents, rename)
+    result = contents.renamed_by(rename)
     pairs = zip(contents.tensors, result.tensors, strict=True)
     changes = general.shortened([f"Renamed {old.name} to {new.name}." for old, new in pairs if old.name != new.name])
     after = result.graph_file.nodes if result.graph_file else {}
