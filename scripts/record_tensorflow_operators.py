@@ -1,4 +1,4 @@
-"""Record the operators of real TensorFlow releases, for formats/tensorflow/releases.py.
+"""Record the operators of real TensorFlow releases, for formats/tensorflow/graphs/releases.py.
 
     python scripts/record_tensorflow_operators.py PYTHON...
 
@@ -15,7 +15,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-OUTPUT = Path(__file__).resolve().parent.parent / "ckpt_inspector" / "formats" / "tensorflow" / "releases.json"
+OUTPUT = (
+    Path(__file__).resolve().parent.parent / "ckpt_inspector" / "formats" / "tensorflow" / "graphs" / "releases.json"
+)
 
 
 def argument_text(argument: Any) -> str:

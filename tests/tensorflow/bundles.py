@@ -4,9 +4,9 @@ import numpy as np
 
 from ckpt_inspector.core.source import FileSource, MemorySource
 from ckpt_inspector.core.tensor import Encoded, Tensor
-from ckpt_inspector.formats.tensorflow.bundle_store import FLAT, BundleStore, BundleTensor, shard_name
+from ckpt_inspector.formats.tensorflow.bundles.bundle_store import FLAT, BundleStore, BundleTensor, shard_name
+from ckpt_inspector.formats.tensorflow.bundles.slices import assembled
 from ckpt_inspector.formats.tensorflow.schema import PROTO
-from ckpt_inspector.formats.tensorflow.slices import assembled
 from ckpt_inspector.wire.sorted_table import Table, write_table
 
 

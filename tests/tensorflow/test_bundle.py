@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 import ckpt_inspector as ci
 from ckpt_inspector.core import progress
 from ckpt_inspector.core.folder import LocalFolder
-from ckpt_inspector.formats.tensorflow import bundle
-from ckpt_inspector.formats.tensorflow.slices import piece_key, tile
+from ckpt_inspector.formats.tensorflow.bundles import bundle
+from ckpt_inspector.formats.tensorflow.bundles.slices import piece_key, tile
 from tests.support import FIXTURES, entry
 from tests.tensorflow.bundles import edit_entry, flip, in_shard, partitioned, records, rewrite, save, tensor
 

@@ -9,7 +9,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.folder import LocalFolder
-from ckpt_inspector.formats.tensorflow import hdf5
+from ckpt_inspector.formats.tensorflow.arrays import hdf5
 from ckpt_inspector.wire import hdf5 as wire
 from tests.support import copy_case, entry, expected
 

@@ -13,7 +13,7 @@ import pytest
 import ckpt_inspector as ci
 from ckpt_inspector.core.errors import ExportError, UnreadableError
 from ckpt_inspector.core.folder import LocalFolder
-from ckpt_inspector.formats.tensorflow import npz
+from ckpt_inspector.formats.tensorflow.arrays import npz
 from ckpt_inspector.wire.npy import npy_header
 from tests.support import entry, expected, run_in
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.formats.tensorflow.graphs.variables import Variable
 from ckpt_inspector.formats.tensorflow.optimizer import Slot, optimizer_slots
 from ckpt_inspector.formats.tensorflow.schema import PROTO
-from ckpt_inspector.formats.tensorflow.variables import Variable
 from tests.support import copy_case, entry, run_in
 
 ADAM = "tensorflow/tf1_adam_ema"

@@ -1,11 +1,11 @@
 import pytest
 
 from ckpt_inspector.core.errors import FixRefusedError
-from ckpt_inspector.formats.tensorflow import saver
-from ckpt_inspector.formats.tensorflow.graph_file import nodes_by_name, split_input
-from ckpt_inspector.formats.tensorflow.removal import remove_variables
+from ckpt_inspector.formats.tensorflow.edits.removal import remove_variables
+from ckpt_inspector.formats.tensorflow.graphs import saver
+from ckpt_inspector.formats.tensorflow.graphs.graph_file import nodes_by_name, split_input
+from ckpt_inspector.formats.tensorflow.graphs.variables import graph_variables
 from ckpt_inspector.formats.tensorflow.schema import PROTO
-from ckpt_inspector.formats.tensorflow.variables import graph_variables
 from tests.support import FIXTURES
 
 CASES = ["tf1_adam_ema", "tf1_resource", "tf1_sliced_sharded", "tf1_v1_single_file"]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.formats.tensorflow.bundles.slices import extents_message, piece_key
 from ckpt_inspector.formats.tensorflow.schema import PROTO, shape_message
-from ckpt_inspector.formats.tensorflow.slices import extents_message, piece_key
 from ckpt_inspector.wire.sorted_table import write_table
 from tests.support import entry, run_in
 from tests.tensorflow.bundles import flip

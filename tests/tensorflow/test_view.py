@@ -2,8 +2,8 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.graph import Edge
+from ckpt_inspector.formats.tensorflow.graphs.view import graph_view
 from ckpt_inspector.formats.tensorflow.schema import PROTO
-from ckpt_inspector.formats.tensorflow.view import graph_view
 from ckpt_inspector.views.graph.details import details_html
 from ckpt_inspector.views.graph.diagram import build_diagram
 from ckpt_inspector.views.graph.folding import first_unfolded, fold

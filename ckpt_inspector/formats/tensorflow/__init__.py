@@ -1,7 +1,8 @@
 """TensorFlow and TensorLayer: bundles, V1 files, graphs, SavedModels, npz and HDF5."""
 
 from ...core.format import Format
-from . import conversion, members, reader, rules
+from . import members, reader, rules
+from .arrays import conversion
 from .coverage import COVERAGE
 from .targets import NUMPY, TENSORFLOW, TENSORLAYER
 

@@ -18,21 +18,22 @@ from ...core.source import Source
 from ...core.tensor import Role, Slot, Tensor, known_shape
 from ...core.trial import Trial
 from ...wire.protobuf import Message
-from . import renaming, saver
-from .bundle_store import BundleTensor
-from .constants import constants
-from .graph_file import GraphFile
-from .hdf5 import Hdf5Tensor
-from .importing import Import
+from .arrays.hdf5 import Hdf5Tensor
+from .bundles.bundle_store import BundleTensor
+from .bundles.state_file import StateFile
+from .bundles.v1 import V1Store
+from .edits import renaming
+from .graphs import saver
+from .graphs.constants import constants
+from .graphs.graph_file import GraphFile
+from .graphs.importing import Import
+from .graphs.variables import Variable, graph_variables, object_variables
+from .graphs.view import graph_view
 from .optimizer import optimizer_slots
 from .parts import file_part, graph_parts
-from .state_file import StateFile
 from .store import Store
 from .tensor_proto import to_proto
 from .trial import trial
-from .v1 import V1Store
-from .variables import Variable, graph_variables, object_variables
-from .view import graph_view
 
 STATISTIC = re.compile(r"(?:^|/)(?:moving|running|pop)_(?:mean|var|variance|stddev)(?:_\d+)?(?::0|/\.ATTRIBUTES/\w+)?$")
 

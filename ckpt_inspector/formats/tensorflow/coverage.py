@@ -6,12 +6,12 @@ from ...core.coverage import Coverage
 from ...core.target import Target
 from ...core.text import listed
 from ...wire.documents import decode
-from .bundle_store import BundleStore, shard_name
+from .arrays.hdf5 import Hdf5Store
+from .arrays.npz_store import NpzStore
+from .bundles.bundle_store import BundleStore, shard_name
 from .contents import TFContents
-from .graph_file import GraphFile
-from .hdf5 import Hdf5Store
-from .npz_store import NpzStore
-from .releases import Release, release_for, releases
+from .graphs.graph_file import GraphFile
+from .graphs.releases import Release, release_for, releases
 from .rules.clear_devices import rare_devices
 from .schema import dtype_code
 

@@ -13,9 +13,9 @@ from ...core.source import Source
 from ...wire.npy import MAGIC as NPY_MAGIC
 from ...wire.sorted_table import is_table
 from ...wire.zip import first_member_name, is_empty_zip
-from .graph_file import SAVED_MODEL_NAMES, recognise
-from .hdf5 import is_tensorlayer_hdf5
-from .state_file import STATE_NAME, STEP, StateFile, base_name, is_state_file, read_state, series
+from .arrays.hdf5 import is_tensorlayer_hdf5
+from .bundles.state_file import STATE_NAME, STEP, StateFile, base_name, is_state_file, read_state, series
+from .graphs.graph_file import SAVED_MODEL_NAMES, recognise
 
 Kind = Literal["table", "data", "npz", "hdf5", "state", "GraphDef", "MetaGraphDef", "SavedModel"]
 StoreKind = Literal["bundle", "v1", "npz", "hdf5"]

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...wire.protobuf import Message
-from .graph_file import node_name, nodes_by_name
+from .graphs.graph_file import node_name, nodes_by_name
+from .graphs.saver import RESTORE_OPS
+from .graphs.tracing import origin
+from .graphs.variables import Variable, variable_defs
 from .objects import Objects
-from .saver import RESTORE_OPS
-from .tracing import origin
-from .variables import Variable, variable_defs
 
 _APPLY_OP = re.compile(r"(?:Resource)?(?:Sparse)?Apply[A-Z]")
 _WRITING_OP = re.compile(r"Assign|(?:Resource)?Scatter")

@@ -7,8 +7,8 @@ from hashlib import sha256
 from ...core.losses import Part
 from ...core.source import Source
 from ...wire.protobuf import Message, to_bytes
-from .graph_file import GraphFile
-from .variables import COLLECTIONS
+from .graphs.graph_file import GraphFile
+from .graphs.variables import COLLECTIONS
 
 
 @dataclass(frozen=True, eq=False, repr=False)

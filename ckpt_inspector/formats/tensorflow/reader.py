@@ -9,15 +9,16 @@ from ...core.errors import UnreadableError
 from ...core.folder import Folder, ListedFolder
 from ...core.source import Source
 from ...wire.impostors import genuine
-from . import bundle, hdf5, npz, v1
-from .assets import asset_names
-from .constants import constants
+from .arrays import hdf5, npz
+from .bundles import bundle, v1
+from .bundles.state_file import StateFile, base_name, read_state, without_shards
 from .contents import TFContents
-from .graph_file import GraphFile, read_graph_file
+from .graphs.assets import asset_names
+from .graphs.constants import constants
+from .graphs.graph_file import GraphFile, read_graph_file
+from .graphs.variables import graph_variables
 from .members import Siblings, StoreKind
-from .state_file import StateFile, base_name, read_state, without_shards
 from .store import Stored
-from .variables import graph_variables
 
 _STORES: dict[StoreKind, Callable[[Folder, str], Stored]] = {
     "bundle": bundle.read,

@@ -11,11 +11,11 @@ from ...core.graph import Graph
 from ...core.shapes import InputShapes
 from ...core.tensor import Tensor
 from ...core.trial import Trial
-from .graph_file import GraphFile, attribute, placeholder_shape
-from .npz_store import NpzStore
+from .arrays.npz_store import NpzStore
+from .graphs.graph_file import GraphFile, attribute, placeholder_shape
+from .graphs.tracing import ancestors
 from .schema import dtype_name
 from .store import Store
-from .tracing import ancestors
 
 
 def trial(

@@ -11,8 +11,8 @@ from ....core.rules import Check, Question, Symptom
 from ....core.tensor import Tensor
 from ....rules.damage import DAMAGED_FILE
 from ....rules.drop import DROP
-from ..bundle_data import Packed
-from ..bundle_store import BundleTensor
+from ..bundles.bundle_data import Packed
+from ..bundles.bundle_store import BundleTensor
 from ..contents import TFContents
 
 

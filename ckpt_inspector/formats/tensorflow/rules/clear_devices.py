@@ -9,7 +9,7 @@ from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
 from ....wire.protobuf import Message
 from ..contents import TFContents
-from ..graph_file import GraphFile, all_nodes
+from ..graphs.graph_file import GraphFile, all_nodes
 
 # Every machine has this device, and a Saver pins its own nodes to it.
 _EVERYWHERE = re.compile(r"(/job:localhost)?(/replica:0)?(/task:0)?(/(device:)?cpu(:[0*])?)?", re.IGNORECASE)

@@ -8,10 +8,10 @@ from ....core.text import suggestion
 from ....rules import cut_graph
 from ....wire.protobuf import Message
 from ..contents import TFContents
-from ..freezing import table_initializers
-from ..graph_file import node_name
-from ..removal import remove_variables
-from ..tracing import ancestors
+from ..edits.freezing import table_initializers
+from ..edits.removal import remove_variables
+from ..graphs.graph_file import node_name
+from ..graphs.tracing import ancestors
 from .freeze import FREEZE
 
 

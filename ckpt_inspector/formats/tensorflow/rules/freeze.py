@@ -10,12 +10,12 @@ from ....core.losses import Loss
 from ....core.options import Option
 from ....core.rules import Check, Edit, Question, Remedy
 from ....core.text import counted, format_bytes, listed, suggestion
-from .. import saver
 from ..contents import TFContents
-from ..freezing import frozen, table_initializers
-from ..graph_file import GraphFile, node_name
-from ..tracing import ancestors
-from ..variables import VARIABLE_OPS
+from ..edits.freezing import frozen, table_initializers
+from ..graphs import saver
+from ..graphs.graph_file import GraphFile, node_name
+from ..graphs.tracing import ancestors
+from ..graphs.variables import VARIABLE_OPS
 from .move_collection import UNINITIALISED
 
 _PROTOBUF_LIMIT = (1 << 31) - 1

@@ -8,8 +8,8 @@ from ....core.rules import Check, Question, Symptom
 from ....core.shapes import format_shape
 from ....core.text import listed
 from ..contents import TFContents
-from ..graph_file import placeholder_shape
-from ..releases import release_for
+from ..graphs.graph_file import placeholder_shape
+from ..graphs.releases import release_for
 from ..targets import is_tensorflow
 
 _MOST_FINDINGS = 20

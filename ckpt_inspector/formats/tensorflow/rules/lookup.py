@@ -9,8 +9,8 @@ from ....core.findings import Finding, Severity
 from ....core.rules import Check, Question, Symptom
 from ....core.target import Target
 from ....core.text import counted, listed
+from ..arrays.npz_store import NpzStore
 from ..contents import TFContents
-from ..npz_store import NpzStore
 from ..targets import is_tensorlayer
 from .move_collection import convert_global_variables
 from .rename import RENAME

@@ -11,8 +11,8 @@ from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
 from ....wire.protobuf import Message, to_bytes
 from ..contents import TFContents
-from ..graph_file import node_name
-from ..variables import COLLECTIONS, VARIABLE_COLLECTIONS, variable_defs
+from ..graphs.graph_file import node_name
+from ..graphs.variables import COLLECTIONS, VARIABLE_COLLECTIONS, variable_defs
 
 TRAINING_WARNING = (
     "If training goes on, an optimizer and weight decay will change trainable variables: move them back to global "

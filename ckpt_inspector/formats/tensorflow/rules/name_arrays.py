@@ -12,8 +12,8 @@ from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
 from ....rules.match_names import places_of
 from ....rules.rename import shortened
+from ..arrays.npz_store import NpzStore
 from ..contents import TFContents
-from ..npz_store import NpzStore
 from ..targets import NUMPY, is_tensorlayer
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ....core.findings import Finding
 from ....core.rules import Check, Question, Symptom
+from ..arrays.npz import ForeignPickleError
+from ..arrays.npz_store import NpzStore
 from ..contents import TFContents
-from ..npz import ForeignPickleError
-from ..npz_store import NpzStore
 from ..targets import NUMPY, is_tensorlayer
 
 

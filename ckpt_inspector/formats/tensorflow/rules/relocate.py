@@ -6,8 +6,8 @@ from dataclasses import replace
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ..bundles.state_file import STATE_NAME, new_state
 from ..contents import TFContents
-from ..state_file import STATE_NAME, new_state
 
 
 def _relocate(contents: TFContents) -> Edit[TFContents]:

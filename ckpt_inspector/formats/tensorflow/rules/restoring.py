@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from ....core.findings import Finding, Severity
 from ....core.rules import Check, Question, Symptom
 from ....core.text import counted, listed
-from ..assets import asset_names
-from ..bundle_store import OBJECT_GRAPH, type_name
+from ..bundles.bundle_store import OBJECT_GRAPH, type_name
 from ..contents import TFContents
-from ..graph_file import all_nodes
+from ..graphs.assets import asset_names
+from ..graphs.graph_file import all_nodes
 from ..objects import Objects
 from ..targets import is_tensorflow
 from .absent import KEY_NOT_FOUND

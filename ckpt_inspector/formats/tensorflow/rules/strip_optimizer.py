@@ -10,14 +10,14 @@ from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, format_bytes, listed
 from ....wire.protobuf import Message, copied
 from ..contents import TFContents
-from ..graph_file import GraphFile
+from ..edits.removal import remove_variables
+from ..edits.saved_objects import are_captured, remove_objects
+from ..graphs.graph_file import GraphFile
+from ..graphs.saver import restored_keys
+from ..graphs.variables import graph_variables
 from ..objects import Objects, empty_objects
-from ..removal import remove_variables
-from ..saved_objects import are_captured, remove_objects
-from ..saver import restored_keys
 from ..store import Store
 from ..targets import is_tensorflow
-from ..variables import graph_variables
 
 _LOSS = "The optimizer's state: training that goes on from here starts its optimizer afresh."
 _BOUND = (

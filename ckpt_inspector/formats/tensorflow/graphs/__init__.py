@@ -1,0 +1,1 @@
+"""Graphs in .meta, .pb and SavedModel files: their variables, their Saver, and how they are shown and imported."""
