@@ -32,7 +32,7 @@ from .loading import reading
 from .recipe import Recipe
 from .storage.credentials import StorageOptions
 from .storage.url import Location, located
-from .views import display
+from .views import static_summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -262,10 +262,10 @@ class Checkpoint:
         return self.preview(format, inputs).losses
 
     def __repr__(self) -> str:
-        return display.as_text(self.name, self._facts(), self._state.contents.rows, self.diagnose())
+        return static_summary.as_text(self.name, self._facts(), self._state.contents.rows, self.diagnose())
 
     def _repr_html_(self) -> str:
-        return display.as_html(self.name, self._facts(), self._state.contents.rows, self.diagnose())
+        return static_summary.as_html(self.name, self._facts(), self._state.contents.rows, self.diagnose())
 
     def _facts(self) -> dict[str, str]:
         return self.summary() | verdict_lines(repairing.usual_verdicts(self._state))

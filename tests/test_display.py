@@ -4,7 +4,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.tensor import Tensor
-from ckpt_inspector.views.display import as_html, as_text
+from ckpt_inspector.views.static_summary import as_html, as_text
 from tests.support import entry
 
 ODD = "<img src=x>&amp;\x1b[2J\udcff"

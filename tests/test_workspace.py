@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector.workspace.workspace import Selection, Workspace
+from ckpt_inspector.workspace import Selection, Workspace
 from tests.support import FIXTURES, copy_case
 
 CASE = "mxnet/sparse-linear"

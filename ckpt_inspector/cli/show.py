@@ -6,7 +6,7 @@ from typing import Any
 
 from ..analysis import table
 from ..checkpoint import load
-from ..views import display
+from ..views import static_summary
 from .command import Command, add_path
 from .diagnosis import Diagnosis
 from .terminal import Terminal
@@ -29,7 +29,7 @@ class Overview(Diagnosis):
         terminal.table(self.checkpoint.summary().items())
         terminal.line()
         if self.checkpoint.tensors:
-            terminal.table(map(display.cells, self.checkpoint.tensors.values()), display.COLUMNS)
+            terminal.table(map(static_summary.cells, self.checkpoint.tensors.values()), static_summary.COLUMNS)
             terminal.line()
         super().show(terminal)
 

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ..core.text import printable
-from ..views.display import aligned
+from ..views.static_summary import aligned
 from .wording import for_the_shell
 
 

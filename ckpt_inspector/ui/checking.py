@@ -5,7 +5,7 @@ import ipywidgets as w
 from ..core.text import format_bytes
 from ..storage.url import is_url
 from ..views import markup
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import prose, row, set_visible, styled
 from .pane import Pane
 
@@ -26,8 +26,8 @@ class CheckingPane(Pane):
             self.workspace.check_values()
 
     def _show(self) -> None:
-        assessment = self.workspace.assessment
-        stage, task = assessment.stage, assessment.progress
+        checks = self.workspace.checks
+        stage, task = checks.stage, checks.progress
         set_visible(self, stage != "done")
         set_visible(self._bar, stage == "values")
         set_visible(self._switch, stage != "structure")
@@ -35,16 +35,16 @@ class CheckingPane(Pane):
         self._bar.value = min(1, task.done / max(1, task.total)) if task else 0
         if stage == "structure":
             label = "Checking the headers and the graph…"
-        elif stage == "stopped" and not assessment.failure and is_url(self.workspace.current.path):
+        elif stage == "stopped" and not checks.failure and is_url(self.workspace.current.path):
             label = "Not all values have been checked, since that downloads them."
             self._switch.description = "Download and check"
         elif stage == "stopped":
-            label = "The checks failed." if assessment.failure else "Cancelled: not all values have been checked."
+            label = "The checks failed." if checks.failure else "Cancelled: not all values have been checked."
         elif task:
             label = f"{task.label}: {format_bytes(task.done)} of {format_bytes(task.total)}"
         else:
             label = "Reading the values…"
         self._label.value = markup.muted(label)
         self.status.clear()
-        if assessment.failure:
-            self.status.fail(assessment.failure)
+        if checks.failure:
+            self.status.fail(checks.failure)

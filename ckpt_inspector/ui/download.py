@@ -14,7 +14,7 @@ from ..core.errors import ExportError
 from ..core.text import format_bytes
 from ..exporting.export import ExportReport
 from ..views import markup
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import prose, row
 from .pane import Pane
 

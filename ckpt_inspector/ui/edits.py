@@ -5,7 +5,7 @@ from typing import Any
 
 from ..checkpoint import state_of
 from ..views import markup
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import checkbox, prose, row, set_children, set_visible, styled
 from .pane import Pane
 

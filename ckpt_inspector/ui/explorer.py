@@ -8,14 +8,15 @@ from typing import Any
 
 from ..checkpoint import state_of
 from ..views import markup
+from ..views.table.rows import TableRows
+from ..workspace import Workspace
 from ..workspace.background_checks import is_large
 from ..workspace.worker import Job
-from ..workspace.workspace import Workspace
 from .controls import column, prose, row, set_children, set_visible, styled
 from .graph import GraphPane
 from .graph_edits import GraphEdits
 from .pane import Pane
-from .table import Rows, TablePane
+from .table import TablePane
 from .tensor import TensorPane
 
 # Laying out a larger graph takes long enough that it should be done once, for the view that will stay.
@@ -111,7 +112,7 @@ class ExplorerPane(Pane):
         checkpoint = self.workspace.current
         if self._table_job:
             self._table_job.cancel()
-        make_rows = partial(Rows, checkpoint.tensors.values())
+        make_rows = partial(TableRows, checkpoint.tensors.values())
         if self._table or not is_large(checkpoint):
             self._fill_table(make_rows())
         else:
@@ -119,8 +120,8 @@ class ExplorerPane(Pane):
                 make_rows, lambda rows: self.refresh(lambda: self._fill_table(rows)), self.status.fail, urgent=True
             )
 
-    def _fill_table(self, rows: Rows) -> None:
-        rows.absorb(self.workspace.assessment.stats)
+    def _fill_table(self, rows: TableRows) -> None:
+        rows.absorb(self.workspace.checks.stats)
         if self._table:
             self._table.show(rows)
         else:
@@ -153,7 +154,7 @@ class ExplorerPane(Pane):
 
     def _show_stats(self) -> None:
         if self._table:
-            self._table.show_stats(self.workspace.assessment.stats)
+            self._table.show_stats(self.workspace.checks.stats)
 
     def _start_timer(self) -> None:
         if self._timer is None:

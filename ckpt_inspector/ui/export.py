@@ -10,7 +10,7 @@ from ..core.text import counted
 from ..exporting.export import ExportReport
 from ..storage.url import shown
 from ..views import markup
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import checkbox, prose, row, set_visible, short_path, styled, text_box
 from .download import DownloadPane
 from .pane import Pane
@@ -94,7 +94,7 @@ class ExportPane(Pane):
             self.status.say(f"{done}, with {counted(errors, 'error')} still under Findings.", "warning")
         elif report.unverified:
             self.status.say(f"{done}, but the verification could not be made.", "warning")
-        elif self.workspace.assessment.stage in ("structure", "values"):
+        elif self.workspace.checks.stage in ("structure", "values"):
             self.status.say(f"{done}. The search for problems is still under way.", "warning")
         else:
             self.status.say(f"{done}.", "safe")

@@ -8,7 +8,7 @@ import ipywidgets as w
 
 from ..core.findings import Finding, Fix
 from ..views import markup
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import column, prose, row, set_children, set_visible, styled
 from .pane import Pane
 from .summary import verdict
@@ -49,13 +49,13 @@ class FindingsPane(Pane):
         set_visible(self._more, len(findings) > shown + _PAGE)
 
     def _scope(self) -> str:
-        target, assessment = self.workspace.target, self.workspace.assessment
-        if not assessment.has_findings:
+        target, checks = self.workspace.target, self.workspace.checks
+        if not checks.has_findings:
             return verdict(self.workspace)
         if target is None:
             scope = "No target is chosen, so these are the findings that hold for any."
         else:
-            scope = f"Checked for {target}{'' if assessment.stage == 'done' else ', apart from the values'}."
+            scope = f"Checked for {target}{'' if checks.stage == 'done' else ', apart from the values'}."
         if any(finding.severity == "error" for finding in self.workspace.findings):
             return markup.muted(scope)
         return f"{verdict(self.workspace)} {markup.muted(scope)}".lstrip()

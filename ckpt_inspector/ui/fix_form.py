@@ -8,7 +8,7 @@ from ..core.findings import Fix
 from ..core.shapes import InputShapes
 from ..core.text import counted
 from ..views import markup
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import column, prose, row, set_children, set_visible, styled
 from .fields import Field
 from .pane import Pane

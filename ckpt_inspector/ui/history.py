@@ -4,7 +4,7 @@ from ..core.errors import OptionError
 from ..core.text import counted
 from ..recipe import Recipe
 from ..views import markup
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import checkbox, prose, row, short_path, text_box
 from .pane import Pane
 

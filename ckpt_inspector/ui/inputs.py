@@ -10,8 +10,8 @@ from ..core.shapes import Inference, parse_shape
 from ..core.text import counted, listed
 from ..views import markup
 from ..views.dimensions import editable, shapes_text
-from ..views.graph.overlay import shape_of
-from ..workspace.workspace import Workspace
+from ..views.graph.shape_labels import shape_of
+from ..workspace import Workspace
 from .controls import prose, row, set_children, set_visible, styled
 from .pane import Pane
 

@@ -13,9 +13,9 @@ from ..core.findings import Fix
 from ..core.target import Target
 from ..core.text import printable
 from ..diagnosis.verdicts import verdict_lines
-from ..views import display
+from ..views import static_summary
+from ..workspace import Workspace
 from ..workspace.worker import ONE_AT_A_TIME
-from ..workspace.workspace import Workspace
 from .checking import CheckingPane
 from .compare import ComparePane
 from .controls import column, set_visible, styled
@@ -98,9 +98,11 @@ class Inspector(Pane):
         lines = [f"error: {printable(pane.status.error)}" for pane in (self._opener, self) if pane.status.error]
         if checkpoint := self.checkpoint:
             rows = list(checkpoint.tensors.values())
-            target, values = str(self.workspace.target or ""), self.workspace.assessment.stage == "done"
-            findings = self.workspace.findings if self.workspace.assessment.has_findings else None
-            lines.append(display.as_text(checkpoint.name, self._summary(checkpoint), rows, findings, target, values))
+            target, values = str(self.workspace.target or ""), self.workspace.checks.stage == "done"
+            findings = self.workspace.findings if self.workspace.checks.has_findings else None
+            lines.append(
+                static_summary.as_text(checkpoint.name, self._summary(checkpoint), rows, findings, target, values)
+            )
             lines.append(f"Target: {self.workspace.target or 'none, so the findings are those that hold for any'}")
         return "\n".join(lines) or "Inspector with no checkpoint open"
 
@@ -108,17 +110,17 @@ class Inspector(Pane):
         """A live front end takes the widget. A saved notebook shows the HTML, which checks and reads nothing anew."""
         bundle = {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self)}  # ipywidgets cuts it to one line
         if checkpoint := self.checkpoint:
-            known, target = self.workspace.assessment, self.workspace.target
+            known, target = self.workspace.checks, self.workspace.target
             values = known.stage == "done"  # asked first, since the worker may finish meanwhile
             findings = known.findings if known.has_findings else None
             rows = list(checkpoint.tensors.values())
-            bundle["text/html"] = display.as_html(
+            bundle["text/html"] = static_summary.as_html(
                 checkpoint.name, self._summary(checkpoint), rows, findings, str(target or ""), values
             )
         return bundle
 
     def _summary(self, checkpoint: Checkpoint) -> dict[str, str]:
-        return checkpoint.summary() | verdict_lines(self.workspace.assessment.verdicts)
+        return checkpoint.summary() | verdict_lines(self.workspace.checks.verdicts)
 
     def _start(self, source: Checkpoint | Loadable | None, target: str | Target | None) -> None:
         self._opener.act(self._opener.browse if source is None else partial(self._opener.load, source))

@@ -8,8 +8,8 @@ import ipywidgets as w
 from ..core.text import counted
 from ..views import markup
 from ..views.dimensions import shapes_text
-from ..views.layers import Layer, Layers, Total, count_layers
-from ..workspace.workspace import Workspace
+from ..views.layers import Layer, LayerCounts, Total, count_layers
+from ..workspace import Workspace
 from .controls import checkbox, prose, row, set_visible, styled
 from .pane import Pane
 
@@ -28,7 +28,7 @@ class LayersPane(Pane):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "layers")
         self._is_in_view = False
-        self._layers: Layers | None = None
+        self._layers: LayerCounts | None = None
         self._page = 0
         self._order = self.on_change(w.Dropdown(options=_ORDERS), partial(self._draw, 0))
         self._every = checkbox("All operators", tooltip="Also those with no parameters and no multiply-adds")
@@ -83,7 +83,7 @@ class LayersPane(Pane):
         set_visible(self._note, _note(layers, has_shapes))
 
 
-def _table_html(rows: Sequence[Layer], layers: Layers, has_shapes: bool) -> str:
+def _table_html(rows: Sequence[Layer], layers: LayerCounts, has_shapes: bool) -> str:
     def line(tag: str, name: str, op: str, output: str, parameters: Sequence[str], work: Sequence[str]) -> str:
         words, figures = ((name, op, output), (*parameters, *work)) if has_shapes else ((name, op), parameters)
         cells = [f"<{tag}>{word}</{tag}>" for word in words]
@@ -120,7 +120,7 @@ def _total_cells(total: Total) -> tuple[str, str]:
     return (f"at least {total.known:,}", markup.badge("partial", "warning")) if total.known else (_UNKNOWN, "")
 
 
-def _note(layers: Layers, has_shapes: bool) -> str:
+def _note(layers: LayerCounts, has_shapes: bool) -> str:
     notes = []
     if missing := layers.parameters.missing:
         notes.append(f"The total leaves out {counted(missing, 'parameter tensor')} of unknown size.")

@@ -10,10 +10,10 @@ from ..checkpoint import Checkpoint, Loadable, state_of
 from ..core.errors import SeveralCheckpointsError
 from ..core.text import printable
 from ..storage.url import is_url, shown
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import column, row, set_children, set_visible, short_path, text_box
+from .file_picker import PickerPane
 from .pane import Pane
-from .picker import PickerPane
 
 _MOST_CHOICES = 40
 _UPLOAD_HELP = (

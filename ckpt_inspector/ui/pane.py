@@ -6,8 +6,8 @@ from typing import Any
 import ipywidgets as w
 
 from ..core.text import printable
+from ..workspace import Topic, Workspace
 from ..workspace.worker import ONE_AT_A_TIME
-from ..workspace.workspace import Topic, Workspace
 from .controls import close_parts, styled
 from .status import Status
 

@@ -5,7 +5,7 @@ from collections import Counter
 from ..core.text import counted
 from ..diagnosis.verdicts import verdict_lines
 from ..views import markup
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import prose, set_visible
 from .pane import Pane
 
@@ -14,10 +14,10 @@ _LONG_FACT = 80  # characters
 
 def verdict(workspace: Workspace) -> str:
     """The badge for a checkpoint in which no error has been found: it is clean only once every check has been made."""
-    assessment = workspace.assessment
-    if assessment.stage == "stopped":
-        return markup.badge("values not checked" if assessment.has_findings else "not checked", "warning")
-    if assessment.stage != "done":
+    checks = workspace.checks
+    if checks.stage == "stopped":
+        return markup.badge("values not checked" if checks.has_findings else "not checked", "warning")
+    if checks.stage != "done":
         return markup.badge("checking", "info")
     if any(finding.unchecked for finding in workspace.findings):
         return markup.badge("not fully checked", "warning")
@@ -41,11 +41,11 @@ class SummaryPane(Pane):
         set_visible(self, checkpoint)
         if checkpoint is None:
             return
-        summary = self._summary | verdict_lines(self.workspace.assessment.verdicts)
+        summary = self._summary | verdict_lines(self.workspace.checks.verdicts)
         facts = {label: markup.text(value) for label, value in summary.items()}
         counts = Counter(finding.severity for finding in self.workspace.findings)
         badges = [markup.badge(counted(counts[kind], kind), kind) for kind in ("error", "warning") if counts[kind]]
-        if not counts["error"] or self.workspace.assessment.stage != "done":
+        if not counts["error"] or self.workspace.checks.stage != "done":
             badges.append(verdict(self.workspace))
         facts["Findings"] = " ".join(badges).strip() or markup.muted("no target chosen")
         labels = sorted(

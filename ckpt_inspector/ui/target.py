@@ -7,7 +7,7 @@ import ipywidgets as w
 
 from ..checkpoint import state_of
 from ..core.target import Framework, Target, parse_version
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import checkbox, prose, row, set_children, set_visible, styled
 from .pane import Pane
 

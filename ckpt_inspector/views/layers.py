@@ -31,7 +31,7 @@ class Total(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layers:
+class LayerCounts:
     """`rows` are in the graph's order. A shared parameter is in each of its rows, and once in the total."""
 
     rows: tuple[Layer, ...]
@@ -39,7 +39,7 @@ class Layers:
     multiply_adds: Total
 
 
-def count_layers(graph: Graph, tensors: Mapping[str, Tensor], inference: Inference | None) -> Layers:
+def count_layers(graph: Graph, tensors: Mapping[str, Tensor], inference: Inference | None) -> LayerCounts:
     """Reads no weights. Without `inference`, only the parameters are known."""
     boxes = [box for box in build_diagram(graph).boxes if box.kind in ("operator", "parameter")]
     used = [{_name(graph, parameter) for parameter in box.parameters} for box in boxes]
@@ -57,7 +57,7 @@ def count_layers(graph: Graph, tensors: Mapping[str, Tensor], inference: Inferen
             is_shared=any(users[name] > 1 for name in names),
         )
         rows.append(layer)
-    return Layers(tuple(rows), _total(sizes.values()), _total(row.multiply_adds for row in rows))
+    return LayerCounts(tuple(rows), _total(sizes.values()), _total(row.multiply_adds for row in rows))
 
 
 def _name(graph: Graph, parameter: Parameter) -> str:

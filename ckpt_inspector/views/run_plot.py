@@ -6,17 +6,17 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from .course import Course
 from .tensor.figure import mark, plot, value_ticks
 from .tensor.palette import ACCENT, INF, INK, NAN
+from .training_run import RunNorms
 
 _FARTHEST = 1e100  # beyond which matplotlib overflows
 
 
-def run_png(course: Course, selected: str | None, relative: bool, open_step: str | None, most_lines: int) -> bytes:
-    norms = course.relative() if relative else course.norms
+def run_png(run: RunNorms, selected: str | None, relative: bool, open_step: str | None, most_lines: int) -> bytes:
+    norms = run.relative() if relative else run.norms
     norms = np.where(norms > 0, norms.clip(1 / _FARTHEST, _FARTHEST), np.nan)
-    x, labels = np.arange(len(course.steps)), _numbers(course.steps)
+    x, labels = np.arange(len(run.steps)), _numbers(run.steps)
     stride = max(1, -(-len(norms) // most_lines))
     lines = norms[::stride]
     with plot(height_px=240) as figure:
@@ -31,20 +31,20 @@ def run_png(course: Course, selected: str | None, relative: bool, open_step: str
         segments = [np.column_stack([x, line]) for line in lines]
         axes.add_collection(LineCollection(segments, colors=[(INK, alpha)], linewidths=0.8), autolim=False)
         if selected is not None:
-            line = norms[course.names.index(selected)]
+            line = norms[run.names.index(selected)]
             axes.plot(x, line, color=ACCENT, linewidth=2, marker="o", markersize=3.5 * (len(x) < 50), zorder=4)
-        for kind, marks in (("inf", course.inf), ("nan", course.nan)):
+        for kind, marks in (("inf", run.inf), ("nan", run.nan)):
             rows, steps = np.nonzero(marks)
             # A tensor with no finite value has no norm, and is marked along the top.
             heights = np.nan_to_num(norms[rows, steps], nan=high * margin**1.5)
             mark(axes, kind, steps, heights)
-        if fault := course.first(course.nan) or course.first(course.inf):
-            word, colour = ("NaN", NAN) if course.nan.any() else ("inf", INF)
+        if fault := run.first(run.nan) or run.first(run.inf):
+            word, colour = ("NaN", NAN) if run.nan.any() else ("inf", INF)
             axes.axvline(fault[0], color=colour, linewidth=1, linestyle="--")
             side = "right" if fault[0] >= len(x) / 2 else "left"
             axes.text(fault[0], 0.02, f" first {word} ", color=colour, ha=side, transform=axes.get_xaxis_transform())
-        if open_step in course.steps:
-            place = course.steps.index(open_step)
+        if open_step in run.steps:
+            place = run.steps.index(open_step)
             axes.axvspan(place - 0.12, place + 0.12, color=ACCENT, alpha=0.13, linewidth=0)
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: labels[int(at)] if 0 <= at < len(x) else ""))

@@ -38,7 +38,9 @@ def is_large(checkpoint: Checkpoint) -> bool:
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class CheckRequest:
+    """All that the findings and the shapes depend on."""
+
     checkpoint: Checkpoint | None
     target: Target | None
     error: str
@@ -53,13 +55,17 @@ class Inquiry:
         return self.checkpoint.infer(self.inputs) if self.checkpoint else None
 
 
-class Assessment:
-    """The answers to one inquiry so far. It keeps those of the assessment `before` that still hold."""
+class BackgroundChecks:
+    """The answers to one request so far. Those from `before` that still hold are kept."""
 
     def __init__(
-        self, inquiry: Inquiry, worker: Worker, notify: Callable[..., None], before: "Assessment | None" = None
+        self,
+        request: CheckRequest,
+        worker: Worker,
+        notify: Callable[..., None],
+        before: "BackgroundChecks | None" = None,
     ) -> None:
-        self.inquiry = inquiry
+        self.request = request
         self.stage: Stage = "structure"
         self.has_findings = False
         self.findings: list[Finding] = []
@@ -71,15 +77,15 @@ class Assessment:
         self._worker, self._notify = worker, notify
         self._job: Job | None = None
         self._reads_values = True
-        checkpoint = inquiry.checkpoint
+        checkpoint = request.checkpoint
         if checkpoint is None or not is_large(checkpoint):
-            self.findings, self.inference = inquiry.findings(values=True), inquiry.inference()
+            self.findings, self.inference = request.findings(values=True), request.inference()
             self.stats = all_stats(checkpoint.tensors.values(), {}) if checkpoint else {}
             self.stage, self.has_findings, self.has_verdicts = "done", True, True
-        elif before and before.inquiry.checkpoint is checkpoint:
+        elif before and before.request.checkpoint is checkpoint:
             self.stats, self.has_verdicts = before.stats, before.has_verdicts
             # A shape that was just typed is answered at once.
-            self.inference = before.inference if before.inquiry.inputs == inquiry.inputs else inquiry.inference()
+            self.inference = before.inference if before.request.inputs == request.inputs else request.inference()
 
     def start(self, reads_values: bool = True) -> None:
         """Do what is left in the background."""
@@ -92,9 +98,9 @@ class Assessment:
             self._job = self._worker.submit(self._check_structure, self._structure_checked, self._fail)
         elif not self.has_verdicts:
             self.stage = "values" if reads_values else "stopped"
-            assert self.inquiry.checkpoint is not None
+            assert self.request.checkpoint is not None
             self._job = self._worker.submit(
-                partial(usual_verdicts, state_of(self.inquiry.checkpoint)), self._judged, self._fail
+                partial(usual_verdicts, state_of(self.request.checkpoint)), self._judged, self._fail
             )
         elif reads_values:
             self.stage = "values"
@@ -105,7 +111,7 @@ class Assessment:
     @property
     def verdicts(self) -> Sequence[Verdict]:
         """Empty until they are known."""
-        checkpoint = self.inquiry.checkpoint
+        checkpoint = self.request.checkpoint
         return usual_verdicts(state_of(checkpoint), self.findings) if checkpoint and self.has_verdicts else ()
 
     def abandon(self) -> None:
@@ -114,7 +120,7 @@ class Assessment:
         self._job = self.progress = None
 
     def _check_structure(self) -> tuple[Inference | None, list[Finding]]:
-        return self.inference or self.inquiry.inference(), self.inquiry.findings(values=False)
+        return self.inference or self.request.inference(), self.request.findings(values=False)
 
     def _structure_checked(self, result: tuple[Inference | None, list[Finding]]) -> None:
         shapes = ["shapes"] if result[0] is not self.inference else []
@@ -129,13 +135,13 @@ class Assessment:
         self.start(self._reads_values)
 
     def _check_values(self) -> list[Finding]:
-        assert self.inquiry.checkpoint is not None
-        tensors = [tensor for tensor in self.inquiry.checkpoint.tensors.values() if has_stats(tensor)]
+        assert self.request.checkpoint is not None
+        tensors = [tensor for tensor in self.request.checkpoint.tensors.values() if has_stats(tensor)]
         with progress.task("Reading the values", sum(Values.of(tensor).source.size for tensor in tensors)):
             for tensor in tensors:
                 with suppress(UnreadableError):  # which the diagnosis reports
                     self.stats[tensor.name] = stats_in_task(tensor)
-        return self.inquiry.findings(values=True)
+        return self.request.findings(values=True)
 
     def _advance(self, task: progress.Task) -> None:
         self.progress = task

@@ -8,8 +8,8 @@ from ckpt_inspector.core.tensor import Tensor
 from ckpt_inspector.views.tensor import matrix as matrix_module
 from ckpt_inspector.views.tensor import spectrum as spectrum_module
 from ckpt_inspector.views.tensor.grid import channel_norms, grid
+from ckpt_inspector.views.tensor.histogram import on_shared_bins
 from ckpt_inspector.views.tensor.matrix import SAMPLE_ELEMENTS, Matrix
-from ckpt_inspector.views.tensor.overlay import overlay
 from ckpt_inspector.views.tensor.spectrum import spectrum
 from ckpt_inspector.views.tensor.window import filters, next_non_finite, window
 from tests.tensors import row_sparse, tensor_of
@@ -113,5 +113,5 @@ def test_the_search_for_non_finite_values_goes_round(stype):
 @pytest.mark.parametrize("other", [np.array([3, 9, 9]), np.array([2.5, 7, 9], np.float16)])
 def test_overlaid_histograms_share_their_bins(other):
     arrays = np.array([0.5, 1.3, 64.5]), other
-    for array, found in zip(arrays, overlay([tensor_of(array) for array in arrays]), strict=True):
+    for array, found in zip(arrays, on_shared_bins([tensor_of(array) for array in arrays]), strict=True):
         assert np.array_equal(found.bars.counts, np.histogram(array.astype(float), 64, (0.5, 64.5))[0])

@@ -4,11 +4,12 @@ pytestmark = pytest.mark.browser
 
 SETUP = """
 from ckpt_inspector.core.tensor import Tensor
-from ckpt_inspector.ui.table import Rows, TablePane
+from ckpt_inspector.ui.table import TablePane
+from ckpt_inspector.views.table.rows import TableRows
 from ckpt_inspector.ui.tensor import TensorPane
 
 def table(names):
-    return Rows([Tensor(name=name, shape=(3, 4), dtype="float32") for name in names])
+    return TableRows([Tensor(name=name, shape=(3, 4), dtype="float32") for name in names])
 
 def opened(names, static=False):
     pane = TablePane(static)

@@ -8,7 +8,7 @@ SETUP = """
 import threading
 import numpy as np
 import ckpt_inspector as ci
-from ckpt_inspector import assessment
+from ckpt_inspector.workspace import background_checks
 from ckpt_inspector.core import progress
 
 random = np.random.default_rng(0)
@@ -19,14 +19,14 @@ np.savez("net.npz", **arrays)
 """
 # Every checkpoint counts as large, and its values are not read until the gate opens.
 SLOW = """
-gate, read = threading.Event(), assessment.stats_in_task
+gate, read = threading.Event(), background_checks.stats_in_task
 
 def gated(tensor):
     while not gate.wait(0.05):
         progress.advance(0)
     return read(tensor)
 
-assessment.QUICK_BYTES, assessment.stats_in_task = 0, gated
+background_checks.QUICK_BYTES, background_checks.stats_in_task = 0, gated
 """
 
 

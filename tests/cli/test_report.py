@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ckpt_inspector.cli import main
-from ckpt_inspector.views.report import page
+from ckpt_inspector.views import report as report_page
 from tests.support import FIXTURES, copy_case, entry
 
 PSP = entry("mxnet/psp-fixed-size")
@@ -92,8 +92,8 @@ def test_text_from_a_file_stays_text():
 
 
 def test_what_is_left_out_is_stated(monkeypatch):
-    monkeypatch.setattr(page, "MAX_ROWS", 5)
-    monkeypatch.setattr(page, "MAX_FINDINGS", 1)
+    monkeypatch.setattr(report_page, "MAX_ROWS", 5)
+    monkeypatch.setattr(report_page, "MAX_FINDINGS", 1)
     report(entry("tensorflow/tf1_adam_ema"))
     parsed = Parsed()
     assert parsed.tags.count("tr") == 1 + 5 and "The first 5 of 31 tensors" in parsed.text["tensors"]

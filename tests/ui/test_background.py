@@ -13,8 +13,7 @@ from ckpt_inspector.checkpoint import Checkpoint
 from ckpt_inspector.core import progress
 from ckpt_inspector.ui import explorer
 from ckpt_inspector.ui.bridge import Bridge
-from ckpt_inspector.workspace import background_checks as assessment
-from ckpt_inspector.workspace import worker
+from ckpt_inspector.workspace import background_checks, worker
 from tests.support import copy_case
 from tests.ui.test_inspector import click, find, pane, shown
 
@@ -23,7 +22,7 @@ PATIENCE = 30
 
 @pytest.fixture
 def inspect(tmp_path, monkeypatch):
-    monkeypatch.setattr(assessment, "QUICK_BYTES", 0)
+    monkeypatch.setattr(background_checks, "QUICK_BYTES", 0)
     monkeypatch.setattr(explorer, "SECONDS_TO_WAIT", 600)
     monkeypatch.chdir(copy_case("mxnet/sparse-linear", tmp_path))
     made = []
@@ -43,7 +42,7 @@ def endless(monkeypatch):
             progress.advance(1)
             threading.Event().wait(0.001)
 
-    monkeypatch.setattr(assessment, "stats_in_task", read)
+    monkeypatch.setattr(background_checks, "stats_in_task", read)
     return begun
 
 
@@ -70,7 +69,7 @@ def test_nothing_is_checked_or_called_clean_before_the_drawing(inspect, monkeypa
     assert (threads, inspector.workspace.inference) == ([], None)
     assert inspector.wait(PATIENCE)
     assert "no errors" in shown(inspector) and ">checking<" not in shown(inspector)
-    assert inspector.workspace.inference and set(inspector.workspace.assessment.stats) == {"weight", "bias"}
+    assert inspector.workspace.inference and set(inspector.workspace.checks.stats) == {"weight", "bias"}
     assert threads and threading.current_thread() not in threads
 
 
@@ -80,7 +79,7 @@ def test_results_arrive_on_the_event_loop_unasked(inspect, monkeypatch):
     async def in_a_kernel():
         inspector, done = inspect(target="mxnet-1.9+gluon"), asyncio.Event()
         workspace = inspector.workspace
-        workspace.observe(lambda: workspace.assessment.stage == "done" and done.set(), "findings")
+        workspace.observe(lambda: workspace.checks.stage == "done" and done.set(), "findings")
         find(inspector, Bridge, hidden=True)._handle_custom_msg({"kind": "ready"}, [])
         await asyncio.wait_for(done.wait(), PATIENCE)
         return codes(inspector)
@@ -97,7 +96,7 @@ def test_a_result_for_an_earlier_question_is_dropped(inspect):
     inspector.workspace.apply("densify")
     inspector.workspace.observe(lambda: seen.extend(codes(inspector)), "findings")
     assert inspector.wait(PATIENCE)
-    assert (seen, inspector.workspace.assessment.stage) == ([], "done")
+    assert (seen, inspector.workspace.checks.stage) == ([], "done")
 
 
 def test_reading_shows_progress_and_can_be_cancelled_and_resumed(inspect, endless, monkeypatch):
@@ -109,7 +108,7 @@ def test_reading_shows_progress_and_can_be_cancelled_and_resumed(inspect, endles
     inspector.workspace.set_error("anything")  # does not start it again
     assert inspector.wait(PATIENCE)
     assert "values not checked" in shown(inspector) and not codes(inspector)
-    monkeypatch.setattr(assessment, "stats_in_task", ci.analysis.stats.stats_in_task)
+    monkeypatch.setattr(background_checks, "stats_in_task", ci.analysis.stats.stats_in_task)
     click(inspector, "Resume")
     assert inspector.wait(PATIENCE)
     assert codes(inspector) and "Resume" not in shown(inspector)

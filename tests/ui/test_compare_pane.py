@@ -9,7 +9,7 @@ import ckpt_inspector as ci
 from ckpt_inspector.analysis.values import Values
 from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.ui.compare import ComparePane, differences
-from ckpt_inspector.workspace.workspace import Workspace
+from ckpt_inspector.workspace import Workspace
 from tests.mxnet.building import write_params
 from tests.support import copy_case
 from tests.ui.test_tensor_pane import control, shown, text

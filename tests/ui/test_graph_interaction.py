@@ -15,7 +15,7 @@ from ckpt_inspector.ui.explorer import ExplorerPane
 from ckpt_inspector.ui.graph import GraphPane
 from ckpt_inspector.views.graph.changes import changed_nodes, changed_tensors
 from ckpt_inspector.views.graph.labels import family
-from ckpt_inspector.workspace.workspace import Workspace
+from ckpt_inspector.workspace import Workspace
 from tests.graphs import chain, data, graph_of, layered, operator, parameter, tied
 from tests.support import FIXTURES
 from tests.ui.test_graph_folding import FOLDED, button, labels, titles

@@ -18,7 +18,7 @@ from ckpt_inspector.views.dimensions import compact
 from ckpt_inspector.views.graph import scene
 from ckpt_inspector.views.graph.diagram import build_diagram
 from ckpt_inspector.views.graph.folding import fold
-from ckpt_inspector.views.graph.overlay import build_overlay
+from ckpt_inspector.views.graph.shape_labels import label_shapes
 from tests.graphs import chain, layered
 from tests.support import entry
 from tests.ui.test_inspector import click, find, pane, shown
@@ -100,7 +100,7 @@ def test_new_shapes_need_no_new_layout(monkeypatch):
     serial = canvas.scene["serial"]
     monkeypatch.setattr(scene, "lay_out", None)
     view.show_shapes(Inference({}, {}, [((2, None),), (None,), ((1,), (2,))], [0] * 3, [Mismatch(1, "at step1")]))
-    assert canvas.overlay == {"scene": serial, "labels": f"{compact((2, None))}\n\n1 +1", "failed": [1]}
+    assert canvas.shape_labels == {"scene": serial, "labels": f"{compact((2, None))}\n\n1 +1", "failed": [1]}
     assert canvas.scene["serial"] == serial
 
 
@@ -108,8 +108,8 @@ def test_a_folded_scope_shows_what_leaves_it_and_what_fails_in_it():
     graph = layered()
     found = Inference({}, {}, [((position,),) for position in range(len(graph.nodes))], [])
     diagram = fold(graph, build_diagram(graph), {("net",)})
-    overlay = build_overlay(graph, diagram, replace(found, mismatches=[Mismatch(7, "")]))
-    assert (overlay.labels, overlay.failed) == ({0: "0", 1: "4", 2: "8"}, {2})
+    labels = label_shapes(graph, diagram, replace(found, mismatches=[Mismatch(7, "")]))
+    assert (labels.texts, labels.failed) == ({0: "0", 1: "4", 2: "8"}, {2})
 
 
 def test_layers_are_counted_only_in_view_and_say_what_is_unknown(inspector, monkeypatch):

@@ -7,8 +7,8 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.tensor import Slot
-from ckpt_inspector.ui.table import Rows
-from ckpt_inspector.views import display
+from ckpt_inspector.views import static_summary
+from ckpt_inspector.views.table.rows import TableRows
 from tests.support import entry
 from tests.tensors import tensor_of
 from tests.ui.test_inspector import find, shown
@@ -25,7 +25,7 @@ ROWS = [tensor_of([1.0], name="w"), tensor_of([1.0], name="b"), slot("z", "b"), 
 def outline(user):
     """The names, with a dot before those that are indented."""
     if user.static:
-        return [line.replace(display.SLOT_MARK, ".").split()[0] for line in user.lines()]
+        return [line.replace(static_summary.SLOT_MARK, ".").split()[0] for line in user.lines()]
     return ["." * ("slot" in marks) + cells[0] for cells, marks, _ in user.view.listing["rows"]]
 
 
@@ -34,7 +34,7 @@ def test_slots_stay_under_their_parameter_and_can_be_hidden(static):
     user = User(static)
     switch = find(user.pane, w.Checkbox, hidden=True, description="optimizer state")
     assert switch.layout.display == "none"
-    user.pane.show(Rows(ROWS))
+    user.pane.show(TableRows(ROWS))
     assert outline(user) == ["w", ".m", "b", ".z", "lost"]
     user.pane._sort_by("name")
     assert outline(user) == ["b", ".z", "lost", "w", ".m"]
@@ -42,13 +42,13 @@ def test_slots_stay_under_their_parameter_and_can_be_hidden(static):
     assert outline(user) == ["z"]
     user.search.value, switch.value = "", False
     assert (outline(user), user.footer()) == (["b", "w"], "2 of 5 tensors")
-    user.pane.show(Rows(ROWS[2:]))
+    user.pane.show(TableRows(ROWS[2:]))
     assert outline(user) == ["lost", "m", "z"]
 
 
 def test_a_checkpoint_shown_by_itself_nests_them_too():
-    assert ">└ m</td>" in display.as_html("model", {}, ROWS, [])
-    assert [line[2:5] for line in display.as_text("model", {}, ROWS, []).splitlines()[-5:-1]] == [
+    assert ">└ m</td>" in static_summary.as_html("model", {}, ROWS, [])
+    assert [line[2:5] for line in static_summary.as_text("model", {}, ROWS, []).splitlines()[-5:-1]] == [
         "w  ",
         "└ m",
         "b  ",

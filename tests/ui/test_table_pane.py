@@ -6,7 +6,8 @@ import pytest
 from ipywidgets.widgets.widget import _instances
 
 from ckpt_inspector.core.tensor import Tensor
-from ckpt_inspector.ui.table import Rows, TablePane
+from ckpt_inspector.ui.table import TablePane
+from ckpt_inspector.views.table.rows import TableRows
 from tests.tensors import tensor_of
 
 TENSORS = [
@@ -29,7 +30,7 @@ class User:
     def __init__(self, static):
         self.static, self.pane, self.calls = static, TablePane(static), []
         self.pane.on_select(self.calls.append)
-        self.pane.show(Rows(TENSORS))
+        self.pane.show(TableRows(TENSORS))
         [self.view] = parts(self.pane, widgets.SelectMultiple if static else anywidget.AnyWidget)
         [self.search] = parts(self.pane, widgets.Text)
         self.dtype, self.stype, self.collection, self.role = parts(self.pane, widgets.Dropdown)
@@ -110,7 +111,7 @@ def test_filters_combine(user):
 def test_a_dropdown_with_one_value_is_hidden_and_stops_filtering(user):
     assert (user.stype.layout.display, user.collection.layout.display) == (None, "none")
     user.stype.label = "csr"
-    user.pane.show(Rows(TENSORS[:2]))
+    user.pane.show(TableRows(TENSORS[:2]))
     assert (user.stype.layout.display, user.names()) == ("none", ["fc10", "absent"])
 
 
@@ -125,7 +126,7 @@ def test_sort_filter_and_selection_outlive_a_new_table(user):
     user.sort("name")
     user.dtype.label = "float64"
     user.pick(1)
-    user.pane.show(Rows([*TENSORS, tensor_of([1.0], name="fc0")]))
+    user.pane.show(TableRows([*TENSORS, tensor_of([1.0], name="fc0")]))
     assert (user.names(), user.selected(), user.calls) == (["fc0", "fc2", "fc10"], [2], [["fc10"]])
 
 
@@ -138,7 +139,7 @@ def test_a_selection_hidden_by_the_filter_is_mentioned_and_comes_back(user):
 
 
 def test_control_characters_are_spelt_out_but_called_back_as_they_are(user):
-    user.pane.show(Rows([tensor_of([1], name="a\n\ud800")]))
+    user.pane.show(TableRows([tensor_of([1], name="a\n\ud800")]))
     user.pick(0)
     assert (user.names(), user.calls) == ([r"a\n\ud800"], [["a\n\ud800"]])
 
@@ -152,7 +153,7 @@ def test_a_click_on_rows_that_have_since_moved_is_dropped():
 
 def test_the_static_pane_turns_to_the_selected_page():
     user = User(static=True)
-    user.pane.show(Rows([tensor_of([1], name=f"w{index}") for index in range(450)]))
+    user.pane.show(TableRows([tensor_of([1], name=f"w{index}") for index in range(450)]))
     user.pane.select(["w425"])
     assert (user.names()[0], user.selected()) == ("w420", [425])
     user.click("Previous")

@@ -13,8 +13,8 @@ import pytest
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.stats import all_stats
 from ckpt_inspector.ui import fix_form
-from ckpt_inspector.ui.table import Rows
 from ckpt_inspector.views.table import search
+from ckpt_inspector.views.table.rows import TableRows
 from ckpt_inspector.views.table.scopes import Scopes
 from tests.tensors import tensor_of
 from tests.ui.test_inspector import click, find, pane, shown
@@ -31,7 +31,7 @@ def user(request):
 
 
 def grouped(user):
-    user.pane.show(Rows(tensor_of([1.0] * size, name=name) for name, size in NET.items()))
+    user.pane.show(TableRows(tensor_of([1.0] * size, name=name) for name, size in NET.items()))
     find(user.pane, w.Checkbox, description="group by scope").value = True
 
 
@@ -60,7 +60,7 @@ def test_a_pattern_that_would_run_for_years_is_given_up(monkeypatch):
 
 
 def test_rows_are_filtered_by_role(user):
-    user.pane.show(Rows([tensor_of([1], name="w"), replace(tensor_of([1], name="mean"), role="statistic")]))
+    user.pane.show(TableRows([tensor_of([1], name="w"), replace(tensor_of([1], name="mean"), role="statistic")]))
     user.role.label = "statistic"
     assert names(user) == "mean"
 
@@ -106,7 +106,7 @@ def test_a_folded_scope_is_selected_whole_and_opens_for_a_selection_from_outside
 def test_statistics_fill_in_sort_and_mark_rows(user):
     tensors = [tensor_of([0.0, 4.0], name="w"), tensor_of([np.nan, -np.inf, -1e-7], name="bad")]
     stats = all_stats(tensors[:1])
-    user.pane.show(Rows(tensors))
+    user.pane.show(TableRows(tensors))
     find(user.pane, w.ToggleButtons).label = "Values"
     user.pane.show_stats(stats)
     user.sort("min")

@@ -16,7 +16,7 @@ from ckpt_inspector.core.source import FileSource
 from ckpt_inspector.core.tensor import Encoded, Tensor
 from ckpt_inspector.ui.tensor import TensorPane
 from ckpt_inspector.views.tensor.palette import INF, NAN
-from ckpt_inspector.views.tensor.views import VIEWS
+from ckpt_inspector.views.tensor.plot_kinds import PLOT_KINDS
 from tests.tensors import csr, row_sparse, source, tensor_of
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -110,12 +110,12 @@ def test_names_and_details_stay_text():
         ((3, 3, 1, 64), 0, {"Filters"}),
         ((4, 2, 1, 1), 0, {"Filters"}),
         ((1, 5), 0, {"Filters", "Norms", "Singular values"}),
-        ((5,), 0, set(VIEWS) - {"Histogram", "Values"}),
+        ((5,), 0, set(PLOT_KINDS) - {"Histogram", "Values"}),
     ],
 )
 def test_views_are_offered_where_they_make_sense(shape, output_axis, missing):
     pane = showing(tensor_of(np.ones(shape)), output_axis=output_axis)
-    assert set(VIEWS) - set(chooser(pane).options) == missing
+    assert set(PLOT_KINDS) - set(chooser(pane).options) == missing
 
 
 @pytest.mark.parametrize("stype", ["default", "row_sparse"])
@@ -123,7 +123,7 @@ def test_every_view_shows_nan_and_infinity(stype):
     array = np.ones((4, 2, 3, 3), np.float32)
     array[0, 0, 0, :2] = np.nan, -np.inf
     pane = showing(tensor_of(array, stype))
-    for view in VIEWS:
+    for view in PLOT_KINDS:
         chooser(pane).value = view
         assert "✖ 1 NaN ◆ 1 inf" in text(pane), view
         if view not in ("Values", "Singular values"):

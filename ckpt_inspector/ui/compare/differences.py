@@ -16,9 +16,9 @@ from ...core.tensor import Tensor
 from ...core.text import printable
 from ...views import markup
 from ...views.tensor import wording
-from ...views.tensor.overlay import overlay
+from ...views.tensor.histogram import on_shared_bins
 from ...views.tensor.palette import ACCENT, WARM
-from ...workspace.workspace import Workspace
+from ...workspace import Workspace
 from ..controls import checkbox, column, prose, row, set_visible, styled
 from ..pane import Pane
 
@@ -127,7 +127,7 @@ class DifferencesPane(Pane):
             return False
         from ...views.tensor.plots import histogram_png  # matplotlib is slow to import
 
-        found = dict(zip(numeric, overlay(list(numeric.values())), strict=True))
+        found = dict(zip(numeric, on_shared_bins(list(numeric.values())), strict=True))
         title = "Stored values" if any(tensor.stype != "default" for tensor in numeric.values()) else "Values"
         title += " (sample)" if any(each.is_sample for each in found.values()) else ""
         series = {colour: (each.bars, each.stats) for colour, each in found.items()}

@@ -7,7 +7,7 @@ import ipywidgets as w
 from ...checkpoint import Checkpoint, load, opened
 from ...core.errors import OptionError
 from ...storage.url import shown
-from ...workspace.workspace import Workspace
+from ...workspace import Workspace
 from ..controls import row, set_visible, short_path, text_box
 from ..pane import Pane
 from .differences import DifferencesPane

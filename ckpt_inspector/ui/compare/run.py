@@ -10,10 +10,10 @@ from ...checkpoint import Checkpoint, load
 from ...comparing import run_norms
 from ...core.text import counted, listed, printable
 from ...views import markup
-from ...views.course import Course
 from ...views.tensor import wording
 from ...views.tensor.palette import ACCENT, INF, NAN
-from ...workspace.workspace import Workspace
+from ...views.training_run import RunNorms
+from ...workspace import Workspace
 from ..controls import checkbox, column, prose, row, set_visible, styled
 from ..pane import Pane
 
@@ -30,7 +30,7 @@ class RunPane(Pane):
         self._steps: dict[str, str] = {}
         self._listed_path: str | None = None
         self._open_step: str | None = None
-        self._course: Course | None = None
+        self._run: RunNorms | None = None
         self._drawn: object = None
         self._slider = styled(w.IntSlider(readout=False, tooltip="Step of the run"), "grow")
         self.on_change(self._slider, self._show_step)
@@ -68,7 +68,7 @@ class RunPane(Pane):
         if not self._is_in_view or checkpoint is None:
             return
         if (steps := checkpoint.steps()) != self._steps:
-            self._steps, self._course, self._listed_path = steps, None, None
+            self._steps, self._run, self._listed_path = steps, None, None
         self._open_step = _step_of(checkpoint, steps)
         self._slider.max = len(steps) - 1
         if self._open_step and checkpoint.path != self._listed_path:
@@ -107,24 +107,24 @@ class RunPane(Pane):
 
     def _measure(self) -> None:
         self.refresh(self._list_steps)  # training may have gone on
-        course = self._course = Course.of(run_norms(self.workspace.current))
-        self._verdict.value = _verdict(course)
+        run = self._run = RunNorms.of(run_norms(self.workspace.current))
+        self._verdict.value = _verdict(run)
         self._drawn = None
         self._draw()
-        if (fault := course.first(course.nan) or course.first(course.inf)) and course.steps == list(self._steps):
+        if (fault := run.first(run.nan) or run.first(run.inf)) and run.steps == list(self._steps):
             self._slider.value = fault[0]
 
     def _draw(self) -> None:
-        course = self._course
-        set_visible(self._plot, course)
-        selected = next((name for name in self.workspace.selection.names if course and name in course.names), None)
+        run = self._run
+        set_visible(self._plot, run)
+        selected = next((name for name in self.workspace.selection.names if run and name in run.names), None)
         wanted = selected, self._relative.value, self._open_step
-        if course is None or not self._is_in_view or wanted == self._drawn:
+        if run is None or not self._is_in_view or wanted == self._drawn:
             return
         from ...views.run_plot import run_png  # matplotlib is slow to import
 
-        self._key.value = _key(course, selected)
-        self._image.value = run_png(course, *wanted, MOST_LINES)
+        self._key.value = _key(run, selected)
+        self._image.value = run_png(run, *wanted, MOST_LINES)
         self._drawn = wanted
 
 
@@ -134,27 +134,27 @@ def _step_of(checkpoint: Checkpoint, steps: dict[str, str]) -> str | None:
     return next((step for step, path in steps.items() if path == checkpoint.path or Path(path).name in members), None)
 
 
-def _verdict(course: Course) -> str:
+def _verdict(run: RunNorms) -> str:
     notices = []
-    for word, marks in (("NaN", course.nan), ("infinity", course.inf)):
-        if fault := course.first(marks):
-            step, names = course.steps[fault[0]], listed(map(printable, fault[1]), _MOST_NAMES)
+    for word, marks in (("NaN", run.nan), ("infinity", run.inf)):
+        if fault := run.first(marks):
+            step, names = run.steps[fault[0]], listed(map(printable, fault[1]), _MOST_NAMES)
             notices.append(markup.notice(f"The first {word} is in {step}: {names}.", "error"))
-    if not notices and course.names:
+    if not notices and run.names:
         notices.append(markup.notice("No step that was read has a NaN or an infinity in its weights.", "safe"))
-    if course.errors:
-        steps, cause = listed(course.errors), next(iter(course.errors.values()))
+    if run.errors:
+        steps, cause = listed(run.errors), next(iter(run.errors.values()))
         notices.append(markup.notice(f"Could not read {steps}. {cause}", "warning"))
     return "".join(notices)
 
 
-def _key(course: Course, selected: str | None) -> str:
+def _key(run: RunNorms, selected: str | None) -> str:
     keys = [(ACCENT, "━", wording.escaped(selected))] if selected else []
-    keys += [(NAN, "✖", "has NaN")] * bool(course.nan.any()) + [(INF, "◆", "has inf")] * bool(course.inf.any())
+    keys += [(NAN, "✖", "has NaN")] * bool(run.nan.any()) + [(INF, "◆", "has inf")] * bool(run.inf.any())
     legend = "".join(f'<span><span style="color:{colour}">{sign}</span> {words}</span>' for colour, sign, words in keys)
-    count = len(course.names)
+    count = len(run.names)
     notes = [f"About {MOST_LINES} of {count:,} tensors are drawn." if count > MOST_LINES else "A line for each tensor."]
     notes += ["Select one to highlight it."] * (selected is None)
     notes += ["Norms are over the finite values, as stored in the files."]
-    notes += ["A norm of 0 is left out."] * bool((course.norms == 0).any())
+    notes += ["A norm of 0 is left out."] * bool((run.norms == 0).any())
     return f'<div class="ckpt-legend">{legend}</div>{markup.muted(" ".join(notes))}'

@@ -16,7 +16,7 @@ MAX_SUBGRAPHS = 40
 MAX_CRUMB_COLUMNS = 28
 
 
-class Command(NamedTuple):
+class GraphCommand(NamedTuple):
     label: str
     tooltip: str
     run: Callable[[], object]
@@ -28,14 +28,14 @@ class ButtonBar:
 
     def __init__(self, name: str) -> None:
         self.widget = styled(ipywidgets.HBox(), "graph-bar", f"graph-{name}")
-        self._commands: Sequence[Command] = ()
+        self._commands: Sequence[GraphCommand] = ()
         self.show(())
 
-    def show(self, commands: Sequence[Command]) -> None:
+    def show(self, commands: Sequence[GraphCommand]) -> None:
         self._commands = commands
         self.widget.children += tuple(map(self._button, range(len(self.widget.children), len(commands))))
         for index, button in enumerate(self.widget.children):
-            label, tooltip, _, is_on = commands[index] if index < len(commands) else Command("", "", list)
+            label, tooltip, _, is_on = commands[index] if index < len(commands) else GraphCommand("", "", list)
             with button.hold_sync():
                 button.description, button.tooltip = label, printable(tooltip)
                 button.button_style = "primary" if is_on else ""
@@ -53,16 +53,16 @@ class ButtonBar:
                 self._commands[index].run()
 
 
-def scope_command(verb: str, scope: Scope, run: Callable[[Scope], object]) -> list[Command]:
-    return [Command(verb, f"{verb} {scope_name(scope)}", lambda: run(scope))] if scope else []
+def scope_command(verb: str, scope: Scope, run: Callable[[Scope], object]) -> list[GraphCommand]:
+    return [GraphCommand(verb, f"{verb} {scope_name(scope)}", lambda: run(scope))] if scope else []
 
 
-def open_command(name: str, run: Callable[[str], object]) -> Command:
-    return Command(f"Open {shortened(name, 24)}", f"Open the subgraph {name}", lambda: run(name))
+def open_command(name: str, run: Callable[[str], object]) -> GraphCommand:
+    return GraphCommand(f"Open {shortened(name, 24)}", f"Open the subgraph {name}", lambda: run(name))
 
 
-def crumb(level: Level, is_last: bool, go_to: Callable[[Level], object]) -> Command:
+def crumb(level: Level, is_last: bool, go_to: Callable[[Level], object]) -> GraphCommand:
     name = f"{level.outer.graph.nodes[level.caller].name}: {level.name}" if level.outer else "Model"
     label = name if len(name) <= MAX_CRUMB_COLUMNS or len(level.name) < 12 else level.name  # "body" says too little
     tooltip = name if is_last else f"Back to {name}"
-    return Command(shortened(label, MAX_CRUMB_COLUMNS), tooltip, lambda: go_to(level), is_last)
+    return GraphCommand(shortened(label, MAX_CRUMB_COLUMNS), tooltip, lambda: go_to(level), is_last)

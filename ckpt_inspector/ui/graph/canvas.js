@@ -18,7 +18,7 @@ function toolButton(textContent, title, action) {
 class View {
   camera = new Camera();
   scene = null;
-  overlay = NO_OVERLAY;
+  shapeLabels = NO_SHAPE_LABELS;
   marks = NO_MARKS;
   selection = {};
   focus = null; // the card that the keyboard is on
@@ -185,9 +185,9 @@ class View {
     this.schedule();
   };
 
-  readOverlay = () => {
-    const { scene, labels = "", failed } = this.model.get("overlay");
-    this.overlay = { scene, labels: labels.split("\n"), failed: new Set(failed) };
+  readShapeLabels = () => {
+    const { scene, labels = "", failed } = this.model.get("shape_labels");
+    this.shapeLabels = { scene, labels: labels.split("\n"), failed: new Set(failed) };
     this.schedule();
   };
 
@@ -199,7 +199,7 @@ class View {
   // Each arrives after its scene.
   get notes() {
     const current = (part, none) => (part.scene === this.scene.serial ? part : none);
-    return { overlay: current(this.overlay, NO_OVERLAY), marks: current(this.marks, NO_MARKS) };
+    return { shapeLabels: current(this.shapeLabels, NO_SHAPE_LABELS), marks: current(this.marks, NO_MARKS) };
   }
 
   readSelection = () => {
@@ -245,7 +245,7 @@ function render({ model, el }) {
   observer.observe(view.root);
   const readers = Object.entries({
     "change:scene": view.readScene,
-    "change:overlay": view.readOverlay,
+    "change:shape_labels": view.readShapeLabels,
     "change:marks": view.readMarks,
     "change:selection": view.readSelection,
   });

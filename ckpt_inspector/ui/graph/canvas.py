@@ -13,8 +13,8 @@ import traitlets
 from ...core.findings import SEVERITIES
 from ...views.graph.layout import Point
 from ...views.graph.marks import Marks
-from ...views.graph.overlay import Overlay
 from ...views.graph.scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Scene
+from ...views.graph.shape_labels import ShapeLabels
 from ...workspace.worker import ONE_AT_A_TIME
 
 _SCRIPTS = ("camera.js", "scene.js", "shapes.js", "minimap.js", "navigator.js", "save.js", "canvas.js")
@@ -26,7 +26,7 @@ class Canvas(anywidget.AnyWidget):
     _esm = "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _SCRIPTS)
 
     scene = traitlets.Dict().tag(sync=True)
-    overlay = traitlets.Dict().tag(sync=True)
+    shape_labels = traitlets.Dict().tag(sync=True)
     marks = traitlets.Dict().tag(sync=True)
     selection = traitlets.Dict().tag(sync=True)
 
@@ -45,10 +45,10 @@ class Canvas(anywidget.AnyWidget):
         origin = [x + shift[0], y + shift[1]]
         self.scene = pack(scene) | {"serial": serial, "viewport": viewport, "origin": origin, "focus": focus}
 
-    def annotate(self, overlay: Overlay) -> None:
+    def annotate(self, shape_labels: ShapeLabels) -> None:
         """A line for each card, in one string as in `pack`."""
-        labels = "\n".join(overlay.labels.get(card, "") for card in range(max(overlay.labels, default=-1) + 1))
-        self.overlay = {"scene": self.scene["serial"], "labels": labels, "failed": sorted(overlay.failed)}
+        labels = "\n".join(shape_labels.texts.get(card, "") for card in range(max(shape_labels.texts, default=-1) + 1))
+        self.shape_labels = {"scene": self.scene["serial"], "labels": labels, "failed": sorted(shape_labels.failed)}
 
     def mark(self, marks: Marks) -> None:
         badges = ((card, SEVERITIES.index(severity), count) for card, (severity, count) in marks.badges.items())

@@ -11,7 +11,7 @@ from ...core.graph import Graph
 from ...core.text import listed
 from ...views.graph.details import as_text
 from ..controls import set_visible, styled
-from .bars import ButtonBar, Command
+from .bars import ButtonBar, GraphCommand
 
 
 class Cutter(Protocol):
@@ -71,8 +71,8 @@ class CutBar:
         text = "".join(f"<div>{line}</div>" for line in lines)
         text += refusal and f'<div class="refusal" role="alert">{as_text(refusal)}</div>'
         self._text.value = f"<div>{text}</div>" if self.chosen else ""
-        preview = Command("Preview the cut", "See what would be dropped", self._preview)
-        cut = Command("Cut the graph", "Undo brings it back", self._cut, is_on=True)
-        cancel = Command("Cancel", "Keep the present outputs", lambda: self._choose([]))
+        preview = GraphCommand("Preview the cut", "See what would be dropped", self._preview)
+        cut = GraphCommand("Cut the graph", "Undo brings it back", self._cut, is_on=True)
+        cancel = GraphCommand("Cancel", "Keep the present outputs", lambda: self._choose([]))
         self._buttons.show([cut if effects else preview, cancel] if self.chosen else [])
         set_visible(self.widget, self.chosen)

@@ -40,7 +40,7 @@ function neighbour(scene, from, key) {
   return nearest(level.length ? level : beside, x, y, 4) ?? from;
 }
 
-function describe(card, selection, { overlay, marks }) {
+function describe(card, selection, { shapeLabels, marks }) {
   const { index } = card;
   const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
   const badge = marks.badges.get(index);
@@ -48,8 +48,8 @@ function describe(card, selection, { overlay, marks }) {
     card.title.replace(/^\+ /, "Folded scope "),
     card.subtitle,
     `${counted(card.sources.length, "input")}, ${counted(card.targets.length, "consumer")}`,
-    overlay.labels[index] && `shape ${overlay.labels[index]}`,
-    overlay.failed.has(index) && "cannot take its inputs",
+    shapeLabels.labels[index] && `shape ${shapeLabels.labels[index]}`,
+    shapeLabels.failed.has(index) && "cannot take its inputs",
     badge && `${counted(badge.count, "finding")}, at worst ${badge.severity}`,
     marks.changed.has(index) && "changed",
     marks.chosen.has(index) && "new output",

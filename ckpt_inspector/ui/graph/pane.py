@@ -17,11 +17,11 @@ from ...views.graph.details import as_text, details_html
 from ...views.graph.diagram import Scope
 from ...views.graph.legend import legend_html
 from ...views.graph.level import Level
-from ...views.graph.overlay import build_overlay
 from ...views.graph.scene import Scene
+from ...views.graph.shape_labels import label_shapes
 from ...workspace.worker import ONE_AT_A_TIME
 from ..controls import checkbox, close_parts, set_visible, styled
-from .bars import MAX_SUBGRAPHS, ButtonBar, Command, crumb, open_command, scope_command
+from .bars import MAX_SUBGRAPHS, ButtonBar, GraphCommand, crumb, open_command, scope_command
 from .cut import CutBar, Cutter
 from .picker import NodePicker
 from .picture import Picture
@@ -237,7 +237,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
     def _decorate(self, reveal: bool) -> None:
         level = self._level
         if level.scene is not None:
-            self._view.annotate(build_overlay(level.graph, level.scene.diagram, self._shapes, level.wiring))
+            self._view.annotate(label_shapes(level.graph, level.scene.diagram, self._shapes, level.wiring))
         self._show_marks(reveal)
 
     @property
@@ -265,16 +265,18 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self._picker.show(level.graph.nodes, level.selected)
         commands = [] if level.selected is None else self._commands_for(level.selected, cards)
         if level.trace and level.trace[0] != level.selected:
-            commands.append(Command("End the trace", "Stop dimming the graph", lambda: self._trace(None), is_on=True))
+            commands.append(
+                GraphCommand("End the trace", "Stop dimming the graph", lambda: self._trace(None), is_on=True)
+            )
         self._commands.show(commands)
 
-    def _commands_for(self, node: int, cards: Sequence[int]) -> list[Command]:
+    def _commands_for(self, node: int, cards: Sequence[int]) -> list[GraphCommand]:
         level = self._level
         assert level.scene is not None
 
-        def trace(direction: Direction, tooltip: str) -> Command:
+        def trace(direction: Direction, tooltip: str) -> GraphCommand:
             wanted = (node, direction)
-            return Command(f"Trace {direction}", tooltip, lambda: self._trace(wanted), level.trace == wanted)
+            return GraphCommand(f"Trace {direction}", tooltip, lambda: self._trace(wanted), level.trace == wanted)
 
         commands = [
             trace("inputs", "Dim what does not feed this node"),
@@ -282,7 +284,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         ]
         if self._cut.cutter and not level.outer:
             tooltip, is_chosen = "Cut the graph here. You see what is dropped first.", node in self._cut.chosen
-            commands.append(Command("Use as output", tooltip, lambda: self._cut.toggle(node), is_chosen))
+            commands.append(GraphCommand("Use as output", tooltip, lambda: self._cut.toggle(node), is_chosen))
         for card in (level.scene.cards[number] for number in cards[:1]):
             commands += scope_command("Unfold", card.unfolds, self._unfold)
             commands += scope_command("Fold", card.folds, self._fold)

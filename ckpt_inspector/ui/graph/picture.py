@@ -6,8 +6,8 @@ import ipywidgets
 
 from ...views.graph.layout import Point
 from ...views.graph.marks import Marks
-from ...views.graph.overlay import Overlay
 from ...views.graph.scene import Scene
+from ...views.graph.shape_labels import ShapeLabels
 from ...views.graph.svg import picture_html
 
 
@@ -17,18 +17,18 @@ class Picture:
     def __init__(self) -> None:
         self.widget = ipywidgets.HTML()
         self._scene: Scene | None = None
-        self._overlay = Overlay()
+        self._shape_labels = ShapeLabels()
         self._marks = Marks()
 
     def draw(self, scene: Scene, keep_viewport: bool, shift: Point = (0, 0), focus: int | None = None) -> None:
         self._scene = scene
 
-    def annotate(self, overlay: Overlay) -> None:
-        self._overlay = overlay
+    def annotate(self, shape_labels: ShapeLabels) -> None:
+        self._shape_labels = shape_labels
 
     def mark(self, marks: Marks) -> None:
         self._marks = marks
 
     def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
         if self._scene is not None:
-            self.widget.value = picture_html(self._scene, node, cards, self._overlay, self._marks)
+            self.widget.value = picture_html(self._scene, node, cards, self._shape_labels, self._marks)

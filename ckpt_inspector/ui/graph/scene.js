@@ -46,5 +46,5 @@ function unpackMarks({ scene, ...tables }) {
   return { scene, badges, changed: new Set(changed), chosen: new Set(chosen), dims: (card) => !!lit && !lit.has(card) };
 }
 
-const NO_OVERLAY = { labels: [], failed: new Set() };
+const NO_SHAPE_LABELS = { labels: [], failed: new Set() };
 const NO_MARKS = unpackMarks({});

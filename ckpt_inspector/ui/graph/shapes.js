@@ -80,7 +80,7 @@ function sceneShapes(scene, camera, selection, notes) {
   return (camera.scale < TEXT_SCALE ? overviewShapes : detailedShapes)(scene, camera, selection, notes);
 }
 
-function detailedShapes(scene, camera, selection, { overlay: { labels, failed }, marks }) {
+function detailedShapes(scene, camera, selection, { shapeLabels: { labels, failed }, marks }) {
   const { toX, toY, scale } = camera;
   const selected = new Set(selection.cards);
   const routes = scene.routes.filter((route) => camera.sees(route));
@@ -129,7 +129,7 @@ function markedCards({ badges, changed }) {
 }
 
 // One path for each colour, in whole pixels, so that thousands of cards on the same pixels are drawn once.
-function overviewShapes(scene, camera, selection, { overlay: { failed }, marks }) {
+function overviewShapes(scene, camera, selection, { shapeLabels: { failed }, marks }) {
   const toX = (x) => Math.round(camera.toX(x));
   const toY = (y) => Math.round(camera.toY(y));
   const block = (card, least) => {

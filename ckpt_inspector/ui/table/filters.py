@@ -8,7 +8,7 @@ import ipywidgets as w
 
 from ...core.text import printable
 from ...views.table.listing import Query
-from ...views.table.rows import CATEGORIES, STORAGE, VALUES, Rows
+from ...views.table.rows import CATEGORIES, STORAGE, VALUES, TableRows
 from ..controls import checkbox, row, set_visible, styled, text_box
 
 EVERYTHING = object()  # a dropdown takes None to mean that nothing is chosen
@@ -29,7 +29,7 @@ class Filters:
         for control in (self._search, self._grouped, self._columns, *self._dropdowns.values(), self._state):
             control.observe(lambda _: self._is_loading or on_change(), "value")
 
-    def offer(self, rows: Rows) -> None:
+    def offer(self, rows: TableRows) -> None:
         """A filter with nothing to choose between is hidden, and stops filtering."""
         self._is_loading = True
         for column, dropdown in self._dropdowns.items():

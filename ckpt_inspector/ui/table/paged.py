@@ -8,8 +8,8 @@ import anywidget
 import numpy as np
 import traitlets
 
-from ...views.table.listing import Listing, Query
-from ...views.table.rows import Rows
+from ...views.table.listing import Query, TableListing
+from ...views.table.rows import TableRows
 from ...workspace.worker import ONE_AT_A_TIME
 
 PAGE_ROWS = 200
@@ -36,9 +36,9 @@ class PagedView(anywidget.AnyWidget):
         self._revision = self._counter = self._near = 0
         self.on_msg(self._answer)
         self.observe(self._receive_selection, "selection")
-        self.show(Listing(Rows(), Query()), [], rewind=False)
+        self.show(TableListing(TableRows(), Query()), [], rewind=False)
 
-    def show(self, listing: Listing, positions: list[int], rewind: bool) -> None:
+    def show(self, listing: TableListing, positions: list[int], rewind: bool) -> None:
         self._listing = listing
         self._revision += 1
         self._near = 0 if rewind else self._near

@@ -12,8 +12,8 @@ from ...analysis.stats import Stats
 from ...core.errors import OptionError
 from ...core.text import counted
 from ...views import markup
-from ...views.table.listing import Listing, Query
-from ...views.table.rows import VALUES, Rows
+from ...views.table.listing import Query, TableListing
+from ...views.table.rows import VALUES, TableRows
 from ...views.table.spreadsheet import as_csv, save_csv
 from ...workspace.worker import ONE_AT_A_TIME
 from ..controls import close_parts, prose, row, set_visible, short_path, styled
@@ -42,7 +42,7 @@ class TablePane(w.VBox):  # type: ignore[misc]
     ) -> None:
         self.status = Status()
         self._csv_path = csv_path
-        self._listing = Listing(Rows(), Query())
+        self._listing = TableListing(TableRows(), Query())
         self._selected: list[str] = []
         self._selected_rows = np.empty(0, np.intp)
         self._callbacks: list[Callable[[list[str]], object]] = []
@@ -73,7 +73,7 @@ class TablePane(w.VBox):  # type: ignore[misc]
         super().__init__([style, *self._filters.widgets, self._view, footer, self.status.widget])
         styled(self, "column", "table-pane")
 
-    def show(self, rows: Rows) -> None:
+    def show(self, rows: TableRows) -> None:
         """Keeps the sort, the selection and the filters that still apply."""
         self._filters.offer(rows)
         self._remember(self._selected, rows)
@@ -89,7 +89,7 @@ class TablePane(w.VBox):  # type: ignore[misc]
         if not len(rows) or not rows.absorb(stats):
             return
         if query.sort in VALUES[1:]:
-            self._list(Listing(rows, query))
+            self._list(TableListing(rows, query))
         elif query.columns == VALUES or (flawed != rows.non_finite).any():
             self._view.reword()
             self._show_footer()
@@ -123,15 +123,15 @@ class TablePane(w.VBox):  # type: ignore[misc]
         button.on_click(self._handler(lambda _: action()))
         return button
 
-    def _filter(self, rows: Rows) -> None:
+    def _filter(self, rows: TableRows) -> None:
         """While the pattern is bad, the last good one stays in force."""
         before = self._listing.query
         query = self._filters.applied_to(before)
         try:
-            listing = Listing(rows, query)
+            listing = TableListing(rows, query)
             self.status.clear()
         except OptionError as error:
-            listing = Listing(rows, replace(query, text=before.text if rows is self._listing.rows else ""))
+            listing = TableListing(rows, replace(query, text=before.text if rows is self._listing.rows else ""))
             self.status.fail(error)
         self._list(listing, rewind=replace(listing.query, columns=before.columns) != before)
 
@@ -151,14 +151,14 @@ class TablePane(w.VBox):  # type: ignore[misc]
         self._change(rewind=True, folded=not self._listing.query.folded, toggled=frozenset())
 
     def _change(self, rewind: bool = False, **changes: Any) -> None:
-        self._list(Listing(self._listing.rows, replace(self._listing.query, **changes)), rewind)
+        self._list(TableListing(self._listing.rows, replace(self._listing.query, **changes)), rewind)
 
-    def _list(self, listing: Listing, rewind: bool = False) -> None:
+    def _list(self, listing: TableListing, rewind: bool = False) -> None:
         self._listing = listing
         self._view.show(listing, listing.positions(self._selected_rows), rewind)
         self._show_footer()
 
-    def _remember(self, names: list[str], rows: Rows) -> None:
+    def _remember(self, names: list[str], rows: TableRows) -> None:
         """Names outlive a new table, and rows do not."""
         self._selected = names
         self._selected_rows = np.array([rows.row_of[name] for name in names if name in rows.row_of], np.intp)

@@ -7,9 +7,9 @@ from typing import Any
 import ipywidgets as widgets
 
 from ...views import markup
-from ...views.display import SLOT_MARK
-from ...views.table.listing import Line, Listing, Query
-from ...views.table.rows import VALUES, Rows
+from ...views.static_summary import SLOT_MARK
+from ...views.table.listing import Line, Query, TableListing
+from ...views.table.rows import VALUES, TableRows
 from ..controls import prose, set_visible
 
 PAGE_ROWS = 15  # all in sight at once: a stock list cannot be scrolled to a selected row
@@ -31,7 +31,7 @@ class StockView(widgets.VBox):  # type: ignore[misc]
         self, on_sort: Callable[[str], None], on_pick: Callable[[list[int]], None], on_fold: Callable[[int], None]
     ) -> None:
         self._on_pick, self._on_fold = on_pick, on_fold
-        self._listing = Listing(Rows(), Query())
+        self._listing = TableListing(TableRows(), Query())
         self._positions: list[int] = []
         self._page = 0
         self._drawing = False
@@ -53,7 +53,7 @@ class StockView(widgets.VBox):  # type: ignore[misc]
         super().__init__([style, head, self._lines, self._pager, self._link])
         self.add_class("ckpt-stock-table")
 
-    def show(self, listing: Listing, positions: list[int], rewind: bool) -> None:
+    def show(self, listing: TableListing, positions: list[int], rewind: bool) -> None:
         self._listing, self._positions = listing, positions
         self._link.value = ""  # it holds the rows as they were
         set_visible(self._link, False)

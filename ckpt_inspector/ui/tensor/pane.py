@@ -15,7 +15,7 @@ from ...core.text import format_bytes
 from ...views.tensor import wording
 from ...views.tensor.matrix import SAMPLE_ELEMENTS
 from ...views.tensor.palette import WIDTH_PX
-from ...views.tensor.views import VIEWS, Picture, Request
+from ...views.tensor.plot_kinds import PLOT_KINDS, PlotRequest, Plotted
 from ...views.tensor.window import next_non_finite
 from ...workspace.worker import ONE_AT_A_TIME
 from ..controls import checkbox, close_parts, close_tree, column, prose, row, set_visible, styled
@@ -32,8 +32,8 @@ class TensorPane(w.VBox):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         styled(self, "column", "tensor")
-        self._request: Request | None = None
-        self._wanted = next(iter(VIEWS))  # which outlives a tensor that it does not suit
+        self._request: PlotRequest | None = None
+        self._wanted = next(iter(PLOT_KINDS))  # which outlives a tensor that it does not suit
         self._found: tuple[int, ...] | None = None
         self._is_busy = False
         self.status = Status()
@@ -104,13 +104,13 @@ class TensorPane(w.VBox):  # type: ignore[misc]
             is_small = Values.of(tensor).stored <= SAMPLE_ELEMENTS
         else:
             is_small = (tensor.nbytes or 0) <= STRINGS_UP_TO_BYTES
-        request = Request(tensor, output_axis, whole=is_small)
+        request = PlotRequest(tensor, output_axis, whole=is_small)
         try:
             self._measure(request)
         except BaseException:
             set_visible(self._body, False)
             raise
-        offered = tuple(name for name, view in VIEWS.items() if view.suits(request))
+        offered = tuple(name for name, kind in PLOT_KINDS.items() if kind.suits(request))
         if offered != self._chooser.options:
             self._chooser.options = offered
         self._chooser.value = self._wanted if self._wanted in offered else offered[0]
@@ -118,7 +118,7 @@ class TensorPane(w.VBox):  # type: ignore[misc]
         set_visible(self._body, True)
         self._draw()
 
-    def _measure(self, request: Request) -> None:
+    def _measure(self, request: PlotRequest) -> None:
         tensor = request.tensor
         stats = known_stats(tensor)
         if stats is None:
@@ -150,22 +150,22 @@ class TensorPane(w.VBox):  # type: ignore[misc]
             return
         if not self._request.whole and known_stats(self._request.tensor):  # they may have come in since
             self._measure(self._request)
-        view = VIEWS[self._chooser.value]
+        kind = PLOT_KINDS[self._chooser.value]
         request = replace(self._request, log=self._log.value, sliced=self._sliced.value, position=self._position.index)
-        tensor, stats, axes = request.tensor, request.stats, view.axes(request)
+        tensor, stats, axes = request.tensor, request.stats, kind.axes(request)
         self._position.offer(axes)
-        set_visible(self._log, view.has_log)
-        set_visible(self._sliced, view.has_slices and len(request.shape) > 2)
+        set_visible(self._log, kind.has_log)
+        set_visible(self._sliced, kind.has_slices and len(request.shape) > 2)
         set_visible(self._find, axes and stats and stats.finite < stats.count)
         set_visible(self._read_all, not request.whole)
         if not request.whole:
             self._read_all.description = f"Read all {format_bytes(tensor.nbytes or 0)}"
         self._picture.add_class("ckpt-stale")
         with progress.task(f"Plotting {tensor.name}", tensor.nbytes or 0):
-            self._show_picture(request, view.draw(request))
+            self._show_picture(request, kind.draw(request))
         self._picture.remove_class("ckpt-stale")
 
-    def _show_picture(self, request: Request, picture: Picture) -> None:
+    def _show_picture(self, request: PlotRequest, picture: Plotted) -> None:
         for image, png in zip(self._images, picture.images, strict=False):
             image.value, image.layout.width = png, f"{WIDTH_PX // len(picture.images)}px"
         self._plots.children = self._images[: len(picture.images)]
@@ -187,4 +187,4 @@ def _why_not_shown(tensor: Tensor) -> str:
         return "Its values are not in the checkpoint."
     if not tensor.size:
         return "It has no elements."
-    return "" if VIEWS["Values"].suits(Request(tensor)) else f"Values of type {tensor.dtype} cannot be shown."
+    return "" if PLOT_KINDS["Values"].suits(PlotRequest(tensor)) else f"Values of type {tensor.dtype} cannot be shown."

@@ -14,7 +14,7 @@ from ..dimensions import compact
 from .diagram import Parameter, parameters_of
 from .labels import tensor_note
 from .level import Level
-from .overlay import shape_of
+from .shape_labels import shape_of
 
 MAX_LINES = 200
 MAX_FINDINGS = 20

@@ -15,7 +15,7 @@ from ...core.text import counted
 from .diagram import Box, Diagram, Parameter, Scope, build_diagram
 from .folding import enclosing_scopes, fold, innermost_scope
 from .labels import columns, family, local_name, main_operator, scope_name, shape_text, shortened, tensor_note
-from .layout import STUB_SIZE, Layout, Size, Stub, lay_out
+from .layout import STUB_SIZE, GraphLayout, Size, Stub, lay_out
 
 # Pixels. The character widths are upper estimates for the fonts of graph.css.
 PADDING = 10
@@ -30,7 +30,7 @@ MAX_ROWS = 6
 MAX_DESCRIBED = 64  # the first nodes of a scope are enough to tell what it does
 
 
-class Row(NamedTuple):
+class CardRow(NamedTuple):
     """A line in a box. A click on it picks `parameter`, folds the scope `folds`, or else counts for the box."""
 
     label: str
@@ -54,7 +54,7 @@ class Card(NamedTuple):
     style: str
     title: str
     subtitle: str = ""
-    rows: tuple[Row, ...] = ()
+    rows: tuple[CardRow, ...] = ()
     unfolds: Scope = ()
     folds: Scope = ()
 
@@ -65,7 +65,7 @@ class Scene:
 
     diagram: Diagram
     cards: tuple[Card, ...]
-    layout: Layout
+    layout: GraphLayout
     start: int
 
 
@@ -82,14 +82,14 @@ def build_scene(
         rows = cards[number].rows
         if scope not in offered:  # on its first card only
             offered.add(scope)
-            rows += (Row(f"\N{MINUS SIGN} fold {_scope_title(scope, MAX_COLUMNS - 7)}", folds=scope),)
+            rows += (CardRow(f"\N{MINUS SIGN} fold {_scope_title(scope, MAX_COLUMNS - 7)}", folds=scope),)
         cards[number] = cards[number]._replace(rows=rows, folds=scope)
     layout = lay_out([_size(card) for card in cards], diagram.links)
     cards += [_stub_card(stub, diagram, graph) for stub in layout.stubs]
     return Scene(diagram, tuple(cards), layout, _start(graph, diagram, layout))
 
 
-def _start(graph: Graph, diagram: Diagram, layout: Layout) -> int:
+def _start(graph: Graph, diagram: Diagram, layout: GraphLayout) -> int:
     """The topmost input or, since plumbing pulls the inputs far from the layers, the model's topmost operator."""
     boxes = diagram.boxes
     nodes = graph.nodes
@@ -113,7 +113,7 @@ def _box_card(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_values:
     if box.kind == "scope":
         return _scope_card(box, graph, rows)
     if node.subgraphs:
-        rows += (Row(counted(len(node.subgraphs), "subgraph")),)
+        rows += (CardRow(counted(len(node.subgraphs), "subgraph")),)
     if box.kind == "operator":
         return Card(
             box.node, "plumbing" if node.plumbing else family(node.op), shortened(node.op, MAX_COLUMNS), name, rows
@@ -121,7 +121,7 @@ def _box_card(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_values:
     return Card(box.node, box.kind, box.kind.capitalize(), name, rows)
 
 
-def _parameter_rows(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_values: bool) -> tuple[Row, ...]:
+def _parameter_rows(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_values: bool) -> tuple[CardRow, ...]:
     parts = [part for part in box.scope if not isinstance(part, Group)]
     owners = [separator.join(parts) for separator in "/._"] if box.scope else [graph.nodes[box.node].name]
     shown = box.parameters if len(box.parameters) <= MAX_ROWS else box.parameters[: MAX_ROWS - 1]
@@ -134,13 +134,13 @@ def _parameter_rows(box: Box, graph: Graph, tensors: Mapping[str, Tensor], has_v
         # In a graph opened without its weights, marking every parameter as absent would say nothing.
         absent = has_values and (tensor is None or not tensor.stored)
         note = tensor_note(tensor) if has_values else shape_text(tensor)
-        rows.append(Row(shortened(label, 20), shortened(note, MAX_COLUMNS), absent, parameter))
+        rows.append(CardRow(shortened(label, 20), shortened(note, MAX_COLUMNS), absent, parameter))
     if hidden := len(box.parameters) - len(shown):
-        rows.append(Row(f"and {hidden:,} more"))
+        rows.append(CardRow(f"and {hidden:,} more"))
     return tuple(rows)
 
 
-def _scope_card(box: Box, graph: Graph, rows: tuple[Row, ...]) -> Card:
+def _scope_card(box: Box, graph: Graph, rows: tuple[CardRow, ...]) -> Card:
     """Coloured and described by its main operator or, if it holds only plumbing, by what that is for."""
     members = (graph.nodes[member] for member in box.members)
     if model := list(islice((node for node in members if not node.plumbing), MAX_DESCRIBED)):
@@ -152,7 +152,7 @@ def _scope_card(box: Box, graph: Graph, rows: tuple[Row, ...]) -> Card:
     # A scope that holds nothing but a series is named for that.
     named = inner if isinstance(inner[-1], Series) else box.scope
     if isinstance(named[-1], Group) and len(box.parameters) > MAX_ROWS:
-        rows = (Row(counted(len(box.parameters), "parameter")),)
+        rows = (CardRow(counted(len(box.parameters), "parameter")),)
     subtitle = " · ".join(filter(None, [shortened(summary, 20), counted(len(box.members), "node")]))
     return Card(box.node, f"scope {style}", f"+ {_scope_title(named, MAX_COLUMNS)}", subtitle, rows, inner)
 

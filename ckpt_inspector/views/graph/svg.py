@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from .layout import Rect, Route
 from .marks import Marks
-from .overlay import Overlay
 from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
+from .shape_labels import ShapeLabels
 
 MAX_CARDS = 500
 MAX_ROUTES = 2000
@@ -19,7 +19,7 @@ def picture_html(
     scene: Scene,
     node: int | None = None,
     selected: Sequence[int] = (),
-    overlay: Overlay | None = None,
+    shape_labels: ShapeLabels | None = None,
     marks: Marks | None = None,
 ) -> str:
     """The cards nearest to the selection or the inputs, in a frame that opens scrolled to there."""
@@ -34,7 +34,7 @@ def picture_html(
     left, top, width, height = (
         _bounds([rects[i] for i in shown]) if cropped else (0, 0, scene.layout.width, scene.layout.height)
     )
-    marked, overlay, marks = set(selected), overlay or Overlay(), marks or Marks()
+    marked, shape_labels, marks = set(selected), shape_labels or ShapeLabels(), marks or Marks()
     lit = range(len(rects)) if marks.traced is None else marks.traced
     shapes = [
         _arrows(
@@ -43,9 +43,9 @@ def picture_html(
         for is_lit, style in ((False, "arrows dimmed"), (True, "arrows"))
     ]
     for i in sorted(shown):
-        flags = " selected" * (i in marked) + " failed" * (i in overlay.failed) + " dimmed" * (i not in lit)
+        flags = " selected" * (i in marked) + " failed" * (i in shape_labels.failed) + " dimmed" * (i not in lit)
         extras = _marks(marks, i, rects[i])
-        shapes.append(_card(scene.cards[i], rects[i], flags, node, overlay.labels.get(i, ""), extras))
+        shapes.append(_card(scene.cards[i], rects[i], flags, node, shape_labels.texts.get(i, ""), extras))
     notice = ""
     if cropped or len(routes) > MAX_ROUTES:
         notice = (

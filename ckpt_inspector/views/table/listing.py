@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.text import counted, format_bytes, printable
-from .rows import NO_OWNER, STORAGE, Rows
+from .rows import NO_OWNER, STORAGE, TableRows
 from .scopes import NO_SCOPE
 
 Indices = NDArray[np.intp]
@@ -31,17 +31,17 @@ class Query:
 
 
 class Line(NamedTuple):
-    """The cells of a scope are its name, count and bytes. `marks` are words: see `Listing._line`."""
+    """The cells of a scope are its name, count and bytes. `marks` are words: see `TableListing._line`."""
 
     cells: list[str]
     marks: str
     depth: int
 
 
-class Listing:
+class TableListing:
     """Lines are addressed by position. Inside, each is an entry: a row, or a scope numbered on from the last row."""
 
-    def __init__(self, rows: Rows, query: Query) -> None:
+    def __init__(self, rows: TableRows, query: Query) -> None:
         self.rows = rows
         self.query = query
         self._matches, self._is_nested = _nested(rows, _sorted(rows, _filtered(rows, query), query))
@@ -148,13 +148,13 @@ def _words(marks: Mapping[str, object]) -> str:
     return " ".join(word for word, holds in marks.items() if holds)
 
 
-def _filtered(rows: Rows, query: Query) -> Indices:
+def _filtered(rows: TableRows, query: Query) -> Indices:
     masks = (rows.having(column, value) for column, value in query.equal.items())
     wanted = np.logical_and.reduce([rows.found(query.text), *masks])
     return np.flatnonzero(wanted if query.with_state else wanted & ~rows.having("role", "optimizer"))
 
 
-def _sorted(rows: Rows, matches: Indices, query: Query) -> Indices:
+def _sorted(rows: TableRows, matches: Indices, query: Query) -> Indices:
     """Ties keep the file's order, and missing values come last either way."""
     if query.sort is None:
         return matches
@@ -162,7 +162,7 @@ def _sorted(rows: Rows, matches: Indices, query: Query) -> Indices:
     return matches[np.argsort(-keys if query.descending else keys, kind="stable")]
 
 
-def _nested(rows: Rows, order: Indices) -> tuple[Indices, NDArray[np.bool_]]:
+def _nested(rows: TableRows, order: Indices) -> tuple[Indices, NDArray[np.bool_]]:
     """`order` with each slot moved behind its parameter if that is listed, and which rows were so moved."""
     places = np.full(len(rows), _UNLISTED)
     places[order] = np.arange(len(order))

@@ -26,7 +26,7 @@ _FIGURE_WIDTHS = (9, 9, 9, 8, 6, 8)
 _DIGITS = re.compile(r"[0-9]+")
 
 
-class Rows:
+class TableRows:
     """A row is a tensor's position in the file. Whole columns are arrays, so that a click on 100,000 rows is quick."""
 
     def __init__(self, tensors: Iterable[Tensor] = ()) -> None:

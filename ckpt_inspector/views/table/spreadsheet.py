@@ -4,13 +4,13 @@ from pathlib import Path
 
 from ...core.csv_text import csv_bytes
 from ...exporting.staging import write_file
-from .listing import Listing
+from .listing import TableListing
 from .rows import CATEGORIES
 
 _STATISTICS = ("min", "max", "mean", "std", "zeros", "nan", "inf")
 
 
-def as_csv(listing: Listing) -> bytes:
+def as_csv(listing: TableListing) -> bytes:
     """Every column, with nothing rounded. What is unknown or not read yet is empty."""
     lines: list[list[object]] = [["name", "shape", *CATEGORIES, "stored", "nbytes", *_STATISTICS]]
     for row in listing.matches():
@@ -23,5 +23,5 @@ def as_csv(listing: Listing) -> bytes:
     return csv_bytes(lines)
 
 
-def save_csv(listing: Listing, path: Path) -> None:
+def save_csv(listing: TableListing, path: Path) -> None:
     write_file(path, as_csv(listing), overwrite=False)

@@ -1,12 +1,18 @@
 """How a tensor's stored, finite values are distributed."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...analysis.stats import Stats
+from ...analysis.stats import Stats, known_stats, value_stats
 from ...analysis.values import Values, distances
+from ...core import progress
+from ...core.computed import converted
+from ...core.dtypes import numpy_dtype
+from ...core.tensor import Tensor
+from .matrix import SAMPLE_ELEMENTS
 
 BINS = 64
 
@@ -43,3 +49,37 @@ def histogram(values: Values, stats: Stats) -> Histogram | None:
             places = (block - block.dtype.type(low)).view(np.uint64) // np.uint64(step)
         counts += np.bincount(places.astype(np.intp).clip(0, bins - 1), minlength=bins)
     return Histogram(low, high, counts, step)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """`stats` are of the whole tensor wherever those are known, even if the `bars` are of a sample."""
+
+    bars: Histogram | None
+    stats: Stats
+    is_sample: bool
+
+
+def on_shared_bins(tensors: Sequence[Tensor]) -> list[Distribution]:
+    wholes = [Values.of(tensor) for tensor in tensors]
+    parts = [values.sample() if values.stored > SAMPLE_ELEMENTS else values for values in wholes]
+    if len({values.dtype for values in parts}) > 1:  # integers would get bins of their own kind
+        parts = [_as_floats(values) for values in parts]
+    with progress.task("Reading the values", 2 * sum(values.source.size for values in parts)):
+        measured = [value_stats(values) for values in parts]
+        low = min((stats.min for stats in measured if stats.finite), default=0)
+        high = max((stats.max for stats in measured if stats.finite), default=0)
+        return [
+            Distribution(
+                histogram(part, replace(stats, min=low, max=high)),
+                known_stats(tensor) or stats,
+                part.stored < whole.stored,
+            )
+            for tensor, whole, part, stats in zip(tensors, wholes, parts, measured, strict=True)
+        ]
+
+
+def _as_floats(values: Values) -> Values:
+    if values.dtype.startswith(("float", "bfloat", "complex")):
+        return values
+    return replace(values, source=converted(values.source, numpy_dtype(values.dtype), np.dtype("<f8")), dtype="float64")

@@ -16,7 +16,7 @@ class Rect(NamedTuple):
 
 
 class Route(NamedTuple):
-    """An arrow through `points`, which it passes going straight down. Its ends index `Layout.rects`."""
+    """An arrow through `points`, which it passes going straight down. Its ends index `GraphLayout.rects`."""
 
     source: int
     target: int
@@ -32,7 +32,7 @@ class Stub(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class GraphLayout:
     """`rects` has one for each box, then one for each stub."""
 
     rects: tuple[Rect, ...]

@@ -1,6 +1,6 @@
 """Step 5: stack the rows, and lead the arrows sideways only in the gaps between them, where no box is."""
 
-from .geometry import Layout, Point, Rect, Route
+from .geometry import GraphLayout, Point, Rect, Route
 from .layering import Layers
 from .ordering import Rows
 
@@ -10,7 +10,7 @@ MAX_ROW_GAP = 120
 PORT_GAP = 16
 
 
-def route(layers: Layers, rows: Rows, centres: list[float]) -> Layout:
+def route(layers: Layers, rows: Rows, centres: list[float]) -> GraphLayout:
     left = min((x - width / 2 for x, (width, _) in zip(centres, layers.sizes, strict=True)), default=0)
     xs = [int(x - left) + MARGIN for x in centres]
     bands = _bands(layers, rows, xs)
@@ -32,7 +32,7 @@ def route(layers: Layers, rows: Rows, centres: list[float]) -> Layout:
 
     right = max((x + width - width // 2 for x, (width, _) in zip(xs, layers.sizes, strict=True)), default=0)
     bottom = max((bottom for _, bottom in bands.values()), default=0)
-    return Layout(tuple(rects), tuple(layers.stubs), tuple(routes), right + MARGIN, bottom + MARGIN)
+    return GraphLayout(tuple(rects), tuple(layers.stubs), tuple(routes), right + MARGIN, bottom + MARGIN)
 
 
 def _bands(layers: Layers, rows: Rows, xs: list[int]) -> dict[int, tuple[int, int]]:

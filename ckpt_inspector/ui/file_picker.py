@@ -9,7 +9,7 @@ import ipywidgets as w
 from ..core.errors import UnreadableError
 from ..core.text import format_bytes, printable
 from ..views import markup
-from ..workspace.workspace import Workspace
+from ..workspace import Workspace
 from .controls import prose, row, styled
 from .pane import Pane
 

@@ -1,31 +1,31 @@
-"""The sections of the page: summary, findings, graph and table."""
+"""A checkpoint as one HTML page that runs no script and loads nothing: summary, findings, graph and table."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 
-from ...analysis.stats import Stats, all_stats
-from ...core.findings import SEVERITIES, Finding
-from ...core.shapes import InputShapes
-from ...core.tensor import Tensor
-from ...core.text import counted, listed, printable
-from ...diagnosis.verdicts import verdict_lines
-from ...editing.repairing import usual_verdicts
-from ...editing.state import State
-from .. import display
-from ..dimensions import compact
-from ..graph.legend import legend_html
-from ..graph.level import Level
-from ..graph.overlay import build_overlay
-from ..graph.svg import MAX_CARDS, MAX_ROUTES, picture_html
+from ..analysis.stats import Stats, all_stats
+from ..core.findings import SEVERITIES, Finding
+from ..core.shapes import InputShapes
+from ..core.tensor import Tensor
+from ..core.text import counted, listed, printable
+from ..diagnosis.verdicts import verdict_lines
+from ..editing.repairing import usual_verdicts
+from ..editing.state import State
+from . import static_summary
+from .dimensions import compact
+from .graph.legend import legend_html
+from .graph.level import Level
+from .graph.shape_labels import label_shapes
+from .graph.svg import MAX_CARDS, MAX_ROUTES, picture_html
 
 MAX_ROWS = 20_000
 MAX_FINDINGS = 1000
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _HERE = Path(__file__).parent
-_STYLES = (_HERE.parent / "graph" / "graph.css", _HERE.parent / "graph" / "drawing.css", _HERE / "report.css")
+_STYLES = (_HERE / "graph" / "graph.css", _HERE / "graph" / "drawing.css", _HERE / "report.css")
 _STATISTICS = ("min", "max", "mean", "std", "zeros", "nan", "inf")
 _NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 
@@ -98,7 +98,7 @@ class Page:
         level.set_findings(self.findings)
         scene, marks = level.scene, level.marks()
         assert scene is not None
-        overlay = build_overlay(graph, scene.diagram, self.state.infer(self.inputs))
+        shape_labels = label_shapes(graph, scene.diagram, self.state.infer(self.inputs))
         boxes, arrows = len(scene.cards), len(scene.layout.routes)
         notes = [f"{counted(len(graph.nodes), 'node')} in {counted(boxes, 'box', 'boxes')}."]
         if any(card.unfolds for card in scene.cards):
@@ -108,17 +108,17 @@ class Page:
         if boxes > MAX_CARDS or arrows > MAX_ROUTES:
             notes.append(f"At most {MAX_CARDS:,} boxes and {MAX_ROUTES:,} arrows are drawn.")
         # The frame opens scrolled to where the shapes first fail.
-        picture = picture_html(scene, selected=sorted(overlay.failed)[:1], overlay=overlay, marks=marks)
+        picture = picture_html(scene, selected=sorted(shape_labels.failed)[:1], shape_labels=shape_labels, marks=marks)
         return f'{_note(" ".join(notes))}<div class="ckpt-graph">{picture}{legend_html(scene, marks)}</div>'
 
     def _table(self) -> str:
         tensors = self.state.contents.by_name
         if not tensors:
             return _note("This checkpoint has no tensors.")
-        lines = display.first_lines(list(tensors.values()), MAX_ROWS)
+        lines = static_summary.first_lines(list(tensors.values()), MAX_ROWS)
         # A tensor that cannot be read has a finding, and blank statistics.
         stats = all_stats((tensors[name] for name in lines), unreadable={}) if self.values else None
-        head = "".join(f"<th>{column}</th>" for column in (*display.COLUMNS, *_STATISTICS * self.values))
+        head = "".join(f"<th>{column}</th>" for column in (*static_summary.COLUMNS, *_STATISTICS * self.values))
         body = "\n".join(_row(tensors[name], cells, stats) for name, cells in lines.items())
         note = f"{counted(len(tensors), 'tensor')}."
         if len(lines) < len(tensors):

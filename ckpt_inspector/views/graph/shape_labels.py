@@ -15,17 +15,19 @@ MAX_COLUMNS = 24
 
 
 @dataclass(frozen=True)
-class Overlay:
+class ShapeLabels:
     """By card: the shape to write where its arrows leave it, and which cannot take their inputs."""
 
-    labels: Mapping[int, str] = field(default_factory=dict)
+    texts: Mapping[int, str] = field(default_factory=dict)
     failed: frozenset[int] = frozenset()
 
 
-def build_overlay(graph: Graph, diagram: Diagram, inference: Inference | None, wiring: Wiring | None = None) -> Overlay:
+def label_shapes(
+    graph: Graph, diagram: Diagram, inference: Inference | None, wiring: Wiring | None = None
+) -> ShapeLabels:
     """A box has one label however many arrows leave it, and none if nothing is known. Reuse a `wiring` for speed."""
     if inference is None:
-        return Overlay()
+        return ShapeLabels()
     exits = (wiring or Wiring(graph)).exits({i: box.members for i, box in enumerate(diagram.boxes) if box.members})
     labels = {}
     for number in {source for source, _ in diagram.links}:
@@ -34,7 +36,7 @@ def build_overlay(graph: Graph, diagram: Diagram, inference: Inference | None, w
         if label := _label(shapes):
             labels[number] = label
     failed = (card for mismatch in inference.mismatches for card in nearest_holders(graph, diagram, mismatch.node))
-    return Overlay(labels, frozenset(failed))
+    return ShapeLabels(labels, frozenset(failed))
 
 
 def shape_of(inference: Inference, edge: Edge) -> PartialShape | None:

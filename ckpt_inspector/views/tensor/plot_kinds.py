@@ -28,7 +28,7 @@ _BY = " \N{MULTIPLICATION SIGN} "
 
 
 @dataclass(frozen=True)
-class Request:
+class PlotRequest:
     """`stats` are None for strings. `position` has an index for each axis."""
 
     tensor: Tensor
@@ -48,7 +48,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Picture:
+class Plotted:
     """PNG images or a table, with how many NaN and infinities they take in."""
 
     nan: int
@@ -59,29 +59,29 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class View:
-    suits: Callable[[Request], bool]
-    draw: Callable[[Request], Picture]
-    axes: Callable[[Request], Mapping[int, str]] = lambda _: {}  # along which it can be moved, with their labels
+class PlotKind:
+    suits: Callable[[PlotRequest], bool]
+    draw: Callable[[PlotRequest], Plotted]
+    axes: Callable[[PlotRequest], Mapping[int, str]] = lambda _: {}  # along which it can be moved, with their labels
     has_log: bool = False
     has_slices: bool = False
 
 
 # Each view imports its plot late, since matplotlib is slow to import.
-def _histogram(request: Request) -> Picture:
+def _histogram(request: PlotRequest) -> Plotted:
     from .plots import histogram_png
 
     values = Values.of(request.tensor) if request.whole else Values.of(request.tensor).sample()
     measured = request.stats if request.whole and request.stats else value_stats(values)
     stats, bars = request.stats or measured, histogram(values, measured)
-    beside = _pattern(request, WIDTH_PX // 2) if request.tensor.stype != "default" else Picture(0, 0)
+    beside = _pattern(request, WIDTH_PX // 2) if request.tensor.stype != "default" else Plotted(0, 0)
     title = ("Stored values" if beside.images else "Values") + " (sample)" * (not request.whole)
     image = histogram_png({ACCENT: (bars, stats)}, title, request.log, WIDTH_PX // (1 + len(beside.images)))
     notes = [f"The bars are of {values.stored:,} values, in evenly spaced runs."] * (not request.whole)
-    return Picture(stats.nan, stats.inf, [image, *beside.images], [*notes, *beside.notes])
+    return Plotted(stats.nan, stats.inf, [image, *beside.images], [*notes, *beside.notes])
 
 
-def _heat_map(request: Request) -> Picture:
+def _heat_map(request: PlotRequest) -> Plotted:
     from .maps import heat_png
 
     if request.sliced and len(request.shape) > 2:
@@ -92,29 +92,29 @@ def _heat_map(request: Request) -> Picture:
     matrix = request.part_of(matrix)
     cells = grid(matrix, *HEAT_CELLS)
     notes += _sampling(matrix) + ["Each cell shows its value of the largest magnitude."] * cells.is_binned
-    return Picture(int(cells.nan.sum()), int(cells.inf.sum()), [heat_png(cells, _titled(title, matrix, cells))], notes)
+    return Plotted(int(cells.nan.sum()), int(cells.inf.sum()), [heat_png(cells, _titled(title, matrix, cells))], notes)
 
 
-def _pattern(request: Request, width_px: int = WIDTH_PX) -> Picture:
+def _pattern(request: PlotRequest, width_px: int = WIDTH_PX) -> Plotted:
     from .maps import pattern_png
 
     matrix = request.part_of(Matrix.unfolded(request.tensor, request.output_axis))
     cells = grid(matrix, *PATTERN_CELLS)
     image = pattern_png(cells, _titled("Nonzeros", matrix, cells), width_px)
-    return Picture(int(cells.nan.sum()), int(cells.inf.sum()), [image], _unfolding(request) + _sampling(matrix))
+    return Plotted(int(cells.nan.sum()), int(cells.inf.sum()), [image], _unfolding(request) + _sampling(matrix))
 
 
-def _filters(request: Request) -> Picture:
+def _filters(request: PlotRequest) -> Plotted:
     from .maps import filters_png
 
     first, input = (request.position[axis] for axis in _filter_axes(request))
     tiles = filters(request.tensor, request.output_axis, first, input, MOST_FILTERS)
     outputs = request.shape[request.output_axis]
     title = f"Output channels {first:,} to {first + len(tiles) - 1:,} of {outputs:,}, at input channel {input:,}"
-    return Picture(int(np.isnan(tiles).sum()), int(np.isinf(tiles).sum()), [filters_png(tiles, first, title)])
+    return Plotted(int(np.isnan(tiles).sum()), int(np.isinf(tiles).sum()), [filters_png(tiles, first, title)])
 
 
-def _norms(request: Request) -> Picture:
+def _norms(request: PlotRequest) -> Plotted:
     from .plots import norms_png
 
     matrix = request.part_of(Matrix.unfolded(request.tensor, request.output_axis))
@@ -127,10 +127,10 @@ def _norms(request: Request) -> Picture:
     nan, inf = int(found.nan.sum()), int(found.inf.sum())
     notes += ["Norms are over the finite values."] * bool(nan or inf)
     title = _titled(f"L2 norm of each channel along axis {request.output_axis % len(request.shape)}", matrix)
-    return Picture(nan, inf, [norms_png(found, title, request.log)], notes)
+    return Plotted(nan, inf, [norms_png(found, title, request.log)], notes)
 
 
-def _singular_values(request: Request) -> Picture:
+def _singular_values(request: PlotRequest) -> Plotted:
     from .plots import spectrum_png
 
     matrix = Matrix.unfolded(request.tensor, request.output_axis)
@@ -141,18 +141,18 @@ def _singular_values(request: Request) -> Picture:
     notes += ["Empty rows and columns, which add only zeros, are left out."] * matrix.is_sparse
     notes += ["NaN and infinity count as 0 here."] * bool(found.nan or found.inf)
     image = spectrum_png(found, "Singular values" + " (of a block)" * found.is_cut, request.log)
-    return Picture(found.nan, found.inf, [image], notes)
+    return Plotted(found.nan, found.inf, [image], notes)
 
 
-def _raw_values(request: Request) -> Picture:
+def _raw_values(request: PlotRequest) -> Plotted:
     rank = len(request.shape)
     if request.stats is None and not request.whole:
-        return Picture(0, 0, notes=["Strings can only be read all at once."])
+        return Plotted(0, 0, notes=["Strings can only be read all at once."])
     extent = {0: (), 1: (prod(WINDOW),)}.get(rank, (*[1] * (rank - 2), *WINDOW))
     values = window(request.tensor, request.position, extent)
     reals = as_reals(values) if request.stats else np.zeros(0)
     table = wording.value_table(values, request.position, WINDOW[1])
-    return Picture(int(np.isnan(reals).sum()), int(np.isinf(reals).sum()), table=table)
+    return Plotted(int(np.isnan(reals).sum()), int(np.isinf(reals).sum()), table=table)
 
 
 def _titled(title: str, matrix: Matrix, cells: Grid | None = None) -> str:
@@ -168,45 +168,45 @@ def _sampling(matrix: Matrix) -> list[str]:
     return [f"The sample is {', and '.join(parts)}."] if parts else []
 
 
-def _unfolding(request: Request) -> list[str]:
+def _unfolding(request: PlotRequest) -> list[str]:
     which = "after the first" if request.output_axis == 0 else "before the last"
     return [f"The axes {which} count as one."] * (len(request.shape) > 2)
 
 
-def _is_matrix(request: Request) -> bool:
+def _is_matrix(request: PlotRequest) -> bool:
     return has_stats(request.tensor) and len(request.shape) >= 2 and prod(request.shape) > 1
 
 
-def _has_channels(request: Request) -> bool:
+def _has_channels(request: PlotRequest) -> bool:
     return _is_matrix(request) and 1 < request.shape[request.output_axis] < prod(request.shape)
 
 
-def _has_filters(request: Request) -> bool:
+def _has_filters(request: PlotRequest) -> bool:
     kernel = request.shape[2:] if request.output_axis == 0 else request.shape[:2]
     return _is_matrix(request) and len(request.shape) == 4 and 1 < max(kernel) <= LARGEST_KERNEL
 
 
-def _filter_axes(request: Request) -> dict[int, str]:
+def _filter_axes(request: PlotRequest) -> dict[int, str]:
     return dict(zip((0, 1) if request.output_axis == 0 else (3, 2), ("first output", "input"), strict=True))
 
 
-def _slice_axes(request: Request) -> dict[int, str]:
+def _slice_axes(request: PlotRequest) -> dict[int, str]:
     return {axis: f"axis {axis}" for axis in range(len(request.shape) - 2) if request.sliced}
 
 
-def _window_axes(request: Request) -> dict[int, str]:
+def _window_axes(request: PlotRequest) -> dict[int, str]:
     rank = len(request.shape)
     return dict(enumerate(["from"][:rank] if rank < 2 else [*(f"axis {n}" for n in range(rank - 2)), "row", "column"]))
 
 
-VIEWS = {
-    "Histogram": View(lambda request: has_stats(request.tensor), _histogram, has_log=True),
-    "Heat map": View(_is_matrix, _heat_map, _slice_axes, has_slices=True),
-    "Filters": View(_has_filters, _filters, _filter_axes),
-    "Norms": View(_has_channels, _norms, has_log=True),
-    "Singular values": View(_has_channels, _singular_values, has_log=True),
-    "Sparsity": View(_is_matrix, _pattern),
-    "Values": View(
+PLOT_KINDS = {
+    "Histogram": PlotKind(lambda request: has_stats(request.tensor), _histogram, has_log=True),
+    "Heat map": PlotKind(_is_matrix, _heat_map, _slice_axes, has_slices=True),
+    "Filters": PlotKind(_has_filters, _filters, _filter_axes),
+    "Norms": PlotKind(_has_channels, _norms, has_log=True),
+    "Singular values": PlotKind(_has_channels, _singular_values, has_log=True),
+    "Sparsity": PlotKind(_is_matrix, _pattern),
+    "Values": PlotKind(
         lambda request: has_stats(request.tensor) or isinstance(request.tensor.data, Encoded), _raw_values, _window_axes
     ),
 }

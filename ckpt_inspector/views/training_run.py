@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Course:
+class RunNorms:
     """The arrays have a row for each of `names` and a column for each of `steps`. An unknown norm is NaN."""
 
     steps: list[str]
@@ -22,7 +22,7 @@ class Course:
     errors: dict[str, str]  # by step
 
     @classmethod
-    def of(cls, run_norms: "pd.DataFrame") -> "Course":
+    def of(cls, run_norms: "pd.DataFrame") -> "RunNorms":
         columns, steps = run_norms["step"].factorize()
         rows, names = run_norms["name"].factorize()
         read = rows >= 0
