@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..core.bulk import in_bulk
 from ..core.graph import Edge, Graph, Node
+from .reachability import reachable
 
 Direction = Literal["inputs", "consumers"]
 
@@ -29,15 +30,7 @@ class Wiring:
 
     def trace(self, starts: Iterable[int], direction: Direction) -> set[int]:
         """The nodes `starts`, with all that they are computed from or all that is computed from them."""
-        following = self.inputs if direction == "inputs" else self.consumers
-        reached = set(starts)
-        waiting = list(reached)
-        while waiting:
-            for node in following(waiting.pop()):
-                if node not in reached:
-                    reached.add(node)
-                    waiting.append(node)
-        return reached
+        return set(reachable(starts, self.inputs if direction == "inputs" else self.consumers))
 
     def exits(self, groups: Mapping[int, Sequence[int]]) -> dict[int, list[Edge]]:
         """For each numbered group of nodes, the values that the rest of the model, or its caller, takes from it."""

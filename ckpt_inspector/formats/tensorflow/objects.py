@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from ...analysis.reachability import reachable
 from ...wire.protobuf import Message, copied
 
 _STEPS = frozenset({"iter", "iterations"})
@@ -93,12 +94,8 @@ class Objects:
         return self._children[self._children[number][name]] if name in self._children[number] else {}
 
     def _reached(self, start: Iterable[int], barred: Collection[int]) -> set[int]:
-        found, pending = set(), list(start)
-        while pending:
-            if (number := pending.pop()) not in found and number not in barred:
-                found.add(number)
-                pending += self._children[number].values()
-        return found
+        found = reachable(start, lambda number: () if number in barred else self._children[number].values())
+        return {number for number in found if number not in barred}
 
 
 def empty_objects(graph: Message, numbers: Collection[int]) -> list[Message]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from ...analysis.reachability import reachable
 from ...core import limits
 from ...core.errors import DamagedError
 from ...wire.documents import decode
@@ -84,12 +85,7 @@ class Objects:
 
     def contained(self) -> list[int]:
         """The root and what it reaches through containers alone."""
-        reached, pending = {self.root}, [self.root]
-        while pending:
-            fresh = set(self.items(pending.pop())) - reached
-            reached |= fresh
-            pending += fresh
-        return sorted(reached)
+        return sorted(reachable([self.root], self.items))
 
     def path(self, node: int) -> str:
         steps = []

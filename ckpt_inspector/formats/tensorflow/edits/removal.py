@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
+from ....analysis.reachability import reachable
 from ....core.errors import FixRefusedError
 from ....wire.protobuf import Message, to_bytes
 from ..graphs import saver
 from ..graphs.graph_file import attribute, node_name, nodes_by_name
-from ..graphs.tracing import reached
 from ..graphs.variables import VARIABLE_COLLECTIONS, VARIABLE_OPS, variable_defs
 from ..schema import PROTO
 
@@ -34,9 +34,9 @@ def remove_variables(meta: Message, variables: Collection[str]) -> list[str]:
     for context in every_context:
         if not _is_loop(context):  # a branch cannot outlive its condition either
             takers[node_name(context.pred_name)].append(_pivot(context))
-    gone = reached(takers, [*variables, *idle])
+    gone = set(reachable([*variables, *idle], lambda name: takers.get(name, ())))
     # A training op that is left would count steps and train nothing, so it is no longer offered as one.
-    hollow = reached(waiters, gone)
+    hollow = set(reachable(gone, lambda name: waiters.get(name, ())))
     gone |= _initial_values(nodes, waiters, gone, variables)
 
     _mend_collections(meta, gone, hollow, variables)

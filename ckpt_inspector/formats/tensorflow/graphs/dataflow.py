@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Sequence
 
+from ....analysis.reachability import reachable
 from ....core.graph import Edge
 from ....wire.protobuf import Message
 
@@ -33,25 +34,12 @@ class Dataflow:
 
     def upstream(self, nodes: Iterable[int]) -> set[int]:
         """The nodes and all that they take values from."""
-        found = set(nodes)
-        stack = list(found)
-        while stack:
-            for source, _ in self.inputs[stack.pop()]:
-                if source not in found:
-                    found.add(source)
-                    stack.append(source)
-        return found
+        return set(reachable(nodes, lambda node: [edge.node for edge in self.inputs[node]]))
 
     def downstream(self, nodes: Iterable[int], barred: Container[int]) -> set[int]:
         """The nodes and all that their values reach without entering a barred node."""
-        found = {node for node in nodes if node not in barred}
-        stack = list(found)
-        while stack:
-            for consumer in self.consumers[stack.pop()]:
-                if consumer not in found and consumer not in barred:
-                    found.add(consumer)
-                    stack.append(consumer)
-        return found
+        starts = [node for node in nodes if node not in barred]
+        return set(reachable(starts, lambda node: [user for user in self.consumers[node] if user not in barred]))
 
     def _connect(self, position: int, texts: Sequence[str]) -> None:
         inputs, after = [], []

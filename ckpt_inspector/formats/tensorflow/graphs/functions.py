@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+from ....analysis.reachability import reachable
 from ....core.errors import FixRefusedError
 from ....wire.protobuf import Message, copied
 from ..schema import PROTO
 from .graph_file import attribute, node_name
-from .tracing import reached
 
 
 def called_by(meta: Message, nodes: Iterable[Message]) -> list[Message]:
@@ -22,7 +22,7 @@ def called_by(meta: Message, nodes: Iterable[Message]) -> list[Message]:
             names.update(called.name for value in node.attr.values() for called in (value.func, *value.list.func))
         return names & functions.keys()
 
-    found = reached({name: callees(function.node_def) for name, function in functions.items()}, callees(nodes))
+    found = set(reachable(callees(nodes), lambda name: callees(functions[name].node_def)))
     return [function for name, function in functions.items() if name in found]
 
 

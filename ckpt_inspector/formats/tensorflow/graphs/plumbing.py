@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
+from ....analysis.reachability import reachable
 from ....core.tensor import Tensor
 from ....wire.protobuf import Message
 from .dataflow import Dataflow
@@ -135,17 +136,15 @@ def _spread(flow: Dataflow, labels: dict[int, str], seeds: Mapping[int, str], mo
 
 def _predictions(flow: Dataflow, layers: Collection[int], labels: Collection[int]) -> set[int]:
     """What follows a layer within its scope, and from there on until the path forks."""
-    found = set(layers)
-    stack = list(layers)
-    while stack:
-        node = stack.pop()
-        scope = flow.names[node].rpartition("/")[0]
+
+    def onward(node: int) -> Collection[int]:
         following = {consumer for consumer in flow.consumers[node] if consumer not in labels}
-        for consumer in following - found:
-            if len(following) == 1 or (scope and flow.names[consumer].rpartition("/")[0] == scope):
-                found.add(consumer)
-                stack.append(consumer)
-    return found
+        if len(following) == 1:
+            return following
+        scope = flow.names[node].rpartition("/")[0]
+        return [consumer for consumer in following if scope and flow.names[consumer].rpartition("/")[0] == scope]
+
+    return set(reachable(layers, onward))
 
 
 def _absorb_suppliers(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from ....analysis.reachability import reachable
 from ....wire.protobuf import Message
 from .graph_file import node_name, split_input
 
@@ -23,19 +24,5 @@ def origin(nodes: Mapping[str, Message], text: str, through: Collection[str] = R
 
 def ancestors(nodes: Mapping[str, Message], names: Iterable[str]) -> set[str]:
     """These nodes and all that they wait for, by data or by control."""
-    found, pending = set(), list(names)
-    while pending:
-        if (name := pending.pop()) in nodes and name not in found:
-            found.add(name)
-            pending += map(node_name, nodes[name].input)
-    return found
-
-
-def reached(edges: Mapping[str, Iterable[str]], names: Iterable[str]) -> set[str]:
-    """These names and all that the edges lead to from them."""
-    found, pending = set(), list(names)
-    while pending:
-        if (name := pending.pop()) not in found:
-            found.add(name)
-            pending += edges.get(name, ())
-    return found
+    found = reachable(names, lambda name: map(node_name, nodes[name].input) if name in nodes else ())
+    return {name for name in found if name in nodes}
