@@ -1,6 +1,8 @@
 # Needs only Python 3.11 or later. Choose another interpreter with: make tour PYTHON=python3.12
 PYTHON ?= python3
 BIN := .venv/bin
+# One worker for each core. An idle worker takes tests from a busy one.
+PYTEST := -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
 .PHONY: help tour test test-lowest dev lint reference
 
@@ -18,13 +20,13 @@ tour: .venv/has-lab
 		--config=binder/jupyter_server_config.json $$([ "$$(id -u)" = 0 ] && echo --allow-root) $(LAB_ARGS)
 
 test: .venv/has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python $(PYTEST)
 
 test-lowest:
 	$(PYTHON) -m venv --clear .venv-lowest
 	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/constraints.txt
 	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/constraints.txt --editable ".[test]"
-	.venv-lowest/bin/python -m pytest
+	.venv-lowest/bin/python $(PYTEST)
 
 dev: .venv/has-dev
 

@@ -15,6 +15,7 @@ from tests.scanning.trees import files_below
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
+# Both scripts run with -B: under their limit on the size of files, Python would cache truncated bytecode.
 _EXPORT = """
 import os, resource, signal, sys
 import ckpt_inspector as ci
@@ -44,7 +45,7 @@ def test_nothing_changes_and_the_next_export_works(fault, out, tmp_path):
         ci.load(noise()).export(tmp_path / folder / "model.safetensors")
     source, before = tmp_path / "source", files_below(tmp_path)
     done = subprocess.run(
-        [sys.executable, "-c", _EXPORT, source, tmp_path / out, fault], capture_output=True, text=True
+        [sys.executable, "-B", "-c", _EXPORT, source, tmp_path / out, fault], capture_output=True, text=True
     )
     assert "ExportError" in done.stderr if fault == "no room" else done.returncode == -getattr(signal, fault)
     # Only a killed process cannot remove its hidden scratch folder.
