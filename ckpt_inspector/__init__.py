@@ -7,7 +7,7 @@ from .comparing import diff, diff_parts, run_norms
 from .core.errors import CheckpointError, CheckpointWarning
 from .core.findings import Finding, Fix
 from .core.limits import set_limits
-from .diagnosis.checking import explain
+from .diagnosis.explaining import explain
 from .exporting.export import ExportReport
 from .recipe import Recipe
 

@@ -14,7 +14,7 @@ from .core.conversion import NamedShapes
 from .core.errors import CheckpointError, CheckpointWarning, ExportError, OptionError
 from .core.findings import Finding, Fix
 from .core.graph import Graph
-from .core.rules import Remedy
+from .core.rules import AnyRemedy
 from .core.shapes import Inference, InputShapes
 from .core.target import Target
 from .core.tensor import PartialShape, Tensor
@@ -103,7 +103,7 @@ class Checkpoint:
         return self._state.recipe
 
     @property
-    def remedies(self) -> Mapping[str, Remedy[Any]]:
+    def remedies(self) -> Mapping[str, AnyRemedy]:
         """The fixes that this format has, by id."""
         return self._state.remedies
 

@@ -1,12 +1,14 @@
 """The one list of formats, and the checks and fixes of each. A new format is one folder, and one line here."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from . import rules
 from .core.format import Format
-from .core.rules import Check, Remedy
+from .core.rules import AnyRemedy, Check
 from .formats import gguf, keras, mxnet, onnx, safetensors, tensorflow, torch, tvm
+from .rules.damage import DAMAGED_FILE
 
 FORMATS: tuple[Format, ...] = tuple(
     package.FORMAT for package in (mxnet, tensorflow, tvm, safetensors, torch, onnx, keras, gguf)
@@ -14,11 +16,29 @@ FORMATS: tuple[Format, ...] = tuple(
 FRAMEWORKS = tuple({framework.name: framework for format in FORMATS for framework in format.frameworks}.values())
 
 
+def own_checks(format: Format) -> tuple[Check[Any], ...]:
+    """Those that it declares, and `damaged-file` with the errors that its frameworks give for that."""
+    explanation = f"{DAMAGED_FILE.explanation} {format.damage_remark}".strip()
+    damaged = replace(DAMAGED_FILE, explanation=explanation, symptoms=format.damage_symptoms, replaces_general=True)
+    return (damaged, *format.checks) if format.damage_symptoms else format.checks
+
+
 def checks_of(format: Format) -> list[Check[Any]]:
-    """A format's check stands in for the general one of the same code."""
-    return list({check.code: check for check in (*rules.CHECKS, *format.checks)}.values())
+    """The general checks come first. One that replaces a general check takes its place."""
+    checks = {check.code: check for check in rules.CHECKS}
+    for check in own_checks(format):
+        if check.code in checks and not check.replaces_general:
+            raise ValueError(f"{format.name} declares the check {check.code} again, without `replaces_general`.")
+        checks[check.code] = check
+    return list(checks.values())
 
 
-def remedies_of(format: Format) -> Mapping[str, Remedy[Any]]:
-    own = {remedy.id: remedy for remedy in format.remedies}
-    return own | {remedy.id: remedy for remedy in rules.REMEDIES if remedy.id not in own}
+def remedies_of(format: Format) -> Mapping[str, AnyRemedy]:
+    """The format's own come first."""
+    remedies = {remedy.id: remedy for remedy in format.remedies}
+    for general in rules.REMEDIES:
+        if general.id not in remedies:
+            remedies[general.id] = general
+        elif remedies[general.id].declaration is not general:
+            raise ValueError(f"{format.name} declares the fix {general.id} again, in place of using `with_edit`.")
+    return remedies

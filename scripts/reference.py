@@ -9,7 +9,7 @@ from typing import Any
 from ckpt_inspector import rules
 from ckpt_inspector.core import limits
 from ckpt_inspector.core.options import Option
-from ckpt_inspector.core.rules import Check, Remedy
+from ckpt_inspector.core.rules import AnyRemedy, Check
 from ckpt_inspector.registry import FORMATS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "findings-and-fixes.md"
@@ -75,7 +75,7 @@ def _check(check: Check[Any]) -> Iterator[str]:
         yield "\n".join(["```text", *(symptom.example for symptom in check.symptoms), "```"])
 
 
-def _remedy(remedy: Remedy[Any]) -> Iterator[str]:
+def _remedy(remedy: AnyRemedy) -> Iterator[str]:
     yield f"### `{remedy.id}`"
     yield f"**{_prose(remedy.title)}** (`{remedy.safety}`). {_prose(remedy.explanation)}"
     if remedy.options:

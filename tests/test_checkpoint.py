@@ -3,10 +3,10 @@ import re
 import pytest
 
 import ckpt_inspector as ci
-from ckpt_inspector.registry import FORMATS
+from ckpt_inspector.registry import FORMATS, own_checks
 from tests.support import entry
 
-SYMPTOMS = [(check, symptom) for format in FORMATS for check in format.checks for symptom in check.symptoms]
+SYMPTOMS = [(check, symptom) for format in FORMATS for check in own_checks(format) for symptom in check.symptoms]
 
 
 @pytest.fixture

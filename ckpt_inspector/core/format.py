@@ -11,7 +11,7 @@ from .conversion import Converter, Exporter
 from .coverage import Coverage
 from .folder import Folder
 from .options import Option
-from .rules import Check, Remedy
+from .rules import AnyRemedy, Check, Symptom
 from .source import Source
 from .target import Framework
 
@@ -62,7 +62,9 @@ class Format:
     frameworks: tuple[Framework, ...] = ()
     coverage: tuple[Coverage[Any], ...] = ()
     checks: tuple[Check[Any], ...] = ()
-    remedies: tuple[Remedy[Any], ...] = ()
+    remedies: tuple[AnyRemedy, ...] = ()
+    damage_symptoms: tuple[Symptom, ...] = ()  # what its frameworks say of a file that `damaged-file` reports
+    damage_remark: str = ""  # what else those errors can mean
     options: tuple[Option, ...] = ()  # of `read`, for what a file does not say about itself
     converters: tuple[Converter, ...] = ()
     exporters: tuple[Exporter, ...] = ()

@@ -1,14 +1,17 @@
 """The options of a fix: declared once, then checked here and shown by the widget, the CLI and the docs."""
 
+import inspect
 import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
+from .contents import Contents
 from .errors import OptionError
+from .shapes import InputShapes
 from .tensor import Tensor
 from .text import suggestion
 
@@ -37,9 +40,45 @@ class Option:
         return result
 
 
-NAMES = Option("names", "names", "The tensors to change, by name.")
-MATCH = Option("match", "regex", "The tensors to change, by a regular expression searched for in their names.")
+@dataclass(frozen=True, eq=False)
+class Help:
+    """What makes a parameter of an edit an option: `to: Annotated[str, Help("The new name.")] = ""`."""
+
+    text: str
+    choices: Iterable[str] = ()
+    is_regex: bool = False
+
+
+Names = Annotated[list[str] | None, Help("The tensors to change, by name.")]
+Match = Annotated[
+    str | None, Help("The tensors to change, by a regular expression searched for in their names.", is_regex=True)
+]
 INPUTS = Option("inputs", "shapes", "The shape of each input.")
+
+_KINDS: dict[object, OptionKind] = {
+    bool: "flag",
+    str: "text",
+    float: "number",
+    list[str]: "names",
+    dict[str, str]: "mapping",
+    Contents[Any]: "checkpoint",
+    InputShapes: "shapes",
+}
+
+
+def options_of(edit: Callable[..., object]) -> tuple[Option, ...]:
+    parameters = inspect.signature(edit).parameters.values()
+    return tuple(_option(parameter) for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY)
+
+
+def _option(parameter: inspect.Parameter) -> Option:
+    annotation, help = get_args(parameter.annotation)
+    value_type = get_args(annotation)[0] if type(None) in get_args(annotation) else annotation
+    kind: OptionKind = "choice" if help.choices else "regex" if help.is_regex else _KINDS[value_type]
+    required = parameter.default is parameter.empty
+    return Option(
+        parameter.name, kind, help.text, required, None if required else parameter.default, tuple(help.choices)
+    )
 
 
 def checked_options(declared: Sequence[Option], given: Mapping[str, object]) -> dict[str, Any]:
@@ -54,7 +93,7 @@ def checked_options(declared: Sequence[Option], given: Mapping[str, object]) -> 
 
 
 def pick(tensors: Iterable[Tensor], names: Sequence[str] | None, match: str | None) -> list[str]:
-    """The names that the options `NAMES` and `MATCH` select between them; with neither, all."""
+    """The names that the options `Names` and `Match` select between them; with neither, all."""
     known = dict.fromkeys(tensor.name for tensor in tensors)
     if names is None and match is None:
         return list(known)

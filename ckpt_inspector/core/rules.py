@@ -1,17 +1,20 @@
 """How a check and a fix are declared. A rule's module holds its explanation, detection, options and edit."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Concatenate, Generic, ParamSpec, TypeAlias, TypeVar
 
 from .contents import Contents
 from .findings import Finding, Fix, Safety
 from .losses import Loss
-from .options import Option
+from .options import Option, options_of
 from .shapes import InputShapes
 from .target import Target
 
 C = TypeVar("C", bound=Contents[Any])
+Own = TypeVar("Own", bound=Contents[Any])
+Options = ParamSpec("Options")
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Question:
 
     target: Target | None = None
     like: Contents[Any] | None = None
-    like_path: Any = ""  # what opens `like` again, edits and all, as the option of a fix
+    like_option: Any = ""  # what opens `like` again, edits and all, as the option of a fix
     inputs: InputShapes = field(default_factory=dict)
     reported: bool = False  # the pasted error is a symptom of the check that is being asked
     error: str = ""  # that error, on one line
@@ -46,7 +49,8 @@ class Symptom:
 class Check(Generic[C]):
     """Looks for one kind of fault, and never edits. Its findings carry its `code`.
 
-    Where it cannot decide, it yields `not_checked`.
+    Where it cannot decide, it yields `not_checked`. Findings of one severity are listed, and repaired, in the order of
+    their checks: those of a module stay together, behind the checks of other modules whose codes are in `after`.
     """
 
     code: str
@@ -55,6 +59,8 @@ class Check(Generic[C]):
     symptoms: tuple[Symptom, ...] = ()
     reads_values: bool = False
     snippet: str = ""  # code that helps with the error even when there is no file
+    after: tuple[str, ...] = ()
+    replaces_general: bool = False  # a format must say so, to use the code of a check that every format has
 
 
 @dataclass(frozen=True)
@@ -72,22 +78,46 @@ class Edit(Generic[C]):
 
 
 @dataclass(frozen=True)
-class Remedy(Generic[C]):
+class Remedy(Generic[C, Options]):
     """A fix as it is registered; a `Fix` is one proposed use of it.
 
-    `edit(contents, **options)` gets every declared option, a checkpoint option as `Contents`, and reads no more
-    values than it must. A remedy with a `state` is a toggle: it has the one option `on`.
+    The keyword-only parameters of `edit` are the options, each annotated with its `Help`. The edit reads no more values
+    than it must. A remedy with a `state` is a toggle: it has the one option `on`.
     """
 
     id: str
     title: str
     explanation: str
     safety: Safety
-    edit: Callable[..., Edit[C]]
-    options: tuple[Option, ...] = ()
+    edit: Callable[Concatenate[C, Options], Edit[C]]
     state: Callable[[C], bool] | None = None
     forecast: Callable[[C], str] | None = None  # what to know beforehand, such as a growth in size
     shortcuts: Callable[[C], Iterable[Fix]] | None = None  # common uses, offered whatever the findings
+    after: tuple[str, ...] = ()  # the ids that come before it in menus
+    declaration: "AnyRemedy | None" = None  # the remedy that `with_edit` made this one from
 
-    def propose(self, label: str = "", note: str = "", safety: Safety | None = None, /, **options: Any) -> Fix:
+    @cached_property
+    def options(self) -> tuple[Option, ...]:
+        return options_of((self.declaration or self).edit)
+
+    def with_edit(
+        self, edit: Callable[Concatenate[Own, Options], Edit[Own]], **particulars: Any
+    ) -> "Remedy[Own, Options]":
+        """The same fix as one format does it. `particulars` are fields of its own, such as an explanation."""
+        return replace(
+            Remedy(self.id, self.title, self.explanation, self.safety, edit, declaration=self), **particulars
+        )
+
+    def propose(
+        self,
+        label: str = "",
+        note: str = "",
+        safety: Safety | None = None,
+        /,
+        *_: Options.args,
+        **options: Options.kwargs,
+    ) -> Fix:
         return Fix(self.id, options, safety or self.safety, label or self.title, note)
+
+
+AnyRemedy: TypeAlias = Remedy[Any, ...]

@@ -11,11 +11,12 @@ from ..core.contents import Contents
 from ..core.errors import OptionError
 from ..core.findings import Finding, Fix
 from ..core.options import INPUTS
-from ..core.rules import Question, Remedy
+from ..core.rules import AnyRemedy, Question
 from ..core.shapes import Inference, InputShapes
 from ..core.target import Framework, Target
 from ..core.text import counted, format_bytes, suggestion
 from ..diagnosis import checking
+from ..diagnosis.explaining import with_cause
 from ..loading.origin import Origin
 from ..recipe import Recipe
 from ..registry import remedies_of
@@ -68,7 +69,7 @@ class State:
         return (*format.frameworks, *(exporter.framework for exporter in format.exporters))
 
     @property
-    def remedies(self) -> Mapping[str, Remedy[Any]]:
+    def remedies(self) -> Mapping[str, AnyRemedy]:
         return remedies_of(self.origin.format)
 
     @property
@@ -117,8 +118,11 @@ class State:
         question = Question(checking.parse_target(target), inputs=self.input_shapes(inputs))
         if like is not None:
             option = like.recipe.as_option(like.origin.path) if like.can_be_reopened else like
-            question = replace(question, like=like.contents, like_path=option)
-        return checking.diagnose(self.origin.format, self.contents, question, error, values)
+            question = replace(question, like=like.contents, like_option=option)
+        findings = checking.run_checks(self.origin.format, self.contents, question, values)
+        if error and error.strip():
+            return with_cause(self.origin.format, self.contents, question, error, findings)
+        return findings
 
     def input_shapes(self, inputs: InputShapes | None) -> InputShapes:
         try:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ..core.dtypes import float_format, is_float, is_numeric, numpy_dtype
 from ..core.errors import FixRefusedError
 from ..core.findings import Safety
 from ..core.losses import Loss
-from ..core.options import MATCH, NAMES, Option, pick
+from ..core.options import Help, Match, Names, pick
 from ..core.parallel import in_parallel
 from ..core.rules import Edit, Remedy
 from ..core.sparse import Sparse
@@ -109,7 +109,13 @@ def _range(dtype: str) -> tuple[float, float]:
 
 
 @in_bulk()
-def _cast(contents: Contents[Any], names: list[str] | None, match: str | None, dtype: str) -> Edit[Contents[Any]]:
+def _cast(
+    contents: Contents[Any],
+    *,
+    names: Names = None,
+    match: Match = None,
+    dtype: Annotated[str, Help("The new type.", ("float16", "bfloat16", "float32", "float64"))],
+) -> Edit[Contents[Any]]:
     rows = to_cast(contents, names, match, dtype)
     if not rows:
         return Edit(contents)
@@ -131,13 +137,6 @@ CAST = Remedy(
     "overflow, and counts the values that become zero.",
     "lossy",
     _cast,
-    (
-        NAMES,
-        MATCH,
-        Option(
-            "dtype", "choice", "The new type.", required=True, choices=("float16", "bfloat16", "float32", "float64")
-        ),
-    ),
+    after=("drop",),
 )
-CHECKS = ()
 REMEDIES = (CAST,)

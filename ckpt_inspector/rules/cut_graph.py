@@ -1,22 +1,28 @@
 """What `cut-graph` means in every format that has it. The cut itself is the format's."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from typing import Annotated, Any
 
+from ..core.contents import Contents
 from ..core.losses import Loss
-from ..core.options import Option
+from ..core.options import Help
 from ..core.rules import C, Edit, Remedy
 from ..core.text import counted, listed
 
 
-def remedy(edit: Callable[..., Edit[C]]) -> Remedy[C]:
-    return Remedy(
-        "cut-graph",
-        "Cut the graph",
-        "Makes the chosen nodes the outputs, and drops the nodes and weights that they do not need.",
-        "lossy",
-        edit,
-        (Option("outputs", "names", "The new outputs, in order, by their nodes' names.", required=True),),
-    )
+def _options(
+    contents: Contents[Any], *, outputs: Annotated[list[str], Help("The new outputs, in order, by their nodes' names.")]
+) -> Edit[Contents[Any]]:
+    raise NotImplementedError
+
+
+CUT_GRAPH = Remedy(
+    "cut-graph",
+    "Cut the graph",
+    "Makes the chosen nodes the outputs, and drops the nodes and weights that they do not need.",
+    "lossy",
+    _options,
+)
 
 
 def cut(contents: C, outputs: Sequence[str], removed_nodes: int, dropped: Collection[str]) -> Edit[C]:

@@ -26,7 +26,7 @@ def _findings(contents: Contents[Any]) -> Iterator[Finding]:
     whole = len(contents.tensors) - len(lost)
     fixes = (SALVAGE.propose("", f"Keeps the {counted(whole, 'whole tensor')} only."),) if whole else ()
     tally = f" Whole: {whole:,} of {counted(len(contents.tensors), 'listed tensor')}" if contents.tensors else ""
-    tally += f"; not {listed(lost, _MOST_LISTED)}." if lost and whole else "." * bool(tally)
+    tally += f"; not {listed(lost, _MOST_LISTED)}." if lost and whole else "." if tally else ""
     for error in contents.damage:
         message, subjects = _describe(error) + tally, (PurePath(error.file).name,)
         if isinstance(error, UnsupportedError):  # a limit stays an error, so that a hostile file passes no gate

@@ -5,12 +5,12 @@ from typing import Any
 from ..core.contents import Contents
 from ..core.errors import OptionError
 from ..core.losses import Loss
-from ..core.options import MATCH, NAMES, pick
+from ..core.options import Match, Names, pick
 from ..core.rules import Edit, Remedy
 from ..core.text import counted
 
 
-def _drop(contents: Contents[Any], names: list[str] | None, match: str | None) -> Edit[Contents[Any]]:
+def _drop(contents: Contents[Any], *, names: Names = None, match: Match = None) -> Edit[Contents[Any]]:
     if names is None and match is None:
         raise OptionError("say which tensors to drop, with 'names' or 'match'.")
     picked = pick(contents.tensors, names, match)
@@ -19,7 +19,6 @@ def _drop(contents: Contents[Any], names: list[str] | None, match: str | None) -
 
 
 DROP = Remedy(
-    "drop", "Drop tensors", "Removes stored tensors. The graph stays as it is.", "lossy", _drop, (NAMES, MATCH)
+    "drop", "Drop tensors", "Removes stored tensors. The graph stays as it is.", "lossy", _drop, after=("fill-missing",)
 )
-CHECKS = ()
 REMEDIES = (DROP,)

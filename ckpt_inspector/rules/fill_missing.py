@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 from ..analysis.matching import fits
 from ..core.bulk import in_bulk
@@ -11,7 +11,7 @@ from ..core.contents import Contents
 from ..core.errors import FixRefusedError
 from ..core.findings import Fix
 from ..core.losses import Loss
-from ..core.options import Option, pick
+from ..core.options import Help, pick
 from ..core.rules import Edit, Remedy
 from ..core.tensor import Tensor
 from ..core.text import counted, listed
@@ -19,7 +19,13 @@ from ..core.text import counted, listed
 
 @in_bulk()
 def _fill_missing(
-    contents: Contents[Any], source: Contents[Any], names: list[str] | None, match: str | None
+    contents: Contents[Any],
+    *,
+    source: Annotated[Contents[Any], Help("The checkpoint to copy from.")],
+    names: Annotated[list[str] | None, Help("Copy these tensors instead, even where they have values.")] = None,
+    match: Annotated[
+        str | None, Help("The same, by a regular expression searched for in their names.", is_regex=True)
+    ] = None,
 ) -> Edit[Contents[Any]]:
     # By name alone: a tensor that merely has the right shape or place would give wrong numbers quietly.
     offered = {native_name(contents, row.name): row for row in source.rows if row.stored}
@@ -98,8 +104,12 @@ def _losses(before: Contents[Any], after: Contents[Any], found: Mapping[str, Ten
     return [loss for loss in losses if loss.names]
 
 
-def propose() -> Fix:
-    return FILL_MISSING.propose("", "Needs another checkpoint of the same model that has them.")
+def propose(
+    label: str = "", note: str = "Needs another checkpoint of the same model that has them.", names: Sequence[str] = ()
+) -> Fix:
+    """The option `source` is left to the user."""
+    options = {"names": list(names)} if names else {}
+    return Fix(FILL_MISSING.id, options, FILL_MISSING.safety, label or FILL_MISSING.title, note)
 
 
 FILL_MISSING = Remedy(
@@ -109,11 +119,6 @@ FILL_MISSING = Remedy(
     "With no graph to tell what is missing, it copies the weights that only the other checkpoint has.",
     "review",
     _fill_missing,
-    (
-        Option("source", "checkpoint", "The checkpoint to copy from.", required=True),
-        Option("names", "names", "Copy these tensors instead, even where they have values."),
-        Option("match", "regex", "The same, by a regular expression searched for in their names."),
-    ),
+    after=("match-names",),
 )
-CHECKS = ()
 REMEDIES = (FILL_MISSING,)

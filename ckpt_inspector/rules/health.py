@@ -17,7 +17,7 @@ from ..core.findings import Finding, Fix, Severity
 from ..core.rules import Check, Question
 from ..core.tensor import Quantised, Tensor
 from ..core.text import counted, listed
-from .fill_missing import FILL_MISSING
+from . import fill_missing
 
 _FLOAT16_MAX = float(np.finfo(np.float16).max)
 _VARIANCE = re.compile(r"(?:moving|running|pop)_var(?:iance)?(?![a-z])")
@@ -36,7 +36,7 @@ def _measured(contents: Contents[Any]) -> tuple[list[tuple[Tensor, Stats]], dict
 
 
 def _restore(names: list[str]) -> tuple[Fix, ...]:
-    return (FILL_MISSING.propose("Restore them from another checkpoint", "An earlier step, for example.", names=names),)
+    return (fill_missing.propose("Restore them from another checkpoint", "An earlier step, for example.", names=names),)
 
 
 class _Fault(NamedTuple):
@@ -47,7 +47,7 @@ class _Fault(NamedTuple):
     test: Callable[[Tensor, Stats], str | None]
 
 
-def _check(code: str, model: _Fault, optimizer: _Fault | None = None) -> Check[Any]:
+def _check(code: str, model: _Fault, optimizer: _Fault | None = None, after: tuple[str, ...] = ()) -> Check[Any]:
     """The same values mean something else in optimizer state than in the model."""
 
     def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
@@ -56,7 +56,7 @@ def _check(code: str, model: _Fault, optimizer: _Fault | None = None) -> Check[A
             rows = [(row, stats) for row, stats in measured if (row.role == "optimizer") == (fault is optimizer)]
             yield from _finding(code, contents, fault, rows)
 
-    return Check(code, model.explanation, detect, reads_values=True)
+    return Check(code, model.explanation, detect, reads_values=True, after=after)
 
 
 def _finding(code: str, contents: Contents[Any], fault: _Fault, rows: list[tuple[Tensor, Stats]]) -> Iterator[Finding]:
@@ -150,6 +150,7 @@ CHECKS = (
             _nan,
         ),
         _Fault(_CANNOT_TRAIN, "error", _nan),
+        after=("wrapper-prefix",),
     ),
     _check(
         "infinite-values",
@@ -196,4 +197,3 @@ CHECKS = (
         reads_values=True,
     ),
 )
-REMEDIES = ()

@@ -1,7 +1,7 @@
 """`match-names`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
 from ..analysis.matching import Pair, fits, match
@@ -11,7 +11,7 @@ from ..core.capabilities import native_name, output_axis_of, wanted_by
 from ..core.contents import Contents, Wanted
 from ..core.errors import FixRefusedError, OptionError
 from ..core.findings import Fix
-from ..core.options import Option
+from ..core.options import Help
 from ..core.rules import Edit, Remedy
 from ..core.tensor import Tensor
 from ..core.text import counted, listed, suggestion
@@ -83,23 +83,23 @@ def summary(renamed: Sequence[Pair]) -> str:
     return f"Renames {counted(len(renamed), 'tensor')} by a guess{rest}."
 
 
-def propose(contents: Contents[Any], like: Contents[Any] | None = None, like_path: str = "") -> Fix | None:
+def propose(contents: Contents[Any], like: Contents[Any] | None = None, like_option: str = "") -> Fix | None:
     """The fix, if it would rename anything. The weaker guesses are in its options, to be edited."""
     if like:
-        return _proposal(contents, like, like_path)
+        return _proposal(contents, like, like_option)
     if contents not in _for_own_graph:
         _for_own_graph[contents] = _proposal(contents, None, "")
     return _for_own_graph[contents]
 
 
 @in_bulk()
-def _proposal(contents: Contents[Any], like: Contents[Any] | None, like_path: str) -> Fix | None:
+def _proposal(contents: Contents[Any], like: Contents[Any] | None, like_option: str) -> Fix | None:
     places = places_of(contents, like) if like else wanted_by(contents) or ()
     pairs = _pairs(contents, places, {})
     renamed = [pair for pair in pairs if pair.stored != pair.wanted]
     if not renamed:
         return None
-    options: dict[str, Any] = {"like": like_path} if like else {}
+    options: dict[str, Any] = {"like": like_option} if like else {}
     kernels = _maybe_transposed(contents, like, pairs)
     if not kernels and _is_proven(contents, places, pairs):
         return MATCH_NAMES.propose("", f"Changes the prefix of {counted(len(renamed), 'name')}.", "safe", **options)
@@ -110,7 +110,14 @@ def _proposal(contents: Contents[Any], like: Contents[Any] | None, like_path: st
 
 
 def _match_names(
-    contents: Contents[Any], like: Contents[Any] | None, pairs: dict[str, str] | None
+    contents: Contents[Any],
+    *,
+    like: Annotated[
+        Contents[Any] | None, Help("The graph or checkpoint to fit; left out, the checkpoint's own graph.")
+    ] = None,
+    pairs: Annotated[
+        dict[str, str] | None, Help("Stored names with the names that they must get, to overrule a guess.")
+    ] = None,
 ) -> Edit[Contents[Any]]:
     places = places_of(contents, like) if like else wanted_by(contents)
     if places is None and not pairs:
@@ -150,10 +157,6 @@ MATCH_NAMES = Remedy(
     "renumbered. No tensor is transposed.",
     "review",
     _match_names,
-    (
-        Option("like", "checkpoint", "The graph or checkpoint to fit; left out, the checkpoint's own graph."),
-        Option("pairs", "mapping", "Stored names with the names that they must get, to overrule a guess."),
-    ),
+    after=("rename",),
 )
-CHECKS = ()
 REMEDIES = (MATCH_NAMES,)

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from ..core.contents import Contents
 from ..core.errors import FixRefusedError, OptionError
 from ..core.graph import Graph
-from ..core.options import Option
+from ..core.options import Help
 from ..core.rules import Edit, Remedy
 from ..core.text import listed
 
@@ -37,7 +37,12 @@ def substitution(pattern: str, to: str) -> Callable[[str], str]:
     return partial(re.compile(pattern).sub, to)
 
 
-def _rename(contents: Contents[Any], pattern: str, to: str) -> Edit[Contents[Any]]:
+def _rename(
+    contents: Contents[Any],
+    *,
+    pattern: Annotated[str, Help("A regular expression, searched for in each name.", is_regex=True)],
+    to: Annotated[str, Help(r"What replaces each match, as in re.sub: \1 is the first group.")] = "",
+) -> Edit[Contents[Any]]:
     # What the graph misses is left alone, so that stored tensors can be renamed to it.
     names = [tensor.name for tensor in contents.tensors or contents.rows]
     substitute = substitution(pattern, to)
@@ -70,10 +75,6 @@ RENAME = Remedy(
     "where there is a graph, and each of its nodes keeps its values.",
     "review",
     _rename,
-    (
-        Option("pattern", "regex", "A regular expression, searched for in each name.", required=True),
-        Option("to", "text", r"What replaces each match, as in re.sub: \1 is the first group.", default=""),
-    ),
+    after=("strip-wrapper",),
 )
-CHECKS = ()
 REMEDIES = (RENAME,)

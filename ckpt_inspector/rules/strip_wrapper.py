@@ -98,9 +98,11 @@ STRIP_WRAPPER = Remedy(
     "safe",
     _strip_wrapper,
 )
-CHECKS = (
-    Check(
-        "wrapper-prefix", "A model that is saved inside a wrapper has the wrapper's attribute in every name.", _detect
-    ),
+WRAPPER_PREFIX: Check[Any] = Check(
+    "wrapper-prefix",
+    "A model that is saved inside a wrapper has the wrapper's attribute in every name.",
+    _detect,
+    after=("unlike-model",),
 )
+CHECKS = (WRAPPER_PREFIX,)
 REMEDIES = (STRIP_WRAPPER,)

@@ -46,7 +46,7 @@ def _cures(contents: Contents[Any], question: Question, places: Sequence[Wanted]
     if set(stripped.names.values()) >= set(missing) and not any(place.name in stripped.names for place in places):
         yield stripped.fix()
     elif question.like:
-        yield from filter(None, [match_names.propose(contents, question.like, question.like_path)])
+        yield from filter(None, [match_names.propose(contents, question.like, question.like_option)])
     else:
         stored = [(row.name, row.shape) for row in match_names.model_tensors(contents)]
         pairs = [pair for pair in match(stored, [place[:2] for place in places]) if pair.stored != pair.wanted]
@@ -98,6 +98,6 @@ CHECKS = (
                 'Error(s) in loading state_dict for Net: Missing key(s) in state_dict: "fc.weight".',
             ),
         ),
+        after=("wrapped-file",),
     ),
 )
-REMEDIES = ()

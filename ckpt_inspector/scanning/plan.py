@@ -11,7 +11,7 @@ from .. import rules
 from ..checkpoint import Checkpoint, state_of
 from ..core.errors import OptionError
 from ..core.options import checked_options
-from ..core.rules import Remedy
+from ..core.rules import AnyRemedy
 from ..core.target import Target
 from ..core.text import suggestion
 from ..loading.reading import open_path
@@ -95,7 +95,7 @@ def _with_paths(recipe: Recipe, change: Callable[[str, Mapping[str, Any]], str])
     return replace(recipe, steps=tuple(steps))
 
 
-def _remedy_for(step: Step) -> Remedy[Any]:
+def _remedy_for(step: Step) -> AnyRemedy:
     """One that has the step's id and takes its options."""
     remedies = [*(remedy for format in FORMATS for remedy in format.remedies), *rules.REMEDIES]
     known: Mapping[str, object] = dict.fromkeys(remedy.id for remedy in remedies)

@@ -14,7 +14,7 @@ from ..core.errors import UnreadableError
 from ..core.findings import Finding
 from ..core.shapes import Inference, InputShapes
 from ..core.target import Target
-from ..diagnosis.checking import explain
+from ..diagnosis.explaining import explain
 from ..diagnosis.verdicts import Verdict
 from ..editing.repairing import usual_verdicts
 from .worker import Job, Worker

@@ -3,6 +3,7 @@
 from ...core.format import Format
 from . import conversion, members, reader, rules, to_onnx
 from .coverage import COVERAGE
+from .rules.damage import DAMAGE_SYMPTOMS
 from .targets import MXNET, NUMPY
 
 FORMAT = Format(
@@ -16,6 +17,7 @@ FORMAT = Format(
     coverage=COVERAGE,
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
+    damage_symptoms=DAMAGE_SYMPTOMS,
     converters=(conversion.CONVERTER,),
     exporters=(to_onnx.EXPORTER,),
 )

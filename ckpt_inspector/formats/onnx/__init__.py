@@ -13,4 +13,5 @@ FORMAT = Format(
     frameworks=(Framework("onnx", "ONNX"),),
     coverage=coverage.COVERAGE,
     checks=rules.CHECKS,
+    damage_symptoms=rules.DAMAGE_SYMPTOMS,
 )

@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ...core.findings import Finding, not_checked
 from ...core.rules import Check, Question, Symptom
 from ...core.shapes import format_shape
 from ...core.text import listed
-from ...rules.damage import DAMAGED_FILE
 from ...rules.drop import DROP
 from .contents import OnnxContents
 from .examining import examine
@@ -104,11 +102,8 @@ def _detect_unused(contents: OnnxContents, question: Question) -> Iterator[Findi
         )
 
 
+DAMAGE_SYMPTOMS = (Symptom(r"INVALID_PROTOBUF|Protobuf parsing failed", "INVALID_PROTOBUF : Protobuf parsing failed."),)
 CHECKS = (
-    replace(
-        DAMAGED_FILE,
-        symptoms=(Symptom(r"INVALID_PROTOBUF|Protobuf parsing failed", "INVALID_PROTOBUF : Protobuf parsing failed."),),
-    ),
     Check(
         "dangling-input",
         "Every value that a node takes must be an input, an initializer or another node's output.",

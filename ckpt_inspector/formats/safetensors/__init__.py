@@ -15,5 +15,6 @@ FORMAT = Format(
     coverage=coverage.COVERAGE,
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
+    damage_symptoms=rules.DAMAGE_SYMPTOMS,
     converters=(contents.CONVERTER,),
 )

@@ -9,7 +9,6 @@ from ...core.listing import Listing
 from ...core.losses import Loss
 from ...core.rules import Check, Edit, Question, Remedy, Symptom
 from ...core.text import format_bytes, listed
-from ...rules.damage import DAMAGED_FILE
 from ...rules.rename import require_distinct
 from ...wire import shard_index
 from .contents import SafetensorsContents
@@ -88,20 +87,17 @@ REWRITE_HEADER = Remedy(
     _rewrite,
 )
 REMEDIES = (REWRITE_HEADER,)
-CHECKS: tuple[Check[Any], ...] = (
-    replace(
-        DAMAGED_FILE,
-        symptoms=(
-            _TOO_LARGE,
-            _INVALID_JSON,
-            Symptom(
-                r"MetadataIncompleteBuffer|incomplete metadata|InvalidHeader|invalid header|"
-                r"HeaderTooSmall|header too small|InvalidOffset|invalid offset for tensor|TensorInvalidInfo|"
-                r"invalid shape, data type, or offset",
-                "SafetensorError: Error while deserializing header: MetadataIncompleteBuffer",
-            ),
-        ),
+DAMAGE_SYMPTOMS = (
+    _TOO_LARGE,
+    _INVALID_JSON,
+    Symptom(
+        r"MetadataIncompleteBuffer|incomplete metadata|InvalidHeader|invalid header|"
+        r"HeaderTooSmall|header too small|InvalidOffset|invalid offset for tensor|TensorInvalidInfo|"
+        r"invalid shape, data type, or offset",
+        "SafetensorError: Error while deserializing header: MetadataIncompleteBuffer",
     ),
+)
+CHECKS: tuple[Check[Any], ...] = (
     Check("large-header", "The safetensors library refuses a header of over 100 MB.", _detect_large, (_TOO_LARGE,)),
     Check(
         "invalid-header",

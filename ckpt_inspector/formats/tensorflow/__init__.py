@@ -4,6 +4,7 @@ from ...core.format import Format
 from . import members, reader, rules
 from .arrays import conversion
 from .coverage import COVERAGE
+from .rules.checksums import DAMAGE_SYMPTOMS
 from .targets import NUMPY, TENSORFLOW, TENSORLAYER
 
 FORMAT = Format(
@@ -18,5 +19,6 @@ FORMAT = Format(
     coverage=COVERAGE,
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
+    damage_symptoms=DAMAGE_SYMPTOMS,
     converters=(conversion.CONVERTER,),
 )

@@ -3,6 +3,7 @@
 from ...core.format import Format
 from ...core.target import Framework
 from . import conversion, coverage, reader, rules
+from .rules.reading import DAMAGE_SYMPTOMS
 
 _LOADERS = {"jit": "torch.jit.load", "export": "torch.export.load"}
 
@@ -17,5 +18,6 @@ FORMAT = Format(
     coverage=coverage.COVERAGE,
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
+    damage_symptoms=DAMAGE_SYMPTOMS,
     converters=(conversion.CONVERTER,),
 )

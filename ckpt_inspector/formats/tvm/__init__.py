@@ -3,6 +3,7 @@
 from ...core.format import Format
 from . import members, params, reader, rules
 from .coverage import COVERAGE
+from .rules.integrity import DAMAGE_SYMPTOMS
 from .targets import TVM
 
 FORMAT = Format(
@@ -16,6 +17,8 @@ FORMAT = Format(
     coverage=(COVERAGE,),
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
+    damage_symptoms=DAMAGE_SYMPTOMS,
+    damage_remark="TVM says the same of another framework's .params file.",
     options=(reader.TYPE_CODES,),
     converters=(params.CONVERTER,),
 )

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ....core.rules import Edit, Remedy
+from ....core.options import Match, Names
+from ....core.rules import Edit
 from ....core.text import listed
 from ....rules import cast as general
 from ..contents import MXNetContents
@@ -16,7 +17,7 @@ def _batch_norm_parameters(contents: MXNetContents) -> set[str]:
     return {g.nodes[entry[0]].name for g in graphs for n in g.nodes if n.op in BATCH_NORMS for entry in n.inputs[1:]}
 
 
-def _cast(contents: MXNetContents, names: list[str] | None, match: str | None, dtype: str) -> Edit[MXNetContents]:
+def _cast(contents: MXNetContents, *, names: Names = None, match: Match = None, dtype: str) -> Edit[MXNetContents]:
     # Under 16-bit data, MXNet's batch norm wants its parameters in float32.
     kept = _batch_norm_parameters(contents) if dtype.endswith("16") else set()
     rows = general.to_cast(contents, names, match, dtype, kept)
@@ -45,5 +46,4 @@ def _cast(contents: MXNetContents, names: list[str] | None, match: str | None, d
     )
 
 
-CHECKS = ()
-REMEDIES = (Remedy("cast", general.CAST.title, general.CAST.explanation, "lossy", _cast, general.CAST.options),)
+REMEDIES = (general.CAST.with_edit(_cast, after=("cut-graph",)),)

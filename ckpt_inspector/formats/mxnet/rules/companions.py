@@ -78,6 +78,7 @@ CHECKS = (
                 'Check failed: allow_null: LocalFileSystem::Open "model-symbol.json": No such file or directory',
             ),
         ),
+        after=("json-spelling",),
     ),
     Check("blank-array", "An array that was saved before it was given a shape has a record, but no values.", _blank),
     Check("empty-params", "Gluon before 1.6, and Module up to 1.6, cannot load a file of no arrays.", _empty),
@@ -95,4 +96,3 @@ CHECKS = (
         ),
     ),
 )
-REMEDIES = ()

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Annotated, Any
 
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding, Fix
-from ....core.options import Option
+from ....core.options import Help
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.target import Version, format_version
 from ....core.text import counted, listed
@@ -44,15 +45,30 @@ def loaded_stypes(contents: MXNetContents) -> dict[str, str]:
 
 def _create(
     contents: MXNetContents,
-    api: str | None,
-    optimizer: str,
-    momentum: float | None,
-    keys: str | None,
-    centered: bool,
-    multi_precision: bool,
-    lazy_update: bool | None,
-    devices: float,
-    version: str | None,
+    *,
+    api: Annotated[
+        str | None, Help("What will load it. Left out, what wrote the states that it replaces.", ("trainer", "module"))
+    ] = None,
+    optimizer: Annotated[str, Help("The optimizer that you train with.", SLOTS)],
+    momentum: Annotated[
+        float | None, Help("For sgd and nag, which keep no state at 0: the default, but for nag in 2.0.")
+    ] = None,
+    keys: Annotated[
+        str | None,
+        Help(
+            "A Module that updates on a KVStore wants names. Left out, as in the states that it replaces, or index.",
+            ("index", "name"),
+        ),
+    ] = None,
+    centered: Annotated[bool, Help("For rmsprop.")] = False,
+    multi_precision: Annotated[bool, Help("Keep a float32 copy of each float16 weight.")] = False,
+    lazy_update: Annotated[
+        bool | None, Help("For sgd and adam: sparse weights get sparse state. The default before 2.0.")
+    ] = None,
+    devices: Annotated[float, Help("How many devices a Module with index keys runs on.")] = 1,
+    version: Annotated[
+        str | None, Help("The release that will load it, such as 1.9. Left out, the one that wrote the model.")
+    ] = None,
 ) -> Edit[MXNetContents]:
     if contents.params is None or not contents.params.named:
         raise FixRefusedError("there is no readable file of named weights to create states for.")
@@ -134,7 +150,7 @@ def propose(contents: MXNetContents, question: Question, api: str | None = None)
         return ()
     states, target = contents.states, question.target
     api = api or ("module" if uses_module(target) else "trainer" if uses_gluon(target) else _api_of_states(contents))
-    options: dict[str, object] = {"api": api, "optimizer": None}
+    options: dict[str, Any] = {"api": api, "optimizer": None}
     if states and states.optimizer and states.optimizer.name in SLOTS:
         found = states.optimizer.attributes
         options |= {name: found[name] for name in ("centered", "multi_precision") if found.get(name) is True}
@@ -168,29 +184,6 @@ CREATE_STATE = Remedy(
     "optimizer, so the settings in your code stay in force.",
     "review",
     _create,
-    (
-        Option(
-            "api",
-            "choice",
-            "What will load it. Left out, what wrote the states that it replaces.",
-            choices=("trainer", "module"),
-        ),
-        Option("optimizer", "choice", "The optimizer that you train with.", required=True, choices=tuple(SLOTS)),
-        Option("momentum", "number", "For sgd and nag, which keep no state at 0: the default, but for nag in 2.0."),
-        Option(
-            "keys",
-            "choice",
-            "A Module that updates on a KVStore wants names. Left out, as in the states that it replaces, or index.",
-            choices=("index", "name"),
-        ),
-        Option("centered", "flag", "For rmsprop.", default=False),
-        Option("multi_precision", "flag", "Keep a float32 copy of each float16 weight.", default=False),
-        Option("lazy_update", "flag", "For sgd and adam: sparse weights get sparse state. The default before 2.0."),
-        Option("devices", "number", "How many devices a Module with index keys runs on.", default=1),
-        Option(
-            "version", "text", "The release that will load it, such as 1.9. Left out, the one that wrote the model."
-        ),
-    ),
 )
 CHECKS = (
     Check(
@@ -204,6 +197,7 @@ CHECKS = (
             ),
         ),
         snippet=_STYPE_SNIPPET,
+        after=("impossible-target",),
     ),
     Check(
         "absent-states",

@@ -20,7 +20,7 @@ def _entries(symbol: Symbol) -> dict[str, list[Entry]]:
     return entries
 
 
-def _cut(contents: MXNetContents, outputs: list[str]) -> Edit[MXNetContents]:
+def _cut(contents: MXNetContents, *, outputs: list[str]) -> Edit[MXNetContents]:
     if contents.symbol is None:
         raise FixRefusedError("there is no graph.")
     if not outputs:
@@ -43,5 +43,4 @@ def _cut(contents: MXNetContents, outputs: list[str]) -> Edit[MXNetContents]:
     return cut_graph.cut(result, outputs, len(contents.symbol.nodes) - len(symbol.nodes), dropped)
 
 
-CHECKS = ()
-REMEDIES = (cut_graph.remedy(_cut),)
+REMEDIES = (cut_graph.CUT_GRAPH.with_edit(_cut, after=("bake-gamma",)),)

@@ -1,12 +1,10 @@
 """What MXNet says of a damaged file, and JSON that only MXNet refuses."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ....core.findings import Finding
 from ....core.rules import Check, Question, Symptom
 from ....core.text import listed
-from ....rules.damage import DAMAGED_FILE
 from ..contents import MXNetContents, remembered
 from ..symbol_json import refused_structure
 from ..targets import error_if
@@ -26,17 +24,12 @@ def _detect_spelling(contents: MXNetContents, question: Question) -> Iterator[Fi
         yield Finding("json-spelling", error_if(question.target is not None), message, (contents.symbol_name or "",))
 
 
+DAMAGE_SYMPTOMS = (
+    Symptom(r"Invalid NDArray file format", "Check failed: fi->Read(data): Invalid NDArray file format"),
+    Symptom(r"Failed to open archive", "Failed to open archive model-0000.params: failed finding central directory"),
+    Symptom(r"json\.h.{0,200}?Error at Line \d+", "json.h:708: Error at Line 12, around ^``, Expect '\"'"),
+)
 CHECKS = (
-    replace(
-        DAMAGED_FILE,
-        symptoms=(
-            Symptom(r"Invalid NDArray file format", "Check failed: fi->Read(data): Invalid NDArray file format"),
-            Symptom(
-                r"Failed to open archive", "Failed to open archive model-0000.params: failed finding central directory"
-            ),
-            Symptom(r"json\.h.{0,200}?Error at Line \d+", "json.h:708: Error at Line 12, around ^``, Expect '\"'"),
-        ),
-    ),
     Check(
         "json-spelling",
         "MXNet reads only plain UTF-8, with no \\u escapes, no keys of other tools, and every setting in quotes.",
@@ -44,4 +37,3 @@ CHECKS = (
         (Symptom(r"unknown string escape|JSONReader: Unknown field", "MXNetError: unknown string escape \\u"),),
     ),
 )
-REMEDIES = ()

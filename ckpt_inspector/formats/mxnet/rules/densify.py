@@ -121,6 +121,7 @@ DENSIFY = Remedy(
     "safe",
     densify,
     forecast=growth,
+    after=("np-shape",),
 )
 CHECKS = (
     Check(
@@ -139,6 +140,7 @@ CHECKS = (
                 ("mxnet-1.9+gluon+np",),
             ),
         ),
+        after=("np-shape-cond",),
     ),
 )
 REMEDIES = (DENSIFY,)

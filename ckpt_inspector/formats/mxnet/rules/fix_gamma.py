@@ -37,9 +37,15 @@ BAKE_GAMMA = Remedy(
     "Overwrites each gamma that fix_gamma ignores with ones, so that other frameworks compute what MXNet does.",
     "safe",
     _bake_gamma,
+    after=("set-input-size",),
 )
 CHECKS = (
-    Check("ignored-gamma", "BatchNorm ignores its stored gamma under fix_gamma, which is on by default.", _detect),
+    Check(
+        "ignored-gamma",
+        "BatchNorm ignores its stored gamma under fix_gamma, which is on by default.",
+        _detect,
+        after=("symbol-has-no-shape",),
+    ),
     Check(
         "ignored-gamma-differs",
         "A gamma that fix_gamma ignores, and that is not all ones, changes the results wherever it is not ignored.",

@@ -101,6 +101,7 @@ CHECKS = (
         "A loader needs an array, under the same name, for every variable of the graph that is not an input.",
         _detect_missing,
         (*_MISSING, _UNUSED),
+        after=("storage-mismatch",),
     ),
     Check(
         "unused-parameters", "Gluon refuses an array that the model has no parameter for.", _detect_unused, (_UNUSED,)
@@ -113,4 +114,3 @@ CHECKS = (
         _MISSING,
     ),
 )
-REMEDIES = ()

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Annotated
 
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix
-from ....core.options import Option
+from ....core.options import Help
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
 from ..contents import MXNetContents
@@ -21,7 +22,9 @@ _FILLERS = frozenset({"_zeros", "_ones", "_full", "_zeros_without_dtype"})
 _CONDITIONALS = frozenset({"_cond", "_npx_cond"})
 
 
-def set_np_shape(contents: MXNetContents, on: bool) -> Edit[MXNetContents]:
+def set_np_shape(
+    contents: MXNetContents, *, on: Annotated[bool, Help("True for NumPy semantics, as after npx.set_np().")]
+) -> Edit[MXNetContents]:
     changes: list[str] = []
     if on:
         dense = densify.densify(contents)
@@ -166,9 +169,9 @@ NP_SHAPE = Remedy(
     "NumPy's (dense V3 records, -1, is_np_shape). Switching on also densifies.",
     "safe",
     set_np_shape,
-    (Option("on", "flag", "True for NumPy semantics, as after npx.set_np().", required=True),),
     state=lambda contents: contents.is_np_shape,
     forecast=densify.growth,
+    after=("retarget-version",),
 )
 SYMPTOMS = (
     Symptom(
@@ -189,6 +192,7 @@ CHECKS = (
         "npx.set_np() switches to NumPy's; MXNet 2.0 starts with them.",
         _detect,
         SYMPTOMS,
+        after=("unchecked-operator",),
     ),
     Check(
         "np-shape-cond", "MXNet 1.x cannot run the _cond operator under NumPy shape semantics.", _detect_conditionals

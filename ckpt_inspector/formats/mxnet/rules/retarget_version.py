@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Annotated
 
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Fix, Safety
 from ....core.losses import Loss
-from ....core.options import Option
+from ....core.options import Help
 from ....core.rules import Edit, Remedy
 from ....core.target import Target, Version, format_version, parse_version
 from ....core.text import counted, listed
@@ -26,7 +27,13 @@ FIRST_WITH_NP_SHAPE = (1, 5)
 
 @remembered  # a proposal tries it, and the fix then takes that result
 def retarget(
-    contents: MXNetContents, version: str, np_shape: bool | None, optimizer: str | None
+    contents: MXNetContents,
+    *,
+    version: Annotated[str, Help("The release to convert for, such as 1.6.")],
+    np_shape: Annotated[
+        bool | None, Help("Whether it will run after npx.set_np(). Left out, the semantics are kept.")
+    ] = None,
+    optimizer: Annotated[str | None, Help("Whose states they are, if their file does not say.", SLOTS)] = None,
 ) -> Edit[MXNetContents]:
     release, written = parse_release(version), written_by(contents)
     on = _has_np_shape(contents) and release >= FIRST_WITH_NP_SHAPE if np_shape is None else np_shape
@@ -51,7 +58,7 @@ def retarget(
     safety: Safety = "lossy" if losses else "safe"
     if release >= (2,) and np_shape in (None, _has_np_shape(contents)):
         return Edit(contents, changes, losses, safety)  # 2.0 reads every layout
-    reshaped = set_np_shape(contents, on)
+    reshaped = set_np_shape(contents, on=on)
     result, changes = reshaped.contents, [*changes, *reshaped.changes]
     if result.params and result.params.container != "list":  # an archive with no arrays
         result = replace(result, params=replace(result.params, container="list"))
@@ -134,9 +141,5 @@ RETARGET_VERSION = Remedy(
     "settings that it does not know. Refuses where a result would change. Across 2.0 a pickled optimizer is lost.",
     "safe",
     retarget,
-    (
-        Option("version", "text", "The release to convert for, such as 1.6.", required=True),
-        Option("np_shape", "flag", "Whether it will run after npx.set_np(). Left out, the semantics are kept."),
-        Option("optimizer", "choice", "Whose states they are, if their file does not say.", choices=tuple(SLOTS)),
-    ),
 )
+REMEDIES = (RETARGET_VERSION,)

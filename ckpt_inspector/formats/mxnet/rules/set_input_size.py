@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Annotated, Any
 
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding, Fix
-from ....core.options import Option
+from ....core.options import Help
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.shapes import InputShapes, format_shape
 from ....core.text import counted, listed
@@ -34,7 +35,12 @@ _NO_SHAPE = (
 )
 
 
-def _set_input_size(contents: MXNetContents, inputs: InputShapes | None, dynamic: bool) -> Edit[MXNetContents]:
+def _set_input_size(
+    contents: MXNetContents,
+    *,
+    inputs: Annotated[InputShapes | None, Help("The new shape of each input.")] = None,
+    dynamic: Annotated[bool, Help("Make the sizes follow the input. Needs MXNet 1.6 or later.")] = False,
+) -> Edit[MXNetContents]:
     if contents.symbol is None:
         raise FixRefusedError("there is no graph.")
     if not inputs and not dynamic:
@@ -49,7 +55,7 @@ def _set_input_size(contents: MXNetContents, inputs: InputShapes | None, dynamic
         changes = [
             f"{symbol.nodes[p].name} now takes its size from {symbol.nodes[g[0]].name}." for p, g in found.items()
         ]
-        changes += ["The graph now needs MXNet 1.6 or later."] * bool(found)
+        changes += ["The graph now needs MXNet 1.6 or later."] if found else []
     else:
         result, changes = _with_sizes(contents, symbol, linked, list(found), inputs)
     result, redeclared = _redeclared(result, inputs, set(contents.input_names) if dynamic else set())
@@ -98,19 +104,25 @@ def _redeclared(symbol: Symbol, inputs: InputShapes, freed: set[str]) -> tuple[S
             return node.with_settings({"__shape__": None})
         if node.name in inputs:
             shape = format_shape(inputs[node.name]).replace("?", "-1" if symbol.is_np_shape else "0")
-            changes.extend([f"{node.name} now declares the shape {shape}."] * (shape != declared))
+            if shape != declared:
+                changes.append(f"{node.name} now declares the shape {shape}.")
             return node.with_settings({"__shape__": shape})
         return node
 
     return symbol.rewritten(redeclare, subgraphs=False), changes
 
 
+def _as_option(inputs: InputShapes) -> dict[str, Any]:
+    """Lists, as a recipe has them."""
+    return {name: list(shape) for name, shape in inputs.items()}
+
+
 def _cures(contents: MXNetContents, inputs: InputShapes) -> tuple[Fix, ...]:
     try:
-        _set_input_size(contents, inputs, dynamic=False)
+        _set_input_size(contents, inputs=inputs)
     except FixRefusedError:
         return ()
-    shapes = {name: list(shape) for name, shape in inputs.items()}
+    shapes = _as_option(inputs)
     return (
         SET_INPUT_SIZE.propose("Set the sizes for this input", inputs=shapes),
         SET_INPUT_SIZE.propose(
@@ -130,7 +142,7 @@ def _detect_baked(contents: MXNetContents, question: Question) -> Iterator[Findi
         f"{contents.symbol_name} has {counted(len(baked), 'resize')} with a size that was baked in at export: {sizes}. "
         "At another input size the graph fails, or gives outputs of the old size."
     )
-    shapes = {name: list(shape) for name, shape in question.inputs.items()} or None
+    shapes = _as_option(question.inputs) or None
     fixes = (
         SET_INPUT_SIZE.propose("Set another input size", inputs=shapes),
         SET_INPUT_SIZE.propose("Make the sizes follow the input", "Needs MXNet 1.6 or later.", dynamic=True),
@@ -164,10 +176,7 @@ SET_INPUT_SIZE = Remedy(
     "Rewrites the sizes baked into resizes for a new input, or makes them follow any input.",
     "review",
     _set_input_size,
-    (
-        Option("inputs", "shapes", "The new shape of each input."),
-        Option("dynamic", "flag", "Make the sizes follow the input. Needs MXNet 1.6 or later.", default=False),
-    ),
+    after=("strip-training-head",),
 )
 CHECKS = (
     Check(
@@ -175,6 +184,7 @@ CHECKS = (
         "An operator cannot take the shapes that follow from the given inputs.",
         _detect_input,
         _SHAPE_ERRORS,
+        after=("unknown-shapes",),
     ),
     Check(
         "baked-sizes",

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Annotated
 
 from ....core import progress
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding
-from ....core.options import MATCH, NAMES, Option, pick
+from ....core.options import Help, Match, Names, pick
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.sparse import sparsified
 from ....core.text import format_bytes, listed
@@ -19,7 +20,13 @@ from ..targets import uses_gluon, uses_np_shape
 from . import densify
 
 
-def _sparsify(contents: MXNetContents, names: list[str] | None, match: str | None, stype: str) -> Edit[MXNetContents]:
+def _sparsify(
+    contents: MXNetContents,
+    *,
+    names: Names = None,
+    match: Match = None,
+    stype: Annotated[str, Help("The storage type.", STYPES[1:])] = "row_sparse",
+) -> Edit[MXNetContents]:
     if names is None and match is None:
         raise OptionError("say which arrays to make sparse, with 'names' or 'match'.")
     picked = set(pick((array for array in contents.tensors if array.stored), names, match))
@@ -108,7 +115,6 @@ SPARSIFY = Remedy(
     "Stores the chosen arrays without their zeros, and declares their variables so. It reads them once to count.",
     "safe",
     _sparsify,
-    (NAMES, MATCH, Option("stype", "choice", "The storage type.", default="row_sparse", choices=STYPES[1:])),
 )
 CHECKS = (
     Check(
@@ -119,6 +125,7 @@ CHECKS = (
             Symptom(r"[Nn]ot implemented: operator = _square_sum", "Operator not implemented: operator = _square_sum"),
             Symptom(r"PullRowSparse expects row_sparse src", "PullRowSparse expects row_sparse src NDArray"),
         ),
+        after=("sparse-storage",),
     ),
 )
 REMEDIES = (SPARSIFY,)

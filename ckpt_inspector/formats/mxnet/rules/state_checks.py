@@ -185,6 +185,7 @@ CHECKS = (
                 "Incompatible attr in node  at 2-th input: expected [4], got [3]",
             ),
         ),
+        after=("unwanted-tags",),
     ),
     Check("state-coverage", "A .states file has one entry for each parameter that was trained.", _detect_coverage),
     Check("dense-state", "Dense state takes the memory that a sparse weight was meant to save.", _detect_dense),
@@ -219,4 +220,3 @@ CHECKS = (
     Check("state-numbering", "A Module and a Trainer number the same parameters differently.", _detect_numbering),
     Check("state-code", "A .states file is a pickle, so MXNet runs whatever it names.", _detect_foreign),
 )
-REMEDIES = ()

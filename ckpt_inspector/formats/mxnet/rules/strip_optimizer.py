@@ -3,8 +3,9 @@
 from ....core.errors import FixRefusedError
 from ....core.findings import Fix
 from ....core.losses import Loss
-from ....core.rules import Edit, Remedy
+from ....core.rules import Edit
 from ....core.text import counted, format_bytes
+from ....rules import by_format
 from ..contents import MXNetContents
 
 
@@ -35,13 +36,10 @@ def propose(contents: MXNetContents) -> tuple[Fix, ...]:
     return (STRIP_OPTIMIZER.propose(),) if contents.states_name and (contents.params or contents.symbol) else ()
 
 
-STRIP_OPTIMIZER = Remedy(
-    "strip-optimizer",
-    "Strip the optimizer state",
-    "Leaves out the .states file. Inference does not need it; training then starts its optimizer anew.",
-    "lossy",
+STRIP_OPTIMIZER = by_format.STRIP_OPTIMIZER.with_edit(
     _strip,
+    explanation="Leaves out the .states file. Inference does not need it; training then starts its optimizer anew.",
     shortcuts=propose,
+    after=("move-collection",),
 )
-CHECKS = ()
 REMEDIES = (STRIP_OPTIMIZER,)

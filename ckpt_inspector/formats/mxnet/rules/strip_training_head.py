@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Annotated
 
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix
 from ....core.losses import Loss
-from ....core.options import Option
+from ....core.options import Help
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
 from ..contents import MXNetContents, remembered
@@ -72,7 +73,11 @@ def _labels(contents: MXNetContents) -> tuple[list[str], list[str]]:
     return [name for name in inputs if name not in kept], [n for n in inputs if n in kept and n.endswith("label")]
 
 
-def _strip(contents: MXNetContents, drop_loss_outputs: bool) -> Edit[MXNetContents]:
+def _strip(
+    contents: MXNetContents,
+    *,
+    drop_loss_outputs: Annotated[bool, Help("Also remove outputs that are computed from a label.")] = False,
+) -> Edit[MXNetContents]:
     if contents.symbol is None:
         raise FixRefusedError("there is no graph.")
     (symbol, changes), losses = inference_graph(contents.symbol), []
@@ -130,7 +135,7 @@ STRIP_TRAINING_HEAD = Remedy(
     "output needs.",
     "safe",
     _strip,
-    (Option("drop_loss_outputs", "flag", "Also remove outputs that are computed from a label.", default=False),),
+    after=("strip-optimizer",),
 )
 CHECKS = (
     Check(
@@ -146,6 +151,7 @@ CHECKS = (
             Symptom(r"(?P<subject>\S+) is not presented", "RuntimeError: softmax_label is not presented"),
             Symptom(r"key `(?P<subject>.*?)` is missing in `", "ValueError: key `softmax_label` is missing in `args`"),
         ),
+        after=("state-code",),
     ),
 )
 REMEDIES = (STRIP_TRAINING_HEAD,)

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Annotated
 
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding
-from ....core.options import MATCH, NAMES, Option, pick
+from ....core.options import Help, Match, Names, pick
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
 from ..contents import MXNetContents
@@ -59,7 +60,13 @@ def _strip_prefixes(contents: MXNetContents) -> Edit[MXNetContents]:
     return _retagged(contents, dict.fromkeys(array.name for array in contents.tensors))
 
 
-def _move(contents: MXNetContents, names: list[str] | None, match: str | None, to: str | None) -> Edit[MXNetContents]:
+def _move(
+    contents: MXNetContents,
+    *,
+    names: Names = None,
+    match: Match = None,
+    to: Annotated[str | None, Help("The tag to give them; left out, the graph decides.", TAGS)] = None,
+) -> Edit[MXNetContents]:
     picked = pick(contents.tensors, names, match)
     if to is not None:
         if names is None and match is None:
@@ -124,7 +131,6 @@ MOVE = Remedy(
     "Moves arrays between arg: and aux:, as the graph says or as you say.",
     "safe",
     _move,
-    (NAMES, MATCH, Option("to", "choice", "The tag to give them; left out, the graph decides.", choices=TAGS)),
 )
 CHECKS = (
     Check(
@@ -138,6 +144,7 @@ CHECKS = (
                 ("mxnet-1.9+module",),
             ),
         ),
+        after=("undeclared-input",),
     ),
     Check(
         "wrong-tags",

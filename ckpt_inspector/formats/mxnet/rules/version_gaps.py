@@ -14,7 +14,7 @@ from ..releases import Gap
 from ..targets import error_if, uses_gluon, uses_module
 from . import densify
 from .np_shape import NP_SHAPE
-from .retarget_version import FIRST_WITH_NP_SHAPE, RETARGET_VERSION, dtypes_lacking, propose
+from .retarget_version import FIRST_WITH_NP_SHAPE, dtypes_lacking, propose
 
 _ALL = 40  # offenders to name: enough for any real graph, and still a bounded message
 _NEWEST_FIRST = ("mxnet-2.0", "mxnet-1.9", "mxnet-1.6", "mxnet-1.4")
@@ -161,6 +161,7 @@ CHECKS = (
         "MXNet 1.x cannot read the NumPy archives of 2.0, nor 1.4 the records written under npx.set_np().",
         _detect_layout,
         (Symptom(r"Invalid NDArray file format", "Invalid NDArray file format", _NEWEST_FIRST),),
+        after=("absent-states",),
     ),
     _refusal_check("unknown-operator", "The graph uses an operator that this release of MXNet lacks.", _UNREGISTERED),
     _refusal_check(
@@ -195,4 +196,3 @@ CHECKS = (
         (Symptom(*_UNREGISTERED, _NEWEST_FIRST),),
     ),
 )
-REMEDIES = (RETARGET_VERSION,)

@@ -52,7 +52,7 @@ CHECKS = (
             ),
             Symptom(r"Shape inconsistent, Provided", "Shape inconsistent, Provided = [3,4], inferred shape=(5,4)"),
         ),
+        after=("training-head",),
     ),
     Check("unknown-shapes", "An operator with no shape rule leaves what depends on it unknown.", _detect_unknown),
 )
-REMEDIES = ()

@@ -190,4 +190,3 @@ CHECKS = (
         (Symptom(r"Unknown input node '\^?(?P<subject>[^':]+)", "Node 'y': Unknown input node 'fc/BiasAdd'"),),
     ),
 )
-REMEDIES = ()

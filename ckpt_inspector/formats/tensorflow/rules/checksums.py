@@ -1,7 +1,6 @@
 """Tensors whose bytes do not match their checksum, and what TensorFlow says of a damaged file."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import PurePath
 
 from ....core import progress
@@ -9,7 +8,6 @@ from ....core.errors import UnreadableError
 from ....core.findings import Finding
 from ....core.rules import Check, Question, Symptom
 from ....core.tensor import Tensor
-from ....rules.damage import DAMAGED_FILE
 from ....rules.drop import DROP
 from ..bundles.bundle_data import Packed
 from ..bundles.bundle_store import BundleTensor
@@ -42,6 +40,16 @@ def _verify(tensor: Tensor) -> None:
             progress.advance(len(chunk))
 
 
+DAMAGE_SYMPTOMS = (
+    Symptom(r"Read (less|fewer) bytes than requested", "OutOfRangeError: Read less bytes than requested"),
+    Symptom(
+        r"\.data-\d{5}-of-\d{5}(; No such file| : The system cannot find)",
+        "NotFoundError: model.ckpt.data-00000-of-00001; No such file or directory",
+    ),
+    Symptom(r"too short to be an sstable", "DataLossError: file is too short to be an sstable"),
+    Symptom(r"not an sstable \(bad magic number\)", "DataLossError: not an sstable (bad magic number)"),
+    Symptom(r"block checksum mismatch", "DataLossError: block checksum mismatch"),
+)
 CHECKS = (
     Check(
         "checksum-mismatch",
@@ -54,19 +62,6 @@ CHECKS = (
             ),
         ),
         reads_values=True,
-    ),
-    replace(
-        DAMAGED_FILE,
-        symptoms=(
-            Symptom(r"Read (less|fewer) bytes than requested", "OutOfRangeError: Read less bytes than requested"),
-            Symptom(
-                r"\.data-\d{5}-of-\d{5}(; No such file| : The system cannot find)",
-                "NotFoundError: model.ckpt.data-00000-of-00001; No such file or directory",
-            ),
-            Symptom(r"too short to be an sstable", "DataLossError: file is too short to be an sstable"),
-            Symptom(r"not an sstable \(bad magic number\)", "DataLossError: not an sstable (bad magic number)"),
-            Symptom(r"block checksum mismatch", "DataLossError: block checksum mismatch"),
-        ),
+        after=("dangling-input",),
     ),
 )
-REMEDIES = ()

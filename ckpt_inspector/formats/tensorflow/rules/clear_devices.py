@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....core.findings import Finding, Safety
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Check, Edit, Question, Symptom
 from ....core.text import counted, listed
+from ....rules import by_format
 from ....wire.protobuf import Message
 from ..contents import TFContents
 from ..graphs.graph_file import GraphFile, all_nodes
@@ -56,8 +57,8 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
         yield Finding("pinned-devices", "warning", message, tuple(node.name for node in nodes), (fix,))
 
 
-CLEAR_DEVICES = Remedy(
-    "clear-devices", "Clear the devices", "Lets TensorFlow place every node, in functions too.", "safe", _clear_devices
+CLEAR_DEVICES = by_format.CLEAR_DEVICES.with_edit(
+    _clear_devices, explanation="Lets TensorFlow place every node, in functions too."
 )
 CHECKS = (
     Check(
@@ -70,6 +71,7 @@ CHECKS = (
                 "InvalidArgumentError: Cannot assign a device for operation net/fc1/kernel",
             ),
         ),
+        after=("checksum-mismatch",),
     ),
 )
 REMEDIES = (CLEAR_DEVICES,)

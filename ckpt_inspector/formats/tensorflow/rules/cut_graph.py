@@ -15,7 +15,7 @@ from ..graphs.tracing import ancestors
 from .freeze import FREEZE
 
 
-def _cut(contents: TFContents, outputs: list[str]) -> Edit[TFContents]:
+def _cut(contents: TFContents, *, outputs: list[str]) -> Edit[TFContents]:
     file, graph = contents.graph_file, contents.graph
     if file is None or graph is None or len(file.metas) > 1 or file.meta.HasField("object_graph_def"):
         raise FixRefusedError("only a TensorFlow 1 graph can be cut, and of a SavedModel only one with a single graph.")
@@ -47,5 +47,4 @@ def _cut(contents: TFContents, outputs: list[str]) -> Edit[TFContents]:
     return cut_graph.cut(result, names, removed, dropped) if removed else Edit(contents)
 
 
-CHECKS = ()
-REMEDIES = (cut_graph.remedy(_cut),)
+REMEDIES = (cut_graph.CUT_GRAPH.with_edit(_cut, after=("strip-optimizer",)),)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import Annotated
 
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding
 from ....core.losses import Loss
-from ....core.options import Option
+from ....core.options import Help
 from ....core.rules import Check, Edit, Question, Remedy
 from ....core.text import counted, format_bytes, listed, suggestion
 from ..contents import TFContents
@@ -21,7 +22,13 @@ from .move_collection import UNINITIALISED
 _PROTOBUF_LIMIT = (1 << 31) - 1
 
 
-def _freeze(contents: TFContents, outputs: list[str] | None) -> Edit[TFContents]:
+def _freeze(
+    contents: TFContents,
+    *,
+    outputs: Annotated[
+        list[str] | None, Help("The nodes to compute; left out, the signatures' outputs or the graph's ends.")
+    ] = None,
+) -> Edit[TFContents]:
     graph = contents.graph_file
     if graph is None or contents.graph is None:
         raise FixRefusedError("there is no graph to freeze.")
@@ -98,7 +105,6 @@ FREEZE = Remedy(
     "Writes one GraphDef that holds what the outputs need, with the variables as constants. It is built in memory.",
     "lossy",
     _freeze,
-    (Option("outputs", "names", "The nodes to compute; left out, the signatures' outputs or the graph's ends."),),
 )
 CHECKS = (
     Check(
@@ -106,6 +112,7 @@ CHECKS = (
         "A graph holds no values for its variables until a checkpoint is restored, or the graph is frozen.",
         _detect,
         UNINITIALISED,
+        after=("pinned-devices",),
     ),
 )
 REMEDIES = (FREEZE,)

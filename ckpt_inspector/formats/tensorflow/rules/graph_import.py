@@ -64,7 +64,7 @@ CHECKS = (
                 _TARGETS,
             ),
         ),
+        after=("not-restored",),
     ),
     Check("input-shape", "A placeholder is fed only with arrays of the shape that it declares.", _detect_inputs),
 )
-REMEDIES = ()

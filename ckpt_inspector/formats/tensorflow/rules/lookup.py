@@ -142,6 +142,7 @@ CHECKS = (
                 ("tensorlayer-1.6.2",),
             ),
         ),
+        after=("input-shape",),
     ),
     Check(
         "untrainable-statistics",
@@ -161,4 +162,3 @@ CHECKS = (
         ),
     ),
 )
-REMEDIES = ()

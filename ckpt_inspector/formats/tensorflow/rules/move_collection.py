@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import Annotated
 
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding, Fix
-from ....core.options import MATCH, NAMES, Option
+from ....core.options import Help, Match, Names
 from ....core.options import pick as pick_rows
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
@@ -45,7 +46,13 @@ def _move_in(meta: Message, nodes: Collection[str], to: str) -> None:
             del meta.collection_def[name]
 
 
-def _move(contents: TFContents, names: list[str] | None, match: str | None, to: str) -> Edit[TFContents]:
+def _move(
+    contents: TFContents,
+    *,
+    names: Names = None,
+    match: Match = None,
+    to: Annotated[str, Help("Their new collection.", COLLECTIONS)],
+) -> Edit[TFContents]:
     graph = contents.graph_file
     if graph is None or graph.kind == "GraphDef":
         raise FixRefusedError(
@@ -119,7 +126,6 @@ MOVE_COLLECTION = Remedy(
     "Makes variables of the graph trainable, global or local. The stored values stay as they are.",
     "review",
     _move,
-    (NAMES, MATCH, Option("to", "choice", "Their new collection.", required=True, choices=tuple(COLLECTIONS))),
     shortcuts=convert_global_variables,
 )
 CHECKS = (
@@ -128,6 +134,7 @@ CHECKS = (
         "A default Saver covers GLOBAL_VARIABLES only, so local variables stay uninitialised after a restore.",
         _detect,
         UNINITIALISED,
+        after=("ambiguous-keys",),
     ),
 )
 REMEDIES = (MOVE_COLLECTION,)

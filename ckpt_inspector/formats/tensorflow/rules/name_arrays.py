@@ -1,13 +1,13 @@
 """TensorLayer's nameless lists, the empty archive of a failed save, and `name-arrays`."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from ....analysis.matching import fits
 from ....core.contents import Contents, Wanted
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
-from ....core.options import Option
+from ....core.options import Help
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
 from ....rules.match_names import places_of
@@ -29,7 +29,13 @@ def _listed_variables(places: Sequence[Wanted], count: int) -> Sequence[Wanted]:
     )
 
 
-def _name_arrays(contents: TFContents, like: Contents[Any] | None) -> Edit[TFContents]:
+def _name_arrays(
+    contents: TFContents,
+    *,
+    like: Annotated[
+        Contents[Any] | None, Help("The .meta graph of the model; left out, the one beside the npz.")
+    ] = None,
+) -> Edit[TFContents]:
     if not contents.is_nameless:
         return Edit(contents)
     if like is None and contents.wanted is None:
@@ -59,7 +65,7 @@ def _detect_nameless(contents: TFContents, question: Question) -> Iterator[Findi
     if is_orphaned:
         message += " Since TensorLayer 1.6.2 the loader looks keys up by name, so it restores none of them."
     if question.like:
-        fix = NAME_ARRAYS.propose(like=question.like_path)
+        fix = NAME_ARRAYS.propose(like=question.like_option)
     elif contents.wanted:
         fix = NAME_ARRAYS.propose()
     else:
@@ -84,7 +90,6 @@ NAME_ARRAYS = Remedy(
     "Gives a nameless list the names of a graph's variables, in order, and stores it without a pickle.",
     "review",
     _name_arrays,
-    (Option("like", "checkpoint", "The .meta graph of the model; left out, the one beside the npz."),),
 )
 CHECKS = (
     Check(
@@ -98,6 +103,7 @@ CHECKS = (
                 "UnicodeError: Unpickling a python object failed: UnicodeDecodeError('ascii', ...)",
             ),
         ),
+        after=("local-variables",),
     ),
     Check(
         "empty-archive",

@@ -46,6 +46,6 @@ CHECKS = (
                 "UnicodeError: Unpickling a python object failed: UnicodeDecodeError('ascii', ...)",
             ),
         ),
+        after=("empty-archive",),
     ),
 )
-REMEDIES = ()

@@ -67,6 +67,7 @@ CHECKS = (
         "tf.train.latest_checkpoint reads the file `checkpoint`, and gives None if the path in it no longer exists.",
         _detect_stale,
         (Symptom(r"Can't load save_path when it is None", "ValueError: Can't load save_path when it is None."),),
+        after=("pickled-arrays",),
     ),
     Check(
         "restore-path",

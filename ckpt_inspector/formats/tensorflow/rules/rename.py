@@ -4,13 +4,13 @@ import re
 from functools import cache
 
 from ....core.errors import OptionError
-from ....core.rules import Edit, Remedy
+from ....core.rules import Edit
 from ....core.text import counted, listed
 from ....rules import rename as general
 from ..contents import TFContents
 
 
-def _rename(contents: TFContents, pattern: str, to: str) -> Edit[TFContents]:
+def _rename(contents: TFContents, *, pattern: str, to: str = "") -> Edit[TFContents]:
     substitute = general.substitution(pattern, to)
 
     @cache
@@ -35,13 +35,7 @@ def _rename(contents: TFContents, pattern: str, to: str) -> Edit[TFContents]:
     return Edit(result, changes)
 
 
-RENAME = Remedy(
-    general.RENAME.id,
-    general.RENAME.title,
-    "Renames tensors, and the graph's nodes, collections, Saver and signatures with them.",
-    "review",
-    _rename,
-    general.RENAME.options,
+RENAME = general.RENAME.with_edit(
+    _rename, explanation="Renames tensors, and the graph's nodes, collections, Saver and signatures with them."
 )
-CHECKS = ()
 REMEDIES = (RENAME,)

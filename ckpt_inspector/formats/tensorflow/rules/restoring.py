@@ -64,6 +64,7 @@ CHECKS = (
         "A restore reads every key that was saved: the state of tables and iterators, too.",
         _detect_keys,
         KEY_NOT_FOUND,
+        after=("restore-path",),
     ),
     Check(
         "variable-type",
@@ -78,4 +79,3 @@ CHECKS = (
     ),
     Check("absent-asset", "A SavedModel's vocabularies and other assets are files in its folder.", _detect_assets),
 )
-REMEDIES = ()

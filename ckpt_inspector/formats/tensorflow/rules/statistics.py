@@ -61,7 +61,12 @@ def _detect_initial(contents: TFContents, question: Question) -> Iterator[Findin
 
 
 CHECKS = (
-    Check("absent-statistics", "A batch norm needs its moving mean and variance at inference.", _detect_absent),
+    Check(
+        "absent-statistics",
+        "A batch norm needs its moving mean and variance at inference.",
+        _detect_absent,
+        after=("absent-asset",),
+    ),
     Check(
         "initial-statistics",
         "A moving mean of zeros with a variance of ones has never been updated.",
@@ -69,4 +74,3 @@ CHECKS = (
         reads_values=True,
     ),
 )
-REMEDIES = ()

@@ -6,8 +6,9 @@ from dataclasses import replace
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix, Severity
 from ....core.losses import Loss
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Check, Edit, Question, Symptom
 from ....core.text import counted, format_bytes, listed
+from ....rules import by_format
 from ....wire.protobuf import Message, copied
 from ..contents import TFContents
 from ..edits.removal import remove_variables
@@ -146,13 +147,11 @@ def _detect_slots(contents: TFContents, question: Question) -> Iterator[Finding]
         yield Finding("optimizer-slots", severity, message, (contents.name,), fixes)
 
 
-STRIP_OPTIMIZER = Remedy(
-    "strip-optimizer",
-    "Strip the optimizer",
-    "Removes the optimizer's slots and counters from the tensors and the graph. Weights, batch-norm statistics, "
-    "moving averages and global_step stay.",
-    "lossy",
+STRIP_OPTIMIZER = by_format.STRIP_OPTIMIZER.with_edit(
     _strip,
+    title="Strip the optimizer",
+    explanation="Removes the optimizer's slots and counters from the tensors and the graph. Weights, batch-norm "
+    "statistics, moving averages and global_step stay.",
 )
 CHECKS = (
     Check(
@@ -169,6 +168,7 @@ CHECKS = (
                 "AssertionError: Unresolved object in checkpoint (root).optimizer.iter",
             ),
         ),
+        after=("initial-statistics",),
     ),
     Check(
         "optimizer-slots",

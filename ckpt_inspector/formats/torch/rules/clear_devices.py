@@ -5,8 +5,9 @@ from functools import partial
 
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Check, Edit, Question, Symptom
 from ....core.text import listed
+from ....rules import by_format
 from ....wire.pickle import substituted
 from ..contents import TorchContents
 from ..file import TorchFile
@@ -43,8 +44,8 @@ def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
         yield Finding("pinned-devices", "warning", message, (contents.name,), fixes)
 
 
-CLEAR_DEVICES = Remedy(
-    "clear-devices", "Clear the devices", "Tags every storage as being on the CPU.", "safe", _clear_devices
+CLEAR_DEVICES = by_format.CLEAR_DEVICES.with_edit(
+    _clear_devices, explanation="Tags every storage as being on the CPU.", after=("drop-objects",)
 )
 CHECKS = (
     Check(
@@ -58,6 +59,7 @@ CHECKS = (
                 "False.",
             ),
         ),
+        after=("python2-text",),
     ),
 )
 REMEDIES = (CLEAR_DEVICES,)

@@ -114,7 +114,13 @@ DROP_OBJECTS = Remedy(
     _drop_objects,
 )
 CHECKS = (
-    Check("runs-code", "Loading a pickle calls whatever it names, which may be os.system.", _detect_code, (_REFUSED,)),
+    Check(
+        "runs-code",
+        "Loading a pickle calls whatever it names, which may be os.system.",
+        _detect_code,
+        (_REFUSED,),
+        after=("wrong-loader",),
+    ),
     Check(
         "pickled-objects",
         "Since 2.6, torch.load accepts only tensors and plain data unless it is told to trust the file.",

@@ -41,6 +41,6 @@ CHECKS = (
                 "group",
             ),
         ),
+        after=("pinned-devices",),
     ),
 )
-REMEDIES = ()

@@ -1,13 +1,11 @@
 """Files and tensors that PyTorch, or we, cannot read."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ....core.findings import Finding, Severity
 from ....core.rules import Check, Question, Symptom
 from ....core.tensor import Encoded
 from ....core.text import counted, listed
-from ....rules.damage import DAMAGED_FILE
 from ..contents import TorchContents
 from ..coverage import LOADER_OF
 from ..records import is_meta
@@ -76,16 +74,13 @@ def _detect_loader(contents: TorchContents, question: Question) -> Iterator[Find
             yield Finding("wrong-loader", "error", message, (file.name,), fixes, f"{right}({file.name!r})\n")
 
 
-CHECKS = (
-    replace(
-        DAMAGED_FILE,
-        symptoms=(
-            Symptom(
-                r"PytorchStreamReader failed|unexpected EOF, expected \d+ more bytes|invalid load key|Ran out of input",
-                "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory",
-            ),
-        ),
+DAMAGE_SYMPTOMS = (
+    Symptom(
+        r"PytorchStreamReader failed|unexpected EOF, expected \d+ more bytes|invalid load key|Ran out of input",
+        "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory",
     ),
+)
+CHECKS = (
     Check("unread-tensors", "Some tensors have no values, or a layout that is not decoded.", _detect_unread),
     Check(
         "zip-format",
@@ -134,4 +129,3 @@ CHECKS = (
         ),
     ),
 )
-REMEDIES = ()

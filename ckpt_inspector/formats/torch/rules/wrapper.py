@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....core.findings import Finding
-from ....core.rules import Check, Question
+from ....core.rules import Question
 from ....rules import strip_wrapper
 from ..contents import TorchContents
 from .objects import DROP_OBJECTS
 
-(_GENERAL,) = strip_wrapper.CHECKS
-
 
 def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
-    for finding in _GENERAL.detect(contents, question):
+    for finding in strip_wrapper.WRAPPER_PREFIX.detect(contents, question):
         trees, names = [file.tree for file in contents.files], set(finding.subjects)
         objects = (node for tree in trees for node in tree.walk() if node.kind in ("module", "object"))
         is_program = any(file.packing == "export" for file in contents.files)
@@ -27,5 +25,4 @@ def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
             yield finding
 
 
-CHECKS = (Check(_GENERAL.code, _GENERAL.explanation, _detect, _GENERAL.symptoms),)
-REMEDIES = ()
+CHECKS = (replace(strip_wrapper.WRAPPER_PREFIX, detect=_detect, after=(), replaces_general=True),)

@@ -52,7 +52,7 @@ CHECKS = (
         "The executor copies each tensor of the .params into the graph's input of that name, whose size is fixed.",
         _detect,
         (Symptom(r"size must exactly match", "TVMArrayCopyFromTo: The size must exactly match"),),
+        after=("ambiguous-type-codes",),
     ),
     Check("input-shape", "A compiled graph takes only the input shapes that it was compiled for.", _detect_inputs),
 )
-REMEDIES = ()

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ....core import progress
 from ....core.contents import Contents
@@ -10,7 +9,6 @@ from ....core.findings import Finding
 from ....core.rules import Check, Question, Symptom
 from ....core.text import counted, listed
 from ....rules import fill_missing
-from ....rules.damage import DAMAGED_FILE
 from ..blob import BlobTensor
 from ..cache import CacheContents
 from ..ir import LOST, IRContents
@@ -71,19 +69,15 @@ def _detect_altered(contents: Contents[BlobTensor], question: Question) -> Itera
         yield Finding("altered-shard", "error", message, tuple(record["name"] for record in shard["records"]))
 
 
-CHECKS = (
-    replace(
-        DAMAGED_FILE,
-        explanation=f"{DAMAGED_FILE.explanation} TVM says the same of another framework's .params file.",
-        symptoms=(
-            _BAD_TENSOR,
-            Symptom(
-                r"Invalid parameters file format",
-                "Check failed: header == kTVMNDArrayListMagic: Invalid parameters file format",
-                means_other_format=True,
-            ),
-        ),
+DAMAGE_SYMPTOMS = (
+    _BAD_TENSOR,
+    Symptom(
+        r"Invalid parameters file format",
+        "Check failed: header == kTVMNDArrayListMagic: Invalid parameters file format",
+        means_other_format=True,
     ),
+)
+CHECKS = (
     Check(
         "lost-payload",
         "Before 0.9, save_json wrote an NDArray that no Relay constant held as a node with no data.",
@@ -98,4 +92,3 @@ CHECKS = (
         reads_values=True,
     ),
 )
-REMEDIES = ()

@@ -84,6 +84,7 @@ CHECKS = (
                 "Check failed: (data_byte_size == num_elems * elem_bytes) is false: Invalid DLTensor file format",
             ),
         ),
+        after=("altered-shard",),
     ),
     Check(
         "cache-loader",
@@ -103,4 +104,3 @@ CHECKS = (
         _detect_spelling,
     ),
 )
-REMEDIES = ()

@@ -1,12 +1,12 @@
 """Ways of storing tensors in JSON that the target cannot read, and `tvm-payload`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from ....core.contents import Contents
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Severity
-from ....core.options import Option
+from ....core.options import Help
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
 from ..blob import BlobTensor
@@ -20,7 +20,9 @@ _CONSTANT_FIELDS = {"_checked_type_": "0", "span": "0", "virtual_device_": "0"}
 _CONVERSION = f"ckpt.export('tensors.params', format={CONVERTER.name!r})\n"
 
 
-def _set_payload(contents: Contents[BlobTensor], to: str) -> Edit[Contents[BlobTensor]]:
+def _set_payload(
+    contents: Contents[BlobTensor], *, to: Annotated[str, Help("The mechanism.", (LISTED, "repr_bytes"))]
+) -> Edit[Contents[BlobTensor]]:
     if not isinstance(contents, IRContents) or contents.objects.is_ffi:
         raise FixRefusedError("only the reflection JSON of TVM 0.16 and earlier has these two mechanisms.")
     moving = [
@@ -72,7 +74,7 @@ def _as_tensor_nodes(contents: IRContents, contained: list[int]) -> IRContents:
 
 def _finding(contents: IRContents, message: str, to: str, subjects: tuple[str, ...]) -> Finding:
     try:
-        if _set_payload(contents, to).changes:
+        if _set_payload(contents, to=to).changes:
             return Finding(
                 "payload-mechanism", "error", message, subjects, (TVM_PAYLOAD.propose(f"Store them as {to}", to=to),)
             )
@@ -122,7 +124,6 @@ TVM_PAYLOAD = Remedy(
     "reads, and runtime.NDArray nodes that hold their own bytes.",
     "safe",
     _set_payload,
-    (Option("to", "choice", "The mechanism.", required=True, choices=(LISTED, "repr_bytes")),),
 )
 CHECKS = (
     Check(
@@ -137,6 +138,7 @@ CHECKS = (
             ),
             Symptom(r"Cannot find type relax\.", "Cannot find type relax.expr.Constant", ("tvm-0.9",)),
         ),
+        after=("json-spelling",),
     ),
     Check(
         "json-dialect",

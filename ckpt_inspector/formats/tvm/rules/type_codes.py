@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Annotated
 
 from ....core.contents import Contents
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
-from ....core.options import Option
+from ....core.options import Help
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import listed
 from ..blob import BlobTensor, tensor_of
@@ -15,7 +16,14 @@ from ..targets import FIRST_KNOWN_NEW, LAST_KNOWN_OLD, RELAX_AND_FLOAT8_SINCE
 from ..type_codes import CODES, Era, differs_by_era, dtype_name
 
 
-def _recode(contents: Contents[BlobTensor], to: Era, read_as: Era | None) -> Edit[Contents[BlobTensor]]:
+def _recode(
+    contents: Contents[BlobTensor],
+    *,
+    to: Annotated[Era, Help("The codes of TVM 0.25 and later, or of 0.16 and earlier.", ("new", "old"))] = "new",
+    read_as: Annotated[
+        Era | None, Help("The codes that the file has, where that is ambiguous.", ("old", "new"))
+    ] = None,
+) -> Edit[Contents[BlobTensor]]:
     if not isinstance(contents, ParamsContents):
         raise FixRefusedError("only a .params file can have either set of codes; a JSON file's dialect fixes them.")
     era = read_as or contents.era
@@ -63,7 +71,8 @@ def _detect(contents: Contents[BlobTensor], question: Question) -> Iterator[Find
         return
     if contents.is_era_guessed and target and target.version >= RELAX_AND_FLOAT8_SINCE:
         return  # it loads there if that release wrote it, which ambiguous-type-codes asks
-    names, other = tuple(tensor.name for tensor in affected), "new" if contents.era == "old" else "old"
+    names = tuple(tensor.name for tensor in affected)
+    other: Era = "new" if contents.era == "old" else "old"
     is_old, is_new = (
         bool(target and target.version[:2] <= LAST_KNOWN_OLD),
         bool(target and target.version >= FIRST_KNOWN_NEW),
@@ -89,16 +98,6 @@ TVM_TYPE_CODES = Remedy(
     "Rewrites the codes of bool and float8 in a .params file for another TVM. The values stay as they are.",
     "review",
     _recode,
-    (
-        Option(
-            "to",
-            "choice",
-            "The codes of TVM 0.25 and later, or of 0.16 and earlier.",
-            default="new",
-            choices=("new", "old"),
-        ),
-        Option("read_as", "choice", "The codes that the file has, where that is ambiguous.", choices=("old", "new")),
-    ),
 )
 CHECKS = (
     Check(
@@ -109,6 +108,7 @@ CHECKS = (
             Symptom(r"dtype bool, expected float8|dtype uint1\b", "dtype bool, expected float8_e4m3fn", ("tvm-0.27",)),
             Symptom(r"[Uu]nknown type_code", "unknown type_code=6", ("tvm-0.9",)),
         ),
+        after=("json-dialect",),
     ),
     Check("ambiguous-type-codes", "Codes 6 and 7 mean one type up to TVM 0.16, and another from 0.25.", _detect_guess),
 )

@@ -1,0 +1,36 @@
+"""Finds the checks and fixes of a package of rules, so that a new rule is one new module."""
+
+import pkgutil
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from typing import Any, TypeVar
+
+from .rules import AnyRemedy, Check
+
+R = TypeVar("R", Check[Any], AnyRemedy)
+
+
+def rules_in(package: str) -> tuple[tuple[Check[Any], ...], tuple[AnyRemedy, ...]]:
+    """The `CHECKS` and the `REMEDIES` of those of its modules that have any."""
+    found = pkgutil.iter_modules(import_module(package).__path__)
+    modules = [import_module(f"{package}.{module.name}") for module in found]
+    return (
+        in_order((getattr(module, "CHECKS", ()) for module in modules), lambda check: check.code),
+        in_order((getattr(module, "REMEDIES", ()) for module in modules), lambda remedy: remedy.id),
+    )
+
+
+def in_order(modules: Iterable[Sequence[R]], name: Callable[[R], str]) -> tuple[R, ...]:
+    """The rules of a module stay together, and wait for all that they name in `after`."""
+    waiting, placed = list(modules), dict[str, R]()
+    while waiting:
+        ready = next((rules for rules in waiting if all(placed.keys() >= set(rule.after) for rule in rules)), None)
+        if ready is None:
+            stuck = [name(rule) for rules in waiting for rule in rules if rule.after]
+            raise ValueError(f"{stuck} follow an unknown rule, or each other.")
+        waiting.remove(ready)
+        for rule in ready:
+            if name(rule) in placed:
+                raise ValueError(f"{name(rule)} is declared twice.")
+            placed[name(rule)] = rule
+    return tuple(placed.values())
