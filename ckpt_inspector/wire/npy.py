@@ -6,15 +6,15 @@ import warnings
 from dataclasses import dataclass
 from functools import cache
 from math import prod
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from ..core.computed import Elementwise, converted
+from ..core.computed import Elementwise, converted, joined
 from ..core.errors import DamagedError, UnsupportedError
-from ..core.source import Cursor, Source
+from ..core.source import Cursor, MemorySource, Source
 
 MAGIC = b"\x93NUMPY"
 
@@ -67,9 +67,12 @@ def read_npy(source: Source) -> Npy:
     return Npy(shape, dtype, fortran_order, cursor.skip(cursor.remaining))
 
 
+def npy_file(shape: tuple[int, ...], dtype: np.dtype[Any], values: Source) -> Source:
+    return joined(values.name, [MemorySource(values.name, npy_header(shape, dtype)), values])
+
+
 def npy_header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
-    header: IO[bytes] = io.BytesIO()
+    header = io.BytesIO()
     fields = {"descr": npy_format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
     npy_format.write_array_header_1_0(header, fields)
-    header.seek(0)
-    return header.read()
+    return header.getvalue()

@@ -2,25 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from ...core.computed import converted, joined
+from ...core.computed import converted
 from ...core.contents import Output
 from ...core.dtypes import numpy_dtype
 from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.row_index import INDEX
 from ...core.source import MemorySource, Source
 from ...core.sparse import RowSparse, Sparse
-from ...core.tensor import Shape
-from ...wire.npy import npy_header, read_npy
-from ...wire.zip import read_what_is_whole, write_zip
+from ...wire import npz
+from ...wire.npy import npy_file, read_npy
 from .ndarray import DTYPES, NDArray, index_arrays, sparse_parts
 from .params import Params, ParamsFile, with_keys
 
 _BFLOAT16 = np.dtype([("bfloat16", "<u2")])
-_PART = re.compile(r"/(data|indices|indptr|shape)\.npy$")
+_PART = re.compile(r"/(data|indices|indptr|shape)$")
 _INDEX_PARTS = {"row_sparse": ("indices",), "csr": ("indptr", "indices")}
 
 
@@ -29,23 +27,23 @@ def read_single(name: str, source: Source) -> Params:
 
 
 def read_npz(name: str, source: Source) -> Params:
-    members, cut = read_what_is_whole(source)
-    sparse = {member.removesuffix("/format.npy") for member in members if member.endswith("/format.npy")}
+    members, _, cut = npz.read_npz(source)
+    sparse = {key.removesuffix("/format") for key in members if key.endswith("/format")}
     if cut:  # the first parts of a sparse array are no arrays of their own
         members = {key: m for key, m in members.items() if key.rpartition("/")[0] in sparse or not _PART.search(key)}
     owners = ((member, member.rpartition("/")[0]) for member in members)
-    keys = list(dict.fromkeys(owner if owner in sparse else member.removesuffix(".npy") for member, owner in owners))
+    keys = list(dict.fromkeys(owner if owner in sparse else member for member, owner in owners))
     # MXNet takes a file whose names are all arr_N for a list.
     named = not keys or set(keys) != {f"arr_{position}" for position in range(len(keys))}
     if not named:
         keys.sort(key=lambda key: int(re.sub(r"\D", "", key)))
-    arrays, damage = [], list[UnreadableError]([cut.error] if cut else [])
+    arrays, damage = [], list(cut)
     for position, key in enumerate(keys):
         try:
             if key in sparse:
                 arrays.append(_read_sparse(str(position), key, members))
             else:
-                arrays.append(_read_dense(str(position), members.get(f"{key}.npy") or members[key]))
+                arrays.append(_read_dense(str(position), members[key]))
         except UnreadableError as error:
             arrays.append(NDArray(name=str(position), shape=None, dtype=None, layout="npy"))
             damage.append(error)
@@ -64,12 +62,12 @@ def _read_dense(name: str, source: Source) -> NDArray:
 
 
 def _read_sparse(name: str, key: str, members: Mapping[str, Source]) -> NDArray:
-    label = members[f"{key}/format.npy"]
+    label = members[f"{key}/format"]
 
     def part(kind: str) -> tuple[Source, str]:
-        if f"{key}/{kind}.npy" not in members:
+        if f"{key}/{kind}" not in members:
             raise DamagedError(label.name, f"the sparse array has no {kind}.npy, so the file is damaged.")
-        array = _read_dense(name, members[f"{key}/{kind}.npy"])
+        array = _read_dense(name, members[f"{key}/{kind}"])
         return array.dense(), array.parts()[2]
 
     def integers(kind: str) -> Source:
@@ -91,24 +89,22 @@ def npz_output(file: ParamsFile, arrays: Sequence[NDArray]) -> Output:
     members = [member for key, array in zip(keys, arrays, strict=True) for member in _members(key, array)]
     if file.container == "npy" and len(members) == 1 and not file.named:
         return Output.copied(file.name, members[0][1])
-    return Output(file.name, sum(source.size for _, source in members), lambda out: write_zip(out, members))
+    return Output(
+        file.name, sum(source.size for _, source in members), lambda out: npz.write_npz(out, file.name, members)
+    )
 
 
 def _members(key: str, array: NDArray) -> Iterator[tuple[str, Source]]:
     data, shape, dtype = array.parts()
     element = _BFLOAT16 if dtype == "bfloat16" else numpy_dtype(dtype)
     if not isinstance(data, Sparse):
-        yield f"{key}.npy", _npy(shape, element, data)
+        yield key, npy_file(shape, element, data)
         return
     indices = index_arrays(data)
     kept = indices[-1].size // INDEX.itemsize
     stored_shape = (kept, *shape[1:]) if isinstance(data, RowSparse) else (kept,)
-    yield f"{key}/data.npy", _npy(stored_shape, element, data.values)
+    yield f"{key}/data", npy_file(stored_shape, element, data.values)
     for kind, index in zip(_INDEX_PARTS[data.stype], indices, strict=True):
-        yield f"{key}/{kind}.npy", _npy((index.size // INDEX.itemsize,), INDEX, index)
-    yield f"{key}/shape.npy", _npy((len(shape),), INDEX, MemorySource(key, np.array(shape, INDEX).tobytes()))
-    yield f"{key}/format.npy", _npy((), np.dtype(f"S{len(data.stype)}"), MemorySource(key, data.stype.encode()))
-
-
-def _npy(shape: Shape, dtype: np.dtype[Any], values: Source) -> Source:
-    return joined(values.name, [MemorySource(values.name, npy_header(shape, dtype)), values])
+        yield f"{key}/{kind}", npy_file((index.size // INDEX.itemsize,), INDEX, index)
+    yield f"{key}/shape", npy_file((len(shape),), INDEX, MemorySource(key, np.array(shape, INDEX).tobytes()))
+    yield f"{key}/format", npy_file((), np.dtype(f"S{len(data.stype)}"), MemorySource(key, data.stype.encode()))

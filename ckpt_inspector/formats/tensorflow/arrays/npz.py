@@ -20,10 +20,11 @@ from ....core.tensor import Encoded, Tensor
 from ....core.text import listed, printable
 from ....wire.deferred import Deferred
 from ....wire.npy import MAGIC, Npy, read_npy
+from ....wire.npz import Npz, read_npz
 from ....wire.pickle import Bytes, Call, LongText, read_pickle, text_of
 from ....wire.pickle.arrays import ObjectArray, check_shape, read_array
 from ....wire.streams import spooled
-from ....wire.zip import ZipMember, read_what_is_whole
+from ....wire.zip import ZipMember
 from ..store import Stored
 from .npz_store import PARAMS, Layout, NpzStore, Tree, Values, values_of
 from .pickled_tree import TREE_GLOBALS, leaves
@@ -42,27 +43,26 @@ def read(folder: Folder, name: str) -> Stored:
         tree, tensors = _read_tree("", source, _unpickled(_read_header(source), source))
         store = NpzStore(path=name, layout="named", is_bare=True, trees=(tree,))
         return Stored(store, (name,), _distinct(tensors))
-    members, cut = read_what_is_whole(source)
-    limits.TENSORS.check(len(members), source.name)
-    compressed = any(member.compressed for member in members.values())
-    if not cut and list(members) == [PARAMS] and (found := _read_list(members[PARAMS])):
+    npz = read_npz(source)
+    arrays = npz.arrays
+    limits.TENSORS.check(len(arrays) + len(npz.others), source.name)
+    compressed = any(member.compressed for member in (*arrays.values(), *npz.others.values()))
+    if list(arrays) == [PARAMS] and not (npz.others or npz.damage) and (found := _read_list(arrays[PARAMS])):
         layout, listed_tensors, is_from_python_2 = found
         store = NpzStore(
             path=name,
             layout=layout,
             compressed=compressed,
-            params=members[PARAMS],
+            params=arrays[PARAMS],
             listed=tuple(map(values_of, listed_tensors)),
             is_from_python_2=is_from_python_2,
         )
         return Stored(store, (name,), listed_tensors)
-    stored = _read_members(name, members, compressed)
-    return Stored(stored.store, stored.members, stored.tensors, (cut.error, *stored.damage)) if cut else stored
+    return _read_members(name, npz, compressed)
 
 
-def _read_members(name: str, members: dict[str, ZipMember], compressed: bool) -> Stored:
-    others = {key: member for key, member in members.items() if not key.endswith(".npy")}
-    arrays = {key.removesuffix(".npy"): member for key, member in members.items() if key not in others}
+def _read_members(name: str, npz: Npz, compressed: bool) -> Stored:
+    arrays = npz.arrays
     is_numbered = all(_NUMBER.fullmatch(key) for key in arrays)
     attempt, tensors, trees, originals = Attempts(), list[Tensor](), list[Tree](), dict[Values, Source]()
     for key in sorted(arrays, key=int) if is_numbered else arrays:
@@ -81,9 +81,9 @@ def _read_members(name: str, members: dict[str, ZipMember], compressed: bool) ->
             tensors.append(unread)
     layout: Layout = "empty" if not arrays else "numbered" if is_numbered else "named"
     store = NpzStore(
-        path=name, layout=layout, compressed=compressed, originals=originals, others=others, trees=tuple(trees)
+        path=name, layout=layout, compressed=compressed, originals=originals, others=npz.others, trees=tuple(trees)
     )
-    return Stored(store, (name,), _distinct(tensors), tuple(attempt.damage))
+    return Stored(store, (name,), _distinct(tensors), (*npz.damage, *attempt.damage))
 
 
 def _distinct(tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
@@ -99,7 +99,7 @@ def _read_tree(key: str, member: Source, objects: ObjectArray) -> tuple[Tree, li
         limits.TENSORS.check(len(found), member.name)
         tensors = [_tensor(path or "0", leaf) for path, leaf in found if isinstance(leaf, Npy)]
         others = {path: leaf for path, leaf in found if not isinstance(leaf, Npy)}
-    return Tree(f"{key}.npy", member, {tensor.name: values_of(tensor) for tensor in tensors}, others), tensors
+    return Tree(key, member, {tensor.name: values_of(tensor) for tensor in tensors}, others), tensors
 
 
 def _read_list(member: ZipMember) -> tuple[Layout, tuple[Tensor, ...], bool] | None:

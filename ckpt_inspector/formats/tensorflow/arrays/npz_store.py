@@ -14,14 +14,13 @@ from ....core.errors import ExportError
 from ....core.losses import Loss, Part
 from ....core.source import MemorySource, Source
 from ....core.tensor import Encoded, Shape, Tensor
-from ....core.text import printable
-from ....wire.npy import Npy, npy_header
+from ....wire.npy import Npy, npy_file
+from ....wire.npz import write_npz
 from ....wire.pickle.array_writer import pickled_object_array
-from ....wire.zip import write_zip
 from ..parts import file_part
 from ..store import Store
 
-PARAMS = "params.npy"
+PARAMS = "params"  # the key of a list
 
 Layout = Literal["named", "numbered", "pickled", "stacked", "empty"]
 Values = tuple[Source | None, Shape | None, str | None]
@@ -43,7 +42,7 @@ def values_of(tensor: Tensor) -> Values:
 class Tree(NamedTuple):
     """A member that is a pickle: its arrays, and its other values. It is copied while those arrays stay as they are."""
 
-    member: str
+    key: str
     source: Source
     arrays: Mapping[str, Values]
     others: Mapping[str, object]
@@ -91,7 +90,7 @@ class NpzStore(Store):
 
     def outputs(self, tensors: Sequence[Tensor]) -> list[Output]:
         def write(out: IO[bytes]) -> None:
-            write_zip(out, [*self._members(tensors), *self.others.items()], compress=self.compressed)
+            write_npz(out, self.path, self._members(tensors), self.others.items(), compress=self.compressed)
 
         if self.is_bare and self._intact(tensors):
             return [Output.copied(self.path, self.trees[0].source)]
@@ -113,7 +112,7 @@ class NpzStore(Store):
             Loss(
                 "object",
                 "The nesting in the pickle {}: its arrays are now plain members of an npz.",
-                (self.path if self.is_bare else tree.member for tree in self.trees if tree not in intact),
+                (self.path if self.is_bare else f"{tree.key}.npy" for tree in self.trees if tree not in intact),
             ),
             Loss(
                 "values",
@@ -131,16 +130,16 @@ class NpzStore(Store):
             deque(self.params.chunks(), 0)  # verifies its checksum, which reading it in parts does not
         if layout == "pickled":
             pickle = pickled_object_array(self.path, [self._array(tensor) for tensor in tensors])
-            return [(PARAMS, _npy_file(Npy((len(tensors),), np.dtype(object), False, pickle)))]
+            return [(PARAMS, npy_file((len(tensors),), np.dtype(object), pickle))]
         if layout == "stacked":
             rows = [self._array(tensor) for tensor in tensors]
             body = joined(self.path, [row.body for row in rows])
-            return [(PARAMS, _npy_file(Npy((len(rows), *rows[0].shape), rows[0].dtype, False, body)))]
+            return [(PARAMS, npy_file((len(rows), *rows[0].shape), rows[0].dtype, body))]
         trees = self._intact(tensors)
         copied = {name for tree in trees for name in tree.arrays}
         plain = [tensor for tensor in tensors if tensor.name not in copied]
-        members = [(self._member_name(t), self.originals.get(values_of(t)) or _npy_file(self._array(t))) for t in plain]
-        return [*members, *((tree.member, tree.source) for tree in trees)]
+        members = [(t.name, self._member(t)) for t in plain]
+        return [*members, *((tree.key, tree.source) for tree in trees)]
 
     def _intact(self, tensors: Sequence[Tensor]) -> list[Tree]:
         now = {tensor.name: values_of(tensor) for tensor in tensors} if self.trees else {}
@@ -148,10 +147,11 @@ class NpzStore(Store):
             return [tree for tree in self.trees if tree.arrays == now]
         return [tree for tree in self.trees if all(now.get(name) == held for name, held in tree.arrays.items())]
 
-    def _member_name(self, tensor: Tensor) -> str:
-        if any(c == "\0" or "\ud800" <= c <= "\udfff" for c in tensor.name) or len(tensor.name.encode()) > 65_000:
-            raise ExportError(f"{self.path}: a zip cannot hold the name {printable(tensor.name[:200])}. Rename it.")
-        return f"{tensor.name}.npy"
+    def _member(self, tensor: Tensor) -> Source:
+        if original := self.originals.get(values_of(tensor)):
+            return original
+        array = self._array(tensor)
+        return npy_file(array.shape, array.dtype, array.body)
 
     def _array(self, tensor: Tensor) -> Npy:
         data, shape, dtype = tensor.parts()
@@ -162,7 +162,3 @@ class NpzStore(Store):
         if not is_numeric(dtype) or not hasattr(np, dtype):
             raise ExportError(f"{self.path}: an npz cannot hold {tensor.name!r}, whose type is {dtype}. Drop it.")
         return Npy(shape, numpy_dtype(dtype), False, tensor.dense())
-
-
-def _npy_file(array: Npy) -> Source:
-    return joined(array.body.name, [MemorySource(array.body.name, npy_header(array.shape, array.dtype)), array.body])
