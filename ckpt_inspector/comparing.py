@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from .analysis import table
 from .analysis.comparison import Difference, compare
-from .analysis.part_comparison import PartDifference, compare_parts
 from .analysis.stats import all_stats
 from .checkpoint import Checkpoint, PathLike, opened, state_of
 from .core.contents import Contents
 from .core.errors import CheckpointError
 from .core.tensor import Tensor
+from .views.part_comparison import PartDifference, compare_parts
 
 if TYPE_CHECKING:
     import pandas as pd

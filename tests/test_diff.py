@@ -9,12 +9,12 @@ from onnx import helper
 
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.comparison import compare
-from ckpt_inspector.analysis.part_comparison import compare_parts
 from ckpt_inspector.cli import main
 from ckpt_inspector.core.contents import ReadOnlyContents
 from ckpt_inspector.core.graph import Edge, Graph, Node
 from ckpt_inspector.core.losses import Part
 from ckpt_inspector.core.tensor import Quantised, Tensor, opaque
+from ckpt_inspector.views.part_comparison import compare_parts
 from tests.support import entry
 from tests.tensors import source, tensor_of
 

@@ -8,13 +8,13 @@ from typing import Any
 import ipywidgets as w
 
 from ...analysis.comparison import Difference
-from ...analysis.part_comparison import PartDifference
 from ...analysis.stats import has_stats
 from ...checkpoint import Checkpoint
 from ...comparing import compared
 from ...core.tensor import Tensor
 from ...core.text import printable
 from ...views import markup
+from ...views.part_comparison import PartDifference
 from ...views.tensor import wording
 from ...views.tensor.histogram import on_shared_bins
 from ...views.tensor.palette import ACCENT, WARM

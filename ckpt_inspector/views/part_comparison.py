@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ..analysis.comparison import Status
 from ..core.capabilities import ties_of
 from ..core.contents import Contents
 from ..core.losses import Part
 from ..core.text import listed
-from .comparison import Status
-from .graph_comparison import graph_differences
+from .graph.comparison import graph_differences
 
 _LONGEST_VALUE = 80
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..core.contents import unique_names
-from ..core.graph import Edge, Graph, Node
-from ..core.text import listed
+from ...core.contents import unique_names
+from ...core.graph import Edge, Graph, Node
+from ...core.text import listed
 
 
 def graph_differences(a: Graph, b: Graph) -> list[str]:
