@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,11 @@ from ckpt_inspector import rules
 from ckpt_inspector.core import limits
 from ckpt_inspector.core.options import Option
 from ckpt_inspector.core.rules import AnyRemedy, Check
-from ckpt_inspector.registry import FORMATS
+from ckpt_inspector.registry import FORMATS, own_checks
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "findings-and-fixes.md"
 SAFETY_PAGE = PAGE.with_name("safety.md")
+EVERY_FORMAT = "Every format"
 
 INTRODUCTION = """\
 # Findings and fixes
@@ -36,18 +38,37 @@ A finding may offer a fix with another safety than the usual one given here.
 
 
 def page() -> str:
-    groups = [("every format", tuple(rules.CHECKS), tuple(rules.REMEDIES))]
-    groups += [
-        (format.title, format.checks + sum((e.checks for e in format.exporters), ()), format.remedies)
-        for format in FORMATS
-    ]
-    blocks = [INTRODUCTION, "## What a verdict covers", _coverage()]
-    for title, checks, remedies in groups:
-        blocks += [f"## Findings for {title}"] * bool(checks)
-        blocks += [block for check in checks for block in _check(check)]
-        blocks += [f"## Fixes for {title}"] * bool(remedies)
-        blocks += [*(block for remedy in remedies for block in _remedy(remedy))]
+    checks, remedies = defaultdict(list), defaultdict(list)
+    for title, its_checks, its_remedies in _groups():
+        for check in its_checks:
+            checks[check.code].append((title, check))
+        for remedy in its_remedies:
+            remedies[remedy.id].append((title, remedy))
+    blocks = [INTRODUCTION, "## Index", _index(), "## What a verdict covers", _coverage(), "## Findings"]
+    for code in sorted(checks):
+        blocks += _finding(code, checks[code])
+    blocks.append("## Fixes")
+    for id in sorted(remedies):
+        blocks += _fix(id, remedies[id])
     return "\n\n".join(blocks) + "\n"
+
+
+def _groups() -> Iterator[tuple[str, list[Check[Any]], Sequence[AnyRemedy]]]:
+    yield EVERY_FORMAT, list(rules.CHECKS), rules.REMEDIES
+    for format in FORMATS:
+        for_exports = (check for exporter in format.exporters for check in exporter.checks)
+        yield format.title, [*own_checks(format), *for_exports], format.remedies
+
+
+def _index() -> str:
+    def links(names: Iterable[str], anchor_prefix: str = "") -> str:
+        return ", ".join(f"[`{name}`](#{anchor_prefix}{name})" for name in sorted(set(names)))
+
+    rows = ["| Format | Findings | Fixes |", "| --- | --- | --- |"]
+    for title, checks, remedies in _groups():
+        codes, ids = (check.code for check in checks), (remedy.id for remedy in remedies)
+        rows.append(f"| {title} | {links(codes)} | {links(ids, 'fix-')} |")
+    return "\n".join(rows)
 
 
 def _coverage() -> str:
@@ -67,20 +88,47 @@ def safety_page() -> str:
     return re.sub(table, lambda found: found[1] + rows, SAFETY_PAGE.read_text(encoding="utf-8"))
 
 
-def _check(check: Check[Any]) -> Iterator[str]:
-    yield f"### `{check.code}`"
-    yield _prose(check.explanation) + (" Checked only with `values=True`." if check.reads_values else "")
-    if check.symptoms:
-        yield "It explains errors such as:"
-        yield "\n".join(["```text", *(symptom.example for symptom in check.symptoms), "```"])
+def _finding(code: str, versions: Sequence[tuple[str, Check[Any]]]) -> Iterator[str]:
+    yield f"### `{code}`"
+    texts = [
+        (title, _prose(check.explanation) + (" Checked only with `values=True`." if check.reads_values else ""))
+        for title, check in versions
+    ]
+    yield from _with_formats(texts)
+    for title, check in versions:
+        if check.symptoms:
+            yield f"It explains errors such as these ({title}):" if len(versions) > 1 else "It explains errors such as:"
+            yield "\n".join(["```text", *(symptom.example for symptom in check.symptoms), "```"])
 
 
-def _remedy(remedy: AnyRemedy) -> Iterator[str]:
-    yield f"### `{remedy.id}`"
-    yield f"**{_prose(remedy.title)}** (`{remedy.safety}`). {_prose(remedy.explanation)}"
-    if remedy.options:
-        header = ["| Option | Value | Default | Meaning |", "| --- | --- | --- | --- |"]
-        yield "\n".join([*header, *map(_option, remedy.options)])
+def _fix(id: str, versions: Sequence[tuple[str, AnyRemedy]]) -> Iterator[str]:
+    yield f"### Fix `{id}`"  # an id can be a finding's code too
+    declaration = versions[0][1].declaration
+    if declaration and all(remedy.explanation != declaration.explanation for _, remedy in versions):
+        yield _prose(declaration.explanation)
+    tables = [_options(remedy) for _, remedy in versions]
+    is_shared = len(set(tables)) == 1
+    texts = []
+    for (title, remedy), table in zip(versions, tables, strict=True):
+        text = f"{_prose(remedy.title)} (`{remedy.safety}`). {_prose(remedy.explanation)}"
+        texts.append((title, text if is_shared else f"{text}\n\n{table}"))
+    yield from _with_formats(texts)
+    if is_shared and tables[0]:
+        yield tables[0]
+
+
+def _with_formats(texts: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Each text once, behind the titles of the formats that it is for."""
+    titles = defaultdict(list)
+    for title, text in texts:
+        titles[text].append(title)
+    for text, formats in titles.items():
+        yield f"**{EVERY_FORMAT if EVERY_FORMAT in formats else ', '.join(formats)}:** {text}"
+
+
+def _options(remedy: AnyRemedy) -> str:
+    header = ["| Option | Value | Default | Meaning |", "| --- | --- | --- | --- |"]
+    return "\n".join([*header, *map(_option, remedy.options)]) if remedy.options else ""
 
 
 def _option(option: Option) -> str:

@@ -1,3 +1,5 @@
+import re
+
 import ckpt_inspector as ci
 from scripts import reference
 from tests.support import entry
@@ -10,6 +12,13 @@ def test_the_page_is_current():
 
 def test_the_page_lists_what_a_checkpoint_offers():
     checkpoint = ci.load(entry("mxnet/sparse-linear"))
-    names = [*checkpoint.remedies, *(finding.code for finding in checkpoint.diagnose("mxnet-1.9+gluon+np"))]
+    headings = [f"### Fix `{id}`" for id in checkpoint.remedies]
+    headings += [f"### `{finding.code}`" for finding in checkpoint.diagnose("mxnet-1.9+gluon+np")]
+    lines = reference.page().splitlines()
+    assert [heading for heading in headings if lines.count(heading) != 1] == []
+
+
+def test_the_index_links_to_every_heading():
     page = reference.page()
-    assert [name for name in names if f"### `{name}`" not in page] == []
+    anchors = [heading.lower().replace("`", "").replace(" ", "-") for heading in re.findall(r"(?m)^### (.*)", page)]
+    assert sorted(anchors) == sorted(set(re.findall(r"\]\(#(.*?)\)", page)))
