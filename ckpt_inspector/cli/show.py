@@ -7,6 +7,7 @@ from typing import Any
 from ..analysis import table
 from ..checkpoint import load
 from ..views import static_summary
+from ..views.table.columns import STORAGE
 from .command import Command, add_path
 from .diagnosis import Diagnosis
 from .terminal import Terminal
@@ -29,7 +30,7 @@ class Overview(Diagnosis):
         terminal.table(self.checkpoint.summary().items())
         terminal.line()
         if self.checkpoint.tensors:
-            terminal.table(map(static_summary.cells, self.checkpoint.tensors.values()), static_summary.COLUMNS)
+            terminal.table(map(static_summary.cells, self.checkpoint.tensors.values()), STORAGE)
             terminal.line()
         super().show(terminal)
 

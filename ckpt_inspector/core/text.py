@@ -1,7 +1,10 @@
 """Wording shared by findings, errors and views."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+_DIGITS = re.compile(r"[0-9]+")
 
 
 def format_bytes(count: float) -> str:
@@ -46,3 +49,8 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode("ascii") for c in text)
+
+
+def natural(text: str) -> str:
+    """A sort key that puts layer2 before layer10: each number is led by its length."""
+    return _DIGITS.sub(lambda match: f"{len(digits := match[0].lstrip('0')):04}{digits}", text)

@@ -1,10 +1,10 @@
 """What a scan says about each checkpoint."""
 
-import re
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from ..core.errors import DamagedError, LimitError, UnsupportedError
+from ..core.text import natural
 from ..diagnosis.verdicts import Word
 
 Status = Literal["mended", "copied", "skipped", "failed"]
@@ -78,7 +78,7 @@ class Row(Facts):
     @property
     def order(self) -> tuple[str, str]:
         """By path, with step 80 before step 100."""
-        return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), self.path), self.path
+        return natural(self.path), self.path
 
 
 @dataclass(frozen=True)

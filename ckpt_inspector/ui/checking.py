@@ -2,7 +2,6 @@
 
 import ipywidgets as w
 
-from ..core.text import format_bytes
 from ..storage.url import is_url
 from ..views import markup
 from ..workspace import Workspace
@@ -40,11 +39,9 @@ class CheckingPane(Pane):
             self._switch.description = "Download and check"
         elif stage == "stopped":
             label = "The checks failed." if checks.failure else "Cancelled: not all values have been checked."
-        elif task:
-            label = f"{task.label}: {format_bytes(task.done)} of {format_bytes(task.total)}"
         else:
             label = "Reading the values…"
-        self._label.value = markup.muted(label)
+        self._label.value = markup.progress(task) if task and stage == "values" else markup.muted(label)
         self.status.clear()
         if checks.failure:
             self.status.fail(checks.failure)

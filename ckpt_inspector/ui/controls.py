@@ -1,6 +1,7 @@
 """Stock controls with our classes, and closing them without leaks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,16 @@ def text_box(placeholder: str) -> Any:
     return styled(w.Text(placeholder=placeholder), "grow")
 
 
+def on_enter(box: Any, action: Callable[[], object]) -> Any:
+    box.on_msg(lambda _widget, message, _buffers: message.get("event") == "submit" and action())
+    return box
+
+
+def stylesheet(*sheets: Traversable) -> Any:
+    rules = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
+    return w.HTML(f"<style>{rules}</style>", layout={"display": "none"})
+
+
 def short_path(path: str | Path) -> str:
     """For a text box: relative to the working folder, if it is inside it."""
     return printable(str(Path(path).relative_to(Path.cwd()) if Path(path).is_relative_to(Path.cwd()) else path))
@@ -44,6 +55,12 @@ def checkbox(label: str, value: bool = False, tooltip: str = "") -> Any:
 
 def set_visible(widget: Any, visible: object) -> None:
     widget.layout.display = None if visible else "none"
+
+
+def set_html(widget: Any, html: str) -> None:
+    """With nothing to show, the widget takes no room."""
+    widget.value = html
+    set_visible(widget, html)
 
 
 def set_children(box: Any, children: Iterable[Any]) -> None:

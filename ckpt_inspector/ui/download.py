@@ -1,20 +1,18 @@
 """An export as a download, for kernels whose disk the user cannot reach."""
 
-import base64
 import tempfile
-import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..checkpoint import Checkpoint
-from ..core import progress
 from ..core.errors import ExportError
 from ..core.text import format_bytes
 from ..exporting.export import ExportReport
 from ..views import markup
 from ..workspace import Workspace
+from ..workspace.transfers import zipped
 from .controls import prose, row
 from .pane import Pane
 
@@ -23,7 +21,6 @@ if TYPE_CHECKING:
 
 MAX_STREAMED_BYTES = 2 << 30  # the browser has to hold it
 MAX_LINKED_BYTES = 32 << 20  # without custom views the file travels in one piece, inside a link
-_COPY_BYTES = 1 << 20
 
 
 class DownloadPane(Pane):
@@ -62,7 +59,7 @@ class DownloadPane(Pane):
             folder = Path(self._scratch.name, "export")
             report = self._export(folder)
             files = [Path(file) for file in report.files]
-            file = files[0] if len(files) == 1 else _zipped(folder, files, checkpoint.name)
+            file = files[0] if len(files) == 1 else zipped(folder, files, checkpoint.name)
             size = file.stat().st_size
             _check_size(checkpoint, size, limit)
         except BaseException:
@@ -72,7 +69,9 @@ class DownloadPane(Pane):
         if bridge:
             bridge.send_file(file, lambda sent: self.act(lambda: self._show_sent(file.name, sent, size)))
         else:
-            self._line.value = _link(file)
+            self._line.value = markup.download_link(
+                file.name, file.read_bytes(), f"Save {file.name} ({format_bytes(size)})"
+            )
             self._discard()
 
     def _show_sent(self, name: str, sent: int, size: int) -> None:
@@ -97,23 +96,3 @@ def _check_size(checkpoint: Checkpoint, size: int, limit: int) -> None:
             f"{checkpoint.name}: the export takes {format_bytes(size)}, and a download from here can take "
             f"{format_bytes(limit)}. Export to a folder, and download its files from Jupyter's file browser."
         )
-
-
-def _zipped(folder: Path, files: list[Path], name: str) -> Path:
-    """Stored, not deflated: weights hardly compress."""
-    path = folder.parent / f"{Path(name).stem}.zip"
-    total = sum(file.stat().st_size for file in files)
-    with progress.task(f"Packing {path.name}", total), zipfile.ZipFile(path, "w") as archive:
-        for file in files:
-            entry = zipfile.ZipInfo.from_file(file, file.relative_to(folder))
-            with file.open("rb") as source, archive.open(entry, "w") as out:
-                while chunk := source.read(_COPY_BYTES):
-                    progress.advance(out.write(chunk))
-            file.unlink()
-    return path
-
-
-def _link(file: Path) -> str:
-    address = f"data:application/octet-stream;base64,{base64.b64encode(file.read_bytes()).decode('ascii')}"
-    name = markup.text(file.name)
-    return f'<a download="{name}" href="{address}">Save {name} ({format_bytes(file.stat().st_size)})</a>'

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from ..checkpoint import state_of
 from ..views import markup
 from ..workspace import Workspace
 from .controls import checkbox, prose, row, set_children, set_visible, styled
@@ -27,17 +26,14 @@ class EditsPane(Pane):
         set_visible(self, checkpoint)
         if checkpoint is None:
             return
-        states = state_of(checkpoint).toggles
+        states = self.workspace.state.toggles
         if list(states) != list(self._toggles):
             self._toggles = {fix: self._make_toggle(fix) for fix in states}
             set_children(self._toggle_row, self._toggles.values())
         for fix, is_on in states.items():
             self._toggles[fix].value = is_on
-        apply = self.workspace.apply
-        set_children(
-            self._shortcuts,
-            [self.button(f.label, partial(apply, f), tooltip=f.note) for f in state_of(checkpoint).shortcuts],
-        )
+        apply, shortcuts = self.workspace.apply, self.workspace.state.shortcuts
+        set_children(self._shortcuts, [self.button(f.label, partial(apply, f), tooltip=f.note) for f in shortcuts])
         self._undo.disabled, self._redo.disabled = not self.workspace.can_undo, not self.workspace.can_redo
         if checkpoint.history:
             last = checkpoint.history[-1]

@@ -6,7 +6,6 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from ..checkpoint import state_of
 from ..views import markup
 from ..views.table.rows import TableRows
 from ..workspace import Workspace
@@ -14,7 +13,6 @@ from ..workspace.background_checks import is_large
 from ..workspace.worker import Job
 from .controls import column, prose, row, set_children, set_visible, styled
 from .graph import GraphPane
-from .graph_edits import GraphEdits
 from .pane import Pane
 from .table import TablePane
 from .tensor import TensorPane
@@ -40,7 +38,6 @@ class ExplorerPane(Pane):
         self._clicked: object = None
         self._table_job: Job | None = None
         self.on_fix: Callable[[], object] = lambda: None  # asked to fix the selected rows
-        self._edits = GraphEdits(self)
         self._graph: GraphPane | None = None
         self._table: TablePane | None = None
         self._tensor: TensorPane | None = None
@@ -69,6 +66,15 @@ class ExplorerPane(Pane):
             self.refresh(self._show_checkpoint)
             self.refresh(self._show_selection)
             self.workspace.worker.submit(self._warm_up, lambda _: None, self.status.fail)
+
+    def preview_cut(self, outputs: list[str]) -> list[str]:
+        if (cut := self.workspace.preview("cut-graph", outputs=outputs)) is None:
+            return []
+        changes = [f"Would change: {change}" for change in cut.changes]
+        return changes + [f"Would lose: {loss.brief()}" for loss in cut.lost]
+
+    def cut(self, outputs: list[str]) -> None:
+        self.act(lambda: self.workspace.apply("cut-graph", outputs=outputs))
 
     def close(self) -> None:
         if self._timer:
@@ -139,7 +145,9 @@ class ExplorerPane(Pane):
             set_children(self._left, [self._waiting_note])
             self._start_timer()
             return
-        before, cutter = self._edits.before_last_fix(), self._edits if "cut-graph" in checkpoint.remedies else None
+        unfixed = self.workspace.before_last_fix
+        before = (unfixed.graph, unfixed.tensors) if unfixed and unfixed.graph else None
+        cutter = self if "cut-graph" in checkpoint.remedies else None
         view = self._graph or self._make_graph()
         view.show(checkpoint.graph, checkpoint.tensors, self.workspace.inference, before, cutter)
         view.show_findings(self.workspace.findings)
@@ -181,7 +189,7 @@ class ExplorerPane(Pane):
         if self._table and self._clicked is not self._table:
             self._table.select(list(names))
         if self._tensor and checkpoint:
-            self._tensor.show(checkpoint.tensors[names[0]] if names else None, state_of(checkpoint).output_axis)
+            self._tensor.show(checkpoint.tensors[names[0]] if names else None, self.workspace.state.output_axis)
 
     def _warm_up(self) -> None:
         """What the first click would otherwise wait for."""

@@ -11,7 +11,7 @@ from ..exporting.export import ExportReport
 from ..storage.url import shown
 from ..views import markup
 from ..workspace import Workspace
-from .controls import checkbox, prose, row, set_visible, short_path, styled, text_box
+from .controls import checkbox, prose, row, set_html, set_visible, short_path, styled, text_box
 from .download import DownloadPane
 from .pane import Pane
 
@@ -61,9 +61,7 @@ class ExportPane(Pane):
 
     def _show_losses(self, format: str) -> None:
         preview = self.workspace.current.preview(format, self.workspace.inputs)
-        lost = [loss.brief() for loss in preview.lost]
-        self._report.value = markup.labelled([("Would change", preview.changes), ("Would lose", lost)])
-        set_visible(self._report, True)
+        set_html(self._report, markup.effects(preview.changes, preview.lost, is_preview=True))
 
     def _export(self) -> None:
         set_visible(self._report, False)
@@ -101,5 +99,4 @@ class ExportPane(Pane):
         files = [short_path(file) for file in report.files]
         lost = [loss.brief() for loss in report.lost]
         groups = {"Wrote": files, "Changed": report.changes, "Lost": lost, "Checked": report.checked}
-        self._report.value = markup.labelled(groups.items())
-        set_visible(self._report, True)
+        set_html(self._report, markup.labelled(groups))

@@ -11,7 +11,6 @@ from ..views import markup
 from ..workspace import Workspace
 from .controls import column, prose, row, set_children, set_visible, styled
 from .pane import Pane
-from .summary import verdict
 from .target import TargetPane
 
 _PAGE = 20
@@ -51,23 +50,17 @@ class FindingsPane(Pane):
     def _scope(self) -> str:
         target, checks = self.workspace.target, self.workspace.checks
         if not checks.has_findings:
-            return verdict(self.workspace)
+            return checks.badge()
         if target is None:
             scope = "No target is chosen, so these are the findings that hold for any."
         else:
             scope = f"Checked for {target}{'' if checks.stage == 'done' else ', apart from the values'}."
         if any(finding.severity == "error" for finding in self.workspace.findings):
             return markup.muted(scope)
-        return f"{verdict(self.workspace)} {markup.muted(scope)}".lstrip()
+        return f"{checks.badge()} {markup.muted(scope)}".lstrip()
 
     def _card(self, finding: Finding) -> Any:
-        badges = [markup.badge(finding.severity, finding.severity)]
-        if finding.unchecked:
-            badges.append(markup.badge("not checked", "warning"))
-        if finding.explains_error:
-            badges.append(markup.badge("explains your error", "info"))
-        snippet = markup.code(finding.snippet) if finding.snippet else ""
-        message = prose(f"{' '.join(badges)} {markup.text(finding.message)}{snippet}")
+        message = prose(markup.finding(finding) + (markup.code(finding.snippet) if finding.snippet else ""))
         return styled(column(message, *map(self._offer, finding.fixes)), "finding", finding.severity)
 
     def _offer(self, fix: Fix) -> Any:

@@ -9,7 +9,7 @@ from ..core.shapes import InputShapes
 from ..core.text import counted
 from ..views import markup
 from ..workspace import Workspace
-from .controls import column, prose, row, set_children, set_visible, styled
+from .controls import column, prose, row, set_children, set_html, set_visible, styled
 from .fields import Field
 from .pane import Pane
 
@@ -112,20 +112,14 @@ class FixFormPane(Pane):
 
     def _show_preview(self) -> None:
         set_visible(self._preview, False)
-        checkpoint = self.workspace.current
-        edited = checkpoint.apply(self._remedy.value, **self._options())
-        if edited is checkpoint:
-            self.status.say(_NO_CHANGE)
+        if applied := self.workspace.preview(self._remedy.value, **self._options()):
+            set_html(self._preview, markup.effects(applied.changes, applied.lost, is_preview=True))
         else:
-            last = edited.history[-1]
-            self._preview.value = markup.labelled(
-                [("Would change", last.changes), ("Would lose", [loss.brief() for loss in last.lost])]
-            )
-            set_visible(self._preview, True)
+            self.status.say(_NO_CHANGE)
 
     def _apply(self) -> None:
         if self.workspace.apply(self._remedy.value, **self._options()):
-            self._preview.value = markup.effects(self.workspace.current.history[-1])
-            set_visible(self._preview, True)
+            applied = self.workspace.current.history[-1]
+            set_html(self._preview, markup.effects(applied.changes, applied.lost))
         else:
             self.status.say(_NO_CHANGE)

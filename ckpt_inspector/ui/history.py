@@ -24,7 +24,10 @@ class HistoryPane(Pane):
     def _show(self) -> None:
         if (checkpoint := self.workspace.checkpoint) is None:
             return
-        steps = "".join(f"<li><b>{markup.text(a.step.fix)}</b>{markup.effects(a)}</li>" for a in checkpoint.history)
+        steps = "".join(
+            f"<li><b>{markup.text(applied.step.fix)}</b>{markup.effects(applied.changes, applied.lost)}</li>"
+            for applied in checkpoint.history
+        )
         listing = f"<ol>{steps}</ol>{markup.code(checkpoint.recipe.to_python())}"
         self._steps.value = listing if steps else markup.muted("Fixes appear here as you apply them.")
         self._save_button.disabled = not steps

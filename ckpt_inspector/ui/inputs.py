@@ -6,11 +6,10 @@ from typing import Any
 
 import ipywidgets as w
 
-from ..core.shapes import Inference, parse_shape
-from ..core.text import counted, listed
+from ..core.shapes import parse_shape
 from ..views import markup
-from ..views.dimensions import editable, shapes_text
-from ..views.graph.shape_labels import shape_of
+from ..views.dimensions import editable
+from ..views.graph.shape_labels import fit_html
 from ..workspace import Workspace
 from .controls import prose, row, set_children, set_visible, styled
 from .pane import Pane
@@ -43,12 +42,9 @@ class InputsPane(Pane):
             hint = inference.inputs[name]
             box.placeholder = "any shape" if hint is None else editable(hint)
             box.value = editable(given[name]) if name in given else ""
-        notes = []
-        if inference.unknown_operators:
-            notes.append(f"There is no shape rule for {listed(inference.unknown_operators)}.")
-        if others := len(inference.inputs) - len(names):
-            notes.append(f"No field is shown for {counted(others, 'more input')}.")
-        self._verdict.value = f"{self._outcome(inference)} {markup.muted(' '.join(notes))}"
+        graph = self.workspace.current.graph
+        assert graph is not None
+        self._verdict.value = fit_html(graph, inference, bool(given), len(inference.inputs) - len(names))
 
     def _make_field(self, name: str) -> Any:
         box = w.Text(continuous_update=False, tooltip="Such as 1,3,224,224, with ? for a size that is left open")
@@ -59,16 +55,3 @@ class InputsPane(Pane):
         self.workspace.set_input(name, parse_shape(text) if text else None)
         if text and (inference := self.workspace.inference) and inference.mismatches:
             self.workspace.select_node(inference.mismatches[0].node)
-
-    def _outcome(self, inference: Inference) -> str:
-        graph = self.workspace.current.graph
-        assert graph is not None
-        if inference.mismatches:
-            node = graph.nodes[inference.mismatches[0].node]
-            return f"{markup.badge('fails', 'error')} {markup.muted(f'at {node.name}.')}"
-        if not self.workspace.inputs:
-            return markup.muted("Type a shape and press Enter to try it.")
-        shapes = [shape_of(inference, edge) for edge in graph.outputs]
-        is_complete = not inference.unknown_operators and all(s is not None and None not in s for s in shapes)
-        badge = markup.badge("fits", "safe") if is_complete else markup.badge("partly known", "info")
-        return f"{badge} {markup.muted(f'Output {shapes_text(shapes)}.')}"

@@ -18,7 +18,7 @@ from ..workspace import Workspace
 from ..workspace.worker import ONE_AT_A_TIME
 from .checking import CheckingPane
 from .compare import ComparePane
-from .controls import column, set_visible, styled
+from .controls import column, styled, stylesheet
 from .edits import EditsPane
 from .explorer import ExplorerPane
 from .export import ExportPane
@@ -33,8 +33,6 @@ from .summary import SummaryPane
 
 if TYPE_CHECKING:
     from .bridge import Bridge
-
-_STYLE = Path(__file__).with_name("inspector.css").read_text(encoding="utf-8")
 
 
 class Inspector(Pane):
@@ -60,13 +58,11 @@ class Inspector(Pane):
         self._lower = column()
         self._form: FixFormPane | None = None
         self._tabs: Any = None
-        hidden = w.Box([w.HTML(f"<style>{_STYLE}</style>")])
-        set_visible(hidden, False)
+        style = stylesheet(Path(__file__).with_name("inspector.css"))
         # The bridge joins a box of its own afterwards, so that a front end stuck on loading it still shows the rest.
-        holder = w.Box()
-        set_visible(holder, False)
+        holder = w.Box(layout={"display": "none"})
         panes = SummaryPane(workspace), InputsPane(workspace), self._explorer, self._lower
-        self.children: tuple[Any, ...] = (hidden, self._opener, self.status.widget, *panes, holder)
+        self.children: tuple[Any, ...] = (style, self._opener, self.status.widget, *panes, holder)
         holder.children = [bridge] if bridge else []
         self._start(path_or_checkpoint, target)
         add_lower = partial(self.refresh, partial(self._add_lower_panes, bridge))
@@ -96,31 +92,24 @@ class Inspector(Pane):
 
     def __repr__(self) -> str:
         lines = [f"error: {printable(pane.status.error)}" for pane in (self._opener, self) if pane.status.error]
-        if checkpoint := self.checkpoint:
-            rows = list(checkpoint.tensors.values())
-            target, values = str(self.workspace.target or ""), self.workspace.checks.stage == "done"
-            findings = self.workspace.findings if self.workspace.checks.has_findings else None
-            lines.append(
-                static_summary.as_text(checkpoint.name, self._summary(checkpoint), rows, findings, target, values)
-            )
+        if self.checkpoint:
+            lines.append(self._static(static_summary.as_text))
             lines.append(f"Target: {self.workspace.target or 'none, so the findings are those that hold for any'}")
         return "\n".join(lines) or "Inspector with no checkpoint open"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
         """A live front end takes the widget. A saved notebook shows the HTML, which checks and reads nothing anew."""
         bundle = {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self)}  # ipywidgets cuts it to one line
-        if checkpoint := self.checkpoint:
-            known, target = self.workspace.checks, self.workspace.target
-            values = known.stage == "done"  # asked first, since the worker may finish meanwhile
-            findings = known.findings if known.has_findings else None
-            rows = list(checkpoint.tensors.values())
-            bundle["text/html"] = static_summary.as_html(
-                checkpoint.name, self._summary(checkpoint), rows, findings, str(target or ""), values
-            )
+        if self.checkpoint:
+            bundle["text/html"] = self._static(static_summary.as_html)
         return bundle
 
-    def _summary(self, checkpoint: Checkpoint) -> dict[str, str]:
-        return checkpoint.summary() | verdict_lines(self.workspace.checks.verdicts)
+    def _static(self, render: Callable[..., str]) -> str:
+        checkpoint, checks = self.workspace.current, self.workspace.checks
+        values = checks.stage == "done"  # asked first, since the worker may finish meanwhile
+        findings = checks.findings if checks.has_findings else None
+        summary, rows = checkpoint.summary() | verdict_lines(checks.verdicts), list(checkpoint.tensors.values())
+        return render(checkpoint.name, summary, rows, findings, str(self.workspace.target or ""), values)
 
     def _start(self, source: Checkpoint | Loadable | None, target: str | Target | None) -> None:
         self._opener.act(self._opener.browse if source is None else partial(self._opener.load, source))

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import ipywidgets as w
 
-from ..checkpoint import Checkpoint, Loadable, state_of
+from ..checkpoint import Checkpoint, Loadable
 from ..core.errors import SeveralCheckpointsError
 from ..core.text import printable
 from ..storage.url import is_url, shown
 from ..workspace import Workspace
-from .controls import column, row, set_children, set_visible, short_path, text_box
+from .controls import column, on_enter, row, set_children, set_visible, short_path, text_box
 from .file_picker import PickerPane
 from .pane import Pane
 
@@ -26,7 +26,7 @@ class OpenPane(Pane):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "opener")
         self._path = text_box("Path of a checkpoint's file, prefix, folder or archive, or a URL")
-        self._path.on_msg(self._on_path_message)
+        on_enter(self._path, lambda: self.act(self._open_typed))
         self._upload = w.FileUpload(multiple=True, description="Upload", tooltip=_UPLOAD_HELP)
         self._choices = row()
         self._picker: PickerPane | None = None
@@ -57,7 +57,7 @@ class OpenPane(Pane):
         if self._picker is None:
             self._picker = PickerPane(self.workspace, lambda path: self.act(partial(self.load, path)))
             self._picker_place.children = (self._picker,)
-        self._picker.act(partial(self._picker.enter, state_of(checkpoint).folder if checkpoint else Path.cwd()))
+        self._picker.act(partial(self._picker.enter, self.workspace.state.folder if checkpoint else Path.cwd()))
         set_visible(self._picker_place, True)
 
     def _browse(self) -> None:
@@ -65,10 +65,6 @@ class OpenPane(Pane):
             self.browse()
         else:
             set_visible(self._picker_place, False)
-
-    def _on_path_message(self, _widget: object, content: dict[str, object], _buffers: object) -> None:
-        if content.get("event") == "submit":  # the Enter key
-            self.act(self._open_typed)
 
     def _open_typed(self) -> None:
         if path := self._path.value.strip():
@@ -92,5 +88,5 @@ class OpenPane(Pane):
         set_visible(self._choices, first)
         if first:
             folder = folder.replace(":/", "://", 1) if is_url(first[0]) else folder
-            rest = f" These are the first {len(first)}; browse for the others." * (first != choices)
+            rest = f" These are the first {len(first)}; browse for the others." if first != choices else ""
             self.status.say(f"There are {len(choices):,} checkpoints in {folder}. Choose one.{rest}")

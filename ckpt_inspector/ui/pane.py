@@ -12,16 +12,14 @@ from .controls import close_parts, styled
 from .status import Status
 
 
-class Pane(w.VBox):  # type: ignore[misc]
-    """Shows part of a workspace and forwards clicks to it. A subclass puts `status.widget` among its children."""
+class ControlBox(w.VBox):  # type: ignore[misc]
+    """Controls whose progress and errors are shown beside them. A subclass puts `status.widget` among its children."""
 
-    def __init__(self, workspace: Workspace, name: str) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
         styled(self, "column", name)
-        self.workspace = workspace
         self.status = Status()
         self._is_refreshing = False
-        workspace.observe(self.status.clear, "checkpoint")
 
     def act(self, action: Callable[[], object]) -> None:
         """Do what the user asked for, with its progress or its error shown in this pane."""
@@ -40,11 +38,6 @@ class Pane(w.VBox):  # type: ignore[misc]
             finally:
                 self._is_refreshing = was_refreshing
 
-    def follow(self, update: Callable[[], object], *topics: Topic) -> None:
-        """Refresh now, and whenever one of `topics` changes."""
-        self.workspace.observe(lambda: self.refresh(update), *topics)
-        self.refresh(update)
-
     def button(self, label: str, action: Callable[[], object], **traits: Any) -> Any:
         button = w.Button(description=printable(label), **traits)
         button.on_click(lambda _: self.act(action))
@@ -59,3 +52,17 @@ class Pane(w.VBox):  # type: ignore[misc]
             if self.comm is not None:
                 super().close()
                 close_parts(self)
+
+
+class Pane(ControlBox):
+    """Shows part of a workspace and forwards clicks to it."""
+
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(name)
+        self.workspace = workspace
+        workspace.observe(self.status.clear, "checkpoint")
+
+    def follow(self, update: Callable[[], object], *topics: Topic) -> None:
+        """Refresh now, and whenever one of `topics` changes."""
+        self.workspace.observe(lambda: self.refresh(update), *topics)
+        self.refresh(update)

@@ -10,9 +10,8 @@ import ipywidgets as w
 
 from ..core import progress
 from ..core.errors import CheckpointError
-from ..core.text import format_bytes
 from ..views import markup
-from .controls import column, prose, row, set_visible, styled
+from .controls import column, prose, row, set_html, set_visible, styled
 
 _SECONDS_BETWEEN_UPDATES = 0.2
 
@@ -56,8 +55,7 @@ class Status:
 
     def _show(self, html: str) -> None:
         self.error = ""
-        self._message.value = html
-        set_visible(self._message, html)
+        set_html(self._message, html)
 
     def _advance(self, task: progress.Task) -> None:
         if (now := monotonic()) - self._updated_at < _SECONDS_BETWEEN_UPDATES:
@@ -68,5 +66,5 @@ class Status:
             self.widget.children = (self._progress, self._message)
         bar, label = self._progress.children
         bar.value = min(1, task.done / max(1, task.total))
-        label.value = markup.muted(f"{task.label}: {format_bytes(task.done)} of {format_bytes(task.total)}")
+        label.value = markup.progress(task)
         set_visible(self._progress, True)

@@ -5,7 +5,6 @@ from typing import Any
 
 import ipywidgets as w
 
-from ..checkpoint import state_of
 from ..core.target import Framework, Target, parse_version
 from ..workspace import Workspace
 from .controls import checkbox, prose, row, set_children, set_visible, styled
@@ -24,8 +23,8 @@ class TargetPane(Pane):
         self.follow(self._show, "findings")
 
     def _frameworks(self) -> dict[str, Framework]:
-        checkpoint = self.workspace.checkpoint
-        return {framework.name: framework for framework in state_of(checkpoint).frameworks} if checkpoint else {}
+        frameworks = self.workspace.state.frameworks if self.workspace.checkpoint else ()
+        return {framework.name: framework for framework in frameworks}
 
     def _show(self) -> None:
         frameworks, target = self._frameworks(), self.workspace.target

@@ -2,23 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from html import escape
 from pathlib import Path
 
 from ..analysis.stats import Stats, all_stats
 from ..core.findings import SEVERITIES, Finding
 from ..core.shapes import InputShapes
 from ..core.tensor import Tensor
-from ..core.text import counted, listed, printable
+from ..core.text import counted, listed
 from ..diagnosis.verdicts import verdict_lines
 from ..editing.repairing import usual_verdicts
 from ..editing.state import State
-from . import static_summary
+from . import markup, static_summary
 from .dimensions import compact
 from .graph.legend import legend_html
 from .graph.level import Level
 from .graph.shape_labels import label_shapes
 from .graph.svg import MAX_CARDS, MAX_ROUTES, picture_html
+from .markup import text
+from .table.columns import STATISTICS, STORAGE
 
 MAX_ROWS = 20_000
 MAX_FINDINGS = 1000
@@ -26,7 +27,6 @@ MAX_FINDINGS = 1000
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _HERE = Path(__file__).parent
 _STYLES = (_HERE / "graph" / "graph.css", _HERE / "graph" / "drawing.css", _HERE / "report.css")
-_STATISTICS = ("min", "max", "mean", "std", "zeros", "nan", "inf")
 _NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 
 
@@ -41,7 +41,7 @@ class Page:
     inputs: InputShapes = field(default_factory=dict)
 
     def html(self) -> str:
-        name = _text(self.state.name)
+        name = text(self.state.name)
         style = "".join(file.read_text(encoding="utf-8") for file in _STYLES)
         sections = {
             "Summary": self._summary(),
@@ -73,7 +73,7 @@ class Page:
 
     def _summary(self) -> str:
         facts = (self.state.summary() | verdict_lines(usual_verdicts(self.state, self.findings))).items()
-        return f"<dl>{''.join(f'<dt>{_text(label)}</dt><dd>{_text(value)}</dd>' for label, value in facts)}</dl>"
+        return f"<dl>{''.join(f'<dt>{text(label)}</dt><dd>{text(value)}</dd>' for label, value in facts)}</dl>"
 
     def _findings(self) -> str:
         shapes = listed((f"{name} = {compact(shape)}" for name, shape in self.inputs.items()), len(self.inputs))
@@ -118,7 +118,7 @@ class Page:
         lines = static_summary.first_lines(list(tensors.values()), MAX_ROWS)
         # A tensor that cannot be read has a finding, and blank statistics.
         stats = all_stats((tensors[name] for name in lines), unreadable={}) if self.values else None
-        head = "".join(f"<th>{column}</th>" for column in (*static_summary.COLUMNS, *_STATISTICS * self.values))
+        head = "".join(f"<th>{column}</th>" for column in (*STORAGE, *(STATISTICS if self.values else ())))
         body = "\n".join(_row(tensors[name], cells, stats) for name, cells in lines.items())
         note = f"{counted(len(tensors), 'tensor')}."
         if len(lines) < len(tensors):
@@ -133,32 +133,26 @@ class Page:
 
 def _finding(finding: Finding) -> str:
     fixes = "".join(
-        f"<li>Fix <code>{_text(fix.id)}</code> ({fix.safety}): {_text(fix.label.rstrip('.'))}. {_text(fix.note)}</li>"
+        f"<li>Fix <code>{text(fix.id)}</code> ({fix.safety}): {text(fix.label.rstrip('.'))}. {text(fix.note)}</li>"
         for fix in finding.fixes
     )
-    snippet = "\n".join(map(_text, finding.snippet.splitlines()))
-    return (
-        f'<article class="{finding.severity}"><h3><b>{finding.severity}</b> <code>{_text(finding.code)}</code></h3>'
-        f"<p>{_text(finding.message)}</p>{fixes and f'<ul>{fixes}</ul>'}{snippet and f'<pre>{snippet}</pre>'}</article>"
-    )
+    snippet = markup.code(finding.snippet) if finding.snippet else ""
+    heading = markup.finding(finding, with_code=True)
+    return f'<article class="{finding.severity}">{heading}{fixes and f"<ul>{fixes}</ul>"}{snippet}</article>'
 
 
 def _row(tensor: Tensor, cells: Sequence[str], stats: Mapping[str, Stats] | None) -> str:
     own = stats.get(tensor.name) if stats else None
     if stats is not None:
-        cells = [*cells, *(_statistics(own) if own else [""] * len(_STATISTICS))]
+        cells = [*cells, *(_statistics(own) if own else [""] * len(STATISTICS))]
     style = ' class="not-finite"' if own and own.finite < own.count else "" if tensor.stored else ' class="absent"'
-    return f"<tr{style}>{''.join(f'<td>{_text(cell)}</td>' for cell in cells)}</tr>"
+    return f"<tr{style}>{''.join(f'<td>{text(cell)}</td>' for cell in cells)}</tr>"
 
 
 def _statistics(stats: Stats) -> list[str]:
-    numbers = (getattr(stats, column) for column in _STATISTICS)
+    numbers = (getattr(stats, column) for column in STATISTICS)
     return [f"{number:,}" if isinstance(number, int) else f"{number:.4g}" for number in numbers]
 
 
-def _note(text: str) -> str:
-    return f'<p class="remark">{_text(text)}</p>'
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
+def _note(remark: str) -> str:
+    return f'<p class="remark">{text(remark)}</p>'

@@ -8,16 +8,16 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from .tensor.figure import mark, plot, value_ticks
 from .tensor.palette import ACCENT, INF, INK, NAN
-from .training_run import RunNorms
+from .training_run import MOST_LINES, RunNorms
 
 _FARTHEST = 1e100  # beyond which matplotlib overflows
 
 
-def run_png(run: RunNorms, selected: str | None, relative: bool, open_step: str | None, most_lines: int) -> bytes:
+def run_png(run: RunNorms, selected: str | None, relative: bool, open_step: str | None) -> bytes:
     norms = run.relative() if relative else run.norms
     norms = np.where(norms > 0, norms.clip(1 / _FARTHEST, _FARTHEST), np.nan)
     x, labels = np.arange(len(run.steps)), _numbers(run.steps)
-    stride = max(1, -(-len(norms) // most_lines))
+    stride = max(1, -(-len(norms) // MOST_LINES))
     lines = norms[::stride]
     with plot(height_px=240) as figure:
         axes = figure.axes(left_px=56)
@@ -32,13 +32,13 @@ def run_png(run: RunNorms, selected: str | None, relative: bool, open_step: str 
         axes.add_collection(LineCollection(segments, colors=[(INK, alpha)], linewidths=0.8), autolim=False)
         if selected is not None:
             line = norms[run.names.index(selected)]
-            axes.plot(x, line, color=ACCENT, linewidth=2, marker="o", markersize=3.5 * (len(x) < 50), zorder=4)
+            axes.plot(x, line, color=ACCENT, linewidth=2, marker="o", markersize=3.5 if len(x) < 50 else 0, zorder=4)
         for kind, marks in (("inf", run.inf), ("nan", run.nan)):
             rows, steps = np.nonzero(marks)
             # A tensor with no finite value has no norm, and is marked along the top.
             heights = np.nan_to_num(norms[rows, steps], nan=high * margin**1.5)
             mark(axes, kind, steps, heights)
-        if fault := run.first(run.nan) or run.first(run.inf):
+        if fault := run.first_fault():
             word, colour = ("NaN", NAN) if run.nan.any() else ("inf", INF)
             axes.axvline(fault[0], color=colour, linewidth=1, linestyle="--")
             side = "right" if fault[0] >= len(x) / 2 else "left"

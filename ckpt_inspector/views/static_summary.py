@@ -1,6 +1,5 @@
 """A checkpoint shown by itself, as text and as HTML that needs no JavaScript."""
 
-import html
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -8,9 +7,9 @@ from ..analysis.nesting import nest, slot_owners
 from ..core.findings import Finding
 from ..core.tensor import Tensor
 from ..core.text import counted, format_bytes, printable
+from . import markup
+from .table.columns import NOT_STORED, SLOT_MARK, STORAGE
 
-COLUMNS = ("name", "shape", "dtype", "stype", "collection", "size")
-SLOT_MARK = "└ "
 _MOST_ROWS = 20
 _MOST_FINDINGS = 10
 _NOT_CHECKED = "These findings hold for any target, and values were not read: use .diagnose(target=..., values=True)."
@@ -23,9 +22,9 @@ _TONES = {"error": "#d44", "warning": "#d90", "info": "#38d"}
 
 
 def cells(row: Tensor) -> list[str]:
-    """A tensor under `COLUMNS`, as printable text."""
+    """A tensor under `STORAGE`, as printable text."""
     shape = "?" if row.shape is None else str(row.shape)
-    size = "not stored" if row.nbytes is None else format_bytes(row.nbytes)
+    size = NOT_STORED if row.nbytes is None else format_bytes(row.nbytes)
     return [printable(cell) for cell in (row.name, shape, row.dtype or "?", row.stype, row.collection or "", size)]
 
 
@@ -45,7 +44,7 @@ def as_text(
         lines += textwrap.wrap(printable(str(finding)), 100, subsequent_indent="  ", break_on_hyphens=False)
     lines += _findings_notes(findings, target, values)
     if rows:
-        lines += ["", *aligned([COLUMNS, *first_lines(rows).values()]), *_rows_notes(rows)]
+        lines += ["", *aligned([STORAGE, *first_lines(rows).values()]), *_rows_notes(rows)]
     return "\n".join(lines)
 
 
@@ -57,14 +56,14 @@ def as_html(
     target: str | None = None,
     values: bool = False,
 ) -> str:
-    """`findings` is None if no check has been made; `target` and `values` say what they cover."""
+    """The same as `as_text`."""
     facts = "".join(_row_html([_tag("b", label), _tag("span", value)]) for label, value in summary.items())
     parts = [f'<div>Checkpoint {_tag("b", name)}</div><table style="{_TABLE}">{facts}</table>']
     parts += map(_finding_html, (findings or ())[:_MOST_FINDINGS])
     parts += map(_note_html, _findings_notes(findings, target, values))
     if rows:
-        head = _row_html(_tag("b", column) for column in COLUMNS)
-        body = "".join(_row_html(map(html.escape, line)) for line in first_lines(rows).values())
+        head = _row_html(_tag("b", column) for column in STORAGE)
+        body = "".join(_row_html(map(markup.text, line)) for line in first_lines(rows).values())
         parts.append(f'<table style="{_TABLE}">{head}{body}</table>')
         parts += map(_note_html, _rows_notes(rows))
     # The two other classes keep MathJax from typesetting a name with dollar signs.
@@ -76,10 +75,10 @@ def first_lines(rows: Sequence[Tensor], most: int = _MOST_ROWS) -> dict[str, lis
     by_name = {row.name: row for row in rows}
     order, nested = nest(list(by_name), slot_owners(rows))
     lines = {name: cells(by_name[name]) for name in order[:most]}
-    return {name: [SLOT_MARK * (name in nested) + first, *rest] for name, (first, *rest) in lines.items()}
+    return {name: [SLOT_MARK + first if name in nested else first, *rest] for name, (first, *rest) in lines.items()}
 
 
-def _findings_notes(findings: Sequence[Finding] | None, target: str | None = None, values: bool = False) -> list[str]:
+def _findings_notes(findings: Sequence[Finding] | None, target: str | None, values: bool) -> list[str]:
     if findings is None:
         return ["Findings: not checked. Use .diagnose()."]
     notes = [] if findings else ["Nothing was found wrong in the headers or the graph."]
@@ -104,7 +103,7 @@ def aligned(lines: Sequence[Sequence[str]]) -> list[str]:
 
 def _tag(tag: str, text: str, style: str = "") -> str:
     attribute = f' style="{style}"' if style else ""
-    return f"<{tag}{attribute}>{html.escape(printable(text))}</{tag}>"
+    return f"<{tag}{attribute}>{markup.text(text)}</{tag}>"
 
 
 def _row_html(contents: Iterable[str]) -> str:
@@ -116,7 +115,6 @@ def _note_html(text: str) -> str:
 
 
 def _finding_html(finding: Finding) -> str:
-    words = (_tag("b", finding.severity), _tag("code", finding.code), _tag("span", finding.message))
     tone = _TONES[finding.severity]
     style = f"margin:0.4em 0;padding:0.3em 0.6em;border-left:4px solid {tone};background:{tone}2"
-    return f'<div style="{style}">{" ".join(words)}</div>'
+    return f'<div style="{style}">{markup.finding(finding, with_code=True)}</div>'

@@ -11,18 +11,21 @@ from typing import Any
 from ..analysis.nesting import slot_owners
 from ..checkpoint import Checkpoint, Loadable, opened, state_of
 from ..core.bulk import in_bulk
-from ..core.errors import CheckpointError, OptionError, UnreadableError
+from ..core.errors import CheckpointError, OptionError
 from ..core.findings import Finding, Fix
 from ..core.shapes import Inference, InputShapes
 from ..core.target import Target
 from ..core.tensor import PartialShape
-from ..core.text import printable, suggestion
+from ..core.text import suggestion
 from ..diagnosis.checking import parse_target
+from ..editing.history import Applied
 from ..editing.repairing import repair
+from ..editing.state import State
 from ..recipe import Recipe
 from ..storage.url import is_url
 from .background_checks import BackgroundChecks, CheckRequest
 from .background_checks import Topic as Topic
+from .transfers import store_upload
 from .worker import Worker
 
 
@@ -41,6 +44,7 @@ class Workspace:
         self.worker = Worker()
         self.checks = BackgroundChecks(CheckRequest(None, None, "", {}), self.worker, self._notify)
         self.selection = Selection()
+        self.before_last_fix: Checkpoint | None = None  # None after opening or undoing
         self._entered: InputShapes = {}  # with the inputs that a fix has removed, since undo brings them back
         self._holders: dict[str, int] | None = None  # the first node that holds each tensor
         self._wants_values = True
@@ -59,7 +63,7 @@ class Workspace:
         self.checks.abandon()
         self.worker.close()
         self.checks = BackgroundChecks(CheckRequest(None, self.target, "", {}), self.worker, self._notify)
-        self._past, self._future, self.selection = [], [], Selection()
+        self._past, self._future, self.selection, self.before_last_fix = [], [], Selection(), None
         while self._uploads:
             self._uploads.pop().cleanup()
 
@@ -91,6 +95,10 @@ class Workspace:
             raise CheckpointError("No checkpoint is open. Open one first.")
         return self.checkpoint
 
+    @property
+    def state(self) -> State:
+        return state_of(self.current)
+
     def open(self, source: Checkpoint | Loadable) -> None:
         """Start afresh on another checkpoint. The target and the pasted error stay, and the input shapes do not."""
         with in_bulk():
@@ -100,7 +108,7 @@ class Workspace:
         """Put files side by side in a new temporary folder, and open the checkpoint among them."""
         self._uploads.append(tempfile.TemporaryDirectory(prefix="ckpt-upload-"))
         folder = Path(self._uploads[-1].name)
-        written = [_store(folder, name, content) for name, content in files]
+        written = [store_upload(folder, name, content) for name, content in files]
         self.open(written[0] if len(written) == 1 else folder)
 
     def set_target(self, target: str | Target | None) -> None:
@@ -153,6 +161,11 @@ class Workspace:
         """Apply a fix or a recipe as one step to undo, and say whether it changed anything."""
         return self._advance(self.current.apply(fix, **options))
 
+    def preview(self, fix: str, /, **options: Any) -> Applied | None:
+        """What a fix would do, or None if it would change nothing."""
+        edited = self.current.apply(fix, **options)
+        return None if edited is self.current else edited.history[-1]
+
     @property
     def can_repair(self) -> bool:
         return any(_safe_fix(finding) for finding in self.findings)
@@ -164,7 +177,7 @@ class Workspace:
         if self.findings and self.findings[0].explains_error and (fix := _safe_fix(self.findings[0])):
             checkpoint = checkpoint.apply(fix)
         repaired = repair(state_of(checkpoint), self.target)
-        if repaired.state is not state_of(self.current):
+        if repaired.state is not self.state:
             self._advance(Checkpoint(repaired.state))
         return repaired.left
 
@@ -186,7 +199,7 @@ class Workspace:
 
     def unused_path(self, stem: str, suffix: str = "") -> Path:
         """A free name beside the source; in the working folder if the source is an upload or read-only."""
-        folder = state_of(self.current).folder
+        folder = self.state.folder
         if not os.access(folder, os.W_OK) or any(folder == Path(upload.name) for upload in self._uploads):
             folder = Path.cwd()
         paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
@@ -203,6 +216,7 @@ class Workspace:
     ) -> None:
         entered, selected = ({}, ()) if is_new else (self._entered, self.selection.names)
         self._check_again(checkpoint=checkpoint, inputs=_inputs_of(checkpoint, entered))
+        self.before_last_fix = past[-1] if len(past) > len(self._past) else None
         self._entered, self._past, self._future = entered, past, future
         if is_new:  # looking at a remote checkpoint should not download it
             self._wants_values = not is_url(checkpoint.path)
@@ -253,15 +267,3 @@ def _safe_fix(finding: Finding) -> Fix | None:
 def _inputs_of(checkpoint: Checkpoint, entered: InputShapes) -> InputShapes:
     names = checkpoint.graph.inputs if entered and checkpoint.graph else ()
     return {name: entered[name] for name in names if name in entered}
-
-
-def _store(folder: Path, name: str, content: bytes | memoryview) -> Path:
-    """The name comes from the browser, so only its last part is used, and never a drive or a control character."""
-    last = name.replace("\\", "/").rpartition("/")[2]
-    path = folder / ("".join(c if c.isprintable() and c != ":" else "_" for c in last).lstrip(".") or "upload")
-    try:
-        with path.open("xb") as out:
-            out.write(content)
-    except OSError as error:
-        raise UnreadableError(printable(name), f"the upload cannot be stored ({error.strerror}).") from error
-    return path

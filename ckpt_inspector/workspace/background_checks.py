@@ -17,6 +17,7 @@ from ..core.target import Target
 from ..diagnosis.explaining import explain
 from ..diagnosis.verdicts import Verdict
 from ..editing.repairing import usual_verdicts
+from ..views import markup
 from .worker import Job, Worker
 
 # "findings" also stands for the target and the pasted error, from which they follow; "shapes" for the inputs;
@@ -113,6 +114,16 @@ class BackgroundChecks:
         """Empty until they are known."""
         checkpoint = self.request.checkpoint
         return usual_verdicts(state_of(checkpoint), self.findings) if checkpoint and self.has_verdicts else ()
+
+    def badge(self) -> str:
+        """For a checkpoint in which no error has been found: it is clean only once every check has been made."""
+        if self.stage == "stopped":
+            return markup.badge("values not checked" if self.has_findings else "not checked", "warning")
+        if self.stage != "done":
+            return markup.badge("checking", "info")
+        if any(finding.unchecked for finding in self.findings):
+            return markup.badge("not fully checked", "warning")
+        return markup.badge("no errors", "safe") if self.request.target else ""
 
     def abandon(self) -> None:
         if self._job:

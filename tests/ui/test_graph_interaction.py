@@ -155,7 +155,7 @@ def test_a_folded_scope_has_the_worst_badge_of_its_nodes():
     click(pane, 1)
     assert marked(pane, "badges") == [1, 2, 1, 2, 0, 1, 3, 2, 1]
     click(pane, 2)
-    assert " of <one>" in details(pane) and " of both" not in details(pane)
+    assert "of <one>" in details(pane) and "of both" not in details(pane)
 
 
 def test_a_caller_has_the_badges_of_its_subgraphs_but_not_of_namesakes():

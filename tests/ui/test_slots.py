@@ -8,6 +8,7 @@ import pytest
 import ckpt_inspector as ci
 from ckpt_inspector.core.tensor import Slot
 from ckpt_inspector.views import static_summary
+from ckpt_inspector.views.table.columns import SLOT_MARK
 from ckpt_inspector.views.table.rows import TableRows
 from tests.support import entry
 from tests.tensors import tensor_of
@@ -25,7 +26,7 @@ ROWS = [tensor_of([1.0], name="w"), tensor_of([1.0], name="b"), slot("z", "b"), 
 def outline(user):
     """The names, with a dot before those that are indented."""
     if user.static:
-        return [line.replace(static_summary.SLOT_MARK, ".").split()[0] for line in user.lines()]
+        return [line.replace(SLOT_MARK, ".").split()[0] for line in user.lines()]
     return ["." * ("slot" in marks) + cells[0] for cells, marks, _ in user.view.listing["rows"]]
 
 

@@ -2,18 +2,14 @@
 
 from pathlib import Path
 
-import ipywidgets as w
-
 from ...checkpoint import Checkpoint, load, opened
 from ...core.errors import OptionError
 from ...storage.url import shown
 from ...workspace import Workspace
-from ..controls import row, set_visible, short_path, text_box
+from ..controls import on_enter, row, short_path, stylesheet, text_box
 from ..pane import Pane
 from .differences import DifferencesPane
 from .run import RunPane
-
-_STYLE = Path(__file__).with_name("compare.css").read_text(encoding="utf-8")
 
 
 class ComparePane(Pane):
@@ -23,12 +19,11 @@ class ComparePane(Pane):
         super().__init__(workspace, "compare")
         self._unedited: Checkpoint | None = None
         self._path = text_box("Path of another checkpoint")
-        self._path.on_msg(self._on_path_message)
+        on_enter(self._path, lambda: self.act(self._compare_with_typed))
         self._before = self.button("Before the fixes", self._compare_with_unedited)
         self._differences = DifferencesPane(workspace)
         self._run = RunPane(workspace, self._compare_with_step)
-        style = w.HTML(f"<style>{_STYLE}</style>")
-        set_visible(style, False)
+        style = stylesheet(Path(__file__).with_name("compare.css"))
         bar = row(self._path, self.button("Compare", self._compare_with_typed), self._before)
         self.children = (style, bar, self.status.widget, self._run, self._differences)
         self.follow(self._show_checkpoint, "checkpoint")
@@ -43,10 +38,6 @@ class ComparePane(Pane):
             self._unedited = checkpoint  # against which the tensors that no fix touched need no reading
         self._before.disabled = not is_edited
         self._before.tooltip = "Compare with the files as they are" if is_edited else "No fix has been applied"
-
-    def _on_path_message(self, _widget: object, content: dict[str, object], _buffers: object) -> None:
-        if content.get("event") == "submit":  # the Enter key
-            self.act(self._compare_with_typed)
 
     def _compare_with_typed(self) -> None:
         if not (path := self._path.value.strip()):

@@ -8,17 +8,12 @@ import ipywidgets as w
 
 from ...checkpoint import Checkpoint, load
 from ...comparing import run_norms
-from ...core.text import counted, listed, printable
+from ...core.text import counted
 from ...views import markup
-from ...views.tensor import wording
-from ...views.tensor.palette import ACCENT, INF, NAN
-from ...views.training_run import RunNorms
+from ...views.training_run import RunNorms, key_html, verdict_html
 from ...workspace import Workspace
 from ..controls import checkbox, column, prose, row, set_visible, styled
 from ..pane import Pane
-
-MOST_LINES = 400
-_MOST_NAMES = 8
 
 
 class RunPane(Pane):
@@ -79,8 +74,8 @@ class RunPane(Pane):
 
     def _show_step(self) -> None:
         is_open = self._step == self._open_step
-        place = markup.muted(f"{self._slider.value + 1:,} of {len(self._steps):,}" + ", open" * is_open)
-        self._label.value = f"{wording.escaped(self._step)} {place}"
+        place = markup.muted(f"{self._slider.value + 1:,} of {len(self._steps):,}" + (", open" if is_open else ""))
+        self._label.value = f"{markup.text(self._step)} {place}"
         self._open.disabled = self._versus.disabled = is_open
         set_visible(self._confirmation, False)
 
@@ -108,10 +103,10 @@ class RunPane(Pane):
     def _measure(self) -> None:
         self.refresh(self._list_steps)  # training may have gone on
         run = self._run = RunNorms.of(run_norms(self.workspace.current))
-        self._verdict.value = _verdict(run)
+        self._verdict.value = verdict_html(run)
         self._drawn = None
         self._draw()
-        if (fault := run.first(run.nan) or run.first(run.inf)) and run.steps == list(self._steps):
+        if (fault := run.first_fault()) and run.steps == list(self._steps):
             self._slider.value = fault[0]
 
     def _draw(self) -> None:
@@ -123,8 +118,8 @@ class RunPane(Pane):
             return
         from ...views.run_plot import run_png  # matplotlib is slow to import
 
-        self._key.value = _key(run, selected)
-        self._image.value = run_png(run, *wanted, MOST_LINES)
+        self._key.value = key_html(run, selected)
+        self._image.value = run_png(run, *wanted)
         self._drawn = wanted
 
 
@@ -132,29 +127,3 @@ def _step_of(checkpoint: Checkpoint, steps: dict[str, str]) -> str | None:
     """A checkpoint may have been opened by another of its files than the one that stands for its step."""
     members = {checkpoint.name, *(file.name for file in checkpoint.files)}
     return next((step for step, path in steps.items() if path == checkpoint.path or Path(path).name in members), None)
-
-
-def _verdict(run: RunNorms) -> str:
-    notices = []
-    for word, marks in (("NaN", run.nan), ("infinity", run.inf)):
-        if fault := run.first(marks):
-            step, names = run.steps[fault[0]], listed(map(printable, fault[1]), _MOST_NAMES)
-            notices.append(markup.notice(f"The first {word} is in {step}: {names}.", "error"))
-    if not notices and run.names:
-        notices.append(markup.notice("No step that was read has a NaN or an infinity in its weights.", "safe"))
-    if run.errors:
-        steps, cause = listed(run.errors), next(iter(run.errors.values()))
-        notices.append(markup.notice(f"Could not read {steps}. {cause}", "warning"))
-    return "".join(notices)
-
-
-def _key(run: RunNorms, selected: str | None) -> str:
-    keys = [(ACCENT, "━", wording.escaped(selected))] if selected else []
-    keys += [(NAN, "✖", "has NaN")] * bool(run.nan.any()) + [(INF, "◆", "has inf")] * bool(run.inf.any())
-    legend = "".join(f'<span><span style="color:{colour}">{sign}</span> {words}</span>' for colour, sign, words in keys)
-    count = len(run.names)
-    notes = [f"About {MOST_LINES} of {count:,} tensors are drawn." if count > MOST_LINES else "A line for each tensor."]
-    notes += ["Select one to highlight it."] * (selected is None)
-    notes += ["Norms are over the finite values, as stored in the files."]
-    notes += ["A norm of 0 is left out."] * bool((run.norms == 0).any())
-    return f'<div class="ckpt-legend">{legend}</div>{markup.muted(" ".join(notes))}'

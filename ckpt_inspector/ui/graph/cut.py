@@ -9,7 +9,7 @@ from ...analysis.tracing import distinct_names
 from ...core.errors import CheckpointError
 from ...core.graph import Graph
 from ...core.text import listed
-from ...views.graph.details import as_text
+from ...views.graph.details import brief_text
 from ..controls import set_visible, styled
 from .bars import ButtonBar, GraphCommand
 
@@ -67,9 +67,9 @@ class CutBar:
 
     def _show(self, effects: Sequence[str] = (), refusal: str = "") -> None:
         self.is_previewed = bool(effects)
-        lines = [f"<b>New outputs:</b> {as_text(listed(self._outputs, 12))}", *map(as_text, effects)]
+        lines = [f"<b>New outputs:</b> {brief_text(listed(self._outputs, 12))}", *map(brief_text, effects)]
         text = "".join(f"<div>{line}</div>" for line in lines)
-        text += refusal and f'<div class="refusal" role="alert">{as_text(refusal)}</div>'
+        text += refusal and f'<div class="refusal" role="alert">{brief_text(refusal)}</div>'
         self._text.value = f"<div>{text}</div>" if self.chosen else ""
         preview = GraphCommand("Preview the cut", "See what would be dropped", self._preview)
         cut = GraphCommand("Cut the graph", "Undo brings it back", self._cut, is_on=True)

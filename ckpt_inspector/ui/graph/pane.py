@@ -13,14 +13,14 @@ from ...core.graph import Graph
 from ...core.shapes import Inference
 from ...core.tensor import Tensor
 from ...views.graph.changes import changed_tensors
-from ...views.graph.details import as_text, details_html
+from ...views.graph.details import brief_text, details_html
 from ...views.graph.diagram import Scope
 from ...views.graph.legend import legend_html
 from ...views.graph.level import Level
 from ...views.graph.scene import Scene
 from ...views.graph.shape_labels import label_shapes
 from ...workspace.worker import ONE_AT_A_TIME
-from ..controls import checkbox, close_parts, set_visible, styled
+from ..controls import checkbox, close_parts, set_html, set_visible, styled, stylesheet
 from .bars import MAX_SUBGRAPHS, ButtonBar, GraphCommand, crumb, open_command, scope_command
 from .cut import CutBar, Cutter
 from .picker import NodePicker
@@ -33,7 +33,6 @@ SelectCallback = Callable[[int, str | None], object]
 
 _DRAWING = files("ckpt_inspector.views.graph")
 _SHEETS = (_DRAWING / "graph.css", _DRAWING / "drawing.css", files(__package__) / "controls.css")
-_STYLE = "".join(sheet.read_text(encoding="utf-8") for sheet in _SHEETS)
 
 
 class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
@@ -67,7 +66,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         drawing = self._view.widget if isinstance(self._view, Picture) else self._view
         below = [self._legend, self._commands.widget, self._cut.widget]
         self._body = ipywidgets.VBox([top, self._crumbs.widget, drawing, *below])
-        style = ipywidgets.HTML(f"<style>{_STYLE}</style>", layout={"display": "none"})
+        style = stylesheet(*_SHEETS)
         super().__init__([style, self._body, self._error, self._details], layout={"width": "100%", "min_width": "0"})
         self.add_class("ckpt-graph")
         self.show(None, {})
@@ -308,8 +307,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
             self._announced = None
 
     def _show_error(self, message: str) -> None:
-        self._error.value = message and f'<div class="ckpt-graph-error" role="alert">{as_text(message)}</div>'
-        set_visible(self._error, message)
+        set_html(self._error, message and f'<div class="ckpt-graph-error" role="alert">{brief_text(message)}</div>')
 
 
 def _outline(scene: Scene) -> object:

@@ -8,6 +8,7 @@ from ...core.graph import Node
 from ...core.text import counted
 from ...views.graph.labels import shortened
 from ...workspace.worker import ONE_AT_A_TIME
+from ..controls import on_enter
 
 MAX_OPTIONS = 300
 _HEADING = -1  # a dropdown goes blank when its value becomes None
@@ -28,7 +29,7 @@ class NodePicker:
         self._search = ipywidgets.Text(placeholder="Find a node", layout={"flex": "2 1 0", "min_width": "0"})
         self._choice = ipywidgets.Dropdown(tooltip="Pick a node", layout={"flex": "3 1 0", "min_width": "0"})
         self._search.observe(lambda _: self._find(), "value")
-        self._search.on_msg(self._pick_next)
+        on_enter(self._search, self._pick_next)
         self._choice.observe(lambda _: self._picked(), "value")
         self.widget = ipywidgets.HBox([self._search, self._choice], layout={"flex": "1 1 300px", "min_width": "0"})
 
@@ -48,9 +49,9 @@ class NodePicker:
             self._matches = sorted(found, key=lambda i: nodes[i].name.lower() != wanted)
         self._fill()
 
-    def _pick_next(self, _widget: object, message: dict[str, object], _buffers: object) -> None:
+    def _pick_next(self) -> None:
         with ONE_AT_A_TIME:
-            if message.get("event") == "submit" and (matches := self._matches):
+            if matches := self._matches:
                 following = matches.index(self._selected) + 1 if self._selected in matches else 0
                 self._on_pick(matches[following % len(matches)])
 

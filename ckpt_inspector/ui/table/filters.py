@@ -7,8 +7,9 @@ from typing import Any
 import ipywidgets as w
 
 from ...core.text import printable
+from ...views.table.columns import CATEGORIES, STORAGE, VALUES
 from ...views.table.listing import Query
-from ...views.table.rows import CATEGORIES, STORAGE, VALUES, TableRows
+from ...views.table.rows import TableRows
 from ..controls import checkbox, row, set_visible, styled, text_box
 
 EVERYTHING = object()  # a dropdown takes None to mean that nothing is chosen

@@ -5,19 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import ipywidgets as w
 import numpy as np
 
 from ...analysis.stats import Stats
 from ...core.errors import OptionError
 from ...core.text import counted
+from ...exporting.staging import write_file
 from ...views import markup
+from ...views.table.columns import VALUES
 from ...views.table.listing import Query, TableListing
-from ...views.table.rows import VALUES, TableRows
-from ...views.table.spreadsheet import as_csv, save_csv
+from ...views.table.rows import TableRows
+from ...views.table.spreadsheet import as_csv
 from ...workspace.worker import ONE_AT_A_TIME
-from ..controls import close_parts, prose, row, set_visible, short_path, styled
-from ..status import Status
+from ..controls import prose, row, set_visible, short_path, styled, stylesheet
+from ..pane import ControlBox
 from .filters import Filters
 from .stock import StockView
 
@@ -25,10 +26,9 @@ if TYPE_CHECKING:
     from .paged import PagedView
 
 CSV_NAME = "tensors.csv"
-_STYLE = Path(__file__).with_name("pane.css").read_text(encoding="utf-8")
 
 
-class TablePane(w.VBox):  # type: ignore[misc]
+class TablePane(ControlBox):
     """With `static`, it is made of stock widgets only, for front ends that cannot load a custom view.
 
     `csv_path` gives a free path to save to, and `on_fix` is asked to fix the selected rows.
@@ -40,7 +40,7 @@ class TablePane(w.VBox):  # type: ignore[misc]
         csv_path: Callable[[], Path] = lambda: Path(CSV_NAME),
         on_fix: Callable[[], object] = lambda: None,
     ) -> None:
-        self.status = Status()
+        super().__init__("table-pane")
         self._csv_path = csv_path
         self._listing = TableListing(TableRows(), Query())
         self._selected: list[str] = []
@@ -57,21 +57,20 @@ class TablePane(w.VBox):  # type: ignore[misc]
 
             self._view = paged.PagedView(*handlers)
         self._count = styled(prose(markup.muted("Preparing the table…")), "grow", "table-count")
-        self._fold = self._button("Unfold all", self._fold_all, "Fold or unfold every scope")
-        self._fix = self._button("Fix selected…", on_fix, "Choose a fix for the selected rows")
+        self._fold = self.button("Unfold all", self._fold_all, tooltip="Fold or unfold every scope")
+        self._fix = self.button("Fix selected…", on_fix, tooltip="Choose a fix for the selected rows")
         self._buttons = row(
             self._fold,
-            self._button("Select all", self._select_all, "Select every row that matches the filter"),
+            self.button("Select all", self._select_all, tooltip="Select every row that matches the filter"),
             self._fix,
-            self._button("Save CSV", self._save, "Save the rows as filtered and sorted, on the kernel's disk"),
-            self._button("CSV", self._download, "Download the rows as filtered and sorted", icon="download"),
+            self.button("Save CSV", self._save, tooltip="Save the rows as filtered and sorted, on the kernel's disk"),
+            self.button("CSV", self._download, tooltip="Download the rows as filtered and sorted", icon="download"),
         )
-        style = w.HTML(f"<style>{_STYLE}</style>")
-        for hidden in (style, self._view, self._buttons):
-            set_visible(hidden, False)
+        style = stylesheet(Path(__file__).with_name("pane.css"))
+        set_visible(self._view, False)
+        set_visible(self._buttons, False)
         footer = styled(row(self._count, self._buttons), "table-footer")
-        super().__init__([style, *self._filters.widgets, self._view, footer, self.status.widget])
-        styled(self, "column", "table-pane")
+        self.children = (style, *self._filters.widgets, self._view, footer, self.status.widget)
 
     def show(self, rows: TableRows) -> None:
         """Keeps the sort, the selection and the filters that still apply."""
@@ -106,22 +105,13 @@ class TablePane(w.VBox):  # type: ignore[misc]
         """Call `callback(names)` when the user selects rows. The clicked row comes first."""
         self._callbacks.append(callback)
 
-    def close(self) -> None:
-        if self.comm is not None:
-            super().close()
-            close_parts(self)
+    def act(self, action: Callable[[], object]) -> None:
+        """The status is not cleared, since a bad pattern stays bad whatever is clicked."""
+        with ONE_AT_A_TIME, self.status.reporting():
+            action()
 
     def _handler(self, action: Callable[..., object]) -> Callable[..., None]:
-        def handle(*arguments: Any) -> None:
-            with ONE_AT_A_TIME, self.status.reporting():
-                action(*arguments)
-
-        return handle
-
-    def _button(self, label: str, action: Callable[[], object], tooltip: str, icon: str = "") -> Any:
-        button = w.Button(description=label, tooltip=tooltip, icon=icon)
-        button.on_click(self._handler(lambda _: action()))
-        return button
+        return lambda *arguments: self.act(lambda: action(*arguments))
 
     def _filter(self, rows: TableRows) -> None:
         """While the pattern is bad, the last good one stays in force."""
@@ -179,7 +169,7 @@ class TablePane(w.VBox):  # type: ignore[misc]
             callback(list(self._selected))
 
     def _save(self) -> None:
-        save_csv(self._listing, path := self._csv_path())
+        write_file(path := self._csv_path(), as_csv(self._listing), overwrite=False)
         self.status.say(f"Saved {counted(self._listing.count, 'row')} as {short_path(path)}.", "safe")
 
     def _download(self) -> None:
@@ -188,7 +178,7 @@ class TablePane(w.VBox):  # type: ignore[misc]
     def _show_footer(self) -> None:
         listing, total = self._listing, len(self._listing.rows)
         matching = listing.count_matching(self._selected_rows)
-        parts = [f"{listing.count:,} of " * (listing.count < total) + counted(total, "tensor")]
+        parts = [(f"{listing.count:,} of " if listing.count < total else "") + counted(total, "tensor")]
         if hidden := len(self._selected_rows) - matching:
             parts.append(f"{counted(hidden, 'selected row')} hidden by the filter")
         if matching > 1:

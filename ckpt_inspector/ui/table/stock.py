@@ -1,16 +1,15 @@
 """The table in stock widgets: a list of fixed-width lines under a row of sort buttons, a page at a time."""
 
-import base64
 from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as widgets
 
 from ...views import markup
-from ...views.static_summary import SLOT_MARK
+from ...views.table.columns import SLOT_MARK, VALUES
 from ...views.table.listing import Line, Query, TableListing
-from ...views.table.rows import VALUES, TableRows
-from ..controls import prose, set_visible
+from ...views.table.rows import TableRows
+from ..controls import prose, set_html, set_visible
 
 PAGE_ROWS = 15  # all in sight at once: a stock list cannot be scrolled to a selected row
 LINE_CHARACTERS = 76
@@ -55,8 +54,7 @@ class StockView(widgets.VBox):  # type: ignore[misc]
 
     def show(self, listing: TableListing, positions: list[int], rewind: bool) -> None:
         self._listing, self._positions = listing, positions
-        self._link.value = ""  # it holds the rows as they were
-        set_visible(self._link, False)
+        set_html(self._link, "")  # it holds the rows as they were
         self._draw(0 if rewind else self._page)
 
     def reword(self) -> None:
@@ -67,9 +65,7 @@ class StockView(widgets.VBox):  # type: ignore[misc]
         self._draw(positions[0] // PAGE_ROWS if positions and reveal else self._page)
 
     def download(self, name: str, content: bytes) -> None:
-        address, name = f"data:text/csv;base64,{base64.b64encode(content).decode('ascii')}", markup.text(name)
-        self._link.value = f'<a download="{name}" href="{address}">Save {name}</a>'
-        set_visible(self._link, True)
+        set_html(self._link, markup.download_link(name, content, f"Save {name}", "text/csv"))
 
     def _draw(self, page: int) -> None:
         listing, query = self._listing, self._listing.query
@@ -92,7 +88,7 @@ class StockView(widgets.VBox):  # type: ignore[misc]
         self._lines.value = sorted(position for position in self._positions if start <= position < stop)
         self._drawing = False
         self._lines.rows = max(2, len(lines))
-        self._pager.layout.display = None if len(listing) > PAGE_ROWS else "none"
+        set_visible(self._pager, len(listing) > PAGE_ROWS)
         self._previous.disabled, self._next.disabled = start == 0, stop == len(listing)
         self._range.value = f"rows {start + 1:,} to {stop:,}"
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import ipywidgets as w
 
@@ -13,98 +12,68 @@ from ...core import progress
 from ...core.tensor import Tensor
 from ...core.text import format_bytes
 from ...views.tensor import wording
-from ...views.tensor.matrix import SAMPLE_ELEMENTS
 from ...views.tensor.palette import WIDTH_PX
-from ...views.tensor.plot_kinds import PLOT_KINDS, PlotRequest, Plotted
+from ...views.tensor.plot_kinds import PLOT_KINDS, PlotRequest, Plotted, is_small, why_not_shown
 from ...views.tensor.window import next_non_finite
 from ...workspace.worker import ONE_AT_A_TIME
-from ..controls import checkbox, close_parts, close_tree, column, prose, row, set_visible, styled
-from ..status import Status
+from ..controls import checkbox, close_tree, column, prose, row, set_html, set_visible, styled, stylesheet
+from ..pane import ControlBox
 from .position import Position
 
-STRINGS_UP_TO_BYTES = 4 << 20
-_STYLE = Path(__file__).with_name("tensor.css").read_text(encoding="utf-8")
 
-
-class TensorPane(w.VBox):  # type: ignore[misc]
+class TensorPane(ControlBox):
     """Description, statistics and one view of the values, in stock widgets. Each is sent as soon as it is known."""
 
     def __init__(self) -> None:
-        super().__init__()
-        styled(self, "column", "tensor")
+        super().__init__("tensor")
         self._request: PlotRequest | None = None
         self._wanted = next(iter(PLOT_KINDS))  # which outlives a tensor that it does not suit
         self._found: tuple[int, ...] | None = None
-        self._is_busy = False
-        self.status = Status()
         self._description, self._statistics, self._table, self._note = prose(), prose(), prose(), prose()
-        self._chooser = self._on_change(styled(w.ToggleButtons(), "views"), self._choose)
-        self._log = self._on_change(checkbox("Log scale"), self._draw)
-        self._sliced = self._on_change(checkbox("One slice", tooltip="Only the last two axes"), self._draw)
-        self._position = Position(lambda: self._act(self._draw))
-        self._find = self._button("Next NaN or inf", self._find_next)
-        self._read_all = self._button("Read all", self._read_whole)
+        self._chooser = self.on_change(styled(w.ToggleButtons(), "views"), self._choose)
+        self._log = self.on_change(checkbox("Log scale"), self._draw)
+        self._sliced = self.on_change(checkbox("One slice", tooltip="Only the last two axes"), self._draw)
+        self._position = Position(lambda: self.act(self._draw))
+        self._find = self.button("Next NaN or inf", self._find_next)
+        self._read_all = self.button("Read all", self._read_whole)
         self._images = [w.Image(format="png") for _ in range(2)]
         self._plots = styled(row(), "plots")
         self._picture = styled(column(self._plots, self._table, self._note), "picture")
         options = styled(row(self._log, self._sliced, self._position, self._find, self._read_all), "options")
         self._body = column(self._chooser, options, self._picture)
-        style = w.HTML(f"<style>{_STYLE}</style>")
-        set_visible(style, False)
+        style = stylesheet(Path(__file__).with_name("tensor.css"))
         self.children = (style, self._description, self._statistics, self.status.widget, self._body)
         self.show(None)
 
     def show(self, tensor: Tensor | None, output_axis: int = 0) -> None:
         """Show a tensor, or a sample of a large one. If reading fails, its description stays above the error."""
-        self._act(lambda: self._start(tensor, output_axis))
+        self.act(lambda: self._start(tensor, output_axis))
 
     def close(self) -> None:
         with ONE_AT_A_TIME:
-            if self.comm is not None:
-                self._request = None
-                super().close()
-                close_parts(self)
-                for image in self._images:
-                    close_tree(image)
+            super().close()
+            self._request = None
+            for image in self._images:
+                close_tree(image)
 
-    def _act(self, action: Callable[[], object]) -> None:
+    def act(self, action: Callable[[], object]) -> None:
+        """Every action here sets controls too, which is not the user's doing."""
         with ONE_AT_A_TIME:
-            if self._is_busy or self.comm is None:  # setting a control is not the user's doing
-                return
-            self._is_busy = True
-            self.status.clear()
-            try:
-                with self.status.reporting():
-                    action()
-            finally:
-                self._is_busy = False
+            super().act(lambda: self.refresh(action))
             if self.status.error:
                 set_visible(self._picture, False)
-
-    def _on_change(self, control: Any, action: Callable[[], object]) -> Any:
-        control.observe(lambda _: self._act(action), "value")
-        return control
-
-    def _button(self, label: str, action: Callable[[], object]) -> Any:
-        button = w.Button(description=label)
-        button.on_click(lambda _: self._act(action))
-        return button
 
     def _start(self, tensor: Tensor | None, output_axis: int) -> None:
         self._request = self._found = None
         hint = wording.note("Select a tensor to see its values.")
         self._description.value = wording.description(tensor) if tensor else hint
         set_visible(self._statistics, tensor)
-        reason = _why_not_shown(tensor) if tensor else ""
+        reason = why_not_shown(tensor) if tensor else ""
         if tensor is None or reason:
             self._statistics.value = wording.note(reason)
             set_visible(self._body, False)
             return
-        if has_stats(tensor):
-            is_small = Values.of(tensor).stored <= SAMPLE_ELEMENTS
-        else:
-            is_small = (tensor.nbytes or 0) <= STRINGS_UP_TO_BYTES
-        request = PlotRequest(tensor, output_axis, whole=is_small)
+        request = PlotRequest(tensor, output_axis, whole=is_small(tensor))
         try:
             self._measure(request)
         except BaseException:
@@ -175,16 +144,7 @@ class TensorPane(w.VBox):  # type: ignore[misc]
         if stats and not stats.finite:
             notes.append("No value is finite.")
         legend = wording.legend(picture.nan, picture.inf, stats) if stats else ""
-        self._table.value = picture.table
+        set_html(self._table, picture.table)
         self._note.value = legend + wording.note(" ".join(notes))
-        set_visible(self._table, picture.table)
         set_visible(self._note, legend or notes)
         set_visible(self._picture, True)
-
-
-def _why_not_shown(tensor: Tensor) -> str:
-    if not tensor.stored:
-        return "Its values are not in the checkpoint."
-    if not tensor.size:
-        return "It has no elements."
-    return "" if PLOT_KINDS["Values"].suits(PlotRequest(tensor)) else f"Values of type {tensor.dtype} cannot be shown."

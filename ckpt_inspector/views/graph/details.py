@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from html import escape
+from dataclasses import replace
 
 from ...analysis.tracing import bodies_of
 from ...core.findings import Finding
 from ...core.graph import Edge, Graph, Node
 from ...core.shapes import Inference
 from ...core.tensor import Tensor
-from ...core.text import counted, printable
+from ...core.text import counted
+from .. import markup
 from ..dimensions import compact
 from .diagram import Parameter, parameters_of
 from .labels import tensor_note
@@ -39,28 +40,31 @@ def details_html(level: Level, tensors: Mapping[str, Tensor], position: int, inf
         users = [graph.nodes[user] for user in level.wiring.consumers(position)]
         sections["Used by"] = [(user.name, user.op) for user in users] or [("no operator", "")]
     kind = node.op if node.kind == "operator" else node.kind.capitalize()
-    purpose = f' <span class="ckpt-graph-note">plumbing: {as_text(node.plumbing)}</span>' if node.plumbing else ""
+    purpose = f' <span class="ckpt-graph-note">plumbing: {brief_text(node.plumbing)}</span>' if node.plumbing else ""
     mismatches = [mismatch for mismatch in inference.mismatches if mismatch.node == position] if inference else []
-    faults = "".join(f'<div class="mismatch">Fails {as_text(mismatch.message)}.</div>' for mismatch in mismatches)
+    faults = "".join(f'<div class="mismatch">Fails {brief_text(mismatch.message)}.</div>' for mismatch in mismatches)
     faults += "".join(map(_finding, level.findings_of(position)[:MAX_FINDINGS]))
     if not level.changed.isdisjoint({position, *folded}):
         purpose += ' <span class="changed">changed by the last fix</span>'
     body = "".join(_section(title, lines) for title, lines in sections.items() if lines)
     return (
-        f'<div class="ckpt-graph-details"><div class="heading"><b>{as_text(kind)}</b> '
-        f'<code>{as_text(node.name)}</code>{purpose}</div>{faults}<div class="sections">{body}</div></div>'
+        f'<div class="ckpt-graph-details"><div class="heading"><b>{brief_text(kind)}</b> '
+        f'<code>{brief_text(node.name)}</code>{purpose}</div>{faults}<div class="sections">{body}</div></div>'
     )
 
 
-def as_text(text: str) -> str:
+def brief_text(text: str) -> str:
     """HTML that shows text from a file as it is, up to a length."""
-    if len(text) > MAX_CHARACTERS:
-        text = f"{text[:MAX_CHARACTERS]}… ({len(text):,} characters)"
-    return escape(printable(text))
+    return markup.text(_clipped(text))
+
+
+def _clipped(text: str) -> str:
+    return f"{text[:MAX_CHARACTERS]}… ({len(text):,} characters)" if len(text) > MAX_CHARACTERS else text
 
 
 def _finding(finding: Finding) -> str:
-    return f'<div class="finding {finding.severity}"><b>{finding.severity}</b> {as_text(finding.message)}</div>'
+    brief = replace(finding, message=_clipped(finding.message))
+    return f'<div class="finding {finding.severity}">{markup.finding(brief)}</div>'
 
 
 def _inner_operators(node: Node) -> Counter[str]:
@@ -96,5 +100,5 @@ def _tensor_line(graph: Graph, tensors: Mapping[str, Tensor], parameter: Paramet
 def _section(title: str, lines: Sequence[tuple[str, str]]) -> str:
     if len(lines) > MAX_LINES:
         lines = [*lines[:MAX_LINES], (f"and {len(lines) - MAX_LINES:,} more", "")]
-    pairs = "".join(f"<dt>{as_text(key)}</dt><dd>{as_text(value)}</dd>" for key, value in lines)
+    pairs = "".join(f"<dt>{brief_text(key)}</dt><dd>{brief_text(value)}</dd>" for key, value in lines)
     return f'<section><div class="caption">{title}</div><dl>{pairs}</dl></section>'

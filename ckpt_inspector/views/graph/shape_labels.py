@@ -1,4 +1,4 @@
-"""What shape inference adds to a scene. It takes no room, so a new input shape needs no new layout."""
+"""What shape inference adds to the screen. Its labels take no room, so a new input shape needs no new layout."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,8 @@ from ...analysis.tracing import Wiring
 from ...core.graph import Edge, Graph
 from ...core.shapes import Inference
 from ...core.tensor import PartialShape
+from ...core.text import counted, listed
+from .. import markup
 from ..dimensions import shapes_text
 from .diagram import Diagram
 from .folding import nearest_holders
@@ -37,6 +39,25 @@ def label_shapes(
             labels[number] = label
     failed = (card for mismatch in inference.mismatches for card in nearest_holders(graph, diagram, mismatch.node))
     return ShapeLabels(labels, frozenset(failed))
+
+
+def fit_html(graph: Graph, inference: Inference, has_inputs: bool, hidden_inputs: int) -> str:
+    """Whether the graph takes the input shapes that were typed. `hidden_inputs` have no field to type in."""
+    if inference.mismatches:
+        node = graph.nodes[inference.mismatches[0].node]
+        badge, notes = markup.badge("fails", "error"), [f"at {node.name}."]
+    elif has_inputs:
+        shapes = [shape_of(inference, edge) for edge in graph.outputs]
+        is_complete = not inference.unknown_operators and all(s is not None and None not in s for s in shapes)
+        badge = markup.badge("fits", "safe") if is_complete else markup.badge("partly known", "info")
+        notes = [f"Output {shapes_text(shapes)}."]
+    else:
+        badge, notes = "", ["Type a shape and press Enter to try it."]
+    if inference.unknown_operators:
+        notes.append(f"There is no shape rule for {listed(inference.unknown_operators)}.")
+    if hidden_inputs:
+        notes.append(f"No field is shown for {counted(hidden_inputs, 'more input')}.")
+    return f"{badge} {markup.muted(' '.join(notes))}".lstrip()
 
 
 def shape_of(inference: Inference, edge: Edge) -> PartialShape | None:

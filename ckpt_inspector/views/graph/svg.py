@@ -1,9 +1,9 @@
 """A scene as an SVG picture, which needs no script."""
 
 from collections.abc import Sequence
-from html import escape
 from itertools import pairwise
 
+from .. import markup
 from .layout import Rect, Route
 from .marks import Marks
 from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
@@ -43,7 +43,8 @@ def picture_html(
         for is_lit, style in ((False, "arrows dimmed"), (True, "arrows"))
     ]
     for i in sorted(shown):
-        flags = " selected" * (i in marked) + " failed" * (i in shape_labels.failed) + " dimmed" * (i not in lit)
+        states = {"selected": i in marked, "failed": i in shape_labels.failed, "dimmed": i not in lit}
+        flags = "".join(f" {state}" for state, holds in states.items() if holds)
         extras = _marks(marks, i, rects[i])
         shapes.append(_card(scene.cards[i], rects[i], flags, node, shape_labels.texts.get(i, ""), extras))
     notice = ""
@@ -93,7 +94,7 @@ def _card(card: Card, rect: Rect, flags: str, node: int | None, label: str, mark
     for index, row in enumerate(card.rows):
         picked = row.parameter is not None and row.parameter.node == node
         content += (
-            f'<g class="{row.style}{" picked" * picked}" '
+            f'<g class="{row.style}{" picked" if picked else ""}" '
             f'transform="translate(0 {HEADER_HEIGHT + index * ROW_HEIGHT})">'
             f'<rect x="3" width="{width - 6}" height="{ROW_HEIGHT}" rx="3"/>'
             f"{_text('label', PADDING, 12, row.label)}{_text('note', width - PADDING, 12, row.note, 'end')}</g>"
@@ -127,4 +128,4 @@ def _marks(marks: Marks, card: int, rect: Rect) -> str:
 
 
 def _text(style: str, x: int, y: int, text: str, anchor: str = "start") -> str:
-    return f'<text class="{style}" x="{x}" y="{y}" text-anchor="{anchor}">{escape(text)}</text>'
+    return f'<text class="{style}" x="{x}" y="{y}" text-anchor="{anchor}">{markup.text(text)}</text>'

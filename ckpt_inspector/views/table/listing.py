@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.text import counted, format_bytes, printable
-from .rows import NO_OWNER, STORAGE, TableRows
+from .columns import STORAGE
+from .rows import NO_OWNER, TableRows
 from .scopes import NO_SCOPE
 
 Indices = NDArray[np.intp]

@@ -12,18 +12,14 @@ from numpy.typing import NDArray
 from ...analysis.nesting import slot_owners
 from ...analysis.stats import Stats, has_stats
 from ...core.tensor import Tensor
-from ...core.text import format_bytes, printable
+from ...core.text import format_bytes, natural, printable
 from ..dimensions import compact
 from . import search
+from .columns import CATEGORIES, NOT_STORED, STORAGE, VALUES
 from .scopes import Scopes
 
-STORAGE = ("name", "shape", "dtype", "stype", "collection", "size")
-VALUES = ("name", "min", "max", "mean", "std", "zeros", "NaN/inf")
-CATEGORIES = ("dtype", "stype", "collection", "role")
-NOT_STORED = "not stored"
 NO_OWNER = -1
 _FIGURE_WIDTHS = (9, 9, 9, 8, 6, 8)
-_DIGITS = re.compile(r"[0-9]+")
 
 
 class TableRows:
@@ -38,7 +34,7 @@ class TableRows:
         self._codes: dict[str, NDArray[Any]] = {}
         for column in CATEGORIES:
             values = [getattr(tensor, column) or "" for tensor in self.tensors]
-            self.choices[column] = sorted(set(values), key=_natural)
+            self.choices[column] = sorted(set(values), key=lambda value: natural(value.casefold()))
             code_of = {choice: code for code, choice in enumerate(self.choices[column])}
             self._codes[column] = np.array([code_of[value] for value in values], np.intp)
         self.sizes = self._column(lambda tensor: tensor.nbytes if tensor.stored else None)
@@ -133,7 +129,7 @@ class TableRows:
 
     @cached_property
     def _name_ranks(self) -> NDArray[np.intp]:
-        keys = list(map(_natural, self.names))
+        keys = [natural(name.casefold()) for name in self.names]
         return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
 
 
@@ -155,8 +151,3 @@ def _share(part: int, whole: int) -> str:
         return "100%" if part else "0"
     percent = round(100 * part / whole)
     return "<1%" if percent == 0 else ">99%" if percent == 100 else f"{percent}%"
-
-
-def _natural(text: str) -> str:
-    """A key that puts layer2 before layer10: each number is led by its length."""
-    return _DIGITS.sub(lambda match: f"{len(digits := match[0].lstrip('0')):04}{digits}", text.casefold())

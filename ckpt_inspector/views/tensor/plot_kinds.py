@@ -13,7 +13,7 @@ from ...core.text import counted
 from . import wording
 from .grid import Grid, channel_norms, grid
 from .histogram import histogram
-from .matrix import Matrix, as_reals
+from .matrix import SAMPLE_ELEMENTS, Matrix, as_reals
 from .palette import ACCENT, WIDTH_PX
 from .spectrum import spectrum
 from .window import filters, window
@@ -24,6 +24,7 @@ MOST_BARS = 2048
 MOST_FILTERS = 128
 LARGEST_KERNEL = 32
 WINDOW = 10, 6
+STRINGS_UP_TO_BYTES = 4 << 20
 _BY = " \N{MULTIPLICATION SIGN} "
 
 
@@ -67,7 +68,22 @@ class PlotKind:
     has_slices: bool = False
 
 
-# Each view imports its plot late, since matplotlib is slow to import.
+def is_small(tensor: Tensor) -> bool:
+    """Whether it is read whole without being asked."""
+    if has_stats(tensor):
+        return Values.of(tensor).stored <= SAMPLE_ELEMENTS
+    return (tensor.nbytes or 0) <= STRINGS_UP_TO_BYTES
+
+
+def why_not_shown(tensor: Tensor) -> str:
+    if not tensor.stored:
+        return "Its values are not in the checkpoint."
+    if not tensor.size:
+        return "It has no elements."
+    return "" if PLOT_KINDS["Values"].suits(PlotRequest(tensor)) else f"Values of type {tensor.dtype} cannot be shown."
+
+
+# Each kind imports its plot late, since matplotlib is slow to import.
 def _histogram(request: PlotRequest) -> Plotted:
     from .plots import histogram_png
 
@@ -75,9 +91,9 @@ def _histogram(request: PlotRequest) -> Plotted:
     measured = request.stats if request.whole and request.stats else value_stats(values)
     stats, bars = request.stats or measured, histogram(values, measured)
     beside = _pattern(request, WIDTH_PX // 2) if request.tensor.stype != "default" else Plotted(0, 0)
-    title = ("Stored values" if beside.images else "Values") + " (sample)" * (not request.whole)
+    title = ("Stored values" if beside.images else "Values") + ("" if request.whole else " (sample)")
     image = histogram_png({ACCENT: (bars, stats)}, title, request.log, WIDTH_PX // (1 + len(beside.images)))
-    notes = [f"The bars are of {values.stored:,} values, in evenly spaced runs."] * (not request.whole)
+    notes = [] if request.whole else [f"The bars are of {values.stored:,} values, in evenly spaced runs."]
     return Plotted(stats.nan, stats.inf, [image, *beside.images], [*notes, *beside.notes])
 
 
@@ -91,7 +107,9 @@ def _heat_map(request: PlotRequest) -> Plotted:
         matrix, title, notes = Matrix.unfolded(request.tensor, request.output_axis), "Values", _unfolding(request)
     matrix = request.part_of(matrix)
     cells = grid(matrix, *HEAT_CELLS)
-    notes += _sampling(matrix) + ["Each cell shows its value of the largest magnitude."] * cells.is_binned
+    notes += _sampling(matrix)
+    if cells.is_binned:
+        notes.append("Each cell shows its value of the largest magnitude.")
     return Plotted(int(cells.nan.sum()), int(cells.inf.sum()), [heat_png(cells, _titled(title, matrix, cells))], notes)
 
 
@@ -125,7 +143,8 @@ def _norms(request: PlotRequest) -> Plotted:
     elif not notes and (dead := int(np.count_nonzero(found.norms + found.nan + found.inf == 0))):
         notes.append(f"{counted(dead, 'channel is', 'channels are')} all zero.")
     nan, inf = int(found.nan.sum()), int(found.inf.sum())
-    notes += ["Norms are over the finite values."] * bool(nan or inf)
+    if nan or inf:
+        notes.append("Norms are over the finite values.")
     title = _titled(f"L2 norm of each channel along axis {request.output_axis % len(request.shape)}", matrix)
     return Plotted(nan, inf, [norms_png(found, title, request.log)], notes)
 
@@ -138,9 +157,11 @@ def _singular_values(request: PlotRequest) -> Plotted:
     if found.is_cut:
         block = _BY.join(f"{size:,}" for size in found.shape)
         notes.append(f"These are of the first {block} block, so each is a lower bound of the whole matrix's.")
-    notes += ["Empty rows and columns, which add only zeros, are left out."] * matrix.is_sparse
-    notes += ["NaN and infinity count as 0 here."] * bool(found.nan or found.inf)
-    image = spectrum_png(found, "Singular values" + " (of a block)" * found.is_cut, request.log)
+    if matrix.is_sparse:
+        notes.append("Empty rows and columns, which add only zeros, are left out.")
+    if found.nan or found.inf:
+        notes.append("NaN and infinity count as 0 here.")
+    image = spectrum_png(found, "Singular values (of a block)" if found.is_cut else "Singular values", request.log)
     return Plotted(found.nan, found.inf, [image], notes)
 
 
@@ -157,20 +178,20 @@ def _raw_values(request: PlotRequest) -> Plotted:
 
 def _titled(title: str, matrix: Matrix, cells: Grid | None = None) -> str:
     binning = ", binned " + _BY.join(f"{size:,}" for size in cells.cell) if cells and cells.is_binned else ""
-    return title + " (sample)" * bool(_sampling(matrix)) + binning
+    return title + (" (sample)" if _sampling(matrix) else "") + binning
 
 
 def _sampling(matrix: Matrix) -> list[str]:
     if matrix.entries:
         return [f"The sample is the first {matrix.entries:,} stored values."]
-    parts = [f"one row in {matrix.row_step:,}"] * (matrix.row_step > 1)
+    parts = [f"one row in {matrix.row_step:,}"] if matrix.row_step > 1 else []
     parts += [f"the first {matrix.columns:,} columns"] if matrix.columns else []
     return [f"The sample is {', and '.join(parts)}."] if parts else []
 
 
 def _unfolding(request: PlotRequest) -> list[str]:
     which = "after the first" if request.output_axis == 0 else "before the last"
-    return [f"The axes {which} count as one."] * (len(request.shape) > 2)
+    return [f"The axes {which} count as one."] if len(request.shape) > 2 else []
 
 
 def _is_matrix(request: PlotRequest) -> bool:

@@ -33,7 +33,7 @@ def histogram_png(
         return np.where(counts > 0, np.maximum(counts, 0 if log else _LEAST_BAR * tallest), 0.0)
 
     with plot(width_px) as figure:
-        axes = figure.axes(right_px=18 + side_px * has_side)
+        axes = figure.axes(right_px=18 + side_px if has_side else 18)
         axes.set_xticks([])
         for colour, (bars, _) in series.items():
             if bars:
@@ -41,7 +41,7 @@ def histogram_png(
                 edges, line = _lay_out_bins(axes, bars), len(series) - 1
                 axes.stairs(heights(bars.counts), edges, fill=True, facecolor=fill, edgecolor=colour, linewidth=line)
         limits, scale = ((0.5, 2 * tallest), "log") if log else ((0, 1.12 * tallest), "linear")
-        axes.set(ylim=limits, yscale=scale, title=title + ", log scale" * log)
+        axes.set(ylim=limits, yscale=scale, title=_titled(title, log))
         axes.minorticks_off()
         if log:
             decades = int(math.log10(tallest)) + 1
@@ -75,7 +75,7 @@ def norms_png(norms: Norms, title: str, log: bool) -> bytes:
         floor, top = (values[values > 0].min() / 2 if log else 0), values.max() or 1
         steps = np.maximum(values, floor)
         axes.fill_between(edges, np.append(steps, steps[-1]), floor, step="post", color=ACCENT, linewidth=0.4)
-        axes.set(xlim=edges[[0, -1]], ylim=(floor, top * 1.15), title=title + ", log scale" * log)
+        axes.set(xlim=edges[[0, -1]], ylim=(floor, top * 1.15), title=_titled(title, log))
         for kind, counts, height in (("nan", norms.nan, 1.09), ("inf", norms.inf, 1.03)):
             centres = (edges[:-1] + edges[1:])[counts > 0] / 2
             mark(axes, kind, centres, np.full(len(centres), top * height))
@@ -93,10 +93,14 @@ def spectrum_png(spectrum: Spectrum, title: str, log: bool) -> bytes:
         axes.plot(np.arange(1, len(values) + 1), values, color=ACCENT, marker=marker, markersize=3, clip_on=log)
         if not log:
             axes.set_ylim(0, 1.08 * values.max() or 1)
-        axes.set_title(title + ", log scale" * log)
+        axes.set_title(_titled(title, log))
         count_ticks(axes.xaxis, 6)
         value_ticks(axes, log, unit)
         return figure.png()
+
+
+def _titled(title: str, log: bool) -> str:
+    return f"{title}, log scale" if log else title
 
 
 def _drawable(multiples: NDArray[np.float64], scale: float) -> tuple[NDArray[np.float64], float]:

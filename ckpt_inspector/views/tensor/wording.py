@@ -1,6 +1,5 @@
-"""The tensor pane's text, as HTML. Whatever comes from a file is escaped here."""
+"""The tensor pane's text, as HTML."""
 
-import html
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +9,9 @@ from numpy.typing import NDArray
 
 from ...analysis.stats import Stats
 from ...core.tensor import Tensor
-from ...core.text import format_bytes, printable
+from ...core.text import format_bytes
+from .. import markup
+from ..table.columns import MOMENTS, NOT_STORED
 from .palette import INF, NAN
 
 LONGEST_STRING = 200
@@ -26,7 +27,7 @@ def number(value: float, digits: int = 5) -> str:
 
 
 def note(text: str) -> str:
-    return f'<div style="{TEXT};{MUTED}">{escaped(text)}</div>'
+    return f'<div style="{TEXT};{MUTED}">{markup.text(text)}</div>'
 
 
 def description(tensor: Tensor) -> str:
@@ -34,20 +35,19 @@ def description(tensor: Tensor) -> str:
         "unknown shape" if tensor.shape is None else str(tensor.shape),
         tensor.dtype or "unknown dtype",
         tensor.stype,
-        "not stored" if tensor.nbytes is None else format_bytes(tensor.nbytes),
+        NOT_STORED if tensor.nbytes is None else format_bytes(tensor.nbytes),
     ]
     details = [f"{label}: {text}" for label, text in tensor.details().items()]
-    name = f'<div style="{TEXT};font-weight:600">{escaped(tensor.name)}</div>'
+    name = f'<div style="{TEXT};font-weight:600">{markup.text(tensor.name)}</div>'
     return name + "".join(note(" · ".join(line)) for line in (facts, details) if line)
 
 
 def statistics(stats: Stats | None, size: int = 0) -> str:
     """With no `stats`, blanks that keep their place. `size` is the tensor's, of which they may cover a sample."""
-    moments = ("min", "max", "mean", "std")
     if stats is None:
-        cells = [_cell(label, "\N{EN DASH}") for label in (*moments, "zeros", "NaN", "inf")]
+        cells = [_cell(label, "\N{EN DASH}") for label in (*MOMENTS, "zeros", "NaN", "inf")]
     else:
-        cells = [_cell(label, number(getattr(stats, label))) for label in moments]
+        cells = [_cell(label, number(getattr(stats, label))) for label in MOMENTS]
         cells += [
             _cell("zeros", number(stats.zeros) + _share(stats.zeros, stats.count)),
             _cell("NaN", number(stats.nan), ALARM if stats.nan else ""),
@@ -64,9 +64,17 @@ def legend(nan: int, inf: int, stats: Stats) -> str:
     keys = []
     for label, sign, colour, shown, known in (("NaN", "✖", NAN, nan, stats.nan), ("inf", "◆", INF, inf, stats.inf)):
         if shown or known:
-            words = f"{shown:,} {label}" + f" in this view, {known - shown:,} outside it" * (known > shown)
-            keys.append(f'<span><span style="color:{colour}">{sign}</span> {words}</span>')
-    return f'<div class="ckpt-legend">{"".join(keys)}</div>' if keys else ""
+            words = f"{shown:,} {label}" + (f" in this view, {known - shown:,} outside it" if known > shown else "")
+            keys.append((colour, sign, words))
+    return colour_key(keys) if keys else ""
+
+
+def colour_key(keys: Sequence[tuple[str, str, str]]) -> str:
+    """Each key is a colour, the sign that is drawn in it, and what that means."""
+    spans = (
+        f'<span><span style="color:{colour}">{sign}</span> {markup.text(words)}</span>' for colour, sign, words in keys
+    )
+    return f'<div class="ckpt-legend">{"".join(spans)}</div>'
 
 
 def value_table(values: NDArray[Any], corner: Sequence[int], columns: int) -> str:
@@ -90,7 +98,7 @@ def _value_cell(value: Any) -> str:
     if isinstance(value, bytes | str):
         start = value[:LONGEST_STRING]
         text = start.decode(errors="backslashreplace") if isinstance(start, bytes) else start
-        return f'<td class="ckpt-string">{escaped(text)}{"…" * (len(value) > LONGEST_STRING)}</td>'
+        return f'<td class="ckpt-string">{markup.text(text)}{"…" if len(value) > LONGEST_STRING else ""}</td>'
     with np.errstate(invalid="ignore"):
         colour = NAN if np.isnan(value) else INF if np.isinf(value) else ""
         style = f"color:{colour};font-weight:700" if colour else MUTED if value == 0 else ""
@@ -108,10 +116,4 @@ def _share(part: int, whole: int) -> str:
 
 def _cell(label: str, text: str, style: str = "") -> str:
     caption = f'<div style="{MUTED};font-size:11px">{label}</div>'
-    return f'<div>{caption}<div data-stat="{label}" style="{style}">{escaped(text)}</div></div>'
-
-
-def escaped(text: str) -> str:
-    # The front end typesets TeX between delimiters in one run of text, so each of them is put in a run of its own.
-    escaped = html.escape(printable(text))
-    return escaped.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
+    return f'<div>{caption}<div data-stat="{label}" style="{style}">{markup.text(text)}</div></div>'
