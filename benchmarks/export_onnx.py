@@ -39,7 +39,8 @@ def _compare(folder: Path, scratch: Path, python: str, packages: Path) -> Row:
     shapes = {name: array.shape for name, array in feeds.items()}
     files = [str(scratch / f"{side}.onnx") for side in ("ours", "peer")]
     ours = Side(
-        "import numpy.random, onnx, onnxruntime, ckpt_inspector as ci, ckpt_inspector.formats.mxnet.to_onnx.operators",
+        "import numpy.random, onnx, onnxruntime, ckpt_inspector as ci\n"
+        "from ckpt_inspector.formats.mxnet.operators import all_operators; all_operators()",
         f"ci.load({symbol!r}).export({files[0]!r}, inputs={shapes!r}, overwrite=True)",
         "0",
     )

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from ckpt_inspector.formats.mxnet.to_onnx import operators  # noqa: F401 - registers the translations
-from ckpt_inspector.formats.mxnet.to_onnx.translation import TRANSLATORS
+from ckpt_inspector.formats.mxnet.operators.lowering import all_translators
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "onnx-operators.md"
 
@@ -21,8 +20,8 @@ Each is also translated under its other spellings. See [MXNet to ONNX](onnx.md) 
 
 def page() -> str:
     rows = []
-    for name in sorted(TRANSLATORS, key=lambda name: (name.lstrip("_").lower(), name)):
-        translator = TRANSLATORS[name]
+    for name in sorted(all_translators(), key=lambda name: (name.lstrip("_").lower(), name)):
+        translator = all_translators()[name]
         ignored = ", ".join(f"`{setting}`" for setting in sorted(translator.ignored))
         rows.append(f"| `{name}` | {translator.limits} | {ignored} |\n")
     return INTRODUCTION + "".join(rows)

@@ -12,8 +12,7 @@ import ckpt_inspector as ci
 from ckpt_inspector.cli import main
 from ckpt_inspector.core.rules import Edit
 from ckpt_inspector.editing.state import State
-from ckpt_inspector.formats.mxnet.to_onnx import operators  # noqa: F401 - registers the translations
-from ckpt_inspector.formats.mxnet.to_onnx.translation import TRANSLATORS
+from ckpt_inspector.formats.mxnet.operators.lowering import all_translators
 from tests.support import ROOT, entry, interpreter
 
 FACE = ROOT / "notebooks" / "samples" / "face"
@@ -58,8 +57,8 @@ def test_mxnet_compares_the_outputs(name, tmp_path):
 
 @pytest.mark.judge
 def test_a_translation_with_wrong_numbers_is_discarded(tmp_path, monkeypatch):
-    rule = TRANSLATORS["_mul_scalar"]
-    monkeypatch.setitem(TRANSLATORS, "_mul_scalar", replace(rule, rule=lambda t: t.op("Neg", rule.rule(t))))
+    rule = all_translators()["_mul_scalar"]
+    monkeypatch.setitem(all_translators(), "_mul_scalar", replace(rule, rule=lambda t: t.op("Neg", rule.rule(t))))
     with pytest.raises(ci.CheckpointError, match=r"discarded.*differ from the original's"):
         ci.load(FACE).export(tmp_path / "face.onnx", inputs=INPUTS, verify_with=interpreter("mx19"))
     assert list(tmp_path.iterdir()) == []

@@ -49,6 +49,12 @@ class Builder:
         self._uses[name] = 1
         return name
 
+    def output(self, value: Value, stem: str) -> Value:
+        """A value under a name of its own, which an output of the graph needs."""
+        named = value._replace(name=self.fresh(stem))
+        self.nodes.append(OnnxNode("Identity", [value.name], [named.name], {}))
+        return named
+
     def constant(self, array: NDArray[Any]) -> Value:
         key = array.dtype.name, array.shape, array.tobytes()
         if key not in self._known:

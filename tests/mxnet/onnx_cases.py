@@ -72,7 +72,7 @@ def assert_like_mxnet(cases, scratch, env="mx19"):
             "in0": tuple(None if axis in case.dynamic else size for axis, size in enumerate(fixed.get("in0", ())))
         }
         try:
-            for shapes in [fixed, *[fixed | opened] * bool(case.dynamic)]:
+            for shapes in [fixed, fixed | opened] if case.dynamic else [fixed]:
                 file = (
                     ci.load(folder / "model-symbol.json")
                     .export(folder / "m.onnx", inputs=shapes, overwrite=True)

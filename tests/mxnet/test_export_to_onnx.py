@@ -12,9 +12,9 @@ import ckpt_inspector as ci
 from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.cli import main
 from ckpt_inspector.editing.repairing import verdict_on
-from ckpt_inspector.formats.mxnet.operators import OPERATORS
-from ckpt_inspector.formats.mxnet.to_onnx import model, operators  # noqa: F401 - registers the translations
-from ckpt_inspector.formats.mxnet.to_onnx.translation import TRANSLATORS
+from ckpt_inspector.formats.mxnet.operators import all_operators
+from ckpt_inspector.formats.mxnet.operators.lowering import all_translators
+from ckpt_inspector.translation import model
 from scripts import onnx_operators
 from tests.mxnet.building import finding, write_model
 from tests.support import ROOT, interpreter
@@ -91,8 +91,11 @@ def test_every_obstacle_is_named_at_once_and_can_be_cut_off(tmp_path):
 
 def test_every_translated_operator_has_cases_for_mxnet_to_judge():
     modules = [import_module(f"tests.mxnet.{path.stem}") for path in Path(__file__).parent.glob("test_onnx_*.py")]
-    assert len(TRANSLATORS) > 100
-    assert set(TRANSLATORS) - {OPERATORS[case.op].name for module in modules for case in module.cases()} == set()
+    assert len(all_translators()) > 100
+    assert (
+        set(all_translators()) - {all_operators()[case.op].name for module in modules for case in module.cases()}
+        == set()
+    )
 
 
 def test_the_operator_table_is_current():

@@ -7,9 +7,8 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.errors import ExportError
-from ckpt_inspector.formats.mxnet.operators import OPERATORS
-from ckpt_inspector.formats.mxnet.to_onnx import operators  # noqa: F401
-from ckpt_inspector.formats.mxnet.to_onnx.translation import TRANSLATORS
+from ckpt_inspector.formats.mxnet.operators import all_operators
+from ckpt_inspector.formats.mxnet.operators.lowering import all_translators
 from tests.mxnet.onnx_cases import Case, assert_like_mxnet, write_case
 
 BLOCK = (2, 3, 4)
@@ -32,7 +31,9 @@ def case(op, *inputs, dynamic=(), outputs=1, weights=None, **settings):
 
 def registered(*rules):
     """The operators that these generic rules serve, so that a new one cannot go untested."""
-    return sorted(op for op, found in TRANSLATORS.items() if getattr(found.rule, "func", found.rule).__name__ in rules)
+    return sorted(
+        op for op, found in all_translators().items() if getattr(found.rule, "func", found.rule).__name__ in rules
+    )
 
 
 def elementwise():
@@ -73,7 +74,7 @@ def arithmetic():
 def reductions():
     for op, (axis, keepdims) in product(("sum", "mean", "max", "min", "prod"), [((), False), ((0, -1), True)]):
         yield case(op, BLOCK, axis=axis, keepdims=keepdims)
-        for spelling in sorted({f"_np_{op}", f"_npi_{op}"} & OPERATORS.keys()):
+        for spelling in sorted({f"_np_{op}", f"_npi_{op}"} & all_operators().keys()):
             yield case(spelling, BLOCK, axis=axis or None, keepdims=keepdims)
     for axis in (0, (), (0, 1, 2)):
         yield case("sum", BLOCK, axis=axis, exclude=True, dynamic=(0, 1))

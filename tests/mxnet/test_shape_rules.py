@@ -8,7 +8,7 @@ import pytest
 
 from ckpt_inspector.formats.mxnet import releases
 from ckpt_inspector.formats.mxnet.inference import infer
-from ckpt_inspector.formats.mxnet.operators import OPERATORS
+from ckpt_inspector.formats.mxnet.operators import all_operators
 from ckpt_inspector.formats.mxnet.symbol_json import _symbol
 from tests.support import FIXTURES
 
@@ -101,9 +101,11 @@ def test_rules_say_nothing_false_about_partly_hidden_shapes(family):
 
 def test_every_operator_has_a_case_that_mxnet_accepts():
     accepted = {case["op"] for cases in CASES.values() for case in cases if "outputs" in case}
-    assert accepted - OPERATORS.keys() == set()
-    assert {op.name for op in OPERATORS.values()} - {OPERATORS[op].name for op in accepted} == UNRECORDED.keys()
+    assert accepted - all_operators().keys() == set()
+    assert {op.name for op in all_operators().values()} - {
+        all_operators()[op].name for op in accepted
+    } == UNRECORDED.keys()
 
 
 def test_every_spelling_is_one_that_mxnet_has():
-    assert [name for name in OPERATORS if not releases.releases_with(name) and name not in UNRECORDED] == []
+    assert [name for name in all_operators() if not releases.releases_with(name) and name not in UNRECORDED] == []

@@ -7,12 +7,15 @@ import pytest
 
 from ckpt_inspector.formats.mxnet import releases
 from ckpt_inspector.formats.mxnet.inference import infer
-from ckpt_inspector.formats.mxnet.operators import OPERATORS, ShapeError
+from ckpt_inspector.formats.mxnet.operators import all_operators
+from ckpt_inspector.formats.mxnet.operators.table import ShapeError
+from ckpt_inspector.formats.mxnet.settings import SettingError
 from ckpt_inspector.formats.mxnet.symbol import Symbol, SymbolNode
 
-FAMILIES = "broadcasting creation elementwise joining products rearranging reductions reshaping slicing"
+FAMILIES = """arithmetic broadcasting creation elementwise indexing joining ordering products rearranging reductions
+    reshaping slicing"""
 TENSOR_OPERATORS = {
-    op.name: op for op in OPERATORS.values() if op.rule.__module__.rpartition(".")[2] in FAMILIES.split()
+    op.name: op for op in all_operators().values() if op.rule.__module__.rpartition(".")[2] in FAMILIES.split()
 }
 
 
@@ -109,7 +112,7 @@ def test_every_alias_is_known():
         name
         for name in releases._table()
         for release in releases.releases_with(name)
-        if name not in OPERATORS and releases.operator(name, release).name in TENSOR_OPERATORS
+        if name not in all_operators() and releases.operator(name, release).name in TENSOR_OPERATORS
     ]
     assert lacking == []
 
@@ -142,12 +145,12 @@ def test_odd_settings_and_inputs_raise_nothing_but_shape_errors(monkeypatch):
         def watched(call, op=op):
             try:
                 op.rule(call)
-            except ShapeError:
+            except (ShapeError, SettingError):
                 raise
             except Exception as error:
                 escaped[op.name] = error, call.node.settings, call.inputs
 
-        monkeypatch.setitem(OPERATORS, op.name, replace(op, rule=watched))
+        monkeypatch.setitem(all_operators(), op.name, replace(op, rule=watched))
         keys = sorted(releases.operator(op.name, releases.releases_with(op.name)[-1]).settings or ())
         for _ in range(100):
             settings = {key: rng.choice(ODD_VALUES) for key in keys if key not in op.defaults or rng.random() < 0.5}

@@ -22,10 +22,9 @@ from ...core.text import counted, listed, suggestion
 from ...core.trial import Trial
 from .containers import params_output
 from .inference import infer
-from .ndarray import DTYPES, Layout, NDArray
+from .ndarray import DTYPES, NDArray, RecordLayout
 from .params import TAGS, ParamsFile
 from .samples import sample_inputs
-from .settings import as_int
 from .states import following
 from .states.model import States
 from .states.numbering import Numbering, Parameters, find_numbering
@@ -33,7 +32,7 @@ from .states.rows import state_rows
 from .states.writing import states_output
 from .symbol import Symbol
 from .symbol_json import symbol_bytes
-from .variables import Variable, fixed_gammas, graph_variables
+from .variables import Variable, declared_dtype, fixed_gammas, graph_variables
 from .view import graph_view
 
 P = ParamSpec("P")
@@ -193,9 +192,8 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
 
     def input_dtype(self, name: str) -> str:
         """An input that declares no type has that of the weights."""
-        code = as_int(self.variables[name].node.settings.get("__dtype__"))
         floats = (t.dtype for t in self.tensors if is_float(t.dtype or "") and len(t.shape or ()) > 1)
-        return DTYPES[code] if code is not None and 0 <= code < len(DTYPES) else next(floats, None) or "float32"
+        return declared_dtype(self.variables[name].node) or next(floats, None) or "float32"
 
     def sample_inputs(self, inputs: Mapping[str, tuple[PartialShape, str]]) -> dict[str, Any] | None:
         """Seeded arrays of these shapes and types. None if no sizes are found for the unknown dimensions."""
@@ -276,7 +274,7 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
     def as_own_tensor(self, name: str, tensor: Tensor) -> NDArray:
         if tensor.dtype not in DTYPES:
             raise FixRefusedError(f"{tensor.name} has the type {tensor.dtype}, which MXNet lacks.")
-        layout: Layout = self.tensors[0].layout if self.tensors else "V2"
+        layout: RecordLayout = self.tensors[0].layout if self.tensors else "V2"
         shape = tensor.shape if tensor.shape or layout in ("V3", "npy") else (1,)
         is_tagged = any(array.collection for array in self.tensors)
         old = self.by_name.get(name, tensor)

@@ -7,7 +7,7 @@ from ...core.coverage import Coverage
 from ...core.target import Target, format_version
 from ...core.text import listed
 from .contents import MXNetContents, remembered
-from .operators import OPERATORS
+from .operators import all_operators
 from .releases import RECORDED
 from .states.fresh import SLOTS
 from .targets import uses_gluon, uses_module
@@ -61,7 +61,7 @@ def _operators(contents: MXNetContents) -> list[str]:
 @remembered
 def _weighted_without_rule(contents: MXNetContents) -> list[str]:
     nodes, stored = contents.symbol.nodes if contents.symbol else (), {array.name for array in contents.tensors}
-    unknown = (node for node in nodes if node.op not in OPERATORS)
+    unknown = (node for node in nodes if node.op not in all_operators())
     return sorted({node.op for node in unknown if any(nodes[entry[0]].name in stored for entry in node.inputs)})
 
 

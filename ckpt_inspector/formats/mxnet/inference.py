@@ -10,10 +10,11 @@ from ...core.bulk import in_bulk
 from ...core.shapes import Inference, Mismatch, format_shape
 from ...core.tensor import PartialShape
 from ...core.text import listed
-from .operators import OPERATORS, Operator, ShapeError
-from .operators.table import Settings, SubgraphShapes
-from .settings import as_ints
+from .operators import all_operators
+from .operators.table import Operator, ShapeError, SubgraphShapes
+from .settings import SettingError, Settings
 from .symbol import Symbol, SymbolNode
+from .variables import declared_shape
 
 Known = PartialShape | None
 
@@ -21,22 +22,14 @@ Known = PartialShape | None
 _UNSUITABLE = (IndexError, ValueError, ZeroDivisionError, OverflowError)
 
 
-def declared_shape(node: SymbolNode, is_np_shape: bool) -> Known:
-    """A variable's `__shape__`, with None for its unknown dimensions."""
-    shape = as_ints(node.settings["__shape__"]) if "__shape__" in node.settings else None
-    if shape is None or not (shape or is_np_shape):
-        return None
-    return tuple(None if size < 0 or (size == 0 and not is_np_shape) else size for size in shape)
-
-
 def output_names(node: SymbolNode) -> list[str]:
     """What MXNet calls a node's visible outputs."""
     if node.is_variable:
         return [node.name]
-    operator = OPERATORS.get(node.op)
+    operator = all_operators().get(node.op)
     try:
         suffixes = operator.outputs(Settings(node, operator.defaults)) if operator else ("output",)
-    except (ShapeError, *_UNSUITABLE):
+    except (ShapeError, SettingError, *_UNSUITABLE):
         suffixes = ("output",)
     return [f"{node.name}_{suffix}" for suffix in suffixes]
 
@@ -53,8 +46,9 @@ def infer(symbol: Symbol, given: Mapping[str, Known], stored: Mapping[str, Known
         named.update(visible)
         outputs.append(tuple(visible.values()))
     unknown: dict[str, list[str]] = {}
+    operators = all_operators()
     for node in explicit.walk():
-        if node.op not in OPERATORS and not node.is_variable:
+        if node.op not in operators and not node.is_variable:
             unknown.setdefault(node.op, []).append(node.name)
     # Results go by the file's own nodes, without the variables that an old graph only implies.
     own = [count - 1 for count in accumulate(1 + len(symbol.implied_inputs(node)) for node in symbol.nodes)]
@@ -125,7 +119,8 @@ class _Solver:
         self.stored = stored
         self.shapes: dict[int, PartialShape] = {}
         self.mismatches: dict[int, tuple[str, str | None]] = {}
-        self._operators = [OPERATORS.get(node.op) for node in self.nodes]
+        operators = all_operators()
+        self._operators = [operators.get(node.op) for node in self.nodes]
         self._readers = _Readers(self.nodes)
         self._pending: list[int] = []
         self._is_idle = [False] * self.count  # has run without failing, and has had no news since
@@ -153,8 +148,8 @@ class _Solver:
         if (operator := self._operators[position]) is None:
             return
         try:
-            operator.rule(_Call(self, position, operator))
-        except ShapeError as error:
+            operator.rule(_SolverCall(self, position, operator))
+        except (ShapeError, SettingError) as error:
             self.blame(position, str(error))
         except _UNSUITABLE:
             self.blame(position, "its inputs and settings do not suit each other")
@@ -197,13 +192,13 @@ class _Solver:
         if operator is None or position in self.mismatches:
             return 0 if self.nodes[position].is_variable else None
         try:
-            return operator.multiply_adds(_Call(self, position, operator))
-        except (ShapeError, *_UNSUITABLE):
+            return operator.multiply_adds(_SolverCall(self, position, operator))
+        except (ShapeError, SettingError, *_UNSUITABLE):
             return None
 
 
-class _Call:
-    """Implements `operators.Call`."""
+class _SolverCall:
+    """Implements `ShapeCall`."""
 
     __slots__ = ("_position", "_solver", "is_np_shape", "node", "settings", "version")
 

@@ -14,7 +14,7 @@ from ...core.source import Cursor, MemorySource, Source
 from ...core.sparse import Csr, RowSparse, Sparse
 from ...core.tensor import Shape, Tensor
 
-Layout = Literal["V0", "V1", "V2", "V3", "npy"]
+RecordLayout = Literal["V0", "V1", "V2", "V3", "npy"]
 
 DTYPES = (
     *("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool"),
@@ -22,7 +22,7 @@ DTYPES = (
 )
 STYPES = ("default", "row_sparse", "csr")
 
-_MAGICS: dict[Layout, int] = {"V1": 0xF993FAC8, "V2": 0xF993FAC9, "V3": 0xF993FACA}
+_MAGICS: dict[RecordLayout, int] = {"V1": 0xF993FAC8, "V2": 0xF993FAC9, "V3": 0xF993FACA}
 _LAYOUTS = {magic: layout for layout, magic in _MAGICS.items()}
 _DEVICES = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
 _UNDEFINED_STYPE = -1
@@ -30,7 +30,7 @@ _UNDEFINED_STYPE = -1
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NDArray(Tensor):
-    layout: Layout = "V2"
+    layout: RecordLayout = "V2"
     device: tuple[int, int] = (1, 0)
     repeats: str | None = None  # the stored name, where the table needed another because an earlier array has it
     blank: bytes | None = None  # the record of an array that was saved with no contents
@@ -59,7 +59,7 @@ class CutRecordError(TruncatedError):
 class Record(NamedTuple):
     """An array whose name is still to come. It is several times cheaper to make than an `NDArray`."""
 
-    layout: Layout
+    layout: RecordLayout
     shape: Shape | None = None
     dtype: str | None = None
     device: tuple[int, int] = (1, 0)
@@ -147,7 +147,7 @@ def index_arrays(data: Sparse) -> list[Source]:
     return [data.rows] if isinstance(data, RowSparse) else [data.indptr, data.columns]
 
 
-def blank_record(layout: Layout) -> bytes:
+def blank_record(layout: RecordLayout) -> bytes:
     """The record of an array with no contents, in layout V2 or V3."""
     return struct.pack("<Iii", _MAGICS[layout], 0, -1 if layout == "V3" else 0)
 

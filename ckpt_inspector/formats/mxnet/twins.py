@@ -4,35 +4,37 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from . import releases
-from .settings import as_bool, as_ints, ints_text
+from .settings import Settings, ints_text
+from .symbol import SymbolNode
 
 
 @dataclass(frozen=True)
-class Call:
-    """A node, and what is known of its inputs."""
+class Spelling:
+    """One way to write a node, and what is known of its inputs."""
 
-    op: str
-    settings: Mapping[str, str]
+    node: SymbolNode
     dtypes: tuple[str, ...] = ()
     after_relu: bool = False
+
+    @property
+    def op(self) -> str:
+        return self.node.op
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.node)
 
     @property
     def on_floats(self) -> bool:
         """NumPy operators promote integers and mixed types; the classic ones do not."""
         return len(set(self.dtypes)) == 1 and "float" in self.dtypes[0]
 
-    def text(self, key: str, default: str = "None") -> str:
-        return self.settings.get(key, default).strip()
+    def with_settings(self, settings: Mapping[str, str]) -> "Spelling":
+        return replace(self, node=replace(self.node, settings=settings))
 
-    def flag(self, key: str) -> bool:
-        return as_bool(self.settings.get(key))
-
-    def numbers(self, key: str) -> tuple[int, ...]:
-        return as_ints(self.settings.get(key)) or ()
-
-    def becomes(self, op: str, *without: str, **changed: str) -> "Call":
-        kept = {key: value for key, value in self.settings.items() if key not in without}
-        return replace(self, op=op, settings=kept | changed)
+    def becomes(self, op: str, *without: str, **changed: str) -> "Spelling":
+        kept = {key: value for key, value in self.node.settings.items() if key not in without}
+        return replace(self, node=replace(self.node, op=op, settings=kept | changed))
 
 
 _MOVED_IN_2 = (
@@ -88,9 +90,9 @@ _SAME_ON_FLOATS = {
 _RESHAPE_COMMANDS = {-2: 0, -4: -2, -5: -3, -6: -4}
 
 
-def twins(call: Call) -> list[Call]:
-    """The other spellings of a call, nearest first."""
-    found = [call]
+def twins(spelling: Spelling) -> list[Spelling]:
+    """The other spellings of a node, nearest first."""
+    found = [spelling]
     for known in found:  # grows on the way, so twins of twins are reached
         for twin in _next_twins(known):
             if all(twin.op != other.op for other in found):
@@ -98,79 +100,93 @@ def twins(call: Call) -> list[Call]:
     return found[1:]
 
 
-def _next_twins(call: Call) -> Iterator[Call]:
-    if call.op in _REWRITES and (rewritten := _REWRITES[call.op](call)):
+def _next_twins(spelling: Spelling) -> Iterator[Spelling]:
+    if spelling.op in _REWRITES and (rewritten := _REWRITES[spelling.op](spelling)):
         yield rewritten
-    if call.op in _RENAMED:
-        yield call.becomes(_RENAMED[call.op])
-    if call.op in _SAME_ON_FLOATS and call.on_floats:
-        yield call.becomes(_SAME_ON_FLOATS[call.op])
-    if call.op not in _REWRITES:
-        for release in releases.releases_with(call.op)[:1]:
-            if own := releases.operator(call.op, release):
-                yield call.becomes(own.name)
+    if spelling.op in _RENAMED:
+        yield spelling.becomes(_RENAMED[spelling.op])
+    if spelling.op in _SAME_ON_FLOATS and spelling.on_floats:
+        yield spelling.becomes(_SAME_ON_FLOATS[spelling.op])
+    if spelling.op not in _REWRITES:
+        for release in releases.releases_with(spelling.op)[:1]:
+            if own := releases.operator(spelling.op, release):
+                yield spelling.becomes(own.name)
 
 
-def _pooling_v1(call: Call) -> Call | None:
+def _pooling_v1(spelling: Spelling) -> Spelling | None:
     """Pooling_v1 pads a maximum with zeros, and divides an overhanging window by the whole kernel."""
-    kind, overhangs = call.text("pool_type", "max"), call.text("pooling_convention") == "full"
-    differs = (kind == "max" and any(call.numbers("pad")) and (overhangs or not call.after_relu)) or (
-        kind == "avg" and overhangs and max(call.numbers("stride"), default=1) > 1
+    settings = spelling.settings
+    kind, overhangs = settings.text("pool_type", "max"), settings.text("pooling_convention", "valid") == "full"
+    pads, strides = (settings.integers(name, lenient=True) for name in ("pad", "stride"))
+    differs = (kind == "max" and any(pads) and (overhangs or not spelling.after_relu)) or (
+        kind == "avg" and overhangs and max(strides, default=1) > 1
     )
-    return None if differs and not call.flag("global_pool") else call.becomes("Pooling")
+    return None if differs and not settings.flag("global_pool") else spelling.becomes("Pooling")
 
 
-def _reduction(call: Call) -> Call | None:
-    if not call.on_floats or call.text("dtype") not in ("None", call.dtypes[0]) or call.text("initial") != "None":
+def _reduction(spelling: Spelling) -> Spelling | None:
+    settings = spelling.settings
+    if not spelling.on_floats or settings.text("dtype", "None") not in ("None", spelling.dtypes[0]):
         return None
-    if call.text("axis") != "None" and not call.numbers("axis"):
+    if settings.is_set("initial"):
+        return None
+    if settings.is_set("axis") and not settings.integers("axis", lenient=True):
         return None  # NumPy reduces no axis, and the classic operator all
-    return call.becomes(call.op.rpartition("_")[2], "dtype", "initial")
+    return spelling.becomes(spelling.op.rpartition("_")[2], "dtype", "initial")
 
 
-def _transpose(call: Call) -> Call | None:
-    axes = call.numbers("axes")
-    return call.becomes("transpose", axes=ints_text(axis % len(axes) for axis in axes))
+def _transpose(spelling: Spelling) -> Spelling | None:
+    axes = spelling.settings.integers("axes", lenient=True)
+    return spelling.becomes("transpose", axes=ints_text(axis % len(axes) for axis in axes))
 
 
-def _concatenate(call: Call) -> Call | None:
-    return call.becomes("Concat", "axis", dim=call.text("axis", "0"))
+def _concatenate(spelling: Spelling) -> Spelling | None:
+    return spelling.becomes("Concat", "axis", dim=spelling.settings.text("axis", "0"))
 
 
-def _flat_concat(call: Call) -> Call | None:
-    return call.becomes("_npi_concatenate", "dim", axis="None") if call.text("dim", "1") == "None" else None
+def _flat_concat(spelling: Spelling) -> Spelling | None:
+    return (
+        spelling.becomes("_npi_concatenate", "dim", axis="None")
+        if spelling.settings.text("dim", "1") == "None"
+        else None
+    )
 
 
-def _np_reshape(call: Call) -> Call | None:
-    shape = call.numbers("newshape")
-    if not shape or call.text("order", "C") != "C" or any(size == 0 or size < -1 for size in shape):
+def _np_reshape(spelling: Spelling) -> Spelling | None:
+    shape = spelling.settings.integers("newshape", lenient=True)
+    if not shape or spelling.settings.text("order", "C") != "C" or any(size == 0 or size < -1 for size in shape):
         return None
-    return call.becomes("Reshape", "newshape", "order", shape=ints_text(shape))
+    return spelling.becomes("Reshape", "newshape", "order", shape=ints_text(shape))
 
 
-def _npx_reshape(call: Call) -> Call | None:
-    shape = call.numbers("newshape")
-    if not shape or call.text("order", "C") != "C" or {0, -3} & set(shape) or (call.flag("reverse") and -6 in shape):
+def _npx_reshape(spelling: Spelling) -> Spelling | None:
+    shape = spelling.settings.integers("newshape", lenient=True)
+    if (
+        not shape
+        or spelling.settings.text("order", "C") != "C"
+        or {0, -3} & set(shape)
+        or (spelling.settings.flag("reverse") and -6 in shape)
+    ):
         return None
     commands = tuple(_RESHAPE_COMMANDS.get(size, size) for size in shape)
-    return call.becomes("Reshape", "newshape", "order", shape=ints_text(commands))
+    return spelling.becomes("Reshape", "newshape", "order", shape=ints_text(commands))
 
 
-def _even_split(call: Call) -> Call | None:
+def _even_split(spelling: Spelling) -> Spelling | None:
     """`_split_v2` also serves uneven splits, by indices."""
-    if not any(call.numbers("sections")):
+    if not any(spelling.settings.integers("sections", lenient=True)):
         return None
-    return call.becomes("SliceChannel", "indices", "sections", num_outputs=call.text("sections"))
+    return spelling.becomes("SliceChannel", "indices", "sections", num_outputs=spelling.settings.text("sections"))
 
 
-_REWRITES: dict[str, Callable[[Call], Call | None]] = {
+_REWRITES: dict[str, Callable[[Spelling], Spelling | None]] = {
     "Pooling_v1": _pooling_v1,
     "Concat": _flat_concat,
-    "_contrib_SparseEmbedding": lambda call: call.becomes("Embedding", "deterministic"),
+    "_contrib_SparseEmbedding": lambda spelling: spelling.becomes("Embedding", "deterministic"),
     "_split_v2": _even_split,
-    "_np_copy": lambda call: call.becomes("_copy"),
+    "_np_copy": lambda spelling: spelling.becomes("_copy"),
     "_np_reshape": _np_reshape,
-    "_np_squeeze": lambda call: call.becomes("squeeze"),
+    "_np_squeeze": lambda spelling: spelling.becomes("squeeze"),
     "_np_transpose": _transpose,
     "_npi_concatenate": _concatenate,
     "_npx_reshape": _npx_reshape,

@@ -4,7 +4,9 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from ...core.bulk import in_bulk
-from .settings import as_bool
+from ...core.tensor import PartialShape
+from .ndarray import DTYPES
+from .settings import as_bool, as_int, as_ints
 from .symbol import Symbol, SymbolNode
 
 BATCH_NORMS = frozenset(
@@ -42,6 +44,19 @@ class Variable(NamedTuple):
 
 
 @in_bulk()
+def declared_shape(node: SymbolNode, is_np_shape: bool) -> PartialShape | None:
+    """A variable's `__shape__`, with None for its unknown dimensions."""
+    shape = as_ints(node.settings["__shape__"]) if "__shape__" in node.settings else None
+    if shape is None or not (shape or is_np_shape):
+        return None
+    return tuple(None if size < 0 or (size == 0 and not is_np_shape) else size for size in shape)
+
+
+def declared_dtype(node: SymbolNode) -> str | None:
+    code = as_int(node.settings.get("__dtype__"))
+    return DTYPES[code] if code is not None and 0 <= code < len(DTYPES) else None
+
+
 def graph_variables(symbol: Symbol, stored: Container[str]) -> dict[str, Variable]:
     """The variables that the outputs need, in graph order. One that is `stored` is a parameter whatever it feeds."""
     symbol = symbol.explicit()

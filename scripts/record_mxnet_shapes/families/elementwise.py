@@ -20,7 +20,7 @@ REQUIRED: dict[str, dict[str, object]] = {
 
 
 def cases(rng: Random) -> Iterator[Case]:
-    for op in sharing_a_rule_with("relu"):
+    for op in sharing_a_rule_with("relu", "_plus_scalar", "zeros_like", "reverse"):
         settings = [settings for part, settings in REQUIRED.items() if part in op.lower().replace("scalar", "_scalar")]
         is_where = "where" in op
         yield Case(op, [shape(rng)], settings[-1] if settings and not is_where else {}, np=is_numpy(op))

@@ -1,27 +1,19 @@
-"""The table of operators: each one's defaults, shape rule and cost. Importing a family fills it in."""
+"""MXNet's operators. A file holds one family: each operator's defaults, shape rule, cost and lowering to ONNX.
 
-from . import (  # noqa: F401
-    activations,
-    attention,
-    broadcasting,
-    convolution,
-    creation,
-    detection,
-    elementwise,
-    joining,
-    losses,
-    normalization,
-    pooling,
-    products,
-    quantized,
-    rearranging,
-    recurrent,
-    reductions,
-    resampling,
-    reshaping,
-    slicing,
-    subgraphs,
-)
-from .table import OPERATORS, Call, Operator, ShapeError
+`table` and `lowering` say how those are declared. `shapes`, `sizes` and `windows` hold what the families share.
+"""
 
-__all__ = ["OPERATORS", "Call", "Operator", "ShapeError"]
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+
+from .table import OPERATORS, Operator
+
+
+@cache
+def all_operators() -> Mapping[str, Operator]:
+    """Under every spelling. Importing a family registers it, and start-up should not wait for that."""
+    for module in iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+    return OPERATORS

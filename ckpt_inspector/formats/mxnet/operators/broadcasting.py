@@ -1,41 +1,17 @@
 """Operators that stretch axes of size 1."""
 
+from collections.abc import Mapping
+
 from ....core.tensor import PartialShape
-from .layouts import Same, broadcast, lay_out, ranked, resize, shape_of
-from .table import Call, ShapeError, axis_of, operator
-
-_PLAIN = "equal not_equal greater_equal lesser lesser_equal logical_and logical_or logical_xor hypot mod power"
-_NUMPY = """add arctan2 bitwise_and bitwise_or bitwise_xor copysign equal floor_divide fmax fmin fmod greater
-    greater_equal hypot less less_equal logical_and logical_or logical_xor mod multiply not_equal power subtract
-    true_divide"""
-
-
-@operator(
-    "broadcast_add|broadcast_plus|_sparse_broadcast_add|_sparse_broadcast_plus",
-    "broadcast_sub|broadcast_minus|_sparse_broadcast_sub|_sparse_broadcast_minus",
-    "broadcast_mul|_sparse_broadcast_mul",
-    "broadcast_div|_sparse_broadcast_div",
-    "broadcast_greater|_npx_broadcast_greater",
-    "broadcast_maximum|_npi_maximum",
-    "broadcast_minimum|_npi_minimum",
-    *(f"broadcast_{name}" for name in _PLAIN.split()),
-    *(f"_npi_{name}" for name in _NUMPY.split()),
-    "_npi_where",
-)
-@operator("_npi_where_lscalar", "_npi_where_rscalar", defaults={"scalar": "0"})
-def _broadcast_together(call: Call) -> None:
-    shapes = [shape for shape in call.inputs if shape is not None]
-    if not 0 < len(shapes) == len(call.node.inputs) <= 3:
-        return
-    call.give(broadcast(shapes))
-    result = call.output() or ()
-    for index, shape in enumerate(shapes):
-        # An input is sure to have the result's size where that is 1, or where no other input can have caused it.
-        others = (1,) * len(result) + broadcast(shapes[:index] + shapes[index + 1 :])
-        call.need(index, tuple(result[a] if 1 in (result[a], others[a]) else None for a in range(-len(shape), 0)))
+from ....translation.builder import Value
+from ....translation.emitting import Size
+from .lowering import Translation, translates
+from .shapes import Same, lay_out, ranked, resize, shape_of
+from .sizes import axis_of
+from .table import ShapeCall, ShapeError, operator
 
 
-def _stretch(call: Call, data: PartialShape, sizes: dict[int, int | None]) -> None:
+def _stretch(call: ShapeCall, data: PartialShape, sizes: dict[int, int | None]) -> None:
     for axis, size in sizes.items():
         if size is not None and data[axis] not in (None, 1, size):
             raise ShapeError(f"the size {data[axis]} cannot be broadcast to {size}")
@@ -43,14 +19,20 @@ def _stretch(call: Call, data: PartialShape, sizes: dict[int, int | None]) -> No
 
 
 @operator("broadcast_to", defaults={"shape": "()"})
-def _broadcast_to(call: Call) -> None:
+def _broadcast_to(call: ShapeCall) -> None:
     sizes = call.settings.integers("shape")
     data = call.need(0, (None,) * len(sizes)) or ()
     _stretch(call, data, {axis: size if size > 0 else None for axis, size in enumerate(sizes) if size != 0})
 
 
+@translates("broadcast_to")
+def _broadcast_to_to_onnx(t: Translation) -> Value:
+    """A 0 keeps a size."""
+    return t.op("Expand", t.inputs[0], t.constant([max(size, 1) for size in t.settings.integers("shape")]))
+
+
 @operator("_npi_broadcast_to", "_np_broadcast_to", defaults={"shape": "()"})
-def _numpy_broadcast_to(call: Call) -> None:
+def _numpy_broadcast_to(call: ShapeCall) -> None:
     """The input may have fewer axes, and -2 keeps a size."""
     sizes, data = call.settings.integers("shape"), shape_of(call)
     wanted = tuple(size if size >= 0 else None for size in sizes)
@@ -63,8 +45,25 @@ def _numpy_broadcast_to(call: Call) -> None:
         lay_out(call, len(data), list(kept))
 
 
+@translates("_npi_broadcast_to", "_np_broadcast_to")
+def _numpy_broadcast_to_to_onnx(t: Translation) -> Value:
+    """A -2 keeps a size."""
+    return t.op("Expand", t.inputs[0], t.constant([1 if size < 0 else size for size in t.settings.integers("shape")]))
+
+
+def _stretch_ones(call: ShapeCall, data: PartialShape, sizes: dict[int, int | None]) -> None:
+    call.need(0, tuple(1 if axis in sizes else None for axis in range(len(data))))
+    resize(call, data, sizes)
+
+
+def _emit_expand(t: Translation, sizes: Mapping[int, Size]) -> Value:
+    rank = t.rank(t.inputs[0])
+    wanted = {axis_of(axis, rank): size for axis, size in sizes.items()}
+    return t.op("Expand", t.inputs[0], t.sizes([wanted.get(axis, 1) for axis in range(rank)]))
+
+
 @operator("broadcast_axis|broadcast_axes", defaults={"axis": "()", "size": "()"})
-def _broadcast_axis(call: Call) -> None:
+def _broadcast_axis(call: ShapeCall) -> None:
     axes, sizes = call.settings.integers("axis"), call.settings.integers("size")
     if len(axes) != len(sizes):
         raise ShapeError("it needs one size for each axis")
@@ -72,8 +71,13 @@ def _broadcast_axis(call: Call) -> None:
         _stretch_ones(call, data, {axis_of(axis, len(data)): size for axis, size in zip(axes, sizes, strict=True)})
 
 
+@translates("broadcast_axis")
+def _broadcast_axis_to_onnx(t: Translation) -> Value:
+    return _emit_expand(t, dict(zip(t.settings.integers("axis"), t.settings.integers("size"), strict=True)))
+
+
 @operator("broadcast_like|_npx_broadcast_like", defaults={"lhs_axes": "None", "rhs_axes": "None"})
-def _broadcast_like(call: Call) -> None:
+def _broadcast_like(call: ShapeCall) -> None:
     data, like = ranked(call), shape_of(call, 1)
     if not (call.settings.is_set("lhs_axes") and call.settings.is_set("rhs_axes")):
         call.give(call.need(1, call.output()))
@@ -88,6 +92,10 @@ def _broadcast_like(call: Call) -> None:
         _stretch_ones(call, data, {axis_of(axis, len(data)): size for axis, size in zip(axes, sizes, strict=True)})
 
 
-def _stretch_ones(call: Call, data: PartialShape, sizes: dict[int, int | None]) -> None:
-    call.need(0, tuple(1 if axis in sizes else None for axis in range(len(data))))
-    resize(call, data, sizes)
+@translates("broadcast_like")
+def _broadcast_like_to_onnx(t: Translation) -> Value:
+    like = t.sizes_of(t.inputs[1])
+    axes, like_axes = t.settings.integers("lhs_axes"), t.settings.integers("rhs_axes")
+    if not (axes and like_axes):
+        return _emit_expand(t, dict(enumerate(like)))
+    return _emit_expand(t, {axis: like[source] for axis, source in zip(axes, like_axes, strict=True)})

@@ -1,8 +1,12 @@
 """Convolutions and fully connected layers."""
 
-from .layers import at_least, divided, first_known, fitted, known, pairs, positive, replaced, size_at, times, volume
-from .table import Call, ShapeError, operator
-from .windows import Layout, Window, per_axis, windows
+from ....translation.builder import Value
+from ....translation.obstacles import Refusal
+from .lowering import Translation, translates
+from .shapes import fitted, shape_of
+from .sizes import at_least, divided, first_known, replaced, size_at, times, volume
+from .table import ShapeCall, ShapeError, operator, pairs
+from .windows import AxisOrder, Window, per_axis, windows
 
 _WINDOW = pairs("stride=() dilate=() pad=() num_group=1 workspace=1024 no_bias=False layout=None")
 CONVOLUTION = _WINDOW | pairs("cudnn_tune=None cudnn_off=False")
@@ -10,21 +14,21 @@ FULLY_CONNECTED = pairs("no_bias=False flatten=True")
 _DEFORMABLE = _WINDOW | pairs("num_deformable_group=1")
 
 
-def weighted_sums(call: Call, weight: int = 1) -> int | None:
+def weighted_sums(call: ShapeCall, weight: int = 1) -> int | None:
     """Each output value takes one row of the weight."""
-    shape = known(call, weight)
+    shape = shape_of(call, weight)
     return None if shape is None else times(volume(call.output()), *shape[1:])
 
 
 @operator("Convolution|_npx_convolution", "Convolution_v1", defaults=CONVOLUTION, multiply_adds=weighted_sums)
-def convolution(call: Call) -> None:
+def convolution(call: ShapeCall) -> None:
     _convolve(call, weight=1)
 
 
-def _convolve(call: Call, weight: int) -> None:
+def _convolve(call: ShapeCall, weight: int) -> None:
     axes = windows(call.settings)
-    layout = Layout.of(call.settings, len(axes) + 2)
-    filters, groups = positive(call, "num_filter"), positive(call, "num_group")
+    layout = AxisOrder.of(call.settings, len(axes) + 2)
+    filters, groups = call.settings.positive("num_filter"), call.settings.positive("num_group")
     divided(filters, groups, "filters")
     batch, channels, *space = layout.data(call)
     kernel = (axis.kernel for axis in axes)
@@ -39,9 +43,41 @@ def _size_before(axis: Window, size: int | None) -> int | None:
     return size + axis.span - 1 - 2 * axis.pad if size is not None and axis.stride == 1 else None
 
 
-def _bias(call: Call, index: int, size: int) -> None:
+def _bias(call: ShapeCall, index: int, size: int) -> None:
     if not call.settings.flag("no_bias"):
         call.need(index, (size,))
+
+
+@translates("Convolution", "Convolution_v1", ignores=("num_filter",))
+def _convolution_to_onnx(t: Translation) -> Value:
+    axes = windows(t.settings)
+    return _emit_convolution(t, "Conv", axes, [axis.pad for axis in axes] * 2)
+
+
+def _emit_convolution(
+    t: Translation, op: str, axes: list[Window], pads: list[int], adj: list[int] | None = None
+) -> Value:
+    layout = AxisOrder.of(t.settings, len(axes) + 2)
+    result = t.op(
+        op,
+        *(layout.emit_standard(t, value) for value in t.inputs[:2]),
+        _bias_input(t),
+        kernel_shape=[axis.kernel for axis in axes],
+        strides=[axis.stride for axis in axes],
+        dilations=[axis.dilate for axis in axes],
+        pads=pads,
+        group=t.settings.integer("num_group"),
+        output_padding=adj,
+    )
+    return layout.emit_own(t, result)
+
+
+def _bias_input(t: Translation) -> Value | None:
+    if t.settings.flag("no_bias"):
+        return None
+    if len(t.inputs) < 3:
+        raise Refusal("lacks its bias")
+    return t.inputs[2]
 
 
 @operator(
@@ -50,11 +86,11 @@ def _bias(call: Call, index: int, size: int) -> None:
     defaults=_DEFORMABLE,
     multiply_adds=lambda call: weighted_sums(call, 2),
 )
-def _deformable(call: Call) -> None:
+def _deformable(call: ShapeCall) -> None:
     _deform(call, weight=2)
 
 
-def _deform(call: Call, weight: int) -> None:
+def _deform(call: ShapeCall, weight: int) -> None:
     _convolve(call, weight)
     if (output := call.output()) is not None and len(output) == 4:
         for index in range(1, weight):  # the offsets, and the mask if there is one
@@ -67,14 +103,14 @@ def _deform(call: Call, weight: int) -> None:
     defaults=_DEFORMABLE | pairs("im2col_step=64"),
     multiply_adds=lambda call: weighted_sums(call, 3),
 )
-def _modulated(call: Call) -> None:
+def _modulated(call: ShapeCall) -> None:
     _deform(call, weight=3)
 
 
-def scattered_sums(call: Call) -> int | None:
+def scattered_sums(call: ShapeCall) -> int | None:
     """Each input value takes one row of the weight."""
-    weight = known(call, 1)
-    return None if weight is None else times(volume(known(call, 0)), *weight[1:])
+    weight = shape_of(call, 1)
+    return None if weight is None else times(volume(shape_of(call)), *weight[1:])
 
 
 @operator(
@@ -82,10 +118,10 @@ def scattered_sums(call: Call) -> int | None:
     defaults=CONVOLUTION | pairs("adj=() target_shape=() workspace=512 no_bias=True"),
     multiply_adds=scattered_sums,
 )
-def _deconvolution(call: Call) -> None:
+def _deconvolution(call: ShapeCall) -> None:
     settings, axes = call.settings, windows(call.settings)
-    layout = Layout.of(settings, len(axes) + 2)
-    filters, groups = positive(call, "num_filter"), positive(call, "num_group")
+    layout = AxisOrder.of(settings, len(axes) + 2)
+    filters, groups = call.settings.positive("num_filter"), call.settings.positive("num_group")
     batch, channels, *space = layout.data(call)
     divided(channels, groups, "channels")
     if len(axes) == 3 and any(axis.dilate > 1 for axis in axes):
@@ -103,24 +139,39 @@ def _deconvolution(call: Call) -> None:
 def _spread(axis: Window, size: int | None, adj: int) -> int | None:
     if adj >= axis.stride:
         raise ShapeError(f"its adj of {adj} must be less than its stride of {axis.stride}")
-    return None if size is None else axis.stride * (size - 1) + axis.span - 2 * axis.pad + adj
+    return None if size is None else axis.spread(size) - 2 * axis.pad + adj
 
 
 def _targeted(axis: Window, size: int | None, target: int) -> int | None:
     if size is not None:
         # The surplus becomes padding on both sides, and an odd one needs an adj of 1.
-        surplus = axis.stride * (size - 1) + axis.span - target
+        surplus = axis.spread(size) - target
         if surplus < 0 or surplus % 2 >= axis.stride:
             raise ShapeError(f"it cannot make its target size {target} from {size}")
     return target or None
 
 
+@translates("Deconvolution", ignores=("num_filter",), limits="`target_shape` needs an image of fixed size.")
+def _deconvolution_to_onnx(t: Translation) -> Value:
+    axes = windows(t.settings)
+    adj = per_axis(t.settings, "adj", 0, len(axes))
+    if not any(targets := t.settings.integers("target_shape")):
+        return _emit_convolution(t, "ConvTranspose", axes, [axis.pad for axis in axes] * 2, list(adj))
+    sizes = AxisOrder.of(t.settings, len(axes) + 2).standard(t.inputs[0].shape)[2:]
+    surplus = []  # which takes the place of pad and adj
+    for axis, size, target in zip(axes, sizes, targets, strict=True):
+        if size is None:
+            raise Refusal("with target_shape needs an image of fixed size")
+        surplus.append(axis.spread(size) - target)
+    return _emit_convolution(t, "ConvTranspose", axes, [(n + 1) // 2 for n in surplus] + [n // 2 for n in surplus])
+
+
 @operator(
     "FullyConnected|_npx_fully_connected|_sparse_FullyConnected", defaults=FULLY_CONNECTED, multiply_adds=weighted_sums
 )
-def fully_connected(call: Call) -> None:
-    units, flattens = positive(call, "num_hidden"), call.settings.flag("flatten")
-    data = known(call, 0)
+def fully_connected(call: ShapeCall) -> None:
+    units, flattens = call.settings.positive("num_hidden"), call.settings.flag("flatten")
+    data = shape_of(call)
     if data is None and not flattens and (output := call.output()):
         data = (*output[:-1], None)
     if data is not None:
@@ -128,7 +179,7 @@ def fully_connected(call: Call) -> None:
     row = None if data is None else data[1:] if flattens else data[-1:]
     features = fitted(call, 1, units, volume(row))[1]
     # A sparse bias is a column.
-    if call.settings.flag("no_bias") or known(call, 2) != (units, 1):
+    if call.settings.flag("no_bias") or shape_of(call, 2) != (units, 1):
         _bias(call, 2, units)
     if data is None or row is None:
         call.give((None, units) if flattens else None)
@@ -139,3 +190,16 @@ def fully_connected(call: Call) -> None:
         missing = divided(features, rest, "features")
         row = tuple(first_known(size, missing) for size in row)
     call.need(0, (*(size_at(call.output(), len(leading) + 1, axis) for axis in range(len(leading))), *row))
+
+
+@translates("FullyConnected", ignores=("num_hidden",))
+def _fully_connected_to_onnx(t: Translation) -> Value:
+    data, weight = t.inputs[:2]
+    flattens, bias = t.settings.flag("flatten"), _bias_input(t)
+    if bias and t.rank(bias) == 2:  # a bias that was sparse is a column
+        bias = t.reshape(bias, [-1])
+    is_matrix = data.shape is not None and len(data.shape) == 2
+    if is_matrix or flattens:
+        return t.op("Gemm", data if is_matrix else t.op("Flatten", data), weight, bias, transB=1)
+    product = t.op("MatMul", data, t.op("Transpose", weight, perm=[1, 0]))
+    return t.op("Add", product, bias) if bias else product

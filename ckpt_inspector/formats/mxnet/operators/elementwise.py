@@ -1,18 +1,23 @@
-"""Operators that work element by element, on inputs of one shape."""
+"""Functions of one input, element by element, and changes of type."""
 
-from .layouts import MAX_OUTPUTS, numbered_outputs, shape_of
-from .table import Call, ShapeError, operator, same_shape
+import math
+from collections.abc import Callable
+from functools import partial
+
+from ....core.dtypes import numpy_dtype
+from ....translation import formulas
+from ....translation.builder import Value
+from ....translation.emitting import floating
+from .lowering import Translation, translates
+from .shapes import same_shape
+from .table import MAX_OUTPUTS, OPERATORS, ShapeCall, ShapeError, numbered_outputs, operator
 
 _ALSO_SPARSE = """abs arccos arccosh arcsin arcsinh arctan arctanh cbrt ceil cos cosh degrees exp expm1 fix floor log
     log10 log1p log2 log_sigmoid mish negative radians relu rint round rsqrt sigmoid sign sin sinh sqrt square tan tanh
-    trunc zeros_like cast_storage"""
+    trunc cast_storage"""
 _NUMPY_UNARY = """arccos arccosh arcsin arcsinh arctan arctanh bitwise_not cbrt ceil copy cos cosh degrees exp expm1 fix
     floor isfinite isinf isnan isneginf isposinf log log10 log1p log2 logical_not negative radians reciprocal rint sign
     sin sinh sqrt square tan tanh trunc"""
-_NUMPY_SCALAR = """add arctan2 bitwise_and bitwise_or bitwise_xor copysign equal floor_divide fmax fmin fmod greater
-    greater_equal less less_equal logical_and logical_or logical_xor mod multiply not_equal power rarctan2 rcopysign
-    rfloor_divide rfmod rmod rpower rsubtract rtrue_divide subtract true_divide"""
-_COMPARISONS = "Equal Not_Equal Greater Greater_Equal Lesser Lesser_Equal Logical_And Logical_Or Logical_Xor"
 
 
 @operator(*(f"{name}|_sparse_{name}" for name in _ALSO_SPARSE.split()))
@@ -20,60 +25,115 @@ _COMPARISONS = "Equal Not_Equal Greater Greater_Equal Lesser Lesser_Equal Logica
 @operator(*(f"{name}|_npx_{name}" for name in ("erf", "erfinv", "softsign")))
 @operator(*(f"_contrib_{name}|_npx_{name}|_sparse__contrib_{name}" for name in ("round_ste", "sign_ste")))
 @operator(*(f"_npi_{name}" for name in _NUMPY_UNARY.split()), "_npi_absolute|_npi_abs", "_npx_relu", "_npx_sigmoid")
-@operator("logical_not", "rcbrt", "reciprocal", "ones_like", "_contrib_div_sqrt_dim", "_copy|identity", "_np_copy")
+@operator("logical_not", "rcbrt", "reciprocal", "_contrib_div_sqrt_dim", "_copy|identity", "_np_copy")
 @operator("BlockGrad|stop_gradient|_npx_stop_gradient|_sparse_stop_gradient", "clip|_npi_clip|_sparse_clip")
-@operator("Cast|cast|_npi_cast|_npx_cast", "amp_cast|_npi_amp_cast", "_np_zeros_like", "_np_ones_like")
-@operator("_shuffle|shuffle|_npi_shuffle|_np__random_shuffle", "reverse|flip", "_npi_flip")
+@operator("Cast|cast|_npi_cast|_npx_cast", "amp_cast|_npi_amp_cast")
+@operator("_shuffle|shuffle|_npi_shuffle|_np__random_shuffle")
 @operator("hard_sigmoid", defaults={"alpha": "0.2", "beta": "0.5"})
 @operator("_contrib_quadratic", defaults={"a": "0", "b": "0", "c": "0"})
 @operator("_npi_around", defaults={"decimals": "0"})
 @operator("_npi_nan_to_num", defaults={"copy": "True", "nan": "0", "posinf": "None", "neginf": "None"})
-@operator("_npi_full_like", defaults={"ctx": "", "dtype": "None"})
 @operator("_np_roll", "_npi_roll", defaults={"shift": "None", "axis": "None"})
 @operator("_npi_where_scalar2", defaults={"x": "0", "y": "0"})
 @operator("_random_uniform_like", defaults={"low": "0", "high": "1"})
 @operator("_random_normal_like", defaults={"loc": "0", "scale": "1"})
-@operator(
-    *(f"_{name.lower()}_scalar|_{name.replace('_', '')}Scalar" for name in _COMPARISONS.split()),
-    *(f"_{name.lower()}_scalar|_{name}Scalar" for name in ("Plus", "Minus", "Mul", "Div", "Mod", "Power")),
-    *(f"_r{name.lower()}_scalar|_R{name}Scalar" for name in ("Minus", "Div", "Mod", "Power")),
-    *(f"_{name}_scalar|_{name.title()}Scalar|_npi_{name}_scalar" for name in ("maximum", "minimum", "hypot")),
-    *(f"_npi_{name}_scalar" for name in _NUMPY_SCALAR.split()),
-    "smooth_l1|_npx_smooth_l1",
-    "_contrib_gradientmultiplier",
-    "_scatter_plus_scalar",
-    "_scatter_minus_scalar",
-    defaults={"scalar": "1", "is_int": "True"},
-)
-def _unary(call: Call) -> None:
+def _unary(call: ShapeCall) -> None:
     same_shape(call, 0)
 
 
-@operator(
-    "elemwise_add|_add|_plus|_Plus|_sparse_elemwise_add",
-    "elemwise_sub|_sub|_minus|_Minus|_sparse_elemwise_sub",
-    "elemwise_mul|_mul|_Mul|_sparse_elemwise_mul",
-    "elemwise_div|_div|_Div|_sparse_elemwise_div",
-    *(f"_{name.lower()}|_{name}" for name in (*_COMPARISONS.split(), "Maximum", "Minimum", "Hypot", "Mod", "Power")),
-    "add_n|ElementWiseSum|_npx_add_n|_sparse_add_n|_sparse_ElementWiseSum",
-    "_grad_add",
-    "_identity_with_attr_like_rhs",
-    "_scatter_elemwise_div",
-)
-def _equal_shapes(call: Call) -> None:
-    same_shape(call, *range(len(call.node.inputs)))
+Formula = Callable[[Translation, Value], Value]
+_ANY_TYPE = {"abs": "Abs", "negative": "Neg", "sign": "Sign", "relu": "Relu"}
+_TRIGONOMETRY = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_FLOATS_ONLY = {
+    **{name: name.title() for name in ("ceil", "floor", "exp", "log", "sqrt", "reciprocal", "erf")},
+    **{name: name.title() for name in ("sigmoid", "softsign", *_TRIGONOMETRY)},
+    **{f"arc{name}": f"A{name}" for name in _TRIGONOMETRY},
+}
+_FLOATS_LIMIT = "The input has to be of a floating-point type."
+_FORMULAS: dict[str, Formula] = {
+    "rsqrt": lambda t, x: t.op("Reciprocal", t.op("Sqrt", x)),
+    "cbrt": formulas.cube_root,
+    "rcbrt": lambda t, x: t.op("Reciprocal", formulas.cube_root(t, x)),
+    "log2": lambda t, x: t.with_number("Div", t.op("Log", x), math.log(2)),
+    "log10": lambda t, x: t.with_number("Div", t.op("Log", x), math.log(10)),
+    "log1p": formulas.log1p,
+    "expm1": formulas.expm1,
+    "degrees": lambda t, x: t.with_number("Mul", x, 180 / math.pi),
+    "radians": lambda t, x: t.with_number("Mul", x, math.pi / 180),
+    "trunc": formulas.truncate,
+    "fix": formulas.truncate,
+    "rint": lambda t, x: formulas.nearest(t, x, "Greater"),
+    "round": lambda t, x: t.op("Mul", t.op("Sign", x), formulas.nearest(t, t.op("Abs", x), "GreaterOrEqual")),
+}
 
 
-@operator("where|_sparse_where")
-def _where(call: Call) -> None:
-    """The condition is like the other inputs, or a vector that chooses whole rows."""
-    same_shape(call, 1, 2)
-    condition, result = shape_of(call), call.output()
-    if condition is not None and len(condition) != 1:
-        same_shape(call, 0, 1, 2)
-    elif condition is not None and result:
-        call.give((*(call.need(0, result[:1]) or ()), *result[1:]))
-        same_shape(call, 1, 2)
+def _spellings(name: str) -> set[str]:
+    return {OPERATORS[op].name for op in (name, f"_npi_{name}", f"_npx_{name}") if op in OPERATORS}
+
+
+def _plain(op: str, t: Translation) -> Value:
+    return t.op(op, t.inputs[0])
+
+
+def _plain_on_floats(op: str, t: Translation) -> Value:
+    return t.op(op, floating(t.inputs[0]))
+
+
+def _by_formula(formula: Formula, t: Translation) -> Value:
+    return formula(t, floating(t.inputs[0]))
+
+
+for _name, _op in _ANY_TYPE.items():
+    translates(*_spellings(_name))(partial(_plain, _op))
+
+
+for _name, _op in _FLOATS_ONLY.items():
+    translates(*_spellings(_name), limits=_FLOATS_LIMIT)(partial(_plain_on_floats, _op))
+
+
+for _name, _formula in _FORMULAS.items():
+    translates(*_spellings(_name), limits=_FLOATS_LIMIT)(partial(_by_formula, _formula))
+
+
+@translates("square", "_npi_square")
+def _square_to_onnx(t: Translation) -> Value:
+    return t.op("Mul", t.inputs[0], t.inputs[0])
+
+
+@translates("logical_not", "_npi_logical_not")
+def _logical_not_to_onnx(t: Translation) -> Value:
+    result = t.op("Not", t.cast(t.inputs[0], "bool"))
+    return result if t.node.op.startswith("_npi_") else t.cast(result, t.inputs[0].dtype)
+
+
+@translates("clip")
+def _clip_to_onnx(t: Translation) -> Value:
+    x = t.inputs[0]
+    return t.op("Clip", x, *(t.number(t.settings.number(bound), x.dtype) for bound in ("a_min", "a_max")))
+
+
+@translates("hard_sigmoid")
+def _hard_sigmoid_to_onnx(t: Translation) -> Value:
+    return t.op("HardSigmoid", t.inputs[0], alpha=t.settings.number("alpha"), beta=t.settings.number("beta"))
+
+
+@translates("_contrib_div_sqrt_dim")
+def _div_sqrt_dim_to_onnx(t: Translation) -> Value:
+    x = floating(t.inputs[0])
+    width = t.size(x, -1)
+    if isinstance(width, int):
+        return t.with_number("Div", x, math.sqrt(width))
+    return t.op("Div", x, t.op("Sqrt", t.cast(width, x.dtype)))
+
+
+@translates("Cast", "amp_cast")
+def _cast_to_onnx(t: Translation) -> Value:
+    return t.cast(t.inputs[0], t.stated_dtype())
+
+
+@translates("_copy", "_np_copy", "_npi_copy", "BlockGrad")
+def _identity_to_onnx(t: Translation) -> Value:
+    return t.inputs[0]
 
 
 @operator(
@@ -81,9 +141,16 @@ def _where(call: Call) -> None:
     defaults={"cast_narrow": "False"},
     outputs=lambda settings: numbered_outputs(settings.integer("num_outputs")),
 )
-def _multicast(call: Call) -> None:
+def _multicast(call: ShapeCall) -> None:
     count = len(call.node.inputs)
     if call.settings.integer("num_outputs") != count:
         raise ShapeError("it needs as many outputs as inputs")
     for index in range(count if count <= MAX_OUTPUTS else 0):
         call.give(call.need(index, call.output(index)), index)
+
+
+@translates("amp_multicast", ignores=("num_outputs",), limits=_FLOATS_LIMIT)
+def _multicast_to_onnx(t: Translation) -> list[Value]:
+    choose = min if t.settings.flag("cast_narrow") else max
+    dtype = choose((floating(x).dtype for x in t.inputs), key=lambda name: numpy_dtype(name).itemsize)
+    return [t.cast(x, dtype) for x in t.inputs]

@@ -1,7 +1,8 @@
 """Loss heads. Several take labels in more than one shape, and then the usual one is assumed only as a last resort."""
 
-from .layers import at_least, fitted, known, pairs, passed_through, replaced, volume, with_rank
-from .table import Call, ShapeError, operator
+from .shapes import fitted, passed_through, shape_of, with_rank
+from .sizes import at_least, replaced, volume
+from .table import ShapeCall, ShapeError, operator, pairs
 
 
 @operator(
@@ -11,8 +12,8 @@ from .table import Call, ShapeError, operator
         "out_grad=False smooth_alpha=0"
     ),
 )
-def _softmax_output(call: Call) -> None:
-    shape, label = passed_through(call), known(call, 1)
+def _softmax_output(call: ShapeCall) -> None:
+    shape, label = passed_through(call), shape_of(call, 1)
     if not shape or None in shape:
         return
     if call.settings.flag("multi_output"):
@@ -30,8 +31,8 @@ def _softmax_output(call: Call) -> None:
     "MAERegressionOutput|_sparse_MAERegressionOutput",
     defaults=pairs("grad_scale=1"),
 )
-def _regression_output(call: Call) -> None:
-    shape, label = passed_through(call), known(call, 1)
+def _regression_output(call: ShapeCall) -> None:
+    shape, label = passed_through(call), shape_of(call, 1)
     if not shape or None in shape:
         return
     if label is None:
@@ -41,26 +42,26 @@ def _regression_output(call: Call) -> None:
 
 
 @operator("SVMOutput", defaults=pairs("margin=1 regularization_coefficient=1 use_linear=False"))
-def _svm_output(call: Call) -> None:
+def _svm_output(call: ShapeCall) -> None:
     if shape := passed_through(call):
         call.need(1, shape[:-1] or None)
 
 
 @operator("MakeLoss", defaults=pairs("grad_scale=1 valid_thresh=0 normalization=null"))
 @operator("make_loss|_sparse_make_loss", outputs=lambda settings: ("loss",))
-def _make_loss(call: Call) -> None:
+def _make_loss(call: ShapeCall) -> None:
     passed_through(call)
 
 
 @operator("IdentityAttachKLSparseReg", defaults=pairs("sparseness_target=0.1 penalty=0.001 momentum=0.9"))
-def _sparseness_penalty(call: Call) -> None:
+def _sparseness_penalty(call: ShapeCall) -> None:
     if shape := passed_through(call):
         at_least(shape, 2)
         call.need(1, (shape[1],))
 
 
 @operator("softmax_cross_entropy")
-def _cross_entropy(call: Call) -> None:
+def _cross_entropy(call: ShapeCall) -> None:
     call.need(1, with_rank(call, 0, 2)[:1])
     call.give((1,))
 
@@ -70,7 +71,7 @@ def _cross_entropy(call: Call) -> None:
     defaults=pairs("use_data_lengths=False use_label_lengths=False blank_label=first"),
     outputs=lambda settings: ("output0",),
 )
-def _ctc_loss(call: Call) -> None:
+def _ctc_loss(call: ShapeCall) -> None:
     steps, batch, _ = with_rank(call, 0, 3)
     batch, longest = fitted(call, 1, batch, None)
     if steps is not None and longest is not None and steps < longest:

@@ -2,28 +2,29 @@
 
 from collections.abc import Sequence
 
+from ..settings import Settings
 from .convolution import CONVOLUTION, FULLY_CONNECTED, convolution, fully_connected, weighted_sums
-from .layers import known, pairs, passed_through, positive, replaced, volume
 from .normalization import BATCH_NORM, batch_norm_inputs
 from .pooling import POOLING, pooling
-from .table import Call, Settings, axis_of, operator, same_shape
+from .shapes import passed_through, same_shape, shape_of
+from .sizes import axis_of, replaced, volume
+from .table import ShapeCall, operator, pairs
 
 _CALIBRATION = pairs("min_calib_range=None max_calib_range=None")
 
 
 def with_range(settings: Settings) -> Sequence[str]:
-    is_float = settings.is_set("enable_float_output") and settings.flag("enable_float_output")
-    return ("output",) if is_float else ("output", "min_output", "max_output")
+    return ("output",) if settings.flag("enable_float_output") else ("output", "min_output", "max_output")
 
 
 def _numbered(settings: Settings) -> Sequence[str]:
     return ("output0", "output1", "output2")
 
 
-def ranges(call: Call, first: int) -> None:
+def ranges(call: ShapeCall, first: int) -> None:
     """The inputs from `first` on, and the outputs after the first, are single values."""
     for index in range(first, len(call.node.inputs)):
-        if known(call, index) is None:  # one that is known may be a scalar, or have a value for each channel
+        if shape_of(call, index) is None:  # one that is known may be a scalar, or have a value for each channel
             call.need(index, (1,))
     call.give((1,), 1)
     call.give((1,), 2)
@@ -39,7 +40,7 @@ def ranges(call: Call, first: int) -> None:
 @operator("_contrib_quantize_asym", defaults=_CALIBRATION, outputs=lambda settings: ("output", "scale", "shift"))
 @operator("_contrib_dequantize", defaults=pairs("out_type=float32"))
 @operator("_contrib_quantized_act|_npx_quantized_act", outputs=with_range)
-def _keeps_shape(call: Call) -> None:
+def _keeps_shape(call: ShapeCall) -> None:
     passed_through(call)
     ranges(call, 1)
 
@@ -47,7 +48,7 @@ def _keeps_shape(call: Call) -> None:
 @operator(
     "_contrib_quantized_conv|_npx_quantized_conv", defaults=CONVOLUTION, outputs=with_range, multiply_adds=weighted_sums
 )
-def _convolution(call: Call) -> None:
+def _convolution(call: ShapeCall) -> None:
     convolution(call)
     ranges(call, 2 if call.settings.flag("no_bias") else 3)
 
@@ -58,26 +59,26 @@ def _convolution(call: Call) -> None:
     outputs=with_range,
     multiply_adds=weighted_sums,
 )
-def _fully_connected(call: Call) -> None:
+def _fully_connected(call: ShapeCall) -> None:
     fully_connected(call)
     ranges(call, 2 if call.settings.flag("no_bias") else 3)
 
 
 @operator("_contrib_quantized_pooling|_npx_quantized_pooling", defaults=POOLING, outputs=with_range)
-def _pooling(call: Call) -> None:
+def _pooling(call: ShapeCall) -> None:
     pooling(call)
     ranges(call, 1)
 
 
 @operator("_contrib_quantized_batch_norm", defaults=BATCH_NORM, outputs=with_range)
-def _batch_norm(call: Call) -> None:
+def _batch_norm(call: ShapeCall) -> None:
     batch_norm_inputs(call)
     ranges(call, 5)
 
 
 @operator("_contrib_quantized_flatten|_npx_quantized_flatten", outputs=with_range)
-def _flatten(call: Call) -> None:
-    shape = known(call, 0)
+def _flatten(call: ShapeCall) -> None:
+    shape = shape_of(call)
     call.give((shape[0], volume(shape[1:])) if shape else (None, None))
     ranges(call, 1)
 
@@ -88,7 +89,7 @@ def _flatten(call: Call) -> None:
     defaults=_CALIBRATION | pairs("enable_float_output=False"),
     outputs=with_range,
 )
-def _elementwise(call: Call) -> None:
+def _elementwise(call: ShapeCall) -> None:
     same_shape(call, 0, 1)
     ranges(call, 2)
 
@@ -98,15 +99,15 @@ def _elementwise(call: Call) -> None:
     defaults=pairs("dtype=float32 sparse_grad=False"),
     outputs=with_range,
 )
-def _embedding(call: Call) -> None:
-    indices, size = known(call, 0), positive(call, "output_dim")
-    call.need(1, (positive(call, "input_dim"), size))
+def _embedding(call: ShapeCall) -> None:
+    indices, size = shape_of(call), call.settings.positive("output_dim")
+    call.need(1, (call.settings.positive("input_dim"), size))
     call.give(None if indices is None else (*indices, size))
     ranges(call, 2)
 
 
 @operator("_contrib_quantized_concat", defaults=pairs("dim=1"), outputs=with_range)
-def _concat(call: Call) -> None:
+def _concat(call: ShapeCall) -> None:
     count = len(call.node.inputs) // 3
     ranges(call, count)
     if (first := next((shape for shape in call.inputs[:count] if shape), None)) is None:

@@ -5,12 +5,18 @@ from dataclasses import dataclass, field
 
 from ....core import limits
 from ....core.tensor import PartialShape
-from .layouts import distinct_axes, insert_axis, lay_out, optional_integer, product, same_axes, shape_of
-from .table import Call, ShapeError, operator
+from ....translation.builder import Value
+from ....translation.emitting import Size
+from ....translation.obstacles import Refusal
+from ..settings import Settings
+from .lowering import Translation, translates
+from .shapes import insert_axis, lay_out, same_axes, shape_of
+from .sizes import distinct_axes, volume
+from .table import ShapeCall, ShapeError, operator
 
-LEGACY_CODES = {0: "copy", -1: "infer", -2: "rest", -3: "merge", -4: "split"}
-NPX_CODES = {-1: "infer", -2: "copy", -3: "drop", -4: "rest", -5: "merge", -6: "split"}
-NUMPY_CODES = {-1: "infer"}
+_LEGACY_CODES = {0: "copy", -1: "infer", -2: "rest", -3: "merge", -4: "split"}
+_NPX_CODES = {-1: "infer", -2: "copy", -3: "drop", -4: "rest", -5: "merge", -6: "split"}
+_NUMPY_CODES = {-1: "infer"}
 _AXES_TAKEN = {"copy": 1, "drop": 1, "merge": 2, "split": 1}
 
 
@@ -34,7 +40,7 @@ class _Regrouping:
             self.sizes[::-1], [([rank - 1 - a for a in ins], [last - a for a in outs]) for ins, outs in self.groups]
         )
 
-    def apply(self, call: Call, data: PartialShape) -> None:
+    def apply(self, call: ShapeCall, data: PartialShape) -> None:
         call.give(tuple(self.sizes))
         before, after = list(data), list(call.output() or ())[: len(self.sizes)]
         other_ins = [a for a in range(len(before)) if not any(a in ins for ins, _ in self.groups)]
@@ -42,8 +48,8 @@ class _Regrouping:
         if 0 in before:  # an empty array fits almost any shape
             return
         for ins, outs in [*self.groups, (other_ins, other_outs)]:
-            _balance(after, outs, product([before[axis] for axis in ins]))
-            _balance(before, ins, product([after[axis] for axis in outs]))
+            _balance(after, outs, volume([before[axis] for axis in ins]))
+            _balance(before, ins, volume([after[axis] for axis in outs]))
         call.give(tuple(after))
         call.need(0, tuple(before))
 
@@ -51,7 +57,7 @@ class _Regrouping:
 def _balance(shape: list[int | None], axes: Sequence[int], count: int | None) -> None:
     """These axes hold `count` elements, which settles one that is unknown."""
     unknown = [axis for axis in axes if shape[axis] is None]
-    known = product([shape[axis] for axis in axes if axis not in unknown])
+    known = volume([shape[axis] for axis in axes if axis not in unknown])
     if count is None or not known:
         return
     if count % known if unknown else count != known:
@@ -60,8 +66,8 @@ def _balance(shape: list[int | None], axes: Sequence[int], count: int | None) ->
         shape[unknown[0]] = count // known
 
 
-def decode_shape(codes: Sequence[int], meanings: Mapping[int, str], rank: int) -> _Regrouping:
-    plan, axis, left = _Regrouping(), 0, list(codes)
+def _decode_shape(codes: Sequence[int], meanings: Mapping[int, str], rank: int, reverse: bool) -> _Regrouping:
+    plan, axis, left = _Regrouping(), 0, list(codes[::-1] if reverse else codes)
     inferred = 0
     while left:
         code = left.pop(0)
@@ -88,67 +94,114 @@ def decode_shape(codes: Sequence[int], meanings: Mapping[int, str], rank: int) -
         axis += len(taken) if meaning == "rest" else len(taken) or 1
     if inferred > 1:
         raise ShapeError("only one size can be -1")
-    return plan
+    return plan.mirrored(rank) if reverse else plan
 
 
-def _reshape_by_codes(call: Call, codes: Sequence[int], meanings: Mapping[int, str], reverse: bool = False) -> None:
+def _reshape_by_codes(
+    call: ShapeCall, codes: Sequence[int], meanings: Mapping[int, str], reverse: bool = False
+) -> None:
     if len(codes) > 3 * limits.RANK.value:
         raise ShapeError("its shape setting is too long")
     data = shape_of(call)
     if data is None and any(meanings.get(code) == "rest" for code in codes):
         return
     rank = 2 * len(codes) if data is None else len(data)  # without an input, enough for any code
-    plan = decode_shape(codes[::-1], meanings, rank).mirrored(rank) if reverse else decode_shape(codes, meanings, rank)
+    plan = _decode_shape(codes, meanings, rank, reverse)
     if data is None:
         call.give(tuple(plan.sizes))
     else:
         plan.apply(call, data)
 
 
-def misplaces_inferred_size(codes: Sequence[int]) -> bool:
+def _by_codes(t: Translation, codes: Sequence[int], meanings: Mapping[int, str], reverse: bool = False) -> Value:
+    x = t.inputs[0]
+    before = t.sizes_of(x)
+    plan = _decode_shape(codes, meanings, len(before), reverse)
+    sizes: list[Size] = [-1 if size is None else size for size in plan.sizes]
+    for sources, targets in plan.groups:
+        for target in (axis for axis in targets if plan.sizes[axis] is None):
+            count = t.product([before[axis] for axis in sources])
+            others = t.product([sizes[axis] for axis in targets if axis != target])
+            sizes[target] = count if others in (0, 1) else t.calculate("Div", count, others)
+    return t.reshape_output(x, sizes)
+
+
+def _misplaces_inferred_size(codes: Sequence[int]) -> bool:
     """MXNet writes the size for -1 at the position of the code, which is another axis after a -2 or -4."""
     own = [code for place, code in enumerate(codes) if -4 not in codes[max(place - 2, 0) : place]]
     return own.count(-1) == 1 and not {-2, -4}.isdisjoint(own[: own.index(-1)])
 
 
+def _oldest_codes(settings: Settings) -> list[int]:
+    """`target_shape`, in which 0 is the size to infer, as the codes of `shape`."""
+    codes = [size or -1 for size in settings.integers("target_shape")]
+    return [0, *codes[1:]] if codes and settings.flag("keep_highest") else codes
+
+
 @operator(
     "Reshape|reshape", defaults={"shape": "()", "reverse": "False", "target_shape": "()", "keep_highest": "False"}
 )
-def _reshape(call: Call) -> None:
+def _reshape(call: ShapeCall) -> None:
     settings = call.settings
     if codes := settings.integers("shape"):
         reverse = settings.flag("reverse")
-        if not misplaces_inferred_size(codes[::-1] if reverse else codes):
-            _reshape_by_codes(call, codes, LEGACY_CODES, reverse)
-        return
-    # The oldest spelling, in which 0 is the size to infer.
-    old = [size or -1 for size in settings.integers("target_shape")]
-    if old and settings.flag("keep_highest"):
-        old[0] = 0
-    if old and old.count(-1) < 2:
-        _reshape_by_codes(call, old, LEGACY_CODES)
+        if not _misplaces_inferred_size(codes[::-1] if reverse else codes):
+            _reshape_by_codes(call, codes, _LEGACY_CODES, reverse)
+    elif (old := _oldest_codes(settings)) and old.count(-1) < 2:
+        _reshape_by_codes(call, old, _LEGACY_CODES)
+
+
+@translates(
+    "Reshape",
+    ignores=("target_shape", "keep_highest", "reverse"),  # each counts with only one of the two ways to give a shape
+    limits="A -1 after a -2 or a -4 is refused, since MXNet puts its size on another axis.",
+)
+def _reshape_to_onnx(t: Translation) -> Value:
+    if codes := t.settings.integers("shape"):
+        reverse = t.settings.flag("reverse")
+        if _misplaces_inferred_size(codes[::-1] if reverse else codes):
+            raise Refusal("has a -1 after a -2 or a -4, whose size MXNet puts on another axis")
+        return _by_codes(t, codes, _LEGACY_CODES, reverse)
+    if not (old := _oldest_codes(t.settings)):
+        raise Refusal("states no shape")
+    return _by_codes(t, old, _LEGACY_CODES)
 
 
 @operator("_npx_reshape|_npi_reshape", defaults={"reverse": "False", "order": "C"})
-def _npx_reshape(call: Call) -> None:
+def _npx_reshape(call: ShapeCall) -> None:
     codes = call.settings.integers("newshape")
     if codes.count(-1) > 1:  # here those in a split count too
         raise ShapeError("only one size can be -1")
-    _reshape_by_codes(call, codes, NPX_CODES, call.settings.flag("reverse"))
+    _reshape_by_codes(call, codes, _NPX_CODES, call.settings.flag("reverse"))
+
+
+@translates("_npx_reshape", limits="Only `order=C`.")
+def _npx_reshape_to_onnx(t: Translation) -> Value:
+    return _by_codes(t, t.settings.integers("newshape"), _NPX_CODES, t.settings.flag("reverse"))
 
 
 @operator("_np_reshape", defaults={"order": "C"})
-def _numpy_reshape(call: Call) -> None:
-    _reshape_by_codes(call, call.settings.integers("newshape"), NUMPY_CODES)
+def _numpy_reshape(call: ShapeCall) -> None:
+    _reshape_by_codes(call, call.settings.integers("newshape"), _NUMPY_CODES)
+
+
+@translates("_np_reshape", limits="Only `order=C`.")
+def _numpy_reshape_to_onnx(t: Translation) -> Value:
+    return _by_codes(t, t.settings.integers("newshape"), _NUMPY_CODES)
 
 
 @operator("Flatten|flatten|_npx_batch_flatten")
-def _flatten(call: Call) -> None:
-    _reshape_by_codes(call, (0, -1), LEGACY_CODES)
+def _flatten(call: ShapeCall) -> None:
+    _reshape_by_codes(call, (0, -1), _LEGACY_CODES)
 
 
-def _span(call: Call, side: str, rank: int) -> tuple[int, int]:
-    begin, end = (optional_integer(call.settings, f"{side}_{edge}") for edge in ("begin", "end"))
+@translates("Flatten")
+def _flatten_to_onnx(t: Translation) -> Value:
+    return t.op("Flatten", t.inputs[0], axis=1)
+
+
+def _span(call: ShapeCall, side: str, rank: int) -> tuple[int, int]:
+    begin, end = (call.settings.optional_integer(f"{side}_{edge}") for edge in ("begin", "end"))
     begin, end = (edge + rank if edge < 0 else edge for edge in (begin or 0, rank if end is None else end))
     if not 0 <= begin <= end <= rank:
         raise ShapeError(f"there are no axes {begin} to {end} among {rank}")
@@ -158,7 +211,7 @@ def _span(call: Call, side: str, rank: int) -> tuple[int, int]:
 @operator(
     "reshape_like|_npx_reshape_like", defaults=dict.fromkeys(["lhs_begin", "lhs_end", "rhs_begin", "rhs_end"], "None")
 )
-def _reshape_like(call: Call) -> None:
+def _reshape_like(call: ShapeCall) -> None:
     data, like = shape_of(call), shape_of(call, 1)
     if like is None:
         return
@@ -176,12 +229,28 @@ def _reshape_like(call: Call) -> None:
     plan.apply(call, data)
 
 
+@translates("reshape_like")
+def _reshape_like_to_onnx(t: Translation) -> Value:
+    own, like = (t.sizes_of(value) for value in t.inputs)
+    replaced, taken = (
+        slice(t.settings.optional_integer(f"{side}_begin"), t.settings.optional_integer(f"{side}_end"))
+        for side in ("lhs", "rhs")
+    )
+    own[replaced] = like[taken]
+    return t.reshape_output(t.inputs[0], own)
+
+
 @operator("expand_dims|_npi_expand_dims")
-def _expand_dims(call: Call) -> None:
+def _expand_dims(call: ShapeCall) -> None:
     insert_axis(call, call.settings.integer("axis"), 1)
 
 
-def _squeeze_to(call: Call, nothing: Sequence[int]) -> None:
+@translates("expand_dims")
+def _expand_dims_to_onnx(t: Translation) -> Value:
+    return t.unsqueeze(t.inputs[0], [t.settings.integer("axis")])
+
+
+def _squeeze_to(call: ShapeCall, nothing: Sequence[int]) -> None:
     data = shape_of(call)
     if data is None or (None in data and not call.settings.is_set("axis")):
         return
@@ -194,13 +263,24 @@ def _squeeze_to(call: Call, nothing: Sequence[int]) -> None:
 
 
 @operator("squeeze", defaults={"axis": "None"})
-def _squeeze(call: Call) -> None:
+def _squeeze(call: ShapeCall) -> None:
     _squeeze_to(call, (1,))
 
 
 @operator("_np_squeeze", "_npi_squeeze", defaults={"axis": "None"})
-def _numpy_squeeze(call: Call) -> None:
+def _numpy_squeeze(call: ShapeCall) -> None:
     if shape_of(call) == ():
         call.give(())
     else:
         _squeeze_to(call, ())
+
+
+@translates("squeeze", "_np_squeeze", "_npi_squeeze", limits="With a dynamic size, `axis` has to be given.")
+def _squeeze_to_onnx(t: Translation) -> Value:
+    x = t.inputs[0]
+    shape = t.shape(x)
+    if t.settings.is_set("axis"):
+        return t.squeeze(x, distinct_axes(t.settings.integers("axis"), len(shape)))
+    if None in shape:
+        raise Refusal("names no axis, so a dynamic size would decide the rank of its output")
+    return t.squeeze(x, [axis for axis, size in enumerate(shape) if size == 1])

@@ -1,21 +1,42 @@
-"""Operators that cut out a part, or look up elements by index."""
+"""Operators that cut out a part, write into one, or reverse an axis."""
 
-from ..settings import as_int
-from .layouts import Same, insert_axis, lay_out, optional_integer, ranked, resize, same_axes, shape_of
-from .reductions import reduced
-from .table import Call, Settings, ShapeError, axis_of, operator, same_shape
+from collections.abc import Mapping
+from itertools import zip_longest
+
+from ....translation.builder import Value
+from ....translation.emitting import Size
+from ....translation.obstacles import Refusal
+from .lowering import Translation, translates
+from .shapes import ranked, resize, same_shape, shape_of
+from .sizes import axis_of, distinct_axes
+from .table import ShapeCall, ShapeError, operator
+
+# ONNX clamps a bound that lies outside the axis.
+_FIRST, _LAST = -(1 << 63), (1 << 63) - 1
 
 
-def slice_bounds(settings: Settings, name: str) -> list[int | None]:
-    items = settings.items(name) if settings.is_set(name) else []
-    if any(item != "None" and as_int(item) is None for item in items):
-        raise settings.unreadable(name)
-    return [as_int(item) for item in items]
+def _cut(call: ShapeCall, sizes: dict[int, int | None]) -> None:
+    data = shape_of(call) or ()
+    for axis, size in enumerate(data):
+        if size is not None and (sizes.get(axis) or 0) > size:
+            raise ShapeError(f"it cannot cut {sizes[axis]} out of {size} on axis {axis}")
+    resize(call, data, sizes)
+
+
+def _emit_slice(t: Translation, ranges: Mapping[int, tuple[int | None, Size | None, int | None]]) -> Value:
+    """For each axis, the three parts of a Python slice."""
+    rows: list[tuple[Size, ...]] = []
+    for axis, (begin, end, step) in ranges.items():
+        first, last = (0, _LAST) if (step or 1) > 0 else (-1, _FIRST)
+        row = (first if begin is None else begin, last if end is None else end, axis, step or 1)
+        if row != (0, _LAST, axis, 1):
+            rows.append(row)
+    return t.op("Slice", t.inputs[0], *map(t.sizes, zip(*rows, strict=True))) if rows else t.inputs[0]
 
 
 @operator("slice|crop|_npi_slice|_npx_slice|_sparse_slice", defaults={"step": "()"})
-def _slice(call: Call) -> None:
-    begins, ends, steps = (slice_bounds(call.settings, name) for name in ("begin", "end", "step"))
+def _slice(call: ShapeCall) -> None:
+    begins, ends, steps = (call.settings.bounds(name) for name in ("begin", "end", "step"))
     data = ranked(call)
     if data is None:
         return
@@ -31,14 +52,20 @@ def _slice(call: Call) -> None:
     resize(call, data, sizes)
 
 
+@translates("slice")
+def _slice_to_onnx(t: Translation) -> Value:
+    begins, ends, steps = (t.settings.bounds(name) for name in ("begin", "end", "step"))
+    return _emit_slice(t, dict(enumerate(zip_longest(begins, ends, steps))))
+
+
 @operator("slice_axis")
-def _slice_axis(call: Call) -> None:
+def _slice_axis(call: ShapeCall) -> None:
     """Unlike `slice`, it refuses bounds that lie outside, so two of one sign give the size by themselves."""
     data = ranked(call)
     if data is None:
         return
     axis = axis_of(call.settings.integer("axis"), len(data))
-    size, begin, end = data[axis], call.settings.integer("begin"), optional_integer(call.settings, "end")
+    size, begin, end = data[axis], call.settings.integer("begin"), call.settings.optional_integer("end")
     if size is None:
         are_alike = (begin < 0) == (end is None or end < 0)
         length = (end or 0) - begin if are_alike else None
@@ -52,8 +79,15 @@ def _slice_axis(call: Call) -> None:
     resize(call, data, {axis: length})
 
 
+@translates("slice_axis")
+def _slice_axis_to_onnx(t: Translation) -> Value:
+    return _emit_slice(
+        t, {t.settings.integer("axis"): (t.settings.integer("begin"), t.settings.optional_integer("end"), 1)}
+    )
+
+
 @operator("slice_like|_npx_slice_like", defaults={"axes": "()"})
-def _slice_like(call: Call) -> None:
+def _slice_like(call: ShapeCall) -> None:
     named = call.settings.integers("axes")
     if not named:
         same_shape(call, 1)
@@ -63,8 +97,16 @@ def _slice_like(call: Call) -> None:
         _cut(call, {axis: None if like is None else like[axis_of(axis, len(like))] for axis in axes})
 
 
+@translates("slice_like")
+def _slice_like_to_onnx(t: Translation) -> Value:
+    x, like = t.inputs
+    rank = t.rank(x)
+    axes = [axis_of(axis, rank) for axis in t.settings.integers("axes")] or range(rank)
+    return _emit_slice(t, {axis: (0, t.size(like, axis), 1) for axis in axes})
+
+
 @operator("Crop", defaults={"offset": "(0, 0)", "h_w": "(0, 0)", "center_crop": "False"})
-def _crop(call: Call) -> None:
+def _crop(call: ShapeCall) -> None:
     call.need(0, (None,) * 4)
     like = shape_of(call, 1) or (None,) * 4
     sizes = like[2:4] if len(call.node.inputs) > 1 else call.settings.integers("h_w")
@@ -73,72 +115,33 @@ def _crop(call: Call) -> None:
     _cut(call, dict(enumerate(sizes, start=2)))
 
 
-def _cut(call: Call, sizes: dict[int, int | None]) -> None:
-    data = shape_of(call) or ()
-    for axis, size in enumerate(data):
-        if size is not None and (sizes.get(axis) or 0) > size:
-            raise ShapeError(f"it cannot cut {sizes[axis]} out of {size} on axis {axis}")
-    resize(call, data, sizes)
-
-
-@operator("Embedding|_npx_embedding|_sparse_Embedding", defaults={"dtype": "float32", "sparse_grad": "False"})
-@operator("_contrib_SparseEmbedding", defaults={"dtype": "float32", "deterministic": "False"})
-def _embedding(call: Call) -> None:
-    width = call.settings.integer("output_dim")
-    call.need(1, (call.settings.integer("input_dim"), width))
-    insert_axis(call, -1, width)
-
-
-@operator("one_hot|_npx_one_hot", defaults={"on_value": "1", "off_value": "0", "dtype": "float32"})
-def _one_hot(call: Call) -> None:
-    insert_axis(call, -1, call.settings.integer("depth"))
-
-
-@operator("take|_npi_take", defaults={"axis": "0", "mode": "clip"})
-def _take(call: Call) -> None:
-    data, indices = shape_of(call), shape_of(call, 1)
-    if data is not None and indices is not None:
-        axis = axis_of(call.settings.integer("axis"), len(data))
-        lay_out(call, len(data), [*same_axes(range(axis)), *indices, *same_axes(range(axis + 1, len(data)))])
-
-
-@operator("pick|_npx_pick|choose_element_0index", defaults={"axis": "-1", "keepdims": "False", "mode": "clip"})
-def _pick(call: Call) -> None:
-    """The indices have the shape of the data, with or without a 1 in place of the axis."""
-    data, indices = shape_of(call), shape_of(call, 1)
-    if data is None:
-        return
-    axis = axis_of(call.settings.integer("axis"), len(data))
-    lay_out(call, len(data), reduced(len(data), [axis], call.settings.flag("keepdims")) or [1])
-    if indices is not None and len(data) > 1:
-        call.need(1, (*data[:axis], *([1] if len(indices) == len(data) else []), *data[axis + 1 :]))
-
-
-@operator("batch_take")
-def _batch_take(call: Call) -> None:
-    same_shape(call, 1)
-    data, indices = shape_of(call), shape_of(call, 1)
-    if data is not None and indices is not None and (len(data), len(indices)) == (2, 1):
-        lay_out(call, 2, [Same(0)])
-
-
-@operator("gather_nd|_npi_gather_nd|_npx_gather_nd")
-def _gather_nd(call: Call) -> None:
-    """The first axis of the indices runs over the leading axes of the data."""
-    data, indices = shape_of(call), shape_of(call, 1)
-    if data is not None and indices and (count := indices[0]) is not None:
-        if count > len(data):
-            raise ShapeError(f"it indexes {count} axes out of {len(data)}")
-        lay_out(call, len(data), [*indices[1:], *same_axes(range(count, len(data)))])
-
-
-@operator("scatter_nd")
-def _scatter_nd(call: Call) -> None:
-    call.give(call.settings.integers("shape"))
+@translates("Crop", ignores=("h_w", "offset"))  # a second input overrides the one, and center_crop the other
+def _crop_to_onnx(t: Translation) -> Value:
+    data, axes = t.inputs[0], (2, 3)
+    sizes = [t.size(t.inputs[1], axis) for axis in axes] if len(t.inputs) > 1 else t.settings.integers("h_w")
+    starts: list[Size] = list(t.settings.integers("offset"))
+    if t.settings.flag("center_crop"):
+        starts = [t.calculate("Div", t.calculate("Sub", t.size(data, a), sizes[a - 2]), 2) for a in axes]
+    if len(starts) != 2:
+        raise Refusal("needs an offset for the height and one for the width")
+    ends = [t.calculate("Add", start, size) for start, size in zip(starts, sizes, strict=True)]
+    return t.op("Slice", data, t.sizes(starts), t.sizes(ends), t.constant(axes))
 
 
 @operator("_slice_assign|_crop_assign|_npi_slice_assign", defaults={"step": "()"})
 @operator("_slice_assign_scalar|_crop_assign_scalar|_npi_slice_assign_scalar", defaults={"scalar": "0", "step": "()"})
 @operator("_contrib_index_copy", "_npx_index_add", "_npx_index_update")
-def _assign(call: Call) -> None:
+def _assign(call: ShapeCall) -> None:
     same_shape(call, 0)
+
+
+@operator("reverse|flip", "_npi_flip")
+def _reverse(call: ShapeCall) -> None:
+    same_shape(call, 0)
+
+
+@translates("reverse", "_npi_flip")
+def _reverse_to_onnx(t: Translation) -> Value:
+    rank = t.rank(t.inputs[0])
+    axes = distinct_axes(t.settings.integers("axis"), rank) if t.settings.is_set("axis") else range(rank)
+    return _emit_slice(t, dict.fromkeys(axes, (None, None, -1)))

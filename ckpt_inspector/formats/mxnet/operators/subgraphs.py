@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from ....core.tensor import PartialShape
+from ..settings import Settings
 from ..symbol import Symbol
-from .layers import first_known, known, pairs, times
 from .quantized import ranges, with_range
-from .table import Call, Settings, ShapeError, SubgraphShapes, operator
+from .shapes import shape_of
+from .sizes import first_known, times
+from .table import ShapeCall, ShapeError, SubgraphShapes, operator, pairs
 
 Shapes = Sequence[PartialShape | None]
 
 
-def _graph(call: Call, index: int) -> Symbol:
+def _graph(call: ShapeCall, index: int) -> Symbol:
     if index >= len(call.node.subgraphs):
         raise ShapeError("it lacks a subgraph")
     return call.node.subgraphs[index]
@@ -23,7 +25,7 @@ def _variables(graph: Symbol) -> list[str]:
     return [node.name for node in nodes if node.is_variable]
 
 
-def _inferred(call: Call, graph: Symbol, given: Shapes) -> tuple[Shapes, SubgraphShapes]:
+def _inferred(call: ShapeCall, graph: Symbol, given: Shapes) -> tuple[Shapes, SubgraphShapes]:
     """Given the shapes of a graph's variables, in order: all that is then known of them, and of the graph."""
     names = _variables(graph)
     if len(names) != len(given) or len(set(names)) != len(names):  # we cannot tell which input is which
@@ -32,15 +34,15 @@ def _inferred(call: Call, graph: Symbol, given: Shapes) -> tuple[Shapes, Subgrap
     return [found.variables[name] for name in names], found
 
 
-def _applied(call: Call, graph: Symbol, inputs: Sequence[int]) -> SubgraphShapes:
+def _applied(call: ShapeCall, graph: Symbol, inputs: Sequence[int]) -> SubgraphShapes:
     """The graph's variables stand for these inputs of the node."""
-    shapes, found = _inferred(call, graph, [known(call, index) for index in inputs])
+    shapes, found = _inferred(call, graph, [shape_of(call, index) for index in inputs])
     for index, shape in zip(inputs, shapes, strict=True):
         call.need(index, shape)
     return found
 
 
-def _places(call: Call, name: str) -> tuple[int, ...]:
+def _places(call: ShapeCall, name: str) -> tuple[int, ...]:
     places = call.settings.integers(name)
     if not all(0 <= place < len(call.node.inputs) for place in places):
         raise call.settings.unreadable(name)
@@ -55,7 +57,7 @@ def _heads_of_last_graph(settings: Settings) -> Sequence[str]:
     return _numbered(len(settings.node.subgraphs[-1].heads) if settings.node.subgraphs else 1)
 
 
-def _scanned(call: Call) -> tuple[int | None, SubgraphShapes]:
+def _scanned(call: ShapeCall) -> tuple[int | None, SubgraphShapes]:
     """The number of steps of a `_foreach`, and its body. Its inputs are the sequences, the states and the rest."""
     sequences = _places(call, "in_data_locs")
     places = (*sequences, *_places(call, "in_state_locs"), *_places(call, "remain_locs"))
@@ -75,13 +77,13 @@ def _scanned(call: Call) -> tuple[int | None, SubgraphShapes]:
     return steps, body
 
 
-def _foreach_cost(call: Call) -> int | None:
+def _foreach_cost(call: ShapeCall) -> int | None:
     steps, body = _scanned(call)
     return times(steps, body.multiply_adds)
 
 
 @operator("_foreach", "_npx_foreach", outputs=_heads_of_last_graph, multiply_adds=_foreach_cost)
-def _foreach(call: Call) -> None:
+def _foreach(call: ShapeCall) -> None:
     steps, body = _scanned(call)
     stacked = call.settings.integer("num_out_data")
     for index, shape in enumerate(body.heads):
@@ -89,7 +91,7 @@ def _foreach(call: Call) -> None:
 
 
 @operator("_while_loop", "_npx_while_loop", outputs=_heads_of_last_graph, multiply_adds=lambda call: None)
-def _while_loop(call: Call) -> None:
+def _while_loop(call: ShapeCall) -> None:
     _applied(call, _graph(call, 0), _places(call, "cond_input_locs"))
     heads = _applied(call, _graph(call, 1), _places(call, "func_input_locs")).heads
     stacked, steps = call.settings.integer("num_out_data"), call.settings.integer("max_iterations")
@@ -98,7 +100,7 @@ def _while_loop(call: Call) -> None:
 
 
 @operator("_cond", "_npx_cond", outputs=_heads_of_last_graph, multiply_adds=lambda call: None)
-def _cond(call: Call) -> None:
+def _cond(call: ShapeCall) -> None:
     _, then, otherwise = (
         _applied(call, _graph(call, index), _places(call, f"{part}_input_locs")).heads
         for index, part in enumerate(("cond", "then", "else"))
@@ -108,24 +110,20 @@ def _cond(call: Call) -> None:
             call.give(tuple(x if x == y else None for x, y in zip(a, b, strict=True)), index)
 
 
-def _is_quantized(settings: Settings) -> bool:
-    return settings.is_set("quantized") and settings.flag("quantized")
-
-
-def _fused_graph(call: Call) -> SubgraphShapes:
+def _fused_graph(call: ShapeCall) -> SubgraphShapes:
     graph, count = _graph(call, 0), len(call.node.inputs)
-    if _is_quantized(call.settings):
+    if call.settings.flag("quantized"):
         count = min(count, len(_variables(graph)))
         ranges(call, count)
     return _applied(call, graph, range(count))
 
 
-def _fused_cost(call: Call) -> int | None:
+def _fused_cost(call: ShapeCall) -> int | None:
     return _fused_graph(call).multiply_adds
 
 
 def _fused_outputs(settings: Settings) -> Sequence[str]:
-    if not _is_quantized(settings):
+    if not settings.flag("quantized"):
         return ("output",)
     names = with_range(settings)
     return ("output", "output_min", "output_max")[: len(names)] if settings.node.op.endswith("_conv") else names
@@ -146,6 +144,6 @@ _FUSED = pairs("quantized=False enable_float_output=False with_sum=False min_cal
     outputs=_fused_outputs,
     multiply_adds=_fused_cost,
 )
-def _fused(call: Call) -> None:
+def _fused(call: ShapeCall) -> None:
     for index, shape in enumerate(_fused_graph(call).heads):
         call.give(shape, index)

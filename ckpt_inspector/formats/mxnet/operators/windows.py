@@ -3,19 +3,22 @@
 from dataclasses import dataclass
 
 from ....core.tensor import PartialShape
-from .layers import fitted, with_rank
-from .table import Call, Settings, ShapeError
+from ....translation.builder import Value
+from ....translation.emitting import Emitter
+from ..settings import Settings
+from .shapes import fitted, with_rank
+from .table import ShapeCall, ShapeError
 
 
 @dataclass(frozen=True)
-class Layout:
+class AxisOrder:
     """Converts between a tensor's own order of axes and (batch, channels, *space). Weights follow the same order."""
 
     rank: int
     is_channels_last: bool
 
     @classmethod
-    def of(cls, settings: Settings, rank: int) -> "Layout":
+    def of(cls, settings: Settings, rank: int) -> "AxisOrder":
         name = settings.text("layout") if settings.is_set("layout") else None
         if name is not None and len(name) != rank:
             raise ShapeError(f"the layout {name} does not suit {rank} dimensions")
@@ -30,11 +33,17 @@ class Layout:
     def own(self, *shape: int | None) -> PartialShape:
         return (shape[0], *shape[2:], shape[1]) if self.is_channels_last else shape
 
-    def data(self, call: Call) -> PartialShape:
+    def data(self, call: ShapeCall) -> PartialShape:
         return self.standard(with_rank(call, 0, self.rank))
 
-    def need(self, call: Call, index: int, *shape: int | None) -> PartialShape:
+    def need(self, call: ShapeCall, index: int, *shape: int | None) -> PartialShape:
         return self.standard(fitted(call, index, *self.own(*shape)))
+
+    def emit_standard(self, t: Emitter, value: Value) -> Value:
+        return t.channels_first(value, self.rank) if self.is_channels_last else value
+
+    def emit_own(self, t: Emitter, value: Value) -> Value:
+        return t.channels_last(value, self.rank) if self.is_channels_last else value
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +58,10 @@ class Window:
     @property
     def span(self) -> int:
         return (self.kernel - 1) * self.dilate + 1
+
+    def spread(self, size: int) -> int:
+        """How far this many places reach, before padding is taken off."""
+        return self.stride * (size - 1) + self.span
 
     def steps(self, size: int | None, *, rounds_up: bool = False) -> int | None:
         """How many places it takes along an axis of this size."""

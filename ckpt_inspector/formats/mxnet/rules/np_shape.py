@@ -10,7 +10,7 @@ from ....core.options import Help
 from ....core.rules import Check, Edit, Question, Remedy, Symptom
 from ....core.text import counted, listed
 from ..contents import MXNetContents
-from ..ndarray import Layout, NDArray, blank_record
+from ..ndarray import NDArray, RecordLayout, blank_record
 from ..settings import as_ints, ints_text
 from ..states.model import States
 from ..symbol import Symbol, SymbolNode
@@ -29,7 +29,7 @@ def set_np_shape(
     if on:
         dense = densify.densify(contents)
         contents, changes = dense.contents, list(dense.changes)
-    layout: Layout = "V3" if on else "V2"
+    layout: RecordLayout = "V3" if on else "V2"
     # V0 and V1 records already have the old semantics.
     fitting = ("V3",) if on else ("V0", "V1", "V2")
     if unfit := [array for array in contents.tensors if array.layout not in fitting]:
@@ -58,7 +58,7 @@ def set_np_shape(
     return Edit(contents, changes)
 
 
-def _converted_states(states: States, layout: Layout, fitting: tuple[str, ...]) -> States:
+def _converted_states(states: States, layout: RecordLayout, fitting: tuple[str, ...]) -> States:
     result = states.with_arrays(lambda _, array: array if array.layout in fitting else in_layout(array, layout))
     optimizer, on = states.optimizer, layout == "V3"
     # An optimizer that was made without npx.set_np() refuses NumPy arrays.
@@ -67,7 +67,7 @@ def _converted_states(states: States, layout: Layout, fitting: tuple[str, ...]) 
     return result if result is states else result.edited(result.trees, optimizer and optimizer.without_parameters())
 
 
-def in_layout(array: NDArray, layout: Layout) -> NDArray:
+def in_layout(array: NDArray, layout: RecordLayout) -> NDArray:
     """The array as a V2 or V3 record."""
     shape = (1,) if array.shape == () and layout != "V3" else array.shape
     return replace(array, layout=layout, shape=shape, blank=array.blank and blank_record(layout), is_big_endian=False)

@@ -14,12 +14,13 @@ from ....core.target import Target, Version, format_version, parse_version
 from ....core.text import counted, listed
 from .. import legacy, releases
 from ..contents import MXNetContents, remembered
-from ..porting import Porter, declared_dtype
+from ..porting import Porter
 from ..states import following
 from ..states.fresh import SLOTS
 from ..states.nesting import OptimizerUnknownError
 from ..symbol import Symbol
 from ..targets import uses_np_shape
+from ..variables import declared_dtype
 from .np_shape import set_np_shape
 
 FIRST_WITH_NP_SHAPE = (1, 5)

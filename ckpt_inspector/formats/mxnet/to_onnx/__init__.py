@@ -1,8 +1,28 @@
 """Exports an MXNet model to ONNX, with no MXNet."""
 
-from ....core.conversion import Exporter
+from ....core.conversion import Exported, Exporter, NamedShapes
+from ....core.errors import ExportError, OptionError
 from ....core.target import Framework
+from ....core.text import listed, suggestion
+from ....translation.export import exported, unlabelled
+from ..contents import MXNetContents
 from .findings import CHECKS
-from .model import export
+from .graph import translate
 
-EXPORTER = Exporter(Framework("onnx", "ONNX"), (".onnx",), export, CHECKS)
+
+def _export(contents: MXNetContents, file_name: str, given: NamedShapes | None) -> Exported:
+    inputs = given or {}
+    if contents.symbol is None:
+        raise ExportError(f"{contents.name}: there is no graph beside it, and ONNX needs one.")
+    for name in inputs.keys() - contents.variables.keys():
+        raise OptionError(f"{contents.symbol_name} has no input {name!r}. {suggestion(name, contents.input_names)}")
+    translated, prepared = translate(contents, unlabelled(inputs))
+    result = exported(contents, translated, file_name, given)
+    if not (result.outputs and (ignored := prepared.ignored_gammas)):
+        return result
+    # An ignored gamma is no loss: the model never used its values.
+    change = f"Used ones for {listed(ignored, len(ignored))}, as MXNet does under fix_gamma."
+    return result._replace(changes=[*result.changes, change], carried={*result.carried, *ignored})
+
+
+EXPORTER = Exporter(Framework("onnx", "ONNX"), (".onnx",), _export, CHECKS)

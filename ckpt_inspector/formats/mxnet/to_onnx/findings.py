@@ -1,32 +1,26 @@
 """What stands in the way of an export to ONNX."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ....core.findings import Finding, Fix
 from ....core.rules import Check, Question
 from ....core.text import listed
+from ....translation.findings import obstacle_findings
+from ....translation.obstacles import Obstacle
 from ..contents import MXNetContents
-from .graph import Translated, translate
-
-_NEEDS_RANK = "needs to know the rank"
+from .graph import translate
 
 
-def described(translated: Translated) -> str:
-    nodes = defaultdict(list)
-    for obstacle in translated.obstacles:
-        nodes[f"{obstacle.op} {obstacle.cause}"].append(translated.symbol.nodes[obstacle.node].name)
-    return "; ".join(f"{fault} ({listed(names, 3)})" for fault, names in nodes.items())
-
-
-def _cut(translated: Translated, original: MXNetContents) -> tuple[Fix, ...]:
+def _cut(original: MXNetContents, prepared: MXNetContents, obstacles: Sequence[Obstacle]) -> tuple[Fix, ...]:
     """The last values before the obstacles: what they take, and the outputs that do without them."""
-    symbol, blocked = translated.symbol, {o.node for o in translated.obstacles if not o.is_computed}
+    assert prepared.symbol
+    symbol, blocked = prepared.symbol, {o.position for o in obstacles if not o.is_computed}
     computed: set[int] = set()  # from the inputs, and not only from weights
     for position, node in enumerate(symbol.nodes):
         sources = {entry[0] for entry in node.inputs}
         blocked |= {position} if sources & blocked else set()
-        if sources & computed or (node.is_variable and not translated.contents.variables[node.name].is_parameter):
+        if sources & computed or (node.is_variable and not prepared.variables[node.name].is_parameter):
             computed.add(position)
     entries = [*symbol.heads, *(entry for position in sorted(blocked) for entry in symbol.nodes[position].inputs)]
     edge = dict.fromkeys(e[0] for e in entries if e[0] in computed - blocked and not symbol.nodes[e[0]].is_variable)
@@ -47,17 +41,8 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
             "onnx-unsupported", "error", f"{contents.name} has no graph, and ONNX needs one.", (contents.name,)
         )
         return
-    translated = translate(contents, question.inputs)
-    undecided = [obstacle for obstacle in translated.obstacles if obstacle.cause.startswith(_NEEDS_RANK)]
-    if undecided and any(value.shape is None for value in translated.inputs):
-        translated.obstacles[:] = [obstacle for obstacle in translated.obstacles if obstacle not in undecided]
-        names = tuple(value.name for value in translated.inputs if value.shape is None)
-        message = f"Some operators were not checked for ONNX, since the shape of {listed(names)} is not given."
-        yield Finding("onnx-unsupported", "warning", message, names, unchecked=True)
-    if translated.obstacles:
-        message = f"{contents.symbol_name} cannot be exported to ONNX: {described(translated)}."
-        subjects = tuple(translated.symbol.nodes[obstacle.node].name for obstacle in translated.obstacles)
-        yield Finding("onnx-unsupported", "error", message, subjects, _cut(translated, contents))
+    translated, prepared = translate(contents, question.inputs)
+    yield from obstacle_findings(translated, partial(_cut, contents, prepared))
 
 
 CHECKS = (

@@ -1,44 +1,26 @@
 """Translates a whole graph, and gathers everything that stands in the way."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from ....core.errors import FixRefusedError
 from ....core.shapes import Inference, InputShapes
 from ....translation.builder import Builder, OnnxNode, Value
+from ....translation.emitting import Size
+from ....translation.obstacles import Obstacle, Refusal
+from ....translation.translated import Translated
 from ..contents import MXNetContents
-from ..operators import ShapeError
+from ..operators.lowering import Translation, translator_of
+from ..operators.table import ShapeError
 from ..rules.densify import densify
 from ..rules.strip_training_head import inference_graph
+from ..settings import SettingError
 from ..symbol import Symbol, SymbolNode
-from .translation import Refusal, Size, Translation, translator_of
 
 _PROBE_SIZE = 1009  # a prime that no layer has by chance
 
 
-class Obstacle(NamedTuple):
-    node: int
-    op: str
-    cause: str
-    is_computed: bool = False  # the node's first output has a translation all the same
-
-
-@dataclass(frozen=True)
-class Translated:
-    """`contents` is the model as it was translated: dense, and without its training heads."""
-
-    contents: MXNetContents
-    symbol: Symbol
-    builder: Builder
-    inputs: list[Value]
-    weights: list[Value]
-    outputs: list[Value]
-    obstacles: list[Obstacle]
-    changes: list[str]
-
-
-def prepared(contents: MXNetContents) -> tuple[MXNetContents, list[str]]:
+def _prepared(contents: MXNetContents) -> tuple[MXNetContents, list[str]]:
     assert contents.symbol
     symbol, changes = inference_graph(contents.symbol.explicit())
     contents = replace(contents.without_states(), symbol=symbol)
@@ -49,13 +31,14 @@ def prepared(contents: MXNetContents) -> tuple[MXNetContents, list[str]]:
     return dense.contents, [*changes, *dense.changes]
 
 
-def translate(original: MXNetContents, inputs: InputShapes) -> Translated:
-    """A node after an obstacle is still looked at, so that all unsupported operators are found at once."""
-    from . import operators  # noqa: F401  (registers the translations; slow enough to wait for)
+def translate(original: MXNetContents, inputs: InputShapes) -> tuple[Translated, MXNetContents]:
+    """Also returns the model as it was translated: dense, and without its training heads.
 
-    contents, changes = prepared(original)
+    A node after an obstacle is still looked at, so that all unsupported operators are found at once.
+    """
+    contents, changes = _prepared(original)
     symbol = contents.symbol
-    assert symbol
+    assert symbol and contents.symbol_name
     # A label goes with its head, unless the caller names it, and so means to feed it.
     labels = [
         Value(n, original.input_dtype(n), inputs[n])
@@ -77,21 +60,22 @@ def translate(original: MXNetContents, inputs: InputShapes) -> Translated:
             if not node.is_variable:
                 size = partial(_input_size, contents, inputs, variables, builder, position)
                 values[-1] = _translate_node(builder, symbol, node, values, inference, position, size)
-        except (Refusal, ShapeError) as refusal:
-            obstacles.append(Obstacle(position, node.op, str(refusal)))
+        except (Refusal, ShapeError, SettingError) as refusal:
+            obstacles.append(Obstacle(position, node.name, node.op, str(refusal)))
     outputs = []
     for node_position, index, *_ in () if obstacles else symbol.heads:
         given, node = values[node_position] or [], symbol.nodes[node_position]
         if index >= len(given):
             cause = f"has an output {index} that is only for training"
-            obstacles.append(Obstacle(node_position, node.op, cause, is_computed=True))
+            obstacles.append(Obstacle(node_position, node.name, node.op, cause, is_computed=True))
             continue
-        value = given[index]
-        outputs.append(value._replace(name=builder.fresh(f"{node.name}_output{index or ''}")))
-        builder.nodes.append(OnnxNode("Identity", [value.name], [outputs[-1].name], {}))
+        outputs.append(builder.output(given[index], f"{node.name}_output{index or ''}"))
     fed = [*(variables[name] for name in contents.input_names), *labels]
-    weights = [value for name, value in variables.items() if contents.variables[name].is_parameter]
-    return Translated(contents, symbol, builder, fed, weights, outputs, obstacles, changes)
+    weights = [contents.tensor(name) for name, variable in contents.variables.items() if variable.is_parameter]
+    translated = Translated(
+        contents.symbol_name, builder, fed, outputs, weights, obstacles, changes, contents.sample_inputs
+    )
+    return translated, contents
 
 
 def _variable(contents: MXNetContents, name: str, inference: Inference) -> Value:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....analysis.matching import fits
-from ....core.dtypes import numpy_dtype
-from ....core.errors import ExportError
-from ....core.extras import import_extra
-from ....core.shapes import format_shape
-from ....core.text import counted, listed
-from .graph import Translated
+from ..analysis.matching import fits
+from ..core.dtypes import numpy_dtype
+from ..core.errors import ExportError
+from ..core.extras import import_extra
+from ..core.shapes import format_shape
+from ..core.text import counted, listed
+from .translated import Translated
 
 
 def check(translated: Translated, file: Path) -> list[str]:
@@ -26,7 +26,7 @@ def check(translated: Translated, file: Path) -> list[str]:
     if find_spec("onnxruntime") is None:
         return [*checked, "It was not run, since ONNX Runtime is not installed."]
     declared = {value.name: (value.shape or (), value.dtype) for value in translated.inputs}
-    feeds = translated.contents.sample_inputs(declared)
+    feeds = translated.sample_inputs(declared)
     if feeds is None:
         return [*checked, "It was not run, since no sizes were found for its dynamic dimensions."]
     return [*checked, _run(translated, file, feeds)]

@@ -2,9 +2,14 @@
 
 import numpy as np
 
-from .....translation.builder import Value
-from ..translation import Refusal, Size, Translation, translates
-from .boxes import clipped, columns, corners, decoded, halves, is_centered, numbers, to_center, to_corners
+from ....translation.builder import Value
+from ....translation.emitting import Size
+from ....translation.obstacles import Refusal
+from .boxes import VARIANCES, clipped, corners, decoded, halves, is_centered, to_center, to_corners
+from .lowering import Translation, translates
+from .shapes import fitted, passed_through, with_rank
+from .sizes import at_least, times
+from .table import ShapeCall, ShapeError, operator, pairs
 
 
 def _column(t: Translation, rows: Value, index: int) -> Value:
@@ -59,15 +64,33 @@ def _survivors(t: Translation, boxes: list[Value], classes: Value | None, is_val
 
 def _reformatted(t: Translation, rows: Value, start: int, *, centered: bool) -> Value:
     """In the other format. MXNet takes any box whose first coordinate is negative for a blank, and leaves it."""
-    boxes = columns(t, rows, start, start + 4)
+    boxes = t.part(rows, start, start + 4)
     other = t.op("Concat", *(to_corners if centered else to_center)(t, *halves(t, boxes)), axis=2)
-    is_blank = t.op("Less", columns(t, boxes, 0, 1), t.constant(0, rows.dtype), dtype="bool")
+    is_blank = t.op("Less", t.part(boxes, 0, 1), t.constant(0, rows.dtype), dtype="bool")
     boxes = t.op("Where", is_blank, boxes, other, dtype=rows.dtype)
-    return t.op("Concat", columns(t, rows, 0, start), boxes, columns(t, rows, start + 4), axis=2)
+    return t.op("Concat", t.part(rows, 0, start), boxes, t.part(rows, start + 4), axis=2)
+
+
+@operator(
+    "_contrib_box_nms|_contrib_box_non_maximum_suppression|_npx_box_nms",
+    defaults=pairs(
+        "overlap_thresh=0.5 valid_thresh=0 topk=-1 coord_start=2 score_index=1 id_index=-1 background_id=-1 "
+        "force_suppress=False in_format=corner out_format=corner"
+    ),
+    outputs=lambda settings: ("output0",),
+)
+def _box_nms(call: ShapeCall) -> None:
+    if (shape := passed_through(call)) is None:
+        return
+    at_least(shape, 2)
+    start, score, label = map(call.settings.integer, ("coord_start", "score_index", "id_index"))
+    columns = max(start + 4, score + 1, label + 1, 5 if label < 0 else 6)
+    if shape[-1] is not None and shape[-1] < columns:
+        raise ShapeError(f"it needs {columns} values for each box")
 
 
 @translates("_contrib_box_nms", limits="`overlap_thresh` cannot be negative.")
-def _box_nms(t: Translation) -> Value:
+def _box_nms_to_onnx(t: Translation) -> Value:
     data, settings = t.inputs[0], t.settings
     start, score, label = map(settings.integer, ("coord_start", "score_index", "id_index"))
     overlap, least, background = map(settings.number, ("overlap_thresh", "valid_thresh", "background_id"))
@@ -89,31 +112,31 @@ def _box_nms(t: Translation) -> Value:
     keys = t.op("Where", is_valid, scores, t.constant(-np.inf, data.dtype), dtype=data.dtype)
     rows, keys = _best(t, rows, keys, count)
 
-    boxes = corners(t, columns(t, rows, start, start + 4), centered=centered)
+    boxes = corners(t, t.part(rows, start, start + 4), centered=centered)
     classes = _column(t, rows, label) if is_by_class else None
     rows = _packed(t, rows, _survivors(t, boxes, classes, _exceeds(t, keys, least), min(overlap, 1)), count)
     if centered != ends_centered:
         rows = _reformatted(t, rows, start, centered=centered)
     padding = t.sizes([0, 0, 0, 0, t.calculate("Sub", total, count), 0])
     rows = t.op("Pad", rows, padding, t.constant(-1, data.dtype))
-    return t.reshape(rows, [t.size(data, axis) for axis in range(len(t.shape(data)))])
+    return t.reshape(rows, t.sizes_of(data))
 
 
-def _detections(t: Translation, count: Size) -> Value:
-    """Rows of class, score and corners for the anchors whose best class reaches the threshold, in their order."""
-    probabilities, offsets, anchors = t.inputs
-    foreground = columns(t, probabilities, 1, axis=1)
-    scores = t.op("ReduceMax", foreground, t.constant([1]), keepdims=0)
-    classes = t.cast(t.op("ArgMax", foreground, dtype="int64", axis=1, keepdims=0), scores.dtype)
-    centers = to_center(t, *halves(t, anchors))
-    boxes = clipped(t, decoded(t, t.reshape(offsets, [-1, count, 4]), centers, numbers(t, "variances", 4)))
-    rows = t.op("Concat", *(t.op("Unsqueeze", part, t.constant([2])) for part in (classes, scores)), boxes, axis=2)
-    reaches = t.op("GreaterOrEqual", scores, t.constant(t.settings.number("threshold"), scores.dtype), dtype="bool")
-    return _packed(t, rows, t.op("And", reaches, _exceeds(t, scores, -1)), count)
+@operator(
+    "_contrib_MultiBoxDetection|_npx_multibox_detection",
+    defaults=pairs(
+        f"clip=True threshold=0.01 background_id=0 nms_threshold=0.5 force_suppress=False {VARIANCES} nms_topk=-1"
+    ),
+)
+def _multibox_detection(call: ShapeCall) -> None:
+    batch, _, anchors = with_rank(call, 0, 3)
+    anchors = fitted(call, 2, None, anchors, 4)[1]
+    call.need(1, (None, times(anchors, 4)))
+    call.give((batch, anchors, 6))
 
 
 @translates("_contrib_MultiBoxDetection", ignores=("background_id",))  # MXNet always takes class 0 for it
-def _multibox_detection(t: Translation) -> Value:
+def _multibox_detection_to_onnx(t: Translation) -> Value:
     """Only the first `nms_topk` rows are sorted. Those after them, and those suppressed, lose only their class."""
     total, overlap = t.size(t.inputs[0], 2), t.settings.number("nms_threshold")
     count, is_forced = _at_most(t, total, t.settings.integer("nms_topk")), t.settings.flag("force_suppress")
@@ -122,11 +145,24 @@ def _multibox_detection(t: Translation) -> Value:
         return rows
     best, scores = _best(t, rows, _column(t, rows, 1), count)
     just_below = float(np.nextafter(np.float32(overlap), np.float32(0)))  # here an equal overlap suppresses too
-    boxes, classes = halves(t, columns(t, best, 2)), _column(t, best, 0)
+    boxes, classes = halves(t, t.part(best, 2)), _column(t, best, 0)
     is_kept = _survivors(t, boxes, None if is_forced else classes, _exceeds(t, scores, -1), just_below)
     classes = t.op("Unsqueeze", _or_blank(t, is_kept, classes), t.constant([2]))
     classes = t.op(
         "Pad", classes, t.sizes([0, 0, 0, 0, t.calculate("Sub", total, count), 0]), t.constant(-1, rows.dtype)
     )
     rest = t.op("Slice", rows, t.sizes([count]), t.sizes([total]), t.constant([1]))
-    return t.op("Concat", classes, columns(t, t.op("Concat", best, rest, axis=1), 1), axis=2)
+    return t.op("Concat", classes, t.part(t.op("Concat", best, rest, axis=1), 1), axis=2)
+
+
+def _detections(t: Translation, count: Size) -> Value:
+    """Rows of class, score and corners for the anchors whose best class reaches the threshold, in their order."""
+    probabilities, offsets, anchors = t.inputs
+    foreground = t.part(probabilities, 1, axis=1)
+    scores = t.op("ReduceMax", foreground, t.constant([1]), keepdims=0)
+    classes = t.cast(t.op("ArgMax", foreground, dtype="int64", axis=1, keepdims=0), scores.dtype)
+    centers = to_center(t, *halves(t, anchors))
+    boxes = clipped(t, decoded(t, t.reshape(offsets, [-1, count, 4]), centers, t.settings.numbers("variances", 4)))
+    rows = t.op("Concat", *(t.op("Unsqueeze", part, t.constant([2])) for part in (classes, scores)), boxes, axis=2)
+    reaches = t.op("GreaterOrEqual", scores, t.constant(t.settings.number("threshold"), scores.dtype), dtype="bool")
+    return _packed(t, rows, t.op("And", reaches, _exceeds(t, scores, -1)), count)

@@ -1,25 +1,17 @@
 """Writes a translated graph as an ONNX model."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
 import numpy as np
 
-from ....core.contents import Output
-from ....core.conversion import Exported, NamedShapes
-from ....core.dtypes import numpy_dtype
-from ....core.errors import ExportError, OptionError
-from ....core.extras import import_extra
-from ....core.losses import Loss
-from ....core.shapes import format_shape
-from ....core.source import Source
-from ....core.text import listed, suggestion
-from ....translation.builder import OPSET, DataType, OnnxNode, Value
-from ..contents import MXNetContents
-from .checking import check
-from .findings import described
-from .graph import Translated, translate
+from ..core.contents import Output
+from ..core.conversion import NamedShapes
+from ..core.dtypes import numpy_dtype
+from ..core.extras import import_extra
+from ..core.source import Source
+from .builder import OPSET, DataType, OnnxNode, Value
+from .translated import Translated
 
 INLINE_BYTES = (1 << 31) - (1 << 26)  # a protobuf ends at 2 GiB, and the graph needs some of that
 
@@ -27,40 +19,11 @@ _IR_VERSION = 10  # that of the opset
 _PAGE = 4096
 
 
-def export(contents: MXNetContents, file_name: str, given: NamedShapes | None) -> Exported:
-    inputs = given or {}
-    if contents.symbol is None:
-        raise ExportError(f"{contents.name}: there is no graph beside it, and ONNX needs one.")
-    for name in inputs.keys() - contents.variables.keys():
-        raise OptionError(f"{contents.symbol_name} has no input {name!r}. {suggestion(name, contents.input_names)}")
-    shapes = {name: tuple(size if isinstance(size, int) else None for size in shape) for name, shape in inputs.items()}
-    translated = translate(contents, shapes)
-    if unshaped := [value.name for value in translated.inputs if value.shape is None]:
-        if given is None:
-            used = [wanted.name for wanted in translated.contents.wanted or ()]
-            return Exported([], translated.changes, _densified(contents, used), partial(check, translated), used)
-        raise OptionError(
-            f"{contents.symbol_name}: give the shape of {listed(unshaped)} in 'inputs'; None is a dynamic size."
-        )
-    if absent := [value.name for value in translated.weights if not translated.contents.tensor(value.name).stored]:
-        raise ExportError(f"{contents.name}: the values of {listed(absent)} are not stored; diagnose() says why.")
-    if translated.obstacles:
-        advice = "diagnose(target='onnx') offers to cut the graph above them."
-        raise ExportError(f"{contents.symbol_name} cannot be exported to ONNX: {described(translated)}. {advice}")
+def model_files(translated: Translated, file_name: str, inputs: NamedShapes) -> tuple[list[Output], list[str]]:
+    """The files, and the names of the weights that they hold. `inputs` may give names to dynamic sizes."""
     onnx = import_extra("onnx", "onnx", file_name)
     model, weights = _model(onnx, translated, inputs)
-    outputs = _outputs(onnx, model, weights, file_name)
-    signature = listed((f"{value.name} {format_shape(value.shape)}" for value in translated.inputs), 8)
-    changes = [*translated.changes, f"Translated the graph to ONNX opset {OPSET}, with the inputs {signature}."]
-    if ignored := translated.contents.ignored_gammas:
-        changes.append(f"Used ones for {listed(ignored, len(ignored))}, as MXNet does under fix_gamma.")
-    # An ignored gamma is no loss: the model never used its values.
-    return Exported(outputs, changes, _densified(contents, weights), partial(check, translated), {*weights, *ignored})
-
-
-def _densified(contents: MXNetContents, names: Iterable[str]) -> list[Loss]:
-    sparse = [name for name in names if contents.tensor(name).stype != "default"]
-    return [Loss("storage", "The sparse storage of {}, which are now dense.", sparse)] if sparse else []
+    return _outputs(onnx, model, weights, file_name), list(weights)
 
 
 def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any, dict[str, Source]]:
@@ -83,7 +46,7 @@ def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any,
         return code(value.dtype) if isinstance(value, DataType) else value
 
     nodes, used = _needed(builder.nodes, {value.name for value in translated.outputs})
-    weights = [translated.contents.tensor(value.name) for value in translated.weights if value.name in used]
+    weights = [weight for weight in translated.weights if weight.name in used]
     graph = helper.make_graph(
         [
             helper.make_node(
@@ -91,7 +54,7 @@ def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any,
             )
             for n in nodes
         ],
-        translated.contents.symbol_name,
+        translated.name,
         [declared(value, inputs.get(value.name, ())) for value in translated.inputs],
         [declared(value) for value in translated.outputs],
         [onnx.TensorProto(name=w.name, dims=w.shape, data_type=code(w.dtype or "")) for w in weights]

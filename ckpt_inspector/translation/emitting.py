@@ -1,0 +1,129 @@
+"""What a lowering writes ONNX nodes with."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from ..core.dtypes import is_float, numpy_dtype
+from ..core.tensor import PartialShape
+from .builder import Builder, DataType, OnnxNode, Value
+from .obstacles import NEEDS_RANK, Refusal
+
+Size = int | Value  # a known size, or an int64 vector of one element that holds it at run time
+
+
+def floating(value: Value) -> Value:
+    if not is_float(value.dtype):
+        raise Refusal(f"has no translation for an input of type {value.dtype}")
+    return value
+
+
+class Emitter:
+    """Emits the ONNX nodes for one node of the source, and names them after it. Any size may be dynamic."""
+
+    def __init__(self, builder: Builder, name: str) -> None:
+        self._builder = builder
+        self._name = name
+
+    def op(self, op: str, *inputs: Value | None, dtype: str | None = None, **attributes: Any) -> Value:
+        """Emit a node. Its output has the type of its first input, unless `dtype` says otherwise."""
+        first = next((value.dtype for value in inputs if value), "float32")
+        return self.ops(op, [dtype or first], *inputs, **attributes)[0]
+
+    def ops(self, op: str, dtypes: Sequence[str], *inputs: Value | None, **attributes: Any) -> list[Value]:
+        """Emit a node with an output for each of `dtypes`. None leaves an input or an attribute out."""
+        outputs = [Value(self._builder.fresh(f"{self._name}/{op}"), dtype) for dtype in dtypes]
+        given = {name: value for name, value in attributes.items() if value is not None}
+        names = [value.name if value else "" for value in inputs]
+        self._builder.nodes.append(OnnxNode(op, names, [value.name for value in outputs], given))
+        return outputs
+
+    def constant(self, values: Any, dtype: str = "int64") -> Value:
+        return self._builder.constant(np.asarray(values, numpy_dtype(dtype)))
+
+    def number(self, value: float, dtype: str) -> Value:
+        """A scalar, converted as C does: cut to a whole number, or infinite if too large for a float."""
+        if is_float(dtype) or dtype == "bool":
+            with np.errstate(over="ignore"):
+                return self.constant(value, dtype)
+        if not (math.isfinite(value) and np.iinfo(dtype).min <= int(value) <= np.iinfo(dtype).max):
+            raise Refusal(f"has the number {value}, which does not fit {dtype}")
+        return self.constant(int(value), dtype)
+
+    def with_number(self, op: str, x: Value, value: float) -> Value:
+        return self.op(op, x, self.number(value, x.dtype))
+
+    def cast(self, value: Value, dtype: str) -> Value:
+        if value.dtype == dtype:
+            return value
+        return self.op("Cast", value, dtype=dtype, to=DataType(dtype))._replace(shape=value.shape)
+
+    def shape(self, value: Value) -> PartialShape:
+        """Of an input, whose rank has to be known."""
+        if value.shape is None:
+            raise Refusal(NEEDS_RANK)
+        return value.shape
+
+    def rank(self, value: Value) -> int:
+        return len(self.shape(value))
+
+    def size(self, value: Value, axis: int) -> Size:
+        if value.shape is not None and (known := value.shape[axis]) is not None:
+            return known
+        return self.op("Shape", value, dtype="int64", start=axis, end=axis + 1 or None)
+
+    def sizes_of(self, value: Value) -> list[Size]:
+        return [self.size(value, axis) for axis in range(self.rank(value))]
+
+    def sizes(self, sizes: Sequence[Size]) -> Value:
+        """As one int64 vector, such as Reshape takes."""
+        if all(isinstance(size, int) for size in sizes):
+            return self.constant(sizes)
+        return self.op("Concat", *(self.constant([s]) if isinstance(s, int) else s for s in sizes), axis=0)
+
+    def calculate(self, op: str, a: Size, b: Size) -> Size:
+        """`Add`, `Sub`, `Mul` or `Div` (rounding down) of two sizes: now if both are known, else at run time."""
+        if isinstance(a, int) and isinstance(b, int):
+            return a + b if op == "Add" else a - b if op == "Sub" else a * b if op == "Mul" else a // b
+        return self.op(op, self.sizes([a]), self.sizes([b]))
+
+    def product(self, sizes: Sequence[Size]) -> Size:
+        return reduce(partial(self.calculate, "Mul"), sizes) if sizes else 1
+
+    def as_scalar(self, size: Size) -> Value:
+        return self.constant(size) if isinstance(size, int) else self.op("Squeeze", size)
+
+    def count_to(self, count: Size) -> Value:
+        return self.op("Range", self.constant(0), self.as_scalar(count), self.constant(1))
+
+    def reshape(self, value: Value, sizes: Sequence[Size]) -> Value:
+        """A 0 is a size, and -1 takes the rest."""
+        is_empty = any(size == 0 for size in sizes)
+        return self.op("Reshape", value, self.sizes(sizes), allowzero=1 if is_empty else None)
+
+    def unsqueeze(self, value: Value, axes: Iterable[int]) -> Value:
+        added = list(axes)
+        return self.op("Unsqueeze", value, self.constant(added)) if added else value
+
+    def along(self, values: Value, axis: int, rank: int) -> Value:
+        """Shaped so that their last axis broadcasts against this axis of a tensor."""
+        return self.unsqueeze(values, range(axis + 1 - rank, 0))
+
+    def part(self, value: Value, start: int, end: int = 1 << 62, axis: int = -1) -> Value:
+        return self.op("Slice", value, self.constant([start]), self.constant([end]), self.constant([axis]))
+
+    def permuted(self, value: Value, axes: Iterable[int]) -> Value:
+        order = list(axes)
+        if order == sorted(order):
+            return value
+        shape = value.shape and tuple(value.shape[axis] for axis in order)
+        return self.op("Transpose", value, perm=order)._replace(shape=shape)
+
+    def channels_first(self, value: Value, rank: int) -> Value:
+        return self.permuted(value, [0, rank - 1, *range(1, rank - 1)])
+
+    def channels_last(self, value: Value, rank: int) -> Value:
+        return self.permuted(value, [0, *range(2, rank), 1])
