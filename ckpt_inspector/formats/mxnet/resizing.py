@@ -1,9 +1,9 @@
 """Finds the resizes whose sizes were baked in at export, and the tensor whose size each of them stood for."""
 
-from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ...analysis.reachability import reachable
 from .settings import as_bool, as_ints
 from .symbol import Entry, Symbol, SymbolNode
 
@@ -70,13 +70,7 @@ def with_guides(symbol: Symbol, found: Mapping[int, Entry]) -> Symbol:
 
 def _same_size_region(symbol: Symbol, readers: list[list[int]], start: int) -> list[int]:
     """The node and what follows it at the same height and width, nearest first."""
-    region, queue = {start: None}, deque([start])
-    while queue:
-        for reader in readers[queue.popleft()]:
-            if reader not in region and _keeps_size(symbol.nodes[reader]):
-                region[reader] = None
-                queue.append(reader)
-    return list(region)
+    return reachable([start], lambda node: [reader for reader in readers[node] if _keeps_size(symbol.nodes[reader])])
 
 
 def _partner(symbol: Symbol, resize: int, region: list[int], following: set[int]) -> Entry | None:

@@ -66,7 +66,6 @@ class Translation(Emitter):
         shapes: Sequence[PartialShape | None],
         *,
         version: tuple[int, ...],
-        is_np_shape: bool,
         input_size: Callable[[int], Size],
     ) -> None:
         super().__init__(builder, node.name)
@@ -75,7 +74,6 @@ class Translation(Emitter):
         self.inputs = inputs
         self.shapes = shapes
         self.version = version  # of the MXNet that wrote the graph
-        self.is_np_shape = is_np_shape  # otherwise what would be a scalar has the shape (1,)
         self.input_size = input_size  # for a node with no inputs: the graph input's size that an output axis follows
 
     def stated_dtype(self, setting: str = "dtype", *, otherwise: str | None = None) -> str:

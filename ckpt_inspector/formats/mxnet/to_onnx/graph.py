@@ -109,15 +109,7 @@ def _translate_node(
             return None  # it cannot be judged until the obstacle before it is gone
         inputs.append(value or Value("", "float32", shape))
     shapes = inference.outputs[position]
-    translation = Translation(
-        builder,
-        node,
-        inputs,
-        shapes,
-        version=symbol.version or (0, 8, 0),
-        is_np_shape=symbol.is_np_shape,
-        input_size=input_size,
-    )
+    translation = Translation(builder, node, inputs, shapes, version=symbol.version or (0, 8, 0), input_size=input_size)
     result = translator.rule(translation)
     if unread := translation.settings.unread(translator.ignored):
         raise Refusal(f"has no translation for {', '.join(unread)}")
