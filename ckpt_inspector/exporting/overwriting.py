@@ -1,16 +1,21 @@
 """What an export does to the checkpoints that are already in its folder."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from ..core.errors import CheckpointError, ExportError
+from ..core.files import Candidate
 from ..core.folder import Folder
-from ..core.format import Candidate, Format
+from ..core.format import Format
 from ..core.text import listed
 from ..core.views import Overlaid, Showing
 from ..loading import file_names, salvage_mark
-from ..loading.locating import candidates
+from ..loading.identifying import candidates
+from ..wire.shard_index import INDEX_ENDING, SHARD_NUMBER
 from .sharing import files_read, same_content, users_of
+
+_NOTES = re.compile(r"(readme|licen[cs]e|notice)[^/]*|[^/]*\.md", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,8 @@ class Overwriting:
         format, ours = found[0]
         if not self.old.is_listed:
             whole = file_names.unsharded(ours.entry)
-            self.old.look_for(
-                [*self.names, whole, f"{whole}.index.json", *(ours.prefix + s for s in (".states", ".meta"))]
-            )
+            companions = (ours.prefix + ending for ending in file_names.endings("graph", "state"))
+            self.old.look_for([*self.names, whole, whole + INDEX_ENDING, *companions])
             present = self.old.names()
         # Formats list the folder again and again, and a scan exports thousands of checkpoints into one.
         return replace(self, old=Showing(self.old, present))._stale(format, ours, is_source, beside_source)
@@ -51,7 +55,7 @@ class Overwriting:
         present = self.old.names()
         self._refuse_a_preferred_file(beside_source)
         taken = [name for name in self.names if self.old.has(name)]
-        is_shard = self.is_one_file and file_names.SHARD.search(self.names[0])
+        is_shard = self.is_one_file and SHARD_NUMBER.search(self.names[0])
         rivals, paired = ([], set()) if is_shard else (self._rivals(format, present), self._paired(format))
         touched = {*taken, *rivals, *paired}
         replaced = [
@@ -60,13 +64,12 @@ class Overwriting:
             if old.entry in rivals or (old.prefix == ours.prefix and touched.intersection(old.members) and not is_shard)
         ]
         entries = {old.entry for _, old in replaced}
-        has_others = (
-            not set(present).issubset(taken) or self.old.subfolders()
-        )  # if not, reading the old files is in vain
+        # If the export replaces all that is there, reading the old files is in vain.
+        has_others = not set(present).issubset(taken) or self.old.subfolders()
         stale = {*rivals, *(name for pair in replaced if has_others for name in self._leftovers(*pair, paired))}
         stale.update(filter(self.old.has, [name + salvage_mark.SUFFIX for name in (*self.names, *stale)]))
         stale.difference_update(self.names)
-        rewritten = [name for name in taken if name not in entries and name != file_names.RUN_LIST]
+        rewritten = [name for name in taken if name not in entries and name not in file_names.RUN_LISTS]
         if not (stale or paired or rewritten):
             return []
 
@@ -91,13 +94,13 @@ class Overwriting:
             n for n in present if n.startswith(starts) and file_names.unsharded(n) in wholes and n not in self.names
         ]
         formats = {name: each for each, old in candidates(self.old, alike) for name in old.members}
-        return [n for n in alike if formats.get(n, format if file_names.LIKELY.search(n) else None) is format]
+        return [n for n in alike if formats.get(n, format if file_names.confidence(n) else None) is format]
 
     def _paired(self, format: Format) -> set[str]:
         """The old files that opening the export would read too."""
         after, entry = Overlaid(self.old, self.new, self.names), self.names[0]
         try:
-            found = format.find(after, [entry])
+            found = format.files.find(after, [entry])
         except CheckpointError:
             return set()
         if self.is_one_file:  # a file that fills a gap in another checkpoint is meant to
@@ -115,14 +118,14 @@ class Overwriting:
             name
             for name in names.difference(self.names)
             if self.old.has(name)
-            and not file_names.NOTES.fullmatch(name)
-            and not (self.is_one_file and file_names.GRAPH.search(name))
+            and not _NOTES.fullmatch(name)
+            and not (self.is_one_file and file_names.is_graph(name))
         }
 
     def _refuse_a_preferred_file(self, beside_source: Callable[[str], bool]) -> None:
         """Unless the source's folder has it too: then the export only mirrors that folder."""
-        preferred = None if self.is_one_file else file_names.PREFERRED.get(file_names.unsharded(self.names[0]))
-        for name in (preferred, f"{preferred}.index.json") if preferred else ():
+        preferred = None if self.is_one_file else file_names.LOSES_TO.get(file_names.unsharded(self.names[0]))
+        for name in (preferred, preferred + INDEX_ENDING) if preferred else ():
             if self.old.has(name) and not beside_source(name):
                 raise self._refusal(name, f"Hugging Face's libraries would load it, and not the new {self.names[0]}")
 

@@ -40,7 +40,7 @@ def _broken(
     def is_rewritten(name: str) -> bool:
         return top + name not in written or not same_content(origin.folder.open(name), written[top + name])
 
-    shared = [name for name in users if name in ours and name != file_names.RUN_LIST and is_rewritten(name)]
+    shared = [name for name in users if name in ours and name not in file_names.RUN_LISTS and is_rewritten(name)]
     broken = {user.entry for name in shared for user in users[name]}
     theirs = [name for name in users if name not in ours and all(user.entry in broken for user in users[name])]
     stored_as = {source.name: name for name, source in archive.members.items()}  # a member may have a wrapper

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable
 
 from ..core.errors import CheckpointError
+from ..core.files import Candidate
 from ..core.folder import Folder
-from ..core.format import Candidate, Format
+from ..core.format import Format
 from ..core.source import CHUNK_BYTES, Source
-from ..loading.locating import candidates
+from ..loading.identifying import candidates
 from ..wire.documents import read_json
 
 

@@ -10,7 +10,7 @@ from ..core.errors import ExportError
 from ..core.folder import Folder, LocalFolder
 from ..core.text import listed
 from ..loading import file_names
-from ..loading.locating import identify
+from ..loading.identifying import identify
 from ..storage.moving import Disk
 from ..storage.publishing import Bucket
 from ..storage.url import Location, Url
@@ -126,7 +126,7 @@ def _replaced(
 
 def _may_be_of_a_checkpoint(folder: Folder, name: str) -> bool:
     """Bare values, such as ONNX's external data, have no mark, so any binary file but a table counts."""
-    if file_names.LIKELY.search(name):
+    if file_names.confidence(name):
         return True
     head = folder.open(name).head(1 << 16)
     return not head.startswith(b"PAR1") and (b"\0" in head or identify(folder, name) is not None or not _is_text(head))

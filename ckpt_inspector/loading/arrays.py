@@ -10,8 +10,9 @@ from ..core.computed import as_bytes
 from ..core.contents import ReadOnlyContents, unique_names
 from ..core.dtypes import is_numeric
 from ..core.errors import OptionError
+from ..core.files import Confidence
 from ..core.folder import Folder, ListedFolder
-from ..core.format import Confidence, Format
+from ..core.format import Format
 from ..core.row_index import INDEX
 from ..core.source import MemorySource
 from ..core.sparse import Csr
@@ -29,7 +30,6 @@ _FORMAT = Format(
     name="memory",
     title="Arrays in memory",
     probe=lambda source, head: Confidence.NO,
-    find=Format.each_alone,
     read=_unreadable,
 )
 

@@ -1,52 +1,59 @@
-"""What file names suggest, for where content cannot tell, or would cost a request for each file."""
+"""What file names suggest, for where content cannot tell, or would cost a request for each file.
+
+All that is particular to a format comes from the `Files` that it declares.
+"""
 
 import re
 from collections.abc import Sequence
 
+from ..core.files import Confidence, FileRole
+from ..registry import FORMATS
+from ..wire.shard_index import whole_name
+
 ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 COMPRESSED = re.compile(r"(?<=.)(?<!\.tar)\.(gz|bz2|xz)$", re.IGNORECASE)
-
-GRAPH = re.compile(r"(?<!\.index)\.(json|meta)$", re.IGNORECASE)
-NOTES = re.compile(r"(readme|licen[cs]e|notice)[^/]*|[^/]*\.md", re.IGNORECASE)
-SHARD = re.compile(r"(\.data)?-\d{5,}-of-\d{5,}")
-PREFERRED = {  # by Hugging Face's libraries, where a folder has both
-    "pytorch_model.bin": "model.safetensors",
-    "adapter_model.bin": "adapter_model.safetensors",
-    "diffusion_pytorch_model.bin": "diffusion_pytorch_model.safetensors",
-}
-RUN_LIST = "checkpoint"  # names the checkpoints of a TensorFlow run, which load without it
-
 FEW = 32  # so many files are all identified by their content, as on a disk
 
-# Asked for where the server lists nothing.
-PREFIX_ENDINGS = (
-    *(".params", "-symbol.json", ".index", ".meta", ".npz", ".json", ".safetensors", ".safetensors.index.json"),
-    *(".pt", ".pth", ".bin", ".onnx", ".h5", ".keras", ".gguf"),
-)
-USUAL_NAMES = (
-    "checkpoint",
-    *("saved_model.pb", "saved_model.pbtxt", "model-symbol.json", "tensor-cache.json", "ndarray-cache.json"),
-    *("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "model.onnx", "model.tar.gz"),
-)
+_FILES = [format.files for format in FORMATS]
+_MEMBERS = [member for files in _FILES for member in files.members]
 
-LIKELY = re.compile(
-    r"(\.(params?|nd|states|index|meta|pb|pbtxt|ckpt|npz|safetensors|pth?|bin|onnx|h5|hdf5|keras|gguf)"
-    r"|(symbol|index|cache|graph)\.json|^checkpoint)$",
-    re.IGNORECASE,
-)
+USUAL_NAMES = (*(name for files in _FILES for name in files.usual_names), "model.tar.gz")
+RUN_LISTS = {files.run_list for files in _FILES if files.run_list}
+LOSES_TO = {loser: winner for files in _FILES for winner, loser in files.wins_over.items()}
+
+_NAMES = [
+    *((member.by_name, re.compile(re.escape(member.ending) + "$", re.IGNORECASE)) for member in _MEMBERS),
+    *((says, re.compile(pattern, re.IGNORECASE)) for files in _FILES for says, pattern in files.other_names.items()),
+]
+_WORDS = "|".join(re.escape(word) for member in _MEMBERS if (word := member.ending.partition(".")[0].lstrip("-_")))
+_AFTER_STEM = re.compile(rf"([-_=.]?\d+|[-_.]({_WORDS}))$")  # a step, or the word that an ending starts with
 _COUNTER = re.compile(r"(\d{1,18})(?:-of-\d+)?(?=\D*$)")
 _LATEST = 2  # of a numbered series: more than one, so that two checkpoints are never taken for one
 
 
+def confidence(name: str) -> Confidence:
+    """That a file is a checkpoint's, by its name alone."""
+    return max((says for says, pattern in _NAMES if pattern.search(name)), default=Confidence.NO)
+
+
+def endings(*roles: FileRole) -> tuple[str, ...]:
+    return tuple(ending for files in _FILES for ending in files.endings(*roles))
+
+
+def is_graph(name: str) -> bool:
+    return name.lower().endswith(endings("graph")) and unsharded(name) == name  # an index may end as a graph does
+
+
 def stem(name: str) -> str:
     """What the members of a checkpoint, and the checkpoints of a run, have in common at the start of their names."""
-    return re.sub(r"([-_=.]?\d+|[-_.]symbol)$", "", name.partition(".")[0]) or name.partition(".")[0]
+    return _AFTER_STEM.sub("", name.partition(".")[0]) or name.partition(".")[0]
 
 
 def unsharded(name: str) -> str:
     """Of a shard or an index, the name that the same weights have in a single file."""
-    name = re.sub(r"(\.\w+)\.index(\.\w+)\.json$", r"\2\1", name)  # model.safetensors.index.fp16.json
-    return SHARD.sub("", name).removesuffix(".index.json").removesuffix(".index")
+    for files in _FILES:
+        name = re.sub(files.part_mark, "", name) if files.part_mark else name
+    return whole_name(name)
 
 
 def shortlist(names: Sequence[str]) -> list[str]:
@@ -62,4 +69,4 @@ def shortlist(names: Sequence[str]) -> list[str]:
         pattern = (base[: counter.start()], base[counter.end() :], suffix) if counter else (name,)
         series.setdefault(pattern, []).append((int(counter[1]) if counter else 0, name))
     latest = sorted(name for members in series.values() for _, name in sorted(members)[-_LATEST:])
-    return latest if len(latest) <= FEW else [name for name in latest if LIKELY.search(name)]
+    return latest if len(latest) <= FEW else [name for name in latest if confidence(name)]

@@ -13,7 +13,8 @@ from ..core.listing import Listing
 from ..core.options import checked_options
 from ..storage.credentials import StorageOptions
 from ..storage.url import located, shown
-from .locating import candidates, locate, near
+from .identifying import candidates, near
+from .locating import locate
 from .origin import Origin
 from .salvage_mark import with_mark
 from .unwrapping import second_look
@@ -29,7 +30,7 @@ def open_path(
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise UnreadableError(shown(given), f"it cannot be opened ({cause}).") from error
-    folder, entry = origin.format.root(origin.folder, origin.entry)
+    folder, entry = origin.format.files.root(origin.folder, origin.entry)
     try:
         options = checked_options(origin.format.options, options)
     except OptionError as error:

@@ -1,4 +1,4 @@
-"""Stand-ins for members that are not as their format expects: wrapped, mangled as text, or slightly renamed."""
+"""Another folder to look in: an archive, or stand-ins for files that are wrapped, mangled or slightly renamed."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -8,10 +8,23 @@ from typing import NoReturn
 
 from ..core.errors import LimitError, TruncatedError, UnreadableError, UnsupportedError
 from ..core.folder import Folder, loosely
+from ..core.source import Source
 from ..core.views import Amended, StandIn
+from ..wire.archive import Archive, open_archive
 from ..wire.compression import unwrapped, wrapper_of
 from ..wire.mangling import mangling
 from . import file_names
+from .placing import Spot
+
+
+def unpacked(spot: Spot) -> Spot | None:
+    """What is inside a file, if it is a wrapper or an archive. An archive inside another stays closed."""
+    folder, name, archive = spot
+    if is_wrapped(folder, name):
+        return Spot(*_without_wrappers(folder, name), archive)
+    if archive is None and (archive := _sound_archive(folder.open(name))):
+        return Spot(archive.folder, "", archive)
+    return None
 
 
 def is_wrapped(folder: Folder, name: str) -> bool:
@@ -20,7 +33,19 @@ def is_wrapped(folder: Folder, name: str) -> bool:
     return bool(wrapper and (wrapper != "zip" or ("." in name and not file_names.ARCHIVE.search(name))))
 
 
-def unwrapping(folder: Folder, name: str) -> tuple[Folder, str]:
+def _sound_archive(source: Source) -> Archive | None:
+    try:
+        archive = open_archive(source)
+    except LimitError:
+        raise
+    except UnreadableError as error:
+        raise mangling(source) or error from None
+    if archive and archive.damage and (mangled := mangling(source)):
+        raise mangled
+    return archive
+
+
+def _without_wrappers(folder: Folder, name: str) -> tuple[Folder, str]:
     """The folder with this file unwrapped, and its name there. So are its companions, as after `gzip model*`."""
     present, stem = set(folder.names()), file_names.stem(name)
     alike = [n for n in present if n.startswith(stem) and file_names.COMPRESSED.sub("", n) not in present]

@@ -11,8 +11,9 @@ from ..core.options import checked_options
 from ..core.views import Showing
 from ..editing.state import State
 from ..loading import salvage_mark
-from ..loading.locating import by_name
+from ..loading.locating import origin_at
 from ..loading.origin import Origin
+from ..loading.placing import Spot
 from ..loading.reading import read
 from ..registry import FORMATS
 from ..wire.archive import Archive
@@ -81,8 +82,8 @@ class Subject:
 
     def _origin(self) -> Origin:
         if self.found.format is None:  # this unwraps it, or says what it is
-            origin = by_name(self.folder, self.found.entry, self.archive)
+            origin = origin_at(Spot(self.folder, self.found.entry, self.archive))
         else:
             origin = Origin(_FORMATS[self.found.format], self.folder, self.found.entry, self.archive)
-        folder, entry = origin.format.root(origin.folder, origin.entry)
+        folder, entry = origin.format.files.root(origin.folder, origin.entry)
         return replace(origin, folder=folder, entry=entry)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..core import progress
 from ..core.views import Showing
-from ..loading.locating import candidates
+from ..loading.identifying import candidates
 from .grouping import Found, group
 from .places import Place
 from .pools import Runner

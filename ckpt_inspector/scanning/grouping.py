@@ -6,20 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..core.errors import UnreadableError
+from ..core.files import Candidate, Confidence
 from ..core.folder import Folder
-from ..core.format import Candidate, Format
+from ..core.format import Format
 from ..core.views import Showing
 from ..loading import file_names, salvage_mark
-from ..loading.locating import candidates
+from ..loading.identifying import candidates
 from ..wire.impostors import impostor
-
-_CHECKPOINT = re.compile(
-    r"(\.(params|states|safetensors|pt|pth|ckpt|onnx|h5|hdf5|keras|gguf|npz|ckpt(-\d+)?\.(index|meta))"
-    r"|-symbol\.json|\.safetensors\.index\.json|^saved_model\.pb|^pytorch_model.*\.bin)$",
-    re.IGNORECASE,
-)
-# Other programs use these too, so only a placeholder counts.
-_PERHAPS_CHECKPOINT = re.compile(r"\.(bin|pb|index|meta)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,7 @@ def group(folder: Folder, names: Sequence[str], wanted: Collection[str] | None =
     uses = Counter([*names, *folder.subfolders(), *(candidate.prefix for _, candidate in found)])
     result = []
     for format, candidate in found:
-        if _is_wanted(candidate, wanted):
+        if _is_wanted(format, candidate, wanted):
             is_shared = any(owners[member] > 1 for member in candidate.members)
             own_folder = candidate.prefix if candidate.prefix and uses[candidate.prefix] == 1 else candidate.entry
             neighbours = last[format.name, candidate.series].members
@@ -60,7 +53,7 @@ def group(folder: Folder, names: Sequence[str], wanted: Collection[str] | None =
 def _checkpoint(
     folder: Folder, format: Format, candidate: Candidate, neighbours: tuple[str, ...], own_folder: str
 ) -> Found:
-    root, entry = format.root(folder, candidate.entry)
+    root, entry = format.files.root(folder, candidate.entry)
     levels_up = next(level for level, around in enumerate(_outwards(folder)) if around.path() == root.path())
     own_folder = "" if levels_up else own_folder
     return Found(
@@ -74,9 +67,9 @@ def _outwards(folder: Folder) -> Iterator[Folder]:
         yield from _outwards(outer[0])
 
 
-def _is_wanted(candidate: Candidate, wanted: Collection[str] | None) -> bool:
+def _is_wanted(format: Format, candidate: Candidate, wanted: Collection[str] | None) -> bool:
     if wanted is None:
-        return not (candidate.may_be_data and candidate.entry.lower().endswith(".npy"))
+        return not (candidate.may_be_data and candidate.entry.lower().endswith(format.files.unscanned))
     return any(name in wanted for name in (candidate.entry, candidate.prefix, candidate.series, *candidate.members))
 
 
@@ -86,9 +79,9 @@ def _is_asked_for(name: str, wanted: Collection[str]) -> bool:
 
 
 def _deserves_a_row(folder: Folder, name: str) -> bool:
-    if file_names.ARCHIVE.search(name) or _CHECKPOINT.search(file_names.COMPRESSED.sub("", name)):
+    if file_names.ARCHIVE.search(name) or file_names.confidence(file_names.COMPRESSED.sub("", name)) is Confidence.SURE:
         return True
-    try:
-        return bool(_PERHAPS_CHECKPOINT.search(name) and impostor(folder.open(name)))
+    try:  # other programs use such a name too, so only a placeholder counts
+        return file_names.confidence(name) is Confidence.LIKELY and impostor(folder.open(name)) is not None
     except UnreadableError:
         return True

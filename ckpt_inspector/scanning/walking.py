@@ -11,7 +11,7 @@ from typing import Any
 from ..core import progress
 from ..core.errors import CheckpointError, OptionError, UnreadableError
 from ..core.folder import is_clutter
-from ..loading.locating import look_around
+from ..loading.identifying import ask_for_companions
 from ..storage.credentials import StorageOptions
 from ..storage.folder import RemoteFolder
 from ..storage.store import RefusedError
@@ -130,7 +130,7 @@ def _names_with(place: Place, wanted: set[str]) -> tuple[str, ...]:
     folder = place.folder()
     files = {name for name in wanted if folder.has(name)}  # even if hidden, or on a server that gives no listing
     for name in files:
-        look_around(folder, name)
+        ask_for_companions(folder, name)
     names = files | {name for name in folder.names() if not is_clutter(name)}
     if prefixes := wanted - names:
         known = {name[: mark.start()] for name in names for mark in re.finditer(r"[-_.]", name)}

@@ -1,6 +1,6 @@
 """A checkpoint in several files: shards, and the JSON index that says which of them holds each tensor.
 
-A format declares a `Sharding`, and takes from it `is_index` for its probe, `find`, `look_around` and `read`. Its
+A format declares its files as `ShardedFiles`, and takes from that `is_index` for its probe, and `read`. Its
 contents keep the `ShardSet` that `read` gives as `shard_set`, which serves `CHECKS` and writes the index.
 """
 
@@ -14,9 +14,10 @@ from typing import Any, Generic, Protocol, TypeVar
 from ..core.contents import Output
 from ..core.damage import Attempts
 from ..core.errors import DamagedError, UnreadableError, UnsupportedError
+from ..core.files import Candidate, Files
 from ..core.findings import Finding
 from ..core.folder import Folder, loosely, stays_inside
-from ..core.format import HEAD_BYTES, Candidate, Format
+from ..core.format import HEAD_BYTES
 from ..core.losses import Part
 from ..core.rules import Check, Question
 from ..core.source import Source
@@ -27,7 +28,8 @@ from .impostors import genuine
 
 # Writers pad a shard's number with zeros, which tells it from fold-1-of-5.pt.
 _NUMBERED = re.compile(r"(?P<start>.*[-_])(?P<number>\d{3,6})(?P<end>-of-0*(?P<count>[1-9]\d{0,3})\..*)")
-_NUMBER = re.compile(r"[-_]\d{3,6}-of-\d+(?=\.)|_\d{5}(?=\.weights\.h5$)")
+SHARD_NUMBER = re.compile(r"-\d{5,}-of-\d{5,}")  # as most writers, and ours, spell it
+INDEX_ENDING = ".index.json"
 _TOTALS = ("total_size", "total_parameters")
 
 
@@ -77,7 +79,7 @@ class ShardSet:
 
 @dataclass(frozen=True)
 class Opened(Generic[S]):
-    """What `Sharding.read` found. A file that is no shard has no `shard_set`, and is the only one of `shards`."""
+    """What `ShardedFiles.read` found. A file that is no shard has no `shard_set`, and is the only one of `shards`."""
 
     name: str
     members: tuple[str, ...]
@@ -88,26 +90,25 @@ class Opened(Generic[S]):
     shard_set: ShardSet | None = None
 
 
-@dataclass(frozen=True)
-class Sharding:
-    """How a format names its shards. `index_key(tensor name)` is what the index lists that tensor under."""
+@dataclass(frozen=True, kw_only=True)
+class ShardedFiles(Files):
+    """The files of a format whose weights are one file, or shards with an index."""
 
-    suffixes: tuple[str, ...]
-    index_suffix: str = "{}.index.json"  # with the shards' suffix
-    index_key: Callable[[str], str] = str
+    shard_ending: str | None = None  # if it is not that of whole weights
+    shard_number: re.Pattern[str] = re.compile(r"[-_]\d{3,6}-of-\d+(?=\.)")
+    index_suffix: str = "{}" + INDEX_ENDING  # with the shards' suffix
+    index_key: Callable[[str], str] = str  # what the index lists a tensor under
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return (self.shard_ending,) if self.shard_ending else self.endings("weights")
 
     def is_index(self, source: Source, head: bytes) -> bool:
         text = decode(head)
         is_ours = any(f'{suffix}"' in text for suffix in self.suffixes) or self._is_index_name(source.name)
         return text.lstrip().startswith("{") and '"weight_map"' in text and is_ours
 
-    def find(
-        self,
-        folder: Folder,
-        recognised: Sequence[str],
-        alone: Callable[[Folder, Sequence[str]], list[Candidate]] = Format.each_alone,
-    ) -> list[Candidate]:
-        """`alone` is the `find` for the files that are no shards."""
+    def find(self, folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
         indexes, candidates, taken = self._indexes(folder), [], set[str]()
         for name in recognised:
             if loosely(name) in taken:
@@ -117,14 +118,15 @@ class Sharding:
                 # An unreadable index may not be recognised, so it cannot be the file to open.
                 entry = index if index and indexes.get(index) else name
                 members = (index, *shards) if index else tuple(shards)
-                prefix = re.split("|".join(map(re.escape, self.suffixes)), index or _NUMBER.sub("", name))[0]
+                prefix = re.split("|".join(map(re.escape, self.suffixes)), index or self.shard_number.sub("", name))[0]
                 prefix = prefix.removesuffix(self.index_suffix)
                 candidates.append(Candidate(entry, members, prefix, prefix))
                 taken.update(map(loosely, (name, *members)))
-        return candidates + alone(folder, [name for name in recognised if loosely(name) not in taken])
+        return candidates + super().find(folder, [name for name in recognised if loosely(name) not in taken])
 
-    def look_around(self, folder: Folder, entry: str) -> None:
-        if _NUMBER.search(entry):
+    def ask_for_companions(self, folder: Folder, entry: str) -> None:
+        super().ask_for_companions(folder, entry)
+        if self.shard_number.search(entry):
             folder.look_for([self._usual_index(entry)])
 
     def read(self, folder: Folder, entry: str, read_shard: Callable[[str], S], alone: bool = False) -> Opened[S]:
@@ -165,7 +167,7 @@ class Sharding:
         return loosely(name).endswith(".json") and any(mark in loosely(name) for mark in marks)
 
     def _usual_index(self, shard: str) -> str:
-        whole = _NUMBER.sub("", shard)
+        whole = self.shard_number.sub("", shard)
         suffix = next((suffix for suffix in self.suffixes if whole.endswith(suffix)), self.suffixes[0])
         return whole.removesuffix(suffix).removesuffix(suffix) + self.index_suffix.format(suffix)
 
@@ -181,17 +183,40 @@ class Sharding:
         """The index that a file belongs with, if there is one, and all the shards."""
         if entry in indexes or self._holds_index(folder, entry):
             shards = (indexes.get(entry) or _listed_shards(folder, entry)).values()
-            return entry, sorted(shards) or _named_after(folder, entry)
+            return entry, sorted(shards) or self._named_after(folder, entry)
         if index := next((name for name, shards in indexes.items() if loosely(entry) in shards), None):
             return index, sorted(indexes[index].values())
-        if _NUMBER.search(entry):
-            unreadable = (name for name, shards in indexes.items() if not shards and _words(name) == _words(entry))
+        if self.shard_number.search(entry):
+            unreadable = (
+                name for name, shards in indexes.items() if not shards and self._words(name) == self._words(entry)
+            )
             if index := next(unreadable, None):
-                return index, _named_after(folder, index)
+                return index, self._named_after(folder, index)
         return None, numbered_parts(folder, entry)
 
     def _holds_index(self, folder: Folder, name: str) -> bool:
         return not name.endswith(self.suffixes) and self.is_index(source := folder.open(name), source.head(HEAD_BYTES))
+
+    def _words(self, name: str) -> set[str]:
+        """What the names of an index and of its shards have in common, wherever they put a variant such as fp16."""
+        suffix = self.suffixes[0]
+        differing = set(suffix.split(".")) ^ set(self.index_suffix.format(suffix).split("."))
+        return set(self.shard_number.sub("", loosely(name)).split(".")) - differing
+
+    def _named_after(self, folder: Folder, index: str) -> list[str]:
+        """The shards of an unreadable index."""
+        names = [
+            name
+            for name in folder.names()
+            if self.shard_number.search(name) and self._words(name) == self._words(index)
+        ]
+        return sorted({*names, *(numbered_parts(folder, names[0]) if names else ())})
+
+
+def whole_name(name: str) -> str:
+    """Of a shard or an index, the name that the same weights have in a single file."""
+    name = re.sub(r"(\.\w+)\.index(\.\w+)\.json$", r"\2\1", name)  # an index's variant, such as fp16, comes late
+    return SHARD_NUMBER.sub("", name).removesuffix(INDEX_ENDING)
 
 
 def numbered_parts(folder: Folder, name: str) -> list[str]:
@@ -260,17 +285,6 @@ def _listed_shards(folder: Folder, index: str) -> dict[str, str]:
         files = {file for files in _homes(_read_index(folder.open(index))).values() for file in files}
         return {loosely(file): file for file in sorted(files)}
     return {}
-
-
-def _words(name: str) -> set[str]:
-    """What the names of an index and of its shards have in common, wherever they put a variant such as fp16."""
-    return set(_NUMBER.sub("", loosely(name)).split(".")) - {"index", "json", "h5"}
-
-
-def _named_after(folder: Folder, index: str) -> list[str]:
-    """The shards of an unreadable index."""
-    names = [name for name in folder.names() if _NUMBER.search(name) and _words(name) == _words(index)]
-    return sorted({*names, *(numbered_parts(folder, names[0]) if names else ())})
 
 
 def _detect_absent(contents: Any, question: Question) -> Iterator[Finding]:

@@ -155,14 +155,10 @@ def test_a_file_that_is_cut_before_any_weight_is_refused(path):
 
 
 def test_keras_files_are_left_alone(path):
-    def recognised():
-        source = LocalFolder(path.parent).open(path.name)
-        return hdf5.is_tensorlayer_hdf5(source, source.head(8))
-
-    assert recognised()
+    assert ci.load(path).format == "tensorflow"
     with h5py.File(path, "a") as file:
         file.attrs["keras_version"] = "2.2.4"
-    assert not recognised()
+    assert ci.load(path).format == "keras"
 
 
 def test_without_h5py_the_error_gives_the_command(path, monkeypatch):

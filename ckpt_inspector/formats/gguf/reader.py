@@ -7,8 +7,8 @@ from functools import cache
 from ...core.contents import ReadOnlyContents
 from ...core.damage import Attempts
 from ...core.errors import DamagedError, UnreadableError
+from ...core.files import Confidence
 from ...core.folder import Folder
-from ...core.format import Confidence
 from ...core.losses import Part
 from ...core.source import Source
 from ...wire.shard_index import joined_tensors, numbered_parts, read_parts

@@ -9,20 +9,27 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ...core.errors import DamagedError, UnreadableError, UnsupportedError
+from ...core.files import Confidence, Member
 from ...core.folder import Folder
-from ...core.format import Confidence
 from ...core.source import Source
 from ...core.tensor import Tensor, role_by_name
 from ...core.text import listed
 from ...wire.documents import read_json
 from ...wire.hdf5 import MAGIC, Hdf5, read_hdf5
-from ...wire.shard_index import Sharding
+from ...wire.shard_index import ShardedFiles
 from ...wire.streams import spooled
 from ...wire.zip import first_member_name, is_zip, read_what_is_whole
 from .contents import KerasContents
 
-# The index lists groups, such as /layers/dense/vars.
-SHARDING = Sharding((".weights.h5",), ".weights.json", lambda path: "/" + path.rpartition("/")[0])
+FILES = ShardedFiles(
+    members=(Member("weights", ".h5"), Member("weights", ".keras")),
+    other_names={Confidence.SURE: r"\.hdf5$"},
+    counts_steps=True,
+    shard_ending=".weights.h5",
+    shard_number=re.compile(r"[-_]\d{3,6}-of-\d+(?=\.)|_\d{5}(?=\.weights\.h5$)"),
+    index_suffix=".weights.json",
+    index_key=lambda path: "/" + path.rpartition("/")[0],  # the index lists groups, such as /layers/dense/vars
+)
 
 _METADATA, _CONFIG, _WEIGHTS = "metadata.json", "config.json", "model.weights.h5"
 _PROBE_BYTES = 1 << 20
@@ -32,11 +39,11 @@ def probe(source: Source, head: bytes) -> Confidence:
     if head.startswith(MAGIC):  # any other HDF5 file can be listed too
         return Confidence.SURE if b"keras_version" in source.head(_PROBE_BYTES) else Confidence.POSSIBLE
     is_archive = first_member_name(head) == _METADATA.encode() and b"keras_version" in head
-    return Confidence.SURE if is_archive or SHARDING.is_index(source, head) else Confidence.NO
+    return Confidence.SURE if is_archive or FILES.is_index(source, head) else Confidence.NO
 
 
 def read(folder: Folder, entry: str) -> KerasContents:
-    found = SHARDING.read(folder, entry, lambda name: _read_file(name, folder.open(name)))
+    found = FILES.read(folder, entry, lambda name: _read_file(name, folder.open(name)))
     if found.shard_set is None:
         whole = found.shards[entry]
         return replace(whole, damage=(*whole.damage, *_without_index(folder.path(entry), whole)))

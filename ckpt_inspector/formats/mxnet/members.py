@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Literal
 
 from ...core.errors import UnreadableError
+from ...core.files import Candidate, Confidence, Files, Member
 from ...core.folder import Folder
-from ...core.format import HEAD_BYTES, Candidate, Confidence
+from ...core.format import HEAD_BYTES
 from ...core.source import Source
 from ...wire import npy
 from ...wire.documents import decode
@@ -31,7 +32,7 @@ _SUFFIXES: dict[str, Kind] = {"json": "symbol", "params": "params", "param": "pa
 
 
 @dataclass(frozen=True)
-class Member:
+class FileName:
     """A file name taken apart. `copy` is the ` (1)` that a browser adds."""
 
     name: str
@@ -42,7 +43,7 @@ class Member:
     is_conventional: bool  # named just as MXNet would, so it counts even when its content is unrecognisable
 
     @classmethod
-    def named(cls, name: str, kind: Kind | None = None) -> "Member":
+    def named(cls, name: str, kind: Kind | None = None) -> "FileName":
         parts = _NAME.fullmatch(name)
         assert parts, "every part of the pattern is optional"
         kind = kind or _SUFFIXES.get((parts["suffix"] or "").lower()) or ("symbol" if parts["symbol"] else None)
@@ -72,10 +73,10 @@ def probe(source: Source, head: bytes) -> Confidence:
     if head.startswith(npy.MAGIC) and b"'|O'" in head.partition(b"\n")[0]:  # pickled objects, which MXNet cannot read
         return Confidence.NO
     if member := first_member_name(head):  # any npz could be MXNet's; its tags, sparse parts or name say that it is
-        is_marked = member.startswith((b"arg:", b"aux:")) or Member.named(source.name).kind == "params"
+        is_marked = member.startswith((b"arg:", b"aux:")) or FileName.named(source.name).kind == "params"
         is_sparse = member.endswith(b"/data.npy") and b"/indices.npy" in head
         return Confidence.NO if kind is None else Confidence.SURE if is_marked or is_sparse else Confidence.POSSIBLE
-    if kind is None and Member.named(source.name).kind == "states" and _PICKLED_DICT.match(head):
+    if kind is None and FileName.named(source.name).kind == "states" and _PICKLED_DICT.match(head):
         return Confidence.POSSIBLE  # states that are all None name no class
     return Confidence.NO if kind is None else Confidence.LIKELY if kind == "symbol" else Confidence.SURE
 
@@ -85,16 +86,16 @@ class Siblings:
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        self._by_prefix: dict[str, list[Member]] = {}
-        self._by_epoch: dict[tuple[str, int | None], list[Member]] = {}
+        self._by_prefix: dict[str, list[FileName]] = {}
+        self._by_epoch: dict[tuple[str, int | None], list[FileName]] = {}
         for name in folder.names():
-            member = Member.named(name)
+            member = FileName.named(name)
             self._by_prefix.setdefault(member.prefix, []).append(member)
             self._by_epoch.setdefault((member.prefix, member.epoch), []).append(member)
 
-    def group(self, entry: str) -> dict[Kind, Member]:
+    def group(self, entry: str) -> dict[Kind, FileName]:
         """The checkpoint that `entry` belongs to. A graph takes the last epoch of its prefix."""
-        first = Member.named(entry, kind_in(self._folder, entry))
+        first = FileName.named(entry, kind_in(self._folder, entry))
         group = {first.kind or "params": first}
         kinds: tuple[Kind, ...] = ("params", "symbol", "states")
         for kind in kinds:
@@ -102,7 +103,7 @@ class Siblings:
                 group[kind] = member
         if ("symbol" in group) != ("params" in group) and self._odd_couple and entry in self._odd_couple:
             symbol, params = self._odd_couple
-            group |= {"symbol": Member.named(symbol, "symbol"), "params": Member.named(params, "params")}
+            group |= {"symbol": FileName.named(symbol, "symbol"), "params": FileName.named(params, "params")}
         return group
 
     @cached_property
@@ -120,7 +121,7 @@ class Siblings:
             return None
         return (symbols[0], params[0]) if any(array.name in variables for array in arrays) else None
 
-    def _companion(self, kind: Kind, anchor: Member) -> Member | None:
+    def _companion(self, kind: Kind, anchor: FileName) -> FileName | None:
         members = self._by_epoch.get((anchor.prefix, anchor.epoch), [])
         if anchor.kind == "symbol" and anchor.epoch is None:  # not so a graph called resnet-50.json
             members = self._by_prefix.get(anchor.prefix, [])
@@ -143,23 +144,6 @@ def kind_in(folder: Folder, name: str) -> Kind | None:
         return None
 
 
-def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
-    siblings = Siblings(folder)
-    groups, readable = {}, set(recognised)
-    for name in recognised:
-        group = siblings.group(name)
-        main = group.get("params") or group.get("symbol") or group["states"]
-        entry = main.name if main.name in readable else name
-        groups[main] = Candidate(
-            entry=entry,
-            members=tuple(member.name for member in group.values()),
-            prefix=main.name.rpartition(".")[0] or main.name,
-            series=group.get("symbol", main).prefix,
-            may_be_data=len(group) == 1 and main.name.lower().endswith((".npy", ".npz")),
-        )
-    return [groups[main] for main in sorted(groups, key=lambda main: (main.epoch or 0, main.name))]
-
-
 def _last_epoch(folder: Folder, prefix: str) -> str | None:
     """Asks for later epochs until there is none. Runs are often saved at every fifth or tenth."""
     found, epochs = None, {0, 1, 5, 10}
@@ -174,13 +158,42 @@ def _last_epoch(folder: Folder, prefix: str) -> str | None:
             return found
 
 
-def look_around(folder: Folder, entry: str) -> None:
-    member = Member.named(entry)
-    prefix, stem = member.prefix, entry.rpartition(".")[0] or entry
-    if member.kind == "symbol":
-        folder.look_for([f"{prefix}.params"])
-        weights = _last_epoch(folder, prefix) or f"{prefix}.params"
-        caveat = "weights are found only from the first epochs on. To open others, give the URL of their .params file."
-        folder.look_for([states_name(weights)], "" if folder.has(weights) else caveat)
-    else:
-        folder.look_for([f"{prefix}-symbol.json", f"{stem}-symbol.json", f"{stem}.params", states_name(entry)])
+class _MXNetFiles(Files):
+    """The epochs of a run share one graph."""
+
+    def find(self, folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
+        siblings = Siblings(folder)
+        groups, readable = {}, set(recognised)
+        for name in recognised:
+            group = siblings.group(name)
+            main = group.get("params") or group.get("symbol") or group["states"]
+            entry = main.name if main.name in readable else name
+            groups[main] = Candidate(
+                entry=entry,
+                members=tuple(member.name for member in group.values()),
+                prefix=main.name.rpartition(".")[0] or main.name,
+                series=group.get("symbol", main).prefix,
+                may_be_data=len(group) == 1 and main.name.lower().endswith((".npy", ".npz")),
+            )
+        return [groups[main] for main in sorted(groups, key=lambda main: (main.epoch or 0, main.name))]
+
+    def ask_for_companions(self, folder: Folder, entry: str) -> None:
+        member = FileName.named(entry)
+        prefix, stem = member.prefix, entry.rpartition(".")[0] or entry
+        if member.kind == "symbol":
+            folder.look_for([f"{prefix}.params"])
+            weights = _last_epoch(folder, prefix) or f"{prefix}.params"
+            caveat = (
+                "weights are found only from the first epochs on. To open others, give the URL of their .params file."
+            )
+            folder.look_for([states_name(weights)], "" if folder.has(weights) else caveat)
+        else:
+            folder.look_for([f"{prefix}-symbol.json", f"{stem}-symbol.json", f"{stem}.params", states_name(entry)])
+
+
+FILES = _MXNetFiles(
+    members=(Member("weights", ".params"), Member("graph", "-symbol.json"), Member("state", ".states")),
+    other_names={Confidence.POSSIBLE: r"(\.param|\.nd|symbol\.json)$"},
+    usual_names=("model-symbol.json",),
+    unscanned=(".npy",),
+)

@@ -1,15 +1,17 @@
 """Recognises an ONNX model without the onnx package."""
 
-import sys
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from ...core.folder import Folder, loosely
-from ...core.format import Candidate, Confidence
+from ...core.files import Confidence, Files, Member
 from ...core.source import Source
 from ...wire.protobuf import read_varint
+
+FILES = Files(
+    members=(Member("weights", ".onnx"), Member("data", ".data", Confidence.NO)),
+    usual_names=("model.onnx",),
+)
 
 GRAPH_FIELD = 7
 _MOST_FIELDS = 1000  # before the graph
@@ -43,16 +45,3 @@ def _fields(source: Source, head: bytes) -> Iterator[tuple[int, int | None]]:
                 return
             yield tag >> 3, None if tag & 7 else value
             position += after + (value if tag & 7 else 0)
-
-
-def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
-    """Only parsing would tell which files are a model's external data, so those that are named after it count."""
-    present = {loosely(name): name for name in folder.names()}
-    names = sorted(present)
-    candidates = []
-    for name in recognised:
-        stem, loose = name.removesuffix(".onnx"), loosely(name)
-        longer = names[bisect_right(names, loose) : bisect_right(names, loose + chr(sys.maxunicode))]
-        data = [present[other] for other in (*longer, f"{loose.removesuffix('.onnx')}.data") if other in present]
-        candidates.append(Candidate(name, (name, *data), stem, stem))
-    return candidates

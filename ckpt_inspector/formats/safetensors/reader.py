@@ -2,12 +2,12 @@
 
 from ...core.folder import Folder
 from .contents import SafetensorsContents
-from .members import SHARDING
+from .members import FILES
 from .shard import ShardTensor, read_shard
 
 
 def read(folder: Folder, entry: str, alone: bool = False) -> SafetensorsContents:
-    found = SHARDING.read(folder, entry, lambda name: read_shard(name, folder.open(name)), alone)
+    found = FILES.read(folder, entry, lambda name: read_shard(name, folder.open(name)), alone)
     absent = [ShardTensor(name=name, shape=None, dtype=None, shard=shard) for name, shard in found.absent.items()]
     return SafetensorsContents(
         name=found.name,

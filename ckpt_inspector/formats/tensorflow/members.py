@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import Literal
 
 from ...core.errors import UnreadableError
+from ...core.files import Candidate, Confidence, Files, Member
 from ...core.folder import Folder, is_clutter, loosely
-from ...core.format import HEAD_BYTES, Candidate, Confidence
+from ...core.format import HEAD_BYTES
 from ...core.source import Source
 from ...wire.npy import MAGIC as NPY_MAGIC
 from ...wire.sorted_table import is_table
 from ...wire.zip import first_member_name, is_empty_zip
-from .arrays.hdf5 import is_tensorlayer_hdf5
+from .arrays.hdf5 import lists_layers
 from .bundles.state_file import STATE_NAME, STEP, StateFile, base_name, is_state_file, read_state, series
 from .graphs.graph_file import SAVED_MODEL_NAMES, recognise
 
@@ -52,7 +53,7 @@ def kind_of(source: Source, head: bytes) -> Kind | None:
         return "table"
     if is_state_file(head):
         return "state"
-    if is_tensorlayer_hdf5(source, head):
+    if lists_layers(source, head):
         return "hdf5"
     if found := recognise(head):
         return found[0]
@@ -62,16 +63,6 @@ def kind_of(source: Source, head: bytes) -> Kind | None:
 def probe(source: Source, head: bytes) -> Confidence:
     kind = kind_of(source, head)
     return Confidence.NO if kind is None else Confidence.LIKELY if kind in ("npz", "hdf5") else Confidence.SURE
-
-
-def root(folder: Folder, entry: str) -> tuple[Folder, str]:
-    """A SavedModel is a folder, and keeps its name in an export, so its members are named from one level up."""
-    outer = folder.outer()
-    if outer and outer[1] == "variables" and _SUFFIX.sub("", entry) == "variables" and _saved_model_in(outer[0]):
-        folder, entry = outer[0], _saved_model_in(outer[0]) or entry
-    if entry.lower() in SAVED_MODEL_NAMES and (outer := folder.outer()):
-        return outer[0], f"{outer[1]}/{entry}"
-    return folder, entry
 
 
 def _saved_model_in(folder: Folder) -> str | None:
@@ -195,35 +186,64 @@ def _step(prefix: str) -> int:
     return int(step[1]) if (step := STEP.search(prefix)) else -1
 
 
-def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
-    siblings = Siblings(folder)
-    order = {prefix: position for position, prefix in enumerate(siblings.prefixes)}
-    listed = siblings.state.positions if siblings.state else {}
-    readable = set(recognised)
-    candidates: dict[tuple[str | None, str | None], Candidate] = {}
-    for name in recognised:
-        if name == STATE_NAME:
-            continue
-        group = siblings.group(name)
-        candidate = Candidate(
-            entry=group.store if group.store and group.store in readable else name,
-            members=siblings.files_of(group),
-            prefix=group.prefix,
-            # All that a state file lists is one run, whatever the names.
-            series=series(siblings.prefixes[-1] if group.prefix in listed and order else group.prefix),
-            may_be_data=(group.store_kind == "npz" and not group.graph) or (group.store is None and bool(order)),
-        )
-        candidates.setdefault((group.store, group.graph), candidate)
-    return sorted(candidates.values(), key=lambda c: (order.get(c.prefix, -1), _step(c.prefix), c.entry))
+class _TensorFlowFiles(Files):
+    """A prefix has an index and shards, and the state file puts prefixes in order."""
+
+    def find(self, folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
+        siblings = Siblings(folder)
+        order = {prefix: position for position, prefix in enumerate(siblings.prefixes)}
+        listed = siblings.state.positions if siblings.state else {}
+        readable = set(recognised)
+        candidates: dict[tuple[str | None, str | None], Candidate] = {}
+        for name in recognised:
+            if name == STATE_NAME:
+                continue
+            group = siblings.group(name)
+            candidate = Candidate(
+                entry=group.store if group.store and group.store in readable else name,
+                members=siblings.files_of(group),
+                prefix=group.prefix,
+                # All that a state file lists is one run, whatever the names.
+                series=series(siblings.prefixes[-1] if group.prefix in listed and order else group.prefix),
+                may_be_data=(group.store_kind == "npz" and not group.graph) or (group.store is None and bool(order)),
+            )
+            candidates.setdefault((group.store, group.graph), candidate)
+        return sorted(candidates.values(), key=lambda c: (order.get(c.prefix, -1), _step(c.prefix), c.entry))
+
+    def ask_for_companions(self, folder: Folder, entry: str) -> None:
+        folder, entry = self.root(folder, entry)
+        home, _, name = entry.rpartition("/")
+        if name.lower() in SAVED_MODEL_NAMES:
+            usual = (f"{home}/{name}".lstrip("/") for name in ("variables/variables.index", *_USUAL_BELOW))
+            folder.look_for(usual)
+            return
+        state = Siblings(folder).state if entry == STATE_NAME else None
+        prefix = base_name(state.current) if state else _SUFFIX.sub("", entry)
+        folder.look_for([prefix, *(prefix + member.ending for member in self.members), f"{entry}.meta", STATE_NAME])
+
+    def root(self, folder: Folder, entry: str) -> tuple[Folder, str]:
+        """A SavedModel is a folder, and keeps its name in an export, so its members are named from one level up."""
+        outer = folder.outer()
+        if outer and outer[1] == "variables" and _SUFFIX.sub("", entry) == "variables" and _saved_model_in(outer[0]):
+            folder, entry = outer[0], _saved_model_in(outer[0]) or entry
+        if entry.lower() in SAVED_MODEL_NAMES and (outer := folder.outer()):
+            return outer[0], f"{outer[1]}/{entry}"
+        return folder, entry
 
 
-def look_around(folder: Folder, entry: str) -> None:
-    folder, entry = root(folder, entry)
-    home, _, name = entry.rpartition("/")
-    if name.lower() in SAVED_MODEL_NAMES:
-        usual = (f"{home}/{name}".lstrip("/") for name in ("variables/variables.index", *_USUAL_BELOW))
-        folder.look_for(usual)
-        return
-    state = Siblings(folder).state if entry == STATE_NAME else None
-    prefix = base_name(state.current) if state else _SUFFIX.sub("", entry)
-    folder.look_for([prefix, f"{prefix}.index", f"{prefix}.meta", f"{prefix}.npz", f"{entry}.meta", STATE_NAME])
+FILES = _TensorFlowFiles(
+    members=(
+        Member("index", ".index", Confidence.LIKELY),
+        Member("graph", ".meta", Confidence.LIKELY),
+        Member("weights", ".npz"),
+    ),
+    other_names={
+        Confidence.SURE: r"\.ckpt$|\.ckpt(-\d+)?\.(index|meta)$|^saved_model\.pb$",
+        Confidence.LIKELY: r"\.pb$",
+        Confidence.POSSIBLE: rf"\.pbtxt$|^{STATE_NAME}$",
+    },
+    usual_names=(STATE_NAME, *SAVED_MODEL_NAMES),
+    unscanned=(".npy",),
+    run_list=STATE_NAME,
+    part_mark=r"\.data(?=-\d{5,}-of-\d{5,})|\.index$",
+)

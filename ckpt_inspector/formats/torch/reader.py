@@ -5,18 +5,24 @@ from typing import NamedTuple
 
 from ...core import limits
 from ...core.errors import DamagedError, UnreadableError
+from ...core.files import Confidence, Member
 from ...core.folder import Folder
-from ...core.format import HEAD_BYTES, Confidence
+from ...core.format import HEAD_BYTES
 from ...core.source import Source
 from ...core.text import listed
-from ...wire.shard_index import Sharding
+from ...wire.shard_index import ShardedFiles
 from ...wire.zip import is_zip
 from .contents import TorchContents
 from .legacy import is_legacy, is_legacy_tar, read_legacy, read_tar
 from .tensors import Rows, TorchTensor
 from .zipped import is_torch_zip, read_zipped
 
-SHARDING = Sharding((".bin", ".pt", ".pth"))
+FILES = ShardedFiles(
+    members=(Member("weights", ".bin", Confidence.LIKELY), Member("weights", ".pt"), Member("weights", ".pth")),
+    other_names={Confidence.SURE: r"\.ckpt$|^pytorch_model.*\.bin$", Confidence.POSSIBLE: r"index\.json$"},
+    usual_names=("pytorch_model.bin",),
+    counts_steps=True,
+)
 
 
 class _Shard(NamedTuple):
@@ -26,12 +32,12 @@ class _Shard(NamedTuple):
 
 
 def probe(source: Source, head: bytes) -> Confidence:
-    is_ours = is_legacy(head) or is_legacy_tar(head) or is_torch_zip(source, head) or SHARDING.is_index(source, head)
+    is_ours = is_legacy(head) or is_legacy_tar(head) or is_torch_zip(source, head) or FILES.is_index(source, head)
     return Confidence.SURE if is_ours else Confidence.NO
 
 
 def read(folder: Folder, entry: str, alone: bool = False) -> TorchContents:
-    found = SHARDING.read(folder, entry, lambda name: _read_shard(name, folder.open(name)), alone)
+    found = FILES.read(folder, entry, lambda name: _read_shard(name, folder.open(name)), alone)
     absent = [TorchTensor(name=name, shape=None, dtype=None, shard=shard) for name, shard in found.absent.items()]
     return TorchContents(
         name=found.name,

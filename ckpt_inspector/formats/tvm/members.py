@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from ...core.errors import UnreadableError
+from ...core.files import Candidate, Confidence, Files, Member
 from ...core.folder import Folder
-from ...core.format import HEAD_BYTES, Candidate, Confidence
+from ...core.format import HEAD_BYTES
 from ...core.source import Source
 from ...wire.documents import decode, read_json
 from .cache import read_index, twin_of
@@ -81,27 +82,12 @@ def _companion(folder: Folder, stems: dict[str, list[str]], entry: str, wanted: 
 
 def _is_unreadable(folder: Folder, name: str, wanted: Kind) -> bool:
     """A namesake counts though it is unrecognisable, unless it is some other, healthy JSON."""
-    if not name.lower().endswith(".params" if wanted == "params" else ".json"):
+    if not name.lower().endswith(FILES.endings("weights" if wanted == "params" else "graph")):
         return False
     try:
         return wanted == "params" or read_json(folder.open(name)) is None
     except UnreadableError:
         return True
-
-
-def find(folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
-    candidates: dict[frozenset[str], Candidate] = {}
-    stems = _by_stem(folder)
-    for name in sorted(recognised, key=len):  # tensor-cache.json before its -b16 twin
-        members = [name]
-        match kind_in(folder, name):
-            case "params" | "graph" as kind:
-                members += filter(None, [_companion(folder, stems, name, "graph" if kind == "params" else "params")])
-            case "cache":
-                members += [twin_of(name), *_shards(folder, name)]
-        stem = PurePosixPath(name).stem
-        candidates.setdefault(frozenset(members), Candidate(name, tuple(members), stem, stem))
-    return list(candidates.values())
 
 
 def _shards(folder: Folder, index: str) -> list[str]:
@@ -111,5 +97,26 @@ def _shards(folder: Folder, index: str) -> list[str]:
         return []
 
 
-def look_around(folder: Folder, entry: str) -> None:
-    folder.look_for(PurePosixPath(entry).stem + suffix for suffix in (".json", ".params"))
+class _TVMFiles(Files):
+    def find(self, folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
+        candidates: dict[frozenset[str], Candidate] = {}
+        stems = _by_stem(folder)
+        for name in sorted(recognised, key=len):  # tensor-cache.json before its -b16 twin
+            members = [name]
+            match kind_in(folder, name):
+                case "params" | "graph" as kind:
+                    members += filter(
+                        None, [_companion(folder, stems, name, "graph" if kind == "params" else "params")]
+                    )
+                case "cache":
+                    members += [twin_of(name), *_shards(folder, name)]
+            stem = PurePosixPath(name).stem
+            candidates.setdefault(frozenset(members), Candidate(name, tuple(members), stem, stem))
+        return list(candidates.values())
+
+
+FILES = _TVMFiles(
+    members=(Member("weights", ".params"), Member("graph", ".json", Confidence.NO)),
+    other_names={Confidence.POSSIBLE: r"(cache|graph)\.json$"},
+    usual_names=("tensor-cache.json", "ndarray-cache.json"),
+)

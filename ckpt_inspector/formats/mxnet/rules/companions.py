@@ -6,14 +6,14 @@ from ....core.findings import Finding
 from ....core.rules import Check, Question, Symptom
 from ....core.text import listed
 from ..contents import MXNetContents
-from ..members import Member
+from ..members import FileName
 from ..targets import NUMPY, uses_gluon, uses_module
 
 
 def _absent(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if contents.damage:
         return
-    prefix = Member.named(contents.name).prefix
+    prefix = FileName.named(contents.name).prefix
     if contents.symbol and not contents.params:
         message = f"{contents.name} is a graph with no weights beside it. They would be in {prefix}-0000.params."
         yield Finding("absent-companion", "warning", message, (contents.name,))

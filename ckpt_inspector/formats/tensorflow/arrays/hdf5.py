@@ -33,11 +33,8 @@ class Hdf5Tensor(Tensor):
     layer: str | None  # the group that listed it
 
 
-def is_tensorlayer_hdf5(source: Source, head: bytes) -> bool:
-    if not head.startswith(MAGIC):
-        return False
-    start = source.head(_PROBE_BYTES)
-    return _LAYERS.encode() in start and _KERAS.encode() not in start
+def lists_layers(source: Source, head: bytes) -> bool:
+    return head.startswith(MAGIC) and _LAYERS.encode() in source.head(_PROBE_BYTES)
 
 
 def read(folder: Folder, name: str) -> Stored:

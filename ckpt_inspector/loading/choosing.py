@@ -1,0 +1,140 @@
+"""Picks the checkpoint that a file, a prefix or a folder stands for, or says why there is none."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+
+from ..core.errors import SeveralCheckpointsError, UnreadableError, UnsupportedError
+from ..core.files import Candidate
+from ..core.folder import Folder, is_clutter, loosely
+from ..core.format import Format
+from ..core.text import listed, suggestion
+from ..registry import FORMATS
+from ..wire.archive import Archive
+from ..wire.foreign import foreign
+from ..wire.impostors import impostor
+from ..wire.mangling import mangling
+from . import file_names
+from .identifying import ask_for_companions, candidates, identify, near
+from .origin import Origin
+from .placing import Spot
+
+_SEARCH_DEPTH = 3
+
+
+def choose(spot: Spot) -> Origin | Spot:
+    """The checkpoint, or else the spot of the file that should be one, and that no format recognises."""
+    folder, name, archive = spot
+    if name not in folder.names():
+        chosen = _by_prefix(folder, name, archive) if name else _in_folder(folder, archive)
+        if isinstance(chosen, Origin):
+            return chosen
+        name = chosen
+    if format := identify(folder, name):
+        ask_for_companions(folder, name)
+        return Origin(format, folder, name, archive)
+    return Spot(folder, name, archive)
+
+
+def damaged_member(spot: Spot) -> Origin | None:
+    """The checkpoint that an unreadable file belongs to, whose other members can still be shown."""
+    folder, name, archive = spot
+    for format, candidate in _shortlisted(folder, near(folder, name), name.partition(".")[0]):
+        if loosely(name) in map(loosely, candidate.members):
+            return Origin(format, folder, candidate.entry, archive)
+    return None
+
+
+def refusal(spot: Spot) -> UnreadableError:
+    """What a file is, since it is no checkpoint."""
+    source, wrapper = spot.folder.open(spot.name), spot.folder.wrapper(spot.name)
+    formats = listed((format.title for format in FORMATS), len(FORMATS))
+    wrapped = f"inside its {wrapper}, " if wrapper else ""
+    cause = f"this is not a checkpoint that ckpt_inspector reads ({formats}). It starts with {source.head(16)!r}."
+    return impostor(source) or mangling(source) or foreign(source) or UnsupportedError(source.name, wrapped + cause)
+
+
+def _by_prefix(folder: Folder, prefix: str, archive: Archive | None) -> Origin | str:
+    nearby = _shortlisted(folder, near(folder, prefix), prefix)
+    if found := [(format, each) for format, each in nearby if prefix in (each.prefix, each.series)]:
+        format, candidate = max(reversed(found), key=lambda pair: pair[1].prefix == prefix)
+        return Origin(format, folder, candidate.entry, archive)
+    names = [name for name in folder.names() if name.startswith((f"{prefix}.", f"{prefix}-"))]
+    if name := _most_promising(folder, names, archive):
+        return name
+    cause = "there is no such file, folder or checkpoint prefix."
+    raise UnreadableError(folder.path(prefix), f"{cause} {_hint(folder, prefix)}")
+
+
+def _hint(folder: Folder, name: str) -> str:
+    """For the first part of a path that is not there."""
+    while not (known := folder.names() + folder.subfolders()) and (outer := folder.outer()):
+        folder, name = outer
+    hint = "" if name in known else suggestion(name, known)
+    return hint if hint.startswith("Did") else "Check the path."
+
+
+def _in_folder(top: Folder, archive: Archive | None) -> Origin | str:
+    """The one checkpoint in a folder, or at the shallowest level below it that has any."""
+    level, searched = [top], list[Folder]()
+    for _ in range(_SEARCH_DEPTH):
+        found = [(folder, *pair) for folder in level for pair in _shortlisted(folder, folder.names())]
+        only_data = all(candidate.may_be_data for _, _, candidate in found)
+        latest = {
+            (folder.path(), format.name, candidate.series): Origin(format, folder, candidate.entry, archive)
+            for folder, format, candidate in found
+            if only_data or not candidate.may_be_data
+        }
+        if len(latest) == 1:
+            return next(iter(latest.values()))
+        if latest:
+            choices = tuple(origin.path for origin in latest.values())
+            names = listed((os.path.relpath(choice, top.path()) for choice in choices), 12)
+            raise SeveralCheckpointsError(f"{top.path()}: there are several checkpoints. Open one of {names}.", choices)
+        searched += level
+        level = [folder.enter(name) for folder in level for name in folder.subfolders() if not is_clutter(name)]
+    if archive and archive.damage:
+        raise archive.damage[0]
+    if name := _most_promising(top, [name for name in top.names() if not is_clutter(name)], archive):
+        return name
+    _refuse_what_is_foreign(searched)
+    if not top.is_listed:
+        raise UnreadableError(top.path(), "the server does not list this folder. Give the URL of one of its files.")
+    holds = f"It holds {listed(top.names() + top.subfolders(), 6) or 'nothing'}."
+    raise UnreadableError(top.path(), f"no checkpoint was found in it. {holds}")
+
+
+def _refuse_what_is_foreign(folders: Sequence[Folder]) -> None:
+    files = ((folder, name) for folder in folders for name in folder.names() if not is_clutter(name))
+    for folder, name in islice(files, file_names.FEW):
+        error = None
+        with suppress(UnreadableError):
+            error = foreign(folder.open(name))
+        if error:
+            raise error
+
+
+def _shortlisted(folder: Folder, names: list[str], prefix: str = "") -> list[tuple[Format, Candidate]]:
+    """On a disk, the checkpoints of all these files. In a store, of `prefix` and of what could be a run's last."""
+    if folder.is_remote:
+        named = [name for name in names if prefix and re.match(rf"{re.escape(prefix)}(\.|$)", name)]
+        names = sorted({*named, *file_names.shortlist(names)})
+    return candidates(folder, names)
+
+
+def _most_promising(folder: Folder, names: list[str], archive: Archive | None) -> str | None:
+    """Where no file is a checkpoint, one that is named like a checkpoint or an archive."""
+    named = [name for name in names if file_names.confidence(file_names.COMPRESSED.sub("", name))]
+    packed = [] if archive else [name for name in names if file_names.ARCHIVE.search(name)]
+    if len(packed) > 1:
+        choices = tuple(map(folder.path, packed))
+        raise SeveralCheckpointsError(
+            f"{folder.path()}: there are several archives. Open one of {listed(packed, 12)}.", choices
+        )
+    if name := next(iter(packed or named[::-1]), None):
+        return name
+    if len(names) == 1 and (error := impostor(folder.open(names[0]))):
+        raise error
+    return None
