@@ -8,7 +8,7 @@ from . import rules
 from .core.format import Format
 from .core.rules import AnyRemedy, Check
 from .formats import gguf, keras, mxnet, onnx, safetensors, tensorflow, torch, tvm
-from .rules.damage import DAMAGED_FILE
+from .rules.damage import damaged_file
 
 FORMATS: tuple[Format, ...] = tuple(
     package.FORMAT for package in (mxnet, tensorflow, tvm, safetensors, torch, onnx, keras, gguf)
@@ -18,8 +18,8 @@ FRAMEWORKS = tuple({framework.name: framework for format in FORMATS for framewor
 
 def own_checks(format: Format) -> tuple[Check[Any], ...]:
     """Those that it declares, and `damaged-file` with the errors that its frameworks give for that."""
-    explanation = f"{DAMAGED_FILE.explanation} {format.damage_remark}".strip()
-    damaged = replace(DAMAGED_FILE, explanation=explanation, symptoms=format.damage_symptoms, replaces_general=True)
+    explanation = f"{damaged_file.explanation} {format.damage_remark}".strip()
+    damaged = replace(damaged_file, explanation=explanation, symptoms=format.damage_symptoms, replaces_general=True)
     return (damaged, *format.checks) if format.damage_symptoms else format.checks
 
 

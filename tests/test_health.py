@@ -10,6 +10,7 @@ from ckpt_inspector.analysis.stats import all_stats
 from ckpt_inspector.cli import main
 from ckpt_inspector.core.computed import Elementwise
 from ckpt_inspector.core.contents import ReadOnlyContents
+from ckpt_inspector.core.discovery import checks_in
 from ckpt_inspector.core.errors import UnsupportedError
 from ckpt_inspector.core.rules import Question
 from ckpt_inspector.core.source import FileSource
@@ -140,7 +141,7 @@ def test_steps(tmp_path):
 
 def findings_of(*tensors):
     contents = ReadOnlyContents(name="m", members=(), tensors=tensors)
-    return [found for check in health.CHECKS for found in check.detect(contents, Question())]
+    return [found for check in checks_in(health) for found in check.detect(contents, Question())]
 
 
 @pytest.mark.parametrize(

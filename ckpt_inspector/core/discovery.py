@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import Any, TypeVar
 
 from .rules import AnyRemedy, Check
@@ -11,17 +12,21 @@ R = TypeVar("R", Check[Any], AnyRemedy)
 
 
 def rules_in(package: str) -> tuple[tuple[Check[Any], ...], tuple[AnyRemedy, ...]]:
-    """The `CHECKS` and the `REMEDIES` of those of its modules that have any."""
+    """The checks that its modules define, and the fixes that they list as `REMEDIES`."""
     found = pkgutil.iter_modules(import_module(package).__path__)
     modules = [import_module(f"{package}.{module.name}") for module in found]
     return (
-        in_order((getattr(module, "CHECKS", ()) for module in modules), lambda check: check.code),
+        in_order(map(checks_in, modules), lambda check: check.code),
         in_order((getattr(module, "REMEDIES", ()) for module in modules), lambda remedy: remedy.id),
     )
 
 
+def checks_in(module: ModuleType) -> tuple[Check[Any], ...]:
+    return tuple(value for value in vars(module).values() if isinstance(value, Check))
+
+
 def in_order(modules: Iterable[Sequence[R]], name: Callable[[R], str]) -> tuple[R, ...]:
-    """The rules of a module stay together, and wait for all that they name in `after`."""
+    """The rules of a module stay together, and wait for all that they name in `after`. Else earlier ones go first."""
     waiting, placed = list(modules), dict[str, R]()
     while waiting:
         ready = next((rules for rules in waiting if all(placed.keys() >= set(rule.after) for rule in rules)), None)

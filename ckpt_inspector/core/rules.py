@@ -63,6 +63,19 @@ class Check(Generic[C]):
     replaces_general: bool = False  # a format must say so, to use the code of a check that every format has
 
 
+def check(
+    code: str,
+    explanation: str,
+    *symptoms: Symptom,
+    reads_values: bool = False,
+    snippet: str = "",
+    after: tuple[str, ...] = (),
+    replaces_general: bool = False,
+) -> Callable[[Callable[[C, Question], Iterable[Finding]]], Check[C]]:
+    """Makes a `Check` of the function below it. In a package of rules, that also registers it."""
+    return lambda detect: Check(code, explanation, detect, symptoms, reads_values, snippet, after, replaces_general)
+
+
 @dataclass(frozen=True)
 class Edit(Generic[C]):
     """The result of a fix, with a sentence for each change. An edit with no changes is not recorded.

@@ -9,7 +9,7 @@ from ..core.contents import Contents, Salvage, open_salvage
 from ..core.errors import LimitError, UnreadableError, UnsupportedError
 from ..core.findings import Finding, Severity
 from ..core.losses import Loss
-from ..core.rules import Check, Edit, Question, Remedy
+from ..core.rules import Edit, Question, Remedy, check
 from ..core.text import counted, listed
 
 _MOST_LISTED = 12
@@ -37,18 +37,20 @@ def _findings(contents: Contents[Any]) -> Iterator[Finding]:
         tally = ""
 
 
-def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+@check(
+    "damaged-file",
+    "A member is missing, cut short, damaged, mangled as text, or only a stand-in such as a Git "
+    "LFS pointer. The table's column `stored` tells which tensors are whole.",
+)
+def damaged_file(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     return (finding for finding in _findings(contents) if not finding.unchecked)
 
 
+@check(
+    "unread-file", "A member is over a limit, or of a variant that ckpt_inspector does not read. It may well be sound."
+)
 def _detect_unread(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     return (finding for finding in _findings(contents) if finding.unchecked)
-
-
-def _detect_wrapped(contents: Contents[Any], question: Question) -> Iterator[Finding]:
-    for name, wrapper in contents.wrapped.items():
-        message = f"{name} is wrapped in {wrapper}, which its framework does not read. An export writes the plain file."
-        yield Finding("wrapped-file", "error" if question.target else "warning", message, (name,), (UNWRAP.propose(),))
 
 
 def unwrapping_changes(contents: Contents[Any]) -> list[str]:
@@ -70,6 +72,9 @@ def _salvage(contents: Contents[Any]) -> Edit[Contents[Any]]:
     return Edit(marked, changes, losses)
 
 
+@check(
+    "salvaged", "The export of a salvaged checkpoint has a file NAME.salvaged beside it, which says what is missing."
+)
 def _detect_salvaged(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     if salvage := open_salvage(contents):
         lost = f" It lacks {listed(salvage.lost, _MOST_LISTED)}, and perhaps more." if salvage.lost else ""
@@ -87,24 +92,13 @@ UNWRAP = Remedy(
     "safe",
     lambda contents: Edit(replace(contents, wrapped={}), unwrapping_changes(contents)),
 )
-DAMAGED_FILE = Check(
-    "damaged-file",
-    "A member is missing, cut short, damaged, mangled as text, or only a stand-in such as a Git "
-    "LFS pointer. The table's column `stored` tells which tensors are whole.",
-    detect,
-)
-CHECKS = (
-    DAMAGED_FILE,
-    Check(
-        "unread-file",
-        "A member is over a limit, or of a variant that ckpt_inspector does not read. It may well be sound.",
-        _detect_unread,
-    ),
-    Check(
-        "salvaged",
-        "The export of a salvaged checkpoint has a file NAME.salvaged beside it, which says what is missing.",
-        _detect_salvaged,
-    ),
-    Check("wrapped-file", "A member is gzip, bzip2, xz or a zip around the real file.", _detect_wrapped),
-)
+
+
+@check("wrapped-file", "A member is gzip, bzip2, xz or a zip around the real file.")
+def _detect_wrapped(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+    for name, wrapper in contents.wrapped.items():
+        message = f"{name} is wrapped in {wrapper}, which its framework does not read. An export writes the plain file."
+        yield Finding("wrapped-file", "error" if question.target else "warning", message, (name,), (UNWRAP.propose(),))
+
+
 REMEDIES = (SALVAGE, UNWRAP)

@@ -14,7 +14,7 @@ from ..core.contents import Contents
 from ..core.dtypes import is_float
 from ..core.errors import UnreadableError
 from ..core.findings import Finding, Fix, Severity
-from ..core.rules import Check, Question
+from ..core.rules import Check, Question, check
 from ..core.tensor import Quantised, Tensor
 from ..core.text import counted, listed
 from . import fill_missing
@@ -108,6 +108,52 @@ def _dead_channels(row: Tensor, axis: int) -> int:
     return len(alive) - int(alive.sum())
 
 
+_CANNOT_TRAIN = (
+    "That is optimizer state: inference does not read it, but training cannot resume from it, even with sound weights. "
+    "Restore it, or start with a new optimizer."
+)
+
+_NAN_VALUES = _check(
+    "nan-values",
+    _Fault(
+        "A NaN spreads to every output that depends on it. Training diverged, or the file is damaged.",
+        "error",
+        _nan,
+    ),
+    _Fault(_CANNOT_TRAIN, "error", _nan),
+    after=("wrapper-prefix",),
+)
+_INFINITE_VALUES = _check(
+    "infinite-values",
+    _Fault("An infinity comes from an overflow, unless it is part of a mask.", "warning", _infinite),
+    _Fault(f"The gradients overflowed. {_CANNOT_TRAIN}", "error", _infinite),
+)
+_NEGATIVE_VARIANCE = _check(
+    "negative-variance",
+    _Fault("Batch norm takes the square root of a variance, so a negative one gives NaN.", "error", _negative_variance),
+    _Fault(f"Its square root is NaN. {_CANNOT_TRAIN}", "error", _negative_variance),
+)
+_CONSTANT_WEIGHTS = _constant(
+    "constant-weights",
+    _Fault("A weight matrix of one value was never trained, or never loaded before it was saved.", "warning", _uniform),
+    is_learnt=True,
+)
+_CONSTANT_VECTORS = _constant(
+    "constant-vectors",
+    _Fault(
+        "A bias, scale, start state or resampling filter of one value is fixed, unused, or as it was initialised.",
+        "info",
+        _uniform,
+    ),
+    is_learnt=False,
+)
+_FLOAT16_OVERFLOW = _check(
+    "float16-overflow",
+    _Fault("float16 ends at 65,504, so a cast to it would give infinities.", "info", _too_large),
+)
+
+
+@check("dead-channels", "An output channel whose weights are all zeros ignores its input.", reads_values=True)
 def _detect_dead(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     axis, dead = output_axis_of(contents), {}
     for row, stats in _measured(contents)[0]:
@@ -126,6 +172,9 @@ def _detect_dead(contents: Contents[Any], question: Question) -> Iterator[Findin
         yield Finding("dead-channels", "warning", message, tuple(dead))
 
 
+@check(
+    "unchecked-values", "A tensor that cannot be read, or whose type is not decoded, is not checked.", reads_values=True
+)
 def _detect_unread(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     causes = {name: error.cause for name, error in _measured(contents)[1].items()}
     for row in contents.rows:
@@ -134,66 +183,3 @@ def _detect_unread(contents: Contents[Any], question: Question) -> Iterator[Find
     if causes:
         message = f"In {contents.name}, the values of {listed(causes)} were not checked: {next(iter(causes.values()))}"
         yield Finding("unchecked-values", "warning", message, tuple(causes), unchecked=True)
-
-
-_CANNOT_TRAIN = (
-    "That is optimizer state: inference does not read it, but training cannot resume from it, even with sound weights. "
-    "Restore it, or start with a new optimizer."
-)
-
-CHECKS = (
-    _check(
-        "nan-values",
-        _Fault(
-            "A NaN spreads to every output that depends on it. Training diverged, or the file is damaged.",
-            "error",
-            _nan,
-        ),
-        _Fault(_CANNOT_TRAIN, "error", _nan),
-        after=("wrapper-prefix",),
-    ),
-    _check(
-        "infinite-values",
-        _Fault("An infinity comes from an overflow, unless it is part of a mask.", "warning", _infinite),
-        _Fault(f"The gradients overflowed. {_CANNOT_TRAIN}", "error", _infinite),
-    ),
-    _check(
-        "negative-variance",
-        _Fault(
-            "Batch norm takes the square root of a variance, so a negative one gives NaN.", "error", _negative_variance
-        ),
-        _Fault(f"Its square root is NaN. {_CANNOT_TRAIN}", "error", _negative_variance),
-    ),
-    _constant(
-        "constant-weights",
-        _Fault(
-            "A weight matrix of one value was never trained, or never loaded before it was saved.", "warning", _uniform
-        ),
-        is_learnt=True,
-    ),
-    _constant(
-        "constant-vectors",
-        _Fault(
-            "A bias, scale, start state or resampling filter of one value is fixed, unused, or as it was initialised.",
-            "info",
-            _uniform,
-        ),
-        is_learnt=False,
-    ),
-    _check(
-        "float16-overflow",
-        _Fault("float16 ends at 65,504, so a cast to it would give infinities.", "info", _too_large),
-    ),
-    Check(
-        "dead-channels",
-        "An output channel whose weights are all zeros ignores its input.",
-        _detect_dead,
-        reads_values=True,
-    ),
-    Check(
-        "unchecked-values",
-        "A tensor that cannot be read, or whose type is not decoded, is not checked.",
-        _detect_unread,
-        reads_values=True,
-    ),
-)

@@ -11,7 +11,7 @@ from ..core.bulk import in_bulk
 from ..core.contents import Contents
 from ..core.dtypes import is_float
 from ..core.findings import Finding, Fix, Safety
-from ..core.rules import Check, Edit, Question, Remedy
+from ..core.rules import Edit, Question, Remedy, check
 from ..core.text import counted, listed
 from .rename import require_distinct
 
@@ -80,7 +80,12 @@ def _strip_wrapper(contents: Contents[Any]) -> Edit[Contents[Any]]:
     return Edit(contents.renamed(found.names), [change], safety=found.safety)
 
 
-def _detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+@check(
+    "wrapper-prefix",
+    "A model that is saved inside a wrapper has the wrapper's attribute in every name.",
+    after=("unlike-model",),
+)
+def wrapper_prefix(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     if (found := unwrapped(contents)).names and contents.graph is None:
         carry = "seem to carry" if found.doubtful else "carry"
         message = (
@@ -98,11 +103,4 @@ STRIP_WRAPPER = Remedy(
     "safe",
     _strip_wrapper,
 )
-WRAPPER_PREFIX: Check[Any] = Check(
-    "wrapper-prefix",
-    "A model that is saved inside a wrapper has the wrapper's attribute in every name.",
-    _detect,
-    after=("unlike-model",),
-)
-CHECKS = (WRAPPER_PREFIX,)
 REMEDIES = (STRIP_WRAPPER,)

@@ -7,7 +7,7 @@ from typing import Any
 from ..analysis.matching import fits, match
 from ..core.contents import Contents, Wanted
 from ..core.findings import Finding, Fix, Severity
-from ..core.rules import Check, Question, Symptom
+from ..core.rules import Question, Symptom, check
 from ..core.shapes import format_shape
 from ..core.text import counted, listed
 from . import match_names
@@ -55,6 +55,15 @@ def _cures(contents: Contents[Any], question: Question, places: Sequence[Wanted]
             yield match_names.MATCH_NAMES.propose("", note, pairs={pair.stored: pair.wanted for pair in pairs})
 
 
+@check(
+    "unlike-model",
+    "A model takes tensors by name, so each of its own must be there, under the same name and in the same shape.",
+    Symptom(
+        r"(?:Missing|Unexpected) key\(s\) in state_dict|size mismatch for \S+: copying a param",
+        'Error(s) in loading state_dict for Net: Missing key(s) in state_dict: "fc.weight".',
+    ),
+    after=("wrapped-file",),
+)
 def _detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     if question.like:
         model, places = question.like.name, match_names.places_of(contents, question.like)
@@ -85,19 +94,3 @@ def _detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     message = f"{contents.name} does not fit {model}: {'; '.join(parts)}."
     severity: Severity = "error" if missing or misshapen or question.reported else "warning"
     yield Finding("unlike-model", severity, message, (*missing, *unexpected, *misshapen), tuple(fixes))
-
-
-CHECKS = (
-    Check(
-        "unlike-model",
-        "A model takes tensors by name, so each of its own must be there, under the same name and in the same shape.",
-        _detect,
-        (
-            Symptom(
-                r"(?:Missing|Unexpected) key\(s\) in state_dict|size mismatch for \S+: copying a param",
-                'Error(s) in loading state_dict for Net: Missing key(s) in state_dict: "fc.weight".',
-            ),
-        ),
-        after=("wrapped-file",),
-    ),
-)

@@ -1,5 +1,6 @@
 """ONNX, with external data and subgraphs, through the onnx package."""
 
+from ...core.discovery import checks_in
 from ...core.format import Format
 from ...core.target import Framework
 from . import coverage, members, reader, rules
@@ -12,6 +13,6 @@ FORMAT = Format(
     read=reader.read,
     frameworks=(Framework("onnx", "ONNX"),),
     coverage=coverage.COVERAGE,
-    checks=rules.CHECKS,
+    checks=checks_in(rules),
     damage_symptoms=rules.DAMAGE_SYMPTOMS,
 )

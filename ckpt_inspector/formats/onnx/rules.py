@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...core.findings import Finding, not_checked
-from ...core.rules import Check, Question, Symptom
+from ...core.rules import Question, Symptom, check
 from ...core.shapes import format_shape
 from ...core.text import listed
 from ...rules.drop import DROP
@@ -23,12 +23,25 @@ def _dangling(contents: OnnxContents) -> list[str]:
     return sorted(contents.used - {"", *(name for graph in graphs(contents.model.graph) for name in defined(graph))})
 
 
+@check(
+    "dangling-input",
+    "Every value that a node takes must be an input, an initializer or another node's output.",
+    Symptom(
+        r"Node input '(?P<subject>.*?)' is not a graph input",
+        "Node input 'w' is not a graph input, initializer, or output of a previous node.",
+    ),
+)
 def _detect_dangling(contents: OnnxContents, question: Question) -> Iterator[Finding]:
     if absent := tuple(_dangling(contents)):
         message = f"{contents.name} uses {listed(absent)}, which no input, initializer or node gives."
         yield Finding("dangling-input", "error", message, absent)
 
 
+@check(
+    "missing-opset",
+    "A model must import at least one opset.",
+    Symptom(r"Missing opset in the model|must specify opset_import", "Missing opset in the model."),
+)
 def _detect_no_opset(contents: OnnxContents, question: Question) -> Iterator[Finding]:
     """IR 3 made it a duty."""
     model = contents.model
@@ -40,17 +53,39 @@ def _detect_no_opset(contents: OnnxContents, question: Question) -> Iterator[Fin
         yield Finding("missing-opset", "error", message, (contents.name,))
 
 
+@check(
+    "unknown-operator",
+    "An operator of the standard's domains must exist in the opset that the model imports.",
+    Symptom(r"No Op registered for (?P<subject>\w+) with", "No Op registered for Gelu with domain_version of 17"),
+)
 def _detect_unknown(contents: OnnxContents, question: Question) -> Iterator[Finding]:
     if unknown := contents.examination.unknown:
         message = f"{contents.name} uses {listed(unknown)}, which the ONNX opset that it imports does not have."
         yield Finding("unknown-operator", "error", message, tuple(node for each in unknown.values() for node in each))
 
 
+@check(
+    "invalid-graph",
+    "Each node must fit its operator's schema, and the types and shapes of its inputs.",
+    Symptom(
+        r"INVALID_GRAPH|Type Error: Type|\[(Shape|Type)InferenceError\]|Duplicate definition of name",
+        "Type Error: Type parameter (T) of Optype (MatMul) bound to different types",
+    ),
+)
 def _detect_invalid(contents: OnnxContents, question: Question) -> Iterator[Finding]:
     if (fault := contents.examination.fault) and not _dangling(contents):
         yield Finding("invalid-graph", "error", f"{contents.name} is not valid ONNX: {fault}", (contents.name,))
 
 
+@check(
+    "runtime-refuses",
+    "ONNX Runtime needs an IR version and opsets that it knows, a kernel for each node, and distinct node names.",
+    Symptom(
+        r"Could not find an implementation for|two nodes with same node name",
+        "NOT_IMPLEMENTED : Could not find an implementation for Conv(11) node with name 'conv'",
+        targets=("onnx",),
+    ),
+)
 def _detect_refused(contents: OnnxContents, question: Question) -> Iterator[Finding]:
     if question.target is None:
         return
@@ -73,6 +108,7 @@ def _detect_refused(contents: OnnxContents, question: Question) -> Iterator[Find
             yield Finding("runtime-refuses", "error", f"{contents.name}: {message.format(listed(names))}", tuple(names))
 
 
+@check("shape-mismatch", "The inputs must have shapes that the graph declares, and can take.")
 def _detect_misfit(contents: OnnxContents, question: Question) -> Iterator[Finding]:
     fitting = {}
     for value in (value for value in contents.model.graph.input if value.name in question.inputs):
@@ -94,6 +130,7 @@ def _detect_misfit(contents: OnnxContents, question: Question) -> Iterator[Findi
             yield not_checked(f"{shapes} could not be followed through the whole graph.", fitting)
 
 
+@check("unused-tensors", "An initializer that no node uses only takes up space.")
 def _detect_unused(contents: OnnxContents, question: Question) -> Iterator[Finding]:
     if unused := [tensor.name for tensor in contents.tensors if tensor.name not in contents.used]:
         message = f"No node of {contents.name} uses {listed(unused)}."
@@ -103,57 +140,3 @@ def _detect_unused(contents: OnnxContents, question: Question) -> Iterator[Findi
 
 
 DAMAGE_SYMPTOMS = (Symptom(r"INVALID_PROTOBUF|Protobuf parsing failed", "INVALID_PROTOBUF : Protobuf parsing failed."),)
-CHECKS = (
-    Check(
-        "dangling-input",
-        "Every value that a node takes must be an input, an initializer or another node's output.",
-        _detect_dangling,
-        (
-            Symptom(
-                r"Node input '(?P<subject>.*?)' is not a graph input",
-                "Node input 'w' is not a graph input, initializer, or output of a previous node.",
-            ),
-        ),
-    ),
-    Check(
-        "missing-opset",
-        "A model must import at least one opset.",
-        _detect_no_opset,
-        (Symptom(r"Missing opset in the model|must specify opset_import", "Missing opset in the model."),),
-    ),
-    Check(
-        "unknown-operator",
-        "An operator of the standard's domains must exist in the opset that the model imports.",
-        _detect_unknown,
-        (
-            Symptom(
-                r"No Op registered for (?P<subject>\w+) with", "No Op registered for Gelu with domain_version of 17"
-            ),
-        ),
-    ),
-    Check(
-        "invalid-graph",
-        "Each node must fit its operator's schema, and the types and shapes of its inputs.",
-        _detect_invalid,
-        (
-            Symptom(
-                r"INVALID_GRAPH|Type Error: Type|\[(Shape|Type)InferenceError\]|Duplicate definition of name",
-                "Type Error: Type parameter (T) of Optype (MatMul) bound to different types",
-            ),
-        ),
-    ),
-    Check(
-        "runtime-refuses",
-        "ONNX Runtime needs an IR version and opsets that it knows, a kernel for each node, and distinct node names.",
-        _detect_refused,
-        (
-            Symptom(
-                r"Could not find an implementation for|two nodes with same node name",
-                "NOT_IMPLEMENTED : Could not find an implementation for Conv(11) node with name 'conv'",
-                targets=("onnx",),
-            ),
-        ),
-    ),
-    Check("shape-mismatch", "The inputs must have shapes that the graph declares, and can take.", _detect_misfit),
-    Check("unused-tensors", "An initializer that no node uses only takes up space.", _detect_unused),
-)

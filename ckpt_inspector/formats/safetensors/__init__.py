@@ -1,7 +1,9 @@
 """safetensors: one file, or shards with an index."""
 
+from ...core.discovery import checks_in
 from ...core.format import Format
 from ...core.target import Framework
+from ...wire import shard_index
 from . import contents, coverage, members, reader, rules
 
 FORMAT = Format(
@@ -12,7 +14,7 @@ FORMAT = Format(
     read=reader.read,
     frameworks=(Framework("safetensors", "safetensors"), Framework("torch", "PyTorch", ("1.5", "2.5", "2.6"))),
     coverage=coverage.COVERAGE,
-    checks=rules.CHECKS,
+    checks=(*checks_in(rules), *shard_index.CHECKS),
     remedies=rules.REMEDIES,
     damage_symptoms=rules.DAMAGE_SYMPTOMS,
     converters=(contents.CONVERTER,),

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from ...core.findings import Finding, Safety
 from ...core.listing import Listing
 from ...core.losses import Loss
-from ...core.rules import Check, Edit, Question, Remedy, Symptom
+from ...core.rules import Edit, Question, Remedy, Symptom, check
 from ...core.text import format_bytes, listed
 from ...rules.rename import require_distinct
-from ...wire import shard_index
 from .contents import SafetensorsContents
 from .dtypes import BITS, LABELS
 from .header import as_text, as_unicode
@@ -30,6 +28,7 @@ _VARIANT = Symptom(
 )
 
 
+@check("large-header", "The safetensors library refuses a header of over 100 MB.", _TOO_LARGE)
 def _detect_large(contents: SafetensorsContents, question: Question) -> Iterator[Finding]:
     for name, size in contents.header_bytes.items():
         if size > MAX_HEADER_BYTES:
@@ -40,6 +39,11 @@ def _detect_large(contents: SafetensorsContents, question: Question) -> Iterator
             yield Finding("large-header", "error", message, (name,))
 
 
+@check(
+    "invalid-header",
+    "The safetensors library takes only strict JSON in UTF-8, its own names for types, and metadata that is text.",
+    _INVALID_JSON,
+)
 def _detect_invalid(contents: SafetensorsContents, question: Question) -> Iterator[Finding]:
     for name, flaws in contents.flaws.items():
         message = f"The safetensors library refuses {name}, whose header {listed(flaws)}. Its tensors can be read."
@@ -47,6 +51,7 @@ def _detect_invalid(contents: SafetensorsContents, question: Question) -> Iterat
         yield Finding("invalid-header", "error", message, (name,), (fix,))
 
 
+@check("unknown-type", "The safetensors library refuses a type that it does not know.", _VARIANT)
 def _detect_unknown(contents: SafetensorsContents, question: Question) -> Iterator[Finding]:
     tensors = contents.tensors
     dtypes = tensors.columns.dtype if isinstance(tensors, Listing) else [tensor.dtype for tensor in tensors]
@@ -96,17 +101,4 @@ DAMAGE_SYMPTOMS = (
         r"invalid shape, data type, or offset",
         "SafetensorError: Error while deserializing header: MetadataIncompleteBuffer",
     ),
-)
-CHECKS: tuple[Check[Any], ...] = (
-    Check("large-header", "The safetensors library refuses a header of over 100 MB.", _detect_large, (_TOO_LARGE,)),
-    Check(
-        "invalid-header",
-        "The safetensors library takes only strict JSON in UTF-8, its own names for types, and metadata that is text.",
-        _detect_invalid,
-        (_INVALID_JSON,),
-    ),
-    Check(
-        "unknown-type", "The safetensors library refuses a type that it does not know.", _detect_unknown, (_VARIANT,)
-    ),
-    *shard_index.CHECKS,
 )

@@ -9,7 +9,7 @@ from ....core.findings import Finding
 from ....core.rules import Check, Question
 from ..contents import MXNetContents
 from ..targets import NUMPY
-from .companions import NOT_NUMPY
+from .companions import not_numpy
 
 
 def _of_mxnet(check: Check[Any]) -> Check[Any]:
@@ -23,4 +23,4 @@ def _of_mxnet(check: Check[Any]) -> Check[Any]:
 
 
 _OWN_CHECKS, REMEDIES = rules_in(__name__)
-CHECKS = (*map(_of_mxnet, _OWN_CHECKS), NOT_NUMPY)
+CHECKS = (*(_of_mxnet(check) for check in _OWN_CHECKS if check is not not_numpy), not_numpy)

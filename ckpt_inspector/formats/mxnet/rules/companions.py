@@ -3,13 +3,22 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.text import listed
 from ..contents import MXNetContents
 from ..members import FileName
 from ..targets import NUMPY, uses_gluon, uses_module
 
 
+@check(
+    "absent-companion",
+    "A model is two files, PREFIX-symbol.json and PREFIX-NNNN.params, and MXNet looks for them by those names.",
+    Symptom(
+        r'LocalFileSystem::Open .*?(?:\.params|-symbol\.json)"',
+        'Check failed: allow_null: LocalFileSystem::Open "model-symbol.json": No such file or directory',
+    ),
+    after=("json-spelling",),
+)
 def _absent(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if contents.damage:
         return
@@ -25,6 +34,7 @@ def _absent(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         yield Finding("absent-companion", "warning", message, (contents.name,))
 
 
+@check("blank-array", "An array that was saved before it was given a shape has a record, but no values.")
 def _blank(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if names := tuple(array.name for array in contents.tensors if array.blank is not None):
         needed = any(name in contents.variables for name in names)
@@ -32,6 +42,7 @@ def _blank(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         yield Finding("blank-array", "error" if needed else "warning", message, names)
 
 
+@check("empty-params", "Gluon before 1.6, and Module up to 1.6, cannot load a file of no arrays.")
 def _empty(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     target = question.target
     is_empty = contents.params and not contents.tensors and not contents.damage
@@ -41,6 +52,16 @@ def _empty(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         yield Finding("empty-params", "error", message, (contents.name,))
 
 
+@check(
+    "impossible-target",
+    "MXNet 2.0 dropped the Module API. Releases before 1.5 have no NumPy semantics, and under them "
+    "the SymbolBlock of 1.6 does not run.",
+    Symptom(
+        r"module 'mxnet' has no attribute 'mod(ule)?'",
+        "AttributeError: module 'mxnet' has no attribute 'mod'",
+        ("mxnet-2.0+module",),
+    ),
+)
 def _impossible(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     target = question.target
     if target and uses_module(target) and target.version >= (2,):
@@ -59,40 +80,9 @@ def _impossible(contents: MXNetContents, question: Question) -> Iterator[Finding
         yield Finding("impossible-target", "error", message)
 
 
-def _not_numpy(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+@check("not-numpy", "Of MXNet's files, NumPy reads only the weights that 2.0 writes.")
+def not_numpy(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     is_list = contents.params is None or contents.params.container == "list"
     if question.target and question.target.framework == NUMPY.name and is_list:
         message = f"{contents.name} is in a format of MXNet's own, which np.load does not read."
         yield Finding("not-numpy", "error", message, (contents.name,), snippet="ckpt.export('converted.npz')\n")
-
-
-NOT_NUMPY = Check("not-numpy", "Of MXNet's files, NumPy reads only the weights that 2.0 writes.", _not_numpy)
-CHECKS = (
-    Check(
-        "absent-companion",
-        "A model is two files, PREFIX-symbol.json and PREFIX-NNNN.params, and MXNet looks for them by those names.",
-        _absent,
-        (
-            Symptom(
-                r'LocalFileSystem::Open .*?(?:\.params|-symbol\.json)"',
-                'Check failed: allow_null: LocalFileSystem::Open "model-symbol.json": No such file or directory',
-            ),
-        ),
-        after=("json-spelling",),
-    ),
-    Check("blank-array", "An array that was saved before it was given a shape has a record, but no values.", _blank),
-    Check("empty-params", "Gluon before 1.6, and Module up to 1.6, cannot load a file of no arrays.", _empty),
-    Check(
-        "impossible-target",
-        "MXNet 2.0 dropped the Module API. Releases before 1.5 have no NumPy semantics, and under them "
-        "the SymbolBlock of 1.6 does not run.",
-        _impossible,
-        (
-            Symptom(
-                r"module 'mxnet' has no attribute 'mod(ule)?'",
-                "AttributeError: module 'mxnet' has no attribute 'mod'",
-                ("mxnet-2.0+module",),
-            ),
-        ),
-    ),
-)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding, Fix
 from ....core.options import Help
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.target import Version, format_version
 from ....core.text import counted, listed
 from ..contents import MXNetContents
@@ -164,6 +164,16 @@ def propose(contents: MXNetContents, question: Question, api: str | None = None)
     return (CREATE_STATE.propose("", note, "lossy" if contents.states_name else None, **options),)
 
 
+@check(
+    "parameter-as-weight",
+    _STYPE_CAUSE,
+    Symptom(
+        r"'Parameter' object has no attribute '(?:stype|context)'",
+        "AttributeError: 'Parameter' object has no attribute 'stype'",
+    ),
+    snippet=_STYPE_SNIPPET,
+    after=("impossible-target",),
+)
 def _detect_stype(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if question.reported:
         message = f"The fault is in the calling code, not in {contents.name}. {_STYPE_CAUSE}"
@@ -171,6 +181,14 @@ def _detect_stype(contents: MXNetContents, question: Question) -> Iterator[Findi
         yield Finding("parameter-as-weight", "warning", message, (), fixes, _STYPE_SNIPPET)
 
 
+@check(
+    "absent-states",
+    "Module saves a .states file only with save_optimizer_states=True, and Gluon only in trainer.save_states.",
+    Symptom(
+        r"No such file or directory: u?'[^']*\.states'",
+        "FileNotFoundError: [Errno 2] No such file or directory: 'model-0003.states'",
+    ),
+)
 def _detect_absent(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if question.reported and contents.states_name is None:
         message = f"{contents.name} has no .states file beside it, so there is no optimizer state to resume from."
@@ -184,31 +202,5 @@ CREATE_STATE = Remedy(
     "optimizer, so the settings in your code stay in force.",
     "review",
     _create,
-)
-CHECKS = (
-    Check(
-        "parameter-as-weight",
-        _STYPE_CAUSE,
-        _detect_stype,
-        (
-            Symptom(
-                r"'Parameter' object has no attribute '(?:stype|context)'",
-                "AttributeError: 'Parameter' object has no attribute 'stype'",
-            ),
-        ),
-        snippet=_STYPE_SNIPPET,
-        after=("impossible-target",),
-    ),
-    Check(
-        "absent-states",
-        "Module saves a .states file only with save_optimizer_states=True, and Gluon only in trainer.save_states.",
-        _detect_absent,
-        (
-            Symptom(
-                r"No such file or directory: u?'[^']*\.states'",
-                "FileNotFoundError: [Errno 2] No such file or directory: 'model-0003.states'",
-            ),
-        ),
-    ),
 )
 REMEDIES = (CREATE_STATE,)

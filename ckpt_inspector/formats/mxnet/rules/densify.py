@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.tensor import Tensor
 from ....core.text import counted, format_bytes, listed
 from ..contents import MXNetContents
@@ -99,6 +99,21 @@ def _dense_form(node: SymbolNode) -> SymbolNode | list[SymbolNode]:
     return node
 
 
+@check(
+    "sparse-storage",
+    "SymbolBlock refuses a graph that declares a row_sparse variable, and NumPy semantics have no sparse arrays.",
+    Symptom(
+        r"doesn't support Parameter u?'(?P<subject>.*?)' because its storage type is",
+        "SymbolBlock doesn't support Parameter 'weight' because its storage type is 'row_sparse'.",
+        ("mxnet-1.9+gluon",),
+    ),
+    Symptom(
+        r"only allow serializing ndarray of default storage type in np shape semantics",
+        "only allow serializing ndarray of default storage type in np shape semantics",
+        ("mxnet-1.9+gluon+np",),
+    ),
+    after=("np-shape-cond",),
+)
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     target = question.target
     rows = tuple(name for name, code in sparse_variables(contents.symbol).items() if code == _ROW_SPARSE)
@@ -122,25 +137,5 @@ DENSIFY = Remedy(
     densify,
     forecast=growth,
     after=("np-shape",),
-)
-CHECKS = (
-    Check(
-        "sparse-storage",
-        "SymbolBlock refuses a graph that declares a row_sparse variable, and NumPy semantics have no sparse arrays.",
-        _detect,
-        (
-            Symptom(
-                r"doesn't support Parameter u?'(?P<subject>.*?)' because its storage type is",
-                "SymbolBlock doesn't support Parameter 'weight' because its storage type is 'row_sparse'.",
-                ("mxnet-1.9+gluon",),
-            ),
-            Symptom(
-                r"only allow serializing ndarray of default storage type in np shape semantics",
-                "only allow serializing ndarray of default storage type in np shape semantics",
-                ("mxnet-1.9+gluon+np",),
-            ),
-        ),
-        after=("np-shape-cond",),
-    ),
 )
 REMEDIES = (DENSIFY,)

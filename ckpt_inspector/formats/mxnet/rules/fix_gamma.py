@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding
-from ....core.rules import Check, Edit, Question, Remedy
+from ....core.rules import Edit, Question, Remedy, check
 from ....core.text import counted, listed
 from ..contents import MXNetContents
 
@@ -12,6 +12,11 @@ def _bake_gamma(contents: MXNetContents) -> Edit[MXNetContents]:
     return Edit(*contents.with_gammas_baked())
 
 
+@check(
+    "ignored-gamma",
+    "BatchNorm ignores its stored gamma under fix_gamma, which is on by default.",
+    after=("symbol-has-no-shape",),
+)
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if names := contents.ignored_gammas:
         message = (
@@ -21,6 +26,11 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         yield Finding("ignored-gamma", "info", message, names)
 
 
+@check(
+    "ignored-gamma-differs",
+    "A gamma that fix_gamma ignores, and that is not all ones, changes the results wherever it is not ignored.",
+    reads_values=True,
+)
 def _detect_values(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if names := contents.differing_gammas():
         message = (
@@ -38,19 +48,5 @@ BAKE_GAMMA = Remedy(
     "safe",
     _bake_gamma,
     after=("set-input-size",),
-)
-CHECKS = (
-    Check(
-        "ignored-gamma",
-        "BatchNorm ignores its stored gamma under fix_gamma, which is on by default.",
-        _detect,
-        after=("symbol-has-no-shape",),
-    ),
-    Check(
-        "ignored-gamma-differs",
-        "A gamma that fix_gamma ignores, and that is not all ones, changes the results wherever it is not ignored.",
-        _detect_values,
-        reads_values=True,
-    ),
 )
 REMEDIES = (BAKE_GAMMA,)

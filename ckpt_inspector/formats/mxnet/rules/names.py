@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding, Severity
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
 from ....rules import drop, fill_missing, match_names
 from ..contents import MXNetContents, remembered
@@ -44,6 +44,13 @@ def _severity(question: Question) -> Severity:
     return error_if(question.target is None or uses_gluon(question.target) or uses_module(question.target))
 
 
+@check(
+    "missing-parameters",
+    "A loader needs an array, under the same name, for every variable of the graph that is not an input.",
+    *_MISSING,
+    _UNUSED,
+    after=("storage-mismatch",),
+)
 def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     missing, unused = _mismatch(contents)
     if not missing:
@@ -61,6 +68,7 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
         yield Finding("missing-parameters", _severity(question), message, missing, (fill_missing.propose(),))
 
 
+@check("unused-parameters", "Gluon refuses an array that the model has no parameter for.", _UNUSED)
 def _detect_unused(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     missing, unused = _mismatch(contents)
     if unused and not (missing and _matching(contents)):
@@ -75,6 +83,7 @@ def _detect_unused(contents: MXNetContents, question: Question) -> Iterator[Find
         yield Finding("unused-parameters", error_if(uses_gluon(question.target)), message, unused, (fix,))
 
 
+@check("repeated-names", "Loaders make a dictionary of the arrays, so a repeated name hides one.")
 def _detect_repeats(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if repeats := tuple(array.name for array in contents.tensors if array.repeats is not None):
         message = (
@@ -84,6 +93,11 @@ def _detect_repeats(contents: MXNetContents, question: Question) -> Iterator[Fin
         yield Finding("repeated-names", "warning", message, repeats)
 
 
+@check(
+    "undeclared-input",
+    "An input that is left out of input_names or data_names is reported as a missing parameter.",
+    *_MISSING,
+)
 def _detect_inputs(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     inputs = contents.input_names
     if question.reported and inputs and contents.params:
@@ -93,24 +107,3 @@ def _detect_inputs(contents: MXNetContents, question: Question) -> Iterator[Find
         )
         snippet = f"net = mx.gluon.SymbolBlock.imports({contents.symbol_name!r}, {inputs!r}, {contents.params.name!r})"
         yield Finding("undeclared-input", "warning", message, tuple(inputs), snippet=snippet)
-
-
-CHECKS = (
-    Check(
-        "missing-parameters",
-        "A loader needs an array, under the same name, for every variable of the graph that is not an input.",
-        _detect_missing,
-        (*_MISSING, _UNUSED),
-        after=("storage-mismatch",),
-    ),
-    Check(
-        "unused-parameters", "Gluon refuses an array that the model has no parameter for.", _detect_unused, (_UNUSED,)
-    ),
-    Check("repeated-names", "Loaders make a dictionary of the arrays, so a repeated name hides one.", _detect_repeats),
-    Check(
-        "undeclared-input",
-        "An input that is left out of input_names or data_names is reported as a missing parameter.",
-        _detect_inputs,
-        _MISSING,
-    ),
-)

@@ -7,7 +7,7 @@ from typing import Annotated
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix
 from ....core.options import Help
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.text import counted, listed
 from ..contents import MXNetContents
 from ..ndarray import NDArray, RecordLayout, blank_record
@@ -115,53 +115,6 @@ def propose(contents: MXNetContents, on: bool) -> tuple[Fix, ...]:
     return (NP_SHAPE.propose(f"Turn np-shape {'on' if on else 'off'}", note, on=on),)
 
 
-def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
-    target, symbol = question.target, contents.symbol
-    layouts = {array.layout for array in contents.tensors} - {"npy"}
-    if target is None:
-        if "V3" in layouts and len(layouts) > 1:
-            message = f"{contents.name} mixes records of both shape semantics, so no MXNet can load all of it."
-            on = symbol is None or symbol.is_np_shape
-            yield Finding("np-shape", "error", message, (contents.name,), propose(contents, on))
-        return
-    on = uses_np_shape(target)
-    # These zeros mean "unknown", and unlike those of variables the loader does not translate them.
-    stuck = _fillers_with(symbol, 0) if on and symbol and not symbol.is_np_shape else []
-    if on and layouts - {"V3"}:
-        retries = target.version >= (2,) and uses_gluon(target) and not stuck
-        message = (
-            f"{contents.name} was saved without NumPy shape semantics, and nd.load refuses such a file "
-            f"{'in MXNet 2.0, which always uses them' if target.version >= (2,) else 'after npx.set_np()'}."
-        ) + " SymbolBlock.imports gets round that by loading it again in the old semantics." * retries
-        yield Finding("np-shape", error_if(not retries), message, (contents.name,), propose(contents, True))
-    elif stuck:
-        message = (
-            f"In {contents.symbol_name}, {listed(stuck)} use 0 for an unknown dimension. "
-            "Under NumPy shape semantics that means an empty array, and shape inference fails."
-        )
-        yield Finding("np-shape", "error", message, tuple(stuck), propose(contents, True))
-    elif not on and "V3" in layouts:
-        message = (
-            f"{contents.name} was saved under npx.set_np(), and loads only with NumPy shape semantics switched on."
-        )
-        yield Finding("np-shape", "error", message, (contents.name,), propose(contents, False))
-    elif not on and symbol and symbol.is_np_shape and "npy" not in {array.layout for array in contents.tensors}:
-        message = f"{contents.symbol_name} was saved under npx.set_np(), and writes unknown dimensions as -1, not 0."
-        yield Finding("np-shape", error_if(target.version < (1, 5)), message, (), propose(contents, False))
-
-
-def _detect_conditionals(contents: MXNetContents, question: Question) -> Iterator[Finding]:
-    target = question.target
-    if target and contents.symbol and uses_np_shape(target) and target.version < (2,):
-        names = tuple(node.name for node in contents.symbol.walk() if node.op in _CONDITIONALS)
-        if names:
-            message = (
-                f"{contents.symbol_name} branches in {listed(names)}, which MXNet 1.x cannot run under NumPy shape "
-                "semantics. Leave out npx.set_np(), or use MXNet 2.0."
-            )
-            yield Finding("np-shape-cond", "error", message, names)
-
-
 NP_SHAPE = Remedy(
     "np-shape",
     "np-shape",
@@ -185,17 +138,63 @@ SYMPTOMS = (
         ("mxnet-1.9",),
     ),
 )
-CHECKS = (
-    Check(
-        "np-shape",
-        "MXNet has two shape semantics, and refuses arrays that were saved in the one that is not active. "
-        "npx.set_np() switches to NumPy's; MXNet 2.0 starts with them.",
-        _detect,
-        SYMPTOMS,
-        after=("unchecked-operator",),
-    ),
-    Check(
-        "np-shape-cond", "MXNet 1.x cannot run the _cond operator under NumPy shape semantics.", _detect_conditionals
-    ),
+
+
+@check(
+    "np-shape",
+    "MXNet has two shape semantics, and refuses arrays that were saved in the one that is not active. "
+    "npx.set_np() switches to NumPy's; MXNet 2.0 starts with them.",
+    *SYMPTOMS,
+    after=("unchecked-operator",),
 )
+def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    target, symbol = question.target, contents.symbol
+    layouts = {array.layout for array in contents.tensors} - {"npy"}
+    if target is None:
+        if "V3" in layouts and len(layouts) > 1:
+            message = f"{contents.name} mixes records of both shape semantics, so no MXNet can load all of it."
+            on = symbol is None or symbol.is_np_shape
+            yield Finding("np-shape", "error", message, (contents.name,), propose(contents, on))
+        return
+    on = uses_np_shape(target)
+    # These zeros mean "unknown", and unlike those of variables the loader does not translate them.
+    stuck = _fillers_with(symbol, 0) if on and symbol and not symbol.is_np_shape else []
+    if on and layouts - {"V3"}:
+        retries = target.version >= (2,) and uses_gluon(target) and not stuck
+        message = (
+            f"{contents.name} was saved without NumPy shape semantics, and nd.load refuses such a file "
+            f"{'in MXNet 2.0, which always uses them' if target.version >= (2,) else 'after npx.set_np()'}."
+        )
+        if retries:
+            message += " SymbolBlock.imports gets round that by loading it again in the old semantics."
+        yield Finding("np-shape", error_if(not retries), message, (contents.name,), propose(contents, True))
+    elif stuck:
+        message = (
+            f"In {contents.symbol_name}, {listed(stuck)} use 0 for an unknown dimension. "
+            "Under NumPy shape semantics that means an empty array, and shape inference fails."
+        )
+        yield Finding("np-shape", "error", message, tuple(stuck), propose(contents, True))
+    elif not on and "V3" in layouts:
+        message = (
+            f"{contents.name} was saved under npx.set_np(), and loads only with NumPy shape semantics switched on."
+        )
+        yield Finding("np-shape", "error", message, (contents.name,), propose(contents, False))
+    elif not on and symbol and symbol.is_np_shape and "npy" not in {array.layout for array in contents.tensors}:
+        message = f"{contents.symbol_name} was saved under npx.set_np(), and writes unknown dimensions as -1, not 0."
+        yield Finding("np-shape", error_if(target.version < (1, 5)), message, (), propose(contents, False))
+
+
+@check("np-shape-cond", "MXNet 1.x cannot run the _cond operator under NumPy shape semantics.")
+def _detect_conditionals(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    target = question.target
+    if target and contents.symbol and uses_np_shape(target) and target.version < (2,):
+        names = tuple(node.name for node in contents.symbol.walk() if node.op in _CONDITIONALS)
+        if names:
+            message = (
+                f"{contents.symbol_name} branches in {listed(names)}, which MXNet 1.x cannot run under NumPy shape "
+                "semantics. Leave out npx.set_np(), or use MXNet 2.0."
+            )
+            yield Finding("np-shape-cond", "error", message, names)
+
+
 REMEDIES = (NP_SHAPE,)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding, Fix
 from ....core.options import Help
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.shapes import InputShapes, format_shape
 from ....core.text import counted, listed
 from ..contents import MXNetContents
@@ -131,6 +131,39 @@ def _cures(contents: MXNetContents, inputs: InputShapes) -> tuple[Fix, ...]:
     )
 
 
+@check(
+    "input-shape",
+    "An operator cannot take the shapes that follow from the given inputs.",
+    *_SHAPE_ERRORS,
+    after=("unknown-shapes",),
+)
+def _detect_input(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if contents.symbol is None or not question.inputs:
+        return
+    at_any_size = {mismatch.node for mismatch in contents.infer({}).mismatches}
+    first = next((m for m in contents.infer(question.inputs).mismatches if m.node not in at_any_size), None)
+    if first:
+        given = listed(f"{name} {format_shape(shape)}" for name, shape in question.inputs.items())
+        message = f"With {given}, {contents.symbol_name} first fails {first.message}."
+        subjects = (contents.symbol.nodes[first.node].name,)
+        yield Finding("input-shape", "error", message, subjects, _cures(contents, question.inputs))
+
+
+SET_INPUT_SIZE = Remedy(
+    "set-input-size",
+    "Set the input size",
+    "Rewrites the sizes baked into resizes for a new input, or makes them follow any input.",
+    "review",
+    _set_input_size,
+    after=("strip-training-head",),
+)
+
+
+@check(
+    "baked-sizes",
+    "An exported graph holds the numbers that the model's code computed for one input size.",
+    *_SHAPE_ERRORS,
+)
 def _detect_baked(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     symbol = contents.symbol
     if symbol is None or not (baked := [node for node in symbol.nodes if is_baked(node)]):
@@ -153,56 +186,18 @@ def _detect_baked(contents: MXNetContents, question: Question) -> Iterator[Findi
     yield Finding("baked-sizes", "warning" if question.reported else "info", message, tuple(subjects), fixes)
 
 
-def _detect_input(contents: MXNetContents, question: Question) -> Iterator[Finding]:
-    if contents.symbol is None or not question.inputs:
-        return
-    at_any_size = {mismatch.node for mismatch in contents.infer({}).mismatches}
-    first = next((m for m in contents.infer(question.inputs).mismatches if m.node not in at_any_size), None)
-    if first:
-        given = listed(f"{name} {format_shape(shape)}" for name, shape in question.inputs.items())
-        message = f"With {given}, {contents.symbol_name} first fails {first.message}."
-        subjects = (contents.symbol.nodes[first.node].name,)
-        yield Finding("input-shape", "error", message, subjects, _cures(contents, question.inputs))
-
-
+@check(
+    "symbol-has-no-shape",
+    _NO_SHAPE,
+    Symptom(
+        r"'_?Symbol' object has no attribute 'shape'",
+        "AttributeError: 'Symbol' object has no attribute 'shape'",
+    ),
+    snippet=_ADVICE,
+)
 def _detect_no_shape(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if question.reported:
         yield Finding("symbol-has-no-shape", "warning", _NO_SHAPE, snippet=_ADVICE)
 
 
-SET_INPUT_SIZE = Remedy(
-    "set-input-size",
-    "Set the input size",
-    "Rewrites the sizes baked into resizes for a new input, or makes them follow any input.",
-    "review",
-    _set_input_size,
-    after=("strip-training-head",),
-)
-CHECKS = (
-    Check(
-        "input-shape",
-        "An operator cannot take the shapes that follow from the given inputs.",
-        _detect_input,
-        _SHAPE_ERRORS,
-        after=("unknown-shapes",),
-    ),
-    Check(
-        "baked-sizes",
-        "An exported graph holds the numbers that the model's code computed for one input size.",
-        _detect_baked,
-        _SHAPE_ERRORS,
-    ),
-    Check(
-        "symbol-has-no-shape",
-        _NO_SHAPE,
-        _detect_no_shape,
-        (
-            Symptom(
-                r"'_?Symbol' object has no attribute 'shape'",
-                "AttributeError: 'Symbol' object has no attribute 'shape'",
-            ),
-        ),
-        snippet=_ADVICE,
-    ),
-)
 REMEDIES = (SET_INPUT_SIZE,)

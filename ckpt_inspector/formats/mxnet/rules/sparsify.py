@@ -8,7 +8,7 @@ from ....core import progress
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding
 from ....core.options import Help, Match, Names, pick
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.sparse import sparsified
 from ....core.text import format_bytes, listed
 from ..contents import MXNetContents
@@ -87,6 +87,13 @@ def _sparse(array: NDArray, stype: str) -> NDArray:
     return replace(array, data=data, layout="npy" if array.layout == "npy" else "V2")
 
 
+@check(
+    "storage-mismatch",
+    "Some operators, and KVStore.row_sparse_pull, work only on sparse arrays.",
+    Symptom(r"[Nn]ot implemented: operator = _square_sum", "Operator not implemented: operator = _square_sum"),
+    Symptom(r"PullRowSparse expects row_sparse src", "PullRowSparse expects row_sparse src NDArray"),
+    after=("sparse-storage",),
+)
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     target = question.target
     if target and (uses_gluon(target) or uses_np_shape(target)) and not question.reported:
@@ -115,17 +122,5 @@ SPARSIFY = Remedy(
     "Stores the chosen arrays without their zeros, and declares their variables so. It reads them once to count.",
     "safe",
     _sparsify,
-)
-CHECKS = (
-    Check(
-        "storage-mismatch",
-        "Some operators, and KVStore.row_sparse_pull, work only on sparse arrays.",
-        _detect,
-        (
-            Symptom(r"[Nn]ot implemented: operator = _square_sum", "Operator not implemented: operator = _square_sum"),
-            Symptom(r"PullRowSparse expects row_sparse src", "PullRowSparse expects row_sparse src NDArray"),
-        ),
-        after=("sparse-storage",),
-    ),
 )
 REMEDIES = (SPARSIFY,)

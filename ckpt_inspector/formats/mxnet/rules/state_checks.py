@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding, Fix, Severity
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.tensor import Tensor
 from ....core.text import counted, format_bytes, listed
 from ..contents import MXNetContents
@@ -36,6 +36,15 @@ def _dtype_fits(contents: MXNetContents, slot: NDArray, weight: Tensor) -> bool:
     return slot.dtype == "float16" or (slot.dtype == "float32" and has_room_for_master)
 
 
+@check(
+    "state-mismatch",
+    "Optimizer state is loaded unchecked, and an update fails if it is not of its weight's shape and type.",
+    Symptom(
+        r"Incompatible attr in node \S* ?at [2-9]\d*-th input",
+        "Incompatible attr in node  at 2-th input: expected [4], got [3]",
+    ),
+    after=("unwanted-tags",),
+)
 def _detect_mismatch(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     stypes = create_state.loaded_stypes(contents) if contents.states else {}
     faults: dict[str, dict[str, str]] = {"shape": {}, "dtype": {}, "stype": {}}
@@ -59,6 +68,7 @@ def _detect_mismatch(contents: MXNetContents, question: Question) -> Iterator[Fi
             yield Finding("state-mismatch", severity, message, tuple(found), _start_again(contents, question))
 
 
+@check("state-coverage", "A .states file has one entry for each parameter that was trained.")
 def _detect_coverage(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     states, numbering = contents.states, contents.numbering
     if states is None or contents.damage or not contents.parameters.names:
@@ -99,6 +109,7 @@ def _detect_coverage(contents: MXNetContents, question: Question) -> Iterator[Fi
         yield Finding("state-coverage", "warning", message, missing, create_state.propose(contents, question))
 
 
+@check("dense-state", "Dense state takes the memory that a sparse weight was meant to save.")
 def _detect_dense(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     pairs = [(slot, weight) for slot, weight in _pairs(contents) if slot.stype == "default" != weight.stype]
     if pairs:
@@ -116,6 +127,11 @@ def _detect_dense(contents: MXNetContents, question: Question) -> Iterator[Findi
         yield Finding("dense-state", severity, message, tuple(slot.name for slot, _ in pairs), fixes)
 
 
+@check(
+    "state-semantics",
+    "The arrays of a .states file are subject to the same shape semantics as weights.",
+    *np_shape.SYMPTOMS,
+)
 def _detect_semantics(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     target = question.target
     on = uses_np_shape(target) if target else contents.is_np_shape
@@ -130,6 +146,25 @@ def _detect_semantics(contents: MXNetContents, question: Question) -> Iterator[F
         )
 
 
+@check(
+    "state-release",
+    "A pickled optimizer replaces yours, and works only in releases that have its class and attributes.",
+    Symptom(
+        r"No module named 'mxnet\.optimizer\.\w+'",
+        "ModuleNotFoundError: No module named 'mxnet.optimizer.adam'",
+        ("mxnet-1.9",),
+    ),
+    Symptom(
+        r"Can't get attribute '\w+' on <module 'mxnet\.optimizer",
+        "AttributeError: Can't get attribute 'Adam' on <module 'mxnet.optimizer.optimizer'",
+        ("mxnet-2.0",),
+    ),
+    Symptom(
+        r"has no attribute '_all_index_update_counts'",
+        "AttributeError: 'SGD' object has no attribute '_all_index_update_counts'",
+        ("mxnet-1.9",),
+    ),
+)
 def _detect_release(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     target, optimizer = question.target, contents.states and contents.states.optimizer
     if not (target and optimizer):
@@ -150,6 +185,7 @@ def _detect_release(contents: MXNetContents, question: Question) -> Iterator[Fin
             return
 
 
+@check("state-numbering", "A Module and a Trainer number the same parameters differently.")
 def _detect_numbering(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     states, numbering = contents.states, contents.numbering
     if states and contents.symbol and uses_module(question.target) and numbering.scheme in ("sorted", "collected"):
@@ -164,6 +200,7 @@ def _detect_numbering(contents: MXNetContents, question: Question) -> Iterator[F
             yield Finding("state-numbering", "warning", message, subjects, _start_again(contents, question))
 
 
+@check("state-code", "A .states file is a pickle, so MXNet runs whatever it names.")
 def _detect_foreign(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if contents.states and contents.states.foreign:
         message = (
@@ -172,51 +209,3 @@ def _detect_foreign(contents: MXNetContents, question: Question) -> Iterator[Fin
         )
         subjects = (contents.states_name or "",)
         yield Finding("state-code", "warning", message, subjects, _start_again(contents, question), unchecked=True)
-
-
-CHECKS = (
-    Check(
-        "state-mismatch",
-        "Optimizer state is loaded unchecked, and an update fails if it is not of its weight's shape and type.",
-        _detect_mismatch,
-        (
-            Symptom(
-                r"Incompatible attr in node \S* ?at [2-9]\d*-th input",
-                "Incompatible attr in node  at 2-th input: expected [4], got [3]",
-            ),
-        ),
-        after=("unwanted-tags",),
-    ),
-    Check("state-coverage", "A .states file has one entry for each parameter that was trained.", _detect_coverage),
-    Check("dense-state", "Dense state takes the memory that a sparse weight was meant to save.", _detect_dense),
-    Check(
-        "state-semantics",
-        "The arrays of a .states file are subject to the same shape semantics as weights.",
-        _detect_semantics,
-        np_shape.SYMPTOMS,
-    ),
-    Check(
-        "state-release",
-        "A pickled optimizer replaces yours, and works only in releases that have its class and attributes.",
-        _detect_release,
-        (
-            Symptom(
-                r"No module named 'mxnet\.optimizer\.\w+'",
-                "ModuleNotFoundError: No module named 'mxnet.optimizer.adam'",
-                ("mxnet-1.9",),
-            ),
-            Symptom(
-                r"Can't get attribute '\w+' on <module 'mxnet\.optimizer",
-                "AttributeError: Can't get attribute 'Adam' on <module 'mxnet.optimizer.optimizer'",
-                ("mxnet-2.0",),
-            ),
-            Symptom(
-                r"has no attribute '_all_index_update_counts'",
-                "AttributeError: 'SGD' object has no attribute '_all_index_update_counts'",
-                ("mxnet-1.9",),
-            ),
-        ),
-    ),
-    Check("state-numbering", "A Module and a Trainer number the same parameters differently.", _detect_numbering),
-    Check("state-code", "A .states file is a pickle, so MXNet runs whatever it names.", _detect_foreign),
-)

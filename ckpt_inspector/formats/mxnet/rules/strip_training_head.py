@@ -8,7 +8,7 @@ from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix
 from ....core.losses import Loss
 from ....core.options import Help
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.text import counted, listed
 from ..contents import MXNetContents, remembered
 from ..settings import as_bool
@@ -109,6 +109,18 @@ def propose(contents: MXNetContents) -> tuple[Fix, ...]:
     return (STRIP_TRAINING_HEAD.propose(),)
 
 
+@check(
+    "training-head",
+    "A graph saved from training ends in a loss operator, whose label input has no stored array.",
+    Symptom(
+        r"Parameter u?'(?P<subject>.*?)' is missing in",
+        "Parameter 'softmax_label' is missing in file: model-0001.params",
+        ("mxnet-1.9+gluon",),
+    ),
+    Symptom(r"(?P<subject>\S+) is not presented", "RuntimeError: softmax_label is not presented"),
+    Symptom(r"key `(?P<subject>.*?)` is missing in `", "ValueError: key `softmax_label` is missing in `args`"),
+    after=("state-code",),
+)
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     symbol = contents.symbol
     if symbol is None or not (heads := [node for node in symbol.nodes if node.op in INFERENCE_FORMS]):
@@ -136,22 +148,5 @@ STRIP_TRAINING_HEAD = Remedy(
     "safe",
     _strip,
     after=("strip-optimizer",),
-)
-CHECKS = (
-    Check(
-        "training-head",
-        "A graph saved from training ends in a loss operator, whose label input has no stored array.",
-        _detect,
-        (
-            Symptom(
-                r"Parameter u?'(?P<subject>.*?)' is missing in",
-                "Parameter 'softmax_label' is missing in file: model-0001.params",
-                ("mxnet-1.9+gluon",),
-            ),
-            Symptom(r"(?P<subject>\S+) is not presented", "RuntimeError: softmax_label is not presented"),
-            Symptom(r"key `(?P<subject>.*?)` is missing in `", "ValueError: key `softmax_label` is missing in `args`"),
-        ),
-        after=("state-code",),
-    ),
 )
 REMEDIES = (STRIP_TRAINING_HEAD,)

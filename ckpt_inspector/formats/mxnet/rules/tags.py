@@ -8,7 +8,7 @@ from typing import Annotated
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding
 from ....core.options import Help, Match, Names, pick
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.text import counted, listed
 from ..contents import MXNetContents
 from ..params import TAGS
@@ -80,6 +80,16 @@ def _move(
     return _retagged(contents, {name: right[name] for name in picked if name in right})
 
 
+@check(
+    "missing-tags",
+    "load_checkpoint expects every name to be arg:NAME or aux:NAME. Gluon's own save methods write no tags.",
+    Symptom(
+        r"not enough values to unpack \(expected 2, got 1\)|need more than 1 value to unpack",
+        "ValueError: not enough values to unpack (expected 2, got 1)",
+        ("mxnet-1.9+module",),
+    ),
+    after=("undeclared-input",),
+)
 def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     bare = tuple(array.name for array in contents.tensors if array.collection is None)
     target = question.target
@@ -97,6 +107,11 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
         yield Finding("missing-tags", "error" if uses_module(target) else "info", message, bare, (fix,))
 
 
+@check(
+    "wrong-tags",
+    "Module finds batch norm's moving statistics only under aux:, and everything else only under arg:.",
+    Symptom(r"(?P<subject>\S+) is not presented", "RuntimeError: bn1_gamma is not presented", ("mxnet-1.9+module",)),
+)
 def _detect_wrong(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if wrong := _misplaced(contents):
         examples = listed(f"{name} belongs under {tag}:" for name, tag in wrong.items())
@@ -107,6 +122,11 @@ def _detect_wrong(contents: MXNetContents, question: Question) -> Iterator[Findi
         yield Finding("wrong-tags", error_if(uses_module(question.target)), message, tuple(wrong), (MOVE.propose(),))
 
 
+@check(
+    "unwanted-tags",
+    "Symbol.bind wants bare names, and nd.load returns them with their arg: and aux: tags.",
+    Symptom(r"key `(?P<subject>.*?)` is missing in `", "ValueError: key `conv1_weight` is missing in `args`"),
+)
 def _detect_unwanted(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     # Tags are normal, so this is a fault only for code that has just tripped over them.
     if question.reported and (tagged := tuple(array.name for array in contents.tensors if array.collection)):
@@ -131,36 +151,5 @@ MOVE = Remedy(
     "Moves arrays between arg: and aux:, as the graph says or as you say.",
     "safe",
     _move,
-)
-CHECKS = (
-    Check(
-        "missing-tags",
-        "load_checkpoint expects every name to be arg:NAME or aux:NAME. Gluon's own save methods write no tags.",
-        _detect_missing,
-        (
-            Symptom(
-                r"not enough values to unpack \(expected 2, got 1\)|need more than 1 value to unpack",
-                "ValueError: not enough values to unpack (expected 2, got 1)",
-                ("mxnet-1.9+module",),
-            ),
-        ),
-        after=("undeclared-input",),
-    ),
-    Check(
-        "wrong-tags",
-        "Module finds batch norm's moving statistics only under aux:, and everything else only under arg:.",
-        _detect_wrong,
-        (
-            Symptom(
-                r"(?P<subject>\S+) is not presented", "RuntimeError: bn1_gamma is not presented", ("mxnet-1.9+module",)
-            ),
-        ),
-    ),
-    Check(
-        "unwanted-tags",
-        "Symbol.bind wants bare names, and nd.load returns them with their arg: and aux: tags.",
-        _detect_unwanted,
-        (Symptom(r"key `(?P<subject>.*?)` is missing in `", "ValueError: key `conv1_weight` is missing in `args`"),),
-    ),
 )
 REMEDIES = (ADD_PREFIXES, STRIP_PREFIXES, MOVE)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ....core.findings import Finding, Fix
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Check, Question, Symptom, check
 from ....core.target import Target, Version, format_version
 from ....core.text import listed
 from .. import legacy, releases
@@ -70,45 +70,12 @@ def _detect_refusals(code: str, contents: MXNetContents, question: Question) -> 
         yield _error(code, message, nodes, contents, target, *others)
 
 
-def _detect_unchecked(contents: MXNetContents, question: Question) -> Iterator[Finding]:
-    if not contents.symbol:
-        return
-    if foreign := {call: names for call, names in _operators(contents).items() if not releases.releases_with(call[0])}:
-        message = (
-            f"{contents.symbol_name} uses {listed(dict.fromkeys(op for op, _ in foreign), _ALL)}, which no "
-            "standard CPU build of MXNet has. It loads only in a build that does (GPU, TensorRT, a fork), or "
-            "after mx.library.load."
-        )
-        subjects = tuple(name for names in foreign.values() for name in names)
-        yield Finding("unchecked-operator", "warning", message, subjects, unchecked=True)
-    if not (target := question.target):
-        return
-    version = format_version(target.version)
-    witnesses = listed(map(format_version, releases.witnesses(target.version)))
-    found = _gaps(contents, target.version)
-    if doubts := [gap for gap in found if not gap.certain and releases.releases_with(gap.op)]:
-        message = (
-            f"Not checked: whether your build of MXNet {version} accepts {listed(map(str, doubts), _ALL)} in "
-            f"{contents.symbol_name}. Only the standard CPU build of {witnesses} is on record, and that leaves it open."
-        )
-        subjects = tuple(name for gap in doubts for name in found[gap])
-        yield Finding("unchecked-operator", "warning", message, subjects, unchecked=True)
-
-
-def _detect_anchors(contents: MXNetContents, question: Question) -> Iterator[Finding]:
-    if (target := question.target) and contents.symbol:
-        written, calls = contents.symbol.version or (), _operators(contents).items()
-        if names := [
-            n for (op, s), ns in calls if legacy.anchors_change(op, dict(s), written, target.version) for n in ns
-        ]:
-            message = (
-                f"In {contents.symbol_name}, {listed(names)} would give other anchors on {target}, with no error: "
-                "before 1.5, MultiBoxPrior takes its first ratio as 1."
-            )
-            found = _error("changed-operator", message, tuple(names), contents, target)
-            yield replace(found, severity=error_if(uses_gluon(target) or uses_module(target)))
-
-
+@check(
+    "newer-layout",
+    "MXNet 1.x cannot read the NumPy archives of 2.0, nor 1.4 the records written under npx.set_np().",
+    Symptom(r"Invalid NDArray file format", "Invalid NDArray file format", _NEWEST_FIRST),
+    after=("absent-states",),
+)
 def _detect_layout(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if not (target := question.target) or not contents.params:
         return
@@ -135,16 +102,6 @@ def _refused_members(contents: MXNetContents) -> Iterator[Finding]:
         yield Finding("newer-layout", "error", message, names, (fix,) if is_dense else ())
 
 
-def _detect_dtypes(contents: MXNetContents, question: Question) -> Iterator[Finding]:
-    if (target := question.target) and (lacking := dtypes_lacking(contents, target.version)):
-        kinds = listed((f"{dtype} ({listed(names)})" for dtype, names in lacking.items()), _ALL)
-        message = (
-            f"{contents.name} has element types that MXNet {format_version(target.version)} lacks: {kinds}. "
-            "No conversion keeps them; use a newer MXNet."
-        )
-        yield Finding("unknown-dtype", "error", message, tuple(name for names in lacking.values() for name in names))
-
-
 def _refusal_check(code: str, explanation: str, *symptoms: tuple[str, str]) -> Check[MXNetContents]:
     known = tuple(Symptom(pattern, example, _NEWEST_FIRST) for pattern, example in symptoms)
     return Check(code, explanation, partial(_detect_refusals, code), known)
@@ -155,44 +112,84 @@ _UNREGISTERED = (
     "Check failed: op != nullptr: Operator BatchNorm_v1 is not registered",
 )
 
-CHECKS = (
-    Check(
-        "newer-layout",
-        "MXNet 1.x cannot read the NumPy archives of 2.0, nor 1.4 the records written under npx.set_np().",
-        _detect_layout,
-        (Symptom(r"Invalid NDArray file format", "Invalid NDArray file format", _NEWEST_FIRST),),
-        after=("absent-states",),
+_UNKNOWN_OPERATOR = _refusal_check(
+    "unknown-operator", "The graph uses an operator that this release of MXNet lacks.", _UNREGISTERED
+)
+_UNKNOWN_SETTING = _refusal_check(
+    "unknown-setting",
+    "MXNet refuses a setting that it does not know, even at its default. Newer releases write such settings.",
+    (r"Cannot find argument '(?P<subject>[^']*)'", "Cannot find argument 'layout', Possible Arguments:"),
+)
+_REFUSED_VALUE = _refusal_check(
+    "refused-value",
+    "A setting has a value or a spelling that this release of MXNet cannot read, or a required one is absent.",
+    (r"Invalid Input: '(?P<subject>[^']*)', valid values are", "Invalid Input: 'gelu', valid values are: {'elu'}"),
+    (
+        r"Invalid Parameter format for (?P<subject>\w+) expect",
+        "Invalid Parameter format for target_shape expect Shape(tuple) but value='None'",
     ),
-    _refusal_check("unknown-operator", "The graph uses an operator that this release of MXNet lacks.", _UNREGISTERED),
-    _refusal_check(
-        "unknown-setting",
-        "MXNet refuses a setting that it does not know, even at its default. Newer releases write such settings.",
-        (r"Cannot find argument '(?P<subject>[^']*)'", "Cannot find argument 'layout', Possible Arguments:"),
-    ),
-    _refusal_check(
-        "refused-value",
-        "A setting has a value or a spelling that this release of MXNet cannot read, or a required one is absent.",
-        (r"Invalid Input: '(?P<subject>[^']*)', valid values are", "Invalid Input: 'gelu', valid values are: {'elu'}"),
-        (
-            r"Invalid Parameter format for (?P<subject>\w+) expect",
-            "Invalid Parameter format for target_shape expect Shape(tuple) but value='None'",
-        ),
-        (
-            r"Required parameter (?P<subject>\w+) of .{1,80}? is not presented",
-            "Required parameter height of int is not presented",
-        ),
-    ),
-    Check("changed-operator", "An operator computes something else in this release of MXNet.", _detect_anchors),
-    Check(
-        "unknown-dtype",
-        "bool came in MXNet 1.6, bfloat16 in 1.7, and int16 and the wider unsigned integers in 2.0.",
-        _detect_dtypes,
-        (Symptom(r"Unknown type enum \d+", "Unknown type enum 7", _NEWEST_FIRST),),
-    ),
-    Check(
-        "unchecked-operator",
-        "Some operators exist only in certain builds of MXNet, or come from a library that is loaded first.",
-        _detect_unchecked,
-        (Symptom(*_UNREGISTERED, _NEWEST_FIRST),),
+    (
+        r"Required parameter (?P<subject>\w+) of .{1,80}? is not presented",
+        "Required parameter height of int is not presented",
     ),
 )
+
+
+@check("changed-operator", "An operator computes something else in this release of MXNet.")
+def _detect_anchors(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if (target := question.target) and contents.symbol:
+        written, calls = contents.symbol.version or (), _operators(contents).items()
+        if names := [
+            n for (op, s), ns in calls if legacy.anchors_change(op, dict(s), written, target.version) for n in ns
+        ]:
+            message = (
+                f"In {contents.symbol_name}, {listed(names)} would give other anchors on {target}, with no error: "
+                "before 1.5, MultiBoxPrior takes its first ratio as 1."
+            )
+            found = _error("changed-operator", message, tuple(names), contents, target)
+            yield replace(found, severity=error_if(uses_gluon(target) or uses_module(target)))
+
+
+@check(
+    "unknown-dtype",
+    "bool came in MXNet 1.6, bfloat16 in 1.7, and int16 and the wider unsigned integers in 2.0.",
+    Symptom(r"Unknown type enum \d+", "Unknown type enum 7", _NEWEST_FIRST),
+)
+def _detect_dtypes(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if (target := question.target) and (lacking := dtypes_lacking(contents, target.version)):
+        kinds = listed((f"{dtype} ({listed(names)})" for dtype, names in lacking.items()), _ALL)
+        message = (
+            f"{contents.name} has element types that MXNet {format_version(target.version)} lacks: {kinds}. "
+            "No conversion keeps them; use a newer MXNet."
+        )
+        yield Finding("unknown-dtype", "error", message, tuple(name for names in lacking.values() for name in names))
+
+
+@check(
+    "unchecked-operator",
+    "Some operators exist only in certain builds of MXNet, or come from a library that is loaded first.",
+    Symptom(*_UNREGISTERED, _NEWEST_FIRST),
+)
+def _detect_unchecked(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if not contents.symbol:
+        return
+    if foreign := {call: names for call, names in _operators(contents).items() if not releases.releases_with(call[0])}:
+        message = (
+            f"{contents.symbol_name} uses {listed(dict.fromkeys(op for op, _ in foreign), _ALL)}, which no "
+            "standard CPU build of MXNet has. It loads only in a build that does (GPU, TensorRT, a fork), or "
+            "after mx.library.load."
+        )
+        subjects = tuple(name for names in foreign.values() for name in names)
+        yield Finding("unchecked-operator", "warning", message, subjects, unchecked=True)
+    if not (target := question.target):
+        return
+    version = format_version(target.version)
+    witnesses = listed(map(format_version, releases.witnesses(target.version)))
+    found = _gaps(contents, target.version)
+    if doubts := [gap for gap in found if not gap.certain and releases.releases_with(gap.op)]:
+        message = (
+            f"Not checked: whether your build of MXNet {version} accepts {listed(map(str, doubts), _ALL)} in "
+            f"{contents.symbol_name}. Only the standard CPU build of {witnesses} is on record, and that leaves it open."
+        )
+        subjects = tuple(name for gap in doubts for name in found[gap])
+        yield Finding("unchecked-operator", "warning", message, subjects, unchecked=True)

@@ -3,12 +3,22 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
 from ..contents import MXNetContents
 from ..targets import error_if, uses_gluon, uses_module
 
 
+@check(
+    "weight-shape",
+    "A stored array must have the shape that its layer's settings and inputs imply.",
+    Symptom(
+        r"Failed loading Parameter u?'(?P<subject>.*?)' from saved params: shape incompatible",
+        "Failed loading Parameter 'fc_weight' from saved params: shape incompatible expected (5, 0) vs saved (3, 4)",
+    ),
+    Symptom(r"Shape inconsistent, Provided", "Shape inconsistent, Provided = [3,4], inferred shape=(5,4)"),
+    after=("training-head",),
+)
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if contents.symbol is None or contents.damage:
         return
@@ -30,6 +40,7 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         yield Finding("weight-shape", "warning", message, subjects, unchecked=uses_gluon(target) or uses_module(target))
 
 
+@check("unknown-shapes", "An operator with no shape rule leaves what depends on it unknown.")
 def _detect_unknown(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if contents.symbol and question.inputs and (unknown := contents.infer({}).unknown_operators):
         message = (
@@ -37,22 +48,3 @@ def _detect_unknown(contents: MXNetContents, question: Question) -> Iterator[Fin
         )
         subjects = tuple(name for names in unknown.values() for name in names)
         yield Finding("unknown-shapes", "info", message, subjects, unchecked=True)
-
-
-CHECKS = (
-    Check(
-        "weight-shape",
-        "A stored array must have the shape that its layer's settings and inputs imply.",
-        _detect,
-        (
-            Symptom(
-                r"Failed loading Parameter u?'(?P<subject>.*?)' from saved params: shape incompatible",
-                "Failed loading Parameter 'fc_weight' from saved params: shape incompatible expected (5, 0) vs saved "
-                "(3, 4)",
-            ),
-            Symptom(r"Shape inconsistent, Provided", "Shape inconsistent, Provided = [3,4], inferred shape=(5,4)"),
-        ),
-        after=("training-head",),
-    ),
-    Check("unknown-shapes", "An operator with no shape rule leaves what depends on it unknown.", _detect_unknown),
-)

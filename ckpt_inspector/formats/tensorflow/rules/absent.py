@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ....analysis.matching import fits
 from ....core.findings import Finding, Fix
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
 from ....rules import fill_missing, match_names
 from ..contents import TFContents
@@ -36,6 +36,12 @@ def _unused(contents: TFContents) -> list[str]:
     ]
 
 
+@check(
+    "missing-variables",
+    "Variables of the graph have no stored values. Saving only the trainable ones leaves out batch norm's statistics.",
+    *KEY_NOT_FOUND,
+    *UNINITIALISED,
+)
 def _detect_missing(contents: TFContents, question: Question) -> Iterator[Finding]:
     if not _is_comparable(contents):
         return
@@ -75,28 +81,11 @@ def _detect_missing(contents: TFContents, question: Question) -> Iterator[Findin
         yield Finding("missing-variables", "error" if is_read else "warning", message, tuple(training), fixes)
 
 
-def _detect_unused(contents: TFContents, question: Question) -> Iterator[Finding]:
-    if _is_comparable(contents) and (unused := _unused(contents)):
-        message = (
-            f"{contents.name} holds {counted(len(unused), 'tensor')} that the graph has no variable for: "
-            f"{listed(unused)}. A restore passes over them."
-        )
-        yield Finding("unused-tensors", "warning", message, tuple(unused))
-
-
-def _detect_shapes(contents: TFContents, question: Question) -> Iterator[Finding]:
-    variables = contents.variables
-    wrong = {
-        t.name: f"{t.name} is {t.dtype} {t.shape}, and the graph's is {v.dtype} {v.shape}"
-        for t in contents.tensors
-        # Old graphs write an unknown shape as that of a scalar.
-        if (v := variables.get(t.name)) and t.stored and not fits(t.shape, v.shape or None)
-    }
-    if wrong:
-        message = f"{contents.name} does not fit its graph: {listed(wrong.values())}."
-        yield Finding("variable-shape", "error", message, tuple(wrong))
-
-
+@check(
+    "other-names",
+    "A Saver asks for each variable by its full name, scopes included, and fails at the first that is not stored.",
+    *KEY_NOT_FOUND,
+)
 def _detect_other_key(contents: TFContents, question: Question) -> Iterator[Finding]:
     """The user's own graph, which we cannot see, asked for a key that is neither stored nor in our graph."""
     key = question.subject
@@ -130,6 +119,35 @@ def _renaming_towards(key: str, stored: list[str]) -> tuple[str, str, str] | Non
     return (best, f"^{re.escape(best)}(?=/|$)", key.replace("\\", r"\\")) if likeness(best)[1] else None
 
 
+@check("unused-tensors", "Stored tensors that the graph has no variable for are never restored.")
+def _detect_unused(contents: TFContents, question: Question) -> Iterator[Finding]:
+    if _is_comparable(contents) and (unused := _unused(contents)):
+        message = (
+            f"{contents.name} holds {counted(len(unused), 'tensor')} that the graph has no variable for: "
+            f"{listed(unused)}. A restore passes over them."
+        )
+        yield Finding("unused-tensors", "warning", message, tuple(unused))
+
+
+@check(
+    "variable-shape",
+    "A stored tensor must have the shape of its variable.",
+    Symptom(r"Assign requires shapes of both tensors to match", "Assign requires shapes of both tensors to match."),
+)
+def _detect_shapes(contents: TFContents, question: Question) -> Iterator[Finding]:
+    variables = contents.variables
+    wrong = {
+        t.name: f"{t.name} is {t.dtype} {t.shape}, and the graph's is {v.dtype} {v.shape}"
+        for t in contents.tensors
+        # Old graphs write an unknown shape as that of a scalar.
+        if (v := variables.get(t.name)) and t.stored and not fits(t.shape, v.shape or None)
+    }
+    if wrong:
+        message = f"{contents.name} does not fit its graph: {listed(wrong.values())}."
+        yield Finding("variable-shape", "error", message, tuple(wrong))
+
+
+@check("absent-companion", "A Saver writes the values, and beside them the graph as PREFIX.meta.")
 def _detect_companions(contents: TFContents, question: Question) -> Iterator[Finding]:
     store, graph = contents.store, contents.graph_file
     if contents.damage:
@@ -144,6 +162,11 @@ def _detect_companions(contents: TFContents, question: Question) -> Iterator[Fin
         yield Finding("absent-companion", "warning", message, (contents.name,))
 
 
+@check(
+    "dangling-input",
+    "Every input of a node must be a node of the same graph.",
+    Symptom(r"Unknown input node '\^?(?P<subject>[^':]+)", "Node 'y': Unknown input node 'fc/BiasAdd'"),
+)
 def _detect_dangling(contents: TFContents, question: Question) -> Iterator[Finding]:
     if graph := contents.graph_file:
         inputs = {name for sources in graph.sources.values() for name, _ in sources}
@@ -153,40 +176,3 @@ def _detect_dangling(contents: TFContents, question: Question) -> Iterator[Findi
                 "short."
             )
             yield Finding("dangling-input", "error", message, tuple(absent))
-
-
-CHECKS = (
-    Check(
-        "missing-variables",
-        "Variables of the graph have no stored values. Saving only the trainable ones leaves out batch norm's "
-        "statistics.",
-        _detect_missing,
-        (*KEY_NOT_FOUND, *UNINITIALISED),
-    ),
-    Check(
-        "other-names",
-        "A Saver asks for each variable by its full name, scopes included, and fails at the first that is not stored.",
-        _detect_other_key,
-        KEY_NOT_FOUND,
-    ),
-    Check("unused-tensors", "Stored tensors that the graph has no variable for are never restored.", _detect_unused),
-    Check(
-        "variable-shape",
-        "A stored tensor must have the shape of its variable.",
-        _detect_shapes,
-        (
-            Symptom(
-                r"Assign requires shapes of both tensors to match", "Assign requires shapes of both tensors to match."
-            ),
-        ),
-    ),
-    Check(
-        "absent-companion", "A Saver writes the values, and beside them the graph as PREFIX.meta.", _detect_companions
-    ),
-    Check(
-        "dangling-input",
-        "Every input of a node must be a node of the same graph.",
-        _detect_dangling,
-        (Symptom(r"Unknown input node '\^?(?P<subject>[^':]+)", "Node 'y': Unknown input node 'fc/BiasAdd'"),),
-    ),
-)

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from ....core import progress
 from ....core.errors import UnreadableError
 from ....core.findings import Finding
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.tensor import Tensor
 from ....rules.drop import DROP
 from ..bundles.bundle_data import Packed
@@ -14,6 +14,15 @@ from ..bundles.bundle_store import BundleTensor
 from ..contents import TFContents
 
 
+@check(
+    "checksum-mismatch",
+    "A tensor's bytes changed after they were saved, so TensorFlow refuses to restore it.",
+    Symptom(
+        r"[Cc]hecksum does not match",
+        "DataLossError: Checksum does not match: stored 1497157360 vs. calculated on the restored bytes 8214",
+    ),
+    reads_values=True,
+)
 def detect(contents: TFContents, question: Question) -> Iterator[Finding]:
     tensors = [tensor for tensor in contents.tensors if isinstance(tensor, BundleTensor) and tensor.stored]
     findings = []
@@ -49,19 +58,4 @@ DAMAGE_SYMPTOMS = (
     Symptom(r"too short to be an sstable", "DataLossError: file is too short to be an sstable"),
     Symptom(r"not an sstable \(bad magic number\)", "DataLossError: not an sstable (bad magic number)"),
     Symptom(r"block checksum mismatch", "DataLossError: block checksum mismatch"),
-)
-CHECKS = (
-    Check(
-        "checksum-mismatch",
-        "A tensor's bytes changed after they were saved, so TensorFlow refuses to restore it.",
-        detect,
-        (
-            Symptom(
-                r"[Cc]hecksum does not match",
-                "DataLossError: Checksum does not match: stored 1497157360 vs. calculated on the restored bytes 8214",
-            ),
-        ),
-        reads_values=True,
-        after=("dangling-input",),
-    ),
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....core.findings import Finding, Safety
-from ....core.rules import Check, Edit, Question, Symptom
+from ....core.rules import Edit, Question, Symptom, check
 from ....core.text import counted, listed
 from ....rules import by_format
 from ....wire.protobuf import Message
@@ -45,6 +45,15 @@ def _clear_devices(contents: TFContents) -> Edit[TFContents]:
     return Edit(replace(contents, graph_file=graph.edited(_clear)), [change], safety=_safety(graph))
 
 
+@check(
+    "pinned-devices",
+    "A graph remembers the devices that it was built for, and fails where they do not exist.",
+    Symptom(
+        r"Cannot assign a device (for operation|to node)",
+        "InvalidArgumentError: Cannot assign a device for operation net/fc1/kernel",
+    ),
+    after=("missing-variables",),
+)
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
     if (devices := rare_devices(contents)) and contents.graph_file:
         nodes = [node for node in _pinned(contents) if str(node.device) in devices]
@@ -59,19 +68,5 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
 
 CLEAR_DEVICES = by_format.CLEAR_DEVICES.with_edit(
     _clear_devices, explanation="Lets TensorFlow place every node, in functions too."
-)
-CHECKS = (
-    Check(
-        "pinned-devices",
-        "A graph remembers the devices that it was built for, and fails where they do not exist.",
-        _detect,
-        (
-            Symptom(
-                r"Cannot assign a device (for operation|to node)",
-                "InvalidArgumentError: Cannot assign a device for operation net/fc1/kernel",
-            ),
-        ),
-        after=("checksum-mismatch",),
-    ),
 )
 REMEDIES = (CLEAR_DEVICES,)

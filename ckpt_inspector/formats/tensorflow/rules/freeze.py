@@ -9,7 +9,7 @@ from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding
 from ....core.losses import Loss
 from ....core.options import Help
-from ....core.rules import Check, Edit, Question, Remedy
+from ....core.rules import Edit, Question, Remedy, check
 from ....core.text import counted, format_bytes, listed, suggestion
 from ..contents import TFContents
 from ..edits.freezing import frozen, table_initializers
@@ -87,6 +87,11 @@ def _freeze(
     return Edit(contents.with_frozen_graph(file), changes, [loss for loss in losses if loss.names])
 
 
+@check(
+    "not-restored",
+    "A graph holds no values for its variables until a checkpoint is restored, or the graph is frozen.",
+    *UNINITIALISED,
+)
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
     row = contents.by_name.get(contents.native_name(question.subject))
     if question.reported and row and row.stored and row.collection != "local":
@@ -105,14 +110,5 @@ FREEZE = Remedy(
     "Writes one GraphDef that holds what the outputs need, with the variables as constants. It is built in memory.",
     "lossy",
     _freeze,
-)
-CHECKS = (
-    Check(
-        "not-restored",
-        "A graph holds no values for its variables until a checkpoint is restored, or the graph is frozen.",
-        _detect,
-        UNINITIALISED,
-        after=("pinned-devices",),
-    ),
 )
 REMEDIES = (FREEZE,)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ....core.findings import Finding, not_checked
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.shapes import format_shape
 from ....core.text import listed
 from ..contents import TFContents
@@ -15,6 +15,24 @@ from ..targets import is_tensorflow
 _MOST_FINDINGS = 20
 
 
+_TARGETS = ("tensorflow-1", "tensorflow-2")
+
+
+@check(
+    "refused-graph",
+    "TensorFlow imports a graph only if it has every operator, attribute and type in it, and each node is given "
+    "the inputs that it takes. A newer release writes some that an older one lacks.",
+    Symptom(
+        r"Op type not registered '(?P<subject>\w+)'",
+        "NotFoundError: Op type not registered 'BatchMatMulV3' in binary running on host",
+        _TARGETS,
+    ),
+    Symptom(
+        r"NodeDef mentions attr '(?P<subject>\w+)' not in Op",
+        "ValueError: NodeDef mentions attr 'explicit_paddings' not in Op<name=MaxPool>",
+        _TARGETS,
+    ),
+)
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
     file, target = contents.graph_file, question.target
     if file is None or target is None or not is_tensorflow(target) or contents.damage:
@@ -32,6 +50,7 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
             yield Finding("refused-graph", "error", message, tuple(nodes))
 
 
+@check("input-shape", "A placeholder is fed only with arrays of the shape that it declares.")
 def _detect_inputs(contents: TFContents, question: Question) -> Iterator[Finding]:
     if (file := contents.graph_file) is None:
         return
@@ -43,28 +62,3 @@ def _detect_inputs(contents: TFContents, question: Question) -> Iterator[Finding
         elif len(given) != len(wanted) or any(a != b for a, b in zip(given, wanted, strict=True) if None not in (a, b)):
             message = f"The input {name} of {file.name} takes {format_shape(wanted)}, and not {format_shape(given)}."
             yield Finding("input-shape", "error", message, (name,))
-
-
-_TARGETS = ("tensorflow-1", "tensorflow-2")
-CHECKS = (
-    Check(
-        "refused-graph",
-        "TensorFlow imports a graph only if it has every operator, attribute and type in it, and each node is given "
-        "the inputs that it takes. A newer release writes some that an older one lacks.",
-        _detect,
-        (
-            Symptom(
-                r"Op type not registered '(?P<subject>\w+)'",
-                "NotFoundError: Op type not registered 'BatchMatMulV3' in binary running on host",
-                _TARGETS,
-            ),
-            Symptom(
-                r"NodeDef mentions attr '(?P<subject>\w+)' not in Op",
-                "ValueError: NodeDef mentions attr 'explicit_paddings' not in Op<name=MaxPool>",
-                _TARGETS,
-            ),
-        ),
-        after=("not-restored",),
-    ),
-    Check("input-shape", "A placeholder is fed only with arrays of the shape that it declares.", _detect_inputs),
-)

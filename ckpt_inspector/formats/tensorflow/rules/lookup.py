@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from ....core.findings import Finding, Severity
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.target import Target
 from ....core.text import counted, listed
 from ..arrays.npz_store import NpzStore
@@ -41,6 +41,16 @@ def _uses_lookup(target: Target | None) -> bool:
     return target is not None and is_tensorlayer(target) and _TRAINABLE_ONLY <= target.version < (2,)
 
 
+@check(
+    "skipped-by-loader",
+    "TensorLayer 1.6.2 restores an npz into TRAINABLE_VARIABLES only. Batch norm's moving mean and variance, and a "
+    "frozen beta and gamma, are only in GLOBAL_VARIABLES, so the model gives wrong numbers and no error.",
+    Symptom(
+        r"Tensor named (?P<subject>\S+) not found in network",
+        "[!] Warning: Tensor named bn/moving_mean:0 not found in network.",
+        ("tensorlayer-1.6.2",),
+    ),
+)
 def _detect_skipped(contents: TFContents, question: Question) -> Iterator[Finding]:
     target, rows = question.target, [row for row in contents.rows if row.stored and row.role != "optimizer"]
     is_certain = _uses_lookup(target) and target is not None and target.version == _TRAINABLE_ONLY
@@ -78,6 +88,7 @@ def _detect_skipped(contents: TFContents, question: Question) -> Iterator[Findin
     yield Finding("skipped-by-loader", "error" if matters else "warning", message, names, fixes, snippet)
 
 
+@check("untrainable-statistics", "A Saver of the trainable variables leaves batch norm's statistics out.")
 def _detect_saver_list(contents: TFContents, question: Question) -> Iterator[Finding]:
     names = tuple(
         row.name for row in contents.rows if row.stored and row.role == "statistic" and row.collection == "global"
@@ -99,6 +110,15 @@ def _matches(key: str, names: list[str]) -> list[str]:
     return [n for n in near if len(n) >= len(key) and all(a in (b, ".") for a, b in zip(key, n, strict=False))]
 
 
+@check(
+    "ambiguous-keys",
+    "TensorLayer 1 looks each key up as a scope, which is a regular expression, so fc.1 also finds fc_1.",
+    Symptom(
+        r"Multiple candidate variables (?:to be assigned )?for (?:name )?(?P<subject>\S+)",
+        "Exception: [!] Multiple candidate variables to be assigned for name fc.1/W:0",
+        ("tensorlayer-1.11",),
+    ),
+)
 def _detect_ambiguous(contents: TFContents, question: Question) -> Iterator[Finding]:
     target = question.target
     if not _is_named_npz(contents) or (target and not _uses_lookup(target)):
@@ -127,38 +147,3 @@ def _detect_ambiguous(contents: TFContents, question: Question) -> Iterator[Find
         )
         severity: Severity = "error" if target else "warning"
         yield Finding("ambiguous-keys", severity, message, tuple(clashes), (fix,), restoring_code(contents.name))
-
-
-CHECKS = (
-    Check(
-        "skipped-by-loader",
-        "TensorLayer 1.6.2 restores an npz into TRAINABLE_VARIABLES only. Batch norm's moving mean and variance, and a "
-        "frozen beta and gamma, are only in GLOBAL_VARIABLES, so the model gives wrong numbers and no error.",
-        _detect_skipped,
-        (
-            Symptom(
-                r"Tensor named (?P<subject>\S+) not found in network",
-                "[!] Warning: Tensor named bn/moving_mean:0 not found in network.",
-                ("tensorlayer-1.6.2",),
-            ),
-        ),
-        after=("input-shape",),
-    ),
-    Check(
-        "untrainable-statistics",
-        "A Saver of the trainable variables leaves batch norm's statistics out.",
-        _detect_saver_list,
-    ),
-    Check(
-        "ambiguous-keys",
-        "TensorLayer 1 looks each key up as a scope, which is a regular expression, so fc.1 also finds fc_1.",
-        _detect_ambiguous,
-        (
-            Symptom(
-                r"Multiple candidate variables (?:to be assigned )?for (?:name )?(?P<subject>\S+)",
-                "Exception: [!] Multiple candidate variables to be assigned for name fc.1/W:0",
-                ("tensorlayer-1.11",),
-            ),
-        ),
-    ),
-)

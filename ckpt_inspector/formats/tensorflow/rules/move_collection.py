@@ -8,7 +8,7 @@ from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding, Fix
 from ....core.options import Help, Match, Names
 from ....core.options import pick as pick_rows
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.text import counted, listed
 from ....wire.protobuf import Message, to_bytes
 from ..contents import TFContents
@@ -92,23 +92,6 @@ def convert_global_variables(contents: TFContents) -> Iterator[Fix]:
         yield MOVE_COLLECTION.propose("Convert global variables", note, names=names, to="trainable")
 
 
-def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
-    stored = [row.name for row in contents.rows if row.collection == "local" and row.stored]
-    if stored:
-        message = (
-            f"{contents.name} stores {listed(stored)}, which the graph lists as local. A default Saver neither "
-            "restores nor saves local variables, and local_variables_initializer resets them."
-        )
-        fix = MOVE_COLLECTION.propose("Make them global", names=stored, to="global")
-        yield Finding("local-variables", "warning", message, tuple(stored), (fix,))
-    if unsaved := [row.name for row in contents.rows if row.collection == "local" and not row.stored]:
-        message = (
-            f"The local variables {listed(unsaved)} are not in {contents.name}, as is normal. "
-            "Run local_variables_initializer() before anything that reads them."
-        )
-        yield Finding("local-variables", "warning" if question.reported else "info", message, tuple(unsaved))
-
-
 UNINITIALISED = (
     Symptom(
         r"Attempting to use uninitialized value (?P<subject>[^\s\]]+)",
@@ -128,13 +111,28 @@ MOVE_COLLECTION = Remedy(
     _move,
     shortcuts=convert_global_variables,
 )
-CHECKS = (
-    Check(
-        "local-variables",
-        "A default Saver covers GLOBAL_VARIABLES only, so local variables stay uninitialised after a restore.",
-        _detect,
-        UNINITIALISED,
-        after=("ambiguous-keys",),
-    ),
+
+
+@check(
+    "local-variables",
+    "A default Saver covers GLOBAL_VARIABLES only, so local variables stay uninitialised after a restore.",
+    *UNINITIALISED,
 )
+def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
+    stored = [row.name for row in contents.rows if row.collection == "local" and row.stored]
+    if stored:
+        message = (
+            f"{contents.name} stores {listed(stored)}, which the graph lists as local. A default Saver neither "
+            "restores nor saves local variables, and local_variables_initializer resets them."
+        )
+        fix = MOVE_COLLECTION.propose("Make them global", names=stored, to="global")
+        yield Finding("local-variables", "warning", message, tuple(stored), (fix,))
+    if unsaved := [row.name for row in contents.rows if row.collection == "local" and not row.stored]:
+        message = (
+            f"The local variables {listed(unsaved)} are not in {contents.name}, as is normal. "
+            "Run local_variables_initializer() before anything that reads them."
+        )
+        yield Finding("local-variables", "warning" if question.reported else "info", message, tuple(unsaved))
+
+
 REMEDIES = (MOVE_COLLECTION,)

@@ -8,7 +8,7 @@ from ....core.contents import Contents, Wanted
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
 from ....core.options import Help
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.text import counted, listed
 from ....rules.match_names import places_of
 from ....rules.rename import shortened
@@ -51,6 +51,15 @@ def _name_arrays(
     return Edit(contents.with_names_of({tensor.name: place for tensor, place in pairs}), changes)
 
 
+@check(
+    "nameless-arrays",
+    "TensorLayer's save_npz pickles a list of arrays with no names, which today's NumPy refuses to load.",
+    Symptom(r"allow_pickle=False", "ValueError: Object arrays cannot be loaded when allow_pickle=False"),
+    Symptom(
+        r"Unpickling a python object failed",
+        "UnicodeError: Unpickling a python object failed: UnicodeDecodeError('ascii', ...)",
+    ),
+)
 def _detect_nameless(contents: TFContents, question: Question) -> Iterator[Finding]:
     store, target = contents.store, question.target
     if not isinstance(store, NpzStore) or store.is_bare or not contents.is_nameless:
@@ -73,6 +82,16 @@ def _detect_nameless(contents: TFContents, question: Question) -> Iterator[Findi
     yield Finding("nameless-arrays", "error" if is_orphaned else "warning", message, (contents.name,), (fix,))
 
 
+@check(
+    "empty-archive",
+    "save_npz fails on arrays that agree only in their first dimension, and leaves an empty file in place of the "
+    "last good one. save_npz_dict has no such fault.",
+    Symptom(
+        r"could not broadcast input array from shape",
+        "ValueError: could not broadcast input array from shape (10,10) into shape (10)",
+    ),
+    Symptom(r"params is not a file in the archive", "KeyError: 'params is not a file in the archive'"),
+)
 def _detect_empty(contents: TFContents, question: Question) -> Iterator[Finding]:
     if isinstance(contents.store, NpzStore) and contents.store.layout == "empty":
         message = (
@@ -90,33 +109,5 @@ NAME_ARRAYS = Remedy(
     "Gives a nameless list the names of a graph's variables, in order, and stores it without a pickle.",
     "review",
     _name_arrays,
-)
-CHECKS = (
-    Check(
-        "nameless-arrays",
-        "TensorLayer's save_npz pickles a list of arrays with no names, which today's NumPy refuses to load.",
-        _detect_nameless,
-        (
-            Symptom(r"allow_pickle=False", "ValueError: Object arrays cannot be loaded when allow_pickle=False"),
-            Symptom(
-                r"Unpickling a python object failed",
-                "UnicodeError: Unpickling a python object failed: UnicodeDecodeError('ascii', ...)",
-            ),
-        ),
-        after=("local-variables",),
-    ),
-    Check(
-        "empty-archive",
-        "save_npz fails on arrays that agree only in their first dimension, and leaves an empty file in place of the "
-        "last good one. save_npz_dict has no such fault.",
-        _detect_empty,
-        (
-            Symptom(
-                r"could not broadcast input array from shape",
-                "ValueError: could not broadcast input array from shape (10,10) into shape (10)",
-            ),
-            Symptom(r"params is not a file in the archive", "KeyError: 'params is not a file in the archive'"),
-        ),
-    ),
 )
 REMEDIES = (NAME_ARRAYS,)

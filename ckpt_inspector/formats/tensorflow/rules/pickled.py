@@ -3,13 +3,22 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ..arrays.npz import ForeignPickleError
 from ..arrays.npz_store import NpzStore
 from ..contents import TFContents
 from ..targets import NUMPY, is_tensorlayer
 
 
+@check(
+    "pickled-arrays",
+    "np.save pickles a dictionary or an uneven list, and today's NumPy refuses to load that.",
+    Symptom(r"allow_pickle=False", "ValueError: Object arrays cannot be loaded when allow_pickle=False"),
+    Symptom(
+        r"Unpickling a python object failed",
+        "UnicodeError: Unpickling a python object failed: UnicodeDecodeError('ascii', ...)",
+    ),
+)
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
     for error in contents.damage:
         if isinstance(error, ForeignPickleError):  # an error, so that a hostile file passes no gate
@@ -34,18 +43,3 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
 
 
 _SNIPPET = "ckpt.export('plain.npz')  # the same arrays, without a pickle\n"
-CHECKS = (
-    Check(
-        "pickled-arrays",
-        "np.save pickles a dictionary or an uneven list, and today's NumPy refuses to load that.",
-        _detect,
-        (
-            Symptom(r"allow_pickle=False", "ValueError: Object arrays cannot be loaded when allow_pickle=False"),
-            Symptom(
-                r"Unpickling a python object failed",
-                "UnicodeError: Unpickling a python object failed: UnicodeDecodeError('ascii', ...)",
-            ),
-        ),
-        after=("empty-archive",),
-    ),
-)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ..bundles.state_file import STATE_NAME, new_state
 from ..contents import TFContents
 
@@ -22,6 +22,12 @@ def _relocate(contents: TFContents) -> Edit[TFContents]:
     return Edit(replace(contents, state=(state or new_state()).naming_only(store.path)), [change])
 
 
+@check(
+    "stale-state",
+    "tf.train.latest_checkpoint reads the file `checkpoint`, and gives None if the path in it no longer exists.",
+    Symptom(r"Can't load save_path when it is None", "ValueError: Can't load save_path when it is None."),
+    after=("pinned-devices",),
+)
 def _detect_stale(contents: TFContents, question: Question) -> Iterator[Finding]:
     store, state = contents.store, contents.state
     if store is None or not store.is_saver_format or "/" in store.path:
@@ -42,6 +48,16 @@ def _detect_stale(contents: TFContents, question: Question) -> Iterator[Finding]
         yield Finding("stale-state", "warning", message, (STATE_NAME,), (RELOCATE.propose("Write a state file"),))
 
 
+@check(
+    "restore-path",
+    "A checkpoint is restored by its prefix, such as model.ckpt-100, and not by one of its files.",
+    Symptom(r"not an sstable \(bad magic number\)", "DataLossError: not an sstable (bad magic number)"),
+    Symptom(
+        r"The passed save_path is not a valid checkpoint|Failed to find any matching files for",
+        "ValueError: The passed save_path is not a valid checkpoint: model.ckpt.index",
+    ),
+    Symptom(r"SavedModel file does not exist at", "OSError: SavedModel file does not exist at: export/variables"),
+)
 def _detect_path(contents: TFContents, question: Question) -> Iterator[Finding]:
     if question.reported and contents.store and contents.store.is_saver_format and not contents.damage:
         path = contents.facts()["Restore path"]
@@ -60,29 +76,5 @@ RELOCATE = Remedy(
     "Writes the state file with the bare name of the exported checkpoint, so that it works in any folder.",
     "safe",
     _relocate,
-)
-CHECKS = (
-    Check(
-        "stale-state",
-        "tf.train.latest_checkpoint reads the file `checkpoint`, and gives None if the path in it no longer exists.",
-        _detect_stale,
-        (Symptom(r"Can't load save_path when it is None", "ValueError: Can't load save_path when it is None."),),
-        after=("pickled-arrays",),
-    ),
-    Check(
-        "restore-path",
-        "A checkpoint is restored by its prefix, such as model.ckpt-100, and not by one of its files.",
-        _detect_path,
-        (
-            Symptom(r"not an sstable \(bad magic number\)", "DataLossError: not an sstable (bad magic number)"),
-            Symptom(
-                r"The passed save_path is not a valid checkpoint|Failed to find any matching files for",
-                "ValueError: The passed save_path is not a valid checkpoint: model.ckpt.index",
-            ),
-            Symptom(
-                r"SavedModel file does not exist at", "OSError: SavedModel file does not exist at: export/variables"
-            ),
-        ),
-    ),
 )
 REMEDIES = (RELOCATE,)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding, Severity
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
 from ..bundles.bundle_store import OBJECT_GRAPH, type_name
 from ..contents import TFContents
@@ -14,6 +14,9 @@ from ..targets import is_tensorflow
 from .absent import KEY_NOT_FOUND
 
 
+@check(
+    "missing-keys", "A restore reads every key that was saved: the state of tables and iterators, too.", *KEY_NOT_FOUND
+)
 def _detect_keys(contents: TFContents, question: Question) -> Iterator[Finding]:
     """`missing-variables` has those of the graph's variables."""
     store = contents.store
@@ -35,6 +38,14 @@ def _detect_keys(contents: TFContents, question: Question) -> Iterator[Finding]:
         )
 
 
+@check(
+    "variable-type",
+    "A stored tensor must have the type that the Saver restores.",
+    Symptom(
+        r"tensor_name = (?P<subject>\S+); expected dtype",
+        "InvalidArgumentError: tensor_name = step; expected dtype int64 does not equal original dtype int32",
+    ),
+)
 def _detect_types(contents: TFContents, question: Question) -> Iterator[Finding]:
     wrong = {
         key: f"{key} is {row.dtype}, and is restored as {type_name(code)}"
@@ -46,6 +57,7 @@ def _detect_types(contents: TFContents, question: Question) -> Iterator[Finding]
         yield Finding("variable-type", "error", message, tuple(wrong))
 
 
+@check("absent-asset", "A SavedModel's vocabularies and other assets are files in its folder.")
 def _detect_assets(contents: TFContents, question: Question) -> Iterator[Finding]:
     graph = contents.graph_file
     names = asset_names(graph) if graph else []
@@ -56,26 +68,3 @@ def _detect_assets(contents: TFContents, question: Question) -> Iterator[Finding
         message = f"The SavedModel lacks the assets {listed(absent)}, which its graph names. {outcome}"
         severity: Severity = "error" if is_certain and is_tensorflow(question.target) else "warning"
         yield Finding("absent-asset", severity, message, tuple(absent), unchecked=not is_certain)
-
-
-CHECKS = (
-    Check(
-        "missing-keys",
-        "A restore reads every key that was saved: the state of tables and iterators, too.",
-        _detect_keys,
-        KEY_NOT_FOUND,
-        after=("restore-path",),
-    ),
-    Check(
-        "variable-type",
-        "A stored tensor must have the type that the Saver restores.",
-        _detect_types,
-        (
-            Symptom(
-                r"tensor_name = (?P<subject>\S+); expected dtype",
-                "InvalidArgumentError: tensor_name = step; expected dtype int64 does not equal original dtype int32",
-            ),
-        ),
-    ),
-    Check("absent-asset", "A SavedModel's vocabularies and other assets are files in its folder.", _detect_assets),
-)

@@ -9,7 +9,7 @@ import numpy as np
 from ....core.dtypes import is_float
 from ....core.errors import UnreadableError
 from ....core.findings import Finding
-from ....core.rules import Check, Question
+from ....core.rules import Question, check
 from ....core.tensor import Tensor
 from ....core.text import counted, listed
 from ..contents import STATISTIC, TFContents
@@ -25,6 +25,7 @@ def _by_layer(contents: TFContents) -> dict[str, list[Tensor]]:
     return layers
 
 
+@check("absent-statistics", "A batch norm needs its moving mean and variance at inference.")
 def _detect_absent(contents: TFContents, question: Question) -> Iterator[Finding]:
     """With a graph, `missing-variables` knows for sure."""
     if contents.graph_file or contents.damage:
@@ -40,6 +41,9 @@ def _detect_absent(contents: TFContents, question: Question) -> Iterator[Finding
         yield Finding("absent-statistics", "warning", message, tuple(bare))
 
 
+@check(
+    "initial-statistics", "A moving mean of zeros with a variance of ones has never been updated.", reads_values=True
+)
 def _detect_initial(contents: TFContents, question: Question) -> Iterator[Finding]:
     def is_initial(row: Tensor) -> bool:
         is_mean = (match := STATISTIC.search(row.name)) and "_mean" in match[0]
@@ -58,19 +62,3 @@ def _detect_initial(contents: TFContents, question: Question) -> Iterator[Findin
         yield Finding(
             "initial-statistics", "warning", message, tuple(row.name for rows in fresh.values() for row in rows)
         )
-
-
-CHECKS = (
-    Check(
-        "absent-statistics",
-        "A batch norm needs its moving mean and variance at inference.",
-        _detect_absent,
-        after=("absent-asset",),
-    ),
-    Check(
-        "initial-statistics",
-        "A moving mean of zeros with a variance of ones has never been updated.",
-        _detect_initial,
-        reads_values=True,
-    ),
-)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix, Severity
 from ....core.losses import Loss
-from ....core.rules import Check, Edit, Question, Symptom
+from ....core.rules import Edit, Question, Symptom, check
 from ....core.text import counted, format_bytes, listed
 from ....rules import by_format
 from ....wire.protobuf import Message, copied
@@ -111,6 +111,18 @@ def _strip(contents: TFContents) -> Edit[TFContents]:
     )
 
 
+@check(
+    "optimizer-state",
+    "A training checkpoint also holds the optimizer's variables, for which an inference model has no place.",
+    Symptom(
+        r"The name \\?['\"](?P<subject>[^'\":]+):0\\?['\"] refers to a Tensor which does not exist",
+        "KeyError: \"The name 'beta1_power:0' refers to a Tensor which does not exist.\"",
+    ),
+    Symptom(
+        r"Unresolved object in checkpoint|Value in checkpoint could not be found in the restored object",
+        "AssertionError: Unresolved object in checkpoint (root).optimizer.iter",
+    ),
+)
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
     state = [tensor for tensor in contents.tensors if tensor.name in contents.optimizer_names]
     if not state:
@@ -129,6 +141,15 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
     yield Finding("optimizer-state", "warning" if question.reported else "info", message, names, fixes)
 
 
+@check(
+    "optimizer-slots",
+    "A SavedModel with the slots of a Keras 2 optimizer needs Keras 2 to be loaded, even only to predict.",
+    Symptom(
+        r"object has no attribute 'add_slot'",
+        "AttributeError: '_UserObject' object has no attribute 'add_slot'",
+        ("tensorflow-2",),
+    ),
+)
 def _detect_slots(contents: TFContents, question: Question) -> Iterator[Finding]:
     """tf.saved_model.load has the optimizer make its own slots. It knows TensorFlow 1's, and Keras 2 adds its own."""
     graph, target = contents.graph_file, question.target
@@ -152,35 +173,5 @@ STRIP_OPTIMIZER = by_format.STRIP_OPTIMIZER.with_edit(
     title="Strip the optimizer",
     explanation="Removes the optimizer's slots and counters from the tensors and the graph. Weights, batch-norm "
     "statistics, moving averages and global_step stay.",
-)
-CHECKS = (
-    Check(
-        "optimizer-state",
-        "A training checkpoint also holds the optimizer's variables, for which an inference model has no place.",
-        _detect,
-        (
-            Symptom(
-                r"The name \\?['\"](?P<subject>[^'\":]+):0\\?['\"] refers to a Tensor which does not exist",
-                "KeyError: \"The name 'beta1_power:0' refers to a Tensor which does not exist.\"",
-            ),
-            Symptom(
-                r"Unresolved object in checkpoint|Value in checkpoint could not be found in the restored object",
-                "AssertionError: Unresolved object in checkpoint (root).optimizer.iter",
-            ),
-        ),
-        after=("initial-statistics",),
-    ),
-    Check(
-        "optimizer-slots",
-        "A SavedModel with the slots of a Keras 2 optimizer needs Keras 2 to be loaded, even only to predict.",
-        _detect_slots,
-        (
-            Symptom(
-                r"object has no attribute 'add_slot'",
-                "AttributeError: '_UserObject' object has no attribute 'add_slot'",
-                ("tensorflow-2",),
-            ),
-        ),
-    ),
 )
 REMEDIES = (STRIP_OPTIMIZER,)

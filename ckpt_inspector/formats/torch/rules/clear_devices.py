@@ -5,7 +5,7 @@ from functools import partial
 
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
-from ....core.rules import Check, Edit, Question, Symptom
+from ....core.rules import Edit, Question, Symptom, check
 from ....core.text import listed
 from ....rules import by_format
 from ....wire.pickle import substituted
@@ -34,6 +34,15 @@ def _is_built_in(file: TorchFile) -> bool:
     )
 
 
+@check(
+    "pinned-devices",
+    "torch.load puts each storage back on the device that it was saved from.",
+    Symptom(
+        r"Attempting to deserialize object on (a )?\w+ device",
+        "RuntimeError: Attempting to deserialize object on a CUDA device but torch.cuda.is_available() is False.",
+    ),
+    after=("python2-text",),
+)
 def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
     if devices := _elsewhere(contents):
         message = (
@@ -46,20 +55,5 @@ def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
 
 CLEAR_DEVICES = by_format.CLEAR_DEVICES.with_edit(
     _clear_devices, explanation="Tags every storage as being on the CPU.", after=("drop-objects",)
-)
-CHECKS = (
-    Check(
-        "pinned-devices",
-        "torch.load puts each storage back on the device that it was saved from.",
-        _detect,
-        (
-            Symptom(
-                r"Attempting to deserialize object on (a )?\w+ device",
-                "RuntimeError: Attempting to deserialize object on a CUDA device but torch.cuda.is_available() is "
-                "False.",
-            ),
-        ),
-        after=("python2-text",),
-    ),
 )
 REMEDIES = (CLEAR_DEVICES,)

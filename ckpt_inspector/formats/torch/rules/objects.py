@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ....core.findings import Finding, Fix
 from ....core.losses import Loss
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.text import listed
 from ..contents import TorchContents
 from ..file import TorchFile
@@ -54,6 +54,20 @@ def refuses_unsafe(question: Question) -> bool:
     return question.target is not None and question.target.version >= WEIGHTS_ONLY_SINCE
 
 
+_REFUSED = Symptom(r"Weights only load failed|Unsupported global", "UnpicklingError: Weights only load failed.")
+DROP_OBJECTS = Remedy(
+    "drop-objects",
+    "Keep only tensors and plain data",
+    "Leaves out every object that a safe torch.load refuses, and writes the rest as torch.save does. A whole module "
+    "becomes its state dict, and another object with tensors a dictionary of its fields.",
+    "lossy",
+    _drop_objects,
+)
+
+
+@check(
+    "runs-code", "Loading a pickle calls whatever it names, which may be os.system.", _REFUSED, after=("wrong-loader",)
+)
 def _detect_code(contents: TorchContents, question: Question) -> Iterator[Finding]:
     if names := tuple(str(name) for name in contents.asked_for if runs_code(name)):
         message = (
@@ -64,6 +78,19 @@ def _detect_code(contents: TorchContents, question: Question) -> Iterator[Findin
         yield Finding("runs-code", "error", message, names, (DROP_OBJECTS.propose(),), unchecked=is_run)
 
 
+@check(
+    "pickled-objects",
+    "Since 2.6, torch.load accepts only tensors and plain data unless it is told to trust the file.",
+    _REFUSED,
+    Symptom(
+        r"Can't get attribute '(?P<subject>\w+)' on <module",
+        "AttributeError: Can't get attribute 'Net' on <module '__main__'>",
+    ),
+    Symptom(
+        r"in (?:find_class|_load).*No module named '(?P<subject>[\w.]+)'",
+        "in find_class ModuleNotFoundError: No module named 'models'",
+    ),
+)
 def _detect_objects(contents: TorchContents, question: Question) -> Iterator[Finding]:
     saved = (name for file in contents.files if file.packing not in ("script", "export") for name in file.asked_for)
     refused = [name for name in dict.fromkeys(saved) if not is_allowed(name) and not runs_code(name)]
@@ -79,6 +106,11 @@ def _detect_objects(contents: TorchContents, question: Question) -> Iterator[Fin
     yield Finding("pickled-objects", "error" if fails else "warning", message, names, (DROP_OBJECTS.propose(),))
 
 
+@check(
+    "pickle-protocol",
+    "Since 2.6, torch.load by default knows only the usual opcodes of pickle protocol 2.",
+    Symptom(r"Unsupported operand \d+", "WeightsUnpickler error: Unsupported operand 149", ("torch-2.6",)),
+)
 def _detect_protocol(contents: TorchContents, question: Question) -> Iterator[Finding]:
     if question.target and not refuses_unsafe(question):
         return
@@ -94,6 +126,14 @@ def _detect_protocol(contents: TorchContents, question: Question) -> Iterator[Fi
         )
 
 
+@check(
+    "python2-text",
+    "Python 2 pickled text and bytes alike, and torch.load takes both for UTF-8.",
+    Symptom(
+        r"serialization\.py.*codec can't decode byte",
+        "torch/serialization.py in _legacy_load UnicodeDecodeError: 'utf-8' codec can't decode byte 0xb3",
+    ),
+)
 def _detect_binary_text(contents: TorchContents, question: Question) -> Iterator[Finding]:
     if names := tuple(file.name for file in contents.files if file.has_binary_text):
         message = (
@@ -104,55 +144,4 @@ def _detect_binary_text(contents: TorchContents, question: Question) -> Iterator
         yield Finding("python2-text", "error" if fails else "warning", message, names, (DROP_OBJECTS.propose(),))
 
 
-_REFUSED = Symptom(r"Weights only load failed|Unsupported global", "UnpicklingError: Weights only load failed.")
-DROP_OBJECTS = Remedy(
-    "drop-objects",
-    "Keep only tensors and plain data",
-    "Leaves out every object that a safe torch.load refuses, and writes the rest as torch.save does. A whole module "
-    "becomes its state dict, and another object with tensors a dictionary of its fields.",
-    "lossy",
-    _drop_objects,
-)
-CHECKS = (
-    Check(
-        "runs-code",
-        "Loading a pickle calls whatever it names, which may be os.system.",
-        _detect_code,
-        (_REFUSED,),
-        after=("wrong-loader",),
-    ),
-    Check(
-        "pickled-objects",
-        "Since 2.6, torch.load accepts only tensors and plain data unless it is told to trust the file.",
-        _detect_objects,
-        (
-            _REFUSED,
-            Symptom(
-                r"Can't get attribute '(?P<subject>\w+)' on <module",
-                "AttributeError: Can't get attribute 'Net' on <module '__main__'>",
-            ),
-            Symptom(
-                r"in (?:find_class|_load).*No module named '(?P<subject>[\w.]+)'",
-                "in find_class ModuleNotFoundError: No module named 'models'",
-            ),
-        ),
-    ),
-    Check(
-        "pickle-protocol",
-        "Since 2.6, torch.load by default knows only the usual opcodes of pickle protocol 2.",
-        _detect_protocol,
-        (Symptom(r"Unsupported operand \d+", "WeightsUnpickler error: Unsupported operand 149", ("torch-2.6",)),),
-    ),
-    Check(
-        "python2-text",
-        "Python 2 pickled text and bytes alike, and torch.load takes both for UTF-8.",
-        _detect_binary_text,
-        (
-            Symptom(
-                r"serialization\.py.*codec can't decode byte",
-                "torch/serialization.py in _legacy_load UnicodeDecodeError: 'utf-8' codec can't decode byte 0xb3",
-            ),
-        ),
-    ),
-)
 REMEDIES = (DROP_OBJECTS,)

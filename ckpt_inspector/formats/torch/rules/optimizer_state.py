@@ -3,13 +3,22 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.text import listed
 from ....rules.drop import DROP
 from ..contents import TorchContents
 from ..optimizers import misfits
 
 
+@check(
+    "stale-optimizer",
+    "An optimizer's state has an entry for each parameter, in its shape.",
+    Symptom(
+        r"parameter group that doesn't match the size of optimizer's group",
+        "ValueError: loaded state dict contains a parameter group that doesn't match the size of optimizer's group",
+    ),
+    after=("pinned-devices",),
+)
 def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
     for rows in () if contents.damage else contents.shards.values():
         leaves = [leaf for model in rows.models.values() for leaf in model]
@@ -27,20 +36,3 @@ def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
                 note = "For weights that changed their shape. If they are gone, start with a new optimizer."
                 fix = DROP.propose("Drop that state", note, names=slots)
                 yield Finding("stale-optimizer", "warning", message, names, (fix,))
-
-
-CHECKS = (
-    Check(
-        "stale-optimizer",
-        "An optimizer's state has an entry for each parameter, in its shape.",
-        _detect,
-        (
-            Symptom(
-                r"parameter group that doesn't match the size of optimizer's group",
-                "ValueError: loaded state dict contains a parameter group that doesn't match the size of optimizer's "
-                "group",
-            ),
-        ),
-        after=("pinned-devices",),
-    ),
-)

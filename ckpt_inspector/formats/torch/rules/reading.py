@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding, Severity
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.tensor import Encoded
 from ....core.text import counted, listed
 from ..contents import TorchContents
@@ -14,6 +14,7 @@ from . import objects
 _WRITERS = {"script": "TorchScript", "export": "a program of torch.export's"}
 
 
+@check("unread-tensors", "Some tensors have no values, or a layout that is not decoded.")
 def _detect_unread(contents: TorchContents, question: Question) -> Iterator[Finding]:
     if contents.damage:
         return
@@ -36,6 +37,15 @@ def _detect_unread(contents: TorchContents, question: Question) -> Iterator[Find
         yield Finding("unread-tensors", "warning", message, (file.name,), unchecked=True)
 
 
+@check(
+    "zip-format",
+    "PyTorch 1.6 changed torch.save to a zip. Save with _use_new_zipfile_serialization=False for older releases.",
+    Symptom(
+        r"is a zip archive \(did you mean",
+        "model.pt is a zip archive (did you mean to use torch.jit.load()?)",
+        ("torch-1.5",),
+    ),
+)
 def _detect_zip(contents: TorchContents, question: Question) -> Iterator[Finding]:
     target = question.target
     if target and target.version < (1, 6) and any(file.packing == "zip" for file in contents.files):
@@ -49,6 +59,15 @@ def _detect_zip(contents: TorchContents, question: Question) -> Iterator[Finding
         yield Finding("zip-format", "error", message, (file.name,), (objects.propose(contents),))
 
 
+@check(
+    "tar-format",
+    "Since 2.6, torch.load reads the tar files of PyTorch's first releases only with weights_only=False.",
+    Symptom(
+        r"files saved in the legacy \.tar format",
+        "RuntimeError: Cannot use ``weights_only=True`` with files saved in the legacy .tar format.",
+        ("torch-2.6",),
+    ),
+)
 def _detect_tar(contents: TorchContents, question: Question) -> Iterator[Finding]:
     fails = objects.refuses_unsafe(question)
     if (fails or not question.target) and (names := tuple(f.name for f in contents.files if f.packing == "tar")):
@@ -57,6 +76,25 @@ def _detect_tar(contents: TorchContents, question: Question) -> Iterator[Finding
         yield Finding("tar-format", severity, message, names, (objects.propose(contents),))
 
 
+@check(
+    "wrong-loader",
+    "torch.save, torch.jit.save and torch.export.save each have a loader of their own.",
+    Symptom(
+        r"with TorchScript archives passed to",
+        "RuntimeError: Cannot use ``weights_only=True`` with TorchScript archives passed to ``torch.load``.",
+        ("torch-2.6",),
+    ),
+    Symptom(
+        r"failed locating file constants\.pkl",
+        "RuntimeError: PytorchStreamReader failed locating file constants.pkl: file not found",
+        ("torch-2.6+jit",),
+    ),
+    Symptom(
+        r"failed locating file data\.pkl",
+        "RuntimeError: PytorchStreamReader failed locating file data.pkl: file not found",
+        ("torch-2.6",),
+    ),
+)
 def _detect_loader(contents: TorchContents, question: Question) -> Iterator[Finding]:
     if question.target is None:
         return
@@ -78,54 +116,5 @@ DAMAGE_SYMPTOMS = (
     Symptom(
         r"PytorchStreamReader failed|unexpected EOF, expected \d+ more bytes|invalid load key|Ran out of input",
         "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory",
-    ),
-)
-CHECKS = (
-    Check("unread-tensors", "Some tensors have no values, or a layout that is not decoded.", _detect_unread),
-    Check(
-        "zip-format",
-        "PyTorch 1.6 changed torch.save to a zip. Save with _use_new_zipfile_serialization=False for older releases.",
-        _detect_zip,
-        (
-            Symptom(
-                r"is a zip archive \(did you mean",
-                "model.pt is a zip archive (did you mean to use torch.jit.load()?)",
-                ("torch-1.5",),
-            ),
-        ),
-    ),
-    Check(
-        "tar-format",
-        "Since 2.6, torch.load reads the tar files of PyTorch's first releases only with weights_only=False.",
-        _detect_tar,
-        (
-            Symptom(
-                r"files saved in the legacy \.tar format",
-                "RuntimeError: Cannot use ``weights_only=True`` with files saved in the legacy .tar format.",
-                ("torch-2.6",),
-            ),
-        ),
-    ),
-    Check(
-        "wrong-loader",
-        "torch.save, torch.jit.save and torch.export.save each have a loader of their own.",
-        _detect_loader,
-        (
-            Symptom(
-                r"with TorchScript archives passed to",
-                "RuntimeError: Cannot use ``weights_only=True`` with TorchScript archives passed to ``torch.load``.",
-                ("torch-2.6",),
-            ),
-            Symptom(
-                r"failed locating file constants\.pkl",
-                "RuntimeError: PytorchStreamReader failed locating file constants.pkl: file not found",
-                ("torch-2.6+jit",),
-            ),
-            Symptom(
-                r"failed locating file data\.pkl",
-                "RuntimeError: PytorchStreamReader failed locating file data.pkl: file not found",
-                ("torch-2.6",),
-            ),
-        ),
     ),
 )

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....core.findings import Finding
-from ....core.rules import Question
+from ....core.rules import Question, check
 from ....rules import strip_wrapper
 from ..contents import TorchContents
 from .objects import DROP_OBJECTS
 
 
+@check(strip_wrapper.wrapper_prefix.code, strip_wrapper.wrapper_prefix.explanation, replaces_general=True)
 def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
-    for finding in strip_wrapper.WRAPPER_PREFIX.detect(contents, question):
+    for finding in strip_wrapper.wrapper_prefix.detect(contents, question):
         trees, names = [file.tree for file in contents.files], set(finding.subjects)
         objects = (node for tree in trees for node in tree.walk() if node.kind in ("module", "object"))
         is_program = any(file.packing == "export" for file in contents.files)
@@ -23,6 +24,3 @@ def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
             yield replace(finding, fixes=(strip_wrapper.STRIP_WRAPPER.propose("", note, "lossy"),))
         else:
             yield finding
-
-
-CHECKS = (replace(strip_wrapper.WRAPPER_PREFIX, detect=_detect, after=(), replaces_general=True),)

@@ -5,13 +5,19 @@ from collections.abc import Iterator
 from ....core.capabilities import shapes_of
 from ....core.contents import Contents
 from ....core.findings import Finding
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
 from ....rules import fill_missing, match_names
 from ..blob import BlobTensor
 from ..params import ParamsContents
 
 
+@check(
+    "graph-mismatch",
+    "The executor copies each tensor of the .params into the graph's input of that name, whose size is fixed.",
+    Symptom(r"size must exactly match", "TVMArrayCopyFromTo: The size must exactly match"),
+    after=("ambiguous-type-codes",),
+)
 def _detect(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     if not isinstance(contents, ParamsContents) or contents.executor is None or contents.damage:
         return
@@ -40,19 +46,8 @@ def _detect(contents: Contents[BlobTensor], question: Question) -> Iterator[Find
         yield Finding("graph-mismatch", "warning", message, unused)
 
 
+@check("input-shape", "A compiled graph takes only the input shapes that it was compiled for.")
 def _detect_inputs(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     if question.inputs and (inference := shapes_of(contents, question.inputs)):
         for mismatch in inference.mismatches:
             yield Finding("input-shape", "error", f"In {contents.name}, {mismatch.message}. Compile the model again.")
-
-
-CHECKS = (
-    Check(
-        "graph-mismatch",
-        "The executor copies each tensor of the .params into the graph's input of that name, whose size is fixed.",
-        _detect,
-        (Symptom(r"size must exactly match", "TVMArrayCopyFromTo: The size must exactly match"),),
-        after=("ambiguous-type-codes",),
-    ),
-    Check("input-shape", "A compiled graph takes only the input shapes that it was compiled for.", _detect_inputs),
-)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ....core import progress
 from ....core.contents import Contents
 from ....core.findings import Finding
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
 from ....rules import fill_missing
 from ..blob import BlobTensor
@@ -24,6 +24,11 @@ def _described(tensor: BlobTensor) -> str:
     return f"{place} ({known})" if known else place
 
 
+@check(
+    "lost-payload",
+    "Before 0.9, save_json wrote an NDArray that no Relay constant held as a node with no data.",
+    _BAD_TENSOR,
+)
 def _detect_lost(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     if isinstance(contents, IRContents) and (lost := contents.lost):
         message = (
@@ -36,6 +41,7 @@ def _detect_lost(contents: Contents[BlobTensor], question: Question) -> Iterator
         )
 
 
+@check("short-payload", "A tensor has fewer bytes than its shape and type need.", _BAD_TENSOR)
 def _detect_short(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     short = [tensor for tensor in contents.tensors if not tensor.stored and tensor.mechanism != LOST]
     if not short or contents.damage:
@@ -52,6 +58,7 @@ def _detect_short(contents: Contents[BlobTensor], question: Question) -> Iterato
     yield Finding("short-payload", "error", message, tuple(tensor.name for tensor in short), (fill_missing.propose(),))
 
 
+@check("altered-shard", "A shard of a tensor cache must match the MD5 sum in the index.", reads_values=True)
 def _detect_altered(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     if not isinstance(contents, CacheContents) or contents.damage:
         return
@@ -75,20 +82,5 @@ DAMAGE_SYMPTOMS = (
         r"Invalid parameters file format",
         "Check failed: header == kTVMNDArrayListMagic: Invalid parameters file format",
         means_other_format=True,
-    ),
-)
-CHECKS = (
-    Check(
-        "lost-payload",
-        "Before 0.9, save_json wrote an NDArray that no Relay constant held as a node with no data.",
-        _detect_lost,
-        (_BAD_TENSOR,),
-    ),
-    Check("short-payload", "A tensor has fewer bytes than its shape and type need.", _detect_short, (_BAD_TENSOR,)),
-    Check(
-        "altered-shard",
-        "A shard of a tensor cache must match the MD5 sum in the index.",
-        _detect_altered,
-        reads_values=True,
     ),
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ....core.contents import Contents
 from ....core.findings import Finding
-from ....core.rules import Check, Question, Symptom
+from ....core.rules import Question, Symptom, check
 from ....core.text import listed
 from ..blob import BlobTensor
 from ..cache import INDEX_NAME, CacheContents
@@ -16,6 +16,16 @@ _DOCUMENT_KEYS = ("root", "nodes", "b64ndarrays", "attrs")
 _NOT_FROM_CACHE = ("int4", "uint4", "float6_e2m3fn", "float6_e3m2fn", "complex64", "complex128")
 
 
+@check(
+    "tensor-header",
+    "TVM loads a tensor only if it is marked as on the CPU, and has just the bytes that its shape takes.",
+    Symptom(r"can only save as CPU tensor", "Invalid DLTensor device: can only save as CPU tensor"),
+    Symptom(
+        r"num_elems \* elem_bytes",
+        "Check failed: (data_byte_size == num_elems * elem_bytes) is false: Invalid DLTensor file format",
+    ),
+    after=("altered-shard",),
+)
 def _detect_header(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     refusals = {
         t.name: f"{t.name} {t.blob.refusal}" for t in contents.tensors if t.stored and t.blob and t.blob.refusal
@@ -48,6 +58,15 @@ def _cache_refusals(cache: CacheContents) -> Iterator[str]:
                 yield f"{tensor.name} has another number of bytes than its shape takes"
 
 
+@check(
+    "cache-loader",
+    "load_tensor_cache wants tensor-cache.json, and shards and records of exactly the sizes that it gives.",
+    Symptom(
+        r"No such file or directory: '[^']*tensor-cache\.json'",
+        "FileNotFoundError: [Errno 2] No such file or directory: 'model/tensor-cache.json'",
+        ("tvm-0.27",),
+    ),
+)
 def _detect_cache(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     if not isinstance(contents, CacheContents) or (target := question.target) is None:
         return
@@ -59,6 +78,10 @@ def _detect_cache(contents: Contents[BlobTensor], question: Question) -> Iterato
         yield Finding("cache-loader", "error", message, (contents.name,))
 
 
+@check(
+    "json-spelling",
+    "TVM up to 0.16 reads only plain UTF-8, with no \\u escapes, no foreign keys, and every field in quotes.",
+)
 def _detect_spelling(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     if not isinstance(contents, IRContents) or contents.objects.is_ffi or question.target is None:
         return
@@ -70,37 +93,3 @@ def _detect_spelling(contents: Contents[BlobTensor], question: Question) -> Iter
     if refusals:
         message = f"{contents.name} is valid JSON, but TVM's reader refuses it. It has {listed(refusals)}."
         yield Finding("json-spelling", "error", message, (contents.name,))
-
-
-CHECKS = (
-    Check(
-        "tensor-header",
-        "TVM loads a tensor only if it is marked as on the CPU, and has just the bytes that its shape takes.",
-        _detect_header,
-        (
-            Symptom(r"can only save as CPU tensor", "Invalid DLTensor device: can only save as CPU tensor"),
-            Symptom(
-                r"num_elems \* elem_bytes",
-                "Check failed: (data_byte_size == num_elems * elem_bytes) is false: Invalid DLTensor file format",
-            ),
-        ),
-        after=("altered-shard",),
-    ),
-    Check(
-        "cache-loader",
-        "load_tensor_cache wants tensor-cache.json, and shards and records of exactly the sizes that it gives.",
-        _detect_cache,
-        (
-            Symptom(
-                r"No such file or directory: '[^']*tensor-cache\.json'",
-                "FileNotFoundError: [Errno 2] No such file or directory: 'model/tensor-cache.json'",
-                ("tvm-0.27",),
-            ),
-        ),
-    ),
-    Check(
-        "json-spelling",
-        "TVM up to 0.16 reads only plain UTF-8, with no \\u escapes, no foreign keys, and every field in quotes.",
-        _detect_spelling,
-    ),
-)

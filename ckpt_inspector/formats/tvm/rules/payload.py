@@ -7,7 +7,7 @@ from ....core.contents import Contents
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Severity
 from ....core.options import Help
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.text import counted, listed
 from ..blob import BlobTensor
 from ..ir import LISTED, TENSOR_NODE, IRContents
@@ -83,6 +83,17 @@ def _finding(contents: IRContents, message: str, to: str, subjects: tuple[str, .
     return Finding("payload-mechanism", "error", message, subjects, snippet=_CONVERSION)
 
 
+@check(
+    "payload-mechanism",
+    "TVM 0.8 reads tensors only from b64ndarrays, and a TVM without Relax cannot build Relax's constants.",
+    Symptom(
+        r"runtime\.NDArray is not registered",
+        "TypeError: runtime.NDArray is not registered via TVM_REGISTER_NODE_TYPE",
+        ("tvm-0.8",),
+    ),
+    Symptom(r"Cannot find type relax\.", "Cannot find type relax.expr.Constant", ("tvm-0.9",)),
+    after=("json-spelling",),
+)
 def _detect_mechanism(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     target = question.target
     if not isinstance(contents, IRContents) or contents.objects.is_ffi or target is None:
@@ -98,6 +109,13 @@ def _detect_mechanism(contents: Contents[BlobTensor], question: Question) -> Ite
         yield _finding(contents, message, "repr_bytes", tuple(t.name for t, place in pairs if place.entry is not None))
 
 
+@check(
+    "json-dialect",
+    "TVM replaced its reflection JSON with the ffi JSON graph, and neither side reads the other's. A .params "
+    "works in both.",
+    Symptom(r"Legacy json graph format detected", "ValueError: Legacy json graph format detected", ("tvm-0.27",)),
+    Symptom(r"Unknown field root_index", "JSONReader: Unknown field root_index", ("tvm-0.9",)),
+)
 def _detect_dialect(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     target = question.target
     if not isinstance(contents, IRContents) or target is None:
@@ -124,33 +142,5 @@ TVM_PAYLOAD = Remedy(
     "reads, and runtime.NDArray nodes that hold their own bytes.",
     "safe",
     _set_payload,
-)
-CHECKS = (
-    Check(
-        "payload-mechanism",
-        "TVM 0.8 reads tensors only from b64ndarrays, and a TVM without Relax cannot build Relax's constants.",
-        _detect_mechanism,
-        (
-            Symptom(
-                r"runtime\.NDArray is not registered",
-                "TypeError: runtime.NDArray is not registered via TVM_REGISTER_NODE_TYPE",
-                ("tvm-0.8",),
-            ),
-            Symptom(r"Cannot find type relax\.", "Cannot find type relax.expr.Constant", ("tvm-0.9",)),
-        ),
-        after=("json-spelling",),
-    ),
-    Check(
-        "json-dialect",
-        "TVM replaced its reflection JSON with the ffi JSON graph, and neither side reads the other's. A .params "
-        "works in both.",
-        _detect_dialect,
-        (
-            Symptom(
-                r"Legacy json graph format detected", "ValueError: Legacy json graph format detected", ("tvm-0.27",)
-            ),
-            Symptom(r"Unknown field root_index", "JSONReader: Unknown field root_index", ("tvm-0.9",)),
-        ),
-    ),
 )
 REMEDIES = (TVM_PAYLOAD,)

@@ -8,7 +8,7 @@ from ....core.contents import Contents
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
 from ....core.options import Help
-from ....core.rules import Check, Edit, Question, Remedy, Symptom
+from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.text import listed
 from ..blob import BlobTensor, tensor_of
 from ..params import ParamsContents
@@ -49,22 +49,13 @@ def _affected(contents: Contents[BlobTensor]) -> list[BlobTensor]:
     return [tensor for tensor in contents.tensors if differs_by_era(tensor.dtype)]
 
 
-def _detect_guess(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
-    if isinstance(contents, ParamsContents) and contents.guessed:
-        blobs = {tensor.name: tensor.blob for tensor in _affected(contents) if tensor.blob}
-        readings = (f"{n} is {dtype_name(b.code, 'old')} or {dtype_name(b.code, 'new')}" for n, b in blobs.items())
-        message = (
-            f"{contents.name} has no version, and its type codes fit both TVM 0.16 and 0.25: {listed(readings)}. "
-            f"It is shown with the {contents.era} codes. Say which TVM wrote it."
-        )
-        fixes = (
-            TVM_TYPE_CODES.propose("0.16 or earlier wrote it", read_as="old", to="old"),
-            TVM_TYPE_CODES.propose("0.25 or later wrote it", read_as="new", to="new"),
-        )
-        snippet = f"ckpt = ci.load({contents.name!r}, type_codes='old')  # or 'new'\n"
-        yield Finding("ambiguous-type-codes", "warning", message, tuple(blobs), fixes, snippet, unchecked=True)
-
-
+@check(
+    "type-codes",
+    "TVM renumbered bool and float8 between 0.16 and 0.25, and a .params file does not say which numbers it uses.",
+    Symptom(r"dtype bool, expected float8|dtype uint1\b", "dtype bool, expected float8_e4m3fn", ("tvm-0.27",)),
+    Symptom(r"[Uu]nknown type_code", "unknown type_code=6", ("tvm-0.9",)),
+    after=("json-dialect",),
+)
 def _detect(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
     target, affected = question.target, _affected(contents)
     if not isinstance(contents, ParamsContents) or not affected:
@@ -99,17 +90,23 @@ TVM_TYPE_CODES = Remedy(
     "review",
     _recode,
 )
-CHECKS = (
-    Check(
-        "type-codes",
-        "TVM renumbered bool and float8 between 0.16 and 0.25, and a .params file does not say which numbers it uses.",
-        _detect,
-        (
-            Symptom(r"dtype bool, expected float8|dtype uint1\b", "dtype bool, expected float8_e4m3fn", ("tvm-0.27",)),
-            Symptom(r"[Uu]nknown type_code", "unknown type_code=6", ("tvm-0.9",)),
-        ),
-        after=("json-dialect",),
-    ),
-    Check("ambiguous-type-codes", "Codes 6 and 7 mean one type up to TVM 0.16, and another from 0.25.", _detect_guess),
-)
+
+
+@check("ambiguous-type-codes", "Codes 6 and 7 mean one type up to TVM 0.16, and another from 0.25.")
+def _detect_guess(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
+    if isinstance(contents, ParamsContents) and contents.guessed:
+        blobs = {tensor.name: tensor.blob for tensor in _affected(contents) if tensor.blob}
+        readings = (f"{n} is {dtype_name(b.code, 'old')} or {dtype_name(b.code, 'new')}" for n, b in blobs.items())
+        message = (
+            f"{contents.name} has no version, and its type codes fit both TVM 0.16 and 0.25: {listed(readings)}. "
+            f"It is shown with the {contents.era} codes. Say which TVM wrote it."
+        )
+        fixes = (
+            TVM_TYPE_CODES.propose("0.16 or earlier wrote it", read_as="old", to="old"),
+            TVM_TYPE_CODES.propose("0.25 or later wrote it", read_as="new", to="new"),
+        )
+        snippet = f"ckpt = ci.load({contents.name!r}, type_codes='old')  # or 'new'\n"
+        yield Finding("ambiguous-type-codes", "warning", message, tuple(blobs), fixes, snippet, unchecked=True)
+
+
 REMEDIES = (TVM_TYPE_CODES,)
