@@ -1,13 +1,27 @@
 """Seeded inputs, for trying a model."""
 
 import zlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.dtypes import is_float, numpy_dtype
+from ..core.dtypes import is_float, is_numeric, numpy_dtype
+from ..core.graph import InputSpec
+from ..core.shapes import InputShapes
 from ..core.tensor import Shape
+
+
+def seeded_inputs(specs: Iterable[InputSpec], given: InputShapes) -> dict[str, NDArray[Any]] | None:
+    """None unless every input is numeric and has a known shape. An unknown batch size is taken to be 1."""
+    values = {}
+    for name, declared, dtype in specs:
+        shape = given.get(name, declared)
+        if shape is None or None in shape[1:] or dtype is None or not is_numeric(dtype):
+            return None
+        values[name] = seeded(name, tuple(size or 1 for size in shape), dtype)
+    return values
 
 
 def seeded(name: str, shape: Shape, dtype: str, integers: tuple[int, int] | None = None) -> NDArray[Any]:

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from .attributes import Attribute, Notation
+from .tensor import PartialShape
+
 NodeKind = Literal["operator", "parameter", "input"]
 Scope = tuple[str, ...]
 
@@ -13,6 +16,14 @@ class Edge(NamedTuple):
 
     node: int
     output: int = 0
+
+
+class InputSpec(NamedTuple):
+    """An input of a graph, with as much as the file declares of it."""
+
+    name: str
+    shape: PartialShape | None = None
+    dtype: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,7 +39,7 @@ class Node:
     op: str
     kind: NodeKind
     inputs: tuple[Edge, ...] = ()
-    attrs: Mapping[str, str] = field(default_factory=dict)
+    attrs: Mapping[str, Attribute] = field(default_factory=dict)
     tensors: tuple[str, ...] = ()
     subgraphs: Mapping[str, "Graph"] = field(default_factory=dict)
     after: tuple[int, ...] = ()
@@ -42,11 +53,12 @@ class Graph:
 
     nodes: tuple[Node, ...]
     outputs: tuple[Edge, ...]
-    other_inputs: tuple[str, ...] = ()  # those that are no nodes, as in ONNX
+    input_specs: tuple[InputSpec, ...] = ()  # nodes of the kind "input", except in ONNX, where inputs are no nodes
+    notation: Notation = "plain"
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return (*(node.name for node in self.nodes if node.kind == "input"), *self.other_inputs)
+        return tuple(spec.name for spec in self.input_specs)
 
     def __repr__(self) -> str:
         return f"<Graph of {len(self.nodes):,} nodes>"

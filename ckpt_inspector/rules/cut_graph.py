@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 from typing import Annotated, Any
 
 from ..core.contents import Contents
+from ..core.errors import OptionError
 from ..core.losses import Loss
 from ..core.options import Help
 from ..core.rules import C, Edit, Remedy
-from ..core.text import counted, listed
+from ..core.text import counted, listed, suggestion
 
 
 def _options(
@@ -25,8 +26,18 @@ CUT_GRAPH = Remedy(
 )
 
 
-def cut(contents: C, outputs: Sequence[str], removed_nodes: int, dropped: Collection[str]) -> Edit[C]:
+def require_outputs(outputs: Sequence[str]) -> None:
+    if not outputs:
+        raise OptionError("the list of outputs is empty.")
+
+
+def no_such_node(name: str, known: Collection[str]) -> OptionError:
+    return OptionError(f"the graph has no node {name!r}. {suggestion(name, known)}")
+
+
+def cut(before: C, after: C, outputs: Sequence[str], removed_nodes: int) -> Edit[C]:
+    dropped = [tensor.name for tensor in before.tensors if tensor.name not in after.by_name]
     changes = [f"Cut the graph at {listed(outputs, 12)}, which removed {counted(removed_nodes, 'node')}."]
     losses = [Loss("behaviour", "The former outputs.")]
     losses += [Loss("tensor", "The tensors {}, which nothing needs now.", dropped)] if dropped else []
-    return Edit(contents, changes, losses)
+    return Edit(after, changes, losses)

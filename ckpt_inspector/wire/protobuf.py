@@ -190,7 +190,7 @@ def _cut_field(data: bytes) -> _Field | None:
             return _Field(0, start, len(data), len(data) + 1)
         if tag & 7 not in (0, 2):  # the messages that we read have no other kinds at their top
             return None
-        if (stop := body + value * (tag & 7 == 2)) > len(data):
+        if (stop := body + value if tag & 7 == 2 else body) > len(data):
             return _Field(tag >> 3, start, body, stop)
         start = stop
     return None

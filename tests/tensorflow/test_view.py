@@ -1,9 +1,11 @@
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.core.attributes import TensorAttribute
 from ckpt_inspector.core.graph import Edge
 from ckpt_inspector.formats.tensorflow.graphs.view import graph_view
 from ckpt_inspector.formats.tensorflow.schema import PROTO
+from ckpt_inspector.views.graph.attributes import attribute_texts
 from ckpt_inspector.views.graph.details import details_html
 from ckpt_inspector.views.graph.diagram import build_diagram
 from ckpt_inspector.views.graph.folding import first_unfolded, fold
@@ -93,10 +95,13 @@ def test_dangling_inputs_and_cycles():
 
 
 def test_attributes_describe_weights_and_spell_out_settings():
-    nodes = by_name(graph("frozen_pb"))
-    assert dict(nodes["net/fc1/kernel"].attrs) == {"dtype": "float32", "value": "float32 (5, 6)"}
-    assert nodes["net/bn/batchnorm/add/y"].attrs["value"] == "float32 (): 0.001"
-    assert nodes["x"].attrs["shape"] == "(?, 5)"
+    frozen = graph("frozen_pb")
+    nodes = by_name(frozen)
+    assert dict(nodes["net/fc1/kernel"].attrs) == {"dtype": "float32", "value": TensorAttribute((5, 6), "float32")}
+    assert attribute_texts(frozen, nodes["net/fc1/kernel"]) == {"dtype": "float32", "value": "float32 (5, 6)"}
+    assert attribute_texts(frozen, nodes["net/bn/batchnorm/add/y"])["value"] == "float32 (): 0.001"
+    assert attribute_texts(frozen, nodes["x"])["shape"] == "(?, 5)"
+    assert ("x", (None, 5), "float32") in frozen.input_specs
 
 
 def test_called_functions_are_subgraphs():

@@ -6,9 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...core import limits
-from ...core.graph import Edge, Graph, Node
-
-_LONGEST_VALUE = 200
+from ...core.graph import Edge, Graph, InputSpec, Node
 
 
 def graph_view(model: Any, rows: Sequence[str], depth: int = 0) -> Graph | None:
@@ -24,7 +22,7 @@ def graph_view(model: Any, rows: Sequence[str], depth: int = 0) -> Graph | None:
     for position, (layer, name) in enumerate(zip(layers, names, strict=True)):
         kind = str(layer.get("class_name", ""))
         # Keras 3 stores weights under the class's name and a count, whatever the layer is called.
-        folder = _snake_case(kind) + f"_{seen[kind]}" * bool(seen[kind])
+        folder = _snake_case(kind) + (f"_{seen[kind]}" if seen[kind] else "")
         seen[kind] += 1
         if "inbound_nodes" in layer:
             inputs = tuple(
@@ -33,7 +31,7 @@ def graph_view(model: Any, rows: Sequence[str], depth: int = 0) -> Graph | None:
                 if source in positions
             )
         else:
-            inputs = (Edge(position - 1),) * (position > 0)
+            inputs = (Edge(position - 1),) if position else ()
         inner = graph_view(layer, (), depth + 1) if "layers" in layer["config"] else None
         nodes.append(
             Node(
@@ -41,7 +39,7 @@ def graph_view(model: Any, rows: Sequence[str], depth: int = 0) -> Graph | None:
                 op=kind,
                 kind="input" if kind == "InputLayer" else "operator",
                 inputs=inputs,
-                attrs={key: str(value)[:_LONGEST_VALUE] for key, value in layer["config"].items() if key != "layers"},
+                attrs={key: value for key, value in layer["config"].items() if key != "layers"},
                 tensors=tuple(owned.get(f"layers/{folder}") or owned.get(name, ())),
                 subgraphs={"layers": inner} if inner else {},
             )
@@ -51,7 +49,14 @@ def graph_view(model: Any, rows: Sequence[str], depth: int = 0) -> Graph | None:
         if isinstance(config, dict)
         else []
     )
-    return Graph(tuple(nodes), tuple(map(Edge, ends or range(len(nodes))[-1:])))
+    specs = tuple(_input_spec(node) for node in nodes if node.kind == "input")
+    return Graph(tuple(nodes), tuple(map(Edge, ends or range(len(nodes))[-1:])), specs, "keras")
+
+
+def _input_spec(node: Node) -> InputSpec:
+    sizes, dtype = node.attrs.get("batch_shape") or node.attrs.get("batch_input_shape"), node.attrs.get("dtype")
+    shape = tuple(size if isinstance(size, int) else None for size in sizes) if isinstance(sizes, list) else None
+    return InputSpec(node.name, shape, dtype if isinstance(dtype, str) else None)
 
 
 def _by_layer(rows: Sequence[str]) -> dict[str, list[str]]:

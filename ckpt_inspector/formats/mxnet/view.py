@@ -4,7 +4,9 @@ from collections.abc import Container
 
 from ...analysis.scopes import find_scopes
 from ...core.bulk import in_bulk
-from ...core.graph import Edge, Graph, Node, NodeKind, Scope
+from ...core.graph import Edge, Graph, InputSpec, Node, NodeKind, Scope
+from .inference import declared_shape
+from .porting import declared_dtype
 from .symbol import Symbol, SymbolNode
 
 _SUBGRAPH_NAMES = {"foreach": ("body",), "while_loop": ("condition", "body"), "cond": ("condition", "then", "else")}
@@ -20,7 +22,11 @@ def graph_view(symbol: Symbol, parameters: Container[str]) -> Graph:
         [position for position, node in enumerate(stored) if not node.is_variable],
     )
     nodes = tuple(_node_view(symbol, node, scope, parameters) for node, scope in zip(stored, scopes, strict=True))
-    return Graph(nodes, tuple(Edge(head[0], head[1]) for head in symbol.heads))
+    inputs = (stored[position] for position, node in enumerate(nodes) if node.kind == "input")
+    specs = tuple(
+        InputSpec(node.name, declared_shape(node, symbol.is_np_shape), declared_dtype(node)) for node in inputs
+    )
+    return Graph(nodes, tuple(Edge(head[0], head[1]) for head in symbol.heads), specs)
 
 
 def _node_view(symbol: Symbol, node: SymbolNode, scope: Scope, parameters: Container[str]) -> Node:

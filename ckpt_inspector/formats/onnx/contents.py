@@ -6,10 +6,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Self
 
-from ...analysis.samples import seeded
+from ...analysis.samples import seeded_inputs
 from ...core.capabilities import HasTrial, HasTypedGraph
 from ...core.contents import Contents, Output, Wanted
-from ...core.dtypes import is_numeric
 from ...core.errors import ExportError, FixRefusedError
 from ...core.graph import Graph
 from ...core.losses import Part
@@ -20,8 +19,8 @@ from ...core.text import listed
 from ...core.trial import Trial
 from ...wire.protobuf import Message, copied
 from .examining import Examination, examine
-from .tensors import all_tensors, defined, dtype_name, external, graphs, to_proto
-from .view import described, graph_view
+from .tensors import all_tensors, defined, external, graphs, to_proto
+from .view import described, graph_view, input_spec
 
 _ABOUT = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
 _PROTOBUF_LIMIT = (1 << 31) - 1
@@ -91,15 +90,7 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
 
     def trial(self, inputs: InputShapes) -> Trial | None:
         """It is run if every input's size, but the batch, is known."""
-        feeds = {}
-        for value in self.inputs:
-            kind = value.type.tensor_type
-            shape = inputs.get(value.name, tuple(dim.dim_value or None for dim in kind.shape.dim))
-            dtype = dtype_name(kind.elem_type)
-            if None in shape[1:] or not is_numeric(dtype):
-                return Trial.beside(__file__, file=self.name)
-            feeds[value.name] = seeded(value.name, tuple(size or 1 for size in shape), dtype)
-        return Trial.beside(__file__, feeds, file=self.name)
+        return Trial.beside(__file__, seeded_inputs(map(input_spec, self.inputs), inputs), file=self.name)
 
     def outputs(self) -> list[Output]:
         if self.is_partial:

@@ -1,10 +1,9 @@
 """A GraphProto as the graph that people see."""
 
-from ...core.graph import Edge, Graph, Node
+from ...core.attributes import Attribute, LazyAttributes, TensorAttribute, comparable
+from ...core.graph import Edge, Graph, InputSpec, Node
 from ...wire.protobuf import Message
 from .tensors import dtype_name, graphs
-
-_MOST_ITEMS = 16
 
 
 def graph_view(graph: Message, is_top: bool = True) -> Graph:
@@ -16,28 +15,33 @@ def graph_view(graph: Message, is_top: bool = True) -> Graph:
         if name
     }
     weights = {tensor.name for tensor in graph.initializer} | {each.values.name for each in graph.sparse_initializer}
-    inputs = [value.name for value in graph.input if value.name not in weights]
+    inputs = tuple(input_spec(value) for value in graph.input if value.name not in weights)
+    input_names = {spec.name for spec in inputs}
     nodes = []
     for node in graph.node:
         inner = {a.name: a.g for a in node.attribute if a.HasField("g")}
         captured = [name for body in inner.values() for g in graphs(body) for n in g.node for name in n.input]
         used = list(dict.fromkeys([*node.input, *captured]))
-        attrs = {a.name: _text(a) for a in node.attribute if a.name not in inner}
-        if fed := [name for name in used if name in inputs]:
-            attrs["(graph inputs)"] = ", ".join(fed)
         nodes.append(
             Node(
                 name=str(node.name or next(iter(node.output), "")),
                 op=str(node.op_type),
                 kind="operator",
                 inputs=tuple(made[name] for name in used if name in made),
-                attrs=attrs,
+                attrs=LazyAttributes(_attributes, node, used, input_names),
                 tensors=tuple(name for name in used if name in weights and is_top),
                 subgraphs={label: graph_view(body, is_top=False) for label, body in inner.items()},
             )
         )
     outputs = tuple(made[value.name] for value in graph.output if value.name in made)
-    return Graph(tuple(nodes), outputs, other_inputs=tuple(inputs))
+    return Graph(tuple(nodes), outputs, inputs, "onnx")
+
+
+def input_spec(value: Message) -> InputSpec:
+    kind = value.type.tensor_type
+    shape = tuple(dim.dim_value if dim.dim_value > 0 else None for dim in kind.shape.dim)
+    dtype = dtype_name(kind.elem_type) if kind.elem_type else None
+    return InputSpec(value.name, shape if kind.HasField("shape") else None, dtype)
 
 
 def described(value: Message) -> str:
@@ -49,15 +53,26 @@ def described(value: Message) -> str:
     return f"{value.name}: {dtype_name(kind.elem_type)}" + (f" ({sizes})" if kind.HasField("shape") else "")
 
 
-def _text(attribute: Message) -> str:
+def _attributes(node: Message, used: list[str], input_names: set[str]) -> dict[str, Attribute]:
+    found = {attribute.name: _value(attribute) for attribute in node.attribute if not attribute.HasField("g")}
+    if fed := [name for name in used if name in input_names]:
+        found["(graph inputs)"] = ", ".join(fed)
+    return found
+
+
+def _value(attribute: Message) -> Attribute:
     for field, value in attribute.ListFields():
         match field.name:
-            case "i" | "f":
-                return f"{value:.7g}" if field.name == "f" else str(value)
+            case "i":
+                return int(value)
+            case "f":
+                return comparable(value)
             case "s":
-                return str(value[:200].decode(errors="replace"))
+                return bytes(value)
             case "t":
-                return f"a tensor of shape {tuple(value.dims)}"
-            case "ints" | "floats" | "strings":
-                return str(list(value[:_MOST_ITEMS])) + (" ..." if len(value) > _MOST_ITEMS else "")
-    return ""
+                return TensorAttribute(tuple(value.dims), dtype_name(value.data_type))
+            case "floats":
+                return tuple(map(comparable, value))
+            case "ints" | "strings":
+                return tuple(value)
+    return None

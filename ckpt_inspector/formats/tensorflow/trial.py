@@ -5,16 +5,15 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ...analysis.samples import seeded
-from ...core.dtypes import is_numeric
+from ...analysis.samples import seeded_inputs
 from ...core.graph import Graph
 from ...core.shapes import InputShapes
 from ...core.tensor import Tensor
 from ...core.trial import Trial
 from .arrays.npz_store import NpzStore
-from .graphs.graph_file import GraphFile, attribute, placeholder_shape
+from .graphs.attributes import input_spec
+from .graphs.graph_file import GraphFile
 from .graphs.tracing import ancestors
-from .schema import dtype_name
 from .store import Store
 
 
@@ -52,11 +51,5 @@ def _feeds(
     needed = ancestors(nodes, outputs)
     if needed & unstored or any("Queue" in nodes[name].op for name in needed):
         return None
-    feeds = {}
-    for name in sorted(name for name in needed if nodes[name].op == "Placeholder"):
-        dtype = dtype_name(attribute(nodes[name], "dtype").type) or ""
-        shape = inputs.get(name, placeholder_shape(file.meta, nodes[name]))
-        if shape is None or None in shape[1:] or not is_numeric(dtype):
-            return None
-        feeds[name] = seeded(name, tuple(size or 1 for size in shape), dtype)
-    return feeds
+    placeholders = (nodes[name] for name in sorted(needed) if nodes[name].op == "Placeholder")
+    return seeded_inputs((input_spec(file.meta, node) for node in placeholders), inputs)

@@ -15,7 +15,7 @@ from ...core.dtypes import is_numeric
 from ...core.errors import DamagedError, FixRefusedError
 from ...core.source import Cursor, MemorySource, Source
 from ...core.tensor import Shape, Tensor, opaque
-from .type_codes import CODES, Era, TypeCode, dtype_name
+from .type_codes import CODES, Era, TypeCode, dtype_name, with_lanes
 
 _MAGIC = 0xDD5E40F096B4A13F
 _HEADER = "<QQiiiBBH"
@@ -85,7 +85,7 @@ def read_blob(cursor: Cursor) -> Blob:
 
 
 def tensor_of(name: str, blob: Blob, era: Era) -> BlobTensor:
-    dtype, shape = dtype_name(blob.code, era), blob.shape + (blob.lanes,) * (blob.lanes > 1)
+    dtype, shape = dtype_name(blob.code, era), with_lanes(blob.shape, blob.lanes)
     is_whole = blob.body.size >= max(blob.nbytes, blob.needed)
     data = None
     if is_whole:

@@ -25,7 +25,7 @@ from ...wire.documents import encode, read_json
 from ...wire.impostors import genuine
 from ...wire.mangling import swelling
 from .blob import BlobTensor, values
-from .type_codes import CODES, parse_dtype
+from .type_codes import CODES, parse_dtype, with_lanes
 
 Record = dict[str, Any]
 
@@ -168,7 +168,7 @@ def _tensors(index: Record, shards: Mapping[str, Source], file: str) -> Iterator
         for record in shard["records"]:
             dtype, lanes = parse_dtype(record["dtype"])
             limits.RANK.check(len(record["shape"]), file)
-            shape = (*record["shape"], *(lanes,) * (lanes > 1))
+            shape = with_lanes(record["shape"], lanes)
             # Other types carry this label too, and are stored raw.
             is_narrowed = record.get("format") == "f32-to-bf16" and dtype == "float32"
             bits = 16 if is_narrowed else CODES["new"].get(dtype, (0, 0))[1]

@@ -11,11 +11,11 @@ from ...analysis.scopes import find_scopes
 from ...core import limits
 from ...core.contents import Output
 from ...core.errors import DamagedError
-from ...core.graph import Edge, Graph, Node
+from ...core.graph import Edge, Graph, InputSpec, Node
 from ...core.source import Source
 from ...core.tensor import Shape
 from ...wire.documents import encode, read_json
-from .type_codes import parse_dtype
+from .type_codes import parse_dtype, with_lanes
 
 _NNVM_LAYERS = ("conv2d", "conv2d_transpose", "dense", "batch_norm", "prelu")
 
@@ -49,8 +49,8 @@ class ExecutorGraph:
 
     def view(self, parameters: Container[str]) -> Graph:
         stored = self.document["nodes"]
-        settings = [{key: str(value) for key, value in node.get("attrs", {}).items()} for node in stored]
-        ops = [attrs.get("func_name", node["op"]) for node, attrs in zip(stored, settings, strict=True)]
+        settings = [node.get("attrs", {}) for node in stored]
+        ops = [str(attrs.get("func_name", node["op"])) for node, attrs in zip(stored, settings, strict=True)]
         inputs = [tuple(Edge(*edge[:2]) for edge in node["inputs"]) for node in stored]
         operators = [position for position, node in enumerate(stored) if node["op"] != "null"]
         scopes = find_scopes([node["name"] for node in stored], ops, inputs, operators)
@@ -69,7 +69,8 @@ class ExecutorGraph:
                     scope=scopes[position],
                 )
             )
-        return Graph(tuple(nodes), tuple(Edge(*edge[:2]) for edge in self.document["heads"]))
+        specs = tuple(InputSpec(node.name, *self.variables[node.name]) for node in nodes if node.kind == "input")
+        return Graph(tuple(nodes), tuple(Edge(*edge[:2]) for edge in self.document["heads"]), specs)
 
     def renamed(self, names: Mapping[str, str]) -> "ExecutorGraph":
         nodes = [
@@ -111,9 +112,7 @@ def read_graph(name: str, source: Source) -> ExecutorGraph:
     if not all(isinstance(shape, list) and all(type(size) is int for size in shape) for shape in shapes):
         raise _malformed(source, "one of its shapes is no list of integers")
     parsed = [parse_dtype(str(text)) for text in types]
-    entries = [
-        Entry((*shape, *(lanes,) * (lanes > 1)), dtype) for shape, (dtype, lanes) in zip(shapes, parsed, strict=False)
-    ]
+    entries = [Entry(with_lanes(shape, lanes), dtype) for shape, (dtype, lanes) in zip(shapes, parsed, strict=False)]
     return ExecutorGraph(name, document, tuple(tuple(entries[span.start : span.stop]) for span in spans))
 
 

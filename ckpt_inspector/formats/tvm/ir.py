@@ -18,7 +18,7 @@ from .base64_text import Decoded, encoded
 from .blob import BlobTensor, blob_of, read_blob, tensor_of
 from .document import Document
 from .objects import CONSTANTS, Objects
-from .type_codes import Era, parse_dtype
+from .type_codes import Era, parse_dtype, with_lanes
 
 TENSOR_NODE = "runtime.NDArray"
 LISTED, LOST = "b64ndarrays", "nothing: the payload is lost"
@@ -196,4 +196,4 @@ def _declared(objects: Objects, owner: int | None) -> tuple[Shape | None, str | 
     extents = objects.field(owner, "extents")
     sizes = [str(objects.fields(item).get("value")) for item in objects.items(extents)] if extents else ["unknown"]
     is_known = all(size.isascii() and size.isdigit() and len(size) < 19 for size in sizes)
-    return (tuple(map(int, sizes)) + (lanes,) * (lanes > 1) if is_known else None), dtype or None
+    return (with_lanes(map(int, sizes), lanes) if is_known else None), dtype or None

@@ -111,7 +111,7 @@ class ParamsContents(
             for node, shapes in zip(nodes, outputs, strict=True)
             for output, shape in enumerate(shapes)
         }
-        own = {name: variables[name].shape for name in self.graph.inputs}
+        own = {spec.name: spec.shape for spec in self.graph.input_specs}
         return Inference(named, own, outputs, [None if node.kind == "operator" else 0 for node in nodes], mismatches)
 
     def facts(self) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """DLPack's type codes, which TVM renumbered between 0.16 and 0.25."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 Era = Literal["old", "new"]
@@ -38,3 +39,8 @@ def parse_dtype(text: str) -> tuple[str, int]:
 
 def differs_by_era(dtype: str | None) -> bool:
     return dtype is not None and CODES["old"].get(dtype) != CODES["new"].get(dtype)
+
+
+def with_lanes(shape: Iterable[int], lanes: int) -> tuple[int, ...]:
+    """The lanes of a vector type, as in `float32x4`, are one more axis."""
+    return (*shape, lanes) if lanes > 1 else tuple(shape)

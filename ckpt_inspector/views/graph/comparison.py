@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from ...core.contents import unique_names
 from ...core.graph import Edge, Graph, Node
 from ...core.text import listed
+from .attributes import attribute_texts
 
 
 def graph_differences(a: Graph, b: Graph) -> list[str]:
@@ -32,6 +33,7 @@ def graph_differences(a: Graph, b: Graph) -> list[str]:
 
 class _Named:
     def __init__(self, graph: Graph) -> None:
+        self.graph = graph
         self._names = unique_names(node.name for node in graph.nodes)
         self.nodes = dict(zip(self._names, graph.nodes, strict=True))
 
@@ -51,7 +53,7 @@ def _of_nodes(ours: _Named, a: Node, theirs: _Named, b: Node) -> Iterator[str]:
         return
     if (reads := ours.reads(a)) != (others := theirs.reads(b)):
         yield f"reads {_either(listed(reads), listed(others))}"
-    first, second = dict(a.attrs), dict(b.attrs)
+    first, second = attribute_texts(ours.graph, a), attribute_texts(theirs.graph, b)
     for key in first | second:
         if first.get(key) != second.get(key):
             yield f"has the {key} {_either(first.get(key), second.get(key))}"

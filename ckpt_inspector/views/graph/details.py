@@ -12,6 +12,7 @@ from ...core.tensor import Tensor
 from ...core.text import counted
 from .. import markup
 from ..dimensions import compact
+from .attributes import attribute_texts
 from .diagram import Parameter, parameters_of
 from .labels import tensor_note
 from .level import Level
@@ -28,7 +29,7 @@ def details_html(level: Level, tensors: Mapping[str, Tensor], position: int, inf
     parameters = parameters_of(graph, level.flat, position)
     folded = {parameter.node for parameter in parameters} - {position}
     sections = {
-        "Attributes": list(node.attrs.items()),
+        "Attributes": list(attribute_texts(graph, node).items()),
         "Output": _output_lines(inference, position) if inference and node.kind != "parameter" else [],
         "Inputs": [_input_line(graph, edge, inference) for edge in node.inputs if edge.node not in folded],
         "Runs after": [_input_line(graph, Edge(other)) for other in node.after],

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from ....core.errors import FixRefusedError, OptionError
 from ....core.rules import Edit
-from ....core.text import suggestion
 from ....rules import cut_graph
 from ..contents import MXNetContents
 from ..inference import output_names
@@ -23,24 +22,22 @@ def _entries(symbol: Symbol) -> dict[str, list[Entry]]:
 def _cut(contents: MXNetContents, *, outputs: list[str]) -> Edit[MXNetContents]:
     if contents.symbol is None:
         raise FixRefusedError("there is no graph.")
-    if not outputs:
-        raise OptionError("the list of outputs is empty.")
+    cut_graph.require_outputs(outputs)
     entries, heads = _entries(contents.symbol), []
     for name in outputs:
         # `name#2` is the second node of that name, as in the table.
         base, _, number = name.rpartition("#") if name not in entries else (name, "", "")
         found = entries.get(base, [])
         if not found or (number and not (number.isdecimal() and 0 < int(number) <= len(found))):
-            raise OptionError(f"the graph has no node {name!r}. {suggestion(name, entries)}")
+            raise cut_graph.no_such_node(name, entries)
         if len(found) > 1 and not number:
             raise OptionError(f"{len(found)} nodes are called {name!r}. Choose one as {name}#1, {name}#2 and so on.")
         heads.append(found[int(number or 1) - 1])
     if [head[:2] for head in heads] == [head[:2] for head in contents.symbol.heads]:
         return Edit(contents)
     edited = replace(contents, symbol=(symbol := replace(contents.symbol, heads=tuple(heads)).pruned()))
-    dropped = [a.name for a in contents.tensors if a.name in contents.variables and a.name not in edited.variables]
-    result = contents.reduced(symbol, set(dropped))
-    return cut_graph.cut(result, outputs, len(contents.symbol.nodes) - len(symbol.nodes), dropped)
+    result = contents.reduced(symbol, contents.by_name.keys() & (contents.variables.keys() - edited.variables.keys()))
+    return cut_graph.cut(contents, result, outputs, len(contents.symbol.nodes) - len(symbol.nodes))
 
 
 REMEDIES = (cut_graph.CUT_GRAPH.with_edit(_cut, after=("bake-gamma",)),)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ....analysis.scopes import find_scopes
+from ....core.attributes import LazyAttributes
 from ....core.bulk import in_bulk
-from ....core.graph import Edge, Graph, Node, NodeKind
+from ....core.graph import Edge, Graph, InputSpec, Node, NodeKind
 from ....core.tensor import Tensor
 from ....wire.protobuf import Message
-from .attributes import Attributes, element_count
+from .attributes import element_count, input_spec, read_attributes
 from .dataflow import Dataflow
 from .graph_file import attribute
 from .plumbing import INPUT_OP, find_plumbing
@@ -52,14 +53,15 @@ def graph_view(meta: Message, rows: Mapping[str, str], tensors: Mapping[str, Ten
                 kind=kind,
                 inputs=flow.inputs[position],
                 after=flow.after[position],
-                attrs=Attributes(record),
+                attrs=LazyAttributes(read_attributes, record),
                 tensors=(rows[name],) if name in rows else (),
                 subgraphs=library.called_by(record),
                 scope=scopes[position],
                 plumbing=plumbing.get(position),
             )
         )
-    return Graph(tuple(nodes), tuple(outputs or _sinks(nodes, flow)))
+    inputs = (input_spec(meta, records[position]) for position, node in enumerate(nodes) if node.kind == "input")
+    return Graph(tuple(nodes), tuple(outputs or _sinks(nodes, flow)), tuple(inputs), "tensorflow")
 
 
 def _is_small(record: Message) -> bool:
@@ -113,14 +115,14 @@ class _Library:
                 kind="operator",
                 inputs=flow.inputs[position],
                 after=flow.after[position],
-                attrs=Attributes(record),
+                attrs=LazyAttributes(read_attributes, record),
                 subgraphs=self.called_by(record),
                 scope=scopes[position],
             )
             for position, record in enumerate(function.node_def, len(arguments))
         ]
         results = (function.ret.get(str(result.name), "") for result in function.signature.output_arg)
-        return Graph(tuple(nodes), tuple(flow.edges(results)))
+        return Graph(tuple(nodes), tuple(flow.edges(results)), tuple(map(InputSpec, arguments)), "tensorflow")
 
 
 class _Calls(Mapping[str, Graph]):

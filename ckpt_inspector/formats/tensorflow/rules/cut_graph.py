@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from ....core.errors import FixRefusedError, OptionError
+from ....core.errors import FixRefusedError
 from ....core.rules import Edit
-from ....core.text import suggestion
 from ....rules import cut_graph
 from ....wire.protobuf import Message
 from ..contents import TFContents
@@ -19,11 +18,10 @@ def _cut(contents: TFContents, *, outputs: list[str]) -> Edit[TFContents]:
     file, graph = contents.graph_file, contents.graph
     if file is None or graph is None or len(file.metas) > 1 or file.meta.HasField("object_graph_def"):
         raise FixRefusedError("only a TensorFlow 1 graph can be cut, and of a SavedModel only one with a single graph.")
-    if not outputs:
-        raise OptionError("the list of outputs is empty.")
+    cut_graph.require_outputs(outputs)
     names = list(map(node_name, outputs))
     for name in set(names) - file.nodes.keys():
-        raise OptionError(f"the graph has no node {name!r}. {suggestion(name, file.nodes)}")
+        raise cut_graph.no_such_node(name, file.nodes)
     if contents.is_frozen and not contents.variables:
         result = FREEZE.edit(contents, outputs=names).contents
     else:
@@ -43,8 +41,7 @@ def _cut(contents: TFContents, *, outputs: list[str]) -> Edit[TFContents]:
 
         result = replace(contents.without(unneeded), graph_file=file.edited(remove)) if roots else contents
     removed = len(file.nodes) - len(result.graph_file.nodes if result.graph_file else ())
-    dropped = [tensor.name for tensor in contents.tensors if tensor.name not in result.by_name]
-    return cut_graph.cut(result, names, removed, dropped) if removed else Edit(contents)
+    return cut_graph.cut(contents, result, names, removed) if removed else Edit(contents)
 
 
 REMEDIES = (cut_graph.CUT_GRAPH.with_edit(_cut, after=("strip-optimizer",)),)
