@@ -5,7 +5,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.formats.tensorflow.graphs.variables import Variable
-from ckpt_inspector.formats.tensorflow.optimizer import Slot, optimizer_slots
+from ckpt_inspector.formats.tensorflow.optimizer import OptimizerRow, optimizer_slots
 from ckpt_inspector.formats.tensorflow.schema import PROTO
 from tests.support import copy_case, entry, run_in
 
@@ -51,9 +51,9 @@ def test_the_graph_overrules_names():
         {"name": "sparse", "op": "ScatterAdd", "input": ["table/Adam", "rate/read"]},
     ]
     assert optimizer_slots(keys, variables, PROTO["MetaGraphDef"](graph_def={"node": nodes}), None) == [
-        Slot("velocity", "w", "velocity"),
-        Slot("rate", None, "rate"),
-        Slot("table/Adam", "table", "Adam"),
+        OptimizerRow("velocity", "w", "velocity"),
+        OptimizerRow("rate", None, "rate"),
+        OptimizerRow("table/Adam", "table", "Adam"),
     ]
 
 
@@ -61,8 +61,8 @@ def test_keras_3_slots_are_tied_to_weights_that_are_not_state():
     optimizer = {"_iterations": 3, "_trainable_variables": 4, "_momentums": 5, "broken": 99}
     graph = objects({"w": 2, "o": 1}, optimizer, "o/weight", "o/_iterations", {"0": 2}, {"0": 6}, "o/_variables/1")
     assert optimizer_slots(["o/weight", "o/_iterations", "o/_variables/1"], {}, None, graph) == [
-        Slot("o/_iterations", None, "iterations"),
-        Slot("o/_variables/1", "o/weight", "momentums"),
+        OptimizerRow("o/_iterations", None, "iterations"),
+        OptimizerRow("o/_variables/1", "o/weight", "momentums"),
     ]
 
 

@@ -22,11 +22,14 @@ def graph_view(symbol: Symbol, parameters: Container[str]) -> Graph:
         [position for position, node in enumerate(stored) if not node.is_variable],
     )
     nodes = tuple(_node_view(symbol, node, scope, parameters) for node, scope in zip(stored, scopes, strict=True))
-    inputs = (stored[position] for position, node in enumerate(nodes) if node.kind == "input")
-    specs = tuple(
-        InputSpec(node.name, declared_shape(node, symbol.is_np_shape), declared_dtype(node)) for node in inputs
-    )
+    specs = tuple(_input_spec(symbol, stored[position]) for position, node in enumerate(nodes) if node.kind == "input")
     return Graph(nodes, tuple(Edge(head[0], head[1]) for head in symbol.heads), specs)
+
+
+def _input_spec(symbol: Symbol, node: SymbolNode) -> InputSpec:
+    if "__shape__" not in node.settings and "__dtype__" not in node.settings:  # most, and parsing takes time
+        return InputSpec(node.name)
+    return InputSpec(node.name, declared_shape(node, symbol.is_np_shape), declared_dtype(node))
 
 
 def _node_view(symbol: Symbol, node: SymbolNode, scope: Scope, parameters: Container[str]) -> Node:

@@ -31,7 +31,7 @@ from .graphs.variables import Variable, graph_variables, object_variables
 from .graphs.view import graph_view
 from .optimizer import optimizer_slots
 from .parts import file_part, graph_parts
-from .store import Store
+from .store import TensorStore
 from .tensor_proto import to_proto
 from .trial import trial
 
@@ -44,7 +44,7 @@ class TFContents(
 ):
     """With a bare GraphDef there is no store, and `tensors` are its Const nodes."""
 
-    store: Store | None = None
+    store: TensorStore | None = None
     graph_file: GraphFile | None = None
     state: StateFile | None = None
     extras: Mapping[str, Source] = field(default_factory=dict)  # a SavedModel's other files

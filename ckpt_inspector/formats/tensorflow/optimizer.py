@@ -33,7 +33,7 @@ _KERAS = re.compile(
 _HINT = re.compile(r"Ada|ada|Momentum|RMS|Ftrl|SGD|Sign|_power")
 
 
-class Slot(NamedTuple):
+class OptimizerRow(NamedTuple):
     """`name` and `parameter` are rows. What all parameters share, such as `beta1_power`, has no parameter."""
 
     name: str
@@ -43,13 +43,15 @@ class Slot(NamedTuple):
 
 def optimizer_slots(
     names: Sequence[str], variables: Mapping[str, Variable], meta: Message | None, object_graph: Message | None
-) -> list[Slot]:
+) -> list[OptimizerRow]:
     """In the order of the rows: the stored `names`, then the `variables` that only the graph has."""
     if object_graph is None and not variables and not _HINT.search(" ".join(names)):
         return []
     rows = dict.fromkeys([*names, *variables])
     if object_graph is not None:
-        slots = {key: Slot(key, of if of in rows else None, slot) for key, of, slot in Objects(object_graph).state()}
+        slots = {
+            key: OptimizerRow(key, of if of in rows else None, slot) for key, of, slot in Objects(object_graph).state()
+        }
     else:
         slots = {slot.name: slot for slot in _by_name(rows, variables)}
         if meta is not None and variables:
@@ -57,25 +59,27 @@ def optimizer_slots(
     return [slots[name] for name in rows if name in slots]
 
 
-def _by_name(rows: Iterable[str], variables: Mapping[str, Variable]) -> Iterator[Slot]:
+def _by_name(rows: Iterable[str], variables: Mapping[str, Variable]) -> Iterator[OptimizerRow]:
     paths = {variables[row].key if row in variables else row.removesuffix(":0"): row for row in rows}
     for path in filter(_HINT.search, paths):
         row, (scope, _, last) = paths[path], path.rpartition("/")
         if row in variables and variables[row].collection == "trainable":
             continue
         if _SHARED.fullmatch(last):
-            yield Slot(row, None, last)
+            yield OptimizerRow(row, None, last)
         elif _SLOT.fullmatch(last):
             # An optimizer that is made inside a variable scope puts that scope in front.
             while scope and scope not in paths:
                 scope = scope.partition("/")[2]
             if scope:
-                yield Slot(row, paths[scope], last)
+                yield OptimizerRow(row, paths[scope], last)
         elif (keras := _KERAS.search(path)) and (keras["setting"] or keras["parameter"] in paths):
-            yield Slot(row, paths[keras["parameter"]] if keras["slot"] else None, last)
+            yield OptimizerRow(row, paths[keras["parameter"]] if keras["slot"] else None, last)
 
 
-def _by_graph(meta: Message, variables: Mapping[str, Variable], named: dict[str, Slot]) -> dict[str, Slot]:
+def _by_graph(
+    meta: Message, variables: Mapping[str, Variable], named: dict[str, OptimizerRow]
+) -> dict[str, OptimizerRow]:
     """What feeds an Apply op. A name still counts if the graph updates that variable itself, as sparse Adam does."""
     nodes = nodes_by_name(meta)
     ops = {node.op for node in nodes.values()}
@@ -112,5 +116,5 @@ def _by_graph(meta: Message, variables: Mapping[str, Variable], named: dict[str,
         if row not in slots and row not in steps and variable.collection != "trainable" and not _NEVER.fullmatch(last):
             parameter = next(iter(parameters)) if len(parameters) == 1 else None
             is_tied = parameter is not None and variables[parameter].shape == variable.shape
-            slots[row] = Slot(row, parameter if is_tied else None, last)
+            slots[row] = OptimizerRow(row, parameter if is_tied else None, last)
     return {row: slot for row, slot in slots.items() if row not in trained}

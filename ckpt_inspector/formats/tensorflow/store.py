@@ -13,7 +13,7 @@ from ...wire.protobuf import Message
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Store(ABC):
+class TensorStore(ABC):
     """How tensors are packed. It writes any `Tensor`; those that it read may be of a subclass that remembers more.
 
     Tensors arrive renamed, dropped and added to, so a store looks nothing up by the names that it read.
@@ -50,7 +50,7 @@ class Store(ABC):
 class Stored:
     """What a store's reader returns. It raises `UnreadableError` only if nothing at all can be shown."""
 
-    store: Store
+    store: TensorStore
     members: tuple[str, ...]
     tensors: Sequence[Tensor]
     damage: tuple[UnreadableError, ...] = ()

@@ -14,13 +14,13 @@ from .arrays.npz_store import NpzStore
 from .graphs.attributes import input_spec
 from .graphs.graph_file import GraphFile
 from .graphs.tracing import ancestors
-from .store import Store
+from .store import TensorStore
 
 
 def trial(
     file: GraphFile | None,
     graph: Graph | None,
-    store: Store | None,
+    store: TensorStore | None,
     tensors: Sequence[Tensor],
     unstored: set[str],
     inputs: InputShapes,

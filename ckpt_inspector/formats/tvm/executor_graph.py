@@ -20,7 +20,7 @@ from .type_codes import parse_dtype, with_lanes
 _NNVM_LAYERS = ("conv2d", "conv2d_transpose", "dense", "batch_norm", "prelu")
 
 
-class Entry(NamedTuple):
+class NodeOutput(NamedTuple):
     """One output of a node. Before a graph is compiled, it is not known."""
 
     shape: Shape | None = None
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 class ExecutorGraph:
     name: str
     document: Mapping[str, Any]
-    entries: tuple[tuple[Entry, ...], ...]  # by node
+    entries: tuple[tuple[NodeOutput, ...], ...]  # by node
     is_compiled: bool = True
 
     @cached_property
@@ -42,7 +42,7 @@ class ExecutorGraph:
         return {source["name"] for source in sources if source["op"] == "null"}
 
     @cached_property
-    def variables(self) -> dict[str, Entry]:
+    def variables(self) -> dict[str, NodeOutput]:
         """Inputs and weights, which the graph does not tell apart."""
         pairs = zip(self.document["nodes"], self.entries, strict=True)
         return {node["name"]: entries[0] for node, entries in pairs if node["op"] == "null"}
@@ -101,7 +101,7 @@ def read_graph(name: str, source: Source) -> ExecutorGraph:
         case {"shape": [_, list(shapes)], "dltype": [_, list(types)]}:
             pass
         case _ if all(node["op"] != "tvm_op" for node in nodes):
-            return ExecutorGraph(name, document, ((Entry(),),) * len(nodes), is_compiled=False)
+            return ExecutorGraph(name, document, ((NodeOutput(),),) * len(nodes), is_compiled=False)
         case _:
             raise _malformed(source, "it lacks the shapes and types of the outputs")
     starts = document.get("node_row_ptr") or [0, *accumulate(1 for _ in nodes)]
@@ -112,7 +112,9 @@ def read_graph(name: str, source: Source) -> ExecutorGraph:
     if not all(isinstance(shape, list) and all(type(size) is int for size in shape) for shape in shapes):
         raise _malformed(source, "one of its shapes is no list of integers")
     parsed = [parse_dtype(str(text)) for text in types]
-    entries = [Entry(with_lanes(shape, lanes), dtype) for shape, (dtype, lanes) in zip(shapes, parsed, strict=False)]
+    entries = [
+        NodeOutput(with_lanes(shape, lanes), dtype) for shape, (dtype, lanes) in zip(shapes, parsed, strict=False)
+    ]
     return ExecutorGraph(name, document, tuple(tuple(entries[span.start : span.stop]) for span in spans))
 
 

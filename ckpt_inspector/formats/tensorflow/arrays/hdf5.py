@@ -20,7 +20,7 @@ from ....core.source import Source
 from ....core.tensor import Tensor
 from ....core.text import listed
 from ....wire.hdf5 import MAGIC, Attributes, Dataset, read_hdf5, write_hdf5
-from ..store import Store, Stored
+from ..store import Stored, TensorStore
 
 _LAYERS, _WEIGHTS = "layer_names", "weight_names"
 _KERAS = "keras_version"  # Keras uses the same layout
@@ -62,7 +62,7 @@ def read(folder: Folder, name: str) -> Stored:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Hdf5Store(Store):
+class Hdf5Store(TensorStore):
     title = "TensorLayer HDF5"
 
     groups: Mapping[str, Attributes]

@@ -18,7 +18,7 @@ from ....wire.npy import Npy, npy_file
 from ....wire.npz import write_npz
 from ....wire.pickle.array_writer import pickled_object_array
 from ..parts import file_part
-from ..store import Store
+from ..store import TensorStore
 
 PARAMS = "params"  # the key of a list
 
@@ -49,7 +49,7 @@ class Tree(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class NpzStore(Store):
+class NpzStore(TensorStore):
     """`layout` is that of the file that was read; `layout_for` gives that of an export."""
 
     title = "NumPy npz"

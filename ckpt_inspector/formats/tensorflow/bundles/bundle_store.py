@@ -20,7 +20,7 @@ from ....wire.protobuf import Message, Schema, copied, to_bytes
 from ....wire.sorted_table import write_table
 from ..parts import message_part
 from ..schema import PROTO, dtype_code, dtype_name
-from ..store import Store
+from ..store import TensorStore
 from .bundle_data import ByteOrder, Packed, pack_strings, swapped
 from .slices import PIECE_MARK, Partition, extents_message, piece_key
 
@@ -71,7 +71,7 @@ class _Row(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class BundleStore(Store):
+class BundleStore(TensorStore):
     title: ClassVar[str] = "TensorFlow checkpoint (tensor bundle)"
     is_saver_format: ClassVar[bool] = True
 

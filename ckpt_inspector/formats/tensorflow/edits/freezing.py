@@ -12,7 +12,7 @@ from ....core.text import listed
 from ....wire.protobuf import Message, copied
 from ..graphs.graph_file import attribute, node_name, nodes_by_name, split_input
 from ..graphs.tracing import ancestors, origin
-from ..graphs.variables import COLLECTIONS, VARIABLE_OPS, variable_defs
+from ..graphs.variables import VARIABLE_OPS, partitions
 from ..schema import PROTO, dtype_code
 from ..tensor_proto import to_proto
 
@@ -48,12 +48,7 @@ def frozen(meta: Message, outputs: list[str], values: Mapping[str, Tensor]) -> t
         for slot, text in enumerate(node.input):
             if (source := split_input(text))[1] >= 0:
                 readers[source[0]].append((node, slot))
-    parts = {
-        node_name(definition.variable_name): definition.save_slice_info_def
-        for collection in COLLECTIONS.values()
-        for definition in variable_defs(meta, collection)
-        if definition.HasField("save_slice_info_def")
-    }
+    parts = partitions(meta)
     updates: list[str] = []
     for variable in variables:
         is_resource = variable.op == "VarHandleOp"

@@ -9,6 +9,12 @@ from ..schema import PROTO
 from .graph_file import attribute, node_name
 
 
+def possible_callees(node: Message) -> list[str]:
+    """A node calls a function by having it as its op, or by naming it in an attribute."""
+    values = [node.attr[key] for key in sorted(node.attr)]
+    return [node.op, *(function.name for value in values for function in (value.func, *value.list.func))]
+
+
 def called_by(meta: Message, nodes: Iterable[Message]) -> list[Message]:
     """The functions that these nodes call, directly or through others."""
     functions = {function.signature.name: function for function in meta.graph_def.library.function}
@@ -16,11 +22,7 @@ def called_by(meta: Message, nodes: Iterable[Message]) -> list[Message]:
         return []
 
     def callees(callers: Iterable[Message]) -> set[str]:
-        names = set()
-        for node in callers:
-            names.add(node.op)
-            names.update(called.name for value in node.attr.values() for called in (value.func, *value.list.func))
-        return names & functions.keys()
+        return {name for node in callers for name in possible_callees(node)} & functions.keys()
 
     found = set(reachable(callees(nodes), lambda name: callees(functions[name].node_def)))
     return [function for name, function in functions.items() if name in found]

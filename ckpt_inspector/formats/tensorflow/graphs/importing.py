@@ -10,7 +10,7 @@ from .functions import called_by
 from .graph_file import GraphFile, attribute, node_name
 from .releases import Release, releases
 from .variables import COLLECTIONS, variable_defs
-from .wiring import Fault, Form, Wiring, forms_of, operator_faults
+from .wiring import Fault, Form, FormFeeds, forms_of, operator_faults
 
 _PYTHON_CALLS = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
 _IMAGE_OPS = ("Conv", "DepthwiseConv", "MaxPool", "AvgPool")
@@ -47,8 +47,8 @@ class Import:
                     )
 
     @cached_property
-    def _wiring(self) -> Wiring:
-        return Wiring(self._file)
+    def _wiring(self) -> FormFeeds:
+        return FormFeeds(self._file)
 
     @cached_property
     def _function_forms(self) -> list[Form]:

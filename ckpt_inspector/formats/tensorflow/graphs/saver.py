@@ -10,7 +10,7 @@ from ..schema import PROTO, dtype_code, shape_message
 from .functions import as_graph, called_by
 from .graph_file import attribute, node_name, nodes_by_name, split_input
 from .tracing import READS, ancestors, origin
-from .variables import COLLECTIONS, Variable, variable_defs
+from .variables import Variable, partitions
 
 RESTORE_OPS = frozenset({"RestoreV2", "RestoreSlice", "Restore"})
 _SAVE_OPS = frozenset({"SaveV2", "SaveSlices", "Save"})
@@ -89,7 +89,7 @@ def include(meta: Message, variables: Sequence[Variable]) -> None:
     if not writers or not restoring:
         raise FixRefusedError("the graph's Saver is not made of plain save and restore ops, so it cannot be extended.")
     _rekey(nodes, saving | restoring, keys)
-    extents = _extents(meta)
+    extents = {name: _extent(part) for name, part in partitions(meta).items()}
     graph = _Builder(meta, nodes, nodes[node_name(definition.restore_op_name)])
     writer, columns = writers[0], _columns(nodes, writers[0])
     is_old = any(nodes[name].op in RESTORE_OPS - {"RestoreV2"} for name in restoring)
@@ -236,19 +236,13 @@ def _set_strings(const: Message, values: Sequence[bytes], is_list: bool) -> None
 
 
 def _forget_shapes(node: Message) -> None:
-    if "_output_shapes" in node.attr:
-        del node.attr["_output_shapes"]
+    node.attr.pop("_output_shapes", None)
 
 
-def _extents(meta: Message) -> dict[str, bytes]:
-    """Where each part of a partitioned variable lies, as `3 7 0,3:4,3`: the full shape, then start,length by axis."""
-    extents = {}
-    for definition in (d for collection in COLLECTIONS.values() for d in variable_defs(meta, collection)):
-        if definition.HasField("save_slice_info_def"):
-            part = definition.save_slice_info_def
-            axes = ":".join(f"{start},{length}" for start, length in zip(part.var_offset, part.var_shape, strict=False))
-            extents[node_name(definition.variable_name)] = " ".join([*map(str, part.full_shape), axes]).encode()
-    return extents
+def _extent(part: Message) -> bytes:
+    """Where a part of a partitioned variable lies, as `3 7 0,3:4,3`: the full shape, then start,length by axis."""
+    axes = ":".join(f"{start},{length}" for start, length in zip(part.var_offset, part.var_shape, strict=False))
+    return " ".join([*map(str, part.full_shape), axes]).encode()
 
 
 class _Builder:

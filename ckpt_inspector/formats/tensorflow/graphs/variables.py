@@ -41,6 +41,12 @@ def variable_key(definition: Message) -> str:
     return str(definition.save_slice_info_def.full_name) or node_name(str(definition.variable_name))
 
 
+def partitions(meta: Message) -> dict[str, Message]:
+    """The SaveSliceInfoDef of each node that holds a part of a partitioned variable."""
+    definitions = (each for collection in COLLECTIONS.values() for each in variable_defs(meta, collection))
+    return {node_name(d.variable_name): d.save_slice_info_def for d in definitions if d.HasField("save_slice_info_def")}
+
+
 def graph_variables(meta: Message) -> dict[str, Variable]:
     """By key, in the order of creation. A graph without collections has only its variable nodes to go by."""
     nodes = nodes_by_name(meta)

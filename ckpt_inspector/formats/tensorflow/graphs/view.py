@@ -10,6 +10,7 @@ from ....core.tensor import Tensor
 from ....wire.protobuf import Message
 from .attributes import element_count, input_spec, read_attributes
 from .dataflow import Dataflow
+from .functions import possible_callees
 from .graph_file import attribute
 from .plumbing import INPUT_OP, find_plumbing
 from .variables import VARIABLE_OPS
@@ -94,9 +95,7 @@ class _Library:
     def called_by(self, record: Message) -> Mapping[str, Graph]:
         if not self._functions:
             return {}
-        values = [record.attr[key] for key in sorted(record.attr)]
-        names = [record.op, *(function.name for value in values for function in (value.func, *value.list.func))]
-        return _Calls(self, [name for name in dict.fromkeys(names) if name in self._functions])
+        return _Calls(self, [name for name in dict.fromkeys(possible_callees(record)) if name in self._functions])
 
     def view(self, name: str) -> Graph:
         if name not in self._views:

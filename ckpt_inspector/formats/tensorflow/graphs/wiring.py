@@ -68,7 +68,7 @@ def operator_faults(
                 yield Fault(f"its {node.op} does not take {name}={shown}", form.names)
 
 
-class Wiring:
+class FormFeeds:
     """Which forms feed which, for the nodes at the top of a graph."""
 
     def __init__(self, file: GraphFile) -> None:

@@ -17,7 +17,7 @@ from ..graphs.graph_file import GraphFile
 from ..graphs.saver import restored_keys
 from ..graphs.variables import graph_variables
 from ..objects import Objects, empty_objects
-from ..store import Store
+from ..store import TensorStore
 from ..targets import is_tensorflow
 
 _LOSS = "The optimizer's state: training that goes on from here starts its optimizer afresh."
@@ -58,7 +58,7 @@ def _strip_graph(graph: GraphFile, names: Collection[str]) -> tuple[GraphFile, l
     return edited, [Loss("object", "The entries {}, which as signatures need the optimizer.", lost)] if lost else []
 
 
-def _strip_objects(contents: TFContents, store: Store) -> tuple[TFContents, list[Loss]]:
+def _strip_objects(contents: TFContents, store: TensorStore) -> tuple[TFContents, list[Loss]]:
     objects = Objects(store.object_graph)
     parameters = objects.parameters()
     if parameters and parameters.isdisjoint(objects.kept):
@@ -71,7 +71,7 @@ def _strip_objects(contents: TFContents, store: Store) -> tuple[TFContents, list
     return stripped, [Loss("tensor", "The weights {}, which only the optimizer led to.", stranded)] if stranded else []
 
 
-def _strip_saved_model(contents: TFContents, graph: GraphFile, store: Store) -> TFContents:
+def _strip_saved_model(contents: TFContents, graph: GraphFile, store: TensorStore) -> TFContents:
     objects, tracked = Objects(store.object_graph), copied(store.object_graph)
     numbers = objects.only_optimizers()
     keys = set(objects.keys(numbers))
