@@ -44,6 +44,8 @@ class Shard(Protocol):
 
 
 S = TypeVar("S", bound=Shard)
+# The keys of a shard that stand for something other than one tensor, such as a tuple, each with the tensors in it.
+Compounds = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,21 @@ class ShardSet:
         entries = (index | metadata).items()
         return [Part("metadata", f"index.{k}", v) for k, v in entries if k not in ("weight_map", *_TOTALS)]
 
-    def index_output(self, held: Mapping[str, Sequence[Tensor]]) -> Output:
-        """A true index of shards that hold these tensors. It is the first file of an export."""
+    def listed_of(self, compounds: Compounds) -> Compounds:
+        """Those that the index lists by their own key, and not by their tensors."""
+        return {key: names for key, names in compounds.items() if self.index and key in self.index["weight_map"]}
+
+    def index_output(
+        self, held: Mapping[str, Sequence[Tensor]], compounds: Mapping[str, Compounds] | None = None
+    ) -> Output:
+        """A true index of shards that hold these tensors and compounds. It is the first file of an export."""
         tensors = [tensor for each in held.values() for tensor in each]
         index = dict(self.index or {"metadata": {"total_size": 0}})
-        index["weight_map"] = dict(sorted((t.name, shard) for shard, each in held.items() for t in each))
+        homes = {tensor.name: shard for shard, each in held.items() for tensor in each}
+        for shard, each in (compounds or {}).items():
+            inside = {name for names in each.values() for name in names}
+            homes = {name: home for name, home in homes.items() if name not in inside} | dict.fromkeys(each, shard)
+        index["weight_map"] = dict(sorted(homes.items()))
         if isinstance(metadata := index.get("metadata"), dict):
             totals = {"total_size": sum(tensor.dense_nbytes for tensor in tensors)}
             # Only the model knew which tensors are parameters, so its count stands while none is added or dropped.
@@ -129,7 +141,14 @@ class ShardedFiles(Files):
         if self.shard_number.search(entry):
             folder.look_for([self._usual_index(entry)])
 
-    def read(self, folder: Folder, entry: str, read_shard: Callable[[str], S], alone: bool = False) -> Opened[S]:
+    def read(
+        self,
+        folder: Folder,
+        entry: str,
+        read_shard: Callable[[str], S],
+        alone: bool = False,
+        compounds: Callable[[S], Compounds] = lambda shard: {},
+    ) -> Opened[S]:
         """`entry` is the index, any shard, or a whole file. `read_shard(name)` reads one file of `folder`.
 
         `alone` takes it for a whole file whatever its name: a conversion may write one shard of several to come.
@@ -144,7 +163,10 @@ class ShardedFiles(Files):
         attempt.require(shards or index)
         tensors = joined_tensors(folder.path(index_name or entry), shards, attempt.damage, is_indexed=bool(index))
         homes = _homes(index) if index else {}
-        held = {self.index_key(tensor.name) for tensor in tensors}
+        nested = {key: names for each in shards.values() for key, names in compounds(each).items() if key in homes}
+        keys = {tensor.name: self.index_key(tensor.name) for tensor in tensors}
+        keys |= {name: key for key, names in nested.items() for name in names}
+        held = {*keys.values(), *nested}
         absent = {key: files[0] for key, files in homes.items() if key not in held}
         sound = {name for name, shard in shards.items() if not shard.damage}
         if unheld := [key for key in absent if sound.issuperset(homes[key])]:
@@ -154,7 +176,7 @@ class ShardedFiles(Files):
             tensor.name
             for name, shard in shards.items()
             for tensor in shard.tensors
-            if index and name not in homes.get(self.index_key(tensor.name), ())
+            if index and name not in homes.get(keys[tensor.name], ())
         ]
         elements = None if attempt.damage else sum(tensor.size or 0 for tensor in tensors)
         shard_set = ShardSet(index_name or self._usual_index(entry), index, not index_name, misplaced, elements)

@@ -1,6 +1,8 @@
 """A checkpoint is all of its shards."""
 
 import json
+import pickle
+import zipfile
 
 import numpy as np
 import pytest
@@ -61,3 +63,28 @@ def test_an_index_that_names_the_wrong_shard_is_stale(tmp_path):
     swapped = first.read_bytes(), second.read_bytes()
     second.write_bytes(swapped[0]), first.write_bytes(swapped[1])
     assert finding(ci.load(tmp_path), "stale-index").subjects == ("b", "a")
+
+
+def test_an_index_may_list_entries_that_are_not_one_tensor(tmp_path):
+    ones = np.ones(2, "f4")
+    shards = [{"a": ones, "packed": (ones + 1, ones + 2)}, {"b": ones, "b_dtype": "qint8"}, {"extra_state": {"n": 1}}]
+    homes = {}
+    for number, entries in enumerate(shards, 1):
+        name = f"pytorch_model-{number:05}-of-00003.bin"
+        homes |= dict.fromkeys(entries, name)
+        with zipfile.ZipFile(tmp_path / name, "w") as archive:
+            archive.writestr("archive/data.pkl", pickle.dumps(entries, 2))
+    (tmp_path / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": homes}))
+    ckpt = ci.load(tmp_path)
+    assert list(ckpt.tensors) == ["a", "packed.0", "packed.1", "b"]
+    assert not {f.code for f in ckpt.diagnose()} & {"damaged-file", "stale-index"}
+    index, *written = ckpt.export(tmp_path / "out").files
+    assert json.loads(index.read_text())["weight_map"] == homes and len(written) == 3
+
+
+def test_a_backup_is_not_opened_in_place_of_its_original(tmp_path):
+    original = ci.load({"a": np.ones(2, "f4")}).export(tmp_path / "model.safetensors").files[0]
+    (tmp_path / "model.safetensors.bak").write_bytes(original.read_bytes())
+    assert ci.load(tmp_path / "model").files[0] == original
+    with pytest.raises(ci.CheckpointError, match="several checkpoints"):
+        ci.load(tmp_path)

@@ -98,8 +98,9 @@ class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, H
     def outputs(self) -> list[Output]:
         if self.shard_set is None:
             return [file.output() for file in self.files]
-        held = {name: rows.tensors for name, rows in self.shards.items() if rows.tensors}
-        return [self.shard_set.index_output(held), *(self.shards[name].file.output() for name in held)]
+        compounds = {name: self.shard_set.listed_of(rows.compounds) for name, rows in self.shards.items()}
+        held = {name: rows.tensors for name, rows in self.shards.items() if rows.tensors or compounds[name]}
+        return [self.shard_set.index_output(held, compounds), *(self.shards[name].file.output() for name in held)]
 
     def portable(self) -> tuple[Self, list[str]]:
         """A module goes elsewhere as its state dict."""

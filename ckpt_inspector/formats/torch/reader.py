@@ -37,7 +37,9 @@ def probe(source: Source, head: bytes) -> Confidence:
 
 
 def read(folder: Folder, entry: str, alone: bool = False) -> TorchContents:
-    found = FILES.read(folder, entry, lambda name: _read_shard(name, folder.open(name)), alone)
+    found = FILES.read(
+        folder, entry, lambda name: _read_shard(name, folder.open(name)), alone, lambda shard: shard.rows.compounds
+    )
     absent = [TorchTensor(name=name, shape=None, dtype=None, shard=shard) for name, shard in found.absent.items()]
     return TorchContents(
         name=found.name,

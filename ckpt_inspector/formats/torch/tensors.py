@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ...core.tensor import Role, Slot, Tensor, role_by_name
 from .file import TorchFile
+from .objects import entries, key_text
 from .optimizers import Optimizer, Owner, models_in, optimizers_in, owners_of
 from .records import is_array
 from .storage import StorageRef
@@ -65,6 +66,14 @@ class Rows:
             )
             for leaf, values in self.file.values.items()
         ]
+
+    @cached_property
+    def compounds(self) -> Mapping[str, Sequence[str]]:
+        """The entries at the top that are no tensor, each with the tensors inside it."""
+        top = self.file.tree
+        if top.kind == "other":  # it holds no tensor, so the tree does not enter it
+            return {key_text(key): [] for key, _ in entries(top.value) or ()}
+        return {node.label: [leaf.name for leaf in node.leaves()] for node in top.children if node.kind != "tensor"}
 
     def _role(self, leaf: Node, is_transient: bool) -> Role:
         shape, dtype = self.file.values[leaf][:2]
