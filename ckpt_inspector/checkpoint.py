@@ -26,12 +26,14 @@ from .editing.applying import PathLike as PathLike
 from .editing.history import Applied
 from .editing.state import State
 from .exporting import converting
-from .exporting.export import Export, ExportReport
+from .exporting.export import ExportReport, export
+from .exporting.planning import plan_export
 from .exporting.verifying import Verifier
 from .loading import reading
 from .recipe import Recipe
 from .storage.credentials import StorageOptions
-from .storage.url import Location, located
+from .storage.resolving import place_of
+from .storage.url import Location
 from .views import static_summary
 
 if TYPE_CHECKING:
@@ -234,14 +236,16 @@ class Checkpoint:
             verifier = Verifier.of(verify_with, sizes, must_agree=is_safe)
         if damage := self._state.contents.damage:
             raise ExportError(f"{damage[0]} To export what is still readable, apply the fix 'salvage' first.")
-        destination = located(path, storage_options, self._state.origin.url)
-        export = Export(self._state.origin, self._state.contents, self._state.history)
-        plan = export.plan(
+        destination = place_of(path, storage_options, self._state.origin.url)
+        plan = plan_export(
+            self._state.origin,
+            self._state.contents,
+            self._state.history,
             converting.implied_format(destination, self._state.origin.format) if format is None else format,
             destination.name,
             shapes,
         )
-        return export.write(plan, destination, overwrite, verifier)
+        return export(plan, destination, overwrite=overwrite, verifier=verifier)
 
     @property
     def export_formats(self) -> dict[str, tuple[str, str]]:
@@ -253,8 +257,8 @@ class Checkpoint:
 
     def preview(self, format: str | None = None, inputs: NamedShapes | None = None) -> ExportReport:
         """The `changes` and `losses` that an export would report. Nothing is written."""
-        export = Export(self._state.origin, self._state.contents, self._state.history)
-        plan = export.plan(format, self.name, converting.named_shapes(inputs, self.name) or None)
+        state, shapes = self._state, converting.named_shapes(inputs, self.name) or None
+        plan = plan_export(state.origin, state.contents, state.history, format, self.name, shapes)
         return ExportReport([], plan.changes, plan.losses, [])
 
     def conversion_losses(self, format: str, inputs: NamedShapes | None = None) -> list[str]:

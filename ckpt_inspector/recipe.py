@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .core.errors import DamagedError, ExportError, UnreadableError, UnsupportedError
-from .exporting.staging import write_file
+from .exporting.publishing import write_file
 from .wire.documents import decode
 
 FORMAT_NAME = "ckpt-inspector-recipe"

@@ -10,7 +10,7 @@ from ..exporting.converting import CONVERTERS, implied_format
 from ..exporting.export import ExportReport
 from ..recipe import Recipe
 from ..registry import FORMATS
-from ..storage.url import located
+from ..storage.resolving import place_of
 from .command import Command, add_path, add_verification, input_shapes
 from .steps import parse_step
 from .terminal import Terminal
@@ -41,8 +41,7 @@ class Conversion:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_path(parser)
-    parser.add_argument("file", nargs="?", metavar="FILE", help="the file to write; a known suffix implies the format")
-    parser.add_argument("-o", "--output", metavar="FILE", help="the same, as an option")
+    parser.add_argument("file", metavar="FILE", help="the file to write; a known suffix implies the format")
     parser.add_argument(
         "--format", choices=[*CONVERTERS, *(e.framework.name for format in FORMATS for e in format.exporters)]
     )
@@ -53,11 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Conversion:
-    if bool(arguments.file) == bool(arguments.output):
-        raise OptionError(f"{arguments.path}: name one file to write.")
-    file = arguments.file or arguments.output
+    file = arguments.file
     checkpoint = load(arguments.path).apply(Recipe(tuple(map(parse_step, arguments.apply))))
-    if (format := arguments.format or implied_format(located(file), state_of(checkpoint).origin.format)) is None:
+    if (format := arguments.format or implied_format(place_of(file), state_of(checkpoint).origin.format)) is None:
         raise OptionError(f"{file}: its suffix implies no format. Choose one with --format.")
     if arguments.dry_run:
         return Conversion(checkpoint.preview(format, input_shapes(arguments)))

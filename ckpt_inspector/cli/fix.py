@@ -12,8 +12,10 @@ from ..core.errors import ExportError, OptionError
 from ..core.losses import Loss
 from ..editing.repairing import repair
 from ..exporting.export import ExportReport
+from ..exporting.publishing import Destination
 from ..recipe import Recipe
 from ..registry import FORMATS
+from ..storage.resolving import place_of
 from .command import Command, add_path, add_target, add_verification, input_shapes
 from .diagnosis import Diagnosis
 from .steps import format_step, parse_step
@@ -119,8 +121,7 @@ def _write(checkpoint: Checkpoint, arguments: argparse.Namespace) -> tuple[Expor
         raise ExportError(f"{file}: this is a file of the checkpoint. Save the recipe under another name.")
     if file == folder or file.is_dir() or not (file.parent == folder or file.parent.is_dir()):
         raise ExportError(f"{file}: the recipe cannot be saved there. Name a file in a folder that exists.")
-    if file.exists() and not arguments.overwrite:
-        raise ExportError(f"{file}: the file exists. Choose another name, or pass --overwrite.")
+    Destination.of_note(place_of(file), arguments.overwrite).require_free()
     report = _export(checkpoint, arguments)
     return report, checkpoint.recipe.save(file, overwrite=arguments.overwrite)
 

@@ -2,13 +2,13 @@
 
 import argparse
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ..checkpoint import load, state_of
 from ..core.errors import ExportError
-from ..exporting.staging import staged_file
-from ..storage.url import Location, located
+from ..exporting.publishing import Destination
+from ..storage.place import Place
+from ..storage.resolving import place_of
 from .command import Command, add_inputs, add_path, add_target, input_shapes
 from .diagnosis import Diagnosis
 from .terminal import Terminal
@@ -16,7 +16,7 @@ from .terminal import Terminal
 
 @dataclass(frozen=True, kw_only=True)
 class Report(Diagnosis):
-    file: Location
+    file: Place
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"report": str(self.file)}
@@ -40,11 +40,11 @@ def run(arguments: argparse.Namespace) -> Report:
 
     checkpoint = load(arguments.path)
     inputs = input_shapes(arguments)
-    file = located(arguments.output)
-    if isinstance(file, Path) and file.is_dir():
+    file = place_of(arguments.output)
+    if file.names_a_folder():
         raise ExportError(f"{file}: this is a folder. Name the page itself, such as report.html.")
     # Staged first, so that a name which is taken is refused before the weights are read.
-    with staged_file(file, overwrite=arguments.overwrite, protected=checkpoint.files) as stage:
+    with Destination.of_note(file, arguments.overwrite, checkpoint.files).staged() as stage:
         findings = checkpoint.diagnose(arguments.target, values=arguments.values, inputs=inputs)
         page = Page(state_of(checkpoint), findings, arguments.target, arguments.values, inputs)
         (stage.folder / file.name).write_text(page.html(), encoding="utf-8")

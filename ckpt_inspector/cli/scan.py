@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from ..core.text import counted, format_bytes
@@ -130,21 +130,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Survey:
-    from ..scanning import scan_table  # other commands should not wait for it
+    from ..scanning import Settings, scan_table  # other commands should not wait for it
 
-    table = scan_table(
-        arguments.paths,
-        arguments.scheduler,
-        target=arguments.target,
-        values=arguments.values,
-        repair=arguments.repair,
-        recipe=arguments.recipe,
-        output=arguments.output,
-        table=arguments.table,
-        overwrite=arguments.overwrite,
-        workers=arguments.workers,
-        storage_options=None,  # the URLs carry them
-    )
+    # There are no `storage_options` among the arguments, since the URLs carry them.
+    names = [field.name for field in fields(Settings) if field.name in arguments]
+    table = scan_table(Settings(**{name: getattr(arguments, name) for name in names}))
     return Survey(table, arguments.target, arguments.values, arguments.table)
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from ..core.errors import OptionError
 from ..storage.credentials import SECRET_NAME, without_credentials
-from ..storage.url import is_url, located_together
+from ..storage.resolving import places_of
+from ..storage.url import is_url
 
 # The first URL among these decides which store the options are for.
 _PLACES = ("path", "paths", "a", "b", "like", "output", "file", "table")
@@ -32,7 +33,7 @@ def attach_storage_options(arguments: argparse.Namespace) -> None:
     urls = [
         each for value in given.values() for each in (value if isinstance(value, list) else [value]) if is_url(each)
     ]
-    places = dict(zip(urls, located_together(urls, options), strict=True))
+    places = {url: place.location for url, place in zip(urls, places_of(urls, options), strict=True)}
 
     def attached(value: Any) -> Any:
         return list(map(attached, value)) if isinstance(value, list) else places.get(value, value)

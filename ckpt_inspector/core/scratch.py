@@ -1,4 +1,4 @@
-"""Hidden scratch folders on a disk. What a killed process left of one is cleared by the next."""
+"""Hidden scratch folders on a disk. What a killed process left of one can be cleared by another."""
 
 import shutil
 import uuid
@@ -10,10 +10,11 @@ from filelock import FileLock
 
 from .folder import PARTIAL
 
+_POLL_SECONDS = 0.002  # the workers of a scan take turns at a lock that each holds for less than this
+
 
 @contextmanager
 def scratch_in(home: Path) -> Iterator[Path]:
-    clear_dead_scratch(home)
     scratch = home / f"{PARTIAL}{uuid.uuid4().hex[:12]}"
     with locked(scratch):
         try:
@@ -34,7 +35,7 @@ def clear_dead_scratch(home: Path) -> None:
 def locked(path: Path, timeout: float = -1) -> Iterator[None]:
     """The lock's file is removed while it is held. Whoever waits on it notices, and makes a new one."""
     file = path.with_name(f"{path.name}.lock")
-    with FileLock(file, timeout=timeout):
+    with FileLock(file).acquire(timeout, poll_interval=_POLL_SECONDS):
         try:
             yield
         finally:

@@ -13,7 +13,8 @@ from ..loading.arrays import open_arrays
 from ..loading.reading import open_path
 from ..recipe import Recipe, Step
 from ..storage.credentials import StorageOptions
-from ..storage.url import Url, is_url, located, shown
+from ..storage.resolving import place_of
+from ..storage.url import is_url, shown
 from .history import Applied
 from .state import State
 
@@ -33,10 +34,12 @@ def open_other(other: State | Loadable, beside: State | None = None) -> State:
     """A second checkpoint, as an option names it. A URL in the store of `beside` is reached with its credentials."""
     if isinstance(other, State):
         return other
-    url = path if beside and isinstance(path := beside.origin.path, Url) else None
+    url = beside.origin.path if beside else None
     if (donor := Recipe.of_option(other)) is not None and donor.source:
-        return replayed(load_state(located(donor.source, beside=url), None, donor.load_options), donor)
-    return load_state(located(other, beside=url) if isinstance(other, str) and is_url(other) else other, None, {})
+        return replayed(load_state(place_of(donor.source, beside=url).location, None, donor.load_options), donor)
+    if isinstance(other, str) and is_url(other):
+        other = place_of(other, beside=url).location
+    return load_state(other, None, {})
 
 
 def replayed(state: State, recipe: Recipe) -> State:

@@ -1,1 +1,1 @@
-"""From contents to files: plan, write, check, publish."""
+"""From contents to files, in four steps: `planning`, `writing`, `checking` and `publishing`. `export` runs them."""

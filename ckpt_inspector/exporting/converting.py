@@ -1,6 +1,5 @@
 """Puts the tensors of a checkpoint into another format, and says what cannot be carried."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from ..core.options import INPUTS
 from ..core.tensor import Quantised, Tensor
 from ..core.text import listed, suggestion
 from ..registry import FORMATS
-from ..storage.url import Location
+from ..storage.place import Place
 from .accounting import lost_by_conversion
 
 CONVERTERS = {converter.name: (format, converter) for format in FORMATS for converter in format.converters}
@@ -28,11 +27,11 @@ class Converted(NamedTuple):
     losses: list[Loss]
 
 
-def implied_format(path: Location, own: Format) -> str | None:
+def implied_format(place: Place, own: Format) -> str | None:
     """The format that a file name stands for. Where several share a suffix, the checkpoint's own comes first."""
-    if os.path.isdir(path) if isinstance(path, Path) else path.endswith("/"):  # noqa: PTH112, as Path's can raise
+    if place.names_a_folder():
         return None
-    suffix = Path(path.name).suffix.lower()
+    suffix = Path(place.name).suffix.lower()
     names = [name for name, (_, converter) in CONVERTERS.items() if suffix in converter.suffixes]
     names += [e.framework.name for format in FORMATS for e in format.exporters if suffix in e.suffixes]
     return max(names, key=lambda name: name in CONVERTERS and CONVERTERS[name][0] is own, default=None)

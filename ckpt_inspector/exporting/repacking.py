@@ -3,20 +3,23 @@
 from collections.abc import Collection, Mapping
 
 from ..core.contents import Output
+from ..core.folder import Folder
 from ..core.losses import Loss
 from ..core.source import Source
 from ..core.text import listed
 from ..loading import file_names
 from ..loading.origin import Origin
 from ..wire.archive import Archive
+from .planning import Plan
 from .sharing import same_content, users_of
 
 
-def repacked(
-    archive: Archive, origin: Origin, read: Collection[str], written: Mapping[str, Source], *, is_edited: bool
-) -> tuple[Output, list[Loss]]:
-    """The archive with `written` in place of the members that were `read`, and what it no longer holds."""
-    shared, broken = _broken(archive, origin, read, written) if is_edited else ([], [])
+def repacked(archive: Archive, plan: Plan, members: Folder) -> tuple[Output, list[Loss]]:
+    """The archive with the new `members` in place of those that were read, and what it no longer holds."""
+    top = plan.origin.inner_prefix
+    read = [top + name for name in plan.edited.members]
+    written = {top + name: members.open(name) for name in plan.members}
+    shared, broken = _broken(archive, plan.origin, read, written) if plan.has_fixes else ([], [])
     losses = [
         Loss("file", "The archive's members {}, which are no plain files.", archive.skipped),
         Loss(

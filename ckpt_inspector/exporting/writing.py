@@ -1,4 +1,4 @@
-"""Writes the files of an export into a local folder."""
+"""Writes the files of an export into its scratch folder."""
 
 import io
 import os

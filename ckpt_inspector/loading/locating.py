@@ -1,19 +1,18 @@
 """From a path or a URL to the file that opens a checkpoint: place, choose, unwrap."""
 
 from ..core.errors import SeveralCheckpointsError
-from ..storage.url import Location, Url
+from ..storage.place import Place
 from .choosing import choose, damaged_member, refusal
 from .origin import Origin
 from .placing import Spot, spot_of
 from .unwrapping import unpacked
 
 
-def locate(place: Location) -> Origin:
+def locate(place: Place) -> Origin:
     try:
         return origin_at(spot_of(place))
     except SeveralCheckpointsError as error:
-        if isinstance(place, Url):
-            error.choices = tuple(map(place.at, error.choices))
+        error.choices = tuple(map(place.link_to, error.choices))
         raise
 
 

@@ -42,7 +42,7 @@ class Origin:
     @property
     def url(self) -> Url | None:
         """Holds the credentials, which other URLs of the same store may use."""
-        return self.store.url if self.store else None
+        return self.store.link if self.store else None
 
     def path_of(self, member: str) -> str:
         path = self.folder.path(member)

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.folder import Folder, LocalFolder
-from ..storage.folder import RemoteFolder, store_for
+from ..storage.folder import RemoteFolder
+from ..storage.place import Place
+from ..storage.remote import RemotePlace
 from ..storage.store import Entry, RefusedError
-from ..storage.url import Location, Url
 from ..wire.archive import Archive, open_archive
 from . import file_names
 from .identifying import ask_for_companions
@@ -21,8 +22,8 @@ class Spot(NamedTuple):
     archive: Archive | None = None
 
 
-def spot_of(place: Location) -> Spot:
-    return _on_disk(place) if isinstance(place, Path) else _in_store(place)
+def spot_of(place: Place) -> Spot:
+    return _in_store(place) if isinstance(place, RemotePlace) else _on_disk(Path(place.location))
 
 
 def _on_disk(path: Path) -> Spot:
@@ -34,8 +35,9 @@ def _on_disk(path: Path) -> Spot:
     return Spot(LocalFolder(path.parent), path.name)
 
 
-def _in_store(url: Url) -> Spot:
-    around = RemoteFolder(store_for(url), url.parent)
+def _in_store(place: RemotePlace) -> Spot:
+    url = place.url
+    around = RemoteFolder(place.store(), url.parent)
     if not url.name or url.endswith("/"):
         return Spot(_with_usual_names(around.enter(url.name)))
     answer = around.ask(url.name)

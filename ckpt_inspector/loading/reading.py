@@ -12,7 +12,8 @@ from ..core.folder import Folder
 from ..core.listing import Listing
 from ..core.options import checked_options
 from ..storage.credentials import StorageOptions
-from ..storage.url import located, shown
+from ..storage.resolving import place_of
+from ..storage.url import shown
 from .identifying import candidates, near
 from .locating import locate
 from .origin import Origin
@@ -26,7 +27,7 @@ def open_path(
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise OptionError(f"{given!r} is not a path. Give a checkpoint's file, prefix, folder, archive or URL.")
     try:
-        origin = locate(located(given, storage_options))
+        origin = locate(place_of(given, storage_options))
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise UnreadableError(shown(given), f"it cannot be opened ({cause}).") from error

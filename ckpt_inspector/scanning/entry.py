@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..checkpoint import Checkpoint, load
 from ..core.bulk import in_bulk
 from ..core.folder import Folder
 from ..core.options import checked_options
 from ..core.views import Showing
+from ..editing.applying import load_state
 from ..editing.state import State
 from ..loading import salvage_mark
 from ..loading.locating import origin_at
@@ -16,9 +16,10 @@ from ..loading.origin import Origin
 from ..loading.placing import Spot
 from ..loading.reading import read
 from ..registry import FORMATS
+from ..storage.place import Place
 from ..wire.archive import Archive
 from .grouping import Found
-from .places import Place, Stamps, stamps
+from .stamps import Stamps, stamps
 
 _FORMATS = {format.name: format for format in FORMATS}
 
@@ -30,7 +31,7 @@ class _Listed(Showing):
 
 
 @dataclass(frozen=True)
-class Subject:
+class ScanEntry:
     """`found` lies in `folder`, which is `mirror` in the output tree."""
 
     folder: Folder
@@ -39,7 +40,7 @@ class Subject:
     archive: Archive | None = None
     stays_packed: bool = False
 
-    def open(self, options: Mapping[str, Any]) -> Checkpoint:
+    def open(self, options: Mapping[str, Any]) -> State:
         """As `load` would, but with the companions known, so the cost does not grow with the folder.
 
         Of the load `options`, it takes those that its format has.
@@ -56,18 +57,18 @@ class Subject:
             origin, contents = read(origin)
         if origin.store:
             origin.store.is_opening = False
-        return Checkpoint(State(origin if self.stays_packed else replace(origin, archive=None), contents))
+        return State(origin if self.stays_packed else replace(origin, archive=None), contents)
 
-    def open_result(self, output: Place, files: Sequence[str], options: Mapping[str, Any]) -> Checkpoint:
+    def open_result(self, output: Place, files: Sequence[str], options: Mapping[str, Any]) -> State:
         """Its export, whose `files` are named from the top of `output`."""
         entry = output / files[0]
         if self.stays_packed:
-            return load((entry / self._origin().inner_prefix).location, **options)
+            return load_state((entry / self._origin().inner_prefix).location, None, options)
         home = files[0].removesuffix(entry.name)
         members = tuple(name.removeprefix(home) for name in files if name.startswith(home))
         marks = tuple(name for name in members if name.endswith(salvage_mark.SUFFIX))
         found = Found(str(entry), entry.name, self._origin().format.name, members, marks=marks)
-        return Subject(entry.parent.folder(will_list=False), found, ()).open(options)
+        return ScanEntry(entry.parent.folder(will_list=False), found, ()).open(options)
 
     def stamps(self, members: Sequence[str]) -> Stamps:
         return stamps(self._origin().folder.real, self.archive, members)

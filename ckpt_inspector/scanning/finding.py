@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..core import progress
-from ..core.views import Showing
-from ..loading.identifying import candidates
+from ..storage.place import Place
 from .grouping import Found, group
-from .places import Place
-from .pools import Runner
+from .pools import Pool
 from .rows import Row
 from .walking import Site
 
@@ -24,22 +22,18 @@ class Item:
     is_link: bool
 
 
-def find(sites: Sequence[Site], runner: Runner) -> tuple[list[Item], list[Row]]:
+def find(sites: Sequence[Site], pool: Pool) -> tuple[list[Item], list[Row]]:
     """What there is to examine, and rows for the files that could not even be recognised."""
-    items: list[Item] = []
-    failures: list[Row] = []
-    troubled: list[Site] = []
+    results = []
     with progress.counting("Grouping", sum(len(site.names) for site in sites), "files") as count:
-        for site, result in runner.run(_group_each, sites):
-            if isinstance(result, list):
-                items += result
-            else:
-                troubled.append(site)
+        for site, result in pool.run(_group_each, sites):
+            results.append((site, result))
             count(len(site.names))
-    for site in troubled:
-        for outcome in _file_by_file(site, runner):
-            (failures.append(outcome) if isinstance(outcome, Row) else items.append(outcome))
-    return _distinct(items), failures
+    outcomes = [
+        each for site, result in results for each in (result if isinstance(result, list) else _apart(site, pool))
+    ]
+    items = [each for each in outcomes if isinstance(each, Item)]
+    return _distinct(items), [each for each in outcomes if isinstance(each, Row)]
 
 
 def _group_each(sites: Sequence[Site]) -> list[list[Item] | Row]:
@@ -48,7 +42,8 @@ def _group_each(sites: Sequence[Site]) -> list[list[Item] | Row]:
         try:
             results.append([_item(site, found) for found in group(site.place.folder(), site.names, site.wanted)])
         except Exception as error:
-            results.append(site.place.failure(error))
+            culprit = site.place / site.names[0] if len(site.names) == 1 else site.place
+            results.append(Row.unopened(culprit, error))
     return results
 
 
@@ -57,29 +52,17 @@ def _item(site: Site, found: Found) -> Item:
     return Item(site.place, site.mirror, found, real_files, (site.place / found.entry).is_link)
 
 
-def _file_by_file(site: Site, runner: Runner) -> Iterator[Item | Row]:
-    """Some file stops the grouping of its folder. Find which, and group the others."""
-    sound = set(site.names)
-    for single, failures in runner.run(_probe_each, [replace(site, names=(name,), wanted=None) for name in site.names]):
-        if failures != []:
-            (name,) = single.names
-            sound.remove(name)
+def _apart(site: Site, pool: Pool) -> Iterator[Item | Row]:
+    """Some file stops the grouping of its folder, or kills the process. Try each alone, and group the sound ones."""
+    faulty = set()
+    for single, result in pool.run(_group_each, [replace(site, names=(name,), wanted=None) for name in site.names]):
+        if not isinstance(result, list):
+            faulty.add(name := single.names[0])
             if site.wanted is None or name in site.wanted:
-                yield from failures or [Row.crashed(str(site.place / name))]
-    wanted = site.wanted and site.wanted - (set(site.names) - sound)
-    for _, result in runner.run(_group_each, [replace(site, names=tuple(sorted(sound)), wanted=wanted)]):
+                yield result or Row.crashed(str(site.place / name))
+    sound = replace(site, names=tuple(sorted(set(site.names) - faulty)), wanted=site.wanted and site.wanted - faulty)
+    for _, result in pool.run(_group_each, [sound]):
         yield from result if isinstance(result, list) else [result or Row.crashed(str(site.place))]
-
-
-def _probe_each(singles: Sequence[Site]) -> list[list[Row]]:
-    failures: list[list[Row]] = []
-    for single in singles:
-        try:
-            candidates(Showing(single.place.folder(), single.names), list(single.names))
-            failures.append([])
-        except Exception as error:
-            failures.append([(single.place / single.names[0]).failure(error)])
-    return failures
 
 
 def _distinct(items: list[Item]) -> list[Item]:

@@ -11,10 +11,10 @@ from dataclasses import asdict, dataclass, field
 
 from ..core.errors import CheckpointError, ExportError
 from ..core.folder import stays_inside
-from ..exporting.staging import clear_leftovers
-from .places import Place, Stamps
+from ..storage.place import Place
 from .plan import digest
 from .rows import Row
+from .stamps import Stamps
 
 FOLDER = ".ckpt-scan"
 # Raise it when checks or columns change. A stored row of another version is judged anew, and its files are kept.
@@ -38,8 +38,8 @@ class Record:
 def ledger_in(output: Place, overwrite: bool) -> Iterator[None]:
     """Take a folder for the output, unless it holds something else, or another scan is writing to it."""
     folder, version = output.folder(), output / FOLDER / "version"
-    if is_new := not version.exists():
-        if output.exists():
+    if is_new := version.size() is None:
+        if output.kind() == "file":
             raise ExportError(f"{output}: this is a file. Give a new or empty folder for the output.")
         if not overwrite and {*folder.names(), *folder.subfolders()} - {FOLDER}:
             raise ExportError(
@@ -58,7 +58,7 @@ def ledger_in(output: Place, overwrite: bool) -> Iterator[None]:
             yield
         finally:
             for place in output.folders_with_scratch():
-                clear_leftovers(place.location)  # of the workers that were killed
+                place.clear_leftovers()  # of the workers that were killed
 
 
 def read_record(output: Place, source: str) -> Record:

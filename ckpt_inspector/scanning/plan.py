@@ -8,68 +8,68 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .. import rules
-from ..checkpoint import Checkpoint, state_of
 from ..core.errors import OptionError
 from ..core.options import checked_options
 from ..core.rules import AnyRemedy
 from ..core.target import Target
 from ..core.text import suggestion
+from ..editing.state import State
 from ..loading.reading import open_path
 from ..recipe import Recipe, Step
 from ..registry import FORMATS
-from ..storage.credentials import Access
-from ..storage.url import Location, Url, located
-from .places import Place, stamps
+from ..storage.place import Place
+from ..storage.resolving import place_of
+from .stamps import stamps
 
 
 @dataclass(frozen=True)
 class Mending:
-    """`access` has the credentials for the URLs in `recipe`, which a pickle of the recipe would drop."""
+    """`models` are the checkpoints that `recipe` names, with the credentials that a pickle of the recipe would drop."""
 
     output: Place
     recipe: Recipe
-    access: Mapping[str, Access]
+    models: Mapping[str, Place]
     repair: bool
     overwrite: bool
     recipe_digest: str
+    plain_mirrors: frozenset[tuple[str, ...]] = frozenset()  # see `plain_mirrors` in mending.py
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
-    def of(cls, output: Place, recipe: Recipe, repair: bool, overwrite: bool, given: Sequence[Location]) -> "Mending":
+    def of(cls, output: Place, recipe: Recipe, repair: bool, overwrite: bool, given: Sequence[Place]) -> "Mending":
         """Refuses a recipe that can fit no checkpoint, once and not in every row.
 
         A URL in the recipe gets the credentials of one that was `given` in the same store, and no others.
         """
         recipe.to_json()  # refuses arrays in memory, which no worker could open
-        models, access = [], {}
+        models, versions = {}, []
 
         def pinned(path: str, load_options: Mapping[str, Any]) -> str:
             """Workers may have another working folder, and a changed model is a changed recipe."""
-            model = located(path)
-            if isinstance(model, Url):
-                lenders = [url for url in given if isinstance(url, Url) and model.shares_store_with(url)]
-                model = model.borrowing(lenders[0] if lenders else None)
-                access[str(model)] = model.access
-            origin, contents = open_path(model, load_options)
-            models.append(stamps(origin.folder, origin.archive, contents.members))
+            model = place_of(path).borrowing(given)
+            models[str(model)] = model
+            origin, contents = open_path(model.location, load_options)
+            versions.append(stamps(origin.folder, origin.archive, contents.members))
             return str(model)
 
         recipe = _with_paths(recipe, pinned)
-        return cls(output, recipe, access, repair, overwrite, digest([recipe.to_json(), models]))
+        return cls(output, recipe, models, repair, overwrite, digest([recipe.to_json(), versions]))
 
     def reachable_recipe(self) -> Recipe:
-        return _with_paths(self.recipe, lambda path, _: Url(path, self.access[path]) if path in self.access else path)
+        return _with_paths(
+            self.recipe, lambda path, _: self.models[path].location if self.models[path].is_remote else path
+        )
 
 
 @dataclass(frozen=True)
-class Plan:
+class ScanPlan:
     target: Target | None = None
     values: bool = False
     mending: Mending | None = None
 
-    def target_for(self, checkpoint: Checkpoint) -> Target | None:
+    def target_for(self, state: State) -> Target | None:
         """A tree holds many formats, and a target speaks only of those that its framework reads."""
-        fits = self.target and any(known.name == self.target.framework for known in state_of(checkpoint).frameworks)
+        fits = self.target and any(known.name == self.target.framework for known in state.frameworks)
         return self.target if fits else None
 
 
@@ -77,7 +77,7 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode("ascii")).hexdigest()
 
 
-def _with_paths(recipe: Recipe, change: Callable[[str, Mapping[str, Any]], str]) -> Recipe:
+def _with_paths(recipe: Recipe, change: Callable[[str, Mapping[str, Any]], Any]) -> Recipe:
     """With the path of each checkpoint that it names changed, also in the steps of those checkpoints."""
 
     def changed(model: Any) -> object:

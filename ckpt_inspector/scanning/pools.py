@@ -35,7 +35,7 @@ _PATIENCE_SETTING = "distributed.comm.timeouts.connect"
 _WORK_HERE = "With workers=0 (--workers 0) the scan runs in this process."
 
 
-class Runner:
+class Pool:
     """Works in this process."""
 
     def run(self, work: Work[Job, Result], jobs: Sequence[Job]) -> Iterator[tuple[Job, Result | None]]:
@@ -47,7 +47,7 @@ class Runner:
         """Stop whatever work is left."""
 
 
-class _Elsewhere(Runner, ABC):
+class _Elsewhere(Pool, ABC):
     """Hands batches to other processes. When one dies, its jobs are tried again one at a time, to find the cause."""
 
     workers: int
@@ -104,7 +104,7 @@ class _Elsewhere(Runner, ABC):
             return None
 
 
-class Processes(_Elsewhere):
+class ProcessPool(_Elsewhere):
     """loky's workers neither fork a kernel's threads nor import `__main__`, so any notebook or script can use them."""
 
     death = BrokenExecutor
@@ -178,7 +178,7 @@ def _serve(parent: int, scratch: str) -> None:
         threading.Thread(target=follow, daemon=True).start()
 
 
-class Cluster(_Elsewhere):
+class DaskPool(_Elsewhere):
     """Dask itself moves the work of a lost worker, and gives up only on a batch that has killed several."""
 
     def __init__(self, scheduler: "str | Client") -> None:

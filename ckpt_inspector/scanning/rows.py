@@ -6,6 +6,7 @@ from typing import Any, Literal
 from ..core.errors import DamagedError, LimitError, UnsupportedError
 from ..core.text import natural
 from ..diagnosis.verdicts import Word
+from ..storage.place import Place
 
 Status = Literal["mended", "copied", "skipped", "failed"]
 
@@ -49,8 +50,9 @@ class Row(Facts):
     resumed: bool = False
 
     @classmethod
-    def unopened(cls, path: str, error: Exception, message: str, format: str | None = None) -> "Row":
+    def unopened(cls, place: Place, error: Exception, path: str = "", format: str | None = None) -> "Row":
         """Only damage says that it fails. Anything else has kept us from looking."""
+        path, message = path or str(place), place.describe(error)
         row = cls(path, format, verdict="unchecked", reason=message, errors=1, codes=("unreadable",), error=message)
         if isinstance(error, LimitError):  # an error, as the finding is, so that a hostile file passes no gate
             return replace(row, codes=("unread-file",))

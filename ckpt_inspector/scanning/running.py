@@ -1,36 +1,36 @@
 """A scan from start to end."""
 
-import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from ..core import progress
 from ..core.bars import progress_bars
-from ..core.errors import ExportError, OptionError
+from ..core.errors import ExportError
 from ..core.parallel import cores
 from ..core.target import Target
 from ..diagnosis.checking import parse_target
-from ..exporting.staging import write_file
+from ..exporting.publishing import Destination, write_file
 from ..recipe import Recipe
 from ..storage.credentials import StorageOptions
-from .check_one import examine_each
+from ..storage.place import Place
+from .check_one import check_each
 from .finding import Item, find
 from .ledger import ledger_in
-from .places import Place
-from .plan import Mending, Plan
-from .pools import Cluster, Processes, Runner
+from .mending import plain_mirrors
+from .plan import ScanPlan
+from .pools import DaskPool, Pool, ProcessPool
 from .rows import Row, Table
+from .settings import PathLike, Settings
 from .tables import as_frame, encoder_for
-from .walking import places_of, walk
+from .walking import walk
 
 if TYPE_CHECKING:
     import pandas as pd
     from distributed import Client
-
-PathLike = str | os.PathLike[str]
 
 
 def scan(
@@ -57,64 +57,38 @@ def scan(
     With `workers=0` it runs in this process.
     """
     with progress_bars():
-        result = scan_table(
-            paths,
-            scheduler,
-            target=target,
-            values=values,
-            repair=repair,
-            recipe=recipe,
-            output=output,
-            table=table,
-            overwrite=overwrite,
-            workers=workers,
-            storage_options=storage_options,
+        settings = Settings(
+            paths, scheduler, target, values, repair, recipe, output, table, overwrite, workers, storage_options
         )
-    return as_frame(result)
+        return as_frame(scan_table(settings))
 
 
-def scan_table(
-    paths: PathLike | Iterable[PathLike],
-    scheduler: "str | Client | None",
-    *,
-    target: str | Target | None,
-    values: bool,
-    repair: bool,
-    recipe: Recipe | PathLike | None,
-    output: PathLike | None,
-    table: PathLike | None,
-    overwrite: bool,
-    workers: int | None,
-    storage_options: StorageOptions | None,
-) -> Table:
-    """`scan` without pandas. Every argument is checked before the long work starts."""
-    many = paths if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
-    if not (givens := list(many)):
-        raise OptionError("there is nothing to scan. Give at least one folder, file or URL.")
-    places = places_of([*givens, *(each for each in (output, table) if each is not None)], storage_options)
-    inputs = places[: len(givens)]
-    tree = None if output is None else places[len(givens)]
-    workers = _workers(workers, scheduler, [*inputs, *filter(None, [tree])])
-    plan = Plan(parse_target(target), values, _mending(tree, recipe, repair, overwrite, places))
-    save = None if table is None else _saver(places[-1], overwrite)
-    walked = walk(inputs, tree)
+def scan_table(settings: Settings) -> Table:
+    """`scan` without pandas. Every setting is checked before the long work starts."""
+    inputs, output, table = settings.places()
+    workers = settings.worker_count([*inputs, *filter(None, [output])])
+    target = parse_target(settings.target)
+    mending = settings.mending(output, [*inputs, *filter(None, [output, table])])
+    save = None if table is None else _saver(table, settings.overwrite)
+    walked = walk(inputs, output)
     with ExitStack() as stack:
-        if tree:
-            stack.enter_context(ledger_in(tree, overwrite))  # it is left after the workers have stopped
+        if mending:
+            stack.enter_context(ledger_in(mending.output, mending.overwrite))  # left after the workers have stopped
+            mending = replace(mending, plain_mirrors=plain_mirrors(walked.sites, mending.output))
         files = sum(len(site.names) for site in walked.sites)
-        runner = stack.enter_context(closing(_runner(scheduler, workers, files)))
-        items, failures = find(walked.sites, runner)
-        rows = [*walked.unlisted, *failures, *_examine(items, plan, runner)]
-    result = Table(sorted(rows, key=lambda row: row.order), is_mending=tree is not None)
+        pool = stack.enter_context(closing(_pool(settings.scheduler, workers, files)))
+        items, failures = find(walked.sites, pool)
+        rows = [*walked.unlisted, *failures, *_check_all(items, ScanPlan(target, settings.values, mending), pool)]
+    result = Table(sorted(rows, key=lambda row: row.order), is_mending=mending is not None)
     if save:
         save(result)
     return result
 
 
-def _examine(items: Sequence[Item], plan: Plan, runner: Runner) -> list[Row]:
+def _check_all(items: Sequence[Item], plan: ScanPlan, pool: Pool) -> list[Row]:
     rows: list[Row] = []
     with progress.counting("Mending" if plan.mending else "Checking", len(items), "checkpoints") as count:
-        for item, result in runner.run(partial(examine_each, plan), items):
+        for item, result in pool.run(partial(check_each, plan), items):
             rows += [Row.crashed(item.found.path, item.found.format)] if result is None else result
             count(1)
     # Only reading tells which files are a model's external data, whose faults are in the model's row.
@@ -122,50 +96,18 @@ def _examine(items: Sequence[Item], plan: Plan, runner: Runner) -> list[Row]:
     return [row for row in rows if row.format or row.path not in read]
 
 
-def _workers(workers: int | None, scheduler: object, places: Sequence[Place]) -> int | None:
-    if workers is not None and scheduler is not None:
-        raise OptionError("workers is the number of local processes, and a Dask cluster has its own. Give only one.")
-    if workers is not None and (not isinstance(workers, int) or workers < 0):
-        raise OptionError(f"the number of workers must be 0 or more; it was {workers!r}.")
-    private = next((place for place in places if place.is_private), None)
-    if private and (workers or scheduler is not None):
-        raise OptionError(f"{private}: no other process can see it. Give neither workers nor a scheduler.")
-    is_daemon = multiprocessing.current_process().daemon  # as the workers of a Pool, of Celery and of Dask are
-    if is_daemon and workers:
-        raise OptionError("a daemon process may start no others. Leave out workers, and the scan runs in this one.")
-    return 0 if private or is_daemon else workers
-
-
-def _mending(
-    output: Place | None,
-    recipe: Recipe | PathLike | None,
-    repair: bool,
-    overwrite: bool,
-    given: Sequence[Place],
-) -> Mending | None:
-    if output is None:
-        if repair or recipe is not None:
-            raise OptionError("mending needs a folder for its results. Give one as output (-o DIR).")
-        return None
-    if not repair and recipe is None:
-        raise OptionError(f"{output}: there is nothing to write there. Ask for repair (--repair), or give a recipe.")
-    steps = Recipe() if recipe is None else recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
-    return Mending.of(output, steps, repair, overwrite, [place.location for place in given])
-
-
 def _saver(file: Place, overwrite: bool) -> Callable[[Table], None]:
     encode = encoder_for(str(file))
-    if file.is_folder():
+    if file.kind() == "folder":
         raise ExportError(f"{file}: this is a folder. Name a file for the table.")
-    if file.exists() and not overwrite:
-        raise ExportError(f"{file}: the file exists. Choose another name, or pass overwrite=True.")
     file.require_writable()
-    return lambda table: write_file(file.location, encode(table), overwrite=overwrite)
+    Destination.of_note(file, overwrite).require_free()
+    return lambda table: write_file(file, encode(table), overwrite=overwrite)
 
 
-def _runner(scheduler: "str | Client | None", workers: int | None, files: int) -> Runner:
+def _pool(scheduler: "str | Client | None", workers: int | None, files: int) -> Pool:
     if scheduler is not None:
-        return Cluster(scheduler)
+        return DaskPool(scheduler)
     # Even one file gets a process, since it may bring that process down.
     count = min(cores() if workers is None else workers, files)
-    return Processes(count) if count else Runner()
+    return ProcessPool(count) if count else Pool()

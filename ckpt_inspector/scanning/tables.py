@@ -1,8 +1,9 @@
 """The rows as a DataFrame, CSV, JSON Lines or Parquet."""
 
-import io
 import json
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from ..core.csv_text import csv_bytes
 from ..core.errors import OptionError
 from ..core.extras import import_extra
 from ..core.text import listed, printable
-from .rows import Table
+from .rows import Row, Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,8 +38,7 @@ def encoder_for(file: str) -> Callable[[Table], bytes]:
     """By the suffix. Whatever would stop the writing is raised now, before a long scan."""
     suffix = PurePosixPath(file).suffix.lower()
     if suffix == ".parquet":
-        arrow, parquet = (import_extra(module, "parquet", file) for module in ("pyarrow", "pyarrow.parquet"))
-        return lambda table: _as_parquet(table, arrow, parquet)
+        return partial(_as_parquet, arrow=import_extra("pyarrow", "parquet", file))
     encoders = {".csv": _as_csv, ".jsonl": _as_json_lines}
     if suffix not in encoders:
         raise OptionError(f"{file}: the suffix names no table format. There are {listed([*encoders, '.parquet'])}.")
@@ -54,16 +54,13 @@ def _as_json_lines(table: Table) -> bytes:
     return "".join(json.dumps(record) + "\n" for record in table.records()).encode("ascii")
 
 
-def _as_parquet(table: Table, arrow: ModuleType, parquet: ModuleType) -> bytes:
+def _as_parquet(table: Table, arrow: ModuleType) -> bytes:
+    """The schema is given, since a column of empty lists would have no type."""
     types = {"resumed": arrow.bool_()} | dict.fromkeys(_LISTS, arrow.list_(arrow.string()))
     types |= dict.fromkeys(_COUNTS + _COUNTS_IF_KNOWN, arrow.int64())
-    columns = {
-        name: arrow.array([_encodable(value) for value in _column(table, name)], types.get(name, arrow.string()))
-        for name in table.columns
-    }
-    out = io.BytesIO()
-    parquet.write_table(arrow.table(columns), out)
-    return out.getvalue()
+    schema = arrow.schema((name, types.get(name, arrow.string())) for name in table.columns)
+    rows = [Row(**{name: _encodable(value) for name, value in record.items()}) for record in table.records()]
+    return as_frame(replace(table, rows=rows)).to_parquet(index=False, schema=schema)
 
 
 def _column(table: Table, name: str) -> list[Any]:
@@ -72,7 +69,7 @@ def _column(table: Table, name: str) -> list[Any]:
     return [None if isinstance(value, int) and value >= _INT64_LIMIT else value for value in values]
 
 
-def _encodable(value: object) -> object:
+def _encodable(value: object) -> Any:
     if isinstance(value, tuple):
-        return [_encodable(item) for item in value]
+        return tuple(map(_encodable, value))
     return printable(value) if isinstance(value, str) else value

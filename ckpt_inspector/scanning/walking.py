@@ -1,24 +1,18 @@
 """From the paths that were given to the folders that have to be looked into. Only listings are read."""
 
-import os
 import re
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import Any
 
 from ..core import progress
 from ..core.errors import CheckpointError, OptionError, UnreadableError
 from ..core.folder import is_clutter
 from ..loading.identifying import ask_for_companions
-from ..storage.credentials import StorageOptions
 from ..storage.folder import RemoteFolder
+from ..storage.place import Place
 from ..storage.store import RefusedError
-from ..storage.url import Location, Url, located_together
-from .local_place import LocalPlace
-from .places import Place
-from .remote_place import RemotePlace
 from .rows import Row
 
 _HASH = re.compile(r"[0-9a-f]{32,}")
@@ -40,22 +34,6 @@ class Walk:
     unlisted: list[Row] = field(default_factory=list)
 
 
-def places_of(givens: Sequence[Any], storage_options: StorageOptions | None) -> list[Place]:
-    """The options are for the store of the first URL."""
-    for given in givens:
-        if not isinstance(given, str | os.PathLike) or not os.fspath(given) or "\0" in os.fsdecode(given):
-            raise OptionError(f"{given!r} is not a path. Give a folder, a file or a URL.")
-    return list(map(_place, located_together(givens, storage_options)))
-
-
-def _place(location: Location) -> Place:
-    if not isinstance(location, Url):
-        return LocalPlace(location.resolve() if ".." in location.parts else location)
-    if location.version:
-        raise OptionError(f"{location}: a scan takes objects as they are now. For one version, use `check` or `fix`.")
-    return RemotePlace.at(location)
-
-
 def walk(inputs: Sequence[Place], output: Place | None) -> Walk:
     """Each folder once, by its own name rather than a link's, and never the output tree."""
     for place in inputs:
@@ -63,7 +41,7 @@ def walk(inputs: Sequence[Place], output: Place | None) -> Walk:
             raise OptionError(f"{place}: it lies in the output folder {output}. Choose another folder for the output.")
     trees, parts = list[Place](), dict[str, tuple[Place, set[str]]]()
     for place in inputs:
-        if place.is_folder():
+        if place.kind() == "folder":
             trees.append(place)
         else:
             parts.setdefault(str(place.parent), (place.parent, set()))[1].add(place.name)
@@ -117,7 +95,7 @@ def _walk_trees(trees: Sequence[Place], depth: int, seen: set[str], result: Walk
                         "the server does not list this folder, or not to these credentials. Give its files' URLs.",
                     )
             except (CheckpointError, OSError) as error:
-                result.unlisted.append(place.failure(error))
+                result.unlisted.append(Row.unopened(place, error))
                 continue
             if visible := tuple(name for name in names if not is_clutter(name)):
                 result.sites.append(Site(place, place.steps[depth:], visible))

@@ -1,11 +1,13 @@
 """Stores that list their folders: S3, and any other file system that fsspec knows."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
 from ..core.errors import CheckpointError, OptionError, UnreadableError
 from ..core.extras import import_extra
+from .credentials import Access
 from .store import FOLDER, AbsentError, Entry, Listing, RefusedError, Store, changed
 from .url import Url
 
@@ -14,8 +16,8 @@ _VERSION_KEYS = ("ETag", "generation", "etag", "blob_id", "mtime", "last_modifie
 
 
 class FileSystemStore(Store):
-    def __init__(self, url: Url) -> None:
-        super().__init__(url)
+    def __init__(self, url: Url, access: Access) -> None:
+        super().__init__(url, access)
         if backend := _BACKENDS.get(url.protocol):
             import_extra(*backend, url)
         self._fsspec = import_extra("fsspec", "http", url)
@@ -70,9 +72,13 @@ class FileSystemStore(Store):
         except AbsentError:
             raise changed(url) from None
 
+    def remove(self, url: Url) -> None:
+        with suppress(AbsentError):
+            self.attempt(url, lambda: self.fs.rm_file(self.key(url)))
+
     def _connect(self) -> Any:
-        login = f"{self.url.access.userinfo}@" if self.url.access.userinfo else ""
-        return self._fsspec.url_to_fs(self.url.replace("://", f"://{login}", 1), **self.url.access.options)[0]
+        login = f"{self._access.userinfo}@" if self._access.userinfo else ""
+        return self._fsspec.url_to_fs(self.url.replace("://", f"://{login}", 1), **self._access.options)[0]
 
     def _fetch(self, url: Url, entry: Entry, start: int, stop: int) -> bytes:
         if type(self.fs).cat_file is self._fsspec.AbstractFileSystem.cat_file and not self.fs.async_impl:
@@ -106,10 +112,10 @@ class S3Store(FileSystemStore):
         return super().stat(url)
 
     def _connect(self) -> Any:
-        options = {"use_listings_cache": False, **self.url.access.options}
+        options = {"use_listings_cache": False, **self._access.options}
         if self.url.version:
             options["version_aware"] = True
-        if userinfo := self.url.access.userinfo:
+        if userinfo := self._access.userinfo:
             options["key"], _, options["secret"] = map(unquote, userinfo.partition(":"))
         # s3fs and `attempt` both retry around botocore, and the three counts would multiply.
         options["config_kwargs"] = {"retries": {"total_max_attempts": 1}, **(options.get("config_kwargs") or {})}
@@ -140,10 +146,10 @@ class HubStore(FileSystemStore):
 
     refusal_advice = 'Give a token that may read it: in HF_TOKEN, or as storage_options={"token": ...}.'
 
-    def __init__(self, url: Url) -> None:
+    def __init__(self, url: Url, access: Access) -> None:
         if "/" not in url.host:
             raise OptionError(f"{url}: this names no repository. Give hf://OWNER/NAME, or a file in it.")
-        super().__init__(url)
+        super().__init__(url, access)
 
     def _translated(self, url: Url, error: Exception) -> tuple[CheckpointError, bool]:
         kinds, repository = {type(error).__name__, type(error.__cause__).__name__}, f"hf://{url.host}"

@@ -1,37 +1,21 @@
 """A folder behind a URL. Each listing and each file's size is asked for once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from ..core.errors import ExportError, UnreadableError
+from ..core.errors import UnreadableError
 from ..core.folder import Folder, stays_inside
 from ..core.source import Source
 from ..core.text import listed
-from .buckets import FileSystemStore, HubStore, S3Store
 from .source import RemoteSource
 from .store import AbsentError, Entry, Listing, RefusedError, Store
 from .url import Url
-from .web import WebStore
 
-_STORES: dict[str, Callable[[Url], Store]] = {"http": WebStore, "https": WebStore, "s3": S3Store, "hf": HubStore}
 _QUESTIONS_AT_ONCE = 8
 _MOST_EXPECTED = 512  # the starts of more files would push each other out of the cache
-
-
-def store_for(url: Url) -> Store:
-    return _STORES.get(url.protocol, FileSystemStore)(url)
-
-
-def writable_store(url: Url) -> FileSystemStore:
-    if url.is_web or url.protocol == "hf":
-        what = "a web server" if url.is_web else "the Hugging Face Hub"
-        raise ExportError(f"{url}: {what} is only read. Write to a folder, or to a store such as s3://.")
-    if url.version:
-        raise ExportError(f"{url}: a version of an object cannot be written. Leave out ?versionId=.")
-    return S3Store(url) if url.protocol == "s3" else FileSystemStore(url)
 
 
 @dataclass

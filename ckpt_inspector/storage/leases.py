@@ -68,7 +68,7 @@ class Lease:
         finally:
             with suppress(CheckpointError):
                 if self._read(self._lock) == ours:
-                    store.attempt(self._lock, lambda: store.fs.rm_file(store.key(self._lock)))
+                    store.remove(self._lock)
 
     def is_running(self, scratch_name: str) -> bool:
         renewed = self._read(self._folder / scratch_name / "lease") or ""

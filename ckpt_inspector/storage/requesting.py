@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote, urljoin
 
 from ..core.errors import TransferError
 from ..core.extras import import_extra
+from .credentials import Access
 from .store import PASSING_STATUSES, RefusedError
 from .url import Url
 
@@ -64,12 +65,13 @@ class Answer:
 class Client:
     """Credentials go to the scheme, host and port of `home`, and to no other."""
 
-    def __init__(self, home: Url) -> None:
+    def __init__(self, home: Url, access: Access) -> None:
         self._home = home
+        self._access = access
         self._asyn = import_extra("fsspec.asyn", "http", home)
         self._aiohttp = import_extra("aiohttp", "http", home)
         self._yarl = import_extra("yarl", "http", home)
-        web, options = import_extra("fsspec.implementations.http", "http", home), home.access.options
+        web, options = import_extra("fsspec.implementations.http", "http", home), access.options
         self._at_home = web.HTTPFileSystem(**options)
         self._abroad = web.HTTPFileSystem(**_route(options), client_kwargs=_route(self._at_home.client_kwargs))
 
@@ -77,7 +79,7 @@ class Client:
     def get(self, url: Url, start: int | None = None, stop: int = 0, decoded: bool = False) -> Iterator[Answer]:
         """Unless `decoded`, the body is as it was sent, whatever its Content-Encoding."""
         headers = {"Accept-Encoding": "identity"} | ({} if start is None else {"Range": f"bytes={start}-{stop - 1}"})
-        home = target = self._target(f"{self._home.at(url)}?{url.access.query}".removesuffix("?"))
+        home = target = self._target(f"{self._home.at(url)}?{self._access.query}".removesuffix("?"))
         for hop in range(_MOST_REDIRECTS + 1):
             is_home = (target.scheme, target.host, target.port) == (home.scheme, home.host, home.port)
             response = self._run(self._send, target, is_home, headers, decoded)
@@ -107,7 +109,7 @@ class Client:
         if "timeout" not in fs.client_kwargs:  # aiohttp's own is on the whole transfer, however lively
             patience = self._aiohttp.ClientTimeout(sock_connect=_SILENT_SECONDS, sock_read=_SILENT_SECONDS)
             options.setdefault("timeout", patience)
-        if is_home and (userinfo := self._home.access.userinfo):
+        if is_home and (userinfo := self._access.userinfo):
             user, _, password = map(unquote, userinfo.partition(":"))
             target = target.with_user(user).with_password(password)
         return await (await fs.set_session()).get(target, **options)

@@ -17,7 +17,8 @@ from ..core.errors import (
 )
 from ..core.source import Source
 from ..core.text import printable
-from .url import Url
+from .credentials import Access
+from .url import Link, Url
 
 T = TypeVar("T")
 
@@ -64,14 +65,20 @@ class RefusedError(UnreadableError):
 
 
 class Store(ABC):
-    """One connection, and what is known of it. `is_opening` holds until a checkpoint's headers have been read."""
+    """One connection and its credentials. `is_opening` holds until a checkpoint's headers have been read."""
 
     refusal_advice = "Check the URL and the credentials. storage_options go only to the store of the first URL."
 
-    def __init__(self, url: Url) -> None:
+    def __init__(self, url: Url, access: Access) -> None:
         self.url = url
+        self._access = access
         self.is_opening = True
         self.notes: list[str] = []
+
+    @property
+    def link(self) -> Link:
+        """Its URL as users get it. `link.at(text)` is any other in this store."""
+        return Link(self.url, self._access)
 
     @abstractmethod
     def listing(self, url: Url) -> Listing | None:
@@ -126,7 +133,7 @@ class Store(ABC):
 
     def _translated(self, url: Url, error: Exception) -> tuple[CheckpointError, bool]:
         kinds = {kind.__name__ for each in (error, error.__cause__) for kind in type(each).__mro__}
-        cause = printable(url.access.scrubbed(str(error))[:_LONGEST_CAUSE].strip(" .")) or type(error).__name__
+        cause = printable(self._access.scrubbed(str(error))[:_LONGEST_CAUSE].strip(" .")) or type(error).__name__
         status, _ = _answer_in(error)
         if kinds & _REFUSALS or status in (401, 403):
             return RefusedError(str(url), f"access is refused ({cause}). {self.refusal_advice}"), False

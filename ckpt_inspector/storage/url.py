@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote
@@ -26,32 +25,22 @@ _PROTOCOLS = {*_WEB, *_SAME_AS, *_SAME_AS.values(), "hf", "abfs", "az", "ftp", "
 
 
 class Url(str):
-    """A URL whose text holds no credentials, so that it can be shown and saved anywhere.
+    """A URL without credentials, so that it can be shown and saved anywhere."""
 
-    They travel beside the text, in `access`, so it still opens. A copy or a pickle is the bare text.
-    """
-
-    access: Access
-
-    def __new__(cls, text: str, access: Access) -> Self:
-        url = super().__new__(cls, text)
-        url.access = access
-        return url
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return str, (str(self),)
+    def _with_text(self, text: str) -> "Url":
+        return Url(text)
 
     def __truediv__(self, name: str) -> "Url":
         """`name` is a member's own name: no character of it has a meaning in the URL."""
         spelt = quote(name, safe="/~!$&'()*+,=@:", errors="surrogateescape") if self.is_web else name
-        return Url(f"{self.scheme}://{'/'.join(filter(None, [self.place, spelt]))}", self.access)
+        return self._with_text(f"{self.scheme}://{'/'.join(filter(None, [self.place, spelt]))}")
 
     def at(self, text: str) -> "Url":
         """Another place in the same store. The object that this URL names, and what is inside it, keep its version."""
         mark = self._version_mark
         if mark and f"{text}/".startswith(f"{self[: mark.start()]}/"):
             text = self[: mark.end()] + text[mark.start() :]
-        return Url(text, self.access)
+        return self._with_text(text)
 
     @property
     def _version_mark(self) -> re.Match[str] | None:
@@ -64,7 +53,7 @@ class Url(str):
 
     @property
     def without_version(self) -> "Url":
-        return Url(self.replace(mark[0], "", 1), self.access) if (mark := self._version_mark) else self
+        return self._with_text(self.replace(mark[0], "", 1)) if (mark := self._version_mark) else self
 
     @property
     def scheme(self) -> str:
@@ -98,15 +87,7 @@ class Url(str):
     @property
     def parent(self) -> "Url":
         is_top = self.place == self.host and self.scheme != "memory"
-        return Url(f"{self.scheme}://{self.place if is_top else self.place.rpartition('/')[0]}", self.access)
-
-    def borrowing(self, lender: "Url | None") -> "Url":
-        """With the credentials of `lender` where it has none of its own, if they are for its store."""
-        if lender is None or not self.shares_store_with(lender):
-            return self
-        own, lent = self.access, lender.access
-        query = own.query or (lent.query if self.parent == lender.parent and not self.version else "")
-        return Url(self, Access(own.userinfo or lent.userinfo, query, own.options or lent.options))
+        return self._with_text(f"{self.scheme}://{self.place if is_top else self.place.rpartition('/')[0]}")
 
     def shares_store_with(self, other: "Url") -> bool:
         """Whether the credentials of one are meant for the other. A bucket is no host: its requests are signed."""
@@ -120,6 +101,26 @@ class Url(str):
         return "" if self.protocol in ("s3", "gs", "hf", "memory") else self.host
 
 
+class Link(Url):
+    """What users get for a file in a store, as in `ckpt.files`. It opens again, since it knows its store's `access`.
+
+    A copy or a pickle is the bare text. The package itself passes a `Place` around.
+    """
+
+    access: Access
+
+    def __new__(cls, text: str, access: Access) -> Self:
+        link = super().__new__(cls, text)
+        link.access = access
+        return link
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+    def _with_text(self, text: str) -> Url:
+        return Link(text, self.access)
+
+
 Location = Path | Url
 
 
@@ -127,63 +128,21 @@ def is_url(given: object) -> bool:
     return isinstance(given, str) and _URL.match(given) is not None
 
 
-def located(
-    given: str | os.PathLike[str], storage_options: StorageOptions | None = None, beside: Url | None = None
-) -> Location:
-    """An absolute path, or a URL. A URL that has no credentials takes those of `beside`, if they are for its store."""
-    _require_dictionary(storage_options)
-    if not isinstance(given, Url) and not is_url(given):
-        # Not resolve(): the companions of a link lie beside the link.
-        return Path(os.path.expanduser(given)).absolute()  # noqa: PTH111, since Path's raises for an unknown user
-    url = given if isinstance(given, Url) else _parsed(str(given))
-    if url.scheme == "file":
-        return _local(url.partition("://")[2])
-    url = url.borrowing(beside)
-    return url if storage_options is None else Url(url, replace(url.access, options=_options_for(url, storage_options)))
-
-
-def located_together(
-    givens: Iterable[str | os.PathLike[str]], storage_options: StorageOptions | None
-) -> list[Location]:
-    """The places that one command was given. The options are for the store of the first URL, and for no other.
-
-    Those that are nested under a protocol's name are for the store of the first URL of that protocol.
-    """
-    _require_dictionary(storage_options)
-    places: list[Location] = []
-    urls: dict[str, Url] = {}  # the first of each protocol
-    for place in map(located, givens):
-        if isinstance(place, Url) and place.protocol in urls:
-            place = place.borrowing(urls[place.protocol])
-        elif isinstance(place, Url):
-            if storage_options is not None:
-                options = _options_for(place, storage_options, nested_only=bool(urls))
-                place = Url(place, replace(place.access, options=options))
-            urls[place.protocol] = place
-        places.append(place)
-    return places
-
-
 def shown(given: str | os.PathLike[str]) -> str:
     """What the user typed, fit to be repeated."""
-    return str(_split(str(given))) if is_url(given) else os.fspath(given)
+    return str(_split(str(given))[0]) if is_url(given) else os.fspath(given)
 
 
-def _require_dictionary(storage_options: object) -> None:
-    if not isinstance(storage_options, Mapping | None):
-        raise OptionError(f"storage_options must be a dictionary; it was a {type(storage_options).__name__}.")
-
-
-def _parsed(text: str) -> Url:
-    url = _split(text)
+def parsed(text: str) -> tuple[Url, Access]:
+    url, access = _split(text)
     if re.search(r"^\w+::|::\w+://", text):
         raise OptionError("Chained URLs (with ::) are not read. Give the URL of the file or archive itself.")
-    if url.access.query and not url.is_web:
+    if access.query and not url.is_web:
         raise OptionError(f"{url}: only http and https take a query. Pass credentials as storage_options.")
-    return url
+    return url, access
 
 
-def _split(text: str) -> Url:
+def _split(text: str) -> tuple[Url, Access]:
     parts = _URL.fullmatch(text.strip())
     assert parts, "the caller has asked is_url"
     scheme, rest, userinfo, query = parts["scheme"].lower(), parts["rest"], "", ""
@@ -197,18 +156,10 @@ def _split(text: str) -> Url:
     is_query = scheme in _WEB or (scheme != "file" and "=" in tail and SECRET_NAME.search(tail))
     if is_query and not _VERSION.match(rest, len(place)):
         rest, query = place, tail
-    return Url(f"{scheme}://{rest.lstrip('/') if scheme == 'memory' else rest}", Access(userinfo, query))
+    return Url(f"{scheme}://{rest.lstrip('/') if scheme == 'memory' else rest}"), Access(userinfo, query)
 
 
-def _local(text: str) -> Path:
-    """fsspec takes a file URL as it is, and `Path.as_uri` escapes it."""
-    text = re.sub(r"^localhost(?=/)", "", text)
-    if os.name == "nt":
-        text = re.sub(r"^/(?=[A-Za-z]:)", "", text)
-    return Path(text if os.path.lexists(text) else unquote(text, errors="surrogateescape")).expanduser().absolute()
-
-
-def _options_for(url: Url, options: StorageOptions, nested_only: bool = False) -> StorageOptions:
+def options_for(url: Url, options: StorageOptions, nested_only: bool = False) -> StorageOptions:
     """As in fsspec's chains, a dictionary under a protocol's name is for that protocol alone."""
     scoped = {
         _SAME_AS.get(name, name): value

@@ -14,6 +14,7 @@ from ..core.source import CHUNK_BYTES, MemorySource, Source
 from ..core.text import format_bytes
 from ..wire.compression import codec_of, unwrapped
 from ..wire.streams import spooled
+from .credentials import Access
 from .requesting import Answer, Client, StatusError
 from .store import FIRST_BYTES, FOLDER, AbsentError, Entry, Listing, RefusedError, Store, changed
 from .url import Url
@@ -27,9 +28,9 @@ _OTHER_CODINGS = ("br", "compress", "deflate", "zstd")  # any further value, suc
 
 
 class WebStore(Store):
-    def __init__(self, url: Url) -> None:
-        super().__init__(url)
-        self._client = self.attempt(url, lambda: Client(url))
+    def __init__(self, url: Url, access: Access) -> None:
+        super().__init__(url, access)
+        self._client = self.attempt(url, lambda: Client(url, access))
         self._copies: dict[str, Source | None] = {}  # of the files that are served only whole
 
     def listing(self, url: Url) -> Listing | None:

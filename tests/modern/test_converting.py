@@ -41,7 +41,7 @@ def test_a_gamma_that_would_start_to_count(tmp_path):
 
 def test_the_command(tmp_path, capsys):
     source, file = str(entry("torch/torch_zip_dataparallel")), tmp_path / "m.npz"
-    assert main(["convert", source, "-o", str(file), "--dry-run"]) == 0 and not file.exists()
+    assert main(["convert", source, str(file), "--dry-run"]) == 0 and not file.exists()
     capsys.readouterr()
     assert main(["convert", source, str(file), "--apply", "strip-wrapper", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["files"] == [str(file)]

@@ -11,8 +11,8 @@ from ckpt_inspector.cli import main
 from ckpt_inspector.core import progress
 from ckpt_inspector.core.errors import TransferError
 from ckpt_inspector.storage.buckets import FileSystemStore
-from ckpt_inspector.storage.publishing import _Upload
 from ckpt_inspector.storage.store import AbsentError, RefusedError
+from ckpt_inspector.storage.uploading import Upload
 from tests.remote.stores import download, upload, write_weights
 from tests.scanning.trees import MIXED, TARGET, files_below, put
 from tests.support import copy_case, entry
@@ -78,14 +78,14 @@ def test_an_interrupted_upload_leaves_nothing(store, tmp_path, name):
 def test_a_failure_while_naming_puts_the_old_files_back(store, monkeypatch):
     url, options = store
     ci.load(entry("mxnet/sparse-embedding")).export(url, storage_options=options)
-    before, copy, calls = download(url, **options), _Upload._copy, iter(range(99))
+    before, copy, calls = download(url, **options), Upload._copy, iter(range(99))
 
     def failing(self, old, new):
         if next(calls) == 3:
             raise TransferError("the line went dead.")
         copy(self, old, new)
 
-    monkeypatch.setattr(_Upload, "_copy", failing)
+    monkeypatch.setattr(Upload, "_copy", failing)
     with pytest.raises(ci.CheckpointError, match="went dead"):
         ci.load(entry("mxnet/sparse-embedding")).apply("densify").export(url, storage_options=options, overwrite=True)
     assert download(url, **options) == before

@@ -10,7 +10,7 @@ import numpy as np
 from ...analysis.stats import Stats
 from ...core.errors import OptionError
 from ...core.text import counted
-from ...exporting.staging import write_file
+from ...exporting.publishing import write_file
 from ...views import markup
 from ...views.table.columns import VALUES
 from ...views.table.listing import Query, TableListing

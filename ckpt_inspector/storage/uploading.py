@@ -1,95 +1,27 @@
-"""A folder in a store as the destination of an export: files go up under hidden names, and then get their own."""
+"""Publishing in a store: files go up under hidden names, and then get their own."""
 
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from ..core import progress
 from ..core.errors import CheckpointError, ExportError, TransferError, UnreadableError
-from ..core.folder import PARTIAL, Folder
-from ..core.scratch import scratch_in
 from ..core.source import CHUNK_BYTES, FileSource
 from ..core.text import listed
 from .buckets import FileSystemStore
-from .folder import RemoteFolder, writable_store
 from .leases import Lease, created
-from .store import AbsentError
-from .url import Location, Url
+from .place import Decide
+from .url import Url
 
 _PART_BYTES = 16 << 20
 _MOST_PARTS = 9000  # S3 takes 10,000
 _ATOMIC = ("s3", "gs", "abfs", "az")  # where an object appears only when its upload is complete
 _FLAT = (*_ATOMIC, "memory")  # no folder has to be made there, and trying could make a bucket
 
-Decide = Callable[[], tuple[list[str], list[str]]]  # gives the names to replace and to remove, or raises
 
-
-class Bucket:
-    """Names are relative to `location`, and the empty one is the folder itself."""
-
-    def __init__(self, location: Url, protected: Sequence[Location]) -> None:
-        if {"", ".", ".."} & set(location.place.split("/")) and location.place:
-            raise ExportError(f"{location}: the URL has an empty part, or one of dots. Spell it out in full.")
-        self.location = location
-        self._store = writable_store(location)
-        self._sources = [url for url in protected if isinstance(url, Url)]
-
-    def kind(self, name: str) -> Literal["file", "folder"] | None:
-        if not (name or self.location.name):
-            return "folder"
-        entry = self._store.find(self.location / name)
-        return None if entry is None else "folder" if entry.is_folder else "file"
-
-    def is_source(self, name: str) -> bool:
-        """Endpoints are not compared, since one server has many names, and it may serve a bucket to the web too."""
-        url = self.location / name
-        bucket, _, key = url.place.partition("/")
-        for source in self._sources:
-            is_same = source.protocol == url.protocol and self._store.key(source) == self._store.key(url)
-            if is_same or (source.is_web and bucket in source and source.endswith(f"/{key}")):
-                return self.kind(name) == "file"
-        return False
-
-    def holds_files(self) -> bool:
-        """Some stores keep the folders of what was deleted, and those do not count."""
-        folder = RemoteFolder(self._store, self.location)
-        inner = (name for name in folder.subfolders() if not name.startswith(PARTIAL))
-        return any(not name.startswith(PARTIAL) for name in folder.names()) or any(map(folder.walk, inner))
-
-    def contents(self, will_list: bool = True) -> Folder:
-        folder = RemoteFolder(self._store, self.location)
-        return folder if will_list else folder.without_listing()
-
-    @contextmanager
-    def failures(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise ExportError(
-                f"{self.location}: the export could not be prepared in {tempfile.gettempdir()} "
-                f"({error.strerror or error}). Set TMPDIR to a folder with room for it."
-            ) from error
-
-    def scratch(self) -> AbstractContextManager[Path]:
-        return scratch_in(Path(tempfile.gettempdir()))
-
-    def clear_leftovers(self) -> None:
-        """Those of killed exports. What cannot be removed is hidden, and the next export tries again."""
-        store, lease = self._store, Lease(self._store, self.location)
-        with suppress(CheckpointError):
-            for name in self.contents().subfolders():
-                if name.startswith(PARTIAL) and not lease.is_running(name):
-                    url = self.location / name
-                    store.attempt(url, partial(store.fs.rm, store.key(url), recursive=True))
-
-    def publish(self, stage: Path, names: Sequence[str], decide: Decide, is_exclusive: bool) -> None:
-        _Upload(self._store, self.location, stage, names).run(decide, is_exclusive)
-
-
-class _Upload:
+class Upload:
     def __init__(self, store: FileSystemStore, folder: Url, stage: Path, names: Sequence[str]) -> None:
         self._store = store
         self._folder = folder
@@ -162,7 +94,7 @@ class _Upload:
             self._copy(self._folder / name, backup)
         for number, name in enumerate((*replaced, *removed)):
             self._touched[self._folder / name] = self._lease.scratch / f"old-{number}"
-            self._remove(self._folder / name)
+            self._store.remove(self._folder / name)
         for number, name in reversed(list(enumerate(self._names))):
             self._touched.setdefault(url := self._folder / name, None)
             self._make_room(url)
@@ -171,7 +103,7 @@ class _Upload:
     def _undo(self) -> None:
         for url, backup in reversed(self._touched.items()):
             try:
-                self._copy(backup, url) if backup else self._remove(url)
+                self._copy(backup, url) if backup else self._store.remove(url)
             except CheckpointError:
                 self._left.append(f"{url} (its old content is in {backup}, until the next export)" if backup else url)
                 self._temporary = [each for each in self._temporary if each != backup]
@@ -179,7 +111,7 @@ class _Upload:
     def _tidy(self) -> list[str]:
         try:
             for url in reversed(self._temporary):
-                self._remove(url)
+                self._store.remove(url)
         except CheckpointError:  # each further one would wait as long, to fail alike
             return [self._lease.scratch]
         self._remove_folder(self._lease.scratch)
@@ -188,10 +120,6 @@ class _Upload:
     def _copy(self, old: Url, new: Url) -> None:
         store = self._store
         store.attempt(new, lambda: store.fs.cp_file(store.key(old), store.key(new)))
-
-    def _remove(self, url: Url) -> None:
-        with suppress(AbsentError):
-            self._store.attempt(url, lambda: self._store.fs.rm_file(self._store.key(url)))
 
     def _make_room(self, url: Url) -> None:
         if url.protocol not in _FLAT:

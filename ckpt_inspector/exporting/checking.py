@@ -1,0 +1,62 @@
+"""Checks the files of an export before they are published: with our own reader, and on request in a framework."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..core.capabilities import load_options_of
+from ..core.contents import Contents
+from ..core.errors import ExportError
+from ..core.folder import LocalFolder
+from ..core.losses import Loss
+from ..core.text import counted, listed
+from ..loading.origin import Origin
+from ..loading.reading import open_path
+from .accounting import lost_on_reopening
+from .planning import Plan
+from .verifying import Located, Verification, Verifier
+from .writing import write_outputs
+
+
+def read_back(plan: Plan, folder: Path, will_reopen: bool) -> tuple[Contents[Any] | None, list[str], list[Loss]]:
+    """What the files hold, what was checked, and all the losses. A translation is reopened only on request."""
+    if plan.check:
+        checked = plan.check(folder / plan.entry)
+        return open_path(folder / plan.entry, {})[1] if will_reopen else None, checked, plan.losses
+    reopened = plan.format.read(LocalFolder(folder), plan.entry, **load_options_of(plan.contents))
+    return reopened, [_require_same(plan.contents, reopened)], lost_on_reopening(plan.contents, reopened, plan.losses)
+
+
+def verify(plan: Plan, verifier: Verifier, export: Located) -> Verification:
+    if plan.check is None:
+        return verifier.verify(export, None if plan.is_one_file else _source(plan.origin))
+    # A translation is compared with the model that was translated: the source or, after fixes, a copy with them.
+    original = None if plan.has_fixes else _source(plan.origin)
+    if original is None:
+        title = "the edited model" if plan.has_fixes else "the original"
+        original = Located(export.folder / f"{plan.entry}.original", plan.edited, title)
+        write_outputs(original.folder, plan.edited.outputs())
+    return replace(verifier, must_agree=True).verify(export, original, is_translation=True)
+
+
+def _source(origin: Origin) -> Located | None:
+    """The original's own files, if a framework can open them where they are."""
+    if not isinstance(origin.folder, LocalFolder):
+        return None
+    return Located(origin.folder.root, origin.format.read(origin.folder, origin.entry, **origin.options))
+
+
+def _require_same(contents: Contents[Any], reopened: Contents[Any]) -> str:
+    """The export is read back, so that a fault of ours is caught here and not by the user's framework."""
+    wanted, found = _outline(contents), _outline(reopened)
+    if reopened.damage or wanted != found:
+        fault = reopened.damage[0].cause if reopened.damage else f"{listed(sorted(wanted ^ found))} differ."
+        raise ExportError(f"{contents.name}: the export did not read back as it should, and was discarded: {fault}")
+    tensors = counted(sum(row.stored for row in reopened.rows), "tensor")
+    graph = f", and the graph's {counted(len(reopened.graph.nodes), 'node')}" if reopened.graph else ""
+    return f"The files were reopened, and hold the expected names, shapes and types of {tensors}{graph}."
+
+
+def _outline(contents: Contents[Any]) -> set[str]:
+    tensors = {f"{row.name} ({row.dtype} {row.shape} {row.stype})" for row in contents.rows if row.stored}
+    return tensors | ({f"a graph of {len(contents.graph.nodes)} nodes"} if contents.graph else set())

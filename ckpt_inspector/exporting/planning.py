@@ -1,0 +1,91 @@
+"""The first step of an export: what it will write, and what that changes and loses."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.contents import Contents, Output, Salvage, open_salvage
+from ..core.conversion import NamedShapes
+from ..core.errors import ExportError
+from ..core.format import Format
+from ..core.losses import Loss
+from ..loading import salvage_mark
+from ..loading.origin import Origin
+from ..rules.damage import unwrapping_changes
+from ..wire.archive import Archive
+from .accounting import AppliedEdit, former_names, lost_by_translation, lost_by_writing
+from .converting import convert, exporter_named
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Making one writes nothing. `edited` is what the fixes, if any, made of the checkpoint at `origin`.
+
+    `format` reads the `outputs` back as `contents`. A translation has a `check` of its own instead.
+    """
+
+    origin: Origin
+    edited: Contents[Any]
+    has_fixes: bool
+    outputs: list[Output]
+    changes: list[str]
+    losses: list[Loss]
+    format: Format
+    contents: Contents[Any]
+    is_one_file: bool
+    check: Callable[[Path], list[str]] | None
+
+    @property
+    def entry(self) -> str:
+        return self.outputs[0].name
+
+    @property
+    def salvage(self) -> Salvage | None:
+        return open_salvage(self.edited)
+
+    @property
+    def archive(self) -> Archive | None:
+        """The one that the members go back into."""
+        return None if self.is_one_file else self.origin.archive
+
+    @property
+    def members(self) -> list[str]:
+        marks = [self.entry + salvage_mark.SUFFIX] if self.salvage else []
+        return [output.name for output in self.outputs] + marks
+
+    @property
+    def published(self) -> list[str]:
+        return [self.archive.name] if self.archive else self.members
+
+
+def plan_export(
+    origin: Origin,
+    edited: Contents[Any],
+    history: Sequence[AppliedEdit],
+    format: str | None = None,
+    file_name: str = "",
+    inputs: NamedShapes | None = None,
+) -> Plan:
+    """In its own format, or else converted or translated into the file `file_name`."""
+    reader, contents, check = origin.format, edited, None
+    changes = [change for applied in history for change in applied.edit.changes]
+    losses = [loss for applied in history for loss in applied.lost]
+    if exporter := exporter_named(origin.format, format):
+        exported = exporter.export(edited, file_name, inputs)
+        outputs, check = exported.outputs, exported.check
+        changes += exported.changes
+        losses += lost_by_translation(edited, exported.carried, exported.losses)
+    elif format is not None:
+        converted = convert(edited, format, file_name)
+        reader, contents, outputs = converted.format, converted.contents, converted.contents.outputs()
+        changes += converted.changes
+        losses += converted.losses
+    elif outputs := edited.outputs():
+        marks = [name for name in edited.members if name.endswith(salvage_mark.SUFFIX)]
+        changes += unwrapping_changes(edited)
+        losses = lost_by_writing(edited, {*marks, *(output.name for output in outputs)}, losses)
+    else:
+        raise ExportError(f"{edited.name}: nothing readable is left to export.")
+    changes += former_names(history, losses)
+    return Plan(origin, edited, bool(history), outputs, changes, losses, reader, contents, format is not None, check)
