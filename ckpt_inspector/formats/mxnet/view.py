@@ -5,9 +5,8 @@ from collections.abc import Container
 from ...analysis.scopes import find_scopes
 from ...core.bulk import in_bulk
 from ...core.graph import Edge, Graph, InputSpec, Node, NodeKind, Scope
-from .inference import declared_shape
-from .porting import declared_dtype
 from .symbol import Symbol, SymbolNode
+from .variables import declared_dtype, declared_shape
 
 _SUBGRAPH_NAMES = {"foreach": ("body",), "while_loop": ("condition", "body"), "cond": ("condition", "then", "else")}
 
