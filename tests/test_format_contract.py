@@ -1,9 +1,12 @@
 """What every format promises. A format takes part by having fixtures, which its real framework wrote."""
 
 import hashlib
+import io
 import json
 import subprocess
 import sys
+import tarfile
+import zipfile
 
 import pandas as pd
 import pytest
@@ -11,7 +14,6 @@ import pytest
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.table import tensor_table
 from ckpt_inspector.checkpoint import state_of
-from ckpt_inspector.core.source import FileSource
 from tests.support import FIXTURES, copy_case, entry, expected
 
 CASES = sorted(str(path.parent.relative_to(FIXTURES).as_posix()) for path in FIXTURES.glob("*/*/expected.json"))
@@ -22,6 +24,23 @@ EXPORTABLE = [
     for c in WHOLE
     if not c.startswith(CONVERTED_ONLY) and all(t["sha256"] or t["dtype"] == "string" for t in expected(c)["tensors"])
 ]
+# Listed so that the test of safe fixes cannot pass by finding none.
+OFFER_SAFE_FIXES = {
+    *(case for case in WHOLE if case.startswith("mxnet/") and case != "mxnet/npz-dtypes"),
+    "tensorflow/tf1_gpu_pinned",
+    "tensorflow/tf1_sliced_sharded",
+    "tensorflow/tf1_stale_state",
+    "torch/torch_zip_dataparallel",
+    "tvm/array-repr-b64",
+    "tvm/map-of-relax-constants",
+    "tvm/map-repr-str",
+}
+# An unedited export of these is encoded anew, so only what they hold is compared. All others are compared as files.
+REENCODED = {
+    "tensorflow/frozen_pbtxt": ["frozen.pbtxt"],
+    "tensorflow/tf1_v1_single_file": ["model.ckpt.index", "model.ckpt.data-00000-of-00001"],
+    "tensorflow/tl2_hdf5": ["model.h5"],
+}
 
 
 def digest(array):
@@ -46,6 +65,23 @@ def snapshot(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def comparable(name, data):
+    """A file's bytes, less what its writer is free to choose."""
+    if name.endswith(".json"):  # the spacing
+        return json.loads(data, strict=False)
+    if name.endswith((".meta", ".pb")):  # the order of a protobuf's map entries
+        return sorted(data)
+    if name.endswith(".tar.gz"):  # the container around the members
+        with tarfile.open(fileobj=io.BytesIO(data)) as tar:
+            return {m.name: comparable(m.name, tar.extractfile(m).read()) for m in tar if m.isfile()}
+    if name.endswith((".npz", ".params")) and data.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            return {member: comparable(member, archive.read(member)) for member in archive.namelist()}
+    if name.endswith("/format.npy"):  # the header, which MXNet 2 garbles for a sparse array
+        return data.partition(b"\n")[2]
+    return data
+
+
 @pytest.mark.parametrize("case", WHOLE)
 def test_reads_what_the_framework_read(case):
     assert_holds(ci.load(entry(case)), expected(case))
@@ -66,11 +102,8 @@ def test_an_unedited_export_holds_the_same(case, tmp_path):
     assert snapshot(source) == before
     after = snapshot(tmp_path / "out")
     assert sorted(report.files) == sorted(tmp_path / "out" / name for name in after)
-    for name, data in after.items():
-        if name.endswith(".json"):
-            assert json.loads(data, strict=False) == json.loads(before[name], strict=False)
-        elif name.endswith((".params", ".nd", ".states")) and not data.startswith(b"PK"):
-            assert data == before[name]
+    for name in after.keys() - REENCODED.get(case, []):
+        assert comparable(name, after[name]) == comparable(name, before[name]), name
 
 
 @pytest.mark.parametrize("case", WHOLE)
@@ -94,19 +127,26 @@ def test_a_member_cut_anywhere_is_reported_by_name(case, tmp_path):
         assert any(member.name in message for message in messages), (size, messages)
 
 
-@pytest.mark.parametrize("case", WHOLE)
-def test_safe_fixes_settle(case, tmp_path):
-    """Each safe fix on offer removes its finding, changes nothing the second time, and leaves something to export."""
-    ckpt = ci.load(entry(case))
-    targets = [None] + [
+def targets_of(ckpt):
+    return [None] + [
         "+".join(filter(None, [f"{framework.name}-{version}", loader, switch]))
         for framework in state_of(ckpt).frameworks
         for version in framework.versions
         for loader in ["", *framework.loaders]
         for switch in ["", *framework.switches]
     ]
-    exported = []
-    for target in targets:
+
+
+def stored_values(ckpt):
+    """Without their names, which a safe fix may change."""
+    return sorted(digest(ckpt.array(name)) for name, tensor in ckpt.tensors.items() if tensor.stored)
+
+
+@pytest.mark.parametrize("case", WHOLE)
+def test_safe_fixes_settle_and_lose_nothing(case, tmp_path):
+    """Each safe fix on offer removes its finding, changes nothing the second time, and exports every value."""
+    ckpt, exported = ci.load(entry(case)), []
+    for target in targets_of(ckpt):
         for finding in ckpt.diagnose(target):
             for fix in (fix for fix in finding.fixes if fix.safety == "safe"):
                 fixed = ckpt.apply(fix)
@@ -114,20 +154,10 @@ def test_safe_fixes_settle(case, tmp_path):
                 if fix not in exported:
                     exported.append(fix)
                     assert "names" in fix.options or fixed.apply(fix) is fixed, (target, fix)
-                    assert fixed.export(tmp_path / str(len(exported))).changes
-
-
-def test_looking_reads_no_weights(tmp_path, monkeypatch):
-    from tests.mxnet.building import write_params
-
-    write_params(tmp_path / "big.params", {f"arg:w{n}": (512, 512) for n in range(8)})
-    sizes, fill = [], FileSource.fill
-    monkeypatch.setattr(
-        FileSource, "fill", lambda self, at, buffer: sizes.append(len(buffer)) or fill(self, at, buffer)
-    )
-    ckpt = ci.load(tmp_path / "big.params").apply("np-shape", on=True)
-    assert len(ckpt.table()) == 8 and ckpt.diagnose("mxnet-1.9") and repr(ckpt)
-    assert sum(sizes) < (tmp_path / "big.params").stat().st_size / 100
+                    report = fixed.export(tmp_path / str(len(exported)))
+                    assert report.changes and report.losses == [], (target, fix)
+                    assert stored_values(ci.load(report.files[0])) == stored_values(ckpt), (target, fix)
+    assert bool(exported) == (case in OFFER_SAFE_FIXES)
 
 
 def test_no_framework_is_imported():

@@ -16,6 +16,21 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NEED_SERVERS = ("remote.md", "scan.md")
 # .ci/run runs `make test`, test_notebooks.py `make tour`, and test_packaging.py the install.
 SET_UP = re.compile(r"make (tour|test)\b|pip install \. ")
+# For each shell example of a page, in order: its exit status, and something that it prints.
+SHELL_RESULTS = {
+    "README.md": [(0, "It loads.")],
+    "cli.md": [
+        (0, "MXNet 1.4.1"),
+        (1, "error: np-shape"),
+        (0, "It loads."),
+        (1, "Tensors: 2 same."),
+        (0, "report.html"),
+        (1, "np-shape (the cause of the pasted error)"),
+    ],
+    "onnx.md": [(0, "data (?, 3, 48, 48)")],
+    "remote.md": [(0, "MXNet")],
+    "scan.md": [(1, "with errors"), (1, "copied")],
+}
 AS_A_CELL = "import sys, IPython; IPython.InteractiveShell.instance().run_cell(sys.argv[1]).raise_error()"
 
 
@@ -23,23 +38,20 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
-def run(command, folder, statuses):
+def run(command, folder, status=0, printed=""):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "IPYTHONDIR": str(folder / ".ipython")}
     done = subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL
     )
-    assert done.returncode in statuses and "Traceback" not in done.stdout + done.stderr, (
-        command,
-        done.stdout,
-        done.stderr,
-    )
+    output = done.stdout + done.stderr
+    assert done.returncode == status and printed in done.stdout and "Traceback" not in output, (command, output)
 
 
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(p, id=p.name, marks=[pytest.mark.server] * (p.name in NEED_SERVERS))
+        pytest.param(p, id=p.name, marks=[pytest.mark.server] if p.name in NEED_SERVERS else [])
         for p in PAGES
         if {kind for kind, _ in blocks(p)} - {"text"}
     ],
@@ -56,14 +68,15 @@ def test_the_examples_run(page, tmp_path, request, monkeypatch):
         shutil.copytree(ROOT / "notebooks" / "samples", (folder := tmp_path / kind) / "notebooks" / "samples")
         (file := folder / "example.ipy").write_text(text, encoding="utf-8")
         if kind == "python":
-            shown = "\nassert getattr(_, 'checkpoint', True)" * ("%ckpt" in text)
+            shown = "\nassert getattr(_, 'checkpoint', True)" if "%ckpt" in text else ""
             file.write_text(re.sub(r"^%ckpt", "_ = %ckpt", text, flags=re.MULTILINE) + shown, encoding="utf-8")
-            run([sys.executable, "-c", AS_A_CELL, file.read_text(encoding="utf-8")], folder, [0])
+            run([sys.executable, "-c", AS_A_CELL, file.read_text(encoding="utf-8")], folder)
         elif kind == "json":
             assert ci.load(folder / "notebooks/samples/face").apply(ci.Recipe.load(file)).history
         else:
-            for line in (line for line in text.splitlines() if not SET_UP.match(line)):
-                run(["bash", "-c", line], folder, [0, 1])  # 1 is for findings
+            lines = [line for line in text.splitlines() if not SET_UP.match(line)]
+            for line, (status, printed) in zip(lines, SHELL_RESULTS[page.name], strict=True):
+                run(["bash", "-c", line], folder, status, printed)
 
 
 def anchors(page):
