@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from .contents import Contents
 from .conversion import Converter, Exporter
 from .coverage import Coverage
+from .errors import UnreadableError
 from .files import Confidence, Files
+from .folder import Folder
 from .options import Option
 from .rules import AnyRemedy, Check, Symptom
 from .source import Source
@@ -15,10 +17,12 @@ from .target import Framework
 
 HEAD_BYTES = 4096
 
+Kind = TypeVar("Kind")
+
 
 @dataclass(frozen=True)
 class Format:
-    """`probe(source, head)` goes by content, given the first `HEAD_BYTES`.
+    """`probe(source, head)` goes by content, given the first `HEAD_BYTES`, and `files` by names.
 
     `read(folder, entry, **options)` reads headers only. What it cannot read goes into `Contents.damage`.
     """
@@ -37,3 +41,12 @@ class Format:
     options: tuple[Option, ...] = ()  # of `read`, for what a file does not say about itself
     converters: tuple[Converter, ...] = ()
     exporters: tuple[Exporter, ...] = ()
+
+
+def sniff(kind_of: Callable[[Source, bytes], Kind | None], folder: Folder, name: str) -> Kind | None:
+    """Which of a format's kinds a file is, by its content. One that cannot be opened is of none."""
+    try:
+        source = folder.open(name)
+        return kind_of(source, source.head(HEAD_BYTES))
+    except UnreadableError:
+        return None

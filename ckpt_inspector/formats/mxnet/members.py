@@ -9,7 +9,7 @@ from typing import Literal
 from ...core.errors import UnreadableError
 from ...core.files import Candidate, Confidence, Files, Member
 from ...core.folder import Folder
-from ...core.format import HEAD_BYTES
+from ...core.format import sniff
 from ...core.source import Source
 from ...wire import npy
 from ...wire.documents import decode
@@ -57,7 +57,7 @@ def states_name(params_name: str) -> str:
     return re.sub(r"\.(params?|nd)$", "", params_name, flags=re.IGNORECASE) + ".states"
 
 
-def kind_of(head: bytes) -> Kind | None:
+def kind_of(source: Source, head: bytes) -> Kind | None:
     if head.startswith((LIST_MAGIC, npy.MAGIC)) or first_member_name(head).endswith(b".npy"):
         return "params"
     if head.startswith((b"\x80", b"(")) and re.search(rb"mxnet\.(ndarray|optimizer)", head):
@@ -69,7 +69,7 @@ def kind_of(head: bytes) -> Kind | None:
 
 
 def probe(source: Source, head: bytes) -> Confidence:
-    kind = kind_of(head)
+    kind = kind_of(source, head)
     if head.startswith(npy.MAGIC) and b"'|O'" in head.partition(b"\n")[0]:  # pickled objects, which MXNet cannot read
         return Confidence.NO
     if member := first_member_name(head):  # any npz could be MXNet's; its tags, sparse parts or name say that it is
@@ -95,7 +95,7 @@ class Siblings:
 
     def group(self, entry: str) -> dict[Kind, FileName]:
         """The checkpoint that `entry` belongs to. A graph takes the last epoch of its prefix."""
-        first = FileName.named(entry, kind_in(self._folder, entry))
+        first = FileName.named(entry, sniff(kind_of, self._folder, entry))
         group = {first.kind or "params": first}
         kinds: tuple[Kind, ...] = ("params", "symbol", "states")
         for kind in kinds:
@@ -110,7 +110,7 @@ class Siblings:
     def _odd_couple(self) -> tuple[str, str] | None:
         """A folder's only graph and only weights, such as symbol.json and params, if they share a parameter."""
         names = [member.name for members in self._by_prefix.values() for member in members]
-        kinds = {name: kind_in(self._folder, name) for name in names} if len(names) <= _SMALL_FOLDER else {}
+        kinds = {name: sniff(kind_of, self._folder, name) for name in names} if len(names) <= _SMALL_FOLDER else {}
         symbols, params = ([name for name in kinds if kinds[name] == kind] for kind in ("symbol", "params"))
         if len(symbols) != 1 or len(params) != 1:
             return None
@@ -131,16 +131,9 @@ class Siblings:
         ranked = sorted(members, key=lambda m: (m.epoch or 0, m.copy == anchor.copy, m.is_conventional), reverse=True)
         for member in ranked:
             if member.name != anchor.name and member.kind in (kind, None):
-                content = kind_in(self._folder, member.name)
+                content = sniff(kind_of, self._folder, member.name)
                 if content == kind or (content is None and member.kind == kind and member.is_conventional):
                     return member
-        return None
-
-
-def kind_in(folder: Folder, name: str) -> Kind | None:
-    try:
-        return kind_of(folder.open(name).head(HEAD_BYTES))
-    except UnreadableError:
         return None
 
 
@@ -154,7 +147,7 @@ def _last_epoch(folder: Folder, prefix: str) -> str | None:
         if last is None:
             return found
         found, epochs = names[last], {last + 1, last + 5 - last % 5, last + 10 - last % 10}
-        if kind_in(folder, found) is None:  # some servers answer every name with a page
+        if sniff(kind_of, folder, found) is None:  # some servers answer every name with a page
             return found
 
 

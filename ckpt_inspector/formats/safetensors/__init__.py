@@ -4,13 +4,13 @@ from ...core.discovery import checks_in
 from ...core.format import Format
 from ...core.target import Framework
 from ...wire import shard_index
-from . import contents, coverage, members, reader, rules
+from . import contents, coverage, reader, rules
 
 FORMAT = Format(
     name="safetensors",
     title="safetensors",
-    probe=members.probe,
-    files=members.FILES,
+    probe=reader.probe,
+    files=reader.FILES,
     read=reader.read,
     frameworks=(Framework("safetensors", "safetensors"), Framework("torch", "PyTorch", ("1.5", "2.5", "2.6"))),
     coverage=coverage.COVERAGE,

@@ -9,7 +9,7 @@ from typing import Literal
 from ...core.errors import UnreadableError
 from ...core.files import Candidate, Confidence, Files, Member
 from ...core.folder import Folder, is_clutter, loosely
-from ...core.format import HEAD_BYTES
+from ...core.format import sniff
 from ...core.source import Source
 from ...wire.npy import MAGIC as NPY_MAGIC
 from ...wire.sorted_table import is_table
@@ -175,11 +175,7 @@ class Siblings:
         return self._names.get(name) or self._names.get(loosely(name))
 
     def _kind(self, name: str) -> Kind | None:
-        try:
-            source = self._folder.open(name)
-            return kind_of(source, source.head(HEAD_BYTES))
-        except UnreadableError:
-            return None
+        return sniff(kind_of, self._folder, name)
 
 
 def _step(prefix: str) -> int:

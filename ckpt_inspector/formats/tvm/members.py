@@ -9,7 +9,7 @@ from typing import Literal
 from ...core.errors import UnreadableError
 from ...core.files import Candidate, Confidence, Files, Member
 from ...core.folder import Folder
-from ...core.format import HEAD_BYTES
+from ...core.format import sniff
 from ...core.source import Source
 from ...wire.documents import decode, read_json
 from .cache import read_index, twin_of
@@ -46,14 +46,6 @@ def probe(source: Source, head: bytes) -> Confidence:
     return Confidence.SURE if kind_of(source, head) else Confidence.NO
 
 
-def kind_in(folder: Folder, name: str) -> Kind | None:
-    try:
-        source = folder.open(name)
-        return kind_of(source, source.head(HEAD_BYTES))
-    except UnreadableError:
-        return None
-
-
 def companion(folder: Folder, entry: str, wanted: Kind) -> str | None:
     """The graph of a .params, or the reverse: the file with the same stem, or else the only one in the folder."""
     return _companion(folder, _by_stem(folder), entry, wanted)
@@ -69,13 +61,13 @@ def _by_stem(folder: Folder) -> dict[str, list[str]]:
 def _companion(folder: Folder, stems: dict[str, list[str]], entry: str, wanted: Kind) -> str | None:
     namesakes = [name for name in stems.get(PurePosixPath(entry).stem, ()) if name != entry]
     for name in namesakes:
-        if kind_in(folder, name) == wanted:
+        if sniff(kind_of, folder, name) == wanted:
             return name
     for name in namesakes:
         if _is_unreadable(folder, name, wanted):
             return name
     names = list(islice((name for names in stems.values() for name in names if name != entry), _SMALL_FOLDER + 1))
-    kinds = {name: kind_in(folder, name) for name in names} if len(names) <= _SMALL_FOLDER else {}
+    kinds = {name: sniff(kind_of, folder, name) for name in names} if len(names) <= _SMALL_FOLDER else {}
     others = [name for name, kind in kinds.items() if kind in ("graph", "params")]
     return others[0] if len(others) == 1 and kinds[others[0]] == wanted else None
 
@@ -103,7 +95,7 @@ class _TVMFiles(Files):
         stems = _by_stem(folder)
         for name in sorted(recognised, key=len):  # tensor-cache.json before its -b16 twin
             members = [name]
-            match kind_in(folder, name):
+            match sniff(kind_of, folder, name):
                 case "params" | "graph" as kind:
                     members += filter(
                         None, [_companion(folder, stems, name, "graph" if kind == "params" else "params")]

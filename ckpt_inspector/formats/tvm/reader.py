@@ -5,6 +5,7 @@ from dataclasses import replace
 from ...core.contents import Contents
 from ...core.damage import Attempts
 from ...core.folder import Folder
+from ...core.format import sniff
 from ...core.options import Option
 from ...wire.impostors import genuine
 from .blob import BlobTensor
@@ -12,7 +13,7 @@ from .cache import read_cache
 from .document import read_document
 from .executor_graph import read_graph
 from .ir import IRContents
-from .members import companion, kind_in
+from .members import companion, kind_of
 from .params import ParamsContents, read_params
 from .type_codes import Era
 
@@ -22,7 +23,7 @@ TYPE_CODES = Option(
 
 
 def read(folder: Folder, entry: str, type_codes: Era | None = None) -> Contents[BlobTensor]:
-    kind = kind_in(folder, entry)
+    kind = sniff(kind_of, folder, entry)
     if kind == "ir":
         return IRContents.of(entry, read_document(folder.open(entry)))
     if kind == "cache":
