@@ -14,6 +14,11 @@ from .obstacles import NEEDS_RANK, Refusal
 
 Size = int | Value  # a known size, or an int64 vector of one element that holds it at run time
 
+_RESULT_TYPES = {
+    **dict.fromkeys(["Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"], "bool"),
+    **dict.fromkeys(["Shape", "Size", "ArgMax", "ArgMin", "NonMaxSuppression"], "int64"),
+}
+
 
 def floating(value: Value) -> Value:
     if not is_float(value.dtype):
@@ -28,10 +33,10 @@ class Emitter:
         self._builder = builder
         self._name = name
 
-    def op(self, op: str, *inputs: Value | None, dtype: str | None = None, **attributes: Any) -> Value:
-        """Emit a node. Its output has the type of its first input, unless `dtype` says otherwise."""
-        first = next((value.dtype for value in inputs if value), "float32")
-        return self.ops(op, [dtype or first], *inputs, **attributes)[0]
+    def op(self, op: str, *inputs: Value | None, **attributes: Any) -> Value:
+        """Emit a node with one output. Most have the type of their first input, and Where that of its choices."""
+        dtypes = (value.dtype for value in (inputs[1:] if op == "Where" else inputs) if value)
+        return self.ops(op, [_RESULT_TYPES.get(op) or next(dtypes, "float32")], *inputs, **attributes)[0]
 
     def ops(self, op: str, dtypes: Sequence[str], *inputs: Value | None, **attributes: Any) -> list[Value]:
         """Emit a node with an output for each of `dtypes`. None leaves an input or an attribute out."""
@@ -59,7 +64,7 @@ class Emitter:
     def cast(self, value: Value, dtype: str) -> Value:
         if value.dtype == dtype:
             return value
-        return self.op("Cast", value, dtype=dtype, to=DataType(dtype))._replace(shape=value.shape)
+        return self.ops("Cast", [dtype], value, to=DataType(dtype))[0]._replace(shape=value.shape)
 
     def shape(self, value: Value) -> PartialShape:
         """Of an input, whose rank has to be known."""
@@ -73,7 +78,7 @@ class Emitter:
     def size(self, value: Value, axis: int) -> Size:
         if value.shape is not None and (known := value.shape[axis]) is not None:
             return known
-        return self.op("Shape", value, dtype="int64", start=axis, end=axis + 1 or None)
+        return self.op("Shape", value, start=axis, end=axis + 1 or None)
 
     def sizes_of(self, value: Value) -> list[Size]:
         return [self.size(value, axis) for axis in range(self.rank(value))]

@@ -12,7 +12,7 @@ def truncate(t: Emitter, x: Value) -> Value:
 def nearest(t: Emitter, x: Value, rises: str) -> Value:
     """A half goes down with `Greater`, and up with `GreaterOrEqual`. ONNX's Round takes it to the even neighbour."""
     floor = t.op("Floor", x)
-    is_up = t.op(rises, t.op("Sub", x, floor), t.number(0.5, x.dtype), dtype="bool")
+    is_up = t.op(rises, t.op("Sub", x, floor), t.number(0.5, x.dtype))
     return t.op("Add", floor, t.cast(is_up, x.dtype))
 
 
@@ -21,17 +21,15 @@ def cube_root(t: Emitter, x: Value) -> Value:
 
 
 def _near_zero(t: Emitter, x: Value, small: Value, other: Value) -> Value:
-    return t.op(
-        "Where", t.op("Less", t.op("Abs", x), t.number(0.5, x.dtype), dtype="bool"), small, other, dtype=x.dtype
-    )
+    return t.op("Where", t.op("Less", t.op("Abs", x), t.number(0.5, x.dtype)), small, other)
 
 
 def log1p(t: Emitter, x: Value) -> Value:
     """A small x vanishes in 1 + x. The logarithm of the rounded sum is scaled by what the rounding did to x."""
     total = t.with_number("Add", x, 1)
     rounded, plain = t.with_number("Sub", total, 1), t.op("Log", total)
-    has_vanished = t.op("Equal", rounded, t.number(0, x.dtype), dtype="bool")
-    small = t.op("Where", has_vanished, x, t.op("Mul", plain, t.op("Div", x, rounded)), dtype=x.dtype)
+    has_vanished = t.op("Equal", rounded, t.number(0, x.dtype))
+    small = t.op("Where", has_vanished, x, t.op("Mul", plain, t.op("Div", x, rounded)))
     return _near_zero(t, x, small, plain)
 
 
@@ -39,21 +37,21 @@ def expm1(t: Emitter, x: Value) -> Value:
     """Likewise, where the x that the rounded power stands for is its logarithm."""
     power = t.op("Exp", x)
     plain = t.with_number("Sub", power, 1)
-    has_vanished = t.op("Equal", plain, t.number(0, x.dtype), dtype="bool")
-    small = t.op("Where", has_vanished, x, t.op("Mul", plain, t.op("Div", x, t.op("Log", power))), dtype=x.dtype)
+    has_vanished = t.op("Equal", plain, t.number(0, x.dtype))
+    small = t.op("Where", has_vanished, x, t.op("Mul", plain, t.op("Div", x, t.op("Log", power))))
     return _near_zero(t, x, small, plain)
 
 
 def modulo(t: Emitter, a: Value, b: Value) -> Value:
     """The result has the sign of the divisor, and is 0 where that is 0."""
     zero = t.number(0, a.dtype)
-    by_zero = t.op("Equal", b, zero, dtype="bool")
+    by_zero = t.op("Equal", b, zero)
     if not is_float(a.dtype):
-        return t.op("Mod", a, t.op("Where", by_zero, t.number(1, a.dtype), b, dtype=a.dtype))
+        return t.op("Mod", a, t.op("Where", by_zero, t.number(1, a.dtype), b))
     rest = t.op("Mod", a, b, fmod=1)
-    is_opposite = t.op("Less", t.op("Mul", rest, t.op("Sign", b)), zero, dtype="bool")
-    result = t.op("Where", is_opposite, t.op("Add", rest, b), rest, dtype=a.dtype)
-    return t.op("Where", by_zero, zero, result, dtype=a.dtype)
+    is_opposite = t.op("Less", t.op("Mul", rest, t.op("Sign", b)), zero)
+    result = t.op("Where", is_opposite, t.op("Add", rest, b), rest)
+    return t.op("Where", by_zero, zero, result)
 
 
 def hypot(t: Emitter, a: Value, b: Value) -> Value:

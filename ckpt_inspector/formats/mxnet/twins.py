@@ -145,11 +145,8 @@ def _concatenate(spelling: Spelling) -> Spelling | None:
 
 
 def _flat_concat(spelling: Spelling) -> Spelling | None:
-    return (
-        spelling.becomes("_npi_concatenate", "dim", axis="None")
-        if spelling.settings.text("dim", "1") == "None"
-        else None
-    )
+    is_flat = spelling.settings.text("dim", "1") == "None"
+    return spelling.becomes("_npi_concatenate", "dim", axis="None") if is_flat else None
 
 
 def _np_reshape(spelling: Spelling) -> Spelling | None:
@@ -160,13 +157,9 @@ def _np_reshape(spelling: Spelling) -> Spelling | None:
 
 
 def _npx_reshape(spelling: Spelling) -> Spelling | None:
-    shape = spelling.settings.integers("newshape", lenient=True)
-    if (
-        not shape
-        or spelling.settings.text("order", "C") != "C"
-        or {0, -3} & set(shape)
-        or (spelling.settings.flag("reverse") and -6 in shape)
-    ):
+    settings = spelling.settings
+    shape, reverse = settings.integers("newshape", lenient=True), settings.flag("reverse")
+    if not shape or settings.text("order", "C") != "C" or {0, -3} & set(shape) or (reverse and -6 in shape):
         return None
     commands = tuple(_RESHAPE_COMMANDS.get(size, size) for size in shape)
     return spelling.becomes("Reshape", "newshape", "order", shape=ints_text(commands))

@@ -101,10 +101,8 @@ def _softmax_to_onnx(t: Translation) -> Value:
     if not t.settings.flag("use_length"):
         return _normalized(t, "Softmax", t.inputs[0])
     data, is_within = t.inputs[0], _within_lengths(t)
-    result = _normalized(
-        t, "Softmax", t.op("Where", is_within, data, t.constant(-np.inf, data.dtype), dtype=data.dtype)
-    )
-    return t.op("Where", is_within, result, t.constant(0, result.dtype), dtype=result.dtype)  # for a length of 0
+    result = _normalized(t, "Softmax", t.op("Where", is_within, data, t.constant(-np.inf, data.dtype)))
+    return t.op("Where", is_within, result, t.constant(0, result.dtype))  # for a length of 0
 
 
 @translates("log_softmax")
@@ -136,4 +134,4 @@ def _within_lengths(t: Translation) -> Value:
     places = t.op("Range", t.constant(0), t.op("Squeeze", t.sizes([t.size(data, axis)])), t.constant(1))
     if rank > 1:
         lengths = t.op("Unsqueeze", lengths, t.constant([axis]))
-    return t.op("Less", t.along(places, axis, rank), lengths, dtype="bool")
+    return t.op("Less", t.along(places, axis, rank), lengths)

@@ -81,10 +81,6 @@ def _broadcast_together(call: ShapeCall) -> None:
         call.need(index, tuple(result[a] if 1 in (result[a], others[a]) else None for a in range(-len(shape), 0)))
 
 
-def _is_numpy(t: Translation) -> bool:
-    return t.node.op.startswith("_npi_")
-
-
 def _plain(op: str, t: Translation, a: Value, b: Value) -> Value:
     return t.op(op, a, b)
 
@@ -94,15 +90,15 @@ def _true_divide(t: Translation, a: Value, b: Value) -> Value:
 
 
 def _truth(t: Translation, result: Value, like: Value) -> Value:
-    return result if _is_numpy(t) else t.cast(result, like.dtype)
+    return result if t.node.op.startswith("_npi_") else t.cast(result, like.dtype)
 
 
 def _compare(op: str, t: Translation, a: Value, b: Value) -> Value:
-    return _truth(t, t.op(op, a, b, dtype="bool"), a)
+    return _truth(t, t.op(op, a, b), a)
 
 
 def _not_equal(t: Translation, a: Value, b: Value) -> Value:
-    return _truth(t, t.op("Not", t.op("Equal", a, b, dtype="bool")), a)
+    return _truth(t, t.op("Not", t.op("Equal", a, b)), a)
 
 
 def _logical(op: str, t: Translation, a: Value, b: Value) -> Value:
@@ -191,13 +187,13 @@ def _where_to_onnx(t: Translation) -> Value:
     """A condition that is a vector chooses whole rows."""
     condition, x, y = t.inputs
     rows = t.unsqueeze(t.cast(condition, "bool"), range(t.rank(condition), t.rank(x)))
-    return t.op("Where", rows, x, y, dtype=x.dtype)
+    return t.op("Where", rows, x, y)
 
 
 @translates("_npi_where")
 def _numpy_where_to_onnx(t: Translation) -> Value:
     x, y = _in_one_type(t, t.inputs[1:])
-    return t.op("Where", t.cast(t.inputs[0], "bool"), x, y, dtype=x.dtype)
+    return t.op("Where", t.cast(t.inputs[0], "bool"), x, y)
 
 
 @translates("_npi_where_lscalar", "_npi_where_rscalar")
@@ -205,4 +201,4 @@ def _where_scalar_to_onnx(t: Translation) -> Value:
     condition, x = t.inputs
     scalar = t.number(t.settings.number("scalar"), x.dtype)
     choices = (scalar, x) if t.node.op == "_npi_where_lscalar" else (x, scalar)
-    return t.op("Where", t.cast(condition, "bool"), *choices, dtype=x.dtype)
+    return t.op("Where", t.cast(condition, "bool"), *choices)

@@ -83,7 +83,7 @@ def _box_iou_to_onnx(t: Translation) -> Value:
 
     shared = area(t.op("Max", a[0], b[0]), t.op("Min", a[1], b[1]))
     ratio = t.op("Div", shared, t.op("Sub", t.op("Add", area(*a), area(*b)), shared))
-    return t.op("Where", t.op("Greater", shared, zero, dtype="bool"), ratio, zero, dtype=left.dtype)
+    return t.op("Where", t.op("Greater", shared, zero), ratio, zero)
 
 
 @operator("_contrib_box_decode|_npx_box_decode", defaults=pairs("std0=1 std1=1 std2=1 std3=1 clip=-1 format=center"))

@@ -86,25 +86,18 @@ def _bias_input(t: Translation) -> Value | None:
     defaults=_DEFORMABLE,
     multiply_adds=lambda call: weighted_sums(call, 2),
 )
-def _deformable(call: ShapeCall) -> None:
-    _deform(call, weight=2)
-
-
-def _deform(call: ShapeCall, weight: int) -> None:
-    _convolve(call, weight)
-    if (output := call.output()) is not None and len(output) == 4:
-        for index in range(1, weight):  # the offsets, and the mask if there is one
-            call.need(index, replaced(output, 1, None))
-
-
 @operator(
     "_contrib_ModulatedDeformableConvolution",
     "_npx_modulated_deformable_convolution",
     defaults=_DEFORMABLE | pairs("im2col_step=64"),
     multiply_adds=lambda call: weighted_sums(call, 3),
 )
-def _modulated(call: ShapeCall) -> None:
-    _deform(call, weight=3)
+def _deformable(call: ShapeCall) -> None:
+    weight = 3 if "modulated" in call.node.op.lower() else 2
+    _convolve(call, weight)
+    if (output := call.output()) is not None and len(output) == 4:
+        for index in range(1, weight):  # the offsets, and the mask if there is one
+            call.need(index, replaced(output, 1, None))
 
 
 def scattered_sums(call: ShapeCall) -> int | None:

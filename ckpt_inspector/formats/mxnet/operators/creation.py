@@ -151,7 +151,7 @@ def _shape_array(call: ShapeCall) -> None:
 
 @translates("shape_array")
 def _shape_array_to_onnx(t: Translation) -> Value:
-    return t.op("Shape", t.inputs[0], dtype="int64")
+    return t.op("Shape", t.inputs[0])
 
 
 @operator("size_array")
@@ -161,4 +161,4 @@ def _size_array(call: ShapeCall) -> None:
 
 @translates("size_array")
 def _size_array_to_onnx(t: Translation) -> Value:
-    return t.reshape(t.op("Size", t.inputs[0], dtype="int64"), [1])
+    return t.reshape(t.op("Size", t.inputs[0]), [1])

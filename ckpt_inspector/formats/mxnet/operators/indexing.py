@@ -44,11 +44,11 @@ def _one_hot(call: ShapeCall) -> None:
 def _one_hot_to_onnx(t: Translation) -> Value:
     """ONNX's OneHot counts a negative index from the end, where MXNet sets nothing."""
     indices, dtype = t.unsqueeze(t.cast(t.inputs[0], "int64"), [-1]), t.stated_dtype()
-    is_hot = t.op("Equal", indices, t.count_to(t.settings.integer("depth")), dtype="bool")
+    is_hot = t.op("Equal", indices, t.count_to(t.settings.integer("depth")))
     on, off = t.settings.number("on_value"), t.settings.number("off_value")
     if (on, off) == (1, 0):
         return t.cast(is_hot, dtype)
-    return t.op("Where", is_hot, t.number(on, dtype), t.number(off, dtype), dtype=dtype)
+    return t.op("Where", is_hot, t.number(on, dtype), t.number(off, dtype))
 
 
 @operator("take|_npi_take", defaults={"axis": "0", "mode": "clip"})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ....core.tensor import PartialShape
 from ....translation.builder import Builder, Value
@@ -64,7 +65,6 @@ class Translation(Emitter):
         node: SymbolNode,
         inputs: Sequence[Value],
         shapes: Sequence[PartialShape | None],
-        *,
         version: tuple[int, ...],
         input_size: Callable[[int], Size],
     ) -> None:
@@ -99,6 +99,7 @@ class Translation(Emitter):
 
 
 Rule = Callable[[Translation], Value | Sequence[Value]]
+R = TypeVar("R", bound=Rule)
 
 
 @dataclass(frozen=True)
@@ -111,13 +112,13 @@ class Translator:
 TRANSLATORS: dict[str, Translator] = {}  # by the operator's own name in the operator table
 
 
-def translates(*names: str, ignores: Sequence[str] = (), limits: str = "") -> Callable[[Rule], Rule]:
+def translates(*names: str, ignores: Sequence[str] = (), limits: str = "") -> Callable[[R], R]:
     """Register a rule, which returns the node's outputs. It serves every spelling of these operators.
 
     `ignores` are settings with no effect at inference. `limits` says, for the docs, what the rule refuses.
     """
 
-    def register(rule: Rule) -> Rule:
+    def register(rule: R) -> R:
         for name in (OPERATORS[name].name for name in names):
             assert name not in TRANSLATORS, name
             TRANSLATORS[name] = Translator(rule, frozenset(ignores), limits)

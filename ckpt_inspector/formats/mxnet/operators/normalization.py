@@ -81,15 +81,6 @@ def _batch_norm(call: ShapeCall) -> None:
 
 @translates("BatchNorm", "BatchNorm_v1", "_contrib_SyncBatchNorm", ignores=_TRAINING, limits=_MOMENTS)
 def _batch_norm_to_onnx(t: Translation) -> Value:
-    return _standardized(t)
-
-
-@translates("_contrib_BatchNormWithReLU", ignores=_TRAINING, limits=_MOMENTS)
-def _batch_norm_with_relu_to_onnx(t: Translation) -> Value:
-    return t.op("Relu", _standardized(t))
-
-
-def _standardized(t: Translation) -> Value:
     # Half-precision data has single-precision statistics, which would not all survive being halved.
     data = t.cast(t.inputs[0], t.inputs[-1].dtype)
     gamma, beta, mean, variance = _vectors(t, 4, data.dtype)
@@ -104,6 +95,11 @@ def _standardized(t: Translation) -> Value:
         scale = t.op("Div", gamma, t.op("Sqrt", t.op("Add", variance, t.constant(eps, data.dtype))))
         result = _scaled(t, t.op("Sub", data, t.along(mean, axis, t.rank(data))), scale, beta, axis)
     return t.cast(result, t.inputs[0].dtype)
+
+
+@translates("_contrib_BatchNormWithReLU", ignores=_TRAINING, limits=_MOMENTS)
+def _batch_norm_with_relu_to_onnx(t: Translation) -> Value:
+    return t.op("Relu", _batch_norm_to_onnx(t))
 
 
 @operator(

@@ -78,8 +78,8 @@ def _topk_to_onnx(t: Translation) -> Value | list[Value]:
     values, indices = _ranked(t, data, axis, t.settings.integer("k"))
     numbers = t.cast(indices, t.settings.text("dtype"))
     if kind == "mask":
-        zeros = t.op("Expand", t.constant(0, data.dtype), t.op("Shape", data, dtype="int64"))
+        zeros = t.op("Expand", t.constant(0, data.dtype), t.op("Shape", data))
         ones = t.op("Expand", t.constant(1, data.dtype), t.op("Shape", indices))
         mask = t.op("ScatterElements", zeros, indices, ones, axis=axis)
-        return t.op("Reshape", mask, t.op("Shape", t.inputs[0], dtype="int64"))
+        return t.op("Reshape", mask, t.op("Shape", t.inputs[0]))
     return {"value": [values], "indices": [numbers], "both": [values, numbers]}[kind]

@@ -87,7 +87,7 @@ class _Pool:
         if not self.has_empty_windows:
             return self._slide("AveragePool", data, 0)
         one = t.constant(1, data.dtype)
-        ones = t.op("Expand", one, t.sizes([1, 1, t.op("Shape", data, dtype="int64", start=2)]))
+        ones = t.op("Expand", one, t.sizes([1, 1, t.op("Shape", data, start=2)]))
         return t.op("Div", self.total(data), t.op("Max", self.total(ones), one))
 
     def with_zeros(self, data: Value) -> tuple["_Pool", Value]:
@@ -100,7 +100,7 @@ class _Pool:
         if self.has_empty_windows:
             data, pads = self._padded(data, pads, filler), [0] * len(pads)
         kernel, strides = [axis.kernel for axis in self.axes], [axis.stride for axis in self.axes]
-        return self.t.op(op, data, dtype=data.dtype, kernel_shape=kernel, strides=strides, pads=pads, **attributes)
+        return self.t.op(op, data, kernel_shape=kernel, strides=strides, pads=pads, **attributes)
 
     def _padded(self, data: Value, pads: list[int], filler: float) -> Value:
         if not any(pads):
@@ -197,7 +197,7 @@ def _bins(t: Translation, size: Size, count: int, dtype: str) -> Value:
     length, step = t.op("Squeeze", t.sizes([size])), t.constant(count)
     pixels = t.op("Range", t.constant(0), t.op("Mul", length, step), step)
     bins = t.op("Mul", t.constant(np.arange(count)[:, None]), length)
-    starts_before_end = t.op("Less", pixels, t.op("Add", bins, length), dtype="bool")
-    ends_after_start = t.op("Greater", t.op("Add", pixels, step), bins, dtype="bool")
+    starts_before_end = t.op("Less", pixels, t.op("Add", bins, length))
+    ends_after_start = t.op("Greater", t.op("Add", pixels, step), bins)
     touched = t.cast(t.op("And", starts_before_end, ends_after_start), dtype)
     return t.op("Div", touched, t.op("ReduceSum", touched, t.constant([1])))

@@ -154,14 +154,6 @@ def _stacked_matrices(call: ShapeCall, rank: int, row_axis: int) -> _Pairing:
     return _Pairing([left, right], labels("mn"))
 
 
-def _stacked(t: Translation) -> Value:
-    a, b = (
-        t.permuted(x, _moved(t.rank(x), -1, -2)) if t.settings.flag(f"transpose_{side}") else x
-        for x, side in zip(t.inputs, "ab", strict=True)
-    )
-    return t.op("MatMul", a, b)
-
-
 @_product("batch_dot|_npx_batch_dot", defaults={**_TRANSPOSES, "forward_stype": "None"})
 def _batch_dot(call: ShapeCall, ranks: Sequence[int]) -> _Pairing:
     return _stacked_matrices(call, max(ranks[0], 3), -2)
@@ -169,7 +161,11 @@ def _batch_dot(call: ShapeCall, ranks: Sequence[int]) -> _Pairing:
 
 @translates("batch_dot", ignores=("forward_stype",))
 def _batch_dot_to_onnx(t: Translation) -> Value:
-    return _stacked(t)
+    a, b = (
+        t.permuted(x, _moved(t.rank(x), -1, -2)) if t.settings.flag(f"transpose_{side}") else x
+        for x, side in zip(t.inputs, "ab", strict=True)
+    )
+    return t.op("MatMul", a, b)
 
 
 @_product("_linalg_gemm2|linalg_gemm2", defaults={**_TRANSPOSES, "alpha": "1", "axis": "-2"})
@@ -183,7 +179,8 @@ def _gemm2_to_onnx(t: Translation) -> Value:
     rank, alpha = t.rank(t.inputs[0]), t.settings.number("alpha")
     if axis_of(axis := t.settings.integer("axis"), rank) != rank - 2:
         raise Refusal(f"has no translation for axis={axis}")
-    return _stacked(t) if alpha == 1 else t.with_number("Mul", _stacked(t), alpha)
+    product = _batch_dot_to_onnx(t)
+    return product if alpha == 1 else t.with_number("Mul", product, alpha)
 
 
 @_product("_npi_matmul", output="out")

@@ -7,18 +7,14 @@ from .convolution import CONVOLUTION, FULLY_CONNECTED, convolution, fully_connec
 from .normalization import BATCH_NORM, batch_norm_inputs
 from .pooling import POOLING, pooling
 from .shapes import passed_through, same_shape, shape_of
-from .sizes import axis_of, replaced, volume
-from .table import ShapeCall, operator, pairs
+from .sizes import axis_of, replaced, total, volume
+from .table import ShapeCall, numbered_outputs, operator, pairs
 
 _CALIBRATION = pairs("min_calib_range=None max_calib_range=None")
 
 
 def with_range(settings: Settings) -> Sequence[str]:
     return ("output",) if settings.flag("enable_float_output") else ("output", "min_output", "max_output")
-
-
-def _numbered(settings: Settings) -> Sequence[str]:
-    return ("output0", "output1", "output2")
 
 
 def ranges(call: ShapeCall, first: int) -> None:
@@ -30,12 +26,16 @@ def ranges(call: ShapeCall, first: int) -> None:
     call.give((1,), 2)
 
 
-@operator("_contrib_quantize|_npx_contrib_quantize", defaults=pairs("out_type=uint8"), outputs=_numbered)
+@operator(
+    "_contrib_quantize|_npx_contrib_quantize",
+    defaults=pairs("out_type=uint8"),
+    outputs=lambda settings: numbered_outputs(3),
+)
 @operator(
     "_contrib_quantize_v2|_npx_contrib_quantize_v2",
     "_contrib_requantize|_npx_requantize",
     defaults=_CALIBRATION | pairs("out_type=int8"),
-    outputs=_numbered,
+    outputs=lambda settings: numbered_outputs(3),
 )
 @operator("_contrib_quantize_asym", defaults=_CALIBRATION, outputs=lambda settings: ("output", "scale", "shift"))
 @operator("_contrib_dequantize", defaults=pairs("out_type=float32"))
@@ -114,5 +114,4 @@ def _concat(call: ShapeCall) -> None:
         return
     axis = axis_of(call.settings.integer("dim"), len(first))
     shapes = [call.need(index, replaced(first, axis, None)) for index in range(count)]
-    sizes = [size for shape in shapes if shape and (size := shape[axis]) is not None]
-    call.give(replaced(first, axis, sum(sizes) if len(sizes) == count else None))
+    call.give(replaced(first, axis, total([shape[axis] if shape else None for shape in shapes])))

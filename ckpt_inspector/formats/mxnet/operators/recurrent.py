@@ -217,8 +217,8 @@ def _sequence_mask_to_onnx(t: Translation) -> Value:
     steps = t.op("Range", t.constant(0), count, t.constant(1))
     rest = range(2, t.rank(data))
     steps = t.op("Unsqueeze", steps, t.constant([1 - axis, *rest]))
-    is_inside = t.op("Less", steps, t.op("Unsqueeze", lengths, t.constant([axis, *rest])), dtype="bool")
-    return t.op("Where", is_inside, data, t.constant(fill, data.dtype), dtype=data.dtype)
+    is_inside = t.op("Less", steps, t.op("Unsqueeze", lengths, t.constant([axis, *rest])))
+    return t.op("Where", is_inside, data, t.constant(fill, data.dtype))
 
 
 @translates("SequenceReverse", limits="Only `axis=0`, as in MXNet.")

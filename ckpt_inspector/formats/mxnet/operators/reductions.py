@@ -105,9 +105,9 @@ def _search_to_onnx(t: Translation) -> Value:
     x, keepdims = t.inputs[0], t.settings.flag("keepdims")
     op = "ArgMax" if t.node.op.endswith("max") else "ArgMin"
     if t.settings.is_set("axis"):
-        found = t.op(op, x, dtype="int64", axis=t.settings.integer("axis"), keepdims=int(keepdims))
+        found = t.op(op, x, axis=t.settings.integer("axis"), keepdims=int(keepdims))
     else:
-        found = t.op(op, t.reshape(x, [-1]), dtype="int64", keepdims=0)
+        found = t.op(op, t.reshape(x, [-1]), keepdims=0)
         found = t.reshape(found, [1] * t.rank(x)) if keepdims else found
     return t.cast(t.keep_one_axis(found), "int64" if t.node.op.startswith("_npi_") else x.dtype)
 

@@ -18,7 +18,7 @@ def _images(t: Translation) -> tuple[Value, Value]:
     given = t.cast(t.part(t.inputs[1], 0, 1), "int64")
     last = t.sizes([t.calculate("Sub", t.size(t.inputs[0], 0), 1)])
     images = t.op("Min", t.op("Max", given, t.constant(0)), last)
-    return images, t.op("Unsqueeze", t.op("Equal", images, given, dtype="bool"), t.constant([2, 3]))
+    return images, t.op("Unsqueeze", t.op("Equal", images, given), t.constant([2, 3]))
 
 
 @operator("ROIPooling|_npx_roi_pooling")
@@ -34,7 +34,7 @@ def _roi_pooling_to_onnx(t: Translation) -> Value:
     regions = t.op("Concat", t.cast(images, data.dtype), t.part(regions, 1), axis=1)
     shape, scale = t.settings.integers("pooled_size"), t.settings.number("spatial_scale")
     pooled = t.op("MaxRoiPool", data, regions, pooled_shape=shape, spatial_scale=scale)
-    return t.op("Where", is_real, pooled, t.constant(0, data.dtype), dtype=data.dtype)
+    return t.op("Where", is_real, pooled, t.constant(0, data.dtype))
 
 
 @operator("_contrib_ROIAlign", defaults=pairs("sample_ratio=-1 position_sensitive=False aligned=False"))
@@ -60,7 +60,7 @@ def _roi_align_to_onnx(t: Translation) -> Value:
         sampling_ratio=max(t.settings.integer("sample_ratio"), 0),
         coordinate_transformation_mode="half_pixel" if t.settings.flag("aligned") else "output_half_pixel",
     )
-    return t.op("Where", is_real, pooled, t.constant(0, data.dtype), dtype=data.dtype)
+    return t.op("Where", is_real, pooled, t.constant(0, data.dtype))
 
 
 @operator("_contrib_RROIAlign", defaults=pairs("sampling_ratio=-1"))

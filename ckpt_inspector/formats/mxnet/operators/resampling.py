@@ -1,7 +1,7 @@
 """Operators that resize or warp images."""
 
 import math
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .convolution import scattered_sums
 from .lowering import Translation, translates
 from .pooling import resized
 from .shapes import fitted, shape_of, with_rank
-from .sizes import first_known, size_at, times
+from .sizes import first_known, size_at, times, total
 from .table import ShapeCall, ShapeError, operator, pairs
 from .windows import AxisOrder
 
@@ -109,8 +109,7 @@ def _upsampling(call: ShapeCall) -> None:
             if size and wanted and wanted % size:
                 raise ShapeError(f"a size of {size} cannot be scaled to {wanted}")
         if call.settings.text("multi_input_mode") == "concat":
-            counts = [shape[1] for shape in shapes if shape[1] is not None]
-            call.give((batch, sum(counts) if len(counts) == len(shapes) else None, *sizes))
+            call.give((batch, total([shape[1] for shape in shapes]), *sizes))
             return
         channels = first_known(*(shape[1] for shape in shapes))
         for index in range(len(shapes)):
@@ -133,7 +132,7 @@ def _upsampling_to_onnx(t: Translation) -> Value:
     parts += [_resize(t, other, sizes, _NEAREST) for other in others]
     if t.settings.text("multi_input_mode") == "concat":
         return t.op("Concat", *parts, axis=1)
-    return reduce(lambda total, part: t.op("Add", total, part), parts)
+    return reduce(partial(t.op, "Add"), parts)
 
 
 @operator("BilinearSampler", defaults=pairs("cudnn_off=None"))

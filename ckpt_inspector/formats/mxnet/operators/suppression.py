@@ -17,11 +17,11 @@ def _column(t: Translation, rows: Value, index: int) -> Value:
 
 
 def _or_blank(t: Translation, condition: Value, value: Value) -> Value:
-    return t.op("Where", condition, value, t.constant(-1, value.dtype), dtype=value.dtype)
+    return t.op("Where", condition, value, t.constant(-1, value.dtype))
 
 
 def _exceeds(t: Translation, value: Value, limit: float) -> Value:
-    return t.op("Greater", value, t.constant(limit, value.dtype), dtype="bool")
+    return t.op("Greater", value, t.constant(limit, value.dtype))
 
 
 def _at_most(t: Translation, size: Size, limit: int) -> Size:
@@ -47,16 +47,16 @@ def _survivors(t: Translation, boxes: list[Value], classes: Value | None, is_val
     """Which valid boxes no earlier survivor of their class overlaps by more than `overlap`."""
     low, high = (t.cast(corner, "float32") for corner in boxes)
     proper = t.op("Concat", low, t.op("Max", low, high), axis=2)  # ONNX would turn an inverted box around
-    grid, second = t.op("Shape", is_valid, dtype="int64"), t.constant([1])
+    grid, second = t.op("Shape", is_valid), t.constant([1])
     count = t.op("Gather", grid, t.constant(1))
     ranks = t.cast(t.op("Range", count, t.constant(0), t.constant(-1)), "float32")
     competes = t.op("Unsqueeze", is_valid, second)
     if classes is not None:  # ONNX wants a row of scores for each class
         classes = t.cast(classes, "int64")
         present = t.op("Unsqueeze", t.op("Unique", classes), second)
-        competes = t.op("And", competes, t.op("Equal", t.op("Unsqueeze", classes, second), present, dtype="bool"))
+        competes = t.op("And", competes, t.op("Equal", t.op("Unsqueeze", classes, second), present))
     limits = t.op("Gather", grid, second), t.constant([overlap], "float32"), t.constant([0], "float32")
-    chosen = t.op("NonMaxSuppression", proper, _or_blank(t, competes, ranks), *limits, dtype="int64")
+    chosen = t.op("NonMaxSuppression", proper, _or_blank(t, competes, ranks), *limits)
     places = t.op("Gather", chosen, t.constant([0, 2]), axis=1)
     marks = t.op("Expand", t.constant(True, "bool"), t.op("Shape", places, end=1))
     return t.op("ScatterND", t.op("Expand", t.constant(False, "bool"), grid), places, marks)
@@ -66,8 +66,8 @@ def _reformatted(t: Translation, rows: Value, start: int, *, centered: bool) -> 
     """In the other format. MXNet takes any box whose first coordinate is negative for a blank, and leaves it."""
     boxes = t.part(rows, start, start + 4)
     other = t.op("Concat", *(to_corners if centered else to_center)(t, *halves(t, boxes)), axis=2)
-    is_blank = t.op("Less", t.part(boxes, 0, 1), t.constant(0, rows.dtype), dtype="bool")
-    boxes = t.op("Where", is_blank, boxes, other, dtype=rows.dtype)
+    is_blank = t.op("Less", t.part(boxes, 0, 1), t.constant(0, rows.dtype))
+    boxes = t.op("Where", is_blank, boxes, other)
     return t.op("Concat", t.part(rows, 0, start), boxes, t.part(rows, start + 4), axis=2)
 
 
@@ -107,9 +107,9 @@ def _box_nms_to_onnx(t: Translation) -> Value:
     scores = _column(t, rows, score)
     is_valid = _exceeds(t, scores, least)
     if label >= 0:
-        is_background = t.op("Equal", _column(t, rows, label), t.constant(background, data.dtype), dtype="bool")
+        is_background = t.op("Equal", _column(t, rows, label), t.constant(background, data.dtype))
         is_valid = t.op("And", is_valid, t.op("Not", is_background))
-    keys = t.op("Where", is_valid, scores, t.constant(-np.inf, data.dtype), dtype=data.dtype)
+    keys = t.op("Where", is_valid, scores, t.constant(-np.inf, data.dtype))
     rows, keys = _best(t, rows, keys, count)
 
     boxes = corners(t, t.part(rows, start, start + 4), centered=centered)
@@ -160,9 +160,9 @@ def _detections(t: Translation, count: Size) -> Value:
     probabilities, offsets, anchors = t.inputs
     foreground = t.part(probabilities, 1, axis=1)
     scores = t.op("ReduceMax", foreground, t.constant([1]), keepdims=0)
-    classes = t.cast(t.op("ArgMax", foreground, dtype="int64", axis=1, keepdims=0), scores.dtype)
+    classes = t.cast(t.op("ArgMax", foreground, axis=1, keepdims=0), scores.dtype)
     centers = to_center(t, *halves(t, anchors))
     boxes = clipped(t, decoded(t, t.reshape(offsets, [-1, count, 4]), centers, t.settings.numbers("variances", 4)))
     rows = t.op("Concat", *(t.op("Unsqueeze", part, t.constant([2])) for part in (classes, scores)), boxes, axis=2)
-    reaches = t.op("GreaterOrEqual", scores, t.constant(t.settings.number("threshold"), scores.dtype), dtype="bool")
+    reaches = t.op("GreaterOrEqual", scores, t.constant(t.settings.number("threshold"), scores.dtype))
     return _packed(t, rows, t.op("And", reaches, _exceeds(t, scores, -1)), count)
