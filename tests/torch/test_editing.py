@@ -5,6 +5,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.editing.state import State
 from tests.mxnet.building import finding
 from tests.support import FIXTURES, entry, run_in
 
@@ -69,8 +70,10 @@ def test_a_dropped_parameter_takes_its_optimizer_state_along():
 def test_state_that_no_longer_fits():
     ckpt = sample("decay")
     resized = ci.Checkpoint(
-        state_of(ckpt).origin,
-        state_of(ckpt).contents.with_values({"model.4.weight": ci.load({"w": RAMP}).tensors["w"]}),
+        State(
+            state_of(ckpt).origin,
+            state_of(ckpt).contents.with_values({"model.4.weight": ci.load({"w": RAMP}).tensors["w"]}),
+        )
     )
     assert finding(resized, "stale-optimizer").subjects == ("optimizer.state.2",)
 

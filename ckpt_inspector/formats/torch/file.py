@@ -17,8 +17,8 @@ from ...wire.pickle import (
     Persistent,
     Pickle,
     globals_in,
+    objects_in,
     pickled,
-    reachable,
     read_pickle,
     text_of,
 )
@@ -87,7 +87,7 @@ class TorchFile:
         if self.packing in ("zip", "legacy") and self.pickles_read:
             found: Any = (reference for pickle in self.pickles_read for reference in pickle.persistent)
         else:
-            found = reachable((self.root, self.constants))
+            found = objects_in((self.root, self.constants))
         return [ref for ref in map(storage_ref, found) if ref]
 
     @cached_property
@@ -98,7 +98,7 @@ class TorchFile:
         }
         if keys:  # indices and scales have storages too
             cores = [core_of(leaf.value) for leaf in self.values if isinstance(leaf.value, Call)]
-            keys -= {ref.key for ref in map(storage_ref, reachable(cores)) if ref}
+            keys -= {ref.key for ref in map(storage_ref, objects_in(cores)) if ref}
         return sorted(keys)
 
     def edited(self, root: object, **changes: Any) -> Self:
@@ -155,7 +155,7 @@ class TorchFile:
         if all(pickle.opcodes.isdisjoint(("STRING", "BINSTRING", "SHORT_BINSTRING")) for pickle in self.pickles):
             return False
         return any(
-            isinstance(v, Bytes) and v.kind == "str" and isinstance(simplified(v), Bytes) for v in reachable(self.root)
+            isinstance(v, Bytes) and v.kind == "str" and isinstance(simplified(v), Bytes) for v in objects_in(self.root)
         )
 
     @property

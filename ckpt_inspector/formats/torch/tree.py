@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from ...analysis.reachability import reachable
 from ...core import limits
 from ...core.contents import unique_names
 from ...wire.pickle import Call, Dict, Persistent
@@ -86,12 +87,7 @@ def _holders(roots: Iterable[object]) -> tuple[set[int], set[int]]:
                     if id(child) not in parents:
                         pending.append(child)
                     parents[id(child)].append(id(value))
-    holders, rising = set(tensors), list(tensors)
-    while rising:
-        new = set(parents[rising.pop()]) - holders
-        holders |= new
-        rising += new
-    return set(tensors), holders
+    return set(tensors), set(reachable(tensors, parents.__getitem__))
 
 
 class _Walk:

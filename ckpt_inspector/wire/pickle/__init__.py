@@ -2,7 +2,7 @@
 
 from .decoder import Pickle, read_pickle
 from .records import Bytes, Call, Dict, Global, LongText, Persistent, Set, text_of
-from .walking import globals_in, reachable, substituted
+from .walking import globals_in, objects_in, substituted
 from .writer import pickled
 
 __all__ = [
@@ -15,8 +15,8 @@ __all__ = [
     "Pickle",
     "Set",
     "globals_in",
+    "objects_in",
     "pickled",
-    "reachable",
     "read_pickle",
     "substituted",
     "text_of",

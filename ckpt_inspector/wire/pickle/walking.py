@@ -24,7 +24,7 @@ def children(value: object) -> Iterable[object]:
     return ()
 
 
-def reachable(value: object) -> Iterator[object]:
+def objects_in(value: object) -> Iterator[object]:
     """The value and all inside it, each once."""
     seen, pending = set[int](), [value]
     while pending:
@@ -36,7 +36,7 @@ def reachable(value: object) -> Iterator[object]:
 
 
 def globals_in(value: object) -> list[Global]:
-    return list(dict.fromkeys(item for item in reachable(value) if isinstance(item, Global)))
+    return list(dict.fromkeys(item for item in objects_in(value) if isinstance(item, Global)))
 
 
 def substituted(root: object, change: Callable[[object], object]) -> object:
