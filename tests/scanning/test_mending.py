@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import tarfile
 
@@ -206,3 +207,28 @@ def test_files_of_others_are_replaced_only_when_asked(tree, out):
     (out / "b" / "model-symbol.json").write_text("mine")
     assert [row.status for row in mend(tree, out).values()] == ["mended", "failed"]
     assert (out / "b" / "model-symbol.json").read_text() == "mine"
+
+
+@pytest.fixture
+def crowd(tree):
+    """A flat folder of many checkpoints."""
+    for number in range(100):
+        shutil.copyfile(FIXTURES / "safetensors/safetensors_bf16/model.safetensors", tree / f"{number}.safetensors")
+    return tree
+
+
+def test_a_crowded_output_folder_is_not_listed_for_each_export(crowd, out, monkeypatch):
+    listed, scandir, listdir = [], os.scandir, os.listdir
+    monkeypatch.setattr(os, "scandir", lambda path: listed.append(str(path)) or scandir(path))
+    monkeypatch.setattr(os, "listdir", lambda path: listed.append(str(path)) or listdir(path))
+    for values in (False, True):  # other settings, so the second run replaces every file
+        rows = ci.scan(crowd, repair=True, values=values, output=out, workers=0)
+        assert set(zip(rows.status, rows.resumed, strict=True)) == {("copied", False)}
+    assert 0 < sum(path in (str(out), str(out / ".ckpt-scan")) for path in listed) < 20
+
+
+def test_a_crowded_output_folder_with_other_files_is_still_looked_through(crowd, out):
+    out.mkdir()
+    shutil.copyfile(crowd / "0.safetensors", shard := out / "0-00001-of-00002.safetensors")
+    ci.scan(crowd, repair=True, output=out, overwrite=True, workers=0)
+    assert not shard.exists()
