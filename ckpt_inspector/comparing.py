@@ -29,11 +29,11 @@ class Comparison:
 
     @property
     def agrees(self) -> bool:
-        """Whether every tensor is known to be the same, and nothing else is known to differ.
+        """Whether everything is known to be the same.
 
-        Formats hold different things, so between two of them a part that only one has is no difference.
+        Formats hold different things, so between two of them only a part that has changed is a difference.
         """
-        differing = {"changed"} if self.is_conversion else {"changed", "only_a", "only_b"}
+        differing = {"changed"} if self.is_conversion else {"changed", "only_a", "only_b", "not_compared"}
         return (
             self.is_whole
             and all(row.status == "same" for row in self.tensors)
