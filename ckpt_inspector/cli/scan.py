@@ -130,7 +130,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Survey:
-    from ..scanning import Settings, scan_table  # other commands should not wait for it
+    from ..scanning.running import scan_table  # other commands should not wait for it
+    from ..scanning.settings import Settings
 
     # There are no `storage_options` among the arguments, since the URLs carry them.
     names = [field.name for field in fields(Settings) if field.name in arguments]

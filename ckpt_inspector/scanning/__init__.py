@@ -1,6 +1,5 @@
 """Many checkpoints at once: find them, give a row for each, and mend them all."""
 
-from .running import scan, scan_table
-from .settings import Settings
+from .running import scan
 
-__all__ = ["Settings", "scan", "scan_table"]
+__all__ = ["scan"]

@@ -24,14 +24,17 @@ class Item:
 
 def find(sites: Sequence[Site], pool: Pool) -> tuple[list[Item], list[Row]]:
     """What there is to examine, and rows for the files that could not even be recognised."""
-    results = []
+    outcomes: list[Item | Row] = []
+    troubled = []
     with progress.counting("Grouping", sum(len(site.names) for site in sites), "files") as count:
         for site, result in pool.run(_group_each, sites):
-            results.append((site, result))
+            if isinstance(result, list):
+                outcomes += result
+            else:
+                troubled.append(site)
             count(len(site.names))
-    outcomes = [
-        each for site, result in results for each in (result if isinstance(result, list) else _apart(site, pool))
-    ]
+    for site in troubled:
+        outcomes += _apart(site, pool)
     items = [each for each in outcomes if isinstance(each, Item)]
     return _distinct(items), [each for each in outcomes if isinstance(each, Row)]
 

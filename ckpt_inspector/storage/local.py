@@ -122,6 +122,23 @@ class LocalPlace(Place):
             _move(leaving + [(stage / name, folder / name) for name in reversed(names)])
             _remove_if_empty([folder / parent for name in removed for parent in Path(name).parents[:-1]])
 
+    def write(self, data: bytes) -> None:
+        # Not by `publish`, whose scratch folder and two locks would slow a scan of small checkpoints.
+        partial = self.path.with_name(f"{self.name}.new")
+        with self._reporting_errors():
+            with partial.open("wb") as out:
+                out.write(data)
+                out.flush()
+                os.fsync(out.fileno())
+            partial.replace(self.path)
+
+    @contextmanager
+    def _reporting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise ExportError(f"{self}: it cannot be written ({error.strerror}). Choose another place.") from error
+
     def make_folder(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
 
@@ -131,13 +148,11 @@ class LocalPlace(Place):
     @contextmanager
     def locked(self) -> Iterator[bool]:
         with ExitStack() as stack:
-            try:
+            with self._reporting_errors():
                 self.make_folder()
                 lock = FileLock(self.path / "lock", timeout=0)
                 with suppress(Timeout):
                     stack.enter_context(lock)
-            except OSError as error:
-                raise ExportError(f"{self}: it cannot be written ({error.strerror}). Choose another place.") from error
             yield lock.is_locked
 
     def clear_leftovers(self) -> None:

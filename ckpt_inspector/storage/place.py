@@ -124,20 +124,14 @@ class Place(ABC):
 
     @abstractmethod
     def publish(self, stage: Path, names: Sequence[str], decide: Decide, is_exclusive: bool = False) -> None:
-        """The one atomic write: the files appear whole and together, or not at all. The first opens the others.
+        """The files appear whole and together, or not at all. The first opens the others.
 
         `decide` is asked when no other writer can come between. `is_exclusive` if it wants the folder to itself.
         """
 
+    @abstractmethod
     def write(self, data: bytes) -> None:
-        """Publish a small file that is ours to replace, such as the record of a scan."""
-        folder, names = self.parent, [self.name]
-        with folder.writing(), folder.stage() as stage:
-            with (stage / self.name).open("wb") as out:
-                out.write(data)
-                out.flush()
-                os.fsync(out.fileno())
-            folder.publish(stage, names, lambda: (names if self.kind() else [], []))
+        """Whole or not at all, for a file that nobody else writes, such as a record of the scan that holds the lock."""
 
     def make_folder(self) -> None:  # noqa: B027
         """On a disk. A store makes its folders as files arrive."""

@@ -157,6 +157,12 @@ class RemotePlace(Place):
     def publish(self, stage: Path, names: Sequence[str], decide: Decide, is_exclusive: bool = False) -> None:
         Upload(self._writable_store(), self.url, stage, names).run(decide, is_exclusive)
 
+    def write(self, data: bytes) -> None:
+        folder, names = self.parent, [self.name]
+        with folder.writing(), folder.stage() as stage:
+            (stage / self.name).write_bytes(data)
+            folder.publish(stage, names, lambda: (names if self.kind() else [], []))
+
     def remove(self) -> None:
         self._writable_store().remove(self.url)
 
