@@ -10,6 +10,7 @@ from onnx import helper
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.comparison import compare
 from ckpt_inspector.cli import main
+from ckpt_inspector.comparing import Comparison
 from ckpt_inspector.core.contents import ReadOnlyContents
 from ckpt_inspector.core.graph import Edge, Graph, Node
 from ckpt_inspector.core.losses import Part
@@ -157,3 +158,9 @@ def test_variables_that_are_never_stored_are_no_gap(capsys):
 def test_another_collection_is_a_difference():
     found = ci.diff_parts(entry("mxnet/v1-module"), entry("mxnet/module-wrong-collection"))
     assert set(found["status"][found["kind"] == "collection"]) == {"changed"}
+
+
+@pytest.mark.parametrize(("is_conversion", "agrees"), [(False, False), (True, True)])
+def test_a_part_that_was_not_compared_is_no_agreement_within_a_format(is_conversion, agrees):
+    held = Holding(held=(Part("object", "args"),))
+    assert Comparison([], compare_parts(held, held), is_conversion, is_whole=True).agrees == agrees
