@@ -1,6 +1,6 @@
 """A tensor is a cheap description plus lazy bytes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from math import prod
 from typing import Any, Literal, NamedTuple, NoReturn
@@ -109,6 +109,11 @@ class Tensor:
     def dense_nbytes(self) -> int:
         data, shape, dtype = self.parts()
         return prod(shape) * itemsize(dtype) if isinstance(data, Sparse) else data.size
+
+    @property
+    def footprint(self) -> Hashable:
+        """Equal for tied tensors that have the same elements, in whatever order."""
+        return id(self.data)
 
     def details(self) -> dict[str, str]:
         """Facts for people about how this tensor is stored, beyond the table's columns."""

@@ -87,7 +87,7 @@ class State:
     def parameters(self) -> int:
         tied = {name for group in ties_of(self.contents) for name in group}
         rows = (row for row in self.contents.rows if row.stored and row.role != "optimizer")
-        return sum({id(row.data) if row.name in tied else row.name: row.size or 0 for row in rows}.values())
+        return sum({row.footprint if row.name in tied else row.name: row.size or 0 for row in rows}.values())
 
     def summary(self) -> dict[str, str]:
         contents, store = self.contents, self.origin.store

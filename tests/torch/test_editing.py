@@ -67,6 +67,13 @@ def test_a_dropped_parameter_takes_its_optimizer_state_along():
     assert sample("equal_groups").apply("drop", match=r"^optimizer\.state|model\.0").parameters == 6
 
 
+def test_an_assumed_order_does_not_decide_whose_state_is_dropped():
+    with pytest.raises(ci.CheckpointError, match=r"which of optimizer\.state\.0 and optimizer\.state\.1 is"):
+        sample("decay").apply("drop", names=["model.0.weight"])
+    assert sample("decay").apply("drop", match=r"^optimizer\.state|model\.0\.weight").parameters == 31
+    assert len(owners(sample("named").apply("drop", names=["model.0.weight"]))) == 3
+
+
 def test_state_that_no_longer_fits():
     ckpt = sample("decay")
     resized = ci.Checkpoint(

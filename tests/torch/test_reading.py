@@ -9,7 +9,9 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.core.source import MemorySource
 from ckpt_inspector.editing.repairing import usual_verdicts, verdict_on
+from ckpt_inspector.wire.pickle import Call, Dict, Global, pickled, read_pickle
 from tests.mxnet.building import finding
 from tests.support import FIXTURES
 
@@ -160,3 +162,34 @@ def test_shards_are_one_checkpoint(tmp_path):
         with pytest.raises(ci.CheckpointError, match="salvage"):
             partial.export(tmp_path / "m.safetensors")
     assert list(partial.apply("salvage").tensors) == ["module.a"]
+
+
+def test_a_member_outside_the_folder_of_the_zip(tmp_path):
+    with zipfile.ZipFile(shutil.copy(SAMPLES / "named.pt", tmp_path), "a") as archive:
+        archive.writestr("__MACOSX/._x", b"x")
+    ckpt = ci.load(tmp_path / "named.pt")
+    assert "__MACOSX/._x outside" in finding(ckpt, "zip-format").message and set(verdicts(ckpt).values()) == {"fails"}
+    assert set(verdicts(ci.load(ckpt.repair().export(tmp_path / "out").files[0])).values()) == {"loads"}
+
+
+def test_new_releases_go_by_the_suffix_safetensors(tmp_path):
+    state = state_of(ci.load(shutil.copy(SAMPLES / "named.pt", tmp_path / "m.safetensors")))
+    found = [verdict_on(state, f"torch-{release}").verdict for release in ("2.6", "2.10", "2.13")]
+    assert found == ["loads", "unchecked", "fails"]
+
+
+def test_a_conversion_keeps_the_version_and_an_empty_defaultdict(tmp_path):
+    version = Call(Global("torch.torch_version", "TorchVersion"), ("2.6.0",), opcode="NEWOBJ")
+    counts = Call(Global("collections", "defaultdict"), (Global("__builtin__", "list"),))
+
+    def extended(members):
+        root = read_pickle(MemorySource("m", members["data.pkl"])).value
+        return members | {"data.pkl": pickled("m", Dict([*root.entries, ("v", version), ("s", counts)]), 2).read()}
+
+    repacked(SAMPLES / "named.pt", tmp_path / "m.pt", extended).export(tmp_path / "out.pt")
+    saved = state_of(ci.load(tmp_path / "out.pt")).contents.files[0].root.by_text()
+    assert (saved["v"], saved["s"].entries) == ("2.6.0", [])
+
+
+def test_a_transposed_tie_counts_once():
+    assert ci.load(SAMPLES / "layouts.pt").parameters == 4 * 6

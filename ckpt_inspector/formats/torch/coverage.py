@@ -9,6 +9,7 @@ from .contents import TorchContents
 from .globals import WEIGHTS_ONLY_SINCE, is_always_there, is_sometimes_allowed
 
 LOADER_OF = {"script": "jit", "export": "export"}  # by the packing of a file
+GOES_BY_SUFFIX = (2, 13)  # the first release that is known to hand a .safetensors file to that library
 
 _FIRST_MODELLED = (2, 5)
 _NEWER_TYPES = {"torch.float8_e8m0fnu": (2, 7), "torch.float4_e2m1fn_x2": (2, 8)}
@@ -29,6 +30,8 @@ def _gaps(contents: TorchContents, target: Target) -> Iterator[str]:
         return
     if devices := [device for device in contents.devices if device not in ("cpu", "meta")]:
         yield f"It loads only on a machine that has {listed(devices)}, or with map_location."
+    if (2, 7) <= target.version < GOES_BY_SUFFIX and any(name.endswith(".safetensors") for name in contents.shards):
+        yield f"Whether {target} takes it for safetensors, because of its suffix, was not checked."
     names = contents.asked_for
     if target.version >= WEIGHTS_ONLY_SINCE:
         if open_cases := [str(name) for name in names if is_sometimes_allowed(name)]:

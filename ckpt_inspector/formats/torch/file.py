@@ -9,6 +9,7 @@ from typing import IO, Any, Literal, Self
 from ...core.contents import Output
 from ...core.errors import ExportError
 from ...core.source import MemorySource, Source
+from ...core.text import listed
 from ...wire.pickle import (
     Bytes,
     Call,
@@ -60,6 +61,7 @@ class TorchFile:
     pickles_read: tuple[Pickle, ...] = ()
     protocol: int = 2
     folder: str = "archive"  # in the zip
+    strays: tuple[str, ...] = ()  # the zip's members outside that folder
     others: Mapping[str, Source] = field(default_factory=dict)  # the zip's members that are only copied
     constants: Entries = field(default_factory=list)  # of TorchScript, which are among those
     known: dict[Hashable, Any] = field(default_factory=dict)  # for `ValueReader`
@@ -163,6 +165,8 @@ class TorchFile:
         """Why no release loads it, though all of it can be read. Any edit mends that."""
         if self.packing == "zip" and self.original is not None and self.others.keys().isdisjoint(_VERSIONS):
             return "is a zip with no member called version, which PyTorch asks for first"
+        if self.packing == "zip" and self.original is not None and self.strays:
+            return f"has {listed(self.strays)} outside the zip's folder {self.folder}, which PyTorch refuses"
         if self.packing == "legacy" and UNTYPED_STORAGE in self.asked_for:
             return "is in the format from before 1.6, from which PyTorch cannot load newer types such as float8"
         return ""

@@ -27,6 +27,8 @@ def simplified(value: object) -> object:
             return Call(Global("_codecs", "encode"), ("", "latin1"))
         case Call(target=Global("builtins" | "__builtin__", "set" | "frozenset"), args=(list(items),)):
             return Set(items)
+        case Call(target=Global("torch.torch_version", "TorchVersion"), args=(str(version),)):
+            return version
     if isinstance(scalar := scalar_of(value), complex):
         return Call(Global("__builtin__", "complex"), (scalar.real, scalar.imag))
     return value if scalar is None else scalar
@@ -61,7 +63,7 @@ class Plainer:
                 return type(value)(None if item is DROPPED else item for item in map(self.value, value))
             case Set():
                 return Set([item for item in map(self.value, value.items) if item is not DROPPED])
-            case Dict():
+            case Dict() | Call(target=Global("collections", "defaultdict")):
                 return Dict(self._pairs(value.entries))
             case Call() if (held := entries(value)) is not None:
                 return self._as_dict(value, self._pairs(held))

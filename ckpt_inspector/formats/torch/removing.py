@@ -43,11 +43,16 @@ def without_parameters(rows: Rows, gone: Collection[Node]) -> TorchFile:
     kept = {values[leaf].identity for leaf in values if leaf not in gone}
     for optimizer, owners in rows.owners.items():
         keys = {key for key, owner in owners.items() if values[owner.leaf].identity not in kept}
-        left = {key for key, state in optimizer.states.items() if not nodes.issuperset(state.leaves())} - keys
-        before = set(misfits(optimizer, leaves))
-        staying = replace(optimizer, states={key: optimizer.states[key] for key in left})
-        if orphans := set(misfits(staying, [x for x in leaves if values[x].identity in kept])) - before - owners.keys():
-            names = listed(sorted(optimizer.states[key].name for key in orphans))
+        stated = {key for key, state in optimizer.states.items() if not nodes.issuperset(state.leaves())}
+        staying = replace(optimizer, states={key: optimizer.states[key] for key in stated - keys})
+        orphans = set(misfits(staying, [x for x in leaves if values[x].identity in kept]))
+        # An owner that rests on an assumed order could as well be any parameter of its shape that stays.
+        shapes = {key: values[owner.leaf].shape for key, owner in owners.items()} | optimizer.shapes
+        rivals = {shapes.get(key) for key in staying.states}
+        guessed = {key for key in keys & stated if owners[key].is_inferred and shapes[key] in rivals}
+        if unsure := guessed | (orphans - set(misfits(optimizer, leaves)) - owners.keys()):
+            confused = {shapes.get(key) for key in unsure}
+            names = listed(sorted(optimizer.states[key].name for key in stated if shapes.get(key) in confused))
             raise FixRefusedError(
                 f"the file does not tell which of {names} is the optimizer state of these tensors, and the optimizer "
                 f"would not load with it left in. Drop all of {optimizer.parts[0].name} first."

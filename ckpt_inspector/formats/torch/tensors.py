@@ -1,7 +1,7 @@
 """The rows of one file."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from .optimizers import Optimizer, Owner, models_in, optimizers_in, owners_of
 from .records import is_array
 from .storage import StorageRef
 from .tree import Node
+from .values import View
 
 _RANDOM_STATE = re.compile(r"(?<![a-z])(rng|random|generator_?state|seed)", re.IGNORECASE)
 _GENERATOR_BYTES = (5048, 5056)  # of the state of PyTorch's generator for the CPU
@@ -24,7 +25,14 @@ class TorchTensor(Tensor):
     shard: str
     leaf: Node | None = None
     storage: StorageRef | None = None
+    view: View | None = None
     is_transient: bool = False  # part of a module, but not of its state dict
+
+    @property
+    def footprint(self) -> Hashable:
+        if not (self.storage and self.view and self.shape):
+            return id(self.data)
+        return self.shard, self.storage.key, self.view.offset, *sorted(zip(self.view.strides, self.shape, strict=True))
 
     def details(self) -> dict[str, str]:
         return {"Storage": self.storage.key, "Saved from": self.storage.device} if self.storage else {}
@@ -62,6 +70,7 @@ class Rows:
                 shard=self.file.name,
                 leaf=leaf,
                 storage=values.storage,
+                view=values.view,
                 is_transient=leaf in transient,
             )
             for leaf, values in self.file.values.items()

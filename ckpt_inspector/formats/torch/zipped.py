@@ -54,7 +54,8 @@ def read_zipped(name: str, source: Source, *, is_nested: bool = False) -> tuple[
     inside: dict[str, Source] = {path.removeprefix(f"{folder}/"): member for path, member in members.items()}
     is_big_endian = "byteorder" in inside and inside["byteorder"].head(3) == b"big"
     others = {path: member for path, member in inside.items() if path not in _NOT_CARRIED}
-    file = TorchFile(name=name, original=source, folder=folder or "archive", others=others)
+    strays = tuple(path for path in members if not path.startswith(f"{folder}/"))
+    file = TorchFile(name=name, original=source, folder=folder or "archive", strays=strays, others=others)
     if "data.pkl" in others:
         file = _saved(file)
     elif cut:

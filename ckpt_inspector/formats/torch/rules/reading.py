@@ -7,7 +7,7 @@ from ....core.rules import Question, Symptom, check
 from ....core.tensor import Encoded
 from ....core.text import counted, listed
 from ..contents import TorchContents
-from ..coverage import LOADER_OF
+from ..coverage import GOES_BY_SUFFIX, LOADER_OF
 from ..records import is_meta
 from . import objects
 
@@ -110,6 +110,9 @@ def _detect_loader(contents: TorchContents, question: Question) -> Iterator[Find
             )
             fixes = () if given else (objects.DROP_OBJECTS.propose(),)
             yield Finding("wrong-loader", "error", message, (file.name,), fixes, f"{right}({file.name!r})\n")
+        elif not given and file.name.endswith(".safetensors") and question.target.version >= GOES_BY_SUFFIX:
+            message = f"{file.name} is from torch.save, but torch.load goes by its suffix. Rename it to end in .pt."
+            yield Finding("wrong-loader", "error", message, (file.name,))
 
 
 DAMAGE_SYMPTOMS = (
