@@ -56,9 +56,8 @@ def known_stats(tensor: Tensor) -> Stats | None:
 
 
 def tensor_stats(tensor: Tensor) -> Stats:
-    values = Values.of(tensor)
-    with progress.task(f"Reading {tensor.name}", values.source.size):
-        return known_stats(tensor) or _remember(values, value_stats(values))
+    with progress.task(f"Reading {tensor.name}", Values.of(tensor).source.size):
+        return stats_in_task(tensor)
 
 
 def stats_in_task(tensor: Tensor) -> Stats:

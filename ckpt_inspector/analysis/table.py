@@ -24,6 +24,16 @@ COLUMNS = {
     "stored": "bool",
     "nbytes": "Int64",
 }
+_STATE_COLUMNS = {  # with the attribute of a row that each shows
+    "name": "name",
+    "parameter": "slot.parameter",
+    "parameter_name": "slot.parameter_name",
+    "slot": "slot.position",
+    "shape": "shape",
+    "dtype": "dtype",
+    "stype": "stype",
+    "inferred": "slot.is_inferred",
+}
 
 
 def tensor_table(rows: Sequence[Tensor]) -> "pd.DataFrame":
@@ -38,25 +48,9 @@ def tensor_table(rows: Sequence[Tensor]) -> "pd.DataFrame":
 
 
 def states_table(rows: Sequence[Tensor]) -> "pd.DataFrame":
-    slots = [
-        (
-            row.name,
-            slot.parameter,
-            slot.parameter_name,
-            slot.position,
-            row.shape,
-            row.dtype,
-            row.stype,
-            slot.is_inferred,
-        )
-        for row in rows
-        if (slot := row.slot)
-    ]
-    columns = ("name", "parameter", "parameter_name", "slot", "shape", "dtype", "stype", "inferred")
-    return _typed(
-        {column: [slot[index] for slot in slots] for index, column in enumerate(columns)},
-        {"slot": "int64", "inferred": "bool"},
-    )
+    slots = [row for row in rows if row.slot]
+    columns = {column: list(map(attrgetter(path), slots)) for column, path in _STATE_COLUMNS.items()}
+    return _typed(columns, {"slot": "int64", "inferred": "bool"})
 
 
 def stats_table(found: Mapping[str, "Stats"]) -> "pd.DataFrame":

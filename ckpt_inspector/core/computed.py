@@ -1,7 +1,9 @@
 """Sources whose bytes are worked out when they are read."""
 
+import threading
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import accumulate
 from typing import IO, Any
 
@@ -48,6 +50,24 @@ class Blockwise(Source):
     def copy_to(self, out: IO[bytes]) -> None:
         for index in range(len(self._starts) - 1):
             self._block(index).copy_to(out)
+
+
+class Deferred(Source):
+    """`prepare` runs at the first read, and must return `size` bytes."""
+
+    def __init__(self, name: str, size: int, prepare: Callable[[], Source]) -> None:
+        super().__init__(name, size)
+        self._prepare, self._lock = cache(prepare), threading.Lock()
+
+    def _prepared(self) -> Source:
+        with self._lock:  # tied tensors are read side by side
+            return self._prepare()
+
+    def fill(self, offset: int, buffer: memoryview) -> None:
+        self._prepared().fill(offset, buffer)
+
+    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
+        return self._prepared().chunks(start, stop)
 
 
 def joined(name: str, parts: Sequence[Source]) -> Source:

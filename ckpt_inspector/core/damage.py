@@ -25,13 +25,7 @@ class Attempts:
 
     def each(self, read: Callable[[Member], Result], members: Iterable[Member]) -> list[Result]:
         """The results of those that can be read."""
-        results = []
-        for member in members:
-            try:
-                results.append(read(member))
-            except UnreadableError as error:
-                self.damage.append(error)
-        return results
+        return [result for member in members if (result := self(read, member)) is not None]
 
     def require(self, anything: object) -> None:
         """With nothing to show, the first error is the answer."""

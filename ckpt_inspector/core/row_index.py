@@ -1,7 +1,5 @@
 """Finds where the stored rows of a sparse array lie, without holding all their numbers."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,13 +8,6 @@ from .source import CHUNK_BYTES, Source
 
 INDEX = np.dtype("<i8")
 _STRIDE = 1024  # of ascending row numbers, only one in so many is kept in memory
-
-
-class Found(NamedTuple):
-    """Ascending row numbers, and the position of each among the stored rows: a range if they lie side by side."""
-
-    rows: NDArray[np.int64]
-    positions: range | NDArray[np.intp]
 
 
 class RowIndex:
@@ -37,14 +28,15 @@ class RowIndex:
             previous = rows[-1]
         self._kept = np.concatenate(kept)
 
-    def between(self, first: int, last: int) -> Found:
+    def between(self, first: int, last: int) -> tuple[NDArray[np.int64], range | NDArray[np.intp]]:
+        """Ascending row numbers, and the position of each among the stored rows: a range if they lie side by side."""
         low, high = map(int, np.searchsorted(self._kept, [first, last]))
         if self._order is not None:
-            return Found(self._kept[low:high], self._order[low:high])
+            return self._kept[low:high], self._order[low:high]
         start = max(0, low - 1) * _STRIDE
         nearby = self._numbers.elements(INDEX, start, min(high * _STRIDE, self._count))
         low, high = map(int, np.searchsorted(nearby, [first, last]))
-        return Found(nearby[low:high], range(start + low, start + high))
+        return nearby[low:high], range(start + low, start + high)
 
 
 def within(indices: NDArray[np.int64], bound: int, source: Source) -> NDArray[np.int64]:

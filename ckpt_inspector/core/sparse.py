@@ -144,6 +144,34 @@ class Coo:
         return RowSparse(self.values.slice(0, places.size // INDEX.itemsize * flat[1] * itemsize(dtype)), places), flat
 
 
+def coo(values: Source, indices: Source, shape: tuple[int, ...], dims: int, dtype: str) -> Coo:
+    """`indices` has a row for each of the first `dims` axes. Entries come in any order, and repeated ones add up.
+
+    Reading it holds its entries in memory.
+    """
+    element = numpy_dtype(dtype)
+
+    @cache
+    def merged() -> tuple[NDArray[np.int64], NDArray[Any]]:
+        try:
+            places = np.ravel_multi_index(tuple(indices.elements(INDEX).reshape(dims, -1)), shape[:dims])
+        except ValueError as error:
+            raise UnreadableError(
+                indices.name, "an index of a sparse tensor lies outside it, so it is damaged."
+            ) from error
+        given = values.elements(element).reshape(len(places), prod(shape[dims:]))
+        unique, first, inverse = np.unique(places, return_index=True, return_inverse=True)
+        sums, is_repeat = np.zeros_like(given), np.ones(len(places), bool)
+        sums[: len(unique)], is_repeat[first] = given[first], False
+        np.add.at(sums, inverse[is_repeat], given[is_repeat])
+        return unique.astype(INDEX), sums.ravel()
+
+    sums = Elementwise(
+        values.name, values.size // itemsize(dtype), element.itemsize, lambda start, stop: merged()[1][start:stop]
+    )
+    return Coo(sums, lambda: MemorySource(indices.name, merged()[0].tobytes()), dims, indices.size)
+
+
 Sparse = RowSparse | Csr | Coo
 
 

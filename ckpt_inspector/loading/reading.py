@@ -7,8 +7,8 @@ from typing import Any
 
 from ..core import limits
 from ..core.contents import Contents
+from ..core.damage import Attempts
 from ..core.errors import OptionError, UnreadableError, UnsupportedError
-from ..core.folder import Folder
 from ..core.listing import Listing
 from ..core.options import checked_options
 from ..storage.credentials import StorageOptions
@@ -71,15 +71,9 @@ def _read(origin: Origin) -> Contents[Any]:
         filter(None, tensors.columns.nbytes if isinstance(tensors, Listing) else (t.nbytes for t in tensors))
     )
     if declared > limits.FREE_UNPACKED_BYTES:
-        limits.check_unpacking(sum(_size(origin.folder, name) for name in contents.members), declared, origin.path)
+        files = Attempts().each(origin.folder.open, contents.members)
+        limits.check_unpacking(sum(file.size for file in files), declared, origin.path)
     return contents
-
-
-def _size(folder: Folder, name: str) -> int:
-    try:
-        return folder.open(name).size
-    except UnreadableError:
-        return 0
 
 
 def steps(origin: Origin) -> dict[str, str]:

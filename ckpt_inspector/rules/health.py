@@ -13,7 +13,7 @@ from ..core.capabilities import output_axis_of
 from ..core.contents import Contents
 from ..core.dtypes import is_float
 from ..core.errors import UnreadableError
-from ..core.findings import Finding, Fix, Severity
+from ..core.findings import Finding, Severity
 from ..core.rules import Check, Question, check
 from ..core.tensor import Quantised, Tensor
 from ..core.text import counted, listed
@@ -33,10 +33,6 @@ def _measured(contents: Contents[Any]) -> tuple[list[tuple[Tensor, Stats]], dict
     rows, unreadable = list(filter(_can_be_nan, contents.rows)), dict[str, UnreadableError]()
     found = all_stats(rows, unreadable)
     return [(row, found[row.name]) for row in rows if row.name in found], unreadable
-
-
-def _restore(names: list[str]) -> tuple[Fix, ...]:
-    return (fill_missing.propose("Restore them from another checkpoint", "An earlier step, for example.", names=names),)
 
 
 class _Fault(NamedTuple):
@@ -62,8 +58,8 @@ def _check(code: str, model: _Fault, optimizer: _Fault | None = None, after: tup
 def _finding(code: str, contents: Contents[Any], fault: _Fault, rows: list[tuple[Tensor, Stats]]) -> Iterator[Finding]:
     if found := {row.name: text for row, stats in rows if (text := fault.test(row, stats))}:
         message = f"In {contents.name}, {listed(f'{name} {text}' for name, text in found.items())}. {fault.explanation}"
-        fixes = () if fault.severity == "info" else _restore(list(found))
-        yield Finding(code, fault.severity, message, tuple(found), fixes)
+        fix = fill_missing.propose("Restore them from another checkpoint", "An earlier step, for example.", list(found))
+        yield Finding(code, fault.severity, message, tuple(found), () if fault.severity == "info" else (fix,))
 
 
 def _nan(row: Tensor, stats: Stats) -> str | None:

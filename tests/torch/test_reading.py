@@ -11,7 +11,9 @@ import ckpt_inspector as ci
 from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.core.source import MemorySource
 from ckpt_inspector.editing.repairing import usual_verdicts, verdict_on
-from ckpt_inspector.wire.pickle import Call, Dict, Global, pickled, read_pickle
+from ckpt_inspector.wire.pickle.decoder import read_pickle
+from ckpt_inspector.wire.pickle.records import Call, Dict, Global
+from ckpt_inspector.wire.pickle.writer import pickled
 from tests.mxnet.building import finding
 from tests.support import FIXTURES
 

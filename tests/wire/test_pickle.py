@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from ckpt_inspector.core import limits
 from ckpt_inspector.core.errors import UnreadableError
 from ckpt_inspector.core.source import MemorySource
-from ckpt_inspector.wire.pickle import Bytes, Call, Dict, Global, LongText, Set, read_pickle, text_of
+from ckpt_inspector.wire.pickle.decoder import read_pickle
+from ckpt_inspector.wire.pickle.records import Bytes, Call, Dict, Global, LongText, Set, text_of
 
 every_protocol = pytest.mark.parametrize("protocol", range(6))
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)

@@ -11,9 +11,9 @@ from hypothesis.extra import numpy as arrays
 from ckpt_inspector.core.errors import UnreadableError
 from ckpt_inspector.core.source import CHUNK_BYTES, MemorySource
 from ckpt_inspector.wire.npy import Npy
-from ckpt_inspector.wire.pickle import read_pickle
 from ckpt_inspector.wire.pickle.array_writer import pickled_object_array
 from ckpt_inspector.wire.pickle.arrays import ARRAY_GLOBALS, read_array
+from ckpt_inspector.wire.pickle.decoder import read_pickle
 
 every_protocol = pytest.mark.parametrize("protocol", range(6))
 seeded = settings(derandomize=True, deadline=None, max_examples=25, database=None)

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from ckpt_inspector import CheckpointError
 from ckpt_inspector.core.source import MemorySource, Source
-from ckpt_inspector.wire.pickle import Bytes, Call, Global, Persistent, pickled, read_pickle
+from ckpt_inspector.wire.pickle.decoder import read_pickle
+from ckpt_inspector.wire.pickle.records import Bytes, Call, Global, Persistent
+from ckpt_inspector.wire.pickle.writer import pickled
 
 
 class Schedule:

@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import limits
-from ...core.computed import Elementwise, as_bytes
-from ...core.coo import coo
+from ...core.computed import Deferred, Elementwise, as_bytes
 from ...core.dtypes import is_float, is_numeric, itemsize
 from ...core.errors import DamagedError, FixRefusedError
 from ...core.extras import import_extra
 from ...core.source import MemorySource, Source
+from ...core.sparse import coo
 from ...core.tensor import Encoded, Tensor, opaque, role_by_name
-from ...wire.deferred import Deferred
 from ...wire.protobuf import Message
 
 # By TensorProto.DataType, from 1.

@@ -14,7 +14,7 @@ from ...core.shapes import InputShapes
 from ...core.tensor import Tensor
 from ...core.text import listed
 from ...core.trial import Trial
-from ...wire.pickle import Call, Global
+from ...wire.pickle.records import Call, Global
 from ...wire.shard_index import ShardSet
 from .file import TorchFile
 from .filling import Filling
@@ -53,6 +53,10 @@ class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, H
     @cached_property
     def devices(self) -> list[str]:
         return sorted({ref.device for file in self.files for ref in file.references})
+
+    @property
+    def accelerators(self) -> list[str]:
+        return [device for device in self.devices if device not in ("cpu", "meta")]
 
     @cached_property
     def modules(self) -> list[str]:

@@ -9,7 +9,8 @@ from ...core.contents import Contents
 from ...core.conversion import Converter
 from ...core.source import Source
 from ...core.tensor import Tensor
-from ...wire.pickle import Call, substituted
+from ...wire.pickle.records import Call
+from ...wire.pickle.walking import substituted
 from .contents import TorchContents
 from .file import TorchFile
 from .filling import Filling

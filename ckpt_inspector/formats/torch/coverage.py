@@ -28,7 +28,7 @@ def _gaps(contents: TorchContents, target: Target) -> Iterator[str]:
     if any(file.packing in LOADER_OF for file in contents.files):
         yield "Whether that release can build the model's program, and has all its operators, was not checked."
         return
-    if devices := [device for device in contents.devices if device not in ("cpu", "meta")]:
+    if devices := contents.accelerators:
         yield f"It loads only on a machine that has {listed(devices)}, or with map_location."
     if (2, 7) <= target.version < GOES_BY_SUFFIX and any(name.endswith(".safetensors") for name in contents.shards):
         yield f"Whether {target} takes it for safetensors, because of its suffix, was not checked."

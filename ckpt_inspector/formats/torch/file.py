@@ -10,19 +10,10 @@ from ...core.contents import Output
 from ...core.errors import ExportError
 from ...core.source import MemorySource, Source
 from ...core.text import listed
-from ...wire.pickle import (
-    Bytes,
-    Call,
-    Dict,
-    Global,
-    Persistent,
-    Pickle,
-    globals_in,
-    objects_in,
-    pickled,
-    read_pickle,
-    text_of,
-)
+from ...wire.pickle.decoder import Pickle, read_pickle
+from ...wire.pickle.records import Bytes, Call, Dict, Global, Persistent, text_of
+from ...wire.pickle.walking import globals_in, objects_in
+from ...wire.pickle.writer import pickled
 from ...wire.zip import write_zip
 from .objects import Entries
 from .plain import simplified

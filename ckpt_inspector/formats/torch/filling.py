@@ -11,7 +11,8 @@ from ...core.source import Source
 from ...core.sparse import Sparse
 from ...core.tensor import Tensor
 from ...core.text import listed
-from ...wire.pickle import Call, Persistent, substituted
+from ...wire.pickle.records import Call, Persistent
+from ...wire.pickle.walking import substituted
 from .file import TorchFile
 from .objects import by_text, entries, key_text
 from .records import is_tensor, sparse_record, view_record, with_core

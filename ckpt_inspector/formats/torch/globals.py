@@ -2,7 +2,7 @@
 
 import re
 
-from ...wire.pickle import Global
+from ...wire.pickle.records import Global
 from .storage import STORAGE_DTYPES, UNTYPED
 
 WEIGHTS_ONLY_SINCE = (2, 6)

@@ -5,7 +5,9 @@ from ...core.errors import DamagedError, TruncatedError, UnreadableError, Unsupp
 from ...core.source import Cursor, Source
 from ...wire.archive import open_archive
 from ...wire.compression import is_tar
-from ...wire.pickle import Call, Global, Persistent, Pickle, read_pickle, substituted, text_of
+from ...wire.pickle.decoder import Pickle, read_pickle
+from ...wire.pickle.records import Call, Global, Persistent, text_of
+from ...wire.pickle.walking import substituted
 from .file import LEGACY_MAGIC, LEGACY_VERSION, TorchFile
 from .objects import key_text
 from .records import view_record

@@ -1,7 +1,7 @@
 """What the records of dictionaries, modules and other objects hold, told without their classes."""
 
-from ...wire.pickle import Call, Dict, Global, Persistent, Set, text_of
 from ...wire.pickle.arrays import scalar_of
+from ...wire.pickle.records import Call, Dict, Global, Persistent, Set, text_of
 from .records import ORDERED_DICT, core_of, function_of
 
 Entries = list[tuple[object, object]]

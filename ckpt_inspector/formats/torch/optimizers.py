@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ...core.dtypes import is_float
 from ...core.tensor import Shape, role_by_name
-from ...wire.pickle import text_of
+from ...wire.pickle.records import text_of
 from .objects import by_text, entries, key_text
 from .tree import Node
 from .values import Values

@@ -9,7 +9,7 @@ from ...core.errors import UnreadableError
 from ...core.losses import Part
 from ...core.source import Source
 from ...core.text import counted
-from ...wire.pickle import Bytes, Call, Dict, Global, LongText, Persistent, Set, text_of
+from ...wire.pickle.records import Bytes, Call, Dict, Global, LongText, Persistent, Set, text_of
 from ...wire.pickle.walking import children
 from .file import TorchFile
 from .objects import attributes, by_text, class_of, entries, key_text

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ...wire.pickle import Bytes, Call, Dict, Global, Set, globals_in, text_of
 from ...wire.pickle.arrays import scalar_of
+from ...wire.pickle.records import Bytes, Call, Dict, Global, Set, text_of
+from ...wire.pickle.walking import globals_in
 from .globals import is_allowed
 from .objects import Entries, entries
 from .records import ORDERED_DICT

@@ -1,10 +1,7 @@
 """Recognises and reads a file, or an index with all its shards."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 from ...core import limits
-from ...core.errors import DamagedError, UnreadableError
+from ...core.errors import DamagedError
 from ...core.files import Confidence, Member
 from ...core.folder import Folder
 from ...core.format import HEAD_BYTES
@@ -25,12 +22,6 @@ FILES = ShardedFiles(
 )
 
 
-class _Shard(NamedTuple):
-    rows: Rows
-    tensors: Sequence[TorchTensor]
-    damage: Sequence[UnreadableError]
-
-
 def probe(source: Source, head: bytes) -> Confidence:
     is_ours = is_legacy(head) or is_legacy_tar(head) or is_torch_zip(source, head) or FILES.is_index(source, head)
     return Confidence.SURE if is_ours else Confidence.NO
@@ -38,7 +29,7 @@ def probe(source: Source, head: bytes) -> Confidence:
 
 def read(folder: Folder, entry: str, alone: bool = False) -> TorchContents:
     found = FILES.read(
-        folder, entry, lambda name: _read_shard(name, folder.open(name)), alone, lambda shard: shard.rows.compounds
+        folder, entry, lambda name: _read_shard(name, folder.open(name)), alone, lambda rows: rows.compounds
     )
     absent = [TorchTensor(name=name, shape=None, dtype=None, shard=shard) for name, shard in found.absent.items()]
     return TorchContents(
@@ -46,17 +37,17 @@ def read(folder: Folder, entry: str, alone: bool = False) -> TorchContents:
         members=found.members,
         tensors=(*found.tensors, *absent),
         damage=found.damage,
-        shards={name: shard.rows for name, shard in found.shards.items()},
+        shards=found.shards,
         shard_set=found.shard_set,
     )
 
 
-def _read_shard(name: str, source: Source) -> _Shard:
+def _read_shard(name: str, source: Source) -> Rows:
     head = source.head(HEAD_BYTES)
     if not (is_zip(head) or is_legacy(head) or is_legacy_tar(head)):
         raise DamagedError(source.name, "it does not start as torch.save's files do. Copy or download it again.")
     file, damage = (read_zipped if is_zip(head) else read_legacy if is_legacy(head) else read_tar)(name, source)
-    rows = Rows(file)
+    rows = Rows(file, damage)
     for tensor in rows.tensors:
         limits.RANK.check(len(tensor.shape or ()), source.name)
     short = {r.key for r in file.references if r.key not in file.storages or file.storages[r.key].size != r.nbytes}
@@ -65,5 +56,5 @@ def _read_shard(name: str, source: Source) -> _Shard:
     ]
     if (cut or short) and not damage:
         cause = f"the storage of {listed(cut) or 'an object'} is missing, or has another size than the pickle says."
-        damage.append(DamagedError(source.name, f"{cause} Copy or download it again."))
-    return _Shard(rows, rows.tensors, damage)
+        rows.damage.append(DamagedError(source.name, f"{cause} Copy or download it again."))
+    return rows

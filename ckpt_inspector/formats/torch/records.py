@@ -12,7 +12,7 @@ from ...core.row_index import INDEX
 from ...core.source import MemorySource, Source
 from ...core.sparse import Coo, Csr, RowSparse
 from ...core.tensor import Shape, Tensor
-from ...wire.pickle import Call, Global, Persistent, text_of
+from ...wire.pickle.records import Call, Global, Persistent, text_of
 from .storage import TYPED
 
 ORDERED_DICT = Global("collections", "OrderedDict")

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ...core.errors import FixRefusedError
 from ...core.text import listed
-from ...wire.pickle import Call, Global, globals_in, substituted
+from ...wire.pickle.records import Call, Global
+from ...wire.pickle.walking import globals_in, substituted
 from .file import TorchFile
 from .filling import Filling
 from .globals import is_allowed

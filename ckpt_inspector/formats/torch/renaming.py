@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...core.errors import FixRefusedError
 from ...core.text import listed
-from ...wire.pickle import Call, Dict
+from ...wire.pickle.records import Call, Dict
 from .objects import Entries, attributes, by_text, class_of, entries
 from .records import ORDERED_DICT
 from .tree import Node

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...core.dtypes import is_numeric, itemsize
-from ...wire.pickle import Global, Persistent, text_of
+from ...wire.pickle.records import Global, Persistent, text_of
 
 STORAGE_DTYPES = {
     "Float": "float32",

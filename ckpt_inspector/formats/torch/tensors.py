@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from ...core.errors import UnreadableError
 from ...core.tensor import Role, Slot, Tensor, role_by_name
 from .file import TorchFile
 from .objects import entries, key_text
@@ -41,6 +42,7 @@ class TorchTensor(Tensor):
 @dataclass(frozen=True, eq=False)
 class Rows:
     file: TorchFile
+    damage: list[UnreadableError] = field(default_factory=list)  # as it was read
 
     @cached_property
     def optimizers(self) -> list[Optimizer]:

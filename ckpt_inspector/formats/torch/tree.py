@@ -8,7 +8,7 @@ from typing import Literal
 from ...analysis.reachability import reachable
 from ...core import limits
 from ...core.contents import unique_names
-from ...wire.pickle import Call, Dict, Persistent
+from ...wire.pickle.records import Call, Dict, Persistent
 from ...wire.pickle.walking import CONTAINERS, children
 from .objects import Entries, Module, entries, inside, is_module, key_text
 from .records import ORDERED_DICT, is_tensor

@@ -11,16 +11,15 @@ from numpy.typing import NDArray
 
 from ...core import limits
 from ...core.computed import Elementwise, converted
-from ...core.coo import coo
 from ...core.dtypes import is_numeric, numpy_dtype
 from ...core.errors import UnsupportedError
 from ...core.row_index import INDEX
 from ...core.source import Source
-from ...core.sparse import Csr, Sparse
+from ...core.sparse import Csr, Sparse, coo
 from ...core.tensor import Quantised, Shape, opaque
 from ...wire.npy import Npy
-from ...wire.pickle import Call, Dict, Global, text_of
 from ...wire.pickle.arrays import read_array
+from ...wire.pickle.records import Call, Dict, Global, text_of
 from .records import contiguous_strides, core_of, function_of, is_array
 from .storage import StorageRef, storage_ref, width_of
 

@@ -11,7 +11,9 @@ from ...core.computed import converted
 from ...core.errors import DamagedError, TruncatedError, UnreadableError, UnsupportedError
 from ...core.source import MemorySource, Source
 from ...wire.documents import read_json
-from ...wire.pickle import Call, Global, Pickle, read_pickle, substituted
+from ...wire.pickle.decoder import Pickle, read_pickle
+from ...wire.pickle.records import Call, Global
+from ...wire.pickle.walking import substituted
 from ...wire.zip import first_extra_field, first_member_name, read_what_is_whole, read_zip
 from .file import TorchFile
 from .objects import Entries, entries, key_text

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import limits
-from ...core.computed import converted, joined, repeated
+from ...core.computed import Deferred, converted, joined, repeated
 from ...core.dtypes import numpy_dtype
 from ...core.errors import DamagedError, TruncatedError, UnreadableError, UnsupportedError
 from ...core.extras import import_extra
 from ...core.source import Source
-from ..deferred import Deferred
 from ..streams import spooled
 from ..zip import BEST_DEFLATE_RATIO
 from .jobs import answers

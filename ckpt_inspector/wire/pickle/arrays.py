@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ...core import limits
+from ...core.computed import Deferred
 from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.source import MemorySource, Source
-from ..deferred import Deferred
 from ..npy import Npy
 from .latin1 import from_utf8
 from .records import Bytes, Call, Global, LongText, text_of

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.computed import Blockwise
+from ...core.computed import Blockwise, Deferred
 from ...core.errors import DamagedError
 from ...core.source import CHUNK_BYTES, MemorySource, Source
-from ..deferred import Deferred
 
 
 def from_utf8(utf8: Source, size: int) -> Source:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ....core.errors import FixRefusedError
 from ....core.losses import Loss
 from ....core.target import Version, format_version
-from ....wire.pickle import Dict
+from ....wire.pickle.records import Dict
 from .model import Key, States
 from .nesting import nested_for
 from .numbering import Numbering, Parameters

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ....core.losses import Loss
 from ....core.source import Source
-from ....wire.pickle import Global
+from ....wire.pickle.records import Global
 from ..ndarray import NDArray
 from .optimizer import Optimizer
 

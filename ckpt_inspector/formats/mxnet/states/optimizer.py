@@ -8,8 +8,8 @@ from ....core.errors import UnreadableError
 from ....core.losses import Part
 from ....core.target import Version
 from ....wire.npy import Npy
-from ....wire.pickle import Call, Dict, Global, text_of
 from ....wire.pickle.arrays import read_array
+from ....wire.pickle.records import Call, Dict, Global, text_of
 
 _MARKS = {"use_fused_step": (2, 0), "allow_np_array": (1, 6), "_all_index_update_counts": (1, 5)}
 _BOOKKEEPING = ("num_update", "begin_num_update", "allow_np_array", "aggregate_num", "use_fused_step")

@@ -8,9 +8,10 @@ import numpy as np
 from ....core.computed import joined, repeated
 from ....core.errors import DamagedError, LimitError, UnsupportedError
 from ....core.source import Cursor, MemorySource, Source
-from ....wire.pickle import Bytes, Call, Dict, Global, LongText, read_pickle, text_of
 from ....wire.pickle.arrays import ARRAY_GLOBALS
+from ....wire.pickle.decoder import read_pickle
 from ....wire.pickle.latin1 import from_utf8
+from ....wire.pickle.records import Bytes, Call, Dict, Global, LongText, text_of
 from ..ndarray import read_record
 from .model import Key, States, Tree
 from .optimizer import Optimizer, attributes_of, class_of, key_of

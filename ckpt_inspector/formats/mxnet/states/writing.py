@@ -1,7 +1,8 @@
 """Writes a .states pickle."""
 
 from ....core.contents import Output
-from ....wire.pickle import Bytes, Call, Dict, Global, pickled
+from ....wire.pickle.records import Bytes, Call, Dict, Global
+from ....wire.pickle.writer import pickled
 from ..ndarray import NDArray, record
 from .model import States, mapped
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....core import limits
+from ....core.computed import Deferred
 from ....core.contents import unique_names
 from ....core.damage import Attempts
 from ....core.errors import DamagedError, UnsupportedError
@@ -18,11 +19,11 @@ from ....core.folder import Folder
 from ....core.source import CHUNK_BYTES, MemorySource, Source
 from ....core.tensor import Encoded, Tensor
 from ....core.text import listed, printable
-from ....wire.deferred import Deferred
 from ....wire.npy import MAGIC, Npy, read_npy
 from ....wire.npz import Npz, read_npz
-from ....wire.pickle import Bytes, Call, LongText, read_pickle, text_of
 from ....wire.pickle.arrays import ObjectArray, check_shape, read_array
+from ....wire.pickle.decoder import read_pickle
+from ....wire.pickle.records import Bytes, Call, LongText, text_of
 from ....wire.streams import spooled
 from ....wire.zip import ZipMember
 from ..store import Stored

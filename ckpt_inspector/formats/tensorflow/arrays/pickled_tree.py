@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ....core import limits
 from ....wire.npy import Npy
-from ....wire.pickle import Bytes, Call, Dict, Global, LongText, text_of
 from ....wire.pickle.arrays import ARRAY_GLOBALS, ObjectArray, read_array
+from ....wire.pickle.records import Bytes, Call, Dict, Global, LongText, text_of
 
 _ORDERED_DICT = Global("collections", "OrderedDict")
 TREE_GLOBALS = ARRAY_GLOBALS | {_ORDERED_DICT}  # all that such a pickle asks for

@@ -8,18 +8,14 @@ from ....core.findings import Finding
 from ....core.rules import Edit, Question, Symptom, check
 from ....core.text import listed
 from ....rules import by_format
-from ....wire.pickle import substituted
+from ....wire.pickle.walking import substituted
 from ..contents import TorchContents
 from ..file import TorchFile
 from ..storage import amended
 
 
-def _elsewhere(contents: TorchContents) -> list[str]:
-    return [device for device in contents.devices if device not in ("cpu", "meta")]
-
-
 def _clear_devices(contents: TorchContents) -> Edit[TorchContents]:
-    if not (devices := _elsewhere(contents)):
+    if not (devices := contents.accelerators):
         return Edit(contents)
     if any(_is_built_in(file) for file in contents.files):
         raise FixRefusedError("these devices are built into the model's program. Load it with map_location.")
@@ -44,7 +40,7 @@ def _is_built_in(file: TorchFile) -> bool:
     after=("python2-text",),
 )
 def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
-    if devices := _elsewhere(contents):
+    if devices := contents.accelerators:
         message = (
             f"The storages of {contents.name} are tagged {listed(devices)}. On a machine without that device, "
             "torch.load fails unless it is given map_location."
