@@ -172,3 +172,23 @@ def test_a_graph_that_loads_is_not_discarded(op, said, tmp_path):
     (tmp_path / "old.pbtxt").write_text(OLD_PLACEHOLDER % op)
     report = ci.load(tmp_path / "old.pbtxt").export(tmp_path / "out", verify_with=interpreter("tf1"))
     assert said in " ".join(report.checked)
+
+
+KEYED = """
+import sys, tensorflow.compat.v1 as tf
+a, b = tf.Variable([1.0], name="a"), tf.Variable([5.0], name="b")
+tf.identity(a * tf.placeholder_with_default([1.0], [1]), name="y")
+with tf.Session() as sess:
+    sess.run(tf.global_variables_initializer())
+    tf.train.Saver({"a": b, "b": a}).save(sess, sys.argv[1] + "/swapped/m")
+    tf.train.Saver({"b": a}).save(sess, sys.argv[1] + "/only/m")
+    tf.train.Saver([a, b]).save(sess, sys.argv[1] + "/both/m", write_meta_graph=False)
+    tf.train.Saver({"b": a}).export_meta_graph(sys.argv[1] + "/both/m.meta")
+"""
+
+
+@pytest.mark.judge
+def test_the_savers_keys_say_which_values_a_variable_has(tmp_path):
+    run_in("tf1", "-c", KEYED, tmp_path)
+    for case, value in {"swapped": 1, "only": 1, "both": 5}.items():
+        assert ci.load(tmp_path / case).apply("freeze", outputs=["y"]).array("a").tolist() == [value]

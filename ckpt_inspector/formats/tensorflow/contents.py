@@ -68,13 +68,15 @@ class TFContents(
         if objects is not None and meta.HasField("object_graph_def"):
             return object_variables(meta, objects)
         stored = {tensor.name for tensor in self.tensors}
-        found = graph_variables(meta)
-        # A Saver that was given a dictionary stores a variable under any key.
-        keys = saver.restored_keys(meta) if self.store and self.store.is_saver_format and found.keys() - stored else {}
-        return {
-            next((name for name in (key, f"{key}:0", keys.get(v.nodes[0], key)) if name in stored), key): v
-            for key, v in found.items()
-        }
+        # A Saver that was given a dictionary restores a variable from any key, even from the name of another one.
+        keys = saver.restored_keys(meta) if self.store and self.store.is_saver_format else {}
+        taken, variables = set(keys.values()), {}
+        for key, variable in graph_variables(meta).items():
+            if variable.nodes[0] in keys:
+                variables[keys[variable.nodes[0]]] = variable
+            elif key not in taken:
+                variables[f"{key}:0" if key not in stored and f"{key}:0" in stored else key] = variable
+        return variables
 
     @cached_property
     def requested(self) -> Mapping[str, int]:
@@ -271,7 +273,8 @@ class TFContents(
         result = super().with_values(
             {name if name in known else self.native_name(name): t for name, t in tensors.items()}
         )
-        added = [self.variables[name] for name in tensors if name not in known and name in self.variables]
+        new = (name for name in tensors if name not in known and name in self.variables)
+        added = [replace(self.variables[name], key=self.native_name(name)) for name in new]
         if added and self.graph_file and self.store.is_saver_format:
             return replace(result, graph_file=self.graph_file.edited(lambda meta: saver.include(meta, added)))
         return result
