@@ -204,3 +204,9 @@ def test_what_an_npz_cannot_hold_is_refused(change, tmp_path):
     (output,) = stored.store.outputs([replace(stored.tensors[0], **change)])
     with pytest.raises(ExportError, match="cannot hold"):
         output.write(io.BytesIO())
+
+
+def test_a_name_that_numpy_takes_for_the_member_of_another_is_refused(tmp_path):
+    ckpt = ci.load(saved(tmp_path, c=np.ones(2), d=np.zeros(2))).apply("rename", pattern="d", to="c.npy")
+    with pytest.raises(ExportError, match=r"values of c for c\.npy"):
+        ckpt.export(tmp_path / "out.npz")

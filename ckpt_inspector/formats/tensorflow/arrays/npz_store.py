@@ -89,6 +89,10 @@ class NpzStore(TensorStore):
         return "pickled" if self.params else "numbered"
 
     def outputs(self, tensors: Sequence[Tensor]) -> list[Output]:
+        names = {tensor.name for tensor in tensors}
+        if hiding := min((name for name in names if f"{name}.npy" in names), default=None):
+            raise ExportError(f"{self.path}: np.load would give the values of {hiding} for {hiding}.npy. Rename one.")
+
         def write(out: IO[bytes]) -> None:
             write_npz(out, self.path, self._members(tensors), self.others.items(), compress=self.compressed)
 
