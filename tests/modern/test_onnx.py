@@ -35,6 +35,10 @@ def then(*args, **kwargs):
     return model(PRODUCT, make_node(*args, **kwargs))
 
 
+def on_image(op, **attributes):
+    return model(make_node(op, ["x"], ["y"], **attributes), x=(1, 4, 4, 4))
+
+
 CASES = {
     "sound": (model(), None),
     "unsorted": (model(make_node("Relu", ["h"], ["y"]), PRODUCT), None),
@@ -51,6 +55,10 @@ CASES = {
     "dangling": (then("Add", ["h", "b"], ["y"]), "dangling-input"),
     "nodes of one name": (then("Relu", ["h"], ["y"], name="product"), "runtime-refuses"),
     "no kernel": (model(opset=5), "runtime-refuses"),
+    "pads within the kernel": (on_image("MaxPool", kernel_shape=[2, 2], pads=[1] * 4), None),
+    "pads beyond the kernel": (on_image("MaxPool", kernel_shape=[2, 2], pads=[2] * 4), "runtime-refuses"),
+    "unknown word": (on_image("MaxPool", kernel_shape=[2, 2], auto_pad="SAME"), "runtime-refuses"),
+    "even size": (on_image("LRN", size=4), "runtime-refuses"),
     "opset of the future": (model(opset=99), "runtime-refuses"),
 }
 
@@ -132,3 +140,12 @@ def test_a_constant_with_too_few_bytes_is_damage(tmp_path):
     constant.raw_data = constant.raw_data[:-4]
     ckpt = opened(model(make_node("Constant", [], ["y"], value=constant)), tmp_path)
     assert "table holds 8,188 bytes" in finding(ckpt, "damaged-file").message
+
+
+def test_an_unused_initializer_with_too_few_bytes_is_no_failure(tmp_path):
+    proto = model(make_node("Relu", ["x"], ["y"]), weight=WEIGHT[0])
+    proto.graph.initializer[0].raw_data = b"1234"
+    ckpt = opened(proto, tmp_path)
+    onnxruntime.InferenceSession(ckpt.path)
+    assert ckpt.verdicts()["verdict"].tolist() == ["unchecked"]
+    assert "w holds 4 bytes" in finding(ckpt, "unread-file").message

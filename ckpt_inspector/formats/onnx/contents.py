@@ -19,7 +19,7 @@ from ...core.text import listed
 from ...core.trial import Trial
 from ...wire.protobuf import Message, copied
 from .examining import Examination, examine
-from .tensors import all_tensors, defined, external, graphs, to_proto
+from .tensors import all_tensors, defined, external, graphs, to_proto, used_values
 from .view import described, graph_view, input_spec
 
 _ABOUT = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
@@ -40,10 +40,7 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
 
     @cached_property
     def used(self) -> set[str]:
-        every = list(graphs(self.model.graph))
-        return {name for g in every for node in g.node for name in node.input} | {
-            v.name for g in every for v in g.output
-        }
+        return used_values(self.model.graph)
 
     @cached_property
     def inputs(self) -> list[Message]:

@@ -1,7 +1,7 @@
 """Runs the onnx package's checker and inference for another process, since a faulty graph can crash them.
 
 It is started as a script by `wire/isolation.py`. A job is a size on a line, then a model. The answer has the fields of
-an `Examination`. No operator is run: of ONNX Runtime, only the list of kernels is read.
+an `Examination`. No operator is run: ONNX Runtime only lists its kernels, and sets them up.
 """
 
 import json
@@ -11,7 +11,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -28,8 +28,6 @@ _BUILT = {
     "SoftmaxCrossEntropyLoss",
 }
 _USUAL_TYPES = {"tensor(float)", "tensor(int64)", "tensor(bool)"}
-# What the kernels take, where the schemas allow more.
-_SETTINGS = {"layout": (0,), "auto_pad": (0, b"NOTSET", b"VALID", b"SAME_UPPER", b"SAME_LOWER")}
 _MOST_MEMORY = 8 << 30
 _MOST_SECONDS = 60  # of processor time
 _LONGEST_FAULT = 400
@@ -133,10 +131,9 @@ def _kernel_findings(onnx: Any, model: Any, opsets: dict[str, int]) -> dict[str,
         # Where there is no kernel for float16, the runtime computes in float32.
         widened = {key: kind.replace("(float16)", "(float)") for key, kind in bound.items()}
         kernels = [k for k in _kernels().get((node.domain, node.op_type), ()) if _is_for(k, schema.since_version)]
-        for attribute in node.attribute:
-            if (value := attribute.s or attribute.i) not in _SETTINGS.get(attribute.name, (value,)):
-                lacking[f"{node.op_type} with that {attribute.name}"] = None
         if any(_takes(kernel, each) for kernel in kernels for each in (bound, widened)):
+            if (alone := _alone(onnx, node, types, schema.since_version)) and _is_refused(alone):
+                lacking[f"{node.op_type} with that {'/'.join(each.name for each in node.attribute)}"] = None
             continue
         label = f"{node.op_type} {schema.since_version} of {'/'.join(dict.fromkeys(bound.values()))}"
         if not (schema.has_function or schema.has_context_dependent_function):
@@ -145,6 +142,36 @@ def _kernel_findings(onnx: Any, model: Any, opsets: dict[str, int]) -> dict[str,
             undecided[label] = None
     gap = f"ONNX Runtime builds {', '.join(list(undecided)[:8])} from other operators, which were not checked."
     return {"without_kernel": list(lacking), "kernel_gaps": [gap] if undecided else []}
+
+
+def _alone(onnx: Any, node: Any, types: dict[str, str], opset: int) -> bytes | None:
+    """A model of this one node, if it has plain attributes and takes tensors. Like nodes give the same bytes."""
+    kinds = {f"in{k}": types.get(name, "") for k, name in enumerate(node.input) if name}
+    is_plain = node.attribute and not any(each.HasField("g") or each.HasField("t") for each in node.attribute)
+    if not is_plain or not all(kind.startswith("tensor(") for kind in kinds.values()):
+        return None
+    model = onnx.ModelProto(ir_version=7, opset_import=[{"domain": node.domain, "version": opset}])
+    copy = model.graph.node.add(op_type=node.op_type, domain=node.domain, attribute=node.attribute)
+    copy.input.extend(name and f"in{k}" for k, name in enumerate(node.input))
+    copy.output.extend(name and f"out{k}" for k, name in enumerate(node.output))
+    for name, kind in kinds.items():
+        model.graph.input.add(name=name).type.tensor_type.elem_type = getattr(onnx.TensorProto, kind[7:-1].upper())
+    for name in filter(None, copy.output):
+        model.graph.output.add(name=name)
+    return bytes(model.SerializeToString())
+
+
+@lru_cache(maxsize=1024)
+def _is_refused(model: bytes) -> bool:
+    """Whether a kernel refuses its attributes, of which the schemas allow more."""
+    runtime = import_module("onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads, options.graph_optimization_level = 1, runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    try:
+        runtime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=False)
+    except Exception as error:  # its errors have no base class of their own
+        return "Exception during initialization" in str(error)
+    return False
 
 
 def _typed_nodes(onnx: Any, graph: Any, outer: dict[str, str]) -> Iterator[tuple[Any, dict[str, str]]]:

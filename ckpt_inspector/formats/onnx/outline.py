@@ -5,7 +5,7 @@ from math import prod
 
 from ...core.shapes import InputShapes
 from ...wire.protobuf import Message, copied
-from .tensors import EXTERNAL, defined, graphs
+from .tensors import EXTERNAL, defined, discarded, graphs
 
 _MOST_KEPT = 1024  # elements; inference reads small constants, such as the shape that a Reshape is given
 _HOLDERS = ("GraphProto", "FunctionProto", "NodeProto", "AttributeProto", "TensorProto")
@@ -20,9 +20,10 @@ def outline(model: Message, inputs: InputShapes) -> Message:
         opset.domain = domain_of(opset)
     for graph in graphs(result.graph):
         graph.name = graph.name or "graph"
-        last = {tensor.name: position for position, tensor in enumerate(graph.initializer) if tensor.name}
+        unread = {"", *discarded(graph)}
+        last = {tensor.name: position for position, tensor in enumerate(graph.initializer) if tensor.name not in unread}
         for position in sorted(set(range(len(graph.initializer))) - set(last.values()), reverse=True):
-            del graph.initializer[position]  # nameless, or replaced by a later one
+            del graph.initializer[position]  # nameless, unused, or replaced by a later one
         # A declared shape that contradicts the inferred one only earns a warning.
         for value in (*graph.value_info, *graph.output):
             if value.type.HasField("tensor_type"):

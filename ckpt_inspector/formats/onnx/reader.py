@@ -8,7 +8,7 @@ from itertools import islice
 from ...core import limits
 from ...core.contents import unique_names
 from ...core.damage import Attempts
-from ...core.errors import DamagedError, UnreadableError
+from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.folder import Folder, stays_inside
 from ...core.source import Source
 from ...core.tensor import Tensor
@@ -18,7 +18,7 @@ from ...wire.mangling import swelling
 from ...wire.protobuf import Message, unparsed, whole_fields
 from .contents import OnnxContents
 from .members import GRAPH_FIELD
-from .tensors import all_tensors, external, graphs, onnx_package, read_sparse, read_tensor
+from .tensors import all_tensors, discarded, external, graphs, onnx_package, read_sparse, read_tensor
 
 
 def _read_model(source: Source, damage: list[UnreadableError]) -> Message:
@@ -71,19 +71,21 @@ def read(folder: Folder, entry: str) -> OnnxContents:
     files = {location: data for location in locations if (data := attempt(open_data, location))}
     stored = [(proto.name, read_tensor, proto) for proto in model.graph.initializer]
     stored += [(proto.values.name, read_sparse, proto) for proto in model.graph.sparse_initializer]
+    unused, aside = discarded(model.graph), Attempts()
     tensors = [
-        attempt(partial(read_one, name, files=files, file=source.name), proto)
+        (aside if name in unused else attempt)(partial(read_one, name, files=files, file=source.name), proto)
         or Tensor(name=name, shape=tuple(proto.dims), dtype=None)
         for name, (_, read_one, proto) in zip(unique_names(each[0] for each in stored), stored, strict=True)
     ]
     # Constants and the weights of subgraphs are no rows, but the model does not load unless they are whole too.
     for proto in islice(all_tensors(model), len(model.graph.initializer), None):
         attempt(partial(read_tensor, proto.name or "a constant", files=files, file=source.name), proto)
+    harmless = [UnsupportedError(e.file, f"{e.cause} No node uses it.") for e in aside.damage]
     return OnnxContents(
         name=entry,
         members=(entry, *filter(folder.has, locations)),
         tensors=tuple(tensors),
-        damage=tuple({error.file: error for error in attempt.damage}.values()),
+        damage=tuple({error.file: error for error in (*harmless, *attempt.damage)}.values()),
         model=model,
         files=files,
         is_cut=is_cut,

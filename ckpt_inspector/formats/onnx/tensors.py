@@ -60,6 +60,16 @@ def defined(graph: Message) -> Iterator[str]:
     yield from (name for node in graph.node for name in node.output)
 
 
+def used_values(graph: Message) -> set[str]:
+    every = list(graphs(graph))
+    return {name for g in every for node in g.node for name in node.input} | {v.name for g in every for v in g.output}
+
+
+def discarded(graph: Message) -> set[str]:
+    """The initializers that ONNX Runtime drops unread, since nothing uses them and no caller can feed them."""
+    return {tensor.name for tensor in graph.initializer} - used_values(graph) - {value.name for value in graph.input}
+
+
 def dtype_name(code: int) -> str:
     return DTYPES[code - 1] if 0 < code <= len(DTYPES) else f"type {code}"
 
