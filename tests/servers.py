@@ -76,7 +76,8 @@ class FileHandler(BaseHTTPRequestHandler):
         elif not path.endswith("/"):
             self._answer(301, Location=f"{path}/")
         else:
-            links = "".join(f'<a href="{quote(p.name)}{"/" * p.is_dir()}">.</a>' for p in file.iterdir())
+            names = [f"{child.name}/" if child.is_dir() else child.name for child in file.iterdir()]
+            links = "".join(f'<a href="{quote(name)}">.</a>' for name in names)
             self._answer(200, f"<title>Index of {html.escape(path)}</title>{links}".encode(), Content_Type="text/html")
 
     def _send_file(self, file, is_cut):
