@@ -13,9 +13,8 @@ from ..core.errors import OptionError
 from ..core.files import Confidence
 from ..core.folder import Folder, ListedFolder
 from ..core.format import Format
-from ..core.row_index import INDEX
 from ..core.source import MemorySource
-from ..core.sparse import Csr
+from ..core.sparse import INDEX, Csr
 from ..core.tensor import Tensor, role_by_name
 from .origin import Origin
 

@@ -1,4 +1,4 @@
-"""Opens a checkpoint, reading no more of its files than its format needs."""
+"""Opens a checkpoint: place, choose, unwrap, and then read no more of its files than its format needs."""
 
 import os
 from collections.abc import Mapping
@@ -8,17 +8,19 @@ from typing import Any
 from ..core import limits
 from ..core.contents import Contents
 from ..core.damage import Attempts
-from ..core.errors import OptionError, UnreadableError, UnsupportedError
+from ..core.errors import OptionError, SeveralCheckpointsError, UnreadableError, UnsupportedError
 from ..core.listing import Listing
 from ..core.options import checked_options
 from ..storage.credentials import StorageOptions
+from ..storage.place import Place
 from ..storage.resolving import place_of
 from ..storage.url import shown
+from .choosing import choose, damaged_member, refusal
 from .identifying import candidates, near
-from .locating import locate
 from .origin import Origin
+from .placing import Spot, spot_of
 from .salvage_mark import with_mark
-from .unwrapping import second_look
+from .unwrapping import second_look, unpacked
 
 
 def open_path(
@@ -27,7 +29,7 @@ def open_path(
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise OptionError(f"{given!r} is not a path. Give a checkpoint's file, prefix, folder, archive or URL.")
     try:
-        origin = locate(place_of(given, storage_options))
+        origin = _locate(place_of(given, storage_options))
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise UnreadableError(shown(given), f"it cannot be opened ({cause}).") from error
@@ -39,6 +41,25 @@ def open_path(
     origin, contents = read(replace(origin, folder=folder, entry=entry, options=options))
     origin.finish_opening(contents)
     return origin, contents
+
+
+def _locate(place: Place) -> Origin:
+    try:
+        return origin_at(spot_of(place))
+    except SeveralCheckpointsError as error:
+        error.choices = tuple(map(place.link_to, error.choices))
+        raise
+
+
+def origin_at(spot: Spot) -> Origin:
+    """A wrapper or an archive gives another folder to choose in. This ends, since neither is opened inside its like."""
+    while not isinstance(chosen := choose(spot), Origin):
+        if (inside := unpacked(chosen)) is None:
+            if origin := damaged_member(chosen):
+                return origin
+            raise refusal(chosen)
+        spot = inside
+    return chosen
 
 
 def read(origin: Origin) -> tuple[Origin, Contents[Any]]:

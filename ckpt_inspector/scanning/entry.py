@@ -11,10 +11,9 @@ from ..core.views import Showing
 from ..editing.applying import load_state
 from ..editing.state import State
 from ..loading import salvage_mark
-from ..loading.locating import origin_at
 from ..loading.origin import Origin
 from ..loading.placing import Spot
-from ..loading.reading import read
+from ..loading.reading import origin_at, read
 from ..registry import FORMATS
 from ..storage.place import Place
 from ..wire.archive import Archive

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from ckpt_inspector import CheckpointError
-from ckpt_inspector.core import row_index, sparse
+from ckpt_inspector.core import sparse
 from ckpt_inspector.core.computed import Elementwise, repeated
 from ckpt_inspector.core.source import MemorySource
 
@@ -23,8 +23,7 @@ def source(values, dtype="<i8"):
 def test_any_byte_range_survives_sparsifying_and_densifying(matrix, data):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sparse, "CHUNK_BYTES", 16)  # so that small matrices span many blocks
-        patch.setattr(row_index, "CHUNK_BYTES", 32)
-        patch.setattr(row_index, "_STRIDE", 2)
+        patch.setattr(sparse, "_STRIDE", 2)
         stype = data.draw(st.sampled_from(["csr", "row_sparse"]))
         parts = sparse.sparsified(source(matrix, "float16"), matrix.shape, "float16", stype)
         start = data.draw(st.integers(0, matrix.nbytes))
@@ -42,8 +41,8 @@ def test_rows_out_of_order():
 
 
 def test_rows_that_turn_back_between_two_blocks(monkeypatch):
-    monkeypatch.setattr(row_index, "CHUNK_BYTES", 16)
-    monkeypatch.setattr(row_index, "_STRIDE", 2)
+    monkeypatch.setattr(sparse, "CHUNK_BYTES", 16)
+    monkeypatch.setattr(sparse, "_STRIDE", 2)
     parts = sparse.RowSparse(source([1, 2, 3, 4], "f4"), source([2, 3, 0, 1]))
     assert parts.densified((4, 1), "float32").elements("f4").tolist() == [3, 4, 1, 2]
 

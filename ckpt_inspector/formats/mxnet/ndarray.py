@@ -9,9 +9,8 @@ from ...core import limits
 from ...core.computed import converted, joined
 from ...core.dtypes import itemsize, numpy_dtype
 from ...core.errors import DamagedError, TruncatedError
-from ...core.row_index import INDEX
 from ...core.source import Cursor, MemorySource, Source
-from ...core.sparse import Csr, RowSparse, Sparse
+from ...core.sparse import INDEX, Csr, RowSparse, Sparse
 from ...core.tensor import Shape, Tensor
 
 RecordLayout = Literal["V0", "V1", "V2", "V3", "npy"]

@@ -9,9 +9,8 @@ from ...core.computed import converted
 from ...core.contents import Output
 from ...core.dtypes import numpy_dtype
 from ...core.errors import DamagedError, UnreadableError, UnsupportedError
-from ...core.row_index import INDEX
 from ...core.source import MemorySource, Source
-from ...core.sparse import RowSparse, Sparse
+from ...core.sparse import INDEX, RowSparse, Sparse
 from ...wire import npz
 from ...wire.npy import npy_file, read_npy
 from .ndarray import DTYPES, NDArray, index_arrays, sparse_parts

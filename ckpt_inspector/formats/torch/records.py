@@ -8,9 +8,8 @@ import numpy as np
 
 from ...core.computed import as_bytes
 from ...core.dtypes import is_float, itemsize
-from ...core.row_index import INDEX
 from ...core.source import MemorySource, Source
-from ...core.sparse import Coo, Csr, RowSparse
+from ...core.sparse import INDEX, Coo, Csr, RowSparse
 from ...core.tensor import Shape, Tensor
 from ...wire.pickle.records import Call, Global, Persistent, text_of
 from .storage import TYPED

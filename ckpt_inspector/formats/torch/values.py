@@ -13,9 +13,8 @@ from ...core import limits
 from ...core.computed import Elementwise, converted
 from ...core.dtypes import is_numeric, numpy_dtype
 from ...core.errors import UnsupportedError
-from ...core.row_index import INDEX
 from ...core.source import Source
-from ...core.sparse import Csr, Sparse, coo
+from ...core.sparse import INDEX, Csr, Sparse, coo
 from ...core.tensor import Quantised, Shape, opaque
 from ...wire.npy import Npy
 from ...wire.pickle.arrays import read_array
