@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.core.errors import ExportError
 from tests.mxnet.building import exported_graph, finding, write_model, write_params
 from tests.support import entry, expected, judge
 
@@ -139,6 +140,21 @@ def test_a_gamma_that_fix_gamma_ignores(tmp_path):
     assert finding(ckpt, "ignored-gamma-differs") is None
     assert finding(ckpt, "ignored-gamma-differs", values=True).severity == "warning"
     assert ci.load(write_model(tmp_path, [("BatchNorm", "bn", inputs, {"fix_gamma": "0"})], arrays)).diagnose() == []
+
+
+def test_a_gamma_that_one_batch_norm_ignores_and_another_uses(tmp_path):
+    vectors, names = ["g", "b", "m", "v"], ["fixed", "free"]
+    layers = [("BatchNorm", name, ["data", *vectors], {"fix_gamma": name == "fixed", "eps": 0}) for name in names]
+    arrays = {"arg:g": [2.0, 0.5], "arg:b": [0, 0], "aux:m": [0, 0], "aux:v": (2,)}
+    ckpt = ci.load(write_model(tmp_path, layers, arrays, heads=names))
+    found = finding(ckpt, "ignored-gamma-differs", values=True)
+    assert (found.subjects, found.fixes) == (("g",), ())
+    assert ckpt.apply("bake-gamma").array("g").tolist() == [2, 0.5]
+    with pytest.raises(ExportError, match="no one array serves both"):
+        ckpt.export(tmp_path / "m.npz")
+    file = ckpt.export(tmp_path / "m.onnx", inputs={"data": (1, 2)}).files[0]
+    session = pytest.importorskip("onnxruntime").InferenceSession(file)
+    np.testing.assert_allclose(session.run(None, {"data": np.ones((1, 2), "float32")}), [[[1, 1]], [[2, 0.5]]])
 
 
 @pytest.mark.judge

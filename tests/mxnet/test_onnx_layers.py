@@ -184,6 +184,13 @@ def test_channels_last_is_the_same_convolution(op, tmp_path):
     np.testing.assert_allclose(results[0].transpose(0, 2, 3, 1), results[1], atol=1e-5)
 
 
+@pytest.mark.judge
+def test_adaptive_pooling_to_three_or_more_sizes_averages_the_whole_image_as_in_mxnet(tmp_path):
+    sizes = [(2, 3, 4), (2, 2, 2, 2)]
+    cases = [Case("_contrib_AdaptiveAvgPooling2D", {"output_size": size}, [IMAGE], dynamic=OPEN) for size in sizes]
+    assert_like_mxnet(cases, tmp_path)
+
+
 def test_the_same_convention_pads_only_the_end(tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     data = np.arange(8, dtype="float32").reshape(1, 1, 8)

@@ -12,7 +12,7 @@ from ...core.capabilities import HasExportLosses, HasOwnModel, HasPortableForm, 
 from ...core.computed import repeated
 from ...core.contents import Contents, Output, Wanted
 from ...core.dtypes import is_float, numpy_dtype
-from ...core.errors import FixRefusedError, OptionError
+from ...core.errors import ExportError, FixRefusedError, OptionError
 from ...core.graph import Graph
 from ...core.losses import Loss, Part
 from ...core.shapes import Inference, InputShapes
@@ -38,6 +38,11 @@ from .view import graph_view
 P = ParamSpec("P")
 R = TypeVar("R")
 
+SHARED_GAMMAS = (
+    "a batch norm with fix_gamma computes with ones in place of {}, while another node uses the stored values, so no "
+    "one array serves both in another framework. Export to ONNX, which keeps them apart, or open the weights in a "
+    "folder without their graph to convert them as they are."
+)
 _WRITERS = {"V0": "0.10 or earlier", "V1": "0.11", "V2": "0.12 or later", "V3": "1.5 or later", "npy": "2.0"}
 
 
@@ -164,14 +169,20 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
         return facts
 
     @cached_property
-    def ignored_gammas(self) -> tuple[str, ...]:
-        """The stored arrays that feed the gamma of a batch norm with `fix_gamma`, which is on by default."""
-        stored = {array.name for array in self.tensors if array.stored}
-        return tuple(name for name in fixed_gammas(self.symbol) if name in stored) if self.symbol else ()
+    def _fixed_gammas(self) -> Mapping[str, bool]:
+        return fixed_gammas(self.symbol) if self.symbol else {}
 
-    def differing_gammas(self) -> tuple[str, ...]:
+    def ignored_gammas(self, *, shared: bool = False) -> tuple[str, ...]:
+        """The stored gammas that `fix_gamma`, which is on by default, ignores. `shared` ones count at another node."""
+        return tuple(
+            name
+            for name, is_shared in self._fixed_gammas.items()
+            if is_shared == shared and name in self.by_name and self.by_name[name].stored
+        )
+
+    def differing_gammas(self, *, shared: bool = False) -> tuple[str, ...]:
         """Those of them that are not all ones. Reads them."""
-        return tuple(name for name in self.ignored_gammas if (self.tensor(name).array() != 1).any())
+        return tuple(name for name in self.ignored_gammas(shared=shared) if (self.tensor(name).array() != 1).any())
 
     def with_gammas_baked(self) -> tuple[Self, list[str]]:
         """With ones in the gammas that MXNet ignores, and the change."""
@@ -188,6 +199,8 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
         return replace(self, tensors=tensors), [change]
 
     def portable(self) -> tuple[Self, list[str]]:
+        if names := self.differing_gammas(shared=True):
+            raise ExportError(f"{self.name}: {SHARED_GAMMAS.format(listed(names))}")
         return self.with_gammas_baked()
 
     def input_dtype(self, name: str) -> str:

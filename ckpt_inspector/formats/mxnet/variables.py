@@ -115,8 +115,8 @@ def _weight_inputs(node: SymbolNode) -> tuple[int, ...]:
     return _WEIGHT_INPUTS.get(node.op, ())
 
 
-def fixed_gammas(symbol: Symbol) -> list[str]:
-    """The variables that serve only as the gamma of batch norms with `fix_gamma`."""
+def fixed_gammas(symbol: Symbol) -> dict[str, bool]:
+    """The gammas of batch norms with `fix_gamma`, each with whether some other node does use its values."""
     fixed, other = dict[str, None](), set[str]()
     for graph in symbol.graphs():
         for node in graph.nodes:
@@ -127,4 +127,4 @@ def fixed_gammas(symbol: Symbol) -> list[str]:
                     fixed[name] = None
                 else:
                     other.add(name)
-    return [name for name in fixed if name not in other]
+    return {name: name in other for name in fixed}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....core.findings import Finding
 from ....core.rules import Edit, Question, Remedy, check
 from ....core.text import counted, listed
-from ..contents import MXNetContents
+from ..contents import SHARED_GAMMAS, MXNetContents
 
 
 def _bake_gamma(contents: MXNetContents) -> Edit[MXNetContents]:
@@ -18,7 +18,7 @@ def _bake_gamma(contents: MXNetContents) -> Edit[MXNetContents]:
     after=("symbol-has-no-shape",),
 )
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
-    if names := contents.ignored_gammas:
+    if names := contents.ignored_gammas():
         message = (
             f"{contents.name} stores {counted(len(names), 'gamma')} that MXNet ignores, since the batch norm has "
             f"fix_gamma: {listed(names)}. MXNet computes with ones; a framework that uses the stored values may differ."
@@ -39,6 +39,9 @@ def _detect_values(contents: MXNetContents, question: Question) -> Iterator[Find
             "these weights computes different numbers, with no error."
         )
         yield Finding("ignored-gamma-differs", "warning", message, names, (BAKE_GAMMA.propose(),))
+    if names := contents.differing_gammas(shared=True):
+        message = f"In {contents.name}, {SHARED_GAMMAS.format(listed(names))}"
+        yield Finding("ignored-gamma-differs", "warning", message, names)
 
 
 BAKE_GAMMA = Remedy(

@@ -18,7 +18,7 @@ def _export(contents: MXNetContents, file_name: str, given: NamedShapes | None) 
         raise OptionError(f"{contents.symbol_name} has no input {name!r}. {suggestion(name, contents.input_names)}")
     translated, prepared = translate(contents, unlabelled(inputs))
     result = exported(contents, translated, file_name, given)
-    if not (result.outputs and (ignored := prepared.ignored_gammas)):
+    if not (result.outputs and (ignored := prepared.ignored_gammas())):
         return result
     # An ignored gamma is no loss: the model never used its values.
     change = f"Used ones for {listed(ignored, len(ignored))}, as MXNet does under fix_gamma."
