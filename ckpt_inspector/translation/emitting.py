@@ -3,21 +3,74 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.dtypes import is_float, numpy_dtype
 from ..core.tensor import PartialShape
-from .builder import Builder, DataType, OnnxNode, Value
-from .obstacles import NEEDS_RANK, Refusal
 
-Size = int | Value  # a known size, or an int64 vector of one element that holds it at run time
+OPSET = 21
+NEEDS_RANK = "needs to know the rank of its inputs"  # which the shapes of the graph's inputs may settle
 
 _RESULT_TYPES = {
     **dict.fromkeys(["Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"], "bool"),
     **dict.fromkeys(["Shape", "Size", "ArgMax", "ArgMin", "NonMaxSuppression"], "int64"),
 }
+
+
+class Refusal(Exception):
+    """This use of an operator has no translation. The text follows the operator's name."""
+
+
+class Value(NamedTuple):
+    """A tensor of the ONNX graph. `shape` is None where it was not inferred."""
+
+    name: str
+    dtype: str
+    shape: PartialShape | None = None
+
+
+Size = int | Value  # a known size, or an int64 vector of one element that holds it at run time
+
+
+class OnnxNode(NamedTuple):
+    op: str
+    inputs: list[str]
+    outputs: list[str]
+    attributes: dict[str, Any]
+
+
+class Builder:
+    """Collects the nodes and constants of an ONNX graph, as plain data."""
+
+    def __init__(self, reserved: Sequence[str]) -> None:
+        self.nodes: list[OnnxNode] = []
+        self.constants: dict[str, NDArray[Any]] = {}
+        self._uses = dict.fromkeys(reserved, 1)
+        self._known: dict[tuple[str, tuple[int, ...], bytes], Value] = {}
+
+    def fresh(self, stem: str) -> str:
+        name = stem
+        while name in self._uses:
+            self._uses[stem] += 1
+            name = f"{stem}_{self._uses[stem]}"
+        self._uses[name] = 1
+        return name
+
+    def output(self, value: Value, stem: str) -> Value:
+        """A value under a name of its own, which an output of the graph needs."""
+        named = value._replace(name=self.fresh(stem))
+        self.nodes.append(OnnxNode("Identity", [value.name], [named.name], {}))
+        return named
+
+    def constant(self, array: NDArray[Any]) -> Value:
+        key = array.dtype.name, array.shape, array.tobytes()
+        if key not in self._known:
+            self._known[key] = Value(self.fresh("constant"), array.dtype.name, array.shape)
+            self.constants[self._known[key].name] = np.array(array)
+        return self._known[key]
 
 
 def floating(value: Value) -> Value:
@@ -64,7 +117,7 @@ class Emitter:
     def cast(self, value: Value, dtype: str) -> Value:
         if value.dtype == dtype:
             return value
-        return self.ops("Cast", [dtype], value, to=DataType(dtype))[0]._replace(shape=value.shape)
+        return self.ops("Cast", [dtype], value, to=numpy_dtype(dtype))[0]._replace(shape=value.shape)
 
     def shape(self, value: Value) -> PartialShape:
         """Of an input, whose rank has to be known."""
@@ -126,9 +179,3 @@ class Emitter:
             return value
         shape = value.shape and tuple(value.shape[axis] for axis in order)
         return self.op("Transpose", value, perm=order)._replace(shape=shape)
-
-    def channels_first(self, value: Value, rank: int) -> Value:
-        return self.permuted(value, [0, rank - 1, *range(1, rank - 1)])
-
-    def channels_last(self, value: Value, rank: int) -> Value:
-        return self.permuted(value, [0, *range(2, rank), 1])

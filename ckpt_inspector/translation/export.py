@@ -10,11 +10,10 @@ from ..core.errors import ExportError, OptionError
 from ..core.losses import Loss
 from ..core.shapes import InputShapes, format_shape
 from ..core.text import listed
-from .builder import OPSET
 from .checking import check
+from .emitting import OPSET
 from .model import model_files
-from .obstacles import described
-from .translated import Translated
+from .translated import Translated, described
 
 
 def unlabelled(inputs: NamedShapes) -> InputShapes:

@@ -1,8 +1,7 @@
 """Functions that ONNX lacks, made of those that it has."""
 
 from ..core.dtypes import is_float
-from .builder import Value
-from .emitting import Emitter, floating
+from .emitting import Emitter, Value, floating
 
 
 def truncate(t: Emitter, x: Value) -> Value:

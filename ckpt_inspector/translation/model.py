@@ -10,7 +10,7 @@ from ..core.conversion import NamedShapes
 from ..core.dtypes import numpy_dtype
 from ..core.extras import import_extra
 from ..core.source import Source
-from .builder import OPSET, DataType, OnnxNode, Value
+from .emitting import OPSET, OnnxNode, Value
 from .translated import Translated
 
 INLINE_BYTES = (1 << 31) - (1 << 26)  # a protobuf ends at 2 GiB, and the graph needs some of that
@@ -41,9 +41,7 @@ def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any,
         return helper.make_tensor_value_info(value.name, code(value.dtype), sizes)
 
     def attribute(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            return onnx.numpy_helper.from_array(value)
-        return code(value.dtype) if isinstance(value, DataType) else value
+        return code(value.name) if isinstance(value, np.dtype) else value
 
     nodes, used = _needed(builder.nodes, {value.name for value in translated.outputs})
     weights = [weight for weight in translated.weights if weight.name in used]

@@ -1,14 +1,31 @@
-"""What a format hands over once it has lowered its graph."""
+"""What a format hands over once it has lowered its graph, with what stands in the way of an export."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from ..core.findings import Finding, Fix
 from ..core.tensor import PartialShape, Tensor
-from .builder import Builder, Value
-from .obstacles import Obstacle
+from ..core.text import listed
+from .emitting import NEEDS_RANK, Builder, Value
+
+
+class Obstacle(NamedTuple):
+    position: int  # of the node in its graph
+    name: str
+    op: str
+    cause: str
+    is_computed: bool = False  # the node's first output has a translation all the same
+
+
+def described(obstacles: Iterable[Obstacle]) -> str:
+    nodes = defaultdict(list)
+    for obstacle in obstacles:
+        nodes[f"{obstacle.op} {obstacle.cause}"].append(obstacle.name)
+    return "; ".join(f"{fault} ({listed(names, 3)})" for fault, names in nodes.items())
 
 
 @dataclass(frozen=True)
@@ -28,3 +45,15 @@ class Translated:
     def unshaped(self) -> list[str]:
         """The inputs whose rank is unknown."""
         return [value.name for value in self.inputs if value.shape is None]
+
+    def findings(self, fixes: Callable[[Sequence[Obstacle]], tuple[Fix, ...]]) -> Iterator[Finding]:
+        """The obstacles, for `diagnose(target="onnx")`."""
+        obstacles, names = self.obstacles, tuple(self.unshaped)
+        if names and any(obstacle.cause == NEEDS_RANK for obstacle in obstacles):
+            obstacles = [obstacle for obstacle in obstacles if obstacle.cause != NEEDS_RANK]
+            message = f"Some operators were not checked for ONNX, since the shape of {listed(names)} is not given."
+            yield Finding("onnx-unsupported", "warning", message, names, unchecked=True)
+        if obstacles:
+            message = f"{self.name} cannot be exported to ONNX: {described(obstacles)}."
+            subjects = tuple(obstacle.name for obstacle in obstacles)
+            yield Finding("onnx-unsupported", "error", message, subjects, fixes(obstacles))

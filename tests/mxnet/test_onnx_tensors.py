@@ -37,9 +37,9 @@ def registered(*rules):
 
 
 def elementwise():
-    for op in registered("_plain", "_plain_on_floats", "_by_formula"):
+    for op in registered("_by_formula"):
         yield case(op, HALVES)
-    for op in ("square", "_npi_square", "logical_not", "_npi_logical_not", "_np_copy", "_npi_copy", "hard_sigmoid"):
+    for op in ("logical_not", "_npi_logical_not", "_np_copy", "_npi_copy", "hard_sigmoid"):
         yield case(op, HALVES)
     yield case("hard_sigmoid", HALVES, alpha=0.4, beta=0.1)
     yield case("clip", HALVES, a_min=0, a_max=2, dynamic=(0,))

@@ -8,6 +8,7 @@ from ckpt_inspector.formats.mxnet import releases
 from ckpt_inspector.formats.mxnet.inference import infer
 from ckpt_inspector.formats.mxnet.operators import all_operators
 from ckpt_inspector.formats.mxnet.operators.lowering import all_translators
+from ckpt_inspector.formats.mxnet.settings import is_default
 from ckpt_inspector.formats.mxnet.symbol import Symbol, SymbolNode
 from tests.mxnet.test_shape_rules import CASES
 
@@ -24,7 +25,7 @@ def test_defaults_are_those_of_a_release():
         history = [pair for known in recorded(name) for pair in (known.settings or {}).items()]
         for key in {key for key, setting in history if setting.default is not None}:
             ours = operator.defaults.get(key)
-            if ours is None or not any(setting.is_default(ours) for other, setting in history if other == key):
+            if ours is None or not any(is_default(ours, setting.default) for other, setting in history if other == key):
                 wrong.append((name, key, ours))
     assert wrong == []
 

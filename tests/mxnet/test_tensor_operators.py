@@ -9,7 +9,7 @@ from ckpt_inspector.formats.mxnet import releases
 from ckpt_inspector.formats.mxnet.inference import infer
 from ckpt_inspector.formats.mxnet.operators import all_operators
 from ckpt_inspector.formats.mxnet.operators.table import ShapeError
-from ckpt_inspector.formats.mxnet.settings import SettingError
+from ckpt_inspector.formats.mxnet.settings import SettingError, is_default
 from ckpt_inspector.formats.mxnet.symbol import Symbol, SymbolNode
 
 FAMILIES = """arithmetic broadcasting creation elementwise indexing joining ordering products rearranging reductions
@@ -102,7 +102,9 @@ def test_defaults_are_complete_and_mxnets_own():
     for name, op in TENSOR_OPERATORS.items():
         known = [releases.operator(name, release).settings or {} for release in releases.releases_with(name)]
         for key in {key for settings in known for key, setting in settings.items() if setting.default is not None}:
-            if key not in op.defaults or not any(s[key].is_default(op.defaults[key]) for s in known if key in s):
+            if key not in op.defaults or not any(
+                is_default(op.defaults[key], s[key].default) for s in known if key in s
+            ):
                 wrong.append((name, key, op.defaults.get(key), [s[key].default for s in known if key in s]))
     assert wrong == []
 

@@ -1,7 +1,7 @@
 """An MXNet checkpoint: arrays, a graph and optimizer states, any of which may be absent."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import Any, ParamSpec, Self, TypeVar, cast
 
@@ -55,11 +55,9 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
     symbol_name: str | None = None
     states_name: str | None = None
     states: States | None = None
-
-    @cached_property
-    def memory(self) -> dict[Hashable, Any]:
-        """For `remembered`."""
-        return {}
+    # An edited copy starts without these.
+    memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)  # for `remembered`
+    _inferences: dict[Hashable, Inference] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def variables(self) -> Mapping[str, Variable]:
@@ -90,12 +88,8 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
     @cached_property
     def parameters(self) -> Parameters:
         in_file = [array.name for array in self.tensors] if self.params and self.params.named else []
-        in_graph: list[str] = []
-        if self.symbol:
-            symbol = self.symbol.explicit()
-            nodes = (symbol.nodes[position] for position in symbol.depth_first(head[0] for head in symbol.heads))
-            in_graph = [node.name for node in nodes if node.is_variable and node.name in self._parameter_rows]
-        return Parameters(self._parameter_rows, in_file, list(dict.fromkeys(in_graph)))
+        arguments = dict.fromkeys(self.symbol.explicit().arguments() if self.symbol else ())
+        return Parameters(self._parameter_rows, in_file, [name for name in arguments if name in self._parameter_rows])
 
     @cached_property
     def numbering(self) -> Numbering:
@@ -135,10 +129,6 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
             stored = {array.name: array.shape for array in self.tensors if array.shape is not None}
             self._inferences[key] = infer(self.symbol, dict(key), stored, self.input_names)
         return self._inferences[key]
-
-    @cached_property
-    def _inferences(self) -> dict[tuple[tuple[str, PartialShape], ...], Inference]:
-        return {}
 
     @property
     def is_np_shape(self) -> bool:
@@ -259,7 +249,9 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
         return self.states.losses if self.states else ()
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        self._require_distinct_variables(names)
+        staying = self.variables.keys() - names.keys()
+        if merged := [new for old, new in names.items() if old in self.variables and new in staying]:
+            raise FixRefusedError(f"the graph already has another variable called {listed(merged)}.")
         if slots := [slot.name for slot in self.slots if slot.name in names]:
             raise FixRefusedError(
                 f"{listed(slots)} are named after their parameters. Open the weights, and rename those."
@@ -325,11 +317,6 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
     def _with_arrays(self, arrays: Iterable[NDArray]) -> Self:
         """With these named arrays, which makes a nameless list a dictionary."""
         return replace(self, tensors=tuple(arrays), params=self.params and replace(self.params, named=True))
-
-    def _require_distinct_variables(self, names: Mapping[str, str]) -> None:
-        staying = self.variables.keys() - names.keys()
-        if merged := [new for old, new in names.items() if old in self.variables and new in staying]:
-            raise FixRefusedError(f"the graph already has another variable called {listed(merged)}.")
 
     def _role(self, name: str, collection: str | None) -> Role:
         variable = self.variables.get(name)

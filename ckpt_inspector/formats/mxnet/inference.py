@@ -41,8 +41,8 @@ def infer(symbol: Symbol, given: Mapping[str, Known], stored: Mapping[str, Known
     solver = _Solver(explicit, _Context(symbol), given, stored)
     named: dict[str, Known] = {}
     outputs = []
-    for position in range(len(explicit.nodes)):
-        visible = solver.visible_outputs(position)
+    for position, node in enumerate(explicit.nodes):
+        visible = {name: solver.shape(position, index) for index, name in enumerate(output_names(node))}
         named.update(visible)
         outputs.append(tuple(visible.values()))
     unknown: dict[str, list[str]] = {}
@@ -183,9 +183,6 @@ class _Solver:
                     self._is_idle[neighbour] = False
                     heapq.heappush(self._pending, neighbour)
         return merged
-
-    def visible_outputs(self, position: int) -> dict[str, Known]:
-        return {name: self.shape(position, index) for index, name in enumerate(output_names(self.nodes[position]))}
 
     def multiply_adds(self, position: int) -> int | None:
         operator = self._operators[position]

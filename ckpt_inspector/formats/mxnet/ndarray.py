@@ -66,25 +66,10 @@ class Record(NamedTuple):
     blank: bytes | None = None
 
     def named(self, name: str, collection: str | None = None, repeats: str | None = None) -> NDArray:
-        layout, shape, dtype, device, data, blank = self
-        return NDArray(
-            name=name,
-            collection=collection,
-            repeats=repeats,
-            layout=layout,
-            shape=shape,
-            dtype=dtype,
-            device=device,
-            data=data,
-            blank=blank,
-        )
+        return NDArray(name=name, collection=collection, repeats=repeats, **self._asdict())
 
 
-def read_record(cursor: Cursor, name: str) -> NDArray:
-    return read_unnamed(cursor).named(name)
-
-
-def read_unnamed(cursor: Cursor) -> Record:
+def read_record(cursor: Cursor) -> Record:
     """Read the header at the cursor, and step over the values."""
     start = cursor.position
     (first,) = cursor.unpack("<I")
@@ -131,19 +116,20 @@ def record_parts(array: NDArray) -> tuple[bytes, list[Source]]:
             return struct.pack(f"<I{len(shape)}I", len(shape), *shape) + place_and_type, [data]
         stype = b"" if array.layout == "V1" else struct.pack("<i", 0)
         return struct.pack("<I", _MAGICS[array.layout]) + stype + _shape_bytes(shape) + place_and_type, [data]
-    indices = index_arrays(data)
-    kept = indices[-1].size // INDEX.itemsize
+    stored_shape, indices = sparse_storage(data, shape)
     header = struct.pack("<Ii", _MAGICS[array.layout], STYPES.index(data.stype))
-    header += _shape_bytes((kept, *shape[1:]) if isinstance(data, RowSparse) else (kept,))
-    header += _shape_bytes(shape) + place_and_type
+    header += _shape_bytes(stored_shape) + _shape_bytes(shape) + place_and_type
     for index in indices:
         header += struct.pack("<i", DTYPES.index("int64")) + _shape_bytes((index.size // INDEX.itemsize,))
     return header, [data.values, *indices]
 
 
-def index_arrays(data: Sparse) -> list[Source]:
-    assert isinstance(data, RowSparse | Csr), "other sparse tensors are densified on their way into MXNet"
-    return [data.rows] if isinstance(data, RowSparse) else [data.indptr, data.columns]
+def sparse_storage(data: Sparse, shape: Shape) -> tuple[Shape, list[Source]]:
+    """The shape of the stored values, and the index arrays."""
+    if isinstance(data, RowSparse):
+        return (data.rows.size // INDEX.itemsize, *shape[1:]), [data.rows]
+    assert isinstance(data, Csr), "other sparse tensors are densified on their way into MXNet"
+    return (data.columns.size // INDEX.itemsize,), [data.indptr, data.columns]
 
 
 def blank_record(layout: RecordLayout) -> bytes:

@@ -10,10 +10,10 @@ from ...core.contents import Output
 from ...core.dtypes import numpy_dtype
 from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.source import MemorySource, Source
-from ...core.sparse import INDEX, RowSparse, Sparse
+from ...core.sparse import INDEX, Sparse
 from ...wire import npz
 from ...wire.npy import npy_file, read_npy
-from .ndarray import DTYPES, NDArray, index_arrays, sparse_parts
+from .ndarray import DTYPES, NDArray, sparse_parts, sparse_storage
 from .params import Params, ParamsFile, with_keys
 
 _BFLOAT16 = np.dtype([("bfloat16", "<u2")])
@@ -99,9 +99,7 @@ def _members(key: str, array: NDArray) -> Iterator[tuple[str, Source]]:
     if not isinstance(data, Sparse):
         yield key, npy_file(shape, element, data)
         return
-    indices = index_arrays(data)
-    kept = indices[-1].size // INDEX.itemsize
-    stored_shape = (kept, *shape[1:]) if isinstance(data, RowSparse) else (kept,)
+    stored_shape, indices = sparse_storage(data, shape)
     yield f"{key}/data", npy_file(stored_shape, element, data.values)
     for kind, index in zip(_INDEX_PARTS[data.stype], indices, strict=True):
         yield f"{key}/{kind}", npy_file((index.size // INDEX.itemsize,), INDEX, index)

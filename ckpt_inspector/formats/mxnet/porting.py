@@ -8,7 +8,7 @@ from ...core.target import Version
 from . import legacy, releases
 from .ndarray import DTYPES
 from .releases import Gap
-from .settings import Settings
+from .settings import Settings, is_default
 from .symbol import Symbol, SymbolNode
 from .twins import Spelling, twins
 from .variables import declared_dtype
@@ -128,7 +128,7 @@ class Porter:
             return True
         # A new setting's first default keeps the old behaviour. Nothing follows from that of a removed one.
         first = min(history)
-        return first > self.version[:2] and history[first].is_default(value)
+        return first > self.version[:2] and is_default(value, history[first].default)
 
     def _declared_dtype(self, node: SymbolNode) -> str:
         """Like MXNet, take float32 where nothing says otherwise."""

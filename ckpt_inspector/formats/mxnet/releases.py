@@ -53,9 +53,6 @@ class Setting:
             return self.takes_none
         return self.kind not in _SPELLINGS or bool(_SPELLINGS[self.kind].fullmatch(value.strip()))
 
-    def is_default(self, value: str) -> bool:
-        return self.default is not None and _meaning(value) == _meaning(self.default)
-
 
 @dataclass(frozen=True)
 class Operator:
@@ -160,12 +157,3 @@ def _is_provable(gap: Gap, version: Version) -> bool:
             return True
         return gap.kind != "required" and any(s.accepts(gap.value) for s in history(gap.op, gap.setting).values())
     return version[:2] <= RECORDED[-1]
-
-
-def _meaning(value: str) -> str | float:
-    """Equal for the spellings of one value."""
-    text = re.sub(r"\s|,(?=\s*[)\]])", "", value).replace("(", "[").replace(")", "]")
-    try:
-        return float({"true": "1", "false": "0"}.get(text.lower(), text))
-    except ValueError:
-        return text

@@ -30,6 +30,19 @@ def ints_text(numbers: Iterable[int]) -> str:
     return str(tuple(numbers))
 
 
+def is_default(value: str, default: str | None) -> bool:
+    return default is not None and _meaning(value) == _meaning(default)
+
+
+def _meaning(value: str) -> str | float:
+    """Equal for the spellings of one value."""
+    text = re.sub(r"\s|,(?=\s*[)\]])", "", value).replace("(", "[").replace(")", "]")
+    try:
+        return float({"true": "1", "false": "0"}.get(text.lower(), text))
+    except ValueError:
+        return text
+
+
 _integers = lru_cache(maxsize=1024)(as_ints)  # a graph repeats a few values many times
 
 

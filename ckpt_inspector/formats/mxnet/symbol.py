@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...analysis.reachability import reachable
+
 Entry = tuple[int, ...]  # node, output and (from 0.9) a version, which readers ignore
 
 PREVIOUS: Entry = (-1, 0, 0)  # in a replacement, the first output of the node just before
@@ -31,6 +33,10 @@ class SymbolNode:
     @property
     def is_variable(self) -> bool:
         return self.op == "null"
+
+    @property
+    def sources(self) -> list[int]:
+        return [entry[0] for entry in self.inputs] + list(self.control_deps)
 
     def with_settings(self, changes: Mapping[str, str | None]) -> "SymbolNode":
         """A copy with some settings changed; None removes one."""
@@ -98,10 +104,15 @@ class Symbol:
 
     def ancestors(self, positions: Iterable[int]) -> set[int]:
         """These nodes and all that they depend on."""
-        return set(self.depth_first(positions))
+        return set(reachable(positions, lambda position: self.nodes[position].sources))
 
-    def depth_first(self, positions: Iterable[int]) -> list[int]:
-        """The same, each after its inputs, in the order in which MXNet lists arguments and outputs."""
+    def arguments(self) -> list[str]:
+        """The variables that the outputs need, in MXNet's order. Settings such as `remain_locs` count in it."""
+        nodes = (self.nodes[position] for position in self._depth_first(head[0] for head in self.heads))
+        return [node.name for node in nodes if node.is_variable]
+
+    def _depth_first(self, positions: Iterable[int]) -> list[int]:
+        """The ancestors, each after its inputs, in the order in which MXNet lists arguments and outputs."""
         order, seen = [], set()
         stack = [(position, False) for position in reversed(list(positions))]
         while stack:
@@ -110,14 +121,13 @@ class Symbol:
                 order.append(position)
             elif position not in seen:
                 seen.add(position)
-                node = self.nodes[position]
                 stack.append((position, True))
-                stack += [(source, False) for source in reversed([*(e[0] for e in node.inputs), *node.control_deps])]
+                stack += [(source, False) for source in reversed(self.nodes[position].sources)]
         return order
 
     def sorted(self) -> "Symbol":
         """With every node after its inputs again, once a node has been given a later one as an input."""
-        return self._keeping(self.depth_first(range(len(self.nodes))))
+        return self._keeping(self._depth_first(range(len(self.nodes))))
 
     def pruned(self) -> "Symbol":
         """Without the top-level nodes that no output reaches."""

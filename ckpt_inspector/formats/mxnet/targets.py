@@ -25,6 +25,11 @@ def uses_module(target: Target | None) -> bool:
     return target is not None and "module" in target.flags
 
 
+def error_if_bound(target: Target | None) -> Severity:
+    """For arrays that do not suit the graph. nd.load and sym.load alone never compare the two."""
+    return error_if(target is None or uses_gluon(target) or uses_module(target))
+
+
 def error_if(fails: bool) -> Severity:
     """The severity of a fault that only some loaders mind."""
     return "error" if fails else "warning"

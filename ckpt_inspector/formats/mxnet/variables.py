@@ -62,23 +62,13 @@ def graph_variables(symbol: Symbol, stored: Container[str]) -> dict[str, Variabl
     symbol = symbol.explicit()
     weights, aux, opaque = _uses(symbol)
     variables = {}
-    for position in _needed(symbol):
+    for position in sorted(symbol.ancestors(head[0] for head in symbol.heads)):
         node = symbol.nodes[position]
         if node.is_variable and node.name not in variables:
             is_parameter = node.name in stored or position in weights or node.settings.keys() >= _GLUON_MARKS
             collection = "aux" if position in aux else None if position in opaque else "arg"
             variables[node.name] = Variable(node, is_parameter, collection)
     return variables
-
-
-def _needed(symbol: Symbol) -> list[int]:
-    """The positions that the outputs depend on. Inputs come first, so one pass from the end finds them all."""
-    needed = {head[0] for head in symbol.heads}
-    for position in reversed(range(len(symbol.nodes))):
-        node = symbol.nodes[position]
-        if (node.inputs or node.control_deps) and position in needed:
-            needed.update([entry[0] for entry in node.inputs], node.control_deps)
-    return sorted(needed)
 
 
 def _uses(symbol: Symbol) -> tuple[set[int], set[int], set[int]]:

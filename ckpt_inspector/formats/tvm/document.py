@@ -4,9 +4,10 @@ import json
 import re
 import uuid
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 from ...core import limits
+from ...core.computed import joined
 from ...core.contents import Output
 from ...core.source import CHUNK_BYTES, MemorySource, Source
 from ...wire.dmlc_json import refused_spelling
@@ -48,12 +49,7 @@ class Document:
             text = _ESCAPE.sub(lambda m: json.loads(f'"{m[0]}"') if m[1][0] in "ubf" else m[0], text)
         pieces = re.split(rf"{self.mark}(\d+)", text)
         parts = [payloads[int(p)] if n % 2 else MemorySource(name, encode(p)) for n, p in enumerate(pieces)]
-
-        def write(out: IO[bytes]) -> None:
-            for part in parts:
-                part.copy_to(out)
-
-        return Output(name, sum(part.size for part in parts), write)
+        return Output.copied(name, joined(name, parts))
 
 
 def read_document(source: Source) -> Document:

@@ -100,9 +100,6 @@ class IRContents(Contents[BlobTensor], HasTypedGraph, HasTrial):
         """With some top-level keys of the JSON replaced."""
         return self.of(self.name, replace(self.document, data=self.document.data | changes))
 
-    def payload(self, place: Place) -> Source:
-        return _payload(place, self.document, self.objects)
-
     def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         nodes, entries = list(self.objects.nodes), list(self.document.data.get(LISTED) or ())
         for tensor, place in zip(self.tensors, self.places, strict=True):
@@ -164,7 +161,7 @@ def _places(document: Document, objects: Objects, owners: Mapping[int | None, in
             )
 
 
-def _payload(place: Place, document: Document, objects: Objects) -> Source:
+def payload(place: Place, document: Document, objects: Objects) -> Source:
     """The base64 text of the blob."""
     if place.entry is not None:
         return document.text_of(document.data[LISTED][place.entry])
@@ -180,7 +177,7 @@ def _tensor(name: str, place: Place, document: Document, objects: Objects, owner
     tensor = BlobTensor(name=name, shape=shape, dtype=dtype)
     if place.mechanism != LOST:
         try:
-            blob = read_blob(Cursor(Decoded(_payload(place, document, objects)), window_bytes=96))
+            blob = read_blob(Cursor(Decoded(payload(place, document, objects)), window_bytes=96))
             tensor = tensor_of(name, blob, "new" if objects.is_ffi else "old")
         except UnreadableError:
             pass  # it stays unstored, which the short-payload check reports

@@ -46,19 +46,16 @@ def probe(source: Source, head: bytes) -> Confidence:
     return Confidence.SURE if kind_of(source, head) else Confidence.NO
 
 
-def companion(folder: Folder, entry: str, wanted: Kind) -> str | None:
-    """The graph of a .params, or the reverse: the file with the same stem, or else the only one in the folder."""
-    return _companion(folder, _by_stem(folder), entry, wanted)
-
-
-def _by_stem(folder: Folder) -> dict[str, list[str]]:
+def by_stem(folder: Folder) -> dict[str, list[str]]:
     stems: dict[str, list[str]] = {}
     for name in folder.names():
         stems.setdefault(PurePosixPath(name).stem, []).append(name)
     return stems
 
 
-def _companion(folder: Folder, stems: dict[str, list[str]], entry: str, wanted: Kind) -> str | None:
+def companion(folder: Folder, stems: dict[str, list[str]], entry: str, kind: Kind | None) -> str | None:
+    """The graph of a .params, or the reverse: the file with the same stem, or else the only one in the folder."""
+    wanted: Kind = "params" if kind == "graph" else "graph"
     namesakes = [name for name in stems.get(PurePosixPath(entry).stem, ()) if name != entry]
     for name in namesakes:
         if sniff(kind_of, folder, name) == wanted:
@@ -92,14 +89,12 @@ def _shards(folder: Folder, index: str) -> list[str]:
 class _TVMFiles(Files):
     def find(self, folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
         candidates: dict[frozenset[str], Candidate] = {}
-        stems = _by_stem(folder)
+        stems = by_stem(folder)
         for name in sorted(recognised, key=len):  # tensor-cache.json before its -b16 twin
             members = [name]
             match sniff(kind_of, folder, name):
                 case "params" | "graph" as kind:
-                    members += filter(
-                        None, [_companion(folder, stems, name, "graph" if kind == "params" else "params")]
-                    )
+                    members += filter(None, [companion(folder, stems, name, kind)])
                 case "cache":
                     members += [twin_of(name), *_shards(folder, name)]
             stem = PurePosixPath(name).stem

@@ -13,7 +13,7 @@ from .cache import read_cache
 from .document import read_document
 from .executor_graph import read_graph
 from .ir import IRContents
-from .members import companion, kind_of
+from .members import by_stem, companion, kind_of
 from .params import ParamsContents, read_params
 from .type_codes import Era
 
@@ -28,8 +28,8 @@ def read(folder: Folder, entry: str, type_codes: Era | None = None) -> Contents[
         return IRContents.of(entry, read_document(folder.open(entry)))
     if kind == "cache":
         return read_cache(folder, entry)
-    graph_name = entry if kind == "graph" else companion(folder, entry, "graph")
-    params_name = companion(folder, entry, "params") if kind == "graph" else entry
+    other = companion(folder, by_stem(folder), entry, kind)
+    graph_name, params_name = (entry, other) if kind == "graph" else (other, entry)
     attempt = Attempts()
     graph = attempt(lambda name: read_graph(name, genuine(folder.open(name))), graph_name)
     params = attempt(lambda name: read_params(name, genuine(folder.open(name)), type_codes), params_name)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ....translation.builder import Value
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Value
 from .lowering import Translation, translates
 from .shapes import passed_through, shape_of
 from .sizes import axis_of, size_at
@@ -105,14 +104,10 @@ def _softmax_to_onnx(t: Translation) -> Value:
     return t.op("Where", is_within, result, t.constant(0, result.dtype))  # for a length of 0
 
 
-@translates("log_softmax")
-def _log_softmax_to_onnx(t: Translation) -> Value:
-    return _normalized(t, "LogSoftmax", t.inputs[0])
-
-
-@translates("softmin")
-def _softmin_to_onnx(t: Translation) -> Value:
-    return _normalized(t, "Softmax", t.op("Neg", t.inputs[0]))
+@translates("log_softmax", "softmin")
+def _other_softmax_to_onnx(t: Translation) -> Value:
+    x = t.inputs[0]
+    return _normalized(t, "Softmax", t.op("Neg", x)) if t.node.op == "softmin" else _normalized(t, "LogSoftmax", x)
 
 
 def _normalized(t: Translation, op: str, scores: Value) -> Value:
@@ -131,7 +126,5 @@ def _within_lengths(t: Translation) -> Value:
     data, lengths = t.inputs[0], t.cast(t.inputs[1], "int64")
     rank = t.rank(data)
     axis = axis_of(t.settings.integer("axis"), rank)
-    places = t.op("Range", t.constant(0), t.op("Squeeze", t.sizes([t.size(data, axis)])), t.constant(1))
-    if rank > 1:
-        lengths = t.op("Unsqueeze", lengths, t.constant([axis]))
-    return t.op("Less", t.along(places, axis, rank), lengths)
+    places = t.along(t.count_to(t.size(data, axis)), axis, rank)
+    return t.op("Less", places, t.unsqueeze(lengths, [axis] if rank > 1 else []))

@@ -5,13 +5,11 @@ from functools import partial, reduce
 
 from ....core.dtypes import is_float, numpy_dtype
 from ....translation import formulas
-from ....translation.builder import Value
-from ....translation.emitting import floating
-from ....translation.obstacles import Refusal
-from .lowering import Translation, translates
+from ....translation.emitting import Refusal, Value, floating
+from .lowering import Translation, spellings_of, translates
 from .shapes import same_shape, shape_of
 from .sizes import broadcast
-from .table import OPERATORS, ShapeCall, operator
+from .table import ShapeCall, operator
 
 Formula = Callable[[Translation, Value, Value], Value]
 _LIMITS = "Refused where MXNet would turn integers into floats, or mix two integer types."
@@ -85,20 +83,12 @@ def _plain(op: str, t: Translation, a: Value, b: Value) -> Value:
     return t.op(op, a, b)
 
 
-def _true_divide(t: Translation, a: Value, b: Value) -> Value:
-    return t.op("Div", floating(a), b)
-
-
 def _truth(t: Translation, result: Value, like: Value) -> Value:
     return result if t.node.op.startswith("_npi_") else t.cast(result, like.dtype)
 
 
 def _compare(op: str, t: Translation, a: Value, b: Value) -> Value:
     return _truth(t, t.op(op, a, b), a)
-
-
-def _not_equal(t: Translation, a: Value, b: Value) -> Value:
-    return _truth(t, t.op("Not", t.op("Equal", a, b)), a)
 
 
 def _logical(op: str, t: Translation, a: Value, b: Value) -> Value:
@@ -111,14 +101,14 @@ _FORMULAS: dict[str, Formula] = {
     "sub minus subtract": partial(_plain, "Sub"),
     "mul multiply": partial(_plain, "Mul"),
     "div": partial(_plain, "Div"),
-    "true_divide": _true_divide,
+    "true_divide": lambda t, a, b: t.op("Div", floating(a), b),
     "power": partial(_plain, "Pow"),
     "maximum": partial(_plain, "Max"),
     "minimum": partial(_plain, "Min"),
     "mod": formulas.modulo,
     "hypot": formulas.hypot,
     "equal": partial(_compare, "Equal"),
-    "not_equal": _not_equal,
+    "not_equal": lambda t, a, b: _truth(t, t.op("Not", t.op("Equal", a, b)), a),
     "greater": partial(_compare, "Greater"),
     "greater_equal": partial(_compare, "GreaterOrEqual"),
     "lesser less": partial(_compare, "Less"),
@@ -151,18 +141,13 @@ def _of_scalar(formula: Formula, t: Translation, *, is_reversed: bool = False) -
     return formula(t, constant, x) if is_reversed else formula(t, x, constant)
 
 
-def _named(words: str, *patterns: str) -> set[str]:
-    names = (pattern.format(word) for word in words.split() for pattern in patterns)
-    return {OPERATORS[name].name for name in names if name in OPERATORS}
-
-
 for _words, _formula in _FORMULAS.items():
     for _patterns, _rule in (
         (("_{}", "broadcast_{}", "_npi_{}"), partial(_of_arrays, _formula)),
         (("_{}_scalar", "_npi_{}_scalar"), partial(_of_scalar, _formula)),
         (("_r{}_scalar", "_npi_r{}_scalar"), partial(_of_scalar, _formula, is_reversed=True)),
     ):
-        translates(*_named(_words, *_patterns), limits=_LIMITS)(_rule)
+        translates(*spellings_of(_words, *_patterns), limits=_LIMITS)(_rule)
 
 
 @translates("add_n")

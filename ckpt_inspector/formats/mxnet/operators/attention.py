@@ -1,7 +1,6 @@
 """Attention over projections that are interleaved by head, in tensors of (steps, batch, features)."""
 
-from ....translation.builder import Value
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Value
 from .lowering import Translation, translates
 from .shapes import fitted, shape_of, with_rank
 from .sizes import divided, size_at, times, volume
@@ -41,28 +40,10 @@ def _projection(t: Translation, value: Value, index: int, count: int, size: int,
     return t.op("Transpose", t.op("Gather", parts, t.constant(index), axis=2), perm=order)
 
 
-def _scores(t: Translation, queries: Value, keys: Value, size: int) -> Value:
-    return t.op("Mul", t.op("MatMul", queries, keys), t.constant(size**-0.5, queries.dtype))
-
-
-def _weighted_values(t: Translation, count: int) -> Value:
-    """The values are the last of `count` projections."""
-    (projections, weights), size = t.inputs, _head_size(t, count)
-    mixed = t.op("MatMul", weights, _projection(t, projections, count - 1, count, size, _BY_STEP))
-    sizes = [t.size(weights, 1), -1, size * t.settings.integer("heads")]
-    return t.reshape(t.op("Transpose", mixed, perm=_BY_STEP), sizes)
-
-
 @operator(_spellings("selfatt_qk"), multiply_adds=_self_scores_cost)
 def _self_scores(call: ShapeCall) -> None:
     steps, batch, _ = with_rank(call, 0, 3)
     call.give((times(batch, call.settings.positive("heads")), steps, steps))
-
-
-@translates("_contrib_interleaved_matmul_selfatt_qk", limits=_LIMITS)
-def _self_scores_to_onnx(t: Translation) -> Value:
-    data, size = t.inputs[0], _head_size(t, 3)
-    return _scores(t, _projection(t, data, 0, 3, size, _BY_STEP), _projection(t, data, 1, 3, size, _BY_FEATURE), size)
 
 
 @operator(_spellings("selfatt_valatt"), multiply_adds=_values_cost)
@@ -72,23 +53,11 @@ def _self_values(call: ShapeCall) -> None:
     call.give((steps, batch, divided(features, 3, "features")))
 
 
-@translates("_contrib_interleaved_matmul_selfatt_valatt", limits=_LIMITS)
-def _self_values_to_onnx(t: Translation) -> Value:
-    return _weighted_values(t, 3)
-
-
 @operator(_spellings("encdec_qk"), multiply_adds=_cross_scores_cost)
 def _cross_scores(call: ShapeCall) -> None:
     queries, batch, features = with_rank(call, 0, 3)
     keys, batch, _ = fitted(call, 1, None, batch, times(features, 2))
     call.give((times(batch, call.settings.positive("heads")), queries, keys))
-
-
-@translates("_contrib_interleaved_matmul_encdec_qk", limits=_LIMITS)
-def _cross_scores_to_onnx(t: Translation) -> Value:
-    size = _head_size(t, 1)
-    queries = _projection(t, t.inputs[0], 0, 1, size, _BY_STEP)
-    return _scores(t, queries, _projection(t, t.inputs[1], 0, 2, size, _BY_FEATURE), size)
 
 
 @operator(_spellings("encdec_valatt"), multiply_adds=_values_cost)
@@ -98,6 +67,22 @@ def _cross_values(call: ShapeCall) -> None:
     call.give((queries, batch, None if features is None else features // 2))
 
 
-@translates("_contrib_interleaved_matmul_encdec_valatt", limits=_LIMITS)
-def _cross_values_to_onnx(t: Translation) -> Value:
-    return _weighted_values(t, 2)
+@translates("_contrib_interleaved_matmul_selfatt_qk", "_contrib_interleaved_matmul_encdec_qk", limits=_LIMITS)
+def _scores_to_onnx(t: Translation) -> Value:
+    """One input holds queries, keys and values; or else the queries have an input of their own."""
+    is_self = "selfatt" in t.node.op
+    size = _head_size(t, 3 if is_self else 1)
+    queries = _projection(t, t.inputs[0], 0, 3 if is_self else 1, size, _BY_STEP)
+    source, index, count = (t.inputs[0], 1, 3) if is_self else (t.inputs[1], 0, 2)
+    keys = _projection(t, source, index, count, size, _BY_FEATURE)
+    return t.with_number("Mul", t.op("MatMul", queries, keys), size**-0.5)
+
+
+@translates("_contrib_interleaved_matmul_selfatt_valatt", "_contrib_interleaved_matmul_encdec_valatt", limits=_LIMITS)
+def _weighted_values_to_onnx(t: Translation) -> Value:
+    """The values are the last of the projections."""
+    count = 3 if "selfatt" in t.node.op else 2
+    (projections, weights), size = t.inputs, _head_size(t, count)
+    mixed = t.op("MatMul", weights, _projection(t, projections, count - 1, count, size, _BY_STEP))
+    sizes = [t.size(weights, 1), -1, size * t.settings.integer("heads")]
+    return t.reshape(t.op("Transpose", mixed, perm=_BY_STEP), sizes)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ....core.tensor import PartialShape
-from ....translation.builder import Value
+from ....translation.emitting import Value
 from ..legacy import FIRST_RATIO_SINCE
 from ..settings import Settings
 from .lowering import Translation, translates

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from ....core.tensor import PartialShape
-from ....translation.builder import Value
-from ....translation.emitting import Size
+from ....translation.emitting import Size, Value
 from .lowering import Translation, translates
 from .shapes import Same, lay_out, ranked, resize, shape_of
 from .sizes import axis_of
@@ -25,12 +24,6 @@ def _broadcast_to(call: ShapeCall) -> None:
     _stretch(call, data, {axis: size if size > 0 else None for axis, size in enumerate(sizes) if size != 0})
 
 
-@translates("broadcast_to")
-def _broadcast_to_to_onnx(t: Translation) -> Value:
-    """A 0 keeps a size."""
-    return t.op("Expand", t.inputs[0], t.constant([max(size, 1) for size in t.settings.integers("shape")]))
-
-
 @operator("_npi_broadcast_to", "_np_broadcast_to", defaults={"shape": "()"})
 def _numpy_broadcast_to(call: ShapeCall) -> None:
     """The input may have fewer axes, and -2 keeps a size."""
@@ -45,10 +38,11 @@ def _numpy_broadcast_to(call: ShapeCall) -> None:
         lay_out(call, len(data), list(kept))
 
 
-@translates("_npi_broadcast_to", "_np_broadcast_to")
-def _numpy_broadcast_to_to_onnx(t: Translation) -> Value:
-    """A -2 keeps a size."""
-    return t.op("Expand", t.inputs[0], t.constant([1 if size < 0 else size for size in t.settings.integers("shape")]))
+@translates("broadcast_to", "_npi_broadcast_to", "_np_broadcast_to")
+def _broadcast_to_to_onnx(t: Translation) -> Value:
+    """A negative number keeps a size, and so does a 0 in the classic operator."""
+    least = 1 if t.node.op == "broadcast_to" else 0
+    return t.op("Expand", t.inputs[0], t.constant([n if n >= least else 1 for n in t.settings.integers("shape")]))
 
 
 def _stretch_ones(call: ShapeCall, data: PartialShape, sizes: dict[int, int | None]) -> None:

@@ -1,7 +1,6 @@
 """Convolutions and fully connected layers."""
 
-from ....translation.builder import Value
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Value
 from .lowering import Translation, translates
 from .shapes import fitted, shape_of
 from .sizes import at_least, divided, first_known, replaced, size_at, times, volume
@@ -21,11 +20,7 @@ def weighted_sums(call: ShapeCall, weight: int = 1) -> int | None:
 
 
 @operator("Convolution|_npx_convolution", "Convolution_v1", defaults=CONVOLUTION, multiply_adds=weighted_sums)
-def convolution(call: ShapeCall) -> None:
-    _convolve(call, weight=1)
-
-
-def _convolve(call: ShapeCall, weight: int) -> None:
+def convolution(call: ShapeCall, weight: int = 1) -> None:
     axes = windows(call.settings)
     layout = AxisOrder.of(call.settings, len(axes) + 2)
     filters, groups = call.settings.positive("num_filter"), call.settings.positive("num_group")
@@ -94,7 +89,7 @@ def _bias_input(t: Translation) -> Value | None:
 )
 def _deformable(call: ShapeCall) -> None:
     weight = 3 if "modulated" in call.node.op.lower() else 2
-    _convolve(call, weight)
+    convolution(call, weight)
     if (output := call.output()) is not None and len(output) == 4:
         for index in range(1, weight):  # the offsets, and the mask if there is one
             call.need(index, replaced(output, 1, None))

@@ -4,9 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ....core.tensor import PartialShape
-from ....translation.builder import Value
-from ....translation.emitting import Size
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Size, Value
 from .lowering import Translation, translates
 from .shapes import Same, lay_out, same_shape, shape_of
 from .sizes import axis_of, broadcast

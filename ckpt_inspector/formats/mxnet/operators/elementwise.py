@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 from ....core.dtypes import numpy_dtype
 from ....translation import formulas
-from ....translation.builder import Value
-from ....translation.emitting import floating
-from .lowering import Translation, translates
+from ....translation.emitting import Value, floating
+from .lowering import Translation, spellings_of, translates
 from .shapes import same_shape
-from .table import MAX_OUTPUTS, OPERATORS, ShapeCall, ShapeError, numbered_outputs, operator
+from .table import MAX_OUTPUTS, ShapeCall, ShapeError, numbered_outputs, operator
 
 _ALSO_SPARSE = """abs arccos arccosh arcsin arcsinh arctan arctanh cbrt ceil cos cosh degrees exp expm1 fix floor log
     log10 log1p log2 log_sigmoid mish negative radians relu rint round rsqrt sigmoid sign sin sinh sqrt square tan tanh
@@ -41,16 +39,15 @@ def _unary(call: ShapeCall) -> None:
     same_shape(call, 0)
 
 
-Formula = Callable[[Translation, Value], Value]
-_ANY_TYPE = {"abs": "Abs", "negative": "Neg", "sign": "Sign", "relu": "Relu"}
+Formula = str | Callable[[Translation, Value], Value]  # a text is the one ONNX operator that does it
+_ANY_TYPE: dict[str, Formula] = {"abs": "Abs", "negative": "Neg", "sign": "Sign", "relu": "Relu"}
+_ANY_TYPE["square"] = lambda t, x: t.op("Mul", x, x)
 _TRIGONOMETRY = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
-_FLOATS_ONLY = {
+_FLOATS_LIMIT = "The input has to be of a floating-point type."
+_FLOATS_ONLY: dict[str, Formula] = {
     **{name: name.title() for name in ("ceil", "floor", "exp", "log", "sqrt", "reciprocal", "erf")},
     **{name: name.title() for name in ("sigmoid", "softsign", *_TRIGONOMETRY)},
     **{f"arc{name}": f"A{name}" for name in _TRIGONOMETRY},
-}
-_FLOATS_LIMIT = "The input has to be of a floating-point type."
-_FORMULAS: dict[str, Formula] = {
     "rsqrt": lambda t, x: t.op("Reciprocal", t.op("Sqrt", x)),
     "cbrt": formulas.cube_root,
     "rcbrt": lambda t, x: t.op("Reciprocal", formulas.cube_root(t, x)),
@@ -67,37 +64,15 @@ _FORMULAS: dict[str, Formula] = {
 }
 
 
-def _spellings(name: str) -> set[str]:
-    return {OPERATORS[op].name for op in (name, f"_npi_{name}", f"_npx_{name}") if op in OPERATORS}
+def _translates(name: str, formula: Formula, *, floats_only: bool) -> None:
+    @translates(*spellings_of(name, "{}", "_npi_{}", "_npx_{}"), limits=_FLOATS_LIMIT if floats_only else "")
+    def _by_formula(t: Translation) -> Value:
+        x = floating(t.inputs[0]) if floats_only else t.inputs[0]
+        return t.op(formula, x) if isinstance(formula, str) else formula(t, x)
 
 
-def _plain(op: str, t: Translation) -> Value:
-    return t.op(op, t.inputs[0])
-
-
-def _plain_on_floats(op: str, t: Translation) -> Value:
-    return t.op(op, floating(t.inputs[0]))
-
-
-def _by_formula(formula: Formula, t: Translation) -> Value:
-    return formula(t, floating(t.inputs[0]))
-
-
-for _name, _op in _ANY_TYPE.items():
-    translates(*_spellings(_name))(partial(_plain, _op))
-
-
-for _name, _op in _FLOATS_ONLY.items():
-    translates(*_spellings(_name), limits=_FLOATS_LIMIT)(partial(_plain_on_floats, _op))
-
-
-for _name, _formula in _FORMULAS.items():
-    translates(*_spellings(_name), limits=_FLOATS_LIMIT)(partial(_by_formula, _formula))
-
-
-@translates("square", "_npi_square")
-def _square_to_onnx(t: Translation) -> Value:
-    return t.op("Mul", t.inputs[0], t.inputs[0])
+for _name, _formula in (_ANY_TYPE | _FLOATS_ONLY).items():
+    _translates(_name, _formula, floats_only=_name in _FLOATS_ONLY)
 
 
 @translates("logical_not", "_npi_logical_not")

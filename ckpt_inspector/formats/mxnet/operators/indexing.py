@@ -1,8 +1,6 @@
 """Operators that look up elements by index."""
 
-from ....translation.builder import Value
-from ....translation.emitting import Size
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Size, Value
 from .lowering import Translation, translates
 from .shapes import Same, insert_axis, lay_out, reduced, same_axes, same_shape, shape_of
 from .sizes import axis_of

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ....core.tensor import PartialShape
-from ....translation.builder import Value
-from ....translation.emitting import Size
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Size, Value
 from ..settings import Settings
 from ..symbol import SymbolNode
 from .lowering import Translation, translates
@@ -20,6 +18,8 @@ def _axis_setting(node: SymbolNode) -> str:
     return "axis" if node.op == "_npi_concatenate" and "dim" not in node.settings else "dim"
 
 
+@operator("Concat|concat|_sparse_concat", defaults={"dim": "1"})
+@operator("_npi_concatenate", defaults={"axis": "0", "dim": "1"}, outputs=lambda settings: ("out",))
 def _join(call: ShapeCall, *, unknown_parts: int = 1) -> None:
     """What the output has left over goes to the inputs of unknown size, if they are at most `unknown_parts`."""
     shapes, axis_setting = call.inputs, _axis_setting(call.node)
@@ -49,12 +49,6 @@ def _join(call: ShapeCall, *, unknown_parts: int = 1) -> None:
             raise ShapeError(f"later nodes need only {whole} along axis {axis}")
     for index, size in enumerate(sizes):
         call.need(index, along(share if size is None else size))
-
-
-@operator("Concat|concat|_sparse_concat", defaults={"dim": "1"})
-@operator("_npi_concatenate", defaults={"axis": "0", "dim": "1"}, outputs=lambda settings: ("out",))
-def _concat(call: ShapeCall) -> None:
-    _join(call)
 
 
 @translates("Concat", "_npi_concatenate", limits="The inputs have to be of one type.")

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ....core.tensor import PartialShape
-from ....translation.builder import Builder, Value
-from ....translation.emitting import Emitter, Size
+from ....translation.emitting import Builder, Emitter, Size, Value
 from ..ndarray import DTYPES
-from ..settings import Settings, as_bool
+from ..settings import Settings, is_default
 from ..symbol import SymbolNode
 from . import all_operators
 from .table import OPERATORS
@@ -38,22 +37,8 @@ class _WatchedSettings(Settings):
         return [
             f"{name}={value}"
             for name, value in self.node.settings.items()
-            if name not in skipped and not name.startswith("__") and not _is_same(value, self._defaults.get(name))
+            if name not in skipped and not name.startswith("__") and not is_default(value, self._defaults.get(name))
         ]
-
-
-def _is_same(text: str, default: str | None) -> bool:
-    def plain(value: str) -> str:
-        return "".join(c for c in value if c not in "()[] ").rstrip(",")
-
-    if default is None:
-        return False
-    if default.lower() in ("true", "false"):
-        return as_bool(text) == as_bool(default)
-    try:
-        return float(text) == float(default)
-    except ValueError:
-        return plain(text) == plain(default)
 
 
 class Translation(Emitter):
@@ -125,6 +110,12 @@ def translates(*names: str, ignores: Sequence[str] = (), limits: str = "") -> Ca
         return rule
 
     return register
+
+
+def spellings_of(words: str, *patterns: str) -> set[str]:
+    """The operators that exist, of those that any of the words makes in any pattern, such as `_npi_{}`."""
+    names = (pattern.format(word) for word in words.split() for pattern in patterns)
+    return {OPERATORS[name].name for name in names if name in OPERATORS}
 
 
 def translator_of(op: str) -> Translator | None:

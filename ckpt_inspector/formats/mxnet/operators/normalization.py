@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ....translation.builder import Value
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Value
 from ..settings import Settings
 from .lowering import Translation, translates
 from .shapes import fitted, passed_through, shape_of

@@ -1,6 +1,6 @@
 """Sorting, choosing the largest, and running sums. In ONNX equal values keep their order, which MXNet leaves open."""
 
-from ....translation.builder import Value
+from ....translation.emitting import Value
 from ..settings import Settings
 from .lowering import Translation, translates
 from .shapes import resize, same_shape, shape_of
@@ -33,14 +33,10 @@ def _ranked(t: Translation, data: Value, axis: int, k: int = 0) -> list[Value]:
     return t.ops("TopK", [data.dtype, "int64"], data, count, axis=axis, largest=int(not t.settings.flag("is_ascend")))
 
 
-@translates("sort")
+@translates("sort", "argsort")
 def _sort_to_onnx(t: Translation) -> Value:
-    return _ranked(t, *_operand(t))[0]
-
-
-@translates("argsort")
-def _argsort_to_onnx(t: Translation) -> Value:
-    return t.cast(_ranked(t, *_operand(t))[1], t.settings.text("dtype"))
+    values, indices = _ranked(t, *_operand(t))
+    return t.cast(indices, t.settings.text("dtype")) if t.node.op.endswith("argsort") else values
 
 
 def _topk_outputs(settings: Settings) -> list[str]:

@@ -7,9 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from ....translation.builder import Value
-from ....translation.emitting import Size
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Size, Value
+from ....translation.formulas import cube_root
 from ..settings import Settings
 from .lowering import Translation, translates
 from .shapes import shape_of
@@ -160,8 +159,7 @@ def _norm(t: Translation, kind: str, data: Value, total: Callable[[Value], Value
         case 2:
             return t.op("Sqrt", total(t.op("Mul", data, data)))
         case 3:
-            cubes = total(t.op("Pow", data, t.constant(3, data.dtype)))
-            return t.op("Mul", t.op("Sign", cubes), t.op("Pow", t.op("Abs", cubes), t.constant(1 / 3, data.dtype)))
+            return cube_root(t, total(t.with_number("Pow", data, 3)))
     raise Refusal("takes only 1, 2 or 3 for p_value")
 
 

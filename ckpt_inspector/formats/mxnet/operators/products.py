@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ....translation.builder import Value
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Value
 from ..settings import Settings
 from .lowering import Translation, translates
 from .sizes import axis_of, distinct_axes, equal, times

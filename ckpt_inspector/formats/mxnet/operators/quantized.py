@@ -46,21 +46,17 @@ def _keeps_shape(call: ShapeCall) -> None:
 
 
 @operator(
-    "_contrib_quantized_conv|_npx_quantized_conv", defaults=CONVOLUTION, outputs=with_range, multiply_adds=weighted_sums
-)
-def _convolution(call: ShapeCall) -> None:
-    convolution(call)
-    ranges(call, 2 if call.settings.flag("no_bias") else 3)
-
-
-@operator(
     "_contrib_quantized_fully_connected|_npx_quantized_fully_connected",
     defaults=FULLY_CONNECTED,
     outputs=with_range,
     multiply_adds=weighted_sums,
 )
-def _fully_connected(call: ShapeCall) -> None:
-    fully_connected(call)
+@operator(
+    "_contrib_quantized_conv|_npx_quantized_conv", defaults=CONVOLUTION, outputs=with_range, multiply_adds=weighted_sums
+)
+def _weighted(call: ShapeCall) -> None:
+    rule = convolution if call.node.op.endswith("_conv") else fully_connected
+    rule(call)
     ranges(call, 2 if call.settings.flag("no_bias") else 3)
 
 

@@ -1,7 +1,6 @@
 """Operators that permute axes, or repeat, pad or shuffle what lies along them."""
 
-from ....translation.builder import Value
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Value
 from ..settings import Settings
 from .lowering import Translation, translates
 from .shapes import Same, lay_out, ranked, resize, same_axes, shape_of
@@ -81,8 +80,7 @@ def _repeat(call: ShapeCall) -> None:
         return times(size, *counts) if len(counts) == 1 else sum(counts)
 
     if not call.settings.is_set("axis"):
-        data = shape_of(call)
-        call.give((repeated(volume(data)),))
+        call.give((repeated(volume(shape_of(call))),))
     elif (data := ranked(call)) is not None:
         axis = axis_of(call.settings.integer("axis"), len(data))
         resize(call, data, {axis: repeated(data[axis])})
@@ -139,11 +137,6 @@ def _depth_to_space(call: ShapeCall) -> None:
     call.need(0, (None, times((call.output() or ())[1], block, block), None, None))
 
 
-@translates("depth_to_space")
-def _depth_to_space_to_onnx(t: Translation) -> Value:
-    return t.op("DepthToSpace", t.inputs[0], blocksize=t.settings.integer("block_size"))
-
-
 @operator("space_to_depth")
 def _space_to_depth(call: ShapeCall) -> None:
     block, (_, depth, height, width) = call.settings.positive("block_size"), call.need(0, _IMAGES) or _IMAGES
@@ -151,9 +144,10 @@ def _space_to_depth(call: ShapeCall) -> None:
     call.need(0, (None, quotient((call.output() or ())[1], block * block), None, None))
 
 
-@translates("space_to_depth")
-def _space_to_depth_to_onnx(t: Translation) -> Value:
-    return t.op("SpaceToDepth", t.inputs[0], blocksize=t.settings.integer("block_size"))
+@translates("depth_to_space", "space_to_depth")
+def _blocks_to_onnx(t: Translation) -> Value:
+    op = "DepthToSpace" if t.node.op == "depth_to_space" else "SpaceToDepth"
+    return t.op(op, t.inputs[0], blocksize=t.settings.integer("block_size"))
 
 
 @operator("_npi_tril", "_npi_triu", defaults={"k": "0"})

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ....translation.builder import Value
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Value
 from ..settings import Settings
 from .lowering import Translation, translates
 from .shapes import fitted, passed_through, shape_of, with_rank
@@ -101,10 +100,6 @@ def _rnn(call: ShapeCall) -> None:
         call.need(len(sizes) + 2, (batch,))
 
 
-def _rows(t: Translation, value: Value, start: int, count: int) -> Value:
-    return t.op("Slice", value, t.constant([start]), t.constant([start + count]))
-
-
 def _layer_parameters(
     t: Translation, gates: Sequence[int], directions: int, hidden: int, widths: Sequence[int]
 ) -> list[tuple[Value, Value, Value]]:
@@ -122,9 +117,9 @@ def _layer_parameters(
     biases = sum(directions * rows * (width + hidden) for width in widths)
     for layer, width in enumerate(widths):
         count = directions * rows * (width + hidden)
-        both = t.reshape(_rows(t, flat, start, count), [directions, -1])
+        both = t.reshape(t.part(flat, start, start + count), [directions, -1])
         w, r = t.ops("Split", [flat.dtype] * 2, both, t.constant([rows * width, rows * hidden]), axis=1)
-        b = _rows(t, flat, biases + layer * directions * 2 * rows, directions * 2 * rows)
+        b = t.part(flat, biases + layer * directions * 2 * rows, biases + (layer + 1) * directions * 2 * rows)
         layers.append((reordered(w, rows, width), reordered(r, rows, hidden), reordered(b, 2 * rows)))
         start += count
     return layers
@@ -153,7 +148,7 @@ def _rnn_to_onnx(t: Translation) -> list[Value]:
     widths = [features, *[directions * hidden] * (stack.layers - 1)]
     ends = []
     for layer, parameters in enumerate(_layer_parameters(t, gates, directions, hidden, widths)):
-        starts = [_rows(t, state, layer * directions, directions) for state in states]
+        starts = [t.part(state, layer * directions, (layer + 1) * directions, axis=0) for state in states]
         steps, *end = t.ops(op, [data.dtype] * (1 + len(states)), data, *parameters, None, *starts, **attributes)
         ends.append(end)
         if directions == 1:
@@ -213,10 +208,8 @@ def _sequence_mask_to_onnx(t: Translation) -> Value:
     data, axis, fill = t.inputs[0], t.settings.integer("axis"), t.settings.number("value")
     if (lengths := _lengths(t)) is None:
         return data
-    count = t.op("Squeeze", t.sizes([t.size(data, axis)]))
-    steps = t.op("Range", t.constant(0), count, t.constant(1))
     rest = range(2, t.rank(data))
-    steps = t.op("Unsqueeze", steps, t.constant([1 - axis, *rest]))
+    steps = t.unsqueeze(t.count_to(t.size(data, axis)), [1 - axis, *rest])
     is_inside = t.op("Less", steps, t.op("Unsqueeze", lengths, t.constant([axis, *rest])))
     return t.op("Where", is_inside, data, t.constant(fill, data.dtype))
 

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from ....translation.builder import Value
-from ....translation.emitting import floating
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Value, floating
 from .lowering import Translation, translates
 from .shapes import lay_out, ranked, reduced, shape_of
 from .sizes import axis_of, distinct_axes
@@ -41,14 +39,10 @@ def _reduce(call: ShapeCall, named: Sequence[int] | None, *, exclude: bool = Fal
     "_square_sum",
     defaults={**_AXES, "exclude": "False"},
 )
-def _sum(call: ShapeCall) -> None:
-    _reduce(call, call.settings.integers("axis") or None, exclude=call.settings.flag("exclude"))
-
-
 @operator("argmax", "argmin", defaults=_AXES)
 @operator("norm|_npx_norm|_sparse_norm", defaults={**_AXES, "ord": "2", "out_dtype": "None"})
-def _search(call: ShapeCall) -> None:
-    _reduce(call, call.settings.integers("axis") or None)
+def _sum(call: ShapeCall) -> None:
+    _reduce(call, call.settings.integers("axis") or None, exclude=call.settings.flag("exclude"))
 
 
 @operator("_np_sum", "_npi_sum", "_npi_mean", "_np_prod|_np_product", "_npi_prod", defaults=_NUMPY_SUM)

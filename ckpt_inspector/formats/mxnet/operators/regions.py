@@ -1,7 +1,6 @@
 """Pooling over regions of interest."""
 
-from ....translation.builder import Value
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Value
 from .lowering import Translation, translates
 from .shapes import fitted, with_rank
 from .sizes import divided, size_at

@@ -5,8 +5,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from ....translation.builder import Value
-from ....translation.emitting import Size
+from ....translation.emitting import Size, Value
 from .convolution import scattered_sums
 from .lowering import Translation, translates
 from .pooling import resized

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 
 from ....core import limits
 from ....core.tensor import PartialShape
-from ....translation.builder import Value
-from ....translation.emitting import Size
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Size, Value
 from ..settings import Settings
 from .lowering import Translation, translates
 from .shapes import insert_axis, lay_out, same_axes, shape_of
@@ -250,29 +248,18 @@ def _expand_dims_to_onnx(t: Translation) -> Value:
     return t.unsqueeze(t.inputs[0], [t.settings.integer("axis")])
 
 
-def _squeeze_to(call: ShapeCall, nothing: Sequence[int]) -> None:
-    data = shape_of(call)
+@operator("squeeze", "_np_squeeze", "_npi_squeeze", defaults={"axis": "None"})
+def _squeeze(call: ShapeCall) -> None:
+    """The classic operator leaves one axis, even under NumPy semantics."""
+    data, nothing = shape_of(call), (1,) if call.node.op == "squeeze" else ()
     if data is None or (None in data and not call.settings.is_set("axis")):
         return
-    if call.settings.is_set("axis"):
+    if call.settings.is_set("axis") and (data or nothing):  # NumPy's takes any axis for a scalar
         axes = distinct_axes(call.settings.integers("axis"), len(data))
         call.need(0, tuple(1 if axis in axes else None for axis in range(len(data))))
     else:
         axes = [axis for axis, size in enumerate(data) if size == 1]
     lay_out(call, len(data), same_axes(axis for axis in range(len(data)) if axis not in axes) or list(nothing))
-
-
-@operator("squeeze", defaults={"axis": "None"})
-def _squeeze(call: ShapeCall) -> None:
-    _squeeze_to(call, (1,))
-
-
-@operator("_np_squeeze", "_npi_squeeze", defaults={"axis": "None"})
-def _numpy_squeeze(call: ShapeCall) -> None:
-    if shape_of(call) == ():
-        call.give(())
-    else:
-        _squeeze_to(call, ())
 
 
 @translates("squeeze", "_np_squeeze", "_npi_squeeze", limits="With a dynamic size, `axis` has to be given.")

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from itertools import zip_longest
 
-from ....translation.builder import Value
-from ....translation.emitting import Size
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Size, Value
 from .lowering import Translation, translates
 from .shapes import ranked, resize, same_shape, shape_of
 from .sizes import axis_of, distinct_axes
@@ -131,12 +129,8 @@ def _crop_to_onnx(t: Translation) -> Value:
 @operator("_slice_assign|_crop_assign|_npi_slice_assign", defaults={"step": "()"})
 @operator("_slice_assign_scalar|_crop_assign_scalar|_npi_slice_assign_scalar", defaults={"scalar": "0", "step": "()"})
 @operator("_contrib_index_copy", "_npx_index_add", "_npx_index_update")
-def _assign(call: ShapeCall) -> None:
-    same_shape(call, 0)
-
-
 @operator("reverse|flip", "_npi_flip")
-def _reverse(call: ShapeCall) -> None:
+def _keeps_shape(call: ShapeCall) -> None:
     same_shape(call, 0)
 
 

@@ -19,15 +19,9 @@ def _graph(call: ShapeCall, index: int) -> Symbol:
     return call.node.subgraphs[index]
 
 
-def _variables(graph: Symbol) -> list[str]:
-    """In the order in which settings such as `remain_locs` count them."""
-    nodes = (graph.nodes[position] for position in graph.depth_first(head[0] for head in graph.heads))
-    return [node.name for node in nodes if node.is_variable]
-
-
 def _inferred(call: ShapeCall, graph: Symbol, given: Shapes) -> tuple[Shapes, SubgraphShapes]:
     """Given the shapes of a graph's variables, in order: all that is then known of them, and of the graph."""
-    names = _variables(graph)
+    names = graph.arguments()
     if len(names) != len(given) or len(set(names)) != len(names):  # we cannot tell which input is which
         return [None] * len(given), SubgraphShapes({}, [None] * len(graph.heads))
     found = call.subgraph(graph, dict(zip(names, given, strict=True)))
@@ -113,13 +107,9 @@ def _cond(call: ShapeCall) -> None:
 def _fused_graph(call: ShapeCall) -> SubgraphShapes:
     graph, count = _graph(call, 0), len(call.node.inputs)
     if call.settings.flag("quantized"):
-        count = min(count, len(_variables(graph)))
+        count = min(count, len(graph.arguments()))
         ranges(call, count)
     return _applied(call, graph, range(count))
-
-
-def _fused_cost(call: ShapeCall) -> int | None:
-    return _fused_graph(call).multiply_adds
 
 
 def _fused_outputs(settings: Settings) -> Sequence[str]:
@@ -136,13 +126,13 @@ _FUSED = pairs("quantized=False enable_float_output=False with_sum=False min_cal
     "_sg_onednn_conv|_sg_mkldnn_conv",
     defaults=_FUSED | pairs("with_bn=False with_act=False with_postsum_act=False dedup_sum=False"),
     outputs=_fused_outputs,
-    multiply_adds=_fused_cost,
+    multiply_adds=lambda call: _fused_graph(call).multiply_adds,
 )
 @operator(
     "_sg_onednn_fully_connected|_sg_mkldnn_fully_connected",
     defaults=_FUSED | pairs("with_eltwise=False channel_wise_quantize=None"),
     outputs=_fused_outputs,
-    multiply_adds=_fused_cost,
+    multiply_adds=lambda call: _fused_graph(call).multiply_adds,
 )
 def _fused(call: ShapeCall) -> None:
     for index, shape in enumerate(_fused_graph(call).heads):

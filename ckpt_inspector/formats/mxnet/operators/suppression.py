@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from ....translation.builder import Value
-from ....translation.emitting import Size
-from ....translation.obstacles import Refusal
+from ....translation.emitting import Refusal, Size, Value
 from .boxes import VARIANCES, clipped, corners, decoded, halves, is_centered, to_center, to_corners
 from .lowering import Translation, translates
 from .shapes import fitted, passed_through, with_rank
@@ -41,6 +39,10 @@ def _packed(t: Translation, rows: Value, is_kept: Value, count: Size) -> Value:
     """The kept rows move to the front, and -1 fills the rest."""
     rows, flags = _best(t, rows, t.cast(is_kept, "float32"), count)
     return _or_blank(t, t.op("Unsqueeze", t.cast(flags, "bool"), t.constant([2])), rows)
+
+
+def _padded(t: Translation, rows: Value, count: Size, total: Size) -> Value:
+    return t.op("Pad", rows, t.sizes([0, 0, 0, 0, t.calculate("Sub", total, count), 0]), t.constant(-1, rows.dtype))
 
 
 def _survivors(t: Translation, boxes: list[Value], classes: Value | None, is_valid: Value, overlap: float) -> Value:
@@ -117,9 +119,7 @@ def _box_nms_to_onnx(t: Translation) -> Value:
     rows = _packed(t, rows, _survivors(t, boxes, classes, _exceeds(t, keys, least), min(overlap, 1)), count)
     if centered != ends_centered:
         rows = _reformatted(t, rows, start, centered=centered)
-    padding = t.sizes([0, 0, 0, 0, t.calculate("Sub", total, count), 0])
-    rows = t.op("Pad", rows, padding, t.constant(-1, data.dtype))
-    return t.reshape(rows, t.sizes_of(data))
+    return t.reshape(_padded(t, rows, count, total), t.sizes_of(data))
 
 
 @operator(
@@ -147,10 +147,7 @@ def _multibox_detection_to_onnx(t: Translation) -> Value:
     just_below = float(np.nextafter(np.float32(overlap), np.float32(0)))  # here an equal overlap suppresses too
     boxes, classes = halves(t, t.part(best, 2)), _column(t, best, 0)
     is_kept = _survivors(t, boxes, None if is_forced else classes, _exceeds(t, scores, -1), just_below)
-    classes = t.op("Unsqueeze", _or_blank(t, is_kept, classes), t.constant([2]))
-    classes = t.op(
-        "Pad", classes, t.sizes([0, 0, 0, 0, t.calculate("Sub", total, count), 0]), t.constant(-1, rows.dtype)
-    )
+    classes = _padded(t, t.unsqueeze(_or_blank(t, is_kept, classes), [2]), count, total)
     rest = t.op("Slice", rows, t.sizes([count]), t.sizes([total]), t.constant([1]))
     return t.op("Concat", classes, t.part(t.op("Concat", best, rest, axis=1), 1), axis=2)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from ....core.tensor import PartialShape
 from ..settings import Settings
@@ -50,6 +50,7 @@ class SubgraphShapes:
 
 
 Rule = Callable[[ShapeCall], None]
+R = TypeVar("R", bound=Rule)
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,10 @@ def operator(
     defaults: Mapping[str, str] | None = None,
     outputs: Callable[[Settings], Sequence[str]] = lambda settings: ("output",),
     multiply_adds: Callable[[ShapeCall], int | None] = lambda call: 0,
-) -> Callable[[Rule], Rule]:
+) -> Callable[[R], R]:
     """Register a shape rule for some operators. `"Reshape|reshape"` is one operator with two spellings."""
 
-    def register(rule: Rule) -> Rule:
+    def register(rule: R) -> R:
         for spellings in (name.split("|") for name in names):
             assert OPERATORS.keys().isdisjoint(spellings), spellings
             OPERATORS.update(

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from ....core.tensor import PartialShape
-from ....translation.builder import Value
-from ....translation.emitting import Emitter
+from ....translation.emitting import Emitter, Value
 from ..settings import Settings
 from .shapes import fitted, with_rank
 from .table import ShapeCall, ShapeError
@@ -40,10 +39,10 @@ class AxisOrder:
         return self.standard(fitted(call, index, *self.own(*shape)))
 
     def emit_standard(self, t: Emitter, value: Value) -> Value:
-        return t.channels_first(value, self.rank) if self.is_channels_last else value
+        return t.permuted(value, [0, self.rank - 1, *range(1, self.rank - 1)]) if self.is_channels_last else value
 
     def emit_own(self, t: Emitter, value: Value) -> Value:
-        return t.channels_last(value, self.rank) if self.is_channels_last else value
+        return t.permuted(value, [0, *range(2, self.rank), 1]) if self.is_channels_last else value
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ....core.findings import Finding, Severity
+from ....core.findings import Finding
 from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
 from ....rules import drop, fill_missing, match_names
 from ..contents import MXNetContents, remembered
-from ..targets import error_if, uses_gluon, uses_module
+from ..targets import error_if, error_if_bound, uses_gluon
 
 _MISSING = (
     Symptom(
@@ -39,11 +39,6 @@ def _mismatch(contents: MXNetContents) -> tuple[tuple[str, ...], tuple[str, ...]
 _matching = remembered(match_names.propose)
 
 
-def _severity(question: Question) -> Severity:
-    """nd.load and sym.load alone never compare names."""
-    return error_if(question.target is None or uses_gluon(question.target) or uses_module(question.target))
-
-
 @check(
     "missing-parameters",
     "A loader needs an array, under the same name, for every variable of the graph that is not an input.",
@@ -59,13 +54,15 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
         cause = "Gluon's save_parameters names arrays by their place in the model, not as the graph does. "
         message = f"The graph wants {listed(missing)}, but {contents.name} has {listed(unused)} instead. "
         message += cause if any("." in name for name in unused) else ""
-        yield Finding("missing-parameters", _severity(question), message.strip(), missing + unused, (fix,))
+        yield Finding("missing-parameters", error_if_bound(question.target), message.strip(), missing + unused, (fix,))
     else:
         message = (
             f"The graph needs {counted(len(missing), 'parameter')} that {contents.name} lacks: {listed(missing)}. "
             "The two files may come from different versions of the model."
         )
-        yield Finding("missing-parameters", _severity(question), message, missing, (fill_missing.propose(),))
+        yield Finding(
+            "missing-parameters", error_if_bound(question.target), message, missing, (fill_missing.propose(),)
+        )
 
 
 @check("unused-parameters", "Gluon refuses an array that the model has no parameter for.", _UNUSED)

@@ -18,7 +18,6 @@ from ..porting import Porter
 from ..states import following
 from ..states.fresh import SLOTS
 from ..states.nesting import OptimizerUnknownError
-from ..symbol import Symbol
 from ..targets import uses_np_shape
 from ..variables import declared_dtype
 from .np_shape import set_np_shape
@@ -43,7 +42,9 @@ def retarget(
     if contents.symbol:
         dtypes = {array.name: array.dtype for array in contents.tensors}
         porter = Porter(release, contents.symbol.version or (), contents.symbol.is_np_shape and not on, dtypes)
-        symbol = _stamped(porter.port(legacy.upgraded(contents.symbol)), release)
+        major, minor, patch = (*release, 0)[:3]
+        stamp = major * 10000 + minor * 100 + patch
+        symbol = porter.port(legacy.upgraded(contents.symbol)).with_number("mxnet_version", stamp)
         obstacles += (f"{what} (in {listed(nodes)})" for what, nodes in porter.obstacles.items())
         changes += (f"{change} in {counted(count, 'node')}." for change, count in porter.changes.items())
         if symbol != contents.symbol:
@@ -128,11 +129,6 @@ def _obstacles_besides_operators(contents: MXNetContents, release: Version, np_s
         yield f"the element type {dtype} (of {listed(names)})"
     if np_shape and release < (2,) and contents.symbol and any(node.op == "_cond" for node in contents.symbol.walk()):
         yield "_cond under NumPy shape semantics"
-
-
-def _stamped(symbol: Symbol, release: Version) -> Symbol:
-    major, minor, patch = (*release, 0)[:3]
-    return symbol.with_number("mxnet_version", major * 10000 + minor * 100 + patch)
 
 
 RETARGET_VERSION = Remedy(

@@ -123,12 +123,12 @@ def _cures(contents: MXNetContents, inputs: InputShapes) -> tuple[Fix, ...]:
     except FixRefusedError:
         return ()
     shapes = _as_option(inputs)
-    return (
-        SET_INPUT_SIZE.propose("Set the sizes for this input", inputs=shapes),
-        SET_INPUT_SIZE.propose(
-            "Make the sizes follow the input", "Needs MXNet 1.6 or later.", inputs=shapes, dynamic=True
-        ),
-    )
+    return SET_INPUT_SIZE.propose("Set the sizes for this input", inputs=shapes), _following_input(inputs=shapes)
+
+
+def _following_input(**options: Any) -> Fix:
+    label, note = "Make the sizes follow the input", "Needs MXNet 1.6 or later."
+    return SET_INPUT_SIZE.propose(label, note, **options, dynamic=True)
 
 
 @check(
@@ -176,10 +176,7 @@ def _detect_baked(contents: MXNetContents, question: Question) -> Iterator[Findi
         "At another input size the graph fails, or gives outputs of the old size."
     )
     shapes = _as_option(question.inputs) or None
-    fixes = (
-        SET_INPUT_SIZE.propose("Set another input size", inputs=shapes),
-        SET_INPUT_SIZE.propose("Make the sizes follow the input", "Needs MXNet 1.6 or later.", dynamic=True),
-    )
+    fixes = SET_INPUT_SIZE.propose("Set another input size", inputs=shapes), _following_input()
     subjects = [node.name for node in baked]
     if question.reported:
         subjects += [node.name for node in symbol.nodes if node.name == question.subject and len(node.inputs) > 1]

@@ -6,7 +6,7 @@ from ....core.findings import Finding
 from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
 from ..contents import MXNetContents
-from ..targets import error_if, uses_gluon, uses_module
+from ..targets import error_if_bound, uses_gluon, uses_module
 
 
 @check(
@@ -30,9 +30,7 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
             f"{contents.name} has {counted(len(names), 'array')} of a shape that the graph contradicts "
             f"({listed(names)}): {examples}. The two files may come from different versions of the model."
         )
-        yield Finding(
-            "weight-shape", error_if(target is None or uses_gluon(target) or uses_module(target)), message, names
-        )
+        yield Finding("weight-shape", error_if_bound(target), message, names)
     elif mismatches:
         first = mismatches[0]
         message = f"With the shapes that it declares, {contents.symbol_name} fails {first.message}."

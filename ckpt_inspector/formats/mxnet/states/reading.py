@@ -58,7 +58,7 @@ def _tree(value: object, file: str, allowance: Iterator[int]) -> Tree:
     kind, handle = class_of(value), attributes_of(value).get("handle")
     if handle is None or not (kind and _is_own_class(kind) and kind.name.lower().endswith("ndarray")):
         return value
-    array = read_record(Cursor(_record(handle, file), window_bytes=256), "")
+    array = read_record(Cursor(_record(handle, file), window_bytes=256)).named("")
     return array if array.stored else value
 
 
@@ -88,7 +88,7 @@ def _decoded(utf8: Source) -> Source:
     if utf8.size <= _HEADER_BYTES:
         return head
     padded = Cursor(joined(utf8.name, [head, repeated(utf8.name, np.zeros(1, np.uint8), utf8.size)]))
-    read_record(padded, "")
+    read_record(padded)
     return joined(utf8.name, [head, from_utf8(utf8, padded.position).slice(head.size, padded.position - head.size)])
 
 

@@ -6,8 +6,7 @@ from functools import partial
 from ....core.findings import Finding, Fix
 from ....core.rules import Check, Question
 from ....core.text import listed
-from ....translation.findings import obstacle_findings
-from ....translation.obstacles import Obstacle
+from ....translation.translated import Obstacle
 from ..contents import MXNetContents
 from .graph import translate
 
@@ -42,7 +41,7 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         )
         return
     translated, prepared = translate(contents, question.inputs)
-    yield from obstacle_findings(translated, partial(_cut, contents, prepared))
+    yield from translated.findings(partial(_cut, contents, prepared))
 
 
 CHECKS = (

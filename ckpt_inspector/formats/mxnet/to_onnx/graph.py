@@ -6,10 +6,8 @@ from functools import partial
 
 from ....core.errors import FixRefusedError
 from ....core.shapes import InputShapes
-from ....translation.builder import Builder, OnnxNode, Value
-from ....translation.emitting import Size
-from ....translation.obstacles import Obstacle, Refusal
-from ....translation.translated import Translated
+from ....translation.emitting import Builder, Emitter, Refusal, Size, Value
+from ....translation.translated import Obstacle, Translated
 from ..contents import MXNetContents
 from ..operators.lowering import Translation, translator_of
 from ..operators.table import ShapeError
@@ -118,9 +116,5 @@ class _Walk:
                 probe = {**self.inputs, name: (*shape[:source], _PROBE_SIZE, *shape[source + 1 :])}
                 found = self.contents.infer(probe).outputs[position][0]
                 if found is not None and found[axis] == _PROBE_SIZE:
-                    size = Value(self.builder.fresh(f"{name}/size"), "int64", (1,))
-                    self.builder.nodes.append(
-                        OnnxNode("Shape", [name], [size.name], {"start": source, "end": source + 1})
-                    )
-                    return size
+                    return Emitter(self.builder, name).size(self.variable(name), source)
         raise Refusal("has a size that no input fixes")

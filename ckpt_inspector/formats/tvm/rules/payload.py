@@ -10,7 +10,7 @@ from ....core.options import Help
 from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.text import counted, listed
 from ..blob import BlobTensor
-from ..ir import LISTED, TENSOR_NODE, IRContents
+from ..ir import LISTED, TENSOR_NODE, IRContents, payload
 from ..objects import CONSTANTS
 from ..params import CONVERTER
 from ..targets import FIRST_KNOWN_NEW, LAST_KNOWN_OLD, RELAX_AND_FLOAT8_SINCE, TENSOR_NODES_SINCE
@@ -48,7 +48,7 @@ def _as_constants(contents: IRContents) -> IRContents:
     for place in contents.places:
         if place.entry is None and place.node is not None:
             nodes[place.node] = {"type_key": "relay.Constant", "attrs": _CONSTANT_FIELDS | {"data": str(len(entries))}}
-            entries.append(contents.payload(place))
+            entries.append(payload(place, contents.document, contents.objects))
     return contents.edited(nodes=nodes, b64ndarrays=entries)
 
 
