@@ -1,7 +1,7 @@
 """Message classes from a compact schema, over the protobuf runtime. Fields left undeclared survive a round trip."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ..core.errors import DamagedError, TruncatedError
 
 Message = Any  # the classes are made at run time
+MOST_MESSAGE_BYTES = (1 << 31) - 1
 
 _FIELD = re.compile(r"(?P<number>\d+) (?P<name>\w+) (?:(?P<key>\w+)->)?(?P<type>\w+)(?P<repeated>\*)?")
 _FIRST_TEXT_FIELD = re.compile(r"(?:\s|#[^\n]*\n)*+(\w+)(?:\s|#[^\n]*\n)*+[:{<]")
@@ -21,7 +22,7 @@ class Schema:
     that is present stays present. The runtime is imported on first use.
     """
 
-    def __init__(self, package: str, messages: Mapping[str, str], enums: Mapping[str, Mapping[str, int]]) -> None:
+    def __init__(self, package: str, messages: Mapping[str, str], enums: Mapping[str, Mapping[str, int]] = {}) -> None:
         self._package = package
         self._messages = messages
         self._enums = enums
@@ -97,6 +98,19 @@ def copied(message: Message) -> Message:
     copy = type(message)()
     copy.CopyFrom(message)
     return copy
+
+
+def remove_from(items: Message, is_unwanted: Callable[[Message], bool]) -> None:
+    """Of a repeated field, in place."""
+    for position in reversed([position for position, item in enumerate(items) if is_unwanted(item)]):
+        del items[position]
+
+
+def refill(items: Message, messages: Iterable[Message]) -> None:
+    """Put these into a repeated field, in place of what it holds. They may be its own."""
+    copies = list(map(copied, messages))
+    del items[:]
+    items.extend(copies)
 
 
 def to_bytes(message: Message) -> bytes:

@@ -3,6 +3,7 @@
 import struct
 from bisect import bisect_left
 from collections.abc import Iterable
+from os.path import commonprefix
 from typing import IO, NamedTuple
 
 from ..core.errors import DamagedError, UnsupportedError
@@ -175,8 +176,7 @@ def write_table(out: IO[bytes], entries: Iterable[tuple[bytes, bytes]], block_by
 
 
 def _shared_length(first: bytes, second: bytes) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((position for position, (a, b) in pairs if a != b), min(len(first), len(second)))
+    return len(commonprefix([first, second]))  # noqa: RUF071
 
 
 def _separator(low: bytes, high: bytes) -> bytes:

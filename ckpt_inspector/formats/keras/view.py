@@ -44,11 +44,8 @@ def graph_view(model: Any, rows: Sequence[str], depth: int = 0) -> Graph | None:
                 subgraphs={"layers": inner} if inner else {},
             )
         )
-    ends = (
-        [positions[name] for name in _sources(config.get("output_layers")) if name in positions]
-        if isinstance(config, dict)
-        else []
-    )
+    outputs = config.get("output_layers") if isinstance(config, dict) else None
+    ends = [positions[name] for name in _sources(outputs) if name in positions]
     specs = tuple(_input_spec(node) for node in nodes if node.kind == "input")
     return Graph(tuple(nodes), tuple(map(Edge, ends or range(len(nodes))[-1:])), specs, "keras")
 

@@ -17,13 +17,12 @@ from ...core.source import Source
 from ...core.tensor import Tensor
 from ...core.text import listed
 from ...core.trial import Trial
-from ...wire.protobuf import Message, copied
+from ...wire.protobuf import MOST_MESSAGE_BYTES, Message, copied, remove_from
 from .examining import Examination, examine
-from .tensors import all_tensors, defined, external, graphs, to_proto, used_values
+from .tensors import all_tensors, defined, external, graphs, initializers, to_proto, used_values
 from .view import described, graph_view, input_spec
 
 _ABOUT = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
-_PROTOBUF_LIMIT = (1 << 31) - 1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -45,12 +44,12 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
     @cached_property
     def inputs(self) -> list[Message]:
         """Those that must be fed. An initializer may be listed as an input too."""
-        weights = {proto.name for proto in _initializers(self.model.graph)}
+        weights = {proto.name for proto in initializers(self.model.graph)}
         return [value for value in self.model.graph.input if value.name not in weights]
 
     @property
     def is_partial(self) -> bool:
-        return self.is_cut or len(self.tensors) < len(_initializers(self.model.graph))
+        return self.is_cut or len(self.tensors) < len(initializers(self.model.graph))
 
     @cached_property
     def examination(self) -> Examination:
@@ -94,7 +93,7 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
             raise ExportError(
                 f"{self.name}: what is left is no ONNX model. Convert its tensors, as by export('partial.safetensors')."
             )
-        if self.model.ByteSize() > _PROTOBUF_LIMIT:
+        if self.model.ByteSize() > MOST_MESSAGE_BYTES:
             raise ExportError(
                 f"{self.name}: with its new tensors the model exceeds the 2 GiB that a protobuf can hold."
             )
@@ -111,7 +110,7 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
 
         def rename(model: Message) -> None:
             for graph in graphs(model.graph):
-                for value in (*_initializers(graph), *graph.input, *graph.output, *graph.value_info):
+                for value in (*initializers(graph), *graph.input, *graph.output, *graph.value_info):
                     value.name = names.get(value.name, value.name)
                 for node in graph.node:
                     node.input[:] = [names.get(name, name) for name in node.input]
@@ -126,9 +125,9 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
             raise FixRefusedError(f"the graph needs {listed(sorted(needed))}.")
 
         def drop(model: Message) -> None:
-            _remove_from(model.graph.initializer, lambda proto: proto.name in names)
-            _remove_from(model.graph.sparse_initializer, lambda sparse: sparse.values.name in names)
-            _remove_from(model.graph.input, lambda value: value.name in names)
+            remove_from(model.graph.initializer, lambda proto: proto.name in names)
+            remove_from(model.graph.sparse_initializer, lambda sparse: sparse.values.name in names)
+            remove_from(model.graph.input, lambda value: value.name in names)
 
         return super().without(names)._edited(drop)
 
@@ -139,7 +138,7 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
     def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         def put(model: Message) -> None:
             dense = {proto.name: proto for proto in model.graph.initializer}
-            _remove_from(model.graph.sparse_initializer, lambda sparse: sparse.values.name in tensors)
+            remove_from(model.graph.sparse_initializer, lambda sparse: sparse.values.name in tensors)
             for name, tensor in tensors.items():
                 (dense[name] if name in dense else model.graph.initializer.add()).CopyFrom(to_proto(name, tensor))
 
@@ -148,13 +147,3 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
     def _edited(self, edit: Callable[[Message], None]) -> Self:
         edit(model := copied(self.model))
         return replace(self, model=model)
-
-
-def _initializers(graph: Message) -> list[Message]:
-    """Of a sparse one, the values bear the name."""
-    return [*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer)]
-
-
-def _remove_from(items: Message, is_unwanted: Callable[[Message], bool]) -> None:
-    for position in reversed([position for position, item in enumerate(items) if is_unwanted(item)]):
-        del items[position]

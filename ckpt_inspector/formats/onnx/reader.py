@@ -18,7 +18,7 @@ from ...wire.mangling import swelling
 from ...wire.protobuf import Message, unparsed, whole_fields
 from .contents import OnnxContents
 from .members import GRAPH_FIELD
-from .tensors import all_tensors, discarded, external, graphs, onnx_package, read_sparse, read_tensor
+from .tensors import all_tensors, discarded, external, graphs, initializers, onnx_package, read_sparse, read_tensor
 
 
 def _read_model(source: Source, damage: list[UnreadableError]) -> Message:
@@ -36,8 +36,7 @@ def _read_model(source: Source, damage: list[UnreadableError]) -> Message:
 
 
 def _names(graph: Message) -> Iterator[object]:
-    yield from (value.name for value in (*graph.initializer, *graph.input, *graph.output))
-    yield from (sparse.values.name for sparse in graph.sparse_initializer)
+    yield from (value.name for value in (*initializers(graph), *graph.input, *graph.output))
     for node in graph.node:
         yield from (node.name, node.op_type, node.domain, *node.input, *node.output)
 

@@ -9,8 +9,7 @@ from ...core.shapes import format_shape
 from ...core.text import listed
 from ...rules.drop import DROP
 from .contents import OnnxContents
-from .examining import examine
-from .outline import domain_of
+from .examining import domain_of, examine
 from .tensors import defined, graphs
 from .view import described
 

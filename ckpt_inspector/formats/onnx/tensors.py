@@ -53,10 +53,14 @@ def graphs(graph: Message) -> Iterator[Message]:
                 yield from graphs(inner)
 
 
+def initializers(graph: Message) -> list[Message]:
+    """Of a sparse one, the values bear the name."""
+    return [*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer)]
+
+
 def defined(graph: Message) -> Iterator[str]:
     """The values that a graph itself gives."""
-    yield from (value.name for value in (*graph.input, *graph.initializer))
-    yield from (sparse.values.name for sparse in graph.sparse_initializer)
+    yield from (value.name for value in (*graph.input, *initializers(graph)))
     yield from (name for node in graph.node for name in node.output)
 
 

@@ -3,7 +3,7 @@
 from ...core.attributes import Attribute, LazyAttributes, TensorAttribute, comparable
 from ...core.graph import Edge, Graph, InputSpec, Node
 from ...wire.protobuf import Message
-from .tensors import dtype_name, graphs
+from .tensors import dtype_name, graphs, initializers
 
 
 def graph_view(graph: Message, is_top: bool = True) -> Graph:
@@ -14,7 +14,7 @@ def graph_view(graph: Message, is_top: bool = True) -> Graph:
         for output, name in enumerate(node.output)
         if name
     }
-    weights = {tensor.name for tensor in graph.initializer} | {each.values.name for each in graph.sparse_initializer}
+    weights = {tensor.name for tensor in initializers(graph)}
     inputs = tuple(input_spec(value) for value in graph.input if value.name not in weights)
     input_names = {spec.name for spec in inputs}
     nodes = []

@@ -2,7 +2,7 @@
 
 from ...core.format import Format
 from . import members, reader, rules
-from .arrays import conversion
+from .contents import CONVERTER
 from .coverage import COVERAGE
 from .rules.checksums import DAMAGE_SYMPTOMS
 from .targets import NUMPY, TENSORFLOW, TENSORLAYER
@@ -18,5 +18,5 @@ FORMAT = Format(
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
     damage_symptoms=DAMAGE_SYMPTOMS,
-    converters=(conversion.CONVERTER,),
+    converters=(CONVERTER,),
 )

@@ -5,10 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
+from numpy.typing import NDArray
+
+from ...analysis.samples import seeded_inputs
 from ...core.capabilities import HasExportLosses, HasOutputsLast, HasOwnModel, HasOwnSpelling, HasTrial, HasTypedGraph
 from ...core.contents import Contents, Output, Wanted
+from ...core.conversion import Converter
 from ...core.errors import FixRefusedError
 from ...core.graph import Graph
 from ...core.listing import Listing, names_of
@@ -19,21 +23,23 @@ from ...core.tensor import Role, Slot, Tensor, known_shape
 from ...core.trial import Trial
 from ...wire.protobuf import Message
 from .arrays.hdf5 import Hdf5Tensor
+from .arrays.npz_store import NpzStore, is_npz_type
 from .bundles.bundle_store import BundleTensor
 from .bundles.state_file import StateFile
 from .bundles.v1 import V1Store
 from .edits import renaming
 from .graphs import saver
+from .graphs.attributes import input_spec
 from .graphs.constants import constants
 from .graphs.graph_file import GraphFile
 from .graphs.importing import Import
+from .graphs.tracing import ancestors
 from .graphs.variables import Variable, graph_variables, object_variables
 from .graphs.view import graph_view
 from .optimizer import optimizer_slots
 from .parts import file_part, graph_parts
 from .store import TensorStore
 from .tensor_proto import to_proto
-from .trial import trial
 
 STATISTIC = re.compile(r"(?:^|/)(?:moving|running|pop)_(?:mean|var|variance|stddev)(?:_\d+)?(?::0|/\.ATTRIBUTES/\w+)?$")
 
@@ -66,7 +72,7 @@ class TFContents(
             return {}
         meta, objects = self.graph_file.meta, self.store and self.store.object_graph
         if objects is not None and meta.HasField("object_graph_def"):
-            return object_variables(meta, objects)
+            return object_variables(meta, objects, saver.function_keys(meta))
         stored = {tensor.name for tensor in self.tensors}
         # A Saver that was given a dictionary restores a variable from any key, even from the name of another one.
         keys = saver.restored_keys(meta) if self.store and self.store.is_saver_format else {}
@@ -177,8 +183,31 @@ class TFContents(
         return facts | (store.facts() if store else {})
 
     def trial(self, inputs: InputShapes) -> Trial | None:
+        file, graph, store = self.graph_file, self.graph, self.store
+        ends = [(graph.nodes[edge.node].name, edge.output) for edge in graph.outputs] if graph else []
+        return Trial.beside(
+            __file__,
+            self._feeds(file, [name for name, _ in ends], inputs) if file and ends else None,
+            store=store and store.path,
+            is_saver_format=bool(store and store.is_saver_format),
+            is_npz=isinstance(store, NpzStore),
+            is_pickled=isinstance(store, NpzStore) and store.is_pickled(self.tensors),
+            graph=file and file.name,
+            kind=file and file.kind,
+            is_text=bool(file and file.is_text),
+            is_object_model=bool(file and file.meta.HasField("object_graph_def")),
+            tags=list(file.meta.meta_info_def.tags) if file else [],
+            fetches=[f"{name}:{output}" for name, output in ends],
+        )
+
+    def _feeds(self, file: GraphFile, outputs: list[str], inputs: InputShapes) -> dict[str, NDArray[Any]] | None:
+        """None unless the outputs follow from stored variables and placeholders of known sizes, the batch aside."""
+        nodes, needed = file.nodes, ancestors(file.nodes, outputs)
         unstored = {node for name, v in self.variables.items() if not self.tensor(name).stored for node in v.nodes}
-        return trial(self.graph_file, self.graph, self.store, self.tensors, unstored, inputs)
+        if needed & unstored or any("Queue" in nodes[name].op for name in needed):
+            return None
+        placeholders = (nodes[name] for name in sorted(needed) if nodes[name].op == "Placeholder")
+        return seeded_inputs((input_spec(file.meta, node) for node in placeholders), inputs)
 
     def outputs(self) -> list[Output]:
         graph, state = self._written_graph, self._written_state
@@ -205,7 +234,7 @@ class TFContents(
 
     def parts(self) -> list[Part]:
         graph, state = self._written_graph, self._written_state
-        home = graph.name[: graph.name.rfind("/") + 1] if graph else ""
+        home = graph.home if graph else ""
         return [
             *(graph_parts(graph) if graph else []),
             *(self.store.parts(self.tensors) if self.store else []),
@@ -303,3 +332,10 @@ class TFContents(
             return "optimizer"
         may_match = "ing_" in name or "pop_" in name  # many times quicker than the search
         return "statistic" if may_match and STATISTIC.search(name) else stored
+
+
+def _as_npz(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> TFContents:
+    return TFContents(name=name, members=(name,), tensors=tuple(tensors), store=NpzStore(path=name, layout="named"))
+
+
+CONVERTER = Converter("npz", "NumPy npz", (".npz",), is_npz_type, _as_npz, ("numpy", "tensorlayer"))

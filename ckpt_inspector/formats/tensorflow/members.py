@@ -89,13 +89,8 @@ class Siblings:
         store_kind, store = ("npz", entry) if kind == "npz" else self._store(prefix)
         if store is None and kind == "data":
             store_kind, store = "bundle", f"{prefix}.index"
-        state = (
-            entry
-            if kind == "state"
-            else STATE_NAME
-            if store_kind in ("bundle", "v1") and self._concerns(prefix)
-            else None
-        )
+        has_state = kind == "state" or (store_kind in ("bundle", "v1") and self._concerns(prefix))
+        state = (entry if kind == "state" else STATE_NAME) if has_state else None
         return Group(prefix, store_kind, store, graph, state)
 
     def files_of(self, group: Group) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from ...analysis.reachability import reachable
-from ...wire.protobuf import Message, copied
+from ...wire.protobuf import Message, copied, refill, remove_from
 
 _STEPS = frozenset({"iter", "iterations"})
 _SETTINGS = frozenset({"learning_rate", "_learning_rate", "lr", "decay", "beta_1", "momentum", "_trainable_variables"})
@@ -65,14 +65,11 @@ class Objects:
         """A copy with only the `kept` nodes, renumbered."""
         numbers = {old: new for new, old in enumerate(sorted(self.kept))}
         graph = copied(self._graph)
-        del graph.nodes[:]
-        graph.nodes.extend(self._graph.nodes[number] for number in numbers)
+        refill(graph.nodes, (self._graph.nodes[number] for number in numbers))
         for node in graph.nodes:
-            children = [copied(child) for child in node.children if child.node_id in numbers]
-            for child in children:
+            remove_from(node.children, lambda child: child.node_id not in numbers)
+            for child in node.children:
                 child.node_id = numbers[child.node_id]
-            del node.children[:]
-            node.children.extend(children)
             del node.slot_variables[:]
         return graph
 
@@ -104,7 +101,5 @@ def empty_objects(graph: Message, numbers: Collection[int]) -> list[Message]:
     for node in emptied:
         node.Clear()
     for node in graph.nodes:
-        for position in reversed(range(len(node.children))):
-            if node.children[position].node_id in numbers:
-                del node.children[position]
+        remove_from(node.children, lambda child: child.node_id in numbers)
     return emptied

@@ -13,7 +13,6 @@ from .arrays import hdf5, npz
 from .bundles import bundle, v1
 from .bundles.state_file import StateFile, base_name, read_state, without_shards
 from .contents import TFContents
-from .graphs.assets import asset_names
 from .graphs.constants import constants
 from .graphs.graph_file import GraphFile, read_graph_file
 from .graphs.variables import graph_variables
@@ -38,7 +37,7 @@ def read(folder: Folder, entry: str) -> TFContents:
     def read_graph(name: str) -> GraphFile:
         file = read_graph_file(name, member(name), attempt.damage)
         graph_variables(file.meta)  # its collections are messages of their own, and may be damaged too
-        asset_names(file)
+        file.asset_names()
         return file
 
     def read_store(name: str) -> Stored:
@@ -64,7 +63,7 @@ def read(folder: Folder, entry: str) -> TFContents:
         tensors = attempt(lambda file: constants(file, folder.path(file.name)), graph) or ()
     store_members = stored.members if stored else [group.store] if group.store and folder.has(group.store) else []
     # The graph names its assets, so they are found where the folder cannot be listed too.
-    assets = filter(folder.has, asset_names(graph)) if graph else ()
+    assets = filter(folder.has, graph.asset_names()) if graph else ()
     extras = dict.fromkeys([*group.extras, *assets])
     is_unlisted = graph is not None and graph.kind == "SavedModel" and not folder.enter(group.prefix).is_listed
     return TFContents(

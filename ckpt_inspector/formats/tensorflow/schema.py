@@ -52,10 +52,6 @@ _MESSAGES = {
     "VersionDef": "1 producer int32, 2 min_consumer int32, 3 bad_consumers int32*",
     # Checkpoints
     "BundleHeaderProto": "1 num_shards int32, 2 endianness int32, 3 version VersionDef",
-    "BundleEntryProto": (
-        "1 dtype DataType, 2 shape TensorShapeProto, 3 shard_id int32, 4 offset int64, 5 size int64, 6 crc32c fixed32, "
-        "7 slices TensorSliceProto*"
-    ),
     "SavedSliceMeta": "1 name string, 2 shape TensorShapeProto, 3 type DataType, 4 slice TensorSliceProto*",
     "SavedTensorSliceMeta": "1 tensor SavedSliceMeta*, 2 versions VersionDef",
     "SavedSlice": "1 name string, 2 slice TensorSliceProto, 3 data TensorProto",

@@ -1,7 +1,7 @@
 """Lists an HDF5 file. Values that lie in one piece are read in place, with no help from the library."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from math import prod
@@ -16,9 +16,10 @@ from ...core.dtypes import numpy_dtype
 from ...core.errors import DamagedError, TruncatedError, UnreadableError, UnsupportedError
 from ...core.extras import import_extra
 from ...core.source import Source
+from ..isolation import borrowed
 from ..streams import spooled
 from ..zip import BEST_DEFLATE_RATIO
-from .jobs import answers
+from . import child
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
 
@@ -69,7 +70,7 @@ def _declared_size(source: Source) -> int:
 
 def _read(source: Source, padded: Source, found: Hdf5) -> Hdf5:
     h5py = import_extra("h5py", "hdf5", source.name)
-    with closing(answers(padded)) as items:
+    with closing(_answers(padded)) as items:
         for item in map(json.loads, items):
             path = item["path"]
             limits.NESTING.check(path.count("/"), source.name)
@@ -95,8 +96,8 @@ def _attribute(
 ) -> NDArray[Any]:
     """`text` is the encoding and length of a string type, which an export keeps."""
     element = h5py.string_dtype(*text) if text else np.dtype(dtype)
-    flat = np.array(values, element) if isinstance(values, list) else np.frombuffer(bytes.fromhex(values), dtype)
-    return (flat if isinstance(values, list) else flat.astype(element)).reshape(shape)
+    flat = values if isinstance(values, list) else np.frombuffer(bytes.fromhex(values), dtype)
+    return np.array(flat, element).reshape(shape)
 
 
 def _dataset(
@@ -110,10 +111,8 @@ def _dataset(
     is_filtered: bool,
 ) -> Dataset:
     as_stored = numpy_dtype(dtype)
-    element, size = (
-        as_stored.newbyteorder("<") if as_stored.byteorder == ">" else as_stored,
-        prod(shape) * as_stored.itemsize,
-    )
+    element = as_stored.newbyteorder("<") if as_stored.byteorder == ">" else as_stored
+    size = prod(shape) * as_stored.itemsize
     limits.RANK.check(len(shape), source.name)
     if size and offset is not None and size <= stored:
         return Dataset(tuple(shape), element, converted(source.slice(offset, size), as_stored, element))
@@ -122,5 +121,23 @@ def _dataset(
     if size > min(stored, source.size) * (BEST_DEFLATE_RATIO if is_filtered else 1):
         raise DamagedError(source.name, f"{path!r} declares {size:,} bytes, which were never written.")
     limits.check_unpacking(source.size, size, source.name)
-    values = Deferred(source.name, size, lambda: spooled(source.name, answers(source, path=path)))
+    values = Deferred(source.name, size, lambda: spooled(source.name, _answers(source, path=path)))
     return Dataset(tuple(shape), element, values)
+
+
+def _answers(source: Source, **job: str) -> Generator[bytes, None, None]:
+    """The items of a file or, given a `path`, the values of that dataset. `child.py` is served the bytes."""
+    with borrowed(child.__file__) as process:
+        process.send(json.dumps({**job, "size": source.size, "seconds": limits.HDF5_SECONDS.value}).encode() + b"\n")
+        while frame := process.receive():
+            kind, payload = frame
+            if kind == child.READ:
+                process.send(source.read(*child.RANGE.unpack(payload)))
+            elif kind != child.DONE:
+                yield payload
+            elif payload:
+                cause = f"this HDF5 file of {source.size:,} bytes is damaged ({payload.decode()})."
+                raise DamagedError(source.name, f"{cause} Copy or download it again.")
+            else:
+                return
+        raise limits.HDF5_SECONDS.exceeded(source.name, "the HDF5 library crashed on it, or ")

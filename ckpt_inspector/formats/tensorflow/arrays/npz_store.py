@@ -34,6 +34,10 @@ _TITLES: dict[Layout, str] = {
 }
 
 
+def is_npz_type(dtype: str) -> bool:
+    return dtype == "string" or (is_numeric(dtype) and hasattr(np, dtype))
+
+
 def values_of(tensor: Tensor) -> Values:
     """Equal for a tensor that was at most renamed."""
     return tensor.data if isinstance(tensor.data, Source) else None, tensor.shape, tensor.dtype

@@ -36,7 +36,6 @@ FLAT = Schema(
             "7 slices bytes*"
         )
     },
-    {},
 )
 
 

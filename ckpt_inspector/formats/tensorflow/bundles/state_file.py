@@ -85,7 +85,3 @@ def read_state(name: str, source: Source) -> StateFile:
 def _parsed(name: str, text: str, file: str) -> StateFile:
     """Kept, since each of a run's checkpoints reads the same list of them all."""
     return StateFile(name, *PROTO.parse_text("CheckpointState", text, file))
-
-
-def new_state() -> StateFile:
-    return StateFile(STATE_NAME, PROTO["CheckpointState"]())

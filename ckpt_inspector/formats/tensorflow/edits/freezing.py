@@ -17,10 +17,7 @@ from ..schema import PROTO, dtype_code
 from ..tensor_proto import to_proto
 
 # Operators that hand a variable on, and so may have readers behind them.
-_FORWARDING = {
-    **{op: op for op in ("Identity", "Switch", "Merge", "Enter", "Exit", "NextIteration")},
-    **{f"Ref{op}": op for op in ("Identity", "Switch", "Merge", "Enter", "Exit", "NextIteration")},
-}
+_FORWARDING = frozenset({"Identity", "Switch", "Merge", "Enter", "Exit", "NextIteration"})
 # An update becomes the value that it would have stored.
 _REFERENCE_UPDATES = {"AssignAdd": "Add", "AssignSub": "Sub", "Assign": "Identity"}
 _RESOURCE_UPDATES = frozenset({"AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp"})
@@ -71,8 +68,8 @@ def frozen(meta: Message, outputs: list[str], values: Mapping[str, Tensor]) -> t
 def _rewrite_reader(node: Message, is_resource: bool, dtype: int, nodes: dict[str, Message]) -> bool:
     """Make a node take a variable's value in place of the variable, and say whether it hands the variable on."""
     element = {"type": dtype}
-    if node.op in _FORWARDING and (is_resource or node.op.startswith("Ref")):
-        node.op = _FORWARDING[node.op]
+    if node.op.removeprefix("Ref") in _FORWARDING and (is_resource or node.op.startswith("Ref")):
+        node.op = node.op.removeprefix("Ref")
         node.attr["T"].type = dtype
         node.attr.pop("_output_shapes", None)
         return True

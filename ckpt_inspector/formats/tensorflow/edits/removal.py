@@ -5,13 +5,19 @@ from collections.abc import Collection, Iterator, Mapping
 
 from ....analysis.reachability import reachable
 from ....core.errors import FixRefusedError
-from ....wire.protobuf import Message, to_bytes
+from ....wire.protobuf import Message, remove_from
 from ..graphs import saver
 from ..graphs.graph_file import attribute, node_name, nodes_by_name
-from ..graphs.variables import VARIABLE_COLLECTIONS, VARIABLE_OPS, variable_defs
+from ..graphs.variables import (
+    CONTEXTS,
+    VARIABLE_COLLECTIONS,
+    VARIABLE_OPS,
+    read_collection,
+    set_collection,
+    variable_defs,
+)
 from ..schema import PROTO
 
-_CONTEXTS = {"cond_context": "CondContextDef", "while_context": "WhileContextDef"}
 _TRAIN_COLLECTIONS = ("train_op", "saved_model_train_op")
 _TRAIN_SIGNATURE = "__saved_model_train_op"
 
@@ -20,7 +26,7 @@ def remove_variables(meta: Message, variables: Collection[str]) -> list[str]:
     """Remove these variable nodes and whatever takes their data, in place. Returns the signature entries that went."""
     idle = saver.exclude(meta, variables)
     nodes = nodes_by_name(meta)
-    contexts = {name: _contexts(meta, name) for name in _CONTEXTS if name in meta.collection_def}
+    contexts = {name: list(read_collection(meta, name, kind)) for name, kind in CONTEXTS.items()}
     every_context = [inner for listed in contexts.values() for outer in listed for inner in _with_nested(outer)]
     pivots = {_pivot(context) for context in every_context}
     takers, waiters = defaultdict(list), defaultdict(list)
@@ -46,7 +52,7 @@ def remove_variables(meta: Message, variables: Collection[str]) -> list[str]:
         if name not in gone:
             _mend_node(node, nodes, gone, homes)
     for name, listed in contexts.items():
-        _set_bytes(meta, name, [to_bytes(context) for context in listed if _mend_context(context, gone)])
+        set_collection(meta, name, [context for context in listed if _mend_context(context, gone)])
     # Sorted to the end and cut off at once, as deleting them one by one takes quadratic time.
     meta.graph_def.node.sort(key=lambda node: node.name in gone)
     del meta.graph_def.node[sum(node.name not in gone for node in meta.graph_def.node) :]
@@ -103,10 +109,10 @@ def _mend_collections(meta: Message, gone: set[str], hollow: set[str], variables
                         f"{definition.variable_name} takes its initial value from a variable that would be removed. "
                         "Use freeze, or export the graph without its training part."
                     )
-            _set_bytes(meta, name, list(map(to_bytes, kept)))
+            set_collection(meta, name, kept)
         elif name == "queue_runners":
             runners = [PROTO.parse("QueueRunnerDef", data, "a queue runner") for data in collection.bytes_list.value]
-            _set_bytes(meta, name, [to_bytes(r) for r in runners if gone.isdisjoint(map(node_name, r.enqueue_op_name))])
+            set_collection(meta, name, [r for r in runners if gone.isdisjoint(map(node_name, r.enqueue_op_name))])
 
 
 def _mend_signatures(meta: Message, gone: set[str], hollow: set[str]) -> list[str]:
@@ -123,18 +129,6 @@ def _mend_signatures(meta: Message, gone: set[str], hollow: set[str]) -> list[st
         if len(lost) > before and not signature.outputs:
             del meta.signature_def[name]
     return lost
-
-
-def _set_bytes(meta: Message, collection: str, values: list[bytes]) -> None:
-    if values:
-        meta.collection_def[collection].bytes_list.value[:] = values
-    else:
-        del meta.collection_def[collection]
-
-
-def _contexts(meta: Message, collection: str) -> list[Message]:
-    entries = meta.collection_def[collection].bytes_list.value
-    return [PROTO.parse(_CONTEXTS[collection], data, f"the collection {collection}") for data in entries]
 
 
 def _unwrapped(nested: Message) -> Message:
@@ -173,7 +167,5 @@ def _mend_context(context: Message, gone: set[str]) -> bool:
         elif node_name(inner) in gone:  # left among the values alone, it would be taken for a node inside
             del values.external_values[outer]
             values.values[:] = [name for name in values.values if name != outer]
-    for position in reversed(range(len(context.nested_contexts))):
-        if not _mend_context(_unwrapped(context.nested_contexts[position]), gone):
-            del context.nested_contexts[position]
+    remove_from(context.nested_contexts, lambda nested: not _mend_context(_unwrapped(nested), gone))
     return _pivot(context) not in gone

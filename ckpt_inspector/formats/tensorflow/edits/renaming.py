@@ -8,7 +8,7 @@ from ....core.errors import FixRefusedError
 from ....core.text import listed
 from ....wire.protobuf import Message, to_bytes
 from ..graphs.graph_file import GraphFile, attribute, node_name, nodes_by_name, split_input
-from ..graphs.variables import VARIABLE_COLLECTIONS
+from ..graphs.variables import CONTEXTS, VARIABLE_COLLECTIONS, read_collection, set_collection
 from ..schema import PROTO
 
 Renamer = Callable[[str], str]  # of a node name or checkpoint key, without `^` or `:0`
@@ -17,8 +17,7 @@ _NODE_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/>]*")
 _KEYED_OPS = frozenset({"Save", "SaveSlices", "SaveV2", "Restore", "RestoreSlice", "RestoreV2"})
 _COLLECTION_MESSAGES = {
     **dict.fromkeys(VARIABLE_COLLECTIONS, "VariableDef"),
-    "cond_context": "CondContextDef",
-    "while_context": "WhileContextDef",
+    **CONTEXTS,
     "queue_runners": "QueueRunnerDef",
     "savers": "SaverDef",
 }
@@ -88,9 +87,8 @@ def _rename_meta(meta: Message, rename: Renamer) -> None:
     for key, collection in meta.collection_def.items():
         if collection.node_list.value:
             collection.node_list.value[:] = [_reference(text, rename) for text in collection.node_list.value]
-        elif key in _COLLECTION_MESSAGES and (values := collection.bytes_list.value):
-            entries = [PROTO.parse(_COLLECTION_MESSAGES[key], data, f"the collection {key}") for data in values]
-            values[:] = [to_bytes(_rename_fields(entry, rename)) for entry in entries]
+        elif key in _COLLECTION_MESSAGES and (entries := list(read_collection(meta, key, _COLLECTION_MESSAGES[key]))):
+            set_collection(meta, key, [_rename_fields(entry, rename) for entry in entries])
         for entry in collection.any_list.value:
             if entry.type_url.endswith(".AssetFileDef"):
                 asset = PROTO.parse("AssetFileDef", entry.value, f"the collection {key}")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ....analysis.reachability import reachable
 from ....core.errors import FixRefusedError
-from ....wire.protobuf import Message, copied
+from ....wire.protobuf import Message, refill
 from ..schema import PROTO
 from .graph_file import attribute, node_name
 
@@ -13,6 +13,11 @@ def possible_callees(node: Message) -> list[str]:
     """A node calls a function by having it as its op, or by naming it in an attribute."""
     values = [node.attr[key] for key in sorted(node.attr)]
     return [node.op, *(function.name for value in values for function in (value.func, *value.list.func))]
+
+
+def callee(meta: Message, call: Message) -> Message | None:
+    name = attribute(call, "f").func.name
+    return next((each for each in meta.graph_def.library.function if each.signature.name == name), None)
 
 
 def called_by(meta: Message, nodes: Iterable[Message]) -> list[Message]:
@@ -44,8 +49,7 @@ def remove_arguments(
     meta: Message, call: Message, positions: set[int], remove: Callable[[Message, set[str]], object]
 ) -> None:
     """Take inputs from a call, and from its function. `remove(graph, names)` deletes nodes with what they feed."""
-    name = attribute(call, "f").func.name
-    function = next((each for each in meta.graph_def.library.function if each.signature.name == name), None)
+    function = callee(meta, call)
     if function is None or max(positions) >= len(function.signature.input_arg):
         raise FixRefusedError(f"the Saver's node {call.name} is no plain call of a function, so it cannot be edited.")
     signature, graph = function.signature, as_graph(function)
@@ -61,13 +65,13 @@ def remove_arguments(
                 node.input[slot] = f"{source}:{results[source]}:{output or 0}"
     names = {*arguments, *(node.name for node in nodes)}
     if not names.issuperset(text.partition(":")[0] for text in function.ret.values()):
-        raise FixRefusedError(f"the function {name} would be left with nothing to save or restore.")
-    _refill(function.node_def, nodes)
+        raise FixRefusedError(f"the function {signature.name} would be left with nothing to save or restore.")
+    refill(function.node_def, nodes)
     for key in [key for key, node in function.control_ret.items() if node_name(node) not in names]:
         del function.control_ret[key]
     signature.control_output[:] = [key for key in signature.control_output if key in function.control_ret]
 
-    _refill(signature.input_arg, [each for k, each in enumerate(signature.input_arg) if k not in positions])
+    refill(signature.input_arg, [each for k, each in enumerate(signature.input_arg) if k not in positions])
     for listed in (call.input, call.attr["Tin"].list.type):
         listed[:] = [item for k, item in enumerate(listed) if k not in positions]
     # These are hints, by position.
@@ -75,9 +79,3 @@ def remove_arguments(
     function.ClearField("resource_arg_unique_id")
     function.attr.pop("_input_shapes", None)
     call.attr.pop("_read_only_resource_inputs", None)
-
-
-def _refill(field: Message, messages: Iterable[Message]) -> None:
-    copies = list(map(copied, messages))
-    del field[:]
-    field.extend(copies)

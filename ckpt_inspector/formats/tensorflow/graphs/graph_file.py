@@ -11,6 +11,7 @@ from ....core import limits
 from ....core.bulk import in_bulk
 from ....core.contents import Output
 from ....core.errors import DamagedError, TruncatedError, UnreadableError
+from ....core.folder import stays_inside
 from ....core.source import Source
 from ....core.tensor import PartialShape
 from ....wire.documents import decode, read_whole
@@ -21,6 +22,7 @@ GraphKind = Literal["GraphDef", "MetaGraphDef", "SavedModel"]
 
 SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 
+_ASSETS = "saved_model_assets"  # the collection in which TensorFlow 1 lists them
 _TEXT_KINDS: dict[str, GraphKind] = {
     **dict.fromkeys(("node", "versions", "library", "debug_info"), "GraphDef"),
     **dict.fromkeys(("meta_info_def", "graph_def", "saver_def", "collection_def", "signature_def"), "MetaGraphDef"),
@@ -31,7 +33,6 @@ _TEXT_NODE = re.compile(r"\bnode\s*:?\s*[{<]")
 _OUTLINE = Schema(
     "tensorflow_outline",
     {"GraphDef": "1 node bytes*", "MetaGraphDef": "2 graph_def GraphDef", "SavedModel": "2 meta_graphs MetaGraphDef*"},
-    {},
 )
 
 
@@ -69,6 +70,23 @@ class GraphFile:
     def pinned(self) -> list[Message]:
         """The nodes that name a device."""
         return [node for meta in self.metas for node in all_nodes(meta) if node.device]
+
+    @property
+    def home(self) -> str:
+        """Its folder, with the slash."""
+        return self.name[: self.name.rfind("/") + 1]
+
+    def asset_names(self) -> list[str]:
+        """The files, such as vocabularies, that a SavedModel is given. One that lies outside `assets` is left out."""
+        if self.kind != "SavedModel":
+            return []
+        assets = [asset for meta in self.metas for asset in meta.asset_file_def]
+        for meta in self.metas:
+            if _ASSETS in meta.collection_def:
+                entries = meta.collection_def[_ASSETS].any_list.value
+                assets += [PROTO.parse("AssetFileDef", entry.value, self.name) for entry in entries]
+        names = dict.fromkeys(asset.filename for asset in assets)
+        return [f"{self.home}assets/{name}" for name in names if stays_inside(name)]
 
     @property
     def has_fragile_fields(self) -> bool:

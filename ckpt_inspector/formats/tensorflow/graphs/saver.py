@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ....core.errors import FixRefusedError
 from ....wire.protobuf import Message
 from ..schema import PROTO, dtype_code, shape_message
-from .functions import as_graph, called_by
+from .functions import as_graph, called_by, callee
 from .graph_file import attribute, node_name, nodes_by_name, split_input
 from .tracing import READS, ancestors, origin
 from .variables import Variable, partitions
@@ -38,7 +38,24 @@ class _Column(NamedTuple):
 def restored_keys(meta: Message) -> dict[str, str]:
     """The key that the graph's own Saver restores each variable node from."""
     nodes = nodes_by_name(meta)
-    own = ancestors(nodes, [node_name(str(meta.saver_def.restore_op_name))])
+    return _keys(nodes, _restoring(meta, nodes))
+
+
+def function_keys(meta: Message) -> dict[str, str]:
+    """The same where the restore op calls a function, as in TF2. Names cannot tell: variables may share one."""
+    call = next((node for node in meta.graph_def.node if node.name == meta.saver_def.restore_op_name), None)
+    if call is None or (function := callee(meta, call)) is None:
+        return {}
+    nodes = nodes_by_name(as_graph(function))
+    keys, arguments = _keys(nodes, nodes), zip(function.signature.input_arg, call.input, strict=False)
+    return {node_name(text): keys[argument.name] for argument, text in arguments if argument.name in keys}
+
+
+def _restoring(meta: Message, nodes: _Nodes) -> set[str]:
+    return ancestors(nodes, [node_name(meta.saver_def.restore_op_name)])
+
+
+def _keys(nodes: _Nodes, own: Collection[str]) -> dict[str, str]:
     keys: dict[str, list[bytes]] = {}
     found = {}
     for variable, reader, output in _restores(nodes, own):
@@ -52,7 +69,7 @@ def restored_keys(meta: Message) -> dict[str, str]:
 def requested_keys(meta: Message) -> dict[str, int]:
     """Every key that the graph's own Saver reads, with the type that it wants."""
     nodes = nodes_by_name(meta)
-    own = ancestors(nodes, [node_name(str(meta.saver_def.restore_op_name))])
+    own = _restoring(meta, nodes)
     top = {name: node for name, node in nodes.items() if name in own}
     found: dict[str, int] = {}
     for graph in (top, *(nodes_by_name(as_graph(function)) for function in called_by(meta, top.values()))):
@@ -66,7 +83,7 @@ def requested_keys(meta: Message) -> dict[str, int]:
 def restored_otherwise(meta: Message) -> set[str]:
     """The nodes that the Saver restores, but not as a variable from one key: tables, iterators, cuDNN's weights."""
     nodes = nodes_by_name(meta)
-    own = [nodes[name] for name in ancestors(nodes, [node_name(str(meta.saver_def.restore_op_name))])]
+    own = [nodes[name] for name in _restoring(meta, nodes)]
     filling = (node for node in own if len(node.input) > 1 and (node.op in _ASSIGN_OPS or node.op in _FILLING_OPS))
     return ({origin(nodes, node.input[0])[0] for node in filling} & nodes.keys()) - restored_keys(meta).keys()
 
@@ -84,7 +101,7 @@ def include(meta: Message, variables: Sequence[Variable]) -> None:
         return
     definition = meta.saver_def
     saving = ancestors(nodes, [node_name(definition.save_tensor_name)])
-    restoring = ancestors(nodes, [node_name(definition.restore_op_name)])
+    restoring = _restoring(meta, nodes)
     writers = [node for name, node in nodes.items() if name in saving and node.op in _SAVE_OPS]
     if not writers or not restoring:
         raise FixRefusedError("the graph's Saver is not made of plain save and restore ops, so it cannot be extended.")

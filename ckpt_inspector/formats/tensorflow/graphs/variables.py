@@ -1,13 +1,12 @@
 """The variables of a graph, and the collections that list them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ....core.tensor import PartialShape
-from ....wire.protobuf import Message
+from ....wire.protobuf import Message, to_bytes
 from ..schema import PROTO, dtype_name, read_shape
 from .graph_file import attribute, node_name, nodes_by_name
-from .restore_function import keys_by_node
 
 VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp", "AutoReloadVariable"})
 # Narrowest first.
@@ -17,6 +16,7 @@ VARIABLE_COLLECTIONS = (
     *COLLECTIONS.values(),
     *("model_variables", "moving_average_variables", "global_step", "metric_variables", "eval_step"),
 )
+CONTEXTS = {"cond_context": "CondContextDef", "while_context": "WhileContextDef"}
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,23 @@ class Variable:
     collection: str | None
 
 
-def variable_defs(meta: Message, collection: str) -> Iterator[Message]:
+def read_collection(meta: Message, collection: str, kind: str) -> Iterator[Message]:
     """Parsed copies of a collection's entries, in order."""
     if collection in meta.collection_def:
         for data in meta.collection_def[collection].bytes_list.value:
-            yield PROTO.parse("VariableDef", data, f"the collection {collection}")
+            yield PROTO.parse(kind, data, f"the collection {collection}")
+
+
+def set_collection(meta: Message, collection: str, entries: Sequence[Message]) -> None:
+    """With no entries, it is removed."""
+    if entries:
+        meta.collection_def[collection].bytes_list.value[:] = map(to_bytes, entries)
+    else:
+        meta.collection_def.pop(collection, None)
+
+
+def variable_defs(meta: Message, collection: str) -> Iterator[Message]:
+    return read_collection(meta, collection, "VariableDef")
 
 
 def variable_key(definition: Message) -> str:
@@ -70,9 +82,9 @@ def graph_variables(meta: Message) -> dict[str, Variable]:
     return variables
 
 
-def object_variables(meta: Message, objects: Message) -> dict[str, Variable]:
+def object_variables(meta: Message, objects: Message, keys: Mapping[str, str]) -> dict[str, Variable]:
     """The variables of a TF2 SavedModel, whose objects have the same numbers in the graph and in the bundle."""
-    nodes, variables = {key: (node,) for node, key in keys_by_node(meta).items()}, {}
+    nodes, variables = {key: (node,) for node, key in keys.items()}, {}
     for saved, tracked in zip(meta.object_graph_def.nodes, objects.nodes, strict=False):
         if saved.HasField("variable"):
             variable = saved.variable

@@ -5,7 +5,6 @@ from dataclasses import replace
 from ....core.errors import FixRefusedError
 from ....core.rules import Edit
 from ....rules import cut_graph
-from ....wire.protobuf import Message
 from ..contents import TFContents
 from ..edits.freezing import table_initializers
 from ..edits.removal import remove_variables
@@ -35,11 +34,9 @@ def _cut(contents: TFContents, *, outputs: list[str]) -> Edit[TFContents]:
         # The Saver and the initializers are plumbing, and stay for the variables that do.
         beyond = [node.name for node in graph.nodes if node.kind == "operator" and not node.plumbing]
         roots = {*(node for nodes in unneeded.values() for node in nodes), *beyond} - kept
-
-        def remove(meta: Message) -> None:
-            remove_variables(meta, roots)
-
-        result = replace(contents.without(unneeded), graph_file=file.edited(remove)) if roots else contents
+        if not roots:
+            return Edit(contents)
+        result = replace(contents.without(unneeded), graph_file=file.edited(lambda meta: remove_variables(meta, roots)))
     removed = len(file.nodes) - len(result.graph_file.nodes if result.graph_file else ())
     return cut_graph.cut(contents, result, names, removed) if removed else Edit(contents)
 

@@ -11,6 +11,7 @@ from ....core.losses import Loss
 from ....core.options import Help
 from ....core.rules import Edit, Question, Remedy, check
 from ....core.text import counted, format_bytes, listed, suggestion
+from ....wire.protobuf import MOST_MESSAGE_BYTES
 from ..contents import TFContents
 from ..edits.freezing import frozen, table_initializers
 from ..graphs import saver
@@ -18,8 +19,6 @@ from ..graphs.graph_file import GraphFile, node_name
 from ..graphs.tracing import ancestors
 from ..graphs.variables import VARIABLE_OPS
 from .move_collection import UNINITIALISED
-
-_PROTOBUF_LIMIT = (1 << 31) - 1
 
 
 def _freeze(
@@ -58,7 +57,7 @@ def _freeze(
         for name, v in contents.variables.items()
         if contents.tensor(name).stored and not kept.isdisjoint(v.nodes)
     }
-    if (size := sum(contents.tensor(name).nbytes or 0 for name in used)) > _PROTOBUF_LIMIT:
+    if (size := sum(contents.tensor(name).nbytes or 0 for name in used)) > MOST_MESSAGE_BYTES:
         raise FixRefusedError(f"the weights take {format_bytes(size)}, and a GraphDef cannot exceed 2 GiB.")
     message, updates = frozen(
         graph.meta, [*names, *initializers], {n: contents.tensor(name) for name, v in used.items() for n in v.nodes}

@@ -10,10 +10,10 @@ from ....core.options import Help, Match, Names
 from ....core.options import pick as pick_rows
 from ....core.rules import Edit, Question, Remedy, Symptom, check
 from ....core.text import counted, listed
-from ....wire.protobuf import Message, to_bytes
+from ....wire.protobuf import Message
 from ..contents import TFContents
 from ..graphs.graph_file import node_name
-from ..graphs.variables import COLLECTIONS, VARIABLE_COLLECTIONS, variable_defs
+from ..graphs.variables import COLLECTIONS, VARIABLE_COLLECTIONS, set_collection, variable_defs
 
 TRAINING_WARNING = (
     "If training goes on, an optimizer and weight decay will change trainable variables: move them back to global "
@@ -23,12 +23,8 @@ _HOMES = {"trainable": ("variables", "trainable_variables"), "global": ("variabl
 
 
 def _move_in(meta: Message, nodes: Collection[str], to: str) -> None:
-    entries = {name: list(variable_defs(meta, name)) for name in VARIABLE_COLLECTIONS if name in COLLECTIONS.values()}
-    entries |= {
-        name: list(variable_defs(meta, name))
-        for name in VARIABLE_COLLECTIONS
-        if name in meta.collection_def and meta.collection_def[name].bytes_list.value
-    }
+    others = (name for name in VARIABLE_COLLECTIONS if next(variable_defs(meta, name), None) is not None)
+    entries = {name: list(variable_defs(meta, name)) for name in (*COLLECTIONS.values(), *others)}
     moved: dict[str, Message] = {}
     for definition in (definition for definitions in entries.values() for definition in definitions):
         if (node := node_name(definition.variable_name)) in nodes:
@@ -40,10 +36,7 @@ def _move_in(meta: Message, nodes: Collection[str], to: str) -> None:
             definitions += [definition for node, definition in moved.items() if node not in present]
         elif name in COLLECTIONS.values():
             definitions = [d for d in definitions if node_name(d.variable_name) not in nodes]
-        if definitions:
-            meta.collection_def[name].bytes_list.value[:] = map(to_bytes, definitions)
-        elif name in meta.collection_def:
-            del meta.collection_def[name]
+        set_collection(meta, name, definitions)
 
 
 def _move(

@@ -16,6 +16,14 @@ from ..arrays.npz_store import NpzStore
 from ..contents import TFContents
 from ..targets import NUMPY, is_tensorlayer
 
+PICKLE_REFUSED = (
+    Symptom(r"allow_pickle=False", "ValueError: Object arrays cannot be loaded when allow_pickle=False"),
+    Symptom(
+        r"Unpickling a python object failed",
+        "UnicodeError: Unpickling a python object failed: UnicodeDecodeError('ascii', ...)",
+    ),
+)
+
 
 def _listed_variables(places: Sequence[Wanted], count: int) -> Sequence[Wanted]:
     """Those that the list was made of: all, or those of the layers, or only the trainable ones."""
@@ -54,11 +62,7 @@ def _name_arrays(
 @check(
     "nameless-arrays",
     "TensorLayer's save_npz pickles a list of arrays with no names, which today's NumPy refuses to load.",
-    Symptom(r"allow_pickle=False", "ValueError: Object arrays cannot be loaded when allow_pickle=False"),
-    Symptom(
-        r"Unpickling a python object failed",
-        "UnicodeError: Unpickling a python object failed: UnicodeDecodeError('ascii', ...)",
-    ),
+    *PICKLE_REFUSED,
 )
 def _detect_nameless(contents: TFContents, question: Question) -> Iterator[Finding]:
     store, target = contents.store, question.target

@@ -3,21 +3,18 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding
-from ....core.rules import Question, Symptom, check
+from ....core.rules import Question, check
 from ..arrays.npz import ForeignPickleError
 from ..arrays.npz_store import NpzStore
 from ..contents import TFContents
 from ..targets import NUMPY, is_tensorlayer
+from .name_arrays import PICKLE_REFUSED
 
 
 @check(
     "pickled-arrays",
     "np.save pickles a dictionary or an uneven list, and today's NumPy refuses to load that.",
-    Symptom(r"allow_pickle=False", "ValueError: Object arrays cannot be loaded when allow_pickle=False"),
-    Symptom(
-        r"Unpickling a python object failed",
-        "UnicodeError: Unpickling a python object failed: UnicodeDecodeError('ascii', ...)",
-    ),
+    *PICKLE_REFUSED,
 )
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
     for error in contents.damage:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
 from ....core.rules import Edit, Question, Remedy, Symptom, check
-from ..bundles.state_file import STATE_NAME, new_state
+from ..bundles.state_file import STATE_NAME, StateFile
 from ..contents import TFContents
+from ..schema import PROTO
 
 
 def _relocate(contents: TFContents) -> Edit[TFContents]:
@@ -19,7 +20,8 @@ def _relocate(contents: TFContents) -> Edit[TFContents]:
     change = f"The state file now names {store.path}, relative to its own folder" + (
         f", not {state.current}." if state else "."
     )
-    return Edit(replace(contents, state=(state or new_state()).naming_only(store.path)), [change])
+    state = state or StateFile(STATE_NAME, PROTO["CheckpointState"]())
+    return Edit(replace(contents, state=state.naming_only(store.path)), [change])
 
 
 @check(

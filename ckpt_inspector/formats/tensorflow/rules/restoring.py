@@ -7,7 +7,6 @@ from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
 from ..bundles.bundle_store import OBJECT_GRAPH, type_name
 from ..contents import TFContents
-from ..graphs.assets import asset_names
 from ..graphs.graph_file import all_nodes
 from ..objects import Objects
 from ..targets import is_tensorflow
@@ -60,7 +59,7 @@ def _detect_types(contents: TFContents, question: Question) -> Iterator[Finding]
 @check("absent-asset", "A SavedModel's vocabularies and other assets are files in its folder.")
 def _detect_assets(contents: TFContents, question: Question) -> Iterator[Finding]:
     graph = contents.graph_file
-    names = asset_names(graph) if graph else []
+    names = graph.asset_names() if graph else []
     if graph and (absent := [name for name in names if name not in contents.extras]):
         fills_tables = any(node.op.startswith("InitializeTableFromTextFile") for node in all_nodes(graph.meta))
         is_certain = fills_tables and len(absent) == len(names)
