@@ -14,7 +14,7 @@ from .recipe import Recipe
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from .scanning import scan
+    from .scanning.running import scan
     from .ui import Inspector
 
 __all__ = [
@@ -43,7 +43,7 @@ def __getattr__(name: str) -> Any:
 
         return Inspector
     if name == "scan":
-        from .scanning import scan
+        from .scanning.running import scan
 
         return scan
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

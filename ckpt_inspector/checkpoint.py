@@ -34,7 +34,7 @@ from .recipe import Recipe
 from .storage.credentials import StorageOptions
 from .storage.resolving import place_of
 from .storage.url import Location
-from .views import static_summary
+from .views.static_summary import StaticSummary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -266,13 +266,14 @@ class Checkpoint:
         return self.preview(format, inputs).losses
 
     def __repr__(self) -> str:
-        return static_summary.as_text(self.name, self._facts(), self._state.contents.rows, self.diagnose())
+        return self._static().text()
 
     def _repr_html_(self) -> str:
-        return static_summary.as_html(self.name, self._facts(), self._state.contents.rows, self.diagnose())
+        return self._static().html()
 
-    def _facts(self) -> dict[str, str]:
-        return self.summary() | verdict_lines(repairing.usual_verdicts(self._state))
+    def _static(self) -> StaticSummary:
+        facts = self.summary() | verdict_lines(repairing.usual_verdicts(self._state))
+        return StaticSummary(self.name, facts, self._state.contents.rows, self.diagnose())
 
     def _after(self, state: State) -> "Checkpoint":
         return self if state is self._state else Checkpoint(state)

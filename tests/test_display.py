@@ -4,7 +4,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.tensor import Tensor
-from ckpt_inspector.views.static_summary import as_html, as_text
+from ckpt_inspector.views.static_summary import StaticSummary
 from tests.support import entry
 
 ODD = "<img src=x>&amp;\x1b[2J\udcff"
@@ -24,7 +24,10 @@ class Page(HTMLParser):
         self.text += data + " "
 
 
-@pytest.fixture(params=[as_text, lambda *parts: Page(as_html(*parts)).text], ids=["text", "html"])
+@pytest.fixture(
+    params=[lambda *parts: StaticSummary(*parts).text(), lambda *parts: Page(StaticSummary(*parts).html()).text],
+    ids=["text", "html"],
+)
 def shown(request):
     return request.param
 
@@ -40,7 +43,7 @@ def test_text_from_a_file_stays_text(shown):
     row = Tensor(name=ODD, shape=None, dtype=ODD, collection=ODD)
     parts = (ODD, {ODD: ODD}, [row], [ci.Finding("code", "error", ODD)])
     assert shown(*parts).count(SPELT_OUT) == 7
-    assert not Page(as_html(*parts)).tags & {"img", "script"}
+    assert not Page(StaticSummary(*parts).html()).tags & {"img", "script"}
 
 
 def test_long_lists_are_cut_and_say_so(shown):

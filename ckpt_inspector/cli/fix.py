@@ -99,31 +99,24 @@ def run(arguments: argparse.Namespace) -> Outcome:
         state, _, warned = repair(state_of(checkpoint), arguments.target)
         checkpoint = Checkpoint(state)
     findings = checkpoint.diagnose(arguments.target)
-    report, recipe_file = (None, None) if arguments.dry_run else _write(checkpoint, arguments)
+    report = recipe_file = None
+    if not arguments.dry_run:
+        file = _recipe_file(checkpoint, arguments) if arguments.save_recipe else None
+        inputs, overwrite, python = input_shapes(arguments), arguments.overwrite, arguments.verify_with
+        report = checkpoint.export(arguments.output, inputs=inputs, overwrite=overwrite, verify_with=python)
+        recipe_file = checkpoint.recipe.save(file, overwrite=overwrite) if file else None
     return Outcome(checkpoint, findings, arguments.target, report=report, recipe_file=recipe_file, warnings=warned)
 
 
-def _export(checkpoint: Checkpoint, arguments: argparse.Namespace) -> ExportReport:
-    return checkpoint.export(
-        arguments.output,
-        inputs=input_shapes(arguments),
-        overwrite=arguments.overwrite,
-        verify_with=arguments.verify_with,
-    )
-
-
-def _write(checkpoint: Checkpoint, arguments: argparse.Namespace) -> tuple[ExportReport, Path | None]:
-    if not arguments.save_recipe:
-        return _export(checkpoint, arguments), None
+def _recipe_file(checkpoint: Checkpoint, arguments: argparse.Namespace) -> Path:
+    """Refuses now what would otherwise fail, or do harm, after a long export."""
     file, folder = (Path(path).expanduser().resolve() for path in (arguments.save_recipe, arguments.output))
-    # Refuse now what would otherwise fail, or do harm, after a long export.
     if any(file in (Path(source).resolve(), folder / source.name) for source in checkpoint.files):
         raise ExportError(f"{file}: this is a file of the checkpoint. Save the recipe under another name.")
     if file == folder or file.is_dir() or not (file.parent == folder or file.parent.is_dir()):
         raise ExportError(f"{file}: the recipe cannot be saved there. Name a file in a folder that exists.")
     Destination.of_note(place_of(file), arguments.overwrite).require_free()
-    report = _export(checkpoint, arguments)
-    return report, checkpoint.recipe.save(file, overwrite=arguments.overwrite)
+    return file
 
 
 def _fixes_help() -> str:

@@ -107,6 +107,7 @@ class Slice(Source):
 
 class MemorySource(Source):
     __slots__ = ("_data",)
+    is_seekable = True
 
     def __init__(self, name: str, data: bytes | bytearray) -> None:
         super().__init__(name, len(data))
@@ -115,16 +116,14 @@ class MemorySource(Source):
     def fill(self, offset: int, buffer: memoryview) -> None:
         buffer[:] = memoryview(self._data)[offset : offset + len(buffer)]
 
-    @property
-    def is_seekable(self) -> bool:
-        return True
-
 
 class FileSource(Source):
     """A local file. Each read opens it anew, so no handle stays open and a changed file is noticed.
 
     It is never mapped into memory: touching a mapped file that has shrunk kills the process.
     """
+
+    is_seekable = True
 
     def __init__(self, path: Path, name: str = "") -> None:
         try:
@@ -136,10 +135,6 @@ class FileSource(Source):
         super().__init__(name or str(path), status.st_size)
         self.path = path
         self._identity = _identity(status)
-
-    @property
-    def is_seekable(self) -> bool:
-        return True
 
     @property
     def version(self) -> str:
@@ -157,9 +152,11 @@ class FileSource(Source):
         except OSError as error:
             raise UnreadableError(self.name, f"it cannot be read ({error.strerror}).") from error
         if not unchanged:
-            raise SourceChangedError(
-                f"{self.name}: the file was changed or removed after it was opened. Open it again."
-            )
+            raise changed(self.name)
+
+
+def changed(name: str) -> SourceChangedError:
+    return SourceChangedError(f"{name}: the file was changed or removed after it was opened. Open it again.")
 
 
 def _why_not(path: Path, error: OSError) -> str:

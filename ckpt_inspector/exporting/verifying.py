@@ -100,7 +100,11 @@ class Verifier:
         try:
             ours = self._run_export(export.folder, trial, is_translation)
         except _Refused as refusal:
-            self._require_framework(name, refusal)
+            if refusal.lacking:  # an interpreter that lacks the framework has said nothing about the export
+                raise OptionError(
+                    f"{name}: nothing was exported, since {self.python} cannot verify it: No module named "
+                    f"{refusal.lacking!r}. Give verify_with= the Python that has the framework."
+                ) from None
             raise ExportError(f"{name}: {self.python} refused the export, which was discarded: {refusal}") from None
 
         def only_loaded(why: str) -> Verification:
@@ -124,14 +128,6 @@ class Verifier:
         if theirs.outputs is None:
             return only_loaded(f"{original.title} does not run there: {theirs.sentence}")
         return Verification([ours.sentence, self._compare(name, ours.outputs, theirs, original.title)])
-
-    def _require_framework(self, name: str, refusal: _Refused) -> None:
-        """An interpreter that lacks the framework has said nothing about the export."""
-        if refusal.lacking:
-            raise OptionError(
-                f"{name}: nothing was exported, since {self.python} cannot verify it: No module named "
-                f"{refusal.lacking!r}. Give verify_with= the Python that has the framework."
-            ) from None
 
     def _run_export(self, folder: Path, trial: Trial, is_translation: bool) -> _Outcome:
         try:

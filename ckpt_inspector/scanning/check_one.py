@@ -39,9 +39,9 @@ def _check_one(entry: ScanEntry, place: Place, plan: ScanPlan) -> Row:
         row = described(found.path, state, plan)
         return mending.mend(entry, state, row, plan, plan.mending) if plan.mending else row
     except Exception as error:
-        return (
-            replace(row, error=place.describe(error)) if row else Row.unopened(place, error, found.path, found.format)
-        )
+        if row is None:
+            return Row.unopened(place, error, found.path, found.format)
+        return replace(row, error=place.describe(error))
 
 
 def _entries(item: Item) -> list[ScanEntry]:

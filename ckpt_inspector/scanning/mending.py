@@ -1,6 +1,6 @@
 """Mends one checkpoint into the output tree, unless that has been done."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -73,7 +73,8 @@ def mend(entry: ScanEntry, state: State, row: Row, plan: ScanPlan, mending: Mend
         return _skipped(row, mending, "This format is only read, so it was not copied.")
     files, losses = _export(entry, mended, mending)
     if losses and not mended.history:
-        _remove(files, mending)
+        for name in files:
+            (mending.output / name).remove()
         return _skipped(row, mending, f"It needs no fix, and was not copied, since that would lose: {' '.join(losses)}")
     row = replace(
         row,
@@ -132,7 +133,8 @@ def _export(entry: ScanEntry, mended: State, mending: Mending) -> tuple[list[str
     folder = output / "/".join(entry.destination)
     folder.make_folder()  # first, since other workers write here too
     report = export(plan, folder, overwrite=True, is_vetted=_is_vetted(entry, plan.published, folder, mending))
-    _remove(earlier.keys() - files, mending)
+    for name in earlier.keys() - files:
+        (output / name).remove()
     return files, report.losses
 
 
@@ -143,8 +145,3 @@ def _is_vetted(entry: ScanEntry, names: Sequence[str], folder: Place, mending: M
     """
     differences = {entry.found.entry, *entry.found.members}.symmetric_difference(names)
     return entry.destination in mending.plain_mirrors and not any((folder / name).kind() for name in differences)
-
-
-def _remove(files: Iterable[str], mending: Mending) -> None:
-    for name in files:
-        (mending.output / name).remove()

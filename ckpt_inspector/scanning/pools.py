@@ -137,16 +137,12 @@ class ProcessPool(_Elsewhere):
     def _recover(self) -> None:
         self.close()
         self._pool = self._new_pool()
-        if self._results(self._submit(_nothing, [])) is None:  # else each checkpoint in turn would be blamed
+        if self._results(self._submit(list, [])) is None:  # else each checkpoint in turn would be blamed
             raise CheckpointError(f"{sys.executable}: its worker processes die before they get any work. {_WORK_HERE}")
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=True)
         self._scratch.cleanup()
-
-
-def _nothing(jobs: Sequence[object]) -> list[None]:
-    return []
 
 
 @contextmanager

@@ -70,15 +70,15 @@ def scan_table(settings: Settings) -> Table:
     target = parse_target(settings.target)
     mending = settings.mending(output, [*inputs, *filter(None, [output, table])])
     save = None if table is None else _saver(table, settings.overwrite)
-    walked = walk(inputs, output)
+    sites, unlisted = walk(inputs, output)
     with ExitStack() as stack:
         if mending:
             stack.enter_context(ledger_in(mending.output, mending.overwrite))  # left after the workers have stopped
-            mending = replace(mending, plain_mirrors=plain_mirrors(walked.sites, mending.output))
-        files = sum(len(site.names) for site in walked.sites)
+            mending = replace(mending, plain_mirrors=plain_mirrors(sites, mending.output))
+        files = sum(len(site.names) for site in sites)
         pool = stack.enter_context(closing(_pool(settings.scheduler, workers, files)))
-        items, failures = find(walked.sites, pool)
-        rows = [*walked.unlisted, *failures, *_check_all(items, ScanPlan(target, settings.values, mending), pool)]
+        items, failures = find(sites, pool)
+        rows = [*unlisted, *failures, *_check_all(items, ScanPlan(target, settings.values, mending), pool)]
     result = Table(sorted(rows, key=lambda row: row.order), is_mending=mending is not None)
     if save:
         save(result)

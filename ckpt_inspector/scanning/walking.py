@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from ..core import progress
@@ -28,14 +28,8 @@ class Site:
     wanted: frozenset[str] | None = None
 
 
-@dataclass
-class Walk:
-    sites: list[Site] = field(default_factory=list)
-    unlisted: list[Row] = field(default_factory=list)
-
-
-def walk(inputs: Sequence[Place], output: Place | None) -> Walk:
-    """Each folder once, by its own name rather than a link's, and never the output tree."""
+def walk(inputs: Sequence[Place], output: Place | None) -> tuple[list[Site], list[Row]]:
+    """Each folder once, by its own name rather than a link's, and never the output tree. Unlisted ones get rows."""
     for place in inputs:
         if output and place.is_within(output):
             raise OptionError(f"{place}: it lies in the output folder {output}. Choose another folder for the output.")
@@ -46,13 +40,13 @@ def walk(inputs: Sequence[Place], output: Place | None) -> Walk:
         else:
             parts.setdefault(str(place.parent), (place.parent, set()))[1].add(place.name)
     depth = len(shared_start([place.steps for place in (*trees, *(folder for folder, _ in parts.values()))]))
-    result, seen = Walk(), {output.identity} if output else set()
-    _walk_trees(sorted(trees, key=lambda place: place.steps), depth, seen, result)
+    seen = {output.identity} if output else set()
+    sites, unlisted = _walk_trees(sorted(trees, key=lambda place: place.steps), depth, seen)
     for _, (folder, wanted) in sorted(parts.items()):
         names = _names_with(folder, wanted)
         if folder.identity not in seen:
-            result.sites.append(Site(folder, folder.steps[depth:], names, frozenset(wanted)))
-    return replace(result, sites=_without_blobs(result.sites))
+            sites.append(Site(folder, folder.steps[depth:], names, frozenset(wanted)))
+    return _without_blobs(sites), unlisted
 
 
 def _without_blobs(sites: list[Site]) -> list[Site]:
@@ -75,7 +69,8 @@ def shared_start(paths: Sequence[Sequence[str]]) -> list[str]:
     return [steps[0] for steps in takewhile(lambda steps: len(set(steps)) == 1, zip(*paths, strict=False))]
 
 
-def _walk_trees(trees: Sequence[Place], depth: int, seen: set[str], result: Walk) -> None:
+def _walk_trees(trees: Sequence[Place], depth: int, seen: set[str]) -> tuple[list[Site], list[Row]]:
+    sites, unlisted = [], []
     plain, links = deque[Place](), deque[Place]()
     for tree in trees:
         (links if tree.is_link else plain).append(tree)
@@ -95,12 +90,13 @@ def _walk_trees(trees: Sequence[Place], depth: int, seen: set[str], result: Walk
                         "the server does not list this folder, or not to these credentials. Give its files' URLs.",
                     )
             except (CheckpointError, OSError) as error:
-                result.unlisted.append(Row.unopened(place, error))
+                unlisted.append(Row.unopened(place, error))
                 continue
             if visible := tuple(name for name in names if not is_clutter(name)):
-                result.sites.append(Site(place, place.steps[depth:], visible))
+                sites.append(Site(place, place.steps[depth:], visible))
             for inner in (place / name for name in subfolders if not is_clutter(name)):
                 (links if inner.is_link else plain).append(inner)
+    return sites, unlisted
 
 
 def _names_with(place: Place, wanted: set[str]) -> tuple[str, ...]:

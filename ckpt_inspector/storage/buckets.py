@@ -7,8 +7,9 @@ from urllib.parse import unquote
 
 from ..core.errors import CheckpointError, OptionError, UnreadableError
 from ..core.extras import import_extra
+from ..core.source import changed
 from .credentials import Access
-from .store import FOLDER, AbsentError, Entry, Listing, RefusedError, Store, changed
+from .store import FOLDER, AbsentError, Entry, Listing, RefusedError, Store
 from .url import Url
 
 _BACKENDS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs"), "hf": ("huggingface_hub", "hf")}
@@ -67,10 +68,7 @@ class FileSystemStore(Store):
                 raise ConnectionError(f"{len(data):,} of {stop - start:,} bytes came")
             return data
 
-        try:
-            return self.attempt(url, fetch)
-        except AbsentError:
-            raise changed(url) from None
+        return self.attempt(url, fetch)
 
     def remove(self, url: Url) -> None:
         with suppress(AbsentError):

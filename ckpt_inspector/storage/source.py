@@ -7,9 +7,9 @@ from contextlib import nullcontext
 from functools import cached_property
 
 from ..core import parallel, progress
-from ..core.source import Source
+from ..core.source import Source, changed
 from ..core.text import format_bytes
-from .store import FIRST_BYTES, Entry, Store
+from .store import FIRST_BYTES, AbsentError, Entry, Store
 from .url import Url
 
 BLOCK_BYTES = 8 << 20
@@ -72,6 +72,8 @@ class RemoteSource(Source):
     Threads that want the same block share one request. `fetched` counts the bytes that came over the network.
     """
 
+    is_seekable = True
+
     def __init__(self, store: Store, url: Url, entry: Entry) -> None:
         super().__init__(str(url), entry.size)
         self.url = url
@@ -84,10 +86,6 @@ class RemoteSource(Source):
         if entry.head:
             with _CACHE.lock:
                 self._add(0, len(entry.head)).data = entry.head
-
-    @property
-    def is_seekable(self) -> bool:
-        return True
 
     @property
     def version(self) -> str:
@@ -151,7 +149,10 @@ class RemoteSource(Source):
             copy = self.store.local_copy(self.url, self._entry)
         if copy:
             return copy.read(start, stop - start)
-        data = self.store.read(self.url, self._entry, start, stop)
+        try:
+            data = self.store.read(self.url, self._entry, start, stop)
+        except AbsentError:
+            raise changed(self.url) from None
         with _CACHE.lock:
             self.fetched += len(data)
         return data

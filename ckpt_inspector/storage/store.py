@@ -8,13 +8,7 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple, TypeVar
 
-from ..core.errors import (
-    CheckpointError,
-    CheckpointWarning,
-    SourceChangedError,
-    TransferError,
-    UnreadableError,
-)
+from ..core.errors import CheckpointError, CheckpointWarning, TransferError, UnreadableError
 from ..core.source import Source
 from ..core.text import printable
 from .credentials import Access
@@ -90,7 +84,7 @@ class Store(ABC):
 
     @abstractmethod
     def read(self, url: Url, entry: Entry, start: int, stop: int) -> bytes:
-        """Exactly these bytes, of the version that `entry` describes."""
+        """Exactly these bytes, of the version that `entry` describes. Raises `AbsentError` if it has gone."""
 
     def find(self, url: Url) -> Entry | None:
         """None if there is no such object. To one who may not list its folder, S3 says so with a refusal."""
@@ -143,10 +137,6 @@ class Store(ABC):
             message = f"{url}: the transfer failed {len(PAUSES) + 1} times ({cause}). Check the connection and retry."
             return TransferError(message), True
         return TransferError(f"{url}: the request failed ({cause}). Check the URL and storage_options."), False
-
-
-def changed(url: Url) -> SourceChangedError:
-    return SourceChangedError(f"{url}: the file was changed or removed after it was opened. Open it again.")
 
 
 def _answer_in(error: Exception) -> tuple[int, Mapping[str, str]]:

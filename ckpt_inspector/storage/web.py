@@ -10,13 +10,13 @@ from urllib.parse import unquote
 from ..core import progress
 from ..core.errors import UnsupportedError
 from ..core.folder import stays_inside
-from ..core.source import CHUNK_BYTES, MemorySource, Source
+from ..core.source import CHUNK_BYTES, MemorySource, Source, changed
 from ..core.text import format_bytes
 from ..wire.compression import codec_of, unwrapped
 from ..wire.streams import spooled
 from .credentials import Access
 from .requesting import Answer, Client, StatusError
-from .store import FIRST_BYTES, FOLDER, AbsentError, Entry, Listing, RefusedError, Store, changed
+from .store import FIRST_BYTES, FOLDER, AbsentError, Entry, Listing, RefusedError, Store
 from .url import Url
 
 _LONGEST_INDEX = 32 << 20
@@ -93,16 +93,13 @@ class WebStore(Store):
                 return answer.read(stop - start)
 
         received = b""
-        try:
-            while start < stop:  # a server may send less than was asked for, and say so
-                part = self.attempt(url, fetch)
-                if part is None:
-                    return received + self._download(url, entry).read(start, stop - start)
-                if not part:
-                    raise StatusError(f"{url}: the server sent none of the bytes asked for. Download the file.")
-                received, start = received + part, start + len(part)
-        except AbsentError:
-            raise changed(url) from None
+        while start < stop:  # a server may send less than was asked for, and say so
+            part = self.attempt(url, fetch)
+            if part is None:
+                return received + self._download(url, entry).read(start, stop - start)
+            if not part:
+                raise StatusError(f"{url}: the server sent none of the bytes asked for. Download the file.")
+            received, start = received + part, start + len(part)
         return received
 
     def local_copy(self, url: Url, entry: Entry) -> Source | None:

@@ -19,10 +19,7 @@ class CheckingPane(Pane):
         self.follow(self._show, "values")
 
     def _cancel_or_resume(self) -> None:
-        if self._switch.description == "Cancel":
-            self.workspace.cancel_values()
-        else:
-            self.workspace.check_values()
+        self.workspace.check_values(wanted=self._switch.description != "Cancel")
 
     def _show(self) -> None:
         checks = self.workspace.checks

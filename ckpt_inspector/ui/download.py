@@ -1,18 +1,20 @@
 """An export as a download, for kernels whose disk the user cannot reach."""
 
 import tempfile
+import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..checkpoint import Checkpoint
+from ..core import progress
 from ..core.errors import ExportError
+from ..core.source import FileSource
 from ..core.text import format_bytes
 from ..exporting.export import ExportReport
 from ..views import markup
 from ..workspace import Workspace
-from ..workspace.transfers import zipped
 from .controls import prose, row
 from .pane import Pane
 
@@ -59,7 +61,7 @@ class DownloadPane(Pane):
             folder = Path(self._scratch.name, "export")
             report = self._export(folder)
             files = [Path(file) for file in report.files]
-            file = files[0] if len(files) == 1 else zipped(folder, files, checkpoint.name)
+            file = files[0] if len(files) == 1 else _zipped(folder, files, checkpoint.name)
             size = file.stat().st_size
             _check_size(checkpoint, size, limit)
         except BaseException:
@@ -96,3 +98,16 @@ def _check_size(checkpoint: Checkpoint, size: int, limit: int) -> None:
             f"{checkpoint.name}: the export takes {format_bytes(size)}, and a download from here can take "
             f"{format_bytes(limit)}. Export to a folder, and download its files from Jupyter's file browser."
         )
+
+
+def _zipped(folder: Path, files: list[Path], name: str) -> Path:
+    """Stored, not deflated: weights hardly compress."""
+    path = folder.parent / f"{Path(name).stem}.zip"
+    total = sum(file.stat().st_size for file in files)
+    with progress.task(f"Packing {path.name}", total), zipfile.ZipFile(path, "w") as archive:
+        for file in files:
+            entry = zipfile.ZipInfo.from_file(file, file.relative_to(folder))
+            with archive.open(entry, "w") as out:
+                FileSource(file).copy_to(out)
+            file.unlink()
+    return path

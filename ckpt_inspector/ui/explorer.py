@@ -12,10 +12,10 @@ from ..workspace import Workspace
 from ..workspace.background_checks import is_large
 from ..workspace.worker import Job
 from .controls import column, prose, row, set_children, set_visible, styled
-from .graph import GraphPane
+from .graph.pane import GraphPane
 from .pane import Pane
-from .table import TablePane
-from .tensor import TensorPane
+from .table.pane import TablePane
+from .tensor.pane import TensorPane
 
 # Laying out a larger graph takes long enough that it should be done once, for the view that will stay.
 LARGE_GRAPH_NODES = 2000

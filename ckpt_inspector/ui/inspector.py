@@ -13,11 +13,11 @@ from ..core.findings import Fix
 from ..core.target import Target
 from ..core.text import printable
 from ..diagnosis.verdicts import verdict_lines
-from ..views import static_summary
+from ..views.static_summary import StaticSummary
 from ..workspace import Workspace
 from ..workspace.worker import ONE_AT_A_TIME
 from .checking import CheckingPane
-from .compare import ComparePane
+from .compare.pane import ComparePane
 from .controls import column, styled, stylesheet
 from .edits import EditsPane
 from .explorer import ExplorerPane
@@ -64,7 +64,10 @@ class Inspector(Pane):
         panes = SummaryPane(workspace), InputsPane(workspace), self._explorer, self._lower
         self.children: tuple[Any, ...] = (style, self._opener, self.status.widget, *panes, holder)
         holder.children = [bridge] if bridge else []
-        self._start(path_or_checkpoint, target)
+        source = path_or_checkpoint
+        self._opener.act(self._opener.browse if source is None else partial(self._opener.load, source))
+        if target is not None:
+            self.act(partial(workspace.set_target, target))
         add_lower = partial(self.refresh, partial(self._add_lower_panes, bridge))
         if self._explorer.is_put_off:  # the worker is held until the graph is drawn
             workspace.worker.submit(lambda: None, lambda _: add_lower(), self.status.fail, urgent=True)
@@ -93,7 +96,7 @@ class Inspector(Pane):
     def __repr__(self) -> str:
         lines = [f"error: {printable(pane.status.error)}" for pane in (self._opener, self) if pane.status.error]
         if self.checkpoint:
-            lines.append(self._static(static_summary.as_text))
+            lines.append(self._static().text())
             lines.append(f"Target: {self.workspace.target or 'none, so the findings are those that hold for any'}")
         return "\n".join(lines) or "Inspector with no checkpoint open"
 
@@ -101,20 +104,15 @@ class Inspector(Pane):
         """A live front end takes the widget. A saved notebook shows the HTML, which checks and reads nothing anew."""
         bundle = {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self)}  # ipywidgets cuts it to one line
         if self.checkpoint:
-            bundle["text/html"] = self._static(static_summary.as_html)
+            bundle["text/html"] = self._static().html()
         return bundle
 
-    def _static(self, render: Callable[..., str]) -> str:
+    def _static(self) -> StaticSummary:
         checkpoint, checks = self.workspace.current, self.workspace.checks
         values = checks.stage == "done"  # asked first, since the worker may finish meanwhile
         findings = checks.findings if checks.has_findings else None
         summary, rows = checkpoint.summary() | verdict_lines(checks.verdicts), list(checkpoint.tensors.values())
-        return render(checkpoint.name, summary, rows, findings, str(self.workspace.target or ""), values)
-
-    def _start(self, source: Checkpoint | Loadable | None, target: str | Target | None) -> None:
-        self._opener.act(self._opener.browse if source is None else partial(self._opener.load, source))
-        if target is not None:
-            self.act(partial(self.workspace.set_target, target))
+        return StaticSummary(checkpoint.name, summary, rows, findings, str(self.workspace.target or ""), values)
 
     def _add_lower_panes(self, bridge: "Bridge | None") -> None:
         """These are most of the widgets, so a large graph is drawn before they are sent."""

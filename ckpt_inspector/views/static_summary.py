@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from ..analysis.nesting import nest, slot_owners
 from ..core.findings import Finding
@@ -28,46 +29,55 @@ def cells(row: Tensor) -> list[str]:
     return [printable(cell) for cell in (row.name, shape, row.dtype or "?", row.stype, row.collection or "", size)]
 
 
-def as_text(
-    name: str,
-    summary: Mapping[str, str],
-    rows: Sequence[Tensor],
-    findings: Sequence[Finding] | None,
-    target: str | None = None,
-    values: bool = False,
-) -> str:
+@dataclass(frozen=True)
+class StaticSummary:
     """`findings` is None if no check has been made; `target` and `values` say what they cover."""
-    lines = [f"Checkpoint {printable(name)}"]
-    lines += aligned([[printable(label), printable(value)] for label, value in summary.items()])
-    lines.append("")
-    for finding in (findings or ())[:_MOST_FINDINGS]:
-        lines += textwrap.wrap(printable(str(finding)), 100, subsequent_indent="  ", break_on_hyphens=False)
-    lines += _findings_notes(findings, target, values)
-    if rows:
-        lines += ["", *aligned([STORAGE, *first_lines(rows).values()]), *_rows_notes(rows)]
-    return "\n".join(lines)
 
+    name: str
+    facts: Mapping[str, str]
+    rows: Sequence[Tensor]
+    findings: Sequence[Finding] | None
+    target: str | None = None
+    values: bool = False
 
-def as_html(
-    name: str,
-    summary: Mapping[str, str],
-    rows: Sequence[Tensor],
-    findings: Sequence[Finding] | None,
-    target: str | None = None,
-    values: bool = False,
-) -> str:
-    """The same as `as_text`."""
-    facts = "".join(_row_html([_tag("b", label), _tag("span", value)]) for label, value in summary.items())
-    parts = [f'<div>Checkpoint {_tag("b", name)}</div><table style="{_TABLE}">{facts}</table>']
-    parts += map(_finding_html, (findings or ())[:_MOST_FINDINGS])
-    parts += map(_note_html, _findings_notes(findings, target, values))
-    if rows:
-        head = _row_html(_tag("b", column) for column in STORAGE)
-        body = "".join(_row_html(map(markup.text, line)) for line in first_lines(rows).values())
-        parts.append(f'<table style="{_TABLE}">{head}{body}</table>')
-        parts += map(_note_html, _rows_notes(rows))
-    # The two other classes keep MathJax from typesetting a name with dollar signs.
-    return f'<div class="ckpt-static tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    def text(self) -> str:
+        lines = [f"Checkpoint {printable(self.name)}"]
+        lines += aligned([[printable(label), printable(value)] for label, value in self.facts.items()])
+        lines.append("")
+        for finding in (self.findings or ())[:_MOST_FINDINGS]:
+            lines += textwrap.wrap(printable(str(finding)), 100, subsequent_indent="  ", break_on_hyphens=False)
+        lines += self._findings_notes()
+        if self.rows:
+            lines += ["", *aligned([STORAGE, *first_lines(self.rows).values()]), *self._rows_notes()]
+        return "\n".join(lines)
+
+    def html(self) -> str:
+        facts = "".join(_row_html([_tag("b", label), _tag("span", value)]) for label, value in self.facts.items())
+        parts = [f'<div>Checkpoint {_tag("b", self.name)}</div><table style="{_TABLE}">{facts}</table>']
+        parts += map(_finding_html, (self.findings or ())[:_MOST_FINDINGS])
+        parts += map(_note_html, self._findings_notes())
+        if self.rows:
+            head = _row_html(_tag("b", column) for column in STORAGE)
+            body = "".join(_row_html(map(markup.text, line)) for line in first_lines(self.rows).values())
+            parts.append(f'<table style="{_TABLE}">{head}{body}</table>')
+            parts += map(_note_html, self._rows_notes())
+        # The two other classes keep MathJax from typesetting a name with dollar signs.
+        return f'<div class="ckpt-static tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+    def _findings_notes(self) -> list[str]:
+        if self.findings is None:
+            return ["Findings: not checked. Use .diagnose()."]
+        notes = [] if self.findings else ["Nothing was found wrong in the headers or the graph."]
+        if (hidden := len(self.findings) - _MOST_FINDINGS) > 0:
+            notes.append(f"{counted(hidden, 'more finding')} in .diagnose().")
+        if not self.target and not self.values:
+            return [*notes, _NOT_CHECKED]
+        checked = f"Checked for {self.target}" if self.target else "No target was chosen"
+        return [*notes, f"{checked}, and values were {'read' if self.values else 'not read'}."]
+
+    def _rows_notes(self) -> list[str]:
+        hidden = len(self.rows) - _MOST_ROWS
+        return [f"{counted(hidden, 'more tensor')} in .table()."] if hidden > 0 else []
 
 
 def first_lines(rows: Sequence[Tensor], most: int = _MOST_ROWS) -> dict[str, list[str]]:
@@ -76,23 +86,6 @@ def first_lines(rows: Sequence[Tensor], most: int = _MOST_ROWS) -> dict[str, lis
     order, nested = nest(list(by_name), slot_owners(rows))
     lines = {name: cells(by_name[name]) for name in order[:most]}
     return {name: [SLOT_MARK + first if name in nested else first, *rest] for name, (first, *rest) in lines.items()}
-
-
-def _findings_notes(findings: Sequence[Finding] | None, target: str | None, values: bool) -> list[str]:
-    if findings is None:
-        return ["Findings: not checked. Use .diagnose()."]
-    notes = [] if findings else ["Nothing was found wrong in the headers or the graph."]
-    if (hidden := len(findings) - _MOST_FINDINGS) > 0:
-        notes.append(f"{counted(hidden, 'more finding')} in .diagnose().")
-    if not target and not values:
-        return [*notes, _NOT_CHECKED]
-    checked = f"Checked for {target}" if target else "No target was chosen"
-    return [*notes, f"{checked}, and values were {'read' if values else 'not read'}."]
-
-
-def _rows_notes(rows: Sequence[Tensor]) -> list[str]:
-    hidden = len(rows) - _MOST_ROWS
-    return [f"{counted(hidden, 'more tensor')} in .table()."] if hidden > 0 else []
 
 
 def aligned(lines: Sequence[Sequence[str]]) -> list[str]:

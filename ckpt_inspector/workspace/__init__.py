@@ -11,12 +11,12 @@ from typing import Any
 from ..analysis.nesting import slot_owners
 from ..checkpoint import Checkpoint, Loadable, opened, state_of
 from ..core.bulk import in_bulk
-from ..core.errors import CheckpointError, OptionError
+from ..core.errors import CheckpointError, OptionError, UnreadableError
 from ..core.findings import Finding, Fix
 from ..core.shapes import Inference, InputShapes
 from ..core.target import Target
 from ..core.tensor import PartialShape
-from ..core.text import suggestion
+from ..core.text import printable, suggestion
 from ..diagnosis.checking import parse_target
 from ..editing.history import Applied
 from ..editing.repairing import repair
@@ -25,7 +25,6 @@ from ..recipe import Recipe
 from ..storage.url import is_url
 from .background_checks import BackgroundChecks, CheckRequest
 from .background_checks import Topic as Topic
-from .transfers import store_upload
 from .worker import Worker
 
 
@@ -108,7 +107,7 @@ class Workspace:
         """Put files side by side in a new temporary folder, and open the checkpoint among them."""
         self._uploads.append(tempfile.TemporaryDirectory(prefix="ckpt-upload-"))
         folder = Path(self._uploads[-1].name)
-        written = [store_upload(folder, name, content) for name, content in files]
+        written = [_store_upload(folder, name, content) for name, content in files]
         self.open(written[0] if len(written) == 1 else folder)
 
     def set_target(self, target: str | Target | None) -> None:
@@ -135,13 +134,11 @@ class Workspace:
         self._entered = entered
         self._announce("findings", "shapes")
 
-    def cancel_values(self) -> None:
-        """Stop reading the values of a large checkpoint, until `check_values` is called or another is opened."""
-        self._want_values(False)
-
-    def check_values(self) -> None:
-        """Go on from where the checks were cancelled or failed."""
-        self._want_values(True)
+    def check_values(self, wanted: bool = True) -> None:
+        """Go on from where the checks were cancelled or failed. False stops reading a large checkpoint's values."""
+        self._wants_values = wanted
+        self.checks.start(wanted)
+        self._notify("findings", "values")
 
     def select_tensors(self, names: Sequence[str]) -> None:
         """Select rows, and the node of the first that has one. An optimizer slot goes with its parameter's node."""
@@ -249,11 +246,6 @@ class Workspace:
         self._notify(*changed, "values")
         self.checks.start(self._wants_values)
 
-    def _want_values(self, wanted: bool) -> None:
-        self._wants_values = wanted
-        self.checks.start(wanted)
-        self._notify("findings", "values")
-
     def _notify(self, *changed: Topic) -> None:
         for callback, topics in list(self._observers):
             if topics.intersection(changed):
@@ -267,3 +259,15 @@ def _safe_fix(finding: Finding) -> Fix | None:
 def _inputs_of(checkpoint: Checkpoint, entered: InputShapes) -> InputShapes:
     names = checkpoint.graph.inputs if entered and checkpoint.graph else ()
     return {name: entered[name] for name in names if name in entered}
+
+
+def _store_upload(folder: Path, name: str, content: bytes | memoryview) -> Path:
+    """The name comes from the browser, so only its last part is used, and never a drive or a control character."""
+    last = name.replace("\\", "/").rpartition("/")[2]
+    path = folder / ("".join(c if c.isprintable() and c != ":" else "_" for c in last).lstrip(".") or "upload")
+    try:
+        with path.open("xb") as out:
+            out.write(content)
+    except OSError as error:
+        raise UnreadableError(printable(name), f"the upload cannot be stored ({error.strerror}).") from error
+    return path

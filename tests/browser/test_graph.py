@@ -9,7 +9,7 @@ pytestmark = pytest.mark.browser
 
 OPEN = """
 import ckpt_inspector as ci
-from ckpt_inspector.ui.graph import GraphPane
+from ckpt_inspector.ui.graph.pane import GraphPane
 
 ckpt = ci.load("inceptionv3-symbol.json")
 names = [node.name for node in ckpt.graph.nodes]

@@ -4,9 +4,9 @@ pytestmark = pytest.mark.browser
 
 SETUP = """
 from ckpt_inspector.core.tensor import Tensor
-from ckpt_inspector.ui.table import TablePane
+from ckpt_inspector.ui.table.pane import TablePane
 from ckpt_inspector.views.table.rows import TableRows
-from ckpt_inspector.ui.tensor import TensorPane
+from ckpt_inspector.ui.tensor.pane import TensorPane
 
 def table(names):
     return TableRows([Tensor(name=name, shape=(3, 4), dtype="float32") for name in names])

@@ -8,7 +8,8 @@ from ipywidgets.widgets.widget import _instances
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.values import Values
 from ckpt_inspector.checkpoint import state_of
-from ckpt_inspector.ui.compare import ComparePane, differences
+from ckpt_inspector.ui.compare import differences
+from ckpt_inspector.ui.compare.pane import ComparePane
 from ckpt_inspector.workspace import Workspace
 from tests.mxnet.building import write_params
 from tests.support import copy_case

@@ -12,7 +12,7 @@ from ckpt_inspector.analysis.tracing import Wiring, distinct_names
 from ckpt_inspector.core.findings import Finding
 from ckpt_inspector.core.graph import Edge, Graph
 from ckpt_inspector.ui.explorer import ExplorerPane
-from ckpt_inspector.ui.graph import GraphPane
+from ckpt_inspector.ui.graph.pane import GraphPane
 from ckpt_inspector.views.graph.changes import changed_nodes, changed_tensors
 from ckpt_inspector.views.graph.labels import family
 from ckpt_inspector.workspace import Workspace

@@ -6,7 +6,7 @@ import ipywidgets
 import pytest
 
 from ckpt_inspector.core.tensor import Tensor
-from ckpt_inspector.ui.graph import GraphPane
+from ckpt_inspector.ui.graph.pane import GraphPane
 from ckpt_inspector.views.graph.labels import columns, local_name, shortened
 from ckpt_inspector.views.graph.scene import build_scene
 from ckpt_inspector.views.graph.svg import MAX_CARDS, picture_html

@@ -20,8 +20,8 @@ from ckpt_inspector.core import progress
 from ckpt_inspector.core.errors import FixRefusedError
 from ckpt_inspector.ui import download, explorer, status
 from ckpt_inspector.ui.bridge import Bridge
-from ckpt_inspector.ui.graph import GraphPane
 from ckpt_inspector.ui.graph.canvas import Canvas
+from ckpt_inspector.ui.graph.pane import GraphPane
 from tests.support import FIXTURES, ROOT, copy_case, entry
 
 CASE = "mxnet/sparse-linear"

@@ -13,7 +13,7 @@ from ckpt_inspector.core.options import Option
 from ckpt_inspector.core.shapes import Inference, Mismatch
 from ckpt_inspector.ui import layers
 from ckpt_inspector.ui.fields import Field
-from ckpt_inspector.ui.graph import GraphPane
+from ckpt_inspector.ui.graph.pane import GraphPane
 from ckpt_inspector.views.dimensions import compact
 from ckpt_inspector.views.graph import scene
 from ckpt_inspector.views.graph.diagram import build_diagram

@@ -7,7 +7,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.tensor import Slot
-from ckpt_inspector.views import static_summary
+from ckpt_inspector.views.static_summary import StaticSummary
 from ckpt_inspector.views.table.columns import SLOT_MARK
 from ckpt_inspector.views.table.rows import TableRows
 from tests.support import entry
@@ -48,8 +48,8 @@ def test_slots_stay_under_their_parameter_and_can_be_hidden(static):
 
 
 def test_a_checkpoint_shown_by_itself_nests_them_too():
-    assert ">└ m</td>" in static_summary.as_html("model", {}, ROWS, [])
-    assert [line[2:5] for line in static_summary.as_text("model", {}, ROWS, []).splitlines()[-5:-1]] == [
+    assert ">└ m</td>" in StaticSummary("model", {}, ROWS, []).html()
+    assert [line[2:5] for line in StaticSummary("model", {}, ROWS, []).text().splitlines()[-5:-1]] == [
         "w  ",
         "└ m",
         "b  ",

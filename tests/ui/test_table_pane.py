@@ -6,7 +6,7 @@ import pytest
 from ipywidgets.widgets.widget import _instances
 
 from ckpt_inspector.core.tensor import Tensor
-from ckpt_inspector.ui.table import TablePane
+from ckpt_inspector.ui.table.pane import TablePane
 from ckpt_inspector.views.table.rows import TableRows
 from tests.tensors import tensor_of
 

@@ -14,7 +14,7 @@ from ckpt_inspector.analysis.stats import tensor_stats
 from ckpt_inspector.core.dtypes import numpy_dtype
 from ckpt_inspector.core.source import FileSource
 from ckpt_inspector.core.tensor import Encoded, Tensor
-from ckpt_inspector.ui.tensor import TensorPane
+from ckpt_inspector.ui.tensor.pane import TensorPane
 from ckpt_inspector.views.tensor.palette import INF, NAN
 from ckpt_inspector.views.tensor.plot_kinds import PLOT_KINDS
 from tests.tensors import csr, row_sparse, source, tensor_of

@@ -1,5 +1,1 @@
 """The Compare tab: the open checkpoint against another, and against the rest of its training run."""
-
-from .pane import ComparePane
-
-__all__ = ["ComparePane"]

@@ -1,5 +1,1 @@
 """The graph view. `scene` turns a diagram into labelled shapes, which `canvas` or `picture` draws inside `pane`."""
-
-from .pane import GraphPane
-
-__all__ = ["GraphPane"]

@@ -63,9 +63,8 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self._crumbs, self._commands, self._cut = ButtonBar("crumbs"), ButtonBar("commands"), CutBar(self._show_marks)
         self._legend, self._error, self._details = ipywidgets.HTML(), ipywidgets.HTML(), ipywidgets.HTML()
         top = styled(ipywidgets.HBox([self._picker.widget, self._plumbing]), "graph-top")
-        drawing = self._view.widget if isinstance(self._view, Picture) else self._view
         below = [self._legend, self._commands.widget, self._cut.widget]
-        self._body = ipywidgets.VBox([top, self._crumbs.widget, drawing, *below])
+        self._body = ipywidgets.VBox([top, self._crumbs.widget, self._view, *below])
         style = stylesheet(*_SHEETS)
         super().__init__([style, self._body, self._error, self._details], layout={"width": "100%", "min_width": "0"})
         self.add_class("ckpt-graph")

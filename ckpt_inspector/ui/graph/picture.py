@@ -11,11 +11,11 @@ from ...views.graph.shape_labels import ShapeLabels
 from ...views.graph.svg import picture_html
 
 
-class Picture:
+class Picture(ipywidgets.HTML):  # type: ignore[misc]
     """Has the drawing methods of `Canvas`. The picture is made in `highlight`, since it depends on the selection."""
 
     def __init__(self) -> None:
-        self.widget = ipywidgets.HTML()
+        super().__init__()
         self._scene: Scene | None = None
         self._shape_labels = ShapeLabels()
         self._marks = Marks()
@@ -31,4 +31,4 @@ class Picture:
 
     def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
         if self._scene is not None:
-            self.widget.value = picture_html(self._scene, node, cards, self._shape_labels, self._marks)
+            self.value = picture_html(self._scene, node, cards, self._shape_labels, self._marks)

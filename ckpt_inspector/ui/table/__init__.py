@@ -1,5 +1,1 @@
 """The table of tensors: sortable, filterable and selectable."""
-
-from .pane import TablePane
-
-__all__ = ["TablePane"]

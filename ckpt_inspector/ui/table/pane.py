@@ -15,7 +15,6 @@ from ...views import markup
 from ...views.table.columns import VALUES
 from ...views.table.listing import Query, TableListing
 from ...views.table.rows import TableRows
-from ...views.table.spreadsheet import as_csv
 from ...workspace.worker import ONE_AT_A_TIME
 from ..controls import prose, row, set_visible, short_path, styled, stylesheet
 from ..pane import ControlBox
@@ -169,11 +168,11 @@ class TablePane(ControlBox):
             callback(list(self._selected))
 
     def _save(self) -> None:
-        write_file(path := self._csv_path(), as_csv(self._listing), overwrite=False)
+        write_file(path := self._csv_path(), self._listing.as_csv(), overwrite=False)
         self.status.say(f"Saved {counted(self._listing.count, 'row')} as {short_path(path)}.", "safe")
 
     def _download(self) -> None:
-        self._view.download(CSV_NAME, as_csv(self._listing))
+        self._view.download(CSV_NAME, self._listing.as_csv())
 
     def _show_footer(self) -> None:
         listing, total = self._listing, len(self._listing.rows)

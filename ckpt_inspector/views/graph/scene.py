@@ -165,19 +165,14 @@ def _scope_title(scope: Scope, most: int) -> str:
     return shortened(scope_name(parts), most)
 
 
-def _box_name(box: Box, graph: Graph) -> str:
-    if box.kind != "scope":
-        return graph.nodes[box.node].name
-    return scope_name(without_groups(box.scope))
-
-
 def _stub_card(stub: Stub, diagram: Diagram, graph: Graph) -> Card:
     """Names the far end of the undrawn link, and a click goes there."""
     box = diagram.boxes[stub.others[0]]
+    name = scope_name(without_groups(box.scope)) if box.kind == "scope" else graph.nodes[box.node].name
     before = "to " if stub.outgoing else "from "
     after = f" +{len(stub.others) - 1}" if len(stub.others) > 1 else ""
     room = int((STUB_SIZE[0] - PADDING) / SMALL_CHARACTER) - len(before + after)
-    return Card(box.node, "stub", before + shortened(_box_name(box, graph), room) + after)
+    return Card(box.node, "stub", before + shortened(name, room) + after)
 
 
 def _size(card: Card) -> Size:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.csv_text import csv_bytes
 from ...core.text import counted, format_bytes, printable
-from .columns import STORAGE
+from .columns import CATEGORIES, STATISTICS, STORAGE
 from .rows import NO_OWNER, TableRows
 from .scopes import NO_SCOPE
 
@@ -69,6 +70,18 @@ class TableListing:
         """Every row that matches, in the order that it has with nothing folded."""
         entries = self._grouped(hide_folded=False) if self.query.grouped else self._matches
         return list(entries[entries < len(self.rows)].tolist())
+
+    def as_csv(self) -> bytes:
+        """The rows that match, with every column and nothing rounded. What is unknown or not read yet is empty."""
+        lines: list[list[object]] = [["name", "shape", *CATEGORIES, "stored", "nbytes", *STATISTICS]]
+        for row in self.matches():
+            tensor = self.rows.tensors[row]
+            shape = "" if tensor.shape is None else str(list(tensor.shape))
+            texts = [tensor.name, shape, *(getattr(tensor, column) or "" for column in CATEGORIES)]
+            stats = self.rows.stats.get(tensor.name)
+            figures = (getattr(stats, name) if stats else None for name in STATISTICS)
+            lines.append([*texts, tensor.stored, tensor.nbytes, *figures])
+        return csv_bytes(lines)
 
     def count_matching(self, rows: Indices) -> int:
         return int(self._mask(rows)[self._matches].sum())
