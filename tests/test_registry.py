@@ -11,7 +11,7 @@ from ckpt_inspector.core.discovery import in_order
 from ckpt_inspector.core.options import Help, Option
 from ckpt_inspector.core.rules import Check, Edit, Remedy
 from ckpt_inspector.registry import FORMATS, checks_of, remedies_of
-from ckpt_inspector.rules.drop import DROP
+from ckpt_inspector.rules.drop import drop_fix
 
 BY_NAME = {format.name: format for format in FORMATS}
 
@@ -51,9 +51,9 @@ def test_nothing_general_is_shadowed_silently():
         remedies_of(replace(BY_NAME["gguf"], remedies=(Remedy("drop", "", "", "safe", Edit),)))
     with pytest.raises(ValueError, match="replaces_general"):
         checks_of(replace(BY_NAME["gguf"], checks=(check("salvaged"),)))
-    own = DROP.with_edit(lambda contents, **_: Edit(contents))
+    own = drop_fix.with_edit()(lambda contents, **_: Edit(contents))
     assert remedies_of(replace(BY_NAME["gguf"], remedies=(own,)))["drop"] is own
-    assert (own.title, own.safety, own.options) == (DROP.title, DROP.safety, DROP.options)
+    assert (own.title, own.safety, own.options) == (drop_fix.title, drop_fix.safety, drop_fix.options)
 
 
 def test_an_id_is_declared_once():

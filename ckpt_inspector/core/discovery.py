@@ -6,23 +6,28 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, TypeVar
 
-from .rules import AnyRemedy, Check
+from .rules import AnyRemedy, Check, Remedy
 
 R = TypeVar("R", Check[Any], AnyRemedy)
 
 
 def rules_in(package: str) -> tuple[tuple[Check[Any], ...], tuple[AnyRemedy, ...]]:
-    """The checks that its modules define, and the fixes that they list as `REMEDIES`."""
+    """The checks and the fixes that its modules define."""
     found = pkgutil.iter_modules(import_module(package).__path__)
     modules = [import_module(f"{package}.{module.name}") for module in found]
     return (
         in_order(map(checks_in, modules), lambda check: check.code),
-        in_order((getattr(module, "REMEDIES", ()) for module in modules), lambda remedy: remedy.id),
+        in_order(map(remedies_in, modules), lambda remedy: remedy.id),
     )
 
 
 def checks_in(module: ModuleType) -> tuple[Check[Any], ...]:
     return tuple(value for value in vars(module).values() if isinstance(value, Check))
+
+
+def remedies_in(module: ModuleType) -> tuple[AnyRemedy, ...]:
+    found = (value for value in vars(module).values() if isinstance(value, Remedy))
+    return tuple(remedy for remedy in found if remedy.edit.__module__ == module.__name__ and not remedy.is_abstract)
 
 
 def in_order(modules: Iterable[Sequence[R]], name: Callable[[R], str]) -> tuple[R, ...]:

@@ -1,7 +1,7 @@
 """How a check and a fix are declared. A rule's module holds its explanation, detection, options and edit."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Concatenate, Generic, ParamSpec, TypeAlias, TypeVar
 
@@ -107,6 +107,7 @@ class Remedy(Generic[C, Options]):
     forecast: Callable[[C], str] | None = None  # what to know beforehand, such as a growth in size
     shortcuts: Callable[[C], Iterable[Fix]] | None = None  # common uses, offered whatever the findings
     after: tuple[str, ...] = ()  # the ids that come before it in menus
+    is_abstract: bool = False  # it has no general edit, so only the formats that give it one offer it
     declaration: "AnyRemedy | None" = None  # the remedy that `with_edit` made this one from
 
     @cached_property
@@ -114,12 +115,11 @@ class Remedy(Generic[C, Options]):
         return options_of((self.declaration or self).edit)
 
     def with_edit(
-        self, edit: Callable[Concatenate[Own, Options], Edit[Own]], **particulars: Any
-    ) -> "Remedy[Own, Options]":
-        """The same fix as one format does it. `particulars` are fields of its own, such as an explanation."""
-        return replace(
-            Remedy(self.id, self.title, self.explanation, self.safety, edit, declaration=self), **particulars
-        )
+        self, **particulars: Any
+    ) -> Callable[[Callable[Concatenate[Own, Options], Edit[Own]]], "Remedy[Own, Options]"]:
+        """Makes the function below it this fix as one format does it. `particulars` are fields of its own."""
+        general: dict[str, Any] = {"title": self.title, "explanation": self.explanation, "safety": self.safety}
+        return remedy(self.id, declaration=self, **general | particulars)
 
     def propose(
         self,
@@ -134,3 +134,10 @@ class Remedy(Generic[C, Options]):
 
 
 AnyRemedy: TypeAlias = Remedy[Any, ...]
+
+
+def remedy(
+    id: str, title: str, explanation: str, safety: Safety, **fields: Any
+) -> Callable[[Callable[Concatenate[C, Options], Edit[C]]], Remedy[C, Options]]:
+    """Makes a `Remedy` of the edit below it. In a package of rules, that also registers it."""
+    return lambda edit: Remedy(id, title, explanation, safety, edit, **fields)

@@ -3,16 +3,14 @@
 from typing import Any
 
 from ..core.contents import Contents
-from ..core.rules import Edit, Remedy
+from ..core.rules import Edit, remedy
 
 
-def _without_options(contents: Contents[Any]) -> Edit[Contents[Any]]:
+@remedy("clear-devices", "Clear the devices", "Removes what binds a checkpoint to a device.", "safe", is_abstract=True)
+def clear_devices_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
     raise NotImplementedError
 
 
-CLEAR_DEVICES = Remedy(
-    "clear-devices", "Clear the devices", "Removes what binds a checkpoint to a device.", "safe", _without_options
-)
-STRIP_OPTIMIZER = Remedy(
-    "strip-optimizer", "Strip the optimizer state", "Removes what only training needs.", "lossy", _without_options
-)
+@remedy("strip-optimizer", "Strip the optimizer state", "Removes what only training needs.", "lossy", is_abstract=True)
+def strip_optimizer_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
+    raise NotImplementedError

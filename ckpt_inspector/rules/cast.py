@@ -19,7 +19,7 @@ from ..core.findings import Safety
 from ..core.losses import Loss
 from ..core.options import Help, Match, Names, pick
 from ..core.parallel import in_parallel
-from ..core.rules import Edit, Remedy
+from ..core.rules import Edit, remedy
 from ..core.sparse import Sparse
 from ..core.tensor import Encoded, Tensor
 from ..core.text import counted, format_bytes, listed
@@ -108,8 +108,16 @@ def _range(dtype: str) -> tuple[float, float]:
     return float(limits.max), float(limits.smallest_subnormal)
 
 
+@remedy(
+    "cast",
+    "Cast to another type",
+    "Stores floating-point tensors in another type: all but optimizer state, or those chosen. It refuses to "
+    "overflow, and counts the values that become zero.",
+    "lossy",
+    after=("drop",),
+)
 @in_bulk()
-def _cast(
+def cast_fix(
     contents: Contents[Any],
     *,
     names: Names = None,
@@ -128,15 +136,3 @@ def _cast(
     rows += [row for row in contents.rows if row.name in tied and result.tensor(row.name).dtype != row.dtype]
     changes, losses = effects(rows, dtype)
     return Edit(result, changes, losses, safety(losses))
-
-
-CAST = Remedy(
-    "cast",
-    "Cast to another type",
-    "Stores floating-point tensors in another type: all but optimizer state, or those chosen. It refuses to "
-    "overflow, and counts the values that become zero.",
-    "lossy",
-    _cast,
-    after=("drop",),
-)
-REMEDIES = (CAST,)

@@ -7,23 +7,21 @@ from ..core.contents import Contents
 from ..core.errors import OptionError
 from ..core.losses import Loss
 from ..core.options import Help
-from ..core.rules import C, Edit, Remedy
+from ..core.rules import C, Edit, remedy
 from ..core.text import counted, listed, suggestion
 
 
-def _options(
-    contents: Contents[Any], *, outputs: Annotated[list[str], Help("The new outputs, in order, by their nodes' names.")]
-) -> Edit[Contents[Any]]:
-    raise NotImplementedError
-
-
-CUT_GRAPH = Remedy(
+@remedy(
     "cut-graph",
     "Cut the graph",
     "Makes the chosen nodes the outputs, and drops the nodes and weights that they do not need.",
     "lossy",
-    _options,
+    is_abstract=True,
 )
+def cut_graph_fix(
+    contents: Contents[Any], *, outputs: Annotated[list[str], Help("The new outputs, in order, by their nodes' names.")]
+) -> Edit[Contents[Any]]:
+    raise NotImplementedError
 
 
 def require_outputs(outputs: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ from ..core.contents import Contents, Salvage, open_salvage
 from ..core.errors import LimitError, UnreadableError, UnsupportedError
 from ..core.findings import Finding, Severity
 from ..core.losses import Loss
-from ..core.rules import Edit, Question, Remedy, check
+from ..core.rules import Edit, Question, check, remedy
 from ..core.text import counted, listed
 
 _MOST_LISTED = 12
@@ -24,7 +24,7 @@ def _findings(contents: Contents[Any]) -> Iterator[Finding]:
         return
     lost = [tensor.name for tensor in contents.tensors if not tensor.stored]
     whole = len(contents.tensors) - len(lost)
-    fixes = (SALVAGE.propose("", f"Keeps the {counted(whole, 'whole tensor')} only."),) if whole else ()
+    fixes = (salvage_fix.propose("", f"Keeps the {counted(whole, 'whole tensor')} only."),) if whole else ()
     tally = f" Whole: {whole:,} of {counted(len(contents.tensors), 'listed tensor')}" if contents.tensors else ""
     tally += f"; not {listed(lost, _MOST_LISTED)}." if lost and whole else "." if tally else ""
     for error in contents.damage:
@@ -57,7 +57,8 @@ def unwrapping_changes(contents: Contents[Any]) -> list[str]:
     return [f"Took the {wrapper} off {name}." for name, wrapper in contents.wrapped.items()]
 
 
-def _salvage(contents: Contents[Any]) -> Edit[Contents[Any]]:
+@remedy("salvage", "Salvage", "Leaves out what is damaged, so that the rest can be exported.", "lossy")
+def salvage_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
     if not contents.damage:
         return Edit(contents)
     salvaged, causes = contents.salvaged(), tuple(map(_describe, contents.damage))
@@ -82,23 +83,15 @@ def _detect_salvaged(contents: Contents[Any], question: Question) -> Iterator[Fi
         yield Finding("salvaged", "warning", message, salvage.lost)
 
 
-SALVAGE = Remedy(
-    "salvage", "Salvage", "Leaves out what is damaged, so that the rest can be exported.", "lossy", _salvage
-)
-UNWRAP = Remedy(
-    "unwrap",
-    "Take the wrapper off",
-    "Leaves the gzip or the like off a member, as any export does.",
-    "safe",
-    lambda contents: Edit(replace(contents, wrapped={}), unwrapping_changes(contents)),
-)
+@remedy("unwrap", "Take the wrapper off", "Leaves the gzip or the like off a member, as any export does.", "safe")
+def unwrap_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
+    return Edit(replace(contents, wrapped={}), unwrapping_changes(contents))
 
 
 @check("wrapped-file", "A member is gzip, bzip2, xz or a zip around the real file.")
 def _detect_wrapped(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     for name, wrapper in contents.wrapped.items():
         message = f"{name} is wrapped in {wrapper}, which its framework does not read. An export writes the plain file."
-        yield Finding("wrapped-file", "error" if question.target else "warning", message, (name,), (UNWRAP.propose(),))
-
-
-REMEDIES = (SALVAGE, UNWRAP)
+        yield Finding(
+            "wrapped-file", "error" if question.target else "warning", message, (name,), (unwrap_fix.propose(),)
+        )

@@ -12,13 +12,21 @@ from ..core.errors import FixRefusedError
 from ..core.findings import Fix
 from ..core.losses import Loss
 from ..core.options import Help, pick
-from ..core.rules import Edit, Remedy
+from ..core.rules import Edit, remedy
 from ..core.tensor import Tensor
 from ..core.text import counted, listed
 
 
+@remedy(
+    "fill-missing",
+    "Fill in from another checkpoint",
+    "Copies the tensors that have no values from another checkpoint, of any format, by name. The others stay. "
+    "With no graph to tell what is missing, it copies the weights that only the other checkpoint has.",
+    "review",
+    after=("match-names",),
+)
 @in_bulk()
-def _fill_missing(
+def fill_missing_fix(
     contents: Contents[Any],
     *,
     source: Annotated[Contents[Any], Help("The checkpoint to copy from.")],
@@ -109,16 +117,4 @@ def propose(
 ) -> Fix:
     """The option `source` is left to the user."""
     options = {"names": list(names)} if names else {}
-    return Fix(FILL_MISSING.id, options, FILL_MISSING.safety, label or FILL_MISSING.title, note)
-
-
-FILL_MISSING = Remedy(
-    "fill-missing",
-    "Fill in from another checkpoint",
-    "Copies the tensors that have no values from another checkpoint, of any format, by name. The others stay. "
-    "With no graph to tell what is missing, it copies the weights that only the other checkpoint has.",
-    "review",
-    _fill_missing,
-    after=("match-names",),
-)
-REMEDIES = (FILL_MISSING,)
+    return Fix(fill_missing_fix.id, options, fill_missing_fix.safety, label or fill_missing_fix.title, note)

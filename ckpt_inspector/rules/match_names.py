@@ -12,7 +12,7 @@ from ..core.contents import Contents, Wanted
 from ..core.errors import FixRefusedError, OptionError
 from ..core.findings import Fix
 from ..core.options import Help
-from ..core.rules import Edit, Remedy
+from ..core.rules import Edit, remedy
 from ..core.tensor import Tensor
 from ..core.text import counted, listed, suggestion
 from .rename import require_distinct, shortened
@@ -102,14 +102,23 @@ def _proposal(contents: Contents[Any], like: Contents[Any] | None, like_option: 
     options: dict[str, Any] = {"like": like_option} if like else {}
     kernels = _maybe_transposed(contents, like, pairs)
     if not kernels and _is_proven(contents, places, pairs):
-        return MATCH_NAMES.propose("", f"Changes the prefix of {counted(len(renamed), 'name')}.", "safe", **options)
+        return match_names_fix.propose("", f"Changes the prefix of {counted(len(renamed), 'name')}.", "safe", **options)
     guesses = {pair.stored: pair.wanted for pair in renamed if pair.basis != "name"}
     options |= {"pairs": guesses} if 0 < len(guesses) <= _MOST_EDITABLE else {}
     note = summary(renamed) + (f" {_NOT_TRANSPOSED.format(listed(kernels))}" if kernels else "")
-    return MATCH_NAMES.propose("", note, "review", **options)
+    return match_names_fix.propose("", note, "review", **options)
 
 
-def _match_names(
+@remedy(
+    "match-names",
+    "Match the names",
+    "Renames stored tensors to the names that the model wants, going by prefixes, scopes, counters, separators, "
+    "synonyms and order, and checked by shape. It is safe only where a prefix is added to every name, taken off or "
+    "renumbered. No tensor is transposed.",
+    "review",
+    after=("rename",),
+)
+def match_names_fix(
     contents: Contents[Any],
     *,
     like: Annotated[
@@ -147,16 +156,3 @@ def _match_names(
     changes = shortened(changes) + ([_NOT_TRANSPOSED.format(listed(kernels, 12))] if kernels else [])
     changes += [f"Found nothing for {listed(unmatched)}."] if unmatched else []
     return Edit(fitted, changes, safety="safe" if is_safe else "review")
-
-
-MATCH_NAMES = Remedy(
-    "match-names",
-    "Match the names",
-    "Renames stored tensors to the names that the model wants, going by prefixes, scopes, counters, separators, "
-    "synonyms and order, and checked by shape. It is safe only where a prefix is added to every name, taken off or "
-    "renumbered. No tensor is transposed.",
-    "review",
-    _match_names,
-    after=("rename",),
-)
-REMEDIES = (MATCH_NAMES,)

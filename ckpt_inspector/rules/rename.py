@@ -10,7 +10,7 @@ from ..core.contents import Contents
 from ..core.errors import FixRefusedError, OptionError
 from ..core.graph import Graph
 from ..core.options import Help
-from ..core.rules import Edit, Remedy
+from ..core.rules import Edit, remedy
 from ..core.text import listed
 
 _MOST_LISTED = 200
@@ -37,7 +37,15 @@ def substitution(pattern: str, to: str) -> Callable[[str], str]:
     return partial(re.compile(pattern).sub, to)
 
 
-def _rename(
+@remedy(
+    "rename",
+    "Rename by pattern",
+    "Renames tensors, and their variables in the graph with them. Inputs and outputs keep their names. It is safe "
+    "where there is a graph, and each of its nodes keeps its values.",
+    "review",
+    after=("strip-wrapper",),
+)
+def rename_fix(
     contents: Contents[Any],
     *,
     pattern: Annotated[str, Help("A regular expression, searched for in each name.", is_regex=True)],
@@ -66,15 +74,3 @@ def _graph_followed(before: Contents[Any], after: Contents[Any], new_names: Mapp
 
     had = held(before, before.graph)
     return any(had) and [[new_names.get(name, name) for name in names] for names in had] == held(after, after.graph)
-
-
-RENAME = Remedy(
-    "rename",
-    "Rename by pattern",
-    "Renames tensors, and their variables in the graph with them. Inputs and outputs keep their names. It is safe "
-    "where there is a graph, and each of its nodes keeps its values.",
-    "review",
-    _rename,
-    after=("strip-wrapper",),
-)
-REMEDIES = (RENAME,)

@@ -11,7 +11,7 @@ from ..core.bulk import in_bulk
 from ..core.contents import Contents
 from ..core.dtypes import is_float
 from ..core.findings import Finding, Fix, Safety
-from ..core.rules import Edit, Question, Remedy, check
+from ..core.rules import Edit, Question, check, remedy
 from ..core.text import counted, listed
 from .rename import require_distinct
 
@@ -32,7 +32,7 @@ class Unwrapped(NamedTuple):
 
     def fix(self) -> Fix:
         note = f"A real layer can be called module too, as may be so in {listed(self.doubtful)}."
-        return STRIP_WRAPPER.propose("", note if self.doubtful else "", self.safety)
+        return strip_wrapper_fix.propose("", note if self.doubtful else "", self.safety)
 
 
 @in_bulk()
@@ -71,7 +71,14 @@ def _wrapped(names: dict[str, str]) -> dict[str, list[str]]:
     return {scope: group for scope, group in groups.items() if len(group) == count(scope)}
 
 
-def _strip_wrapper(contents: Contents[Any]) -> Edit[Contents[Any]]:
+@remedy(
+    "strip-wrapper",
+    "Strip the wrapper's prefix",
+    "Takes `module.`, `_orig_mod.` and their like off the names. A `module.` around only a part of the model may be "
+    "a real layer, and needs review.",
+    "safe",
+)
+def strip_wrapper_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
     if not (found := unwrapped(contents)).names:
         return Edit(contents)
     require_distinct((tensor.name for tensor in contents.tensors), found.names)
@@ -93,14 +100,3 @@ def wrapper_prefix(contents: Contents[Any], question: Question) -> Iterator[Find
             f"{listed(found.names, 3)}. The bare model reports every key as missing or unexpected."
         )
         yield Finding("wrapper-prefix", "warning", message, tuple(found.names), (found.fix(),))
-
-
-STRIP_WRAPPER = Remedy(
-    "strip-wrapper",
-    "Strip the wrapper's prefix",
-    "Takes `module.`, `_orig_mod.` and their like off the names. A `module.` around only a part of the model may be "
-    "a real layer, and needs review.",
-    "safe",
-    _strip_wrapper,
-)
-REMEDIES = (STRIP_WRAPPER,)

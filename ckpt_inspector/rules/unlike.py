@@ -11,7 +11,7 @@ from ..core.rules import Question, Symptom, check
 from ..core.shapes import format_shape
 from ..core.text import counted, listed
 from . import match_names
-from .drop import DROP
+from .drop import drop_fix
 from .strip_wrapper import unwrapped
 
 _KEYS = r"{} key\(s\) in state_dict: ((?:\"[^\"]*\"(?:, )?)+)"
@@ -52,7 +52,7 @@ def _cures(contents: Contents[Any], question: Question, places: Sequence[Wanted]
         pairs = [pair for pair in match(stored, [place[:2] for place in places]) if pair.stored != pair.wanted]
         if pairs:
             note = match_names.summary(pairs)
-            yield match_names.MATCH_NAMES.propose("", note, pairs={pair.stored: pair.wanted for pair in pairs})
+            yield match_names.match_names_fix.propose("", note, pairs={pair.stored: pair.wanted for pair in pairs})
 
 
 @check(
@@ -88,9 +88,9 @@ def _detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
     fixes = list(_cures(contents, question, places, missing)) if missing and unexpected else []
     if misshapen:
         note = "As for a head with another class count. Load the rest leniently (strict=False), and train those anew."
-        fixes.append(DROP.propose("Drop the mis-shaped tensors", note, names=misshapen))
+        fixes.append(drop_fix.propose("Drop the mis-shaped tensors", note, names=misshapen))
     if unexpected and not missing:
-        fixes.append(DROP.propose("Drop the unexpected tensors", names=unexpected))
+        fixes.append(drop_fix.propose("Drop the unexpected tensors", names=unexpected))
     message = f"{contents.name} does not fit {model}: {'; '.join(parts)}."
     severity: Severity = "error" if missing or misshapen or question.reported else "warning"
     yield Finding("unlike-model", severity, message, (*missing, *unexpected, *misshapen), tuple(fixes))

@@ -7,7 +7,7 @@ from ...core.findings import Finding, not_checked
 from ...core.rules import Question, Symptom, check
 from ...core.shapes import format_shape
 from ...core.text import listed
-from ...rules.drop import DROP
+from ...rules.drop import drop_fix
 from .contents import OnnxContents
 from .examining import domain_of, examine
 from .tensors import defined, graphs
@@ -134,7 +134,7 @@ def _detect_unused(contents: OnnxContents, question: Question) -> Iterator[Findi
     if unused := [tensor.name for tensor in contents.tensors if tensor.name not in contents.used]:
         message = f"No node of {contents.name} uses {listed(unused)}."
         yield Finding(
-            "unused-tensors", "info", message, tuple(unused), (DROP.propose("Drop them", "", "safe", names=unused),)
+            "unused-tensors", "info", message, tuple(unused), (drop_fix.propose("Drop them", "", "safe", names=unused),)
         )
 
 

@@ -1,6 +1,6 @@
 """safetensors: one file, or shards with an index."""
 
-from ...core.discovery import checks_in
+from ...core.discovery import checks_in, remedies_in
 from ...core.format import Format
 from ...core.target import Framework
 from ...wire import shard_index
@@ -15,7 +15,7 @@ FORMAT = Format(
     frameworks=(Framework("safetensors", "safetensors"), Framework("torch", "PyTorch", ("1.5", "2.5", "2.6"))),
     coverage=coverage.COVERAGE,
     checks=(*checks_in(rules), *shard_index.CHECKS),
-    remedies=rules.REMEDIES,
+    remedies=remedies_in(rules),
     damage_symptoms=rules.DAMAGE_SYMPTOMS,
     converters=(contents.CONVERTER,),
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...core.findings import Finding, Safety
 from ...core.listing import Listing
 from ...core.losses import Loss
-from ...core.rules import Edit, Question, Remedy, Symptom, check
+from ...core.rules import Edit, Question, Symptom, check, remedy
 from ...core.text import format_bytes, listed
 from ...rules.rename import require_distinct
 from .contents import SafetensorsContents
@@ -47,7 +47,7 @@ def _detect_large(contents: SafetensorsContents, question: Question) -> Iterator
 def _detect_invalid(contents: SafetensorsContents, question: Question) -> Iterator[Finding]:
     for name, flaws in contents.flaws.items():
         message = f"The safetensors library refuses {name}, whose header {listed(flaws)}. Its tensors can be read."
-        fix = REWRITE_HEADER.propose("", "", _safety(contents))
+        fix = rewrite_header_fix.propose("", "", _safety(contents))
         yield Finding("invalid-header", "error", message, (name,), (fix,))
 
 
@@ -64,7 +64,13 @@ def _detect_unknown(contents: SafetensorsContents, question: Question) -> Iterat
         yield Finding("unknown-type", "error", message, names)
 
 
-def _rewrite(contents: SafetensorsContents) -> Edit[SafetensorsContents]:
+@remedy(
+    "rewrite-header",
+    "Rewrite the header",
+    "Writes a header that the safetensors library takes: strict JSON, its own names for types, and metadata as text.",
+    "safe",
+)
+def rewrite_header_fix(contents: SafetensorsContents) -> Edit[SafetensorsContents]:
     """The writer mends the JSON and the names of types by itself."""
     names = {t.name: as_unicode(t.name) for t in contents.tensors if t.name != as_unicode(t.name)}
     require_distinct(contents.by_name, names)
@@ -84,14 +90,6 @@ def _safety(contents: SafetensorsContents) -> Safety:
     return "review" if any("UTF-8" in flaw for flaws in contents.flaws.values() for flaw in flaws) else "safe"
 
 
-REWRITE_HEADER = Remedy(
-    "rewrite-header",
-    "Rewrite the header",
-    "Writes a header that the safetensors library takes: strict JSON, its own names for types, and metadata as text.",
-    "safe",
-    _rewrite,
-)
-REMEDIES = (REWRITE_HEADER,)
 DAMAGE_SYMPTOMS = (
     _TOO_LARGE,
     _INVALID_JSON,

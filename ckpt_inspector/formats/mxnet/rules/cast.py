@@ -17,7 +17,8 @@ def _batch_norm_parameters(contents: MXNetContents) -> set[str]:
     return {g.nodes[entry[0]].name for g in graphs for n in g.nodes if n.op in BATCH_NORMS for entry in n.inputs[1:]}
 
 
-def _cast(contents: MXNetContents, *, names: Names = None, match: Match = None, dtype: str) -> Edit[MXNetContents]:
+@general.cast_fix.with_edit(after=("cut-graph",))
+def cast_fix(contents: MXNetContents, *, names: Names = None, match: Match = None, dtype: str) -> Edit[MXNetContents]:
     # Under 16-bit data, MXNet's batch norm wants its parameters in float32.
     kept = _batch_norm_parameters(contents) if dtype.endswith("16") else set()
     rows = general.to_cast(contents, names, match, dtype, kept)
@@ -44,6 +45,3 @@ def _cast(contents: MXNetContents, *, names: Names = None, match: Match = None, 
         losses,
         general.safety(losses),
     )
-
-
-REMEDIES = (general.CAST.with_edit(_cast, after=("cut-graph",)),)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding, Fix
 from ....core.options import Help
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.target import Version, format_version
 from ....core.text import counted, listed
 from ..contents import MXNetContents
@@ -43,7 +43,14 @@ def loaded_stypes(contents: MXNetContents) -> dict[str, str]:
     return {array.name: array.stype for array in contents.tensors} | declared
 
 
-def _create(
+@remedy(
+    "create-state",
+    "Create optimizer state",
+    "Writes the .states file of an optimizer that has taken no step, in place of any that is there. It holds no "
+    "optimizer, so the settings in your code stay in force.",
+    "review",
+)
+def create_state_fix(
     contents: MXNetContents,
     *,
     api: Annotated[
@@ -161,7 +168,7 @@ def propose(contents: MXNetContents, question: Question, api: str | None = None)
     if target:
         options["version"] = format_version((*target.version, 0)[:2])
     note = f"This replaces {contents.states_name}." if contents.states_name else "Choose the optimizer you train with."
-    return (CREATE_STATE.propose("", note, "lossy" if contents.states_name else None, **options),)
+    return (create_state_fix.propose("", note, "lossy" if contents.states_name else None, **options),)
 
 
 @check(
@@ -193,14 +200,3 @@ def _detect_absent(contents: MXNetContents, question: Question) -> Iterator[Find
     if question.reported and contents.states_name is None:
         message = f"{contents.name} has no .states file beside it, so there is no optimizer state to resume from."
         yield Finding("absent-states", "warning", message, (contents.name,), propose(contents, question))
-
-
-CREATE_STATE = Remedy(
-    "create-state",
-    "Create optimizer state",
-    "Writes the .states file of an optimizer that has taken no step, in place of any that is there. It holds no "
-    "optimizer, so the settings in your code stay in force.",
-    "review",
-    _create,
-)
-REMEDIES = (CREATE_STATE,)

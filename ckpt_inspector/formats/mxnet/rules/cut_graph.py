@@ -19,7 +19,8 @@ def _entries(symbol: Symbol) -> dict[str, list[Entry]]:
     return entries
 
 
-def _cut(contents: MXNetContents, *, outputs: list[str]) -> Edit[MXNetContents]:
+@cut_graph.cut_graph_fix.with_edit(after=("bake-gamma",))
+def cut_graph_fix(contents: MXNetContents, *, outputs: list[str]) -> Edit[MXNetContents]:
     if contents.symbol is None:
         raise FixRefusedError("there is no graph.")
     cut_graph.require_outputs(outputs)
@@ -38,6 +39,3 @@ def _cut(contents: MXNetContents, *, outputs: list[str]) -> Edit[MXNetContents]:
     edited = replace(contents, symbol=(symbol := replace(contents.symbol, heads=tuple(heads)).pruned()))
     result = contents.reduced(symbol, contents.by_name.keys() & (contents.variables.keys() - edited.variables.keys()))
     return cut_graph.cut(contents, result, outputs, len(contents.symbol.nodes) - len(symbol.nodes))
-
-
-REMEDIES = (cut_graph.CUT_GRAPH.with_edit(_cut, after=("bake-gamma",)),)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.tensor import Tensor
 from ....core.text import counted, format_bytes, listed
 from ..contents import MXNetContents
@@ -46,10 +46,18 @@ def without_dense_form(symbol: Symbol | None) -> list[str]:
 
 
 def propose(contents: MXNetContents) -> tuple[Fix, ...]:
-    return () if without_dense_form(contents.symbol) else (DENSIFY.propose("", growth(contents)),)
+    return () if without_dense_form(contents.symbol) else (densify_fix.propose("", growth(contents)),)
 
 
-def densify(contents: MXNetContents) -> Edit[MXNetContents]:
+@remedy(
+    "densify",
+    "Densify",
+    "Stores every sparse array with its zeros, declares every variable dense and replaces sparse-only operators.",
+    "safe",
+    forecast=growth,
+    after=("np-shape",),
+)
+def densify_fix(contents: MXNetContents) -> Edit[MXNetContents]:
     if operators := without_dense_form(contents.symbol):
         raise FixRefusedError(f"the graph uses {listed(operators)}, which only work on sparse arrays.")
     changes = []
@@ -127,15 +135,3 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     elif stored and target and uses_gluon(target) and uses_np_shape(target):
         message = f"{contents.name} stores {listed(stored)} as sparse, which Gluon lacks under NumPy semantics."
         yield Finding("sparse-storage", "error", message, stored, propose(contents))
-
-
-DENSIFY = Remedy(
-    "densify",
-    "Densify",
-    "Stores every sparse array with its zeros, declares every variable dense and replaces sparse-only operators.",
-    "safe",
-    densify,
-    forecast=growth,
-    after=("np-shape",),
-)
-REMEDIES = (DENSIFY,)

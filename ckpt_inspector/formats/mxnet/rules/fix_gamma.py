@@ -3,12 +3,19 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding
-from ....core.rules import Edit, Question, Remedy, check
+from ....core.rules import Edit, Question, check, remedy
 from ....core.text import counted, listed
 from ..contents import SHARED_GAMMAS, MXNetContents
 
 
-def _bake_gamma(contents: MXNetContents) -> Edit[MXNetContents]:
+@remedy(
+    "bake-gamma",
+    "Store the ones that MXNet uses",
+    "Overwrites each gamma that fix_gamma ignores with ones, so that other frameworks compute what MXNet does.",
+    "safe",
+    after=("set-input-size",),
+)
+def bake_gamma_fix(contents: MXNetContents) -> Edit[MXNetContents]:
     return Edit(*contents.with_gammas_baked())
 
 
@@ -38,18 +45,7 @@ def _detect_values(contents: MXNetContents, question: Question) -> Iterator[Find
             f"{'is' if len(names) == 1 else 'are'} not all ones: {listed(names)}. Any other framework that is given "
             "these weights computes different numbers, with no error."
         )
-        yield Finding("ignored-gamma-differs", "warning", message, names, (BAKE_GAMMA.propose(),))
+        yield Finding("ignored-gamma-differs", "warning", message, names, (bake_gamma_fix.propose(),))
     if names := contents.differing_gammas(shared=True):
         message = f"In {contents.name}, {SHARED_GAMMAS.format(listed(names))}"
         yield Finding("ignored-gamma-differs", "warning", message, names)
-
-
-BAKE_GAMMA = Remedy(
-    "bake-gamma",
-    "Store the ones that MXNet uses",
-    "Overwrites each gamma that fix_gamma ignores with ones, so that other frameworks compute what MXNet does.",
-    "safe",
-    _bake_gamma,
-    after=("set-input-size",),
-)
-REMEDIES = (BAKE_GAMMA,)

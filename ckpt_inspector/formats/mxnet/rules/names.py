@@ -76,7 +76,7 @@ def _detect_unused(contents: MXNetContents, question: Question) -> Iterator[Find
         # An unused array may be a missing parameter under another name, or one of several supposed inputs.
         inputs = [name for name in contents.input_names if not name.endswith("label")]
         is_spare = not missing and len(inputs) < 2 and len(unused) < len(contents.tensors)
-        fix = drop.DROP.propose("Drop the unused arrays", "", "safe" if is_spare else "lossy", names=list(unused))
+        fix = drop.drop_fix.propose("Drop the unused arrays", "", "safe" if is_spare else "lossy", names=list(unused))
         yield Finding("unused-parameters", error_if(uses_gluon(question.target)), message, unused, (fix,))
 
 

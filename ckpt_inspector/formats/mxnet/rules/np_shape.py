@@ -7,7 +7,7 @@ from typing import Annotated
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix
 from ....core.options import Help
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.text import counted, listed
 from ..contents import MXNetContents
 from ..ndarray import NDArray, RecordLayout, blank_record
@@ -22,12 +22,22 @@ _FILLERS = frozenset({"_zeros", "_ones", "_full", "_zeros_without_dtype"})
 _CONDITIONALS = frozenset({"_cond", "_npx_cond"})
 
 
-def set_np_shape(
+@remedy(
+    "np-shape",
+    "np-shape",
+    "Switches weights, states and graph between the old shape semantics (V2 records, 0 for an unknown dimension) and "
+    "NumPy's (dense V3 records, -1, is_np_shape). Switching on also densifies.",
+    "safe",
+    state=lambda contents: contents.is_np_shape,
+    forecast=densify.growth,
+    after=("retarget-version",),
+)
+def np_shape_fix(
     contents: MXNetContents, *, on: Annotated[bool, Help("True for NumPy semantics, as after npx.set_np().")]
 ) -> Edit[MXNetContents]:
     changes: list[str] = []
     if on:
-        dense = densify.densify(contents)
+        dense = densify.densify_fix.edit(contents)
         contents, changes = dense.contents, list(dense.changes)
     layout: RecordLayout = "V3" if on else "V2"
     # V0 and V1 records already have the old semantics.
@@ -112,20 +122,9 @@ def propose(contents: MXNetContents, on: bool) -> tuple[Fix, ...]:
     if densify.without_dense_form(symbol) if on else symbol and symbol.is_np_shape and _fillers_with(symbol, 0):
         return ()
     note = f"Sparse arrays become dense. {growth}" if on and (growth := densify.growth(contents)) else ""
-    return (NP_SHAPE.propose(f"Turn np-shape {'on' if on else 'off'}", note, on=on),)
+    return (np_shape_fix.propose(f"Turn np-shape {'on' if on else 'off'}", note, on=on),)
 
 
-NP_SHAPE = Remedy(
-    "np-shape",
-    "np-shape",
-    "Switches weights, states and graph between the old shape semantics (V2 records, 0 for an unknown dimension) and "
-    "NumPy's (dense V3 records, -1, is_np_shape). Switching on also densifies.",
-    "safe",
-    set_np_shape,
-    state=lambda contents: contents.is_np_shape,
-    forecast=densify.growth,
-    after=("retarget-version",),
-)
 SYMPTOMS = (
     Symptom(
         r"was not saved in np shape semantics",
@@ -195,6 +194,3 @@ def _detect_conditionals(contents: MXNetContents, question: Question) -> Iterato
                 "semantics. Leave out npx.set_np(), or use MXNet 2.0."
             )
             yield Finding("np-shape-cond", "error", message, names)
-
-
-REMEDIES = (NP_SHAPE,)

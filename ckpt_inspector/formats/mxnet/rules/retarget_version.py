@@ -9,7 +9,7 @@ from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Fix, Safety
 from ....core.losses import Loss
 from ....core.options import Help
-from ....core.rules import Edit, Remedy
+from ....core.rules import Edit, remedy
 from ....core.target import Target, Version, format_version, parse_version
 from ....core.text import counted, listed
 from .. import legacy, releases
@@ -20,13 +20,20 @@ from ..states.fresh import SLOTS
 from ..states.nesting import OptimizerUnknownError
 from ..targets import uses_np_shape
 from ..variables import declared_dtype
-from .np_shape import set_np_shape
+from .np_shape import np_shape_fix
 
 FIRST_WITH_NP_SHAPE = (1, 5)
 
 
+@remedy(
+    "retarget-version",
+    "Convert for another MXNet",
+    "Rewrites weights and graph for another release: its file layout, its names for operators, and none of the "
+    "settings that it does not know. Refuses where a result would change. Across 2.0 a pickled optimizer is lost.",
+    "safe",
+)
 @remembered  # a proposal tries it, and the fix then takes that result
-def retarget(
+def retarget_version_fix(
     contents: MXNetContents,
     *,
     version: Annotated[str, Help("The release to convert for, such as 1.6.")],
@@ -60,7 +67,7 @@ def retarget(
     safety: Safety = "lossy" if losses else "safe"
     if release >= (2,) and np_shape in (None, _has_np_shape(contents)):
         return Edit(contents, changes, losses, safety)  # 2.0 reads every layout
-    reshaped = set_np_shape(contents, on=on)
+    reshaped = np_shape_fix.edit(contents, on=on)
     result, changes = reshaped.contents, [*changes, *reshaped.changes]
     if result.params and result.params.container != "list":  # an archive with no arrays
         result = replace(result, params=replace(result.params, container="list"))
@@ -77,14 +84,14 @@ def propose(contents: MXNetContents, target: Target) -> tuple[tuple[Fix, ...], s
 def _propose(contents: MXNetContents, version: str, on: bool) -> tuple[tuple[Fix, ...], str]:
     label = f"Convert for MXNet {version}"
     try:
-        edit = retarget(contents, version=version, np_shape=on, optimizer=None)
+        edit = retarget_version_fix.edit(contents, version=version, np_shape=on, optimizer=None)
     except OptimizerUnknownError:
         note = "Choose the optimizer that you train with."
-        return (RETARGET_VERSION.propose(label, note, "review", version=version, np_shape=on, optimizer=None),), ""
+        return (retarget_version_fix.propose(label, note, "review", version=version, np_shape=on, optimizer=None),), ""
     except (FixRefusedError, OptionError) as refusal:
         return (), f"It cannot be converted: {refusal}"
     note = " ".join(f"Lost: {loss}" for loss in edit.losses)
-    return (RETARGET_VERSION.propose(label, note, edit.safety, version=version, np_shape=on),), ""
+    return (retarget_version_fix.propose(label, note, edit.safety, version=version, np_shape=on),), ""
 
 
 def written_by(contents: MXNetContents) -> Version:
@@ -129,14 +136,3 @@ def _obstacles_besides_operators(contents: MXNetContents, release: Version, np_s
         yield f"the element type {dtype} (of {listed(names)})"
     if np_shape and release < (2,) and contents.symbol and any(node.op == "_cond" for node in contents.symbol.walk()):
         yield "_cond under NumPy shape semantics"
-
-
-RETARGET_VERSION = Remedy(
-    "retarget-version",
-    "Convert for another MXNet",
-    "Rewrites weights and graph for another release: its file layout, its names for operators, and none of the "
-    "settings that it does not know. Refuses where a result would change. Across 2.0 a pickled optimizer is lost.",
-    "safe",
-    retarget,
-)
-REMEDIES = (RETARGET_VERSION,)

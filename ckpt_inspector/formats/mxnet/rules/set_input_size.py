@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding, Fix
 from ....core.options import Help
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.shapes import InputShapes, format_shape
 from ....core.text import counted, listed
 from ..contents import MXNetContents
@@ -35,7 +35,14 @@ _NO_SHAPE = (
 )
 
 
-def _set_input_size(
+@remedy(
+    "set-input-size",
+    "Set the input size",
+    "Rewrites the sizes baked into resizes for a new input, or makes them follow any input.",
+    "review",
+    after=("strip-training-head",),
+)
+def set_input_size_fix(
     contents: MXNetContents,
     *,
     inputs: Annotated[InputShapes | None, Help("The new shape of each input.")] = None,
@@ -119,16 +126,16 @@ def _as_option(inputs: InputShapes) -> dict[str, Any]:
 
 def _cures(contents: MXNetContents, inputs: InputShapes) -> tuple[Fix, ...]:
     try:
-        _set_input_size(contents, inputs=inputs)
+        set_input_size_fix.edit(contents, inputs=inputs)
     except FixRefusedError:
         return ()
     shapes = _as_option(inputs)
-    return SET_INPUT_SIZE.propose("Set the sizes for this input", inputs=shapes), _following_input(inputs=shapes)
+    return set_input_size_fix.propose("Set the sizes for this input", inputs=shapes), _following_input(inputs=shapes)
 
 
 def _following_input(**options: Any) -> Fix:
     label, note = "Make the sizes follow the input", "Needs MXNet 1.6 or later."
-    return SET_INPUT_SIZE.propose(label, note, **options, dynamic=True)
+    return set_input_size_fix.propose(label, note, **options, dynamic=True)
 
 
 @check(
@@ -149,16 +156,6 @@ def _detect_input(contents: MXNetContents, question: Question) -> Iterator[Findi
         yield Finding("input-shape", "error", message, subjects, _cures(contents, question.inputs))
 
 
-SET_INPUT_SIZE = Remedy(
-    "set-input-size",
-    "Set the input size",
-    "Rewrites the sizes baked into resizes for a new input, or makes them follow any input.",
-    "review",
-    _set_input_size,
-    after=("strip-training-head",),
-)
-
-
 @check(
     "baked-sizes",
     "An exported graph holds the numbers that the model's code computed for one input size.",
@@ -176,7 +173,7 @@ def _detect_baked(contents: MXNetContents, question: Question) -> Iterator[Findi
         "At another input size the graph fails, or gives outputs of the old size."
     )
     shapes = _as_option(question.inputs) or None
-    fixes = SET_INPUT_SIZE.propose("Set another input size", inputs=shapes), _following_input()
+    fixes = set_input_size_fix.propose("Set another input size", inputs=shapes), _following_input()
     subjects = [node.name for node in baked]
     if question.reported:
         subjects += [node.name for node in symbol.nodes if node.name == question.subject and len(node.inputs) > 1]
@@ -195,6 +192,3 @@ def _detect_baked(contents: MXNetContents, question: Question) -> Iterator[Findi
 def _detect_no_shape(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if question.reported:
         yield Finding("symbol-has-no-shape", "warning", _NO_SHAPE, snippet=_ADVICE)
-
-
-REMEDIES = (SET_INPUT_SIZE,)

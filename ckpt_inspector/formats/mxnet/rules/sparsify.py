@@ -8,7 +8,7 @@ from ....core import progress
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding
 from ....core.options import Help, Match, Names, pick
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.sparse import sparsified
 from ....core.text import format_bytes, listed
 from ..contents import MXNetContents
@@ -20,7 +20,13 @@ from ..targets import uses_gluon, uses_np_shape
 from . import densify
 
 
-def _sparsify(
+@remedy(
+    "sparsify",
+    "Sparsify",
+    "Stores the chosen arrays without their zeros, and declares their variables so. It reads them once to count.",
+    "safe",
+)
+def sparsify_fix(
     contents: MXNetContents,
     *,
     names: Names = None,
@@ -108,19 +114,9 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
                 f"The graph declares {listed(names)} as {stype}, but {contents.name} does not store them so. Module "
                 "converts them; an executor bound to the loaded arrays fails at sparse-only operators."
             )
-            fixes = (SPARSIFY.propose(f"Make them {stype}", names=names, stype=stype), *densify.propose(contents))
+            fixes = (sparsify_fix.propose(f"Make them {stype}", names=names, stype=stype), *densify.propose(contents))
             yield Finding("storage-mismatch", "warning", message, tuple(names), fixes)
     if question.reported and not found and any(array.stype == "default" for array in contents.tensors):
         message = f"The failing call needs a row_sparse array, and got a dense one from {contents.name}."
-        fix = SPARSIFY.propose("Choose arrays to make row_sparse", "", "review", stype="row_sparse")
+        fix = sparsify_fix.propose("Choose arrays to make row_sparse", "", "review", stype="row_sparse")
         yield Finding("storage-mismatch", "warning", message, (), (fix,))
-
-
-SPARSIFY = Remedy(
-    "sparsify",
-    "Sparsify",
-    "Stores the chosen arrays without their zeros, and declares their variables so. It reads them once to count.",
-    "safe",
-    _sparsify,
-)
-REMEDIES = (SPARSIFY,)

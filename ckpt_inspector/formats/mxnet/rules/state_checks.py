@@ -122,7 +122,7 @@ def _detect_dense(contents: MXNetContents, question: Question) -> Iterator[Findi
         )
         rows = [name for name, weight in weights.items() if weight.stype == "row_sparse"]
         helps = rows and contents.states and sparsify.suits_optimizer(contents.states, "row_sparse")
-        fixes = (sparsify.SPARSIFY.propose("Make the state row_sparse", "", "review", names=rows),) if helps else ()
+        fixes = (sparsify.sparsify_fix.propose("Make the state row_sparse", "", "review", names=rows),) if helps else ()
         severity: Severity = "warning" if size >= _LARGE_BYTES else "info"
         yield Finding("dense-state", severity, message, tuple(slot.name for slot, _ in pairs), fixes)
 

@@ -9,14 +9,6 @@ from ....rules import by_format
 from ..contents import MXNetContents
 
 
-def _strip(contents: MXNetContents) -> Edit[MXNetContents]:
-    if contents.states_name is None:
-        return Edit(contents)
-    if not (contents.params or contents.symbol):
-        raise FixRefusedError("there is nothing but optimizer state, so nothing would be left.")
-    return Edit(contents.without_states(), [f"Removed {contents.states_name}."], lost(contents))
-
-
 def lost(contents: MXNetContents) -> list[Loss]:
     """Its slots are named too, since fresh ones may take their names."""
     file = [contents.states_name or ""]
@@ -33,13 +25,17 @@ def lost(contents: MXNetContents) -> list[Loss]:
 
 
 def propose(contents: MXNetContents) -> tuple[Fix, ...]:
-    return (STRIP_OPTIMIZER.propose(),) if contents.states_name and (contents.params or contents.symbol) else ()
+    return (strip_optimizer_fix.propose(),) if contents.states_name and (contents.params or contents.symbol) else ()
 
 
-STRIP_OPTIMIZER = by_format.STRIP_OPTIMIZER.with_edit(
-    _strip,
+@by_format.strip_optimizer_fix.with_edit(
     explanation="Leaves out the .states file. Inference does not need it; training then starts its optimizer anew.",
     shortcuts=propose,
     after=("move-collection",),
 )
-REMEDIES = (STRIP_OPTIMIZER,)
+def strip_optimizer_fix(contents: MXNetContents) -> Edit[MXNetContents]:
+    if contents.states_name is None:
+        return Edit(contents)
+    if not (contents.params or contents.symbol):
+        raise FixRefusedError("there is nothing but optimizer state, so nothing would be left.")
+    return Edit(contents.without_states(), [f"Removed {contents.states_name}."], lost(contents))

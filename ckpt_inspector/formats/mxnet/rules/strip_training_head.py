@@ -8,7 +8,7 @@ from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Fix
 from ....core.losses import Loss
 from ....core.options import Help
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.text import counted, listed
 from ..contents import MXNetContents, remembered
 from ..settings import as_bool
@@ -73,7 +73,15 @@ def _labels(contents: MXNetContents) -> tuple[list[str], list[str]]:
     return [name for name in inputs if name not in kept], [n for n in inputs if n in kept and n.endswith("label")]
 
 
-def _strip(
+@remedy(
+    "strip-training-head",
+    "Strip the training head",
+    "Replaces each loss operator with what it computes at inference, and removes the labels and all else that no "
+    "output needs.",
+    "safe",
+    after=("strip-optimizer",),
+)
+def strip_training_head_fix(
     contents: MXNetContents,
     *,
     drop_loss_outputs: Annotated[bool, Help("Also remove outputs that are computed from a label.")] = False,
@@ -105,8 +113,8 @@ def _strip(
 def propose(contents: MXNetContents) -> tuple[Fix, ...]:
     if _labels(contents)[1]:
         note = "Outputs that are computed from a label are removed."
-        return (STRIP_TRAINING_HEAD.propose("", note, "lossy", drop_loss_outputs=True),)
-    return (STRIP_TRAINING_HEAD.propose(),)
+        return (strip_training_head_fix.propose("", note, "lossy", drop_loss_outputs=True),)
+    return (strip_training_head_fix.propose(),)
 
 
 @check(
@@ -138,15 +146,3 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         )
     severity = error_if(uses_gluon(question.target)) if labels else "info"
     yield Finding("training-head", severity, message, (*(node.name for node in heads), *labels), propose(contents))
-
-
-STRIP_TRAINING_HEAD = Remedy(
-    "strip-training-head",
-    "Strip the training head",
-    "Replaces each loss operator with what it computes at inference, and removes the labels and all else that no "
-    "output needs.",
-    "safe",
-    _strip,
-    after=("strip-optimizer",),
-)
-REMEDIES = (STRIP_TRAINING_HEAD,)

@@ -8,7 +8,7 @@ from typing import Annotated
 from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding
 from ....core.options import Help, Match, Names, pick
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.text import counted, listed
 from ..contents import MXNetContents
 from ..params import TAGS
@@ -43,7 +43,13 @@ def _misplaced(contents: MXNetContents) -> dict[str, str]:
     }
 
 
-def _add_prefixes(contents: MXNetContents) -> Edit[MXNetContents]:
+@remedy(
+    "add-prefixes",
+    "Add arg:/aux: tags",
+    "Tags each untagged array as the graph says. With no graph, moving statistics become aux: by their names.",
+    "safe",
+)
+def add_prefixes_fix(contents: MXNetContents) -> Edit[MXNetContents]:
     # A row's role follows the graph, and failing that the name.
     bare = [contents.tensor(array.name) for array in contents.tensors if array.collection is None]
     edit = _retagged(contents, {row.name: "aux" if row.role == "statistic" else "arg" for row in bare})
@@ -56,11 +62,18 @@ def _must_guess(contents: MXNetContents) -> bool:
     return contents.symbol is None or any(variable and not variable.collection for variable in variables)
 
 
-def _strip_prefixes(contents: MXNetContents) -> Edit[MXNetContents]:
+@remedy("strip-prefixes", "Strip arg:/aux: tags", "Leaves bare names.", "safe")
+def strip_prefixes_fix(contents: MXNetContents) -> Edit[MXNetContents]:
     return _retagged(contents, dict.fromkeys(array.name for array in contents.tensors))
 
 
-def _move(
+@remedy(
+    "move-collection",
+    "Correct the arg:/aux: tags",
+    "Moves arrays between arg: and aux:, as the graph says or as you say.",
+    "safe",
+)
+def move_fix(
     contents: MXNetContents,
     *,
     names: Names = None,
@@ -101,9 +114,9 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
             "Gluon saves and loads such names, but load_checkpoint and Module split each at its colon."
         )
         if _must_guess(contents):
-            fix = ADD_PREFIXES.propose("", "Where no graph tells, aux: is guessed from the names.", "review")
+            fix = add_prefixes_fix.propose("", "Where no graph tells, aux: is guessed from the names.", "review")
         else:
-            fix = ADD_PREFIXES.propose()
+            fix = add_prefixes_fix.propose()
         yield Finding("missing-tags", "error" if uses_module(target) else "info", message, bare, (fix,))
 
 
@@ -119,7 +132,9 @@ def _detect_wrong(contents: MXNetContents, question: Question) -> Iterator[Findi
             f"Tags in {contents.name} contradict the graph ({examples}). Module looks for each array under "
             "its own tag only; Gluon ignores the tags."
         )
-        yield Finding("wrong-tags", error_if(uses_module(question.target)), message, tuple(wrong), (MOVE.propose(),))
+        yield Finding(
+            "wrong-tags", error_if(uses_module(question.target)), message, tuple(wrong), (move_fix.propose(),)
+        )
 
 
 @check(
@@ -134,22 +149,4 @@ def _detect_unwanted(contents: MXNetContents, question: Question) -> Iterator[Fi
             f"The names in {contents.name} start with arg: or aux:. Symbol.bind wants bare names, and nd.load, "
             "unlike load_checkpoint, leaves the tags on."
         )
-        yield Finding("unwanted-tags", "error", message, tagged, (STRIP_PREFIXES.propose(),))
-
-
-ADD_PREFIXES = Remedy(
-    "add-prefixes",
-    "Add arg:/aux: tags",
-    "Tags each untagged array as the graph says. With no graph, moving statistics become aux: by their names.",
-    "safe",
-    _add_prefixes,
-)
-STRIP_PREFIXES = Remedy("strip-prefixes", "Strip arg:/aux: tags", "Leaves bare names.", "safe", _strip_prefixes)
-MOVE = Remedy(
-    "move-collection",
-    "Correct the arg:/aux: tags",
-    "Moves arrays between arg: and aux:, as the graph says or as you say.",
-    "safe",
-    _move,
-)
-REMEDIES = (ADD_PREFIXES, STRIP_PREFIXES, MOVE)
+        yield Finding("unwanted-tags", "error", message, tagged, (strip_prefixes_fix.propose(),))

@@ -13,7 +13,7 @@ from ..contents import MXNetContents, remembered
 from ..releases import Gap
 from ..targets import error_if, uses_gluon, uses_module
 from . import densify
-from .np_shape import NP_SHAPE
+from .np_shape import np_shape_fix
 from .retarget_version import FIRST_WITH_NP_SHAPE, dtypes_lacking, propose
 
 _ALL = 40  # offenders to name: enough for any real graph, and still a bounded message
@@ -97,7 +97,7 @@ def _refused_members(contents: MXNetContents) -> Iterator[Finding]:
             f"{contents.name} holds {listed(names)} as big-endian or bfloat16 .npy data, which MXNet 2.0 cannot "
             "load, though it writes the second. It does load them in the older layout."
         )
-        fix = NP_SHAPE.propose("Write the older layout", on=True)
+        fix = np_shape_fix.propose("Write the older layout", on=True)
         is_dense = all(array.stype == "default" for array in arrays)
         yield Finding("newer-layout", "error", message, names, (fix,) if is_dense else ())
 

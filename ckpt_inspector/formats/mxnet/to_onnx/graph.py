@@ -11,7 +11,7 @@ from ....translation.translated import Obstacle, Translated
 from ..contents import MXNetContents
 from ..operators.lowering import Translation, translator_of
 from ..operators.table import ShapeError
-from ..rules.densify import densify
+from ..rules.densify import densify_fix
 from ..rules.strip_training_head import inference_graph
 from ..settings import SettingError
 from ..symbol import SymbolNode
@@ -24,7 +24,7 @@ def _prepared(contents: MXNetContents) -> tuple[MXNetContents, list[str]]:
     symbol, changes = inference_graph(contents.symbol.explicit())
     contents = replace(contents.without_states(), symbol=symbol)
     try:
-        dense = densify(contents)
+        dense = densify_fix.edit(contents)
     except FixRefusedError:  # its sparse operators have no translation, which is said with the rest
         return contents, changes
     return dense.contents, [*changes, *dense.changes]

@@ -11,7 +11,7 @@ from ....rules import fill_missing, match_names
 from ..contents import TFContents
 from ..targets import is_tensorflow
 from .move_collection import UNINITIALISED
-from .rename import RENAME
+from .rename import rename_fix
 from .strip_optimizer import offers_to_strip
 
 KEY_NOT_FOUND = (
@@ -96,8 +96,8 @@ def _detect_other_key(contents: TFContents, question: Question) -> Iterator[Find
     if guess := _renaming_towards(key, [tensor.name for tensor in contents.tensors]):
         stored, pattern, to = guess
         message += f" It has {stored}: the model was probably saved under another scope or layer number."
-        fixes = (RENAME.propose(f"Rename {stored} and its like", "", "review", pattern=pattern, to=to),)
-    fixes += (match_names.MATCH_NAMES.propose("Match the names to that graph", "Needs its .meta file.", like=None),)
+        fixes = (rename_fix.propose(f"Rename {stored} and its like", "", "review", pattern=pattern, to=to),)
+    fixes += (match_names.match_names_fix.propose("Match the names to that graph", "Needs its .meta file.", like=None),)
     yield Finding("other-names", "error", message, (key,), fixes)
 
 

@@ -8,7 +8,7 @@ from ....core.errors import UnreadableError
 from ....core.findings import Finding
 from ....core.rules import Question, Symptom, check
 from ....core.tensor import Tensor
-from ....rules.drop import DROP
+from ....rules.drop import drop_fix
 from ..bundles.bundle_data import Packed
 from ..bundles.bundle_store import BundleTensor
 from ..contents import TFContents
@@ -33,7 +33,7 @@ def detect(contents: TFContents, question: Question) -> Iterator[Finding]:
                     _verify(piece)
             except UnreadableError as error:
                 note = "Its values are lost. `fill-missing` can then take them from another checkpoint."
-                drop = DROP.propose("Drop the damaged tensor", note, names=[tensor.name])
+                drop = drop_fix.propose("Drop the damaged tensor", note, names=[tensor.name])
                 message = f"{PurePath(error.file).name}: {error.cause}"
                 findings.append(Finding("checksum-mismatch", "error", message, (tensor.name,), (drop,)))
     return iter(findings)

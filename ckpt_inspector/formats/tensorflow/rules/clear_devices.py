@@ -37,7 +37,8 @@ def _clear(meta: Message) -> None:
             saved.variable.ClearField("device")
 
 
-def _clear_devices(contents: TFContents) -> Edit[TFContents]:
+@by_format.clear_devices_fix.with_edit(explanation="Lets TensorFlow place every node, in functions too.")
+def clear_devices_fix(contents: TFContents) -> Edit[TFContents]:
     if not (pinned := _pinned(contents)) or contents.graph_file is None:
         return Edit(contents)
     change = f"Unpinned {counted(len(pinned), 'node')} from {listed(sorted({str(node.device) for node in pinned}))}."
@@ -62,11 +63,5 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
             f"{listed(sorted(devices))}. On a machine without that device a session "
             "fails, unless it allows soft placement, which TensorFlow 1 does not by default."
         )
-        fix = CLEAR_DEVICES.propose("", "", _safety(contents.graph_file))
+        fix = clear_devices_fix.propose("", "", _safety(contents.graph_file))
         yield Finding("pinned-devices", "warning", message, tuple(node.name for node in nodes), (fix,))
-
-
-CLEAR_DEVICES = by_format.CLEAR_DEVICES.with_edit(
-    _clear_devices, explanation="Lets TensorFlow place every node, in functions too."
-)
-REMEDIES = (CLEAR_DEVICES,)

@@ -10,10 +10,11 @@ from ..edits.freezing import table_initializers
 from ..edits.removal import remove_variables
 from ..graphs.graph_file import node_name
 from ..graphs.tracing import ancestors
-from .freeze import FREEZE
+from .freeze import freeze_fix
 
 
-def _cut(contents: TFContents, *, outputs: list[str]) -> Edit[TFContents]:
+@cut_graph.cut_graph_fix.with_edit(after=("strip-optimizer",))
+def cut_graph_fix(contents: TFContents, *, outputs: list[str]) -> Edit[TFContents]:
     file, graph = contents.graph_file, contents.graph
     if file is None or graph is None or len(file.metas) > 1 or file.meta.HasField("object_graph_def"):
         raise FixRefusedError("only a TensorFlow 1 graph can be cut, and of a SavedModel only one with a single graph.")
@@ -22,7 +23,7 @@ def _cut(contents: TFContents, *, outputs: list[str]) -> Edit[TFContents]:
     for name in set(names) - file.nodes.keys():
         raise cut_graph.no_such_node(name, file.nodes)
     if contents.is_frozen and not contents.variables:
-        result = FREEZE.edit(contents, outputs=names).contents
+        result = freeze_fix.edit(contents, outputs=names).contents
     else:
         kept = ancestors(file.nodes, names)
         # The Saver goes on saving tables and iterators, so they stay.
@@ -39,6 +40,3 @@ def _cut(contents: TFContents, *, outputs: list[str]) -> Edit[TFContents]:
         result = replace(contents.without(unneeded), graph_file=file.edited(lambda meta: remove_variables(meta, roots)))
     removed = len(file.nodes) - len(result.graph_file.nodes if result.graph_file else ())
     return cut_graph.cut(contents, result, names, removed) if removed else Edit(contents)
-
-
-REMEDIES = (cut_graph.CUT_GRAPH.with_edit(_cut, after=("strip-optimizer",)),)

@@ -9,7 +9,7 @@ from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding
 from ....core.losses import Loss
 from ....core.options import Help
-from ....core.rules import Edit, Question, Remedy, check
+from ....core.rules import Edit, Question, check, remedy
 from ....core.text import counted, format_bytes, listed, suggestion
 from ....wire.protobuf import MOST_MESSAGE_BYTES
 from ..contents import TFContents
@@ -21,7 +21,13 @@ from ..graphs.variables import VARIABLE_OPS
 from .move_collection import UNINITIALISED
 
 
-def _freeze(
+@remedy(
+    "freeze",
+    "Freeze",
+    "Writes one GraphDef that holds what the outputs need, with the variables as constants. It is built in memory.",
+    "lossy",
+)
+def freeze_fix(
     contents: TFContents,
     *,
     outputs: Annotated[
@@ -99,15 +105,9 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
             "variables no values: restore the checkpoint, or freeze the values into the graph."
         )
         yield Finding(
-            "not-restored", "warning", message, (question.subject,), (FREEZE.propose(),) if contents.graph_file else ()
+            "not-restored",
+            "warning",
+            message,
+            (question.subject,),
+            (freeze_fix.propose(),) if contents.graph_file else (),
         )
-
-
-FREEZE = Remedy(
-    "freeze",
-    "Freeze",
-    "Writes one GraphDef that holds what the outputs need, with the variables as constants. It is built in memory.",
-    "lossy",
-    _freeze,
-)
-REMEDIES = (FREEZE,)

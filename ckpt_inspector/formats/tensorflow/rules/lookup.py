@@ -13,7 +13,7 @@ from ..arrays.npz_store import NpzStore
 from ..contents import TFContents
 from ..targets import is_tensorlayer
 from .move_collection import convert_global_variables
-from .rename import RENAME
+from .rename import rename_fix
 
 _TRAINABLE_ONLY = (1, 6, 2)
 _NEVER_TRAINABLE = re.compile(r"(?:^|/)(?:global_step|ExponentialMovingAverage|biased|local_step)(?::0)?$")
@@ -142,7 +142,7 @@ def _detect_ambiguous(contents: TFContents, question: Question) -> Iterator[Find
             options = {"pattern": f"^{re.escape(scope)}(?=[/:]|$)", "to": scope.replace(".", "_dot_").replace("\\", "")}
         else:
             options = {"pattern": f"^{re.escape(key)}$", "to": key.replace("\\", "") + "_own"}
-        fix = RENAME.propose(
+        fix = rename_fix.propose(
             f"Rename to {options['to']}", "Code that builds the graph needs the new name too.", **options
         )
         severity: Severity = "error" if target else "warning"

@@ -8,7 +8,7 @@ from ....core.errors import FixRefusedError, OptionError
 from ....core.findings import Finding, Fix
 from ....core.options import Help, Match, Names
 from ....core.options import pick as pick_rows
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.text import counted, listed
 from ....wire.protobuf import Message
 from ..contents import TFContents
@@ -39,7 +39,40 @@ def _move_in(meta: Message, nodes: Collection[str], to: str) -> None:
         set_collection(meta, name, definitions)
 
 
-def _move(
+def convert_global_variables(contents: TFContents) -> Iterator[Fix]:
+    """Make the stored variables that are only global trainable, optimizer state and step counters apart."""
+    graph = contents.graph_file
+    names = [
+        row.name
+        for row in contents.rows
+        if row.stored and row.collection == "global" and row.role != "optimizer" and "int" not in (row.dtype or "")
+    ]
+    if names and graph and not graph.meta.HasField("object_graph_def"):
+        note = f"Makes {counted(len(names), 'variable')} trainable. {TRAINING_WARNING}"
+        yield move_collection_fix.propose("Convert global variables", note, names=names, to="trainable")
+
+
+UNINITIALISED = (
+    Symptom(
+        r"Attempting to use uninitialized value (?P<subject>[^\s\]]+)",
+        "FailedPreconditionError: Attempting to use uninitialized value input_mean",
+    ),
+    Symptom(
+        r"(?:Could not find variable|Error while reading resource variable) (?P<subject>\S+?)\.? ",
+        "FailedPreconditionError: Could not find variable input_mean. This could mean that the variable has been "
+        "deleted.",
+    ),
+)
+
+
+@remedy(
+    "move-collection",
+    "Move to another collection",
+    "Makes variables of the graph trainable, global or local. The stored values stay as they are.",
+    "review",
+    shortcuts=convert_global_variables,
+)
+def move_collection_fix(
     contents: TFContents,
     *,
     names: Names = None,
@@ -72,40 +105,6 @@ def _move(
     return Edit(replace(contents, graph_file=graph.edited(lambda meta: _move_in(meta, nodes, to))), changes)
 
 
-def convert_global_variables(contents: TFContents) -> Iterator[Fix]:
-    """Make the stored variables that are only global trainable, optimizer state and step counters apart."""
-    graph = contents.graph_file
-    names = [
-        row.name
-        for row in contents.rows
-        if row.stored and row.collection == "global" and row.role != "optimizer" and "int" not in (row.dtype or "")
-    ]
-    if names and graph and not graph.meta.HasField("object_graph_def"):
-        note = f"Makes {counted(len(names), 'variable')} trainable. {TRAINING_WARNING}"
-        yield MOVE_COLLECTION.propose("Convert global variables", note, names=names, to="trainable")
-
-
-UNINITIALISED = (
-    Symptom(
-        r"Attempting to use uninitialized value (?P<subject>[^\s\]]+)",
-        "FailedPreconditionError: Attempting to use uninitialized value input_mean",
-    ),
-    Symptom(
-        r"(?:Could not find variable|Error while reading resource variable) (?P<subject>\S+?)\.? ",
-        "FailedPreconditionError: Could not find variable input_mean. This could mean that the variable has been "
-        "deleted.",
-    ),
-)
-MOVE_COLLECTION = Remedy(
-    "move-collection",
-    "Move to another collection",
-    "Makes variables of the graph trainable, global or local. The stored values stay as they are.",
-    "review",
-    _move,
-    shortcuts=convert_global_variables,
-)
-
-
 @check(
     "local-variables",
     "A default Saver covers GLOBAL_VARIABLES only, so local variables stay uninitialised after a restore.",
@@ -118,7 +117,7 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
             f"{contents.name} stores {listed(stored)}, which the graph lists as local. A default Saver neither "
             "restores nor saves local variables, and local_variables_initializer resets them."
         )
-        fix = MOVE_COLLECTION.propose("Make them global", names=stored, to="global")
+        fix = move_collection_fix.propose("Make them global", names=stored, to="global")
         yield Finding("local-variables", "warning", message, tuple(stored), (fix,))
     if unsaved := [row.name for row in contents.rows if row.collection == "local" and not row.stored]:
         message = (
@@ -126,6 +125,3 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
             "Run local_variables_initializer() before anything that reads them."
         )
         yield Finding("local-variables", "warning" if question.reported else "info", message, tuple(unsaved))
-
-
-REMEDIES = (MOVE_COLLECTION,)

@@ -8,7 +8,7 @@ from ....core.contents import Contents, Wanted
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
 from ....core.options import Help
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.text import counted, listed
 from ....rules.match_names import places_of
 from ....rules.rename import shortened
@@ -37,7 +37,13 @@ def _listed_variables(places: Sequence[Wanted], count: int) -> Sequence[Wanted]:
     )
 
 
-def _name_arrays(
+@remedy(
+    "name-arrays",
+    "Name the arrays",
+    "Gives a nameless list the names of a graph's variables, in order, and stores it without a pickle.",
+    "review",
+)
+def name_arrays_fix(
     contents: TFContents,
     *,
     like: Annotated[
@@ -78,11 +84,11 @@ def _detect_nameless(contents: TFContents, question: Question) -> Iterator[Findi
     if is_orphaned:
         message += " Since TensorLayer 1.6.2 the loader looks keys up by name, so it restores none of them."
     if question.like:
-        fix = NAME_ARRAYS.propose(like=question.like_option)
+        fix = name_arrays_fix.propose(like=question.like_option)
     elif contents.wanted:
-        fix = NAME_ARRAYS.propose()
+        fix = name_arrays_fix.propose()
     else:
-        fix = NAME_ARRAYS.propose("", "Needs the model's .meta graph.", like=None)
+        fix = name_arrays_fix.propose("", "Needs the model's .meta graph.", like=None)
     yield Finding("nameless-arrays", "error" if is_orphaned else "warning", message, (contents.name,), (fix,))
 
 
@@ -105,13 +111,3 @@ def _detect_empty(contents: TFContents, question: Question) -> Iterator[Finding]
         )
         is_plain_numpy = question.target is not None and question.target.framework == NUMPY.name
         yield Finding("empty-archive", "warning" if is_plain_numpy else "error", message, (contents.name,))
-
-
-NAME_ARRAYS = Remedy(
-    "name-arrays",
-    "Name the arrays",
-    "Gives a nameless list the names of a graph's variables, in order, and stores it without a pickle.",
-    "review",
-    _name_arrays,
-)
-REMEDIES = (NAME_ARRAYS,)

@@ -5,13 +5,19 @@ from dataclasses import replace
 
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ..bundles.state_file import STATE_NAME, StateFile
 from ..contents import TFContents
 from ..schema import PROTO
 
 
-def _relocate(contents: TFContents) -> Edit[TFContents]:
+@remedy(
+    "relocate",
+    "Point the state file here",
+    "Writes the state file with the bare name of the exported checkpoint, so that it works in any folder.",
+    "safe",
+)
+def relocate_fix(contents: TFContents) -> Edit[TFContents]:
     store, state = contents.store, contents.state
     if store is None or not store.is_saver_format or "/" in store.path:
         raise FixRefusedError("only the checkpoints of a Saver or of tf.train.Checkpoint have a state file.")
@@ -36,18 +42,18 @@ def _detect_stale(contents: TFContents, question: Question) -> Iterator[Finding]
         return
     if state and not state.is_valid:
         message = f"The state file `{state.name}` has an unknown field, so tf.train.latest_checkpoint gives None."
-        yield Finding("stale-state", "warning", message, (state.name,), (RELOCATE.propose(),))
+        yield Finding("stale-state", "warning", message, (state.name,), (relocate_fix.propose(),))
     elif state and not state.leads_there:
         message = (
             f"The state file `{state.name}` names {state.current}, which is not in this folder: the run was moved, or "
             f"that step was deleted. tf.train.latest_checkpoint will not find {store.path}."
         )
-        yield Finding("stale-state", "warning", message, (state.name,), (RELOCATE.propose(),))
+        yield Finding("stale-state", "warning", message, (state.name,), (relocate_fix.propose(),))
     elif state is None and question.reported:
         message = (
             f"There is no state file `{STATE_NAME}` beside {store.path}, so tf.train.latest_checkpoint gives None."
         )
-        yield Finding("stale-state", "warning", message, (STATE_NAME,), (RELOCATE.propose("Write a state file"),))
+        yield Finding("stale-state", "warning", message, (STATE_NAME,), (relocate_fix.propose("Write a state file"),))
 
 
 @check(
@@ -70,13 +76,3 @@ def _detect_path(contents: TFContents, question: Question) -> Iterator[Finding]:
         joined = f"os.path.join(folder, {path!r})"
         snippet = f"tf.saved_model.load({joined})" if is_saved_model else f"saver.restore(sess, {joined})"
         yield Finding("restore-path", "warning", message, (contents.name,), snippet=snippet)
-
-
-RELOCATE = Remedy(
-    "relocate",
-    "Point the state file here",
-    "Writes the state file with the bare name of the exported checkpoint, so that it works in any folder.",
-    "safe",
-    _relocate,
-)
-REMEDIES = (RELOCATE,)

@@ -10,7 +10,10 @@ from ....rules import rename as general
 from ..contents import TFContents
 
 
-def _rename(contents: TFContents, *, pattern: str, to: str = "") -> Edit[TFContents]:
+@general.rename_fix.with_edit(
+    explanation="Renames tensors, and the graph's nodes, collections, Saver and signatures with them."
+)
+def rename_fix(contents: TFContents, *, pattern: str, to: str = "") -> Edit[TFContents]:
     substitute = general.substitution(pattern, to)
 
     @cache
@@ -33,9 +36,3 @@ def _rename(contents: TFContents, *, pattern: str, to: str = "") -> Edit[TFConte
     if changes and contents.store and contents.store.object_graph is not None:
         changes.append("tf.train.Checkpoint follows the object graph, not the keys, so it restores as before.")
     return Edit(result, changes)
-
-
-RENAME = general.RENAME.with_edit(
-    _rename, explanation="Renames tensors, and the graph's nodes, collections, Saver and signatures with them."
-)
-REMEDIES = (RENAME,)

@@ -41,7 +41,7 @@ def _is_bound(contents: TFContents) -> bool:
 
 
 def offers_to_strip(contents: TFContents) -> tuple[Fix, ...]:
-    return (STRIP_OPTIMIZER.propose("", _LOSS),) if contents.optimizer_names and not _is_bound(contents) else ()
+    return (strip_optimizer_fix.propose("", _LOSS),) if contents.optimizer_names and not _is_bound(contents) else ()
 
 
 def _strip_graph(graph: GraphFile, names: Collection[str]) -> tuple[GraphFile, list[Loss]]:
@@ -81,7 +81,12 @@ def _strip_saved_model(contents: TFContents, graph: GraphFile, store: TensorStor
     return replace(contents.without(keys), graph_file=edited, store=replace(store, object_graph=tracked))
 
 
-def _strip(contents: TFContents) -> Edit[TFContents]:
+@by_format.strip_optimizer_fix.with_edit(
+    title="Strip the optimizer",
+    explanation="Removes the optimizer's slots and counters from the tensors and the graph. Weights, batch-norm "
+    "statistics, moving averages and global_step stay.",
+)
+def strip_optimizer_fix(contents: TFContents) -> Edit[TFContents]:
     names, graph, store = contents.optimizer_names, contents.graph_file, contents.store
     if not names:
         return Edit(contents)
@@ -166,12 +171,3 @@ def _detect_slots(contents: TFContents, question: Question) -> Iterator[Finding]
         message += "" if fixes else f" {_BOUND}"
         severity: Severity = "error" if is_tensorflow(target) else "warning"
         yield Finding("optimizer-slots", severity, message, (contents.name,), fixes)
-
-
-STRIP_OPTIMIZER = by_format.STRIP_OPTIMIZER.with_edit(
-    _strip,
-    title="Strip the optimizer",
-    explanation="Removes the optimizer's slots and counters from the tensors and the graph. Weights, batch-norm "
-    "statistics, moving averages and global_step stay.",
-)
-REMEDIES = (STRIP_OPTIMIZER,)

@@ -14,7 +14,8 @@ from ..file import TorchFile
 from ..storage import amended
 
 
-def _clear_devices(contents: TorchContents) -> Edit[TorchContents]:
+@by_format.clear_devices_fix.with_edit(explanation="Tags every storage as being on the CPU.", after=("drop-objects",))
+def clear_devices_fix(contents: TorchContents) -> Edit[TorchContents]:
     if not (devices := contents.accelerators):
         return Edit(contents)
     if any(_is_built_in(file) for file in contents.files):
@@ -45,11 +46,5 @@ def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
             f"The storages of {contents.name} are tagged {listed(devices)}. On a machine without that device, "
             "torch.load fails unless it is given map_location."
         )
-        fixes = () if any(map(_is_built_in, contents.files)) else (CLEAR_DEVICES.propose(),)
+        fixes = () if any(map(_is_built_in, contents.files)) else (clear_devices_fix.propose(),)
         yield Finding("pinned-devices", "warning", message, (contents.name,), fixes)
-
-
-CLEAR_DEVICES = by_format.CLEAR_DEVICES.with_edit(
-    _clear_devices, explanation="Tags every storage as being on the CPU.", after=("drop-objects",)
-)
-REMEDIES = (CLEAR_DEVICES,)

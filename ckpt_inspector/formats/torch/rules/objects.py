@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ....core.findings import Finding, Fix
 from ....core.losses import Loss
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.text import listed
 from ..contents import TorchContents
 from ..file import TorchFile
@@ -31,7 +31,14 @@ def _is_plain(file: TorchFile) -> bool:
     return is_sound and is_accepted and not file.has_binary_text and not file.has_foreign_references
 
 
-def _drop_objects(contents: TorchContents) -> Edit[TorchContents]:
+@remedy(
+    "drop-objects",
+    "Keep only tensors and plain data",
+    "Leaves out every object that a safe torch.load refuses, and writes the rest as torch.save does. A whole module "
+    "becomes its state dict, and another object with tensors a dictionary of its fields.",
+    "lossy",
+)
+def drop_objects_fix(contents: TorchContents) -> Edit[TorchContents]:
     if all(map(_is_plain, contents.files)):
         return Edit(contents)
     edited = contents.with_files(lambda rows: rows.file if _is_plain(rows.file) else only_plain(rows))
@@ -45,9 +52,9 @@ def _drop_objects(contents: TorchContents) -> Edit[TorchContents]:
 
 def propose(contents: TorchContents) -> Fix:
     """Where there is no object to leave out, it only writes the same values in another way."""
-    if all(map(is_allowed, contents.asked_for)) and _drop_objects(contents).safety == "safe":
-        return DROP_OBJECTS.propose("Save it as torch.save does", "The values stay as they are.", "safe")
-    return DROP_OBJECTS.propose()
+    if all(map(is_allowed, contents.asked_for)) and drop_objects_fix.edit(contents).safety == "safe":
+        return drop_objects_fix.propose("Save it as torch.save does", "The values stay as they are.", "safe")
+    return drop_objects_fix.propose()
 
 
 def refuses_unsafe(question: Question) -> bool:
@@ -55,14 +62,6 @@ def refuses_unsafe(question: Question) -> bool:
 
 
 _REFUSED = Symptom(r"Weights only load failed|Unsupported global", "UnpicklingError: Weights only load failed.")
-DROP_OBJECTS = Remedy(
-    "drop-objects",
-    "Keep only tensors and plain data",
-    "Leaves out every object that a safe torch.load refuses, and writes the rest as torch.save does. A whole module "
-    "becomes its state dict, and another object with tensors a dictionary of its fields.",
-    "lossy",
-    _drop_objects,
-)
 
 
 @check(
@@ -75,7 +74,7 @@ def _detect_code(contents: TorchContents, question: Question) -> Iterator[Findin
             "Do not load this file with weights_only=False."
         )
         is_run = question.target is not None and not refuses_unsafe(question)  # to what end, only running it tells
-        yield Finding("runs-code", "error", message, names, (DROP_OBJECTS.propose(),), unchecked=is_run)
+        yield Finding("runs-code", "error", message, names, (drop_objects_fix.propose(),), unchecked=is_run)
 
 
 @check(
@@ -103,7 +102,7 @@ def _detect_objects(contents: TorchContents, question: Question) -> Iterator[Fin
         "needs their code."
     )
     fails = refuses_unsafe(question) and not all(map(is_sometimes_allowed, refused))
-    yield Finding("pickled-objects", "error" if fails else "warning", message, names, (DROP_OBJECTS.propose(),))
+    yield Finding("pickled-objects", "error" if fails else "warning", message, names, (drop_objects_fix.propose(),))
 
 
 @check(
@@ -141,7 +140,4 @@ def _detect_binary_text(contents: TorchContents, question: Question) -> Iterator
             "torch.load needs encoding='latin1' for it."
         )
         fails = question.target is not None and question.target.version >= (1, 5)  # which ended with Python 2
-        yield Finding("python2-text", "error" if fails else "warning", message, names, (DROP_OBJECTS.propose(),))
-
-
-REMEDIES = (DROP_OBJECTS,)
+        yield Finding("python2-text", "error" if fails else "warning", message, names, (drop_objects_fix.propose(),))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....core.findings import Finding
 from ....core.rules import Question, Symptom, check
 from ....core.text import listed
-from ....rules.drop import DROP
+from ....rules.drop import drop_fix
 from ..contents import TorchContents
 from ..optimizers import misfits
 
@@ -34,5 +34,5 @@ def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
                 )
                 slots = [leaf.name for key in keys for leaf in optimizer.states[key].leaves()]
                 note = "For weights that changed their shape. If they are gone, start with a new optimizer."
-                fix = DROP.propose("Drop that state", note, names=slots)
+                fix = drop_fix.propose("Drop that state", note, names=slots)
                 yield Finding("stale-optimizer", "warning", message, names, (fix,))

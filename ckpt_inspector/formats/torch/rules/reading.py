@@ -108,7 +108,7 @@ def _detect_loader(contents: TorchContents, question: Question) -> Iterator[Find
                 f"{file.name} is {_WRITERS.get(file.packing, 'a file from torch.save')}, which {wrong} refuses. "
                 f"Load it with {right}."
             )
-            fixes = () if given else (objects.DROP_OBJECTS.propose(),)
+            fixes = () if given else (objects.drop_objects_fix.propose(),)
             yield Finding("wrong-loader", "error", message, (file.name,), fixes, f"{right}({file.name!r})\n")
         elif not given and file.name.endswith(".safetensors") and question.target.version >= GOES_BY_SUFFIX:
             message = f"{file.name} is from torch.save, but torch.load goes by its suffix. Rename it to end in .pt."

@@ -7,7 +7,7 @@ from ....core.findings import Finding
 from ....core.rules import Question, check
 from ....rules import strip_wrapper
 from ..contents import TorchContents
-from .objects import DROP_OBJECTS
+from .objects import drop_objects_fix
 
 
 @check(strip_wrapper.wrapper_prefix.code, strip_wrapper.wrapper_prefix.explanation, replaces_general=True)
@@ -18,9 +18,9 @@ def _detect(contents: TorchContents, question: Question) -> Iterator[Finding]:
         is_program = any(file.packing == "export" for file in contents.files)
         if is_program or any(leaf.name in names for node in objects for leaf in node.leaves()):
             note = "The pickled classes need these names. Their state dict can then have the prefix stripped."
-            yield replace(finding, fixes=(DROP_OBJECTS.propose("", note),))
+            yield replace(finding, fixes=(drop_objects_fix.propose("", note),))
         elif any(len(tree.children) > 1 and any(c.label == "module" for c in tree.children) for tree in trees):
             note = "Here `module` is the key of the state dict, so the training state beside it is left out."
-            yield replace(finding, fixes=(strip_wrapper.STRIP_WRAPPER.propose("", note, "lossy"),))
+            yield replace(finding, fixes=(strip_wrapper.strip_wrapper_fix.propose("", note, "lossy"),))
         else:
             yield finding

@@ -7,7 +7,7 @@ from ....core.contents import Contents
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding, Severity
 from ....core.options import Help
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.text import counted, listed
 from ..blob import BlobTensor
 from ..ir import LISTED, TENSOR_NODE, IRContents, payload
@@ -20,7 +20,14 @@ _CONSTANT_FIELDS = {"_checked_type_": "0", "span": "0", "virtual_device_": "0"}
 _CONVERSION = f"ckpt.export('tensors.params', format={CONVERTER.name!r})\n"
 
 
-def _set_payload(
+@remedy(
+    "tvm-payload",
+    "Change how tensors are stored",
+    "Moves the tensors of a saved Array or Map between relay.Constant nodes with b64ndarrays, which every old TVM "
+    "reads, and runtime.NDArray nodes that hold their own bytes.",
+    "safe",
+)
+def tvm_payload_fix(
     contents: Contents[BlobTensor], *, to: Annotated[str, Help("The mechanism.", (LISTED, "repr_bytes"))]
 ) -> Edit[Contents[BlobTensor]]:
     if not isinstance(contents, IRContents) or contents.objects.is_ffi:
@@ -74,9 +81,13 @@ def _as_tensor_nodes(contents: IRContents, contained: list[int]) -> IRContents:
 
 def _finding(contents: IRContents, message: str, to: str, subjects: tuple[str, ...]) -> Finding:
     try:
-        if _set_payload(contents, to=to).changes:
+        if tvm_payload_fix.edit(contents, to=to).changes:
             return Finding(
-                "payload-mechanism", "error", message, subjects, (TVM_PAYLOAD.propose(f"Store them as {to}", to=to),)
+                "payload-mechanism",
+                "error",
+                message,
+                subjects,
+                (tvm_payload_fix.propose(f"Store them as {to}", to=to),),
             )
     except FixRefusedError as refusal:
         message += f" That cannot be changed: {refusal}"
@@ -133,14 +144,3 @@ def _detect_dialect(contents: Contents[BlobTensor], question: Question) -> Itera
         message = f"{contents.name} is {dialect}, which {target} {verdict}."
         severity: Severity = "error" if is_old or is_new else "warning"
         yield Finding("json-dialect", severity, message, (contents.name,), (), _CONVERSION)
-
-
-TVM_PAYLOAD = Remedy(
-    "tvm-payload",
-    "Change how tensors are stored",
-    "Moves the tensors of a saved Array or Map between relay.Constant nodes with b64ndarrays, which every old TVM "
-    "reads, and runtime.NDArray nodes that hold their own bytes.",
-    "safe",
-    _set_payload,
-)
-REMEDIES = (TVM_PAYLOAD,)

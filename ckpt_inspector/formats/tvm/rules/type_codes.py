@@ -8,7 +8,7 @@ from ....core.contents import Contents
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
 from ....core.options import Help
-from ....core.rules import Edit, Question, Remedy, Symptom, check
+from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.text import listed
 from ..blob import BlobTensor, tensor_of
 from ..params import ParamsContents
@@ -16,7 +16,13 @@ from ..targets import FIRST_KNOWN_NEW, LAST_KNOWN_OLD, RELAX_AND_FLOAT8_SINCE
 from ..type_codes import CODES, Era, differs_by_era, dtype_name
 
 
-def _recode(
+@remedy(
+    "tvm-type-codes",
+    "Change the type codes",
+    "Rewrites the codes of bool and float8 in a .params file for another TVM. The values stay as they are.",
+    "review",
+)
+def tvm_type_codes_fix(
     contents: Contents[BlobTensor],
     *,
     to: Annotated[Era, Help("The codes of TVM 0.25 and later, or of 0.16 and earlier.", ("new", "old"))] = "new",
@@ -79,17 +85,8 @@ def _detect(contents: Contents[BlobTensor], question: Question) -> Iterator[Find
             f"{'TVM 0.25 and later load' if other == 'new' else 'TVM 0.16 and earlier load'} them as other types, or "
             "not at all."
         )
-        fix = TVM_TYPE_CODES.propose(f"Write the {other} type codes", to=other)
+        fix = tvm_type_codes_fix.propose(f"Write the {other} type codes", to=other)
         yield Finding("type-codes", "error" if is_old or is_new else "warning", message, names, (fix,))
-
-
-TVM_TYPE_CODES = Remedy(
-    "tvm-type-codes",
-    "Change the type codes",
-    "Rewrites the codes of bool and float8 in a .params file for another TVM. The values stay as they are.",
-    "review",
-    _recode,
-)
 
 
 @check("ambiguous-type-codes", "Codes 6 and 7 mean one type up to TVM 0.16, and another from 0.25.")
@@ -102,11 +99,8 @@ def _detect_guess(contents: Contents[BlobTensor], question: Question) -> Iterato
             f"It is shown with the {contents.era} codes. Say which TVM wrote it."
         )
         fixes = (
-            TVM_TYPE_CODES.propose("0.16 or earlier wrote it", read_as="old", to="old"),
-            TVM_TYPE_CODES.propose("0.25 or later wrote it", read_as="new", to="new"),
+            tvm_type_codes_fix.propose("0.16 or earlier wrote it", read_as="old", to="old"),
+            tvm_type_codes_fix.propose("0.25 or later wrote it", read_as="new", to="new"),
         )
         snippet = f"ckpt = ci.load({contents.name!r}, type_codes='old')  # or 'new'\n"
         yield Finding("ambiguous-type-codes", "warning", message, tuple(blobs), fixes, snippet, unchecked=True)
-
-
-REMEDIES = (TVM_TYPE_CODES,)
