@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from numpy.typing import NDArray
+import numpy as np
 
 from .analysis import table
 from .analysis.stats import all_stats
@@ -14,7 +14,7 @@ from .core.conversion import NamedShapes
 from .core.errors import CheckpointError, CheckpointWarning, ExportError, OptionError
 from .core.findings import Finding, Fix
 from .core.graph import Graph
-from .core.rules import AnyRemedy
+from .core.rules import Remedy
 from .core.shapes import Inference, InputShapes
 from .core.target import Target
 from .core.tensor import PartialShape, Tensor
@@ -105,7 +105,7 @@ class Checkpoint:
         return self._state.recipe
 
     @property
-    def remedies(self) -> Mapping[str, AnyRemedy]:
+    def remedies(self) -> Mapping[str, Remedy]:
         """The fixes that this format has, by id."""
         return self._state.remedies
 
@@ -155,7 +155,7 @@ class Checkpoint:
             warnings.warn(message, CheckpointWarning, stacklevel=2)
         return dict(inference.named)
 
-    def array(self, name: str) -> NDArray[Any]:
+    def array(self, name: str) -> np.ndarray:
         """One tensor as a dense NumPy array."""
         tensor = self._stored(name)
         try:

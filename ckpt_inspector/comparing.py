@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .analysis import table
 from .analysis.comparison import Difference, compare
@@ -48,13 +48,13 @@ def compared(a: Checkpoint, b: Checkpoint) -> Comparison:
     return Comparison(tensors, parts, _kind(a) != _kind(b), is_whole=not (first.damage or second.damage))
 
 
-def _tensors(contents: Contents[Any]) -> dict[str, Tensor]:
+def _tensors(contents: Contents) -> dict[str, Tensor]:
     """Without the rows that are not meant to be stored, such as TensorFlow's local variables."""
     meant = {row.name for row in (*contents.tensors, *contents.missing)}
     return {row.name: row for row in contents.rows if row.stored or row.name in meant}
 
 
-def _in_doubt(rows: list[Difference], a: Contents[Any], b: Contents[Any]) -> Iterator[Difference]:
+def _in_doubt(rows: list[Difference], a: Contents, b: Contents) -> Iterator[Difference]:
     """A checkpoint that was read only in part is not known to lack a tensor."""
     unread = {status: side for status, side, contents in (("only_b", "A", a), ("only_a", "B", b)) if contents.damage}
     for row in rows:

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from . import rules
 from .core.format import Format
-from .core.rules import AnyRemedy, Check
+from .core.rules import Check, Remedy
 from .formats import gguf, keras, mxnet, onnx, safetensors, tensorflow, torch, tvm
 from .rules.damage import damaged_file
 
@@ -16,14 +15,14 @@ FORMATS: tuple[Format, ...] = tuple(
 FRAMEWORKS = tuple({framework.name: framework for format in FORMATS for framework in format.frameworks}.values())
 
 
-def own_checks(format: Format) -> tuple[Check[Any], ...]:
+def own_checks(format: Format) -> tuple[Check, ...]:
     """Those that it declares, and `damaged-file` with the errors that its frameworks give for that."""
     explanation = f"{damaged_file.explanation} {format.damage_remark}".strip()
     damaged = replace(damaged_file, explanation=explanation, symptoms=format.damage_symptoms, replaces_general=True)
     return (damaged, *format.checks) if format.damage_symptoms else format.checks
 
 
-def checks_of(format: Format) -> list[Check[Any]]:
+def checks_of(format: Format) -> list[Check]:
     """The general checks come first. One that replaces a general check takes its place."""
     checks = {check.code: check for check in rules.CHECKS}
     for check in own_checks(format):
@@ -33,7 +32,7 @@ def checks_of(format: Format) -> list[Check[Any]]:
     return list(checks.values())
 
 
-def remedies_of(format: Format) -> Mapping[str, AnyRemedy]:
+def remedies_of(format: Format) -> Mapping[str, Remedy]:
     """The format's own come first."""
     remedies = {remedy.id: remedy for remedy in format.remedies}
     for general in rules.REMEDIES:

@@ -10,7 +10,7 @@ from typing import Any
 from ckpt_inspector import rules
 from ckpt_inspector.core import limits
 from ckpt_inspector.core.options import Option
-from ckpt_inspector.core.rules import AnyRemedy, Check
+from ckpt_inspector.core.rules import Check, Remedy
 from ckpt_inspector.registry import FORMATS, own_checks
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "findings-and-fixes.md"
@@ -53,7 +53,7 @@ def page() -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _groups() -> Iterator[tuple[str, list[Check[Any]], Sequence[AnyRemedy]]]:
+def _groups() -> Iterator[tuple[str, list[Check[Any]], Sequence[Remedy]]]:
     yield EVERY_FORMAT, list(rules.CHECKS), rules.REMEDIES
     for format in FORMATS:
         for_exports = (check for exporter in format.exporters for check in exporter.checks)
@@ -74,10 +74,7 @@ def _index() -> str:
 def _coverage() -> str:
     rows = ["| Format | Framework | A verdict means |", "| --- | --- | --- |"]
     for format in FORMATS:
-        means = {coverage.framework: coverage.means for coverage in format.coverage}
-        for framework in format.frameworks:
-            text = _prose(means.get(framework.name, "Nothing is checked but that the files are whole: never `loads`."))
-            rows.append(f"| {format.title} | `{framework.name}` | {text} |")
+        rows += [f"| {format.title} | `{each.framework.name}` | {_prose(each.means)} |" for each in format.coverage]
     return "\n".join(rows)
 
 
@@ -101,7 +98,7 @@ def _finding(code: str, versions: Sequence[tuple[str, Check[Any]]]) -> Iterator[
             yield "\n".join(["```text", *(symptom.example for symptom in check.symptoms), "```"])
 
 
-def _fix(id: str, versions: Sequence[tuple[str, AnyRemedy]]) -> Iterator[str]:
+def _fix(id: str, versions: Sequence[tuple[str, Remedy]]) -> Iterator[str]:
     yield f"### Fix `{id}`"  # an id can be a finding's code too
     declaration = versions[0][1].declaration
     if declaration and all(remedy.explanation != declaration.explanation for _, remedy in versions):
@@ -126,7 +123,7 @@ def _with_formats(texts: Iterable[tuple[str, str]]) -> Iterator[str]:
         yield f"**{EVERY_FORMAT if EVERY_FORMAT in formats else ', '.join(formats)}:** {text}"
 
 
-def _options(remedy: AnyRemedy) -> str:
+def _options(remedy: Remedy) -> str:
     header = ["| Option | Value | Default | Meaning |", "| --- | --- | --- | --- |"]
     return "\n".join([*header, *map(_option, remedy.options)]) if remedy.options else ""
 

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core import progress
 from ..core.dtypes import numpy_dtype
@@ -36,7 +35,7 @@ class _Run(NamedTuple):
 
     name: str
     sources: tuple[Source, Source]
-    dtypes: tuple[np.dtype[Any], np.dtype[Any]]
+    dtypes: tuple[np.dtype, np.dtype]
     start: int
     stop: int
 
@@ -121,7 +120,7 @@ def _largest_gap(run: _Run) -> float | UnreadableError:
     return largest
 
 
-def _gap(x: NDArray[Any], y: NDArray[Any], to_beat: float) -> float:
+def _gap(x: np.ndarray, y: np.ndarray, to_beat: float) -> float:
     """The largest distance, or anything less if that is below `to_beat`."""
     if x.dtype == y.dtype == np.float32:
         # In their own type the distances are quick, and close enough to rule out most blocks.

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +39,7 @@ class Moments:
         self.total += other.total
         self.squares += other.squares
 
-    def add(self, block: NDArray[Any]) -> None:
+    def add(self, block: np.ndarray) -> None:
         least, most = block.min().item(), block.max().item()
         if not (math.isfinite(least) and math.isfinite(most)):
             self.nan += int(np.count_nonzero(np.isnan(block)))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from ..core.capabilities import output_axis_of
 from ..core.contents import Contents
@@ -22,7 +21,7 @@ def is_matrix(row: Tensor) -> bool:
     return sum(size > 1 for size in row.shape or ()) > 1
 
 
-def learnt_matrices(contents: Contents[Any], values: Mapping[str, float]) -> set[str]:
+def learnt_matrices(contents: Contents, values: Mapping[str, float]) -> set[str]:
     """Of the tensors that hold these values throughout, the ones for which that is a fault."""
     rows = {name: row for name in values if is_matrix(row := contents.by_name[name])}
     learnt = {name for name in rows if not _BIAS_OR_STATE.search(name)}

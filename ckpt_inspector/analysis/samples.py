@@ -2,10 +2,8 @@
 
 import zlib
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.dtypes import is_float, is_numeric, numpy_dtype
 from ..core.graph import InputSpec
@@ -13,7 +11,7 @@ from ..core.shapes import InputShapes
 from ..core.tensor import Shape
 
 
-def seeded_inputs(specs: Iterable[InputSpec], given: InputShapes) -> dict[str, NDArray[Any]] | None:
+def seeded_inputs(specs: Iterable[InputSpec], given: InputShapes) -> dict[str, np.ndarray] | None:
     """None unless every input is numeric and has a known shape. An unknown batch size is taken to be 1."""
     values = {}
     for name, declared, dtype in specs:
@@ -24,7 +22,7 @@ def seeded_inputs(specs: Iterable[InputSpec], given: InputShapes) -> dict[str, N
     return values
 
 
-def seeded(name: str, shape: Shape, dtype: str, integers: tuple[int, int] | None = None) -> NDArray[Any]:
+def seeded(name: str, shape: Shape, dtype: str, integers: tuple[int, int] | None = None) -> np.ndarray:
     """Normal values, or `integers` from a range. Other types get zeros, which suit an index and switch training off."""
     rng = np.random.default_rng(zlib.crc32(name.encode(errors="replace")))
     values = rng.normal(size=shape) if is_float(dtype) and not integers else rng.integers(*(integers or (0, 1)), shape)

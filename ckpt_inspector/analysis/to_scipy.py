@@ -68,7 +68,7 @@ def _entries(tensor: Tensor, values: Values) -> Iterator[Entries]:
         start += len(block)
 
 
-def _scipy_dtype(dtype: str) -> np.dtype[Any]:
+def _scipy_dtype(dtype: str) -> np.dtype:
     element = numpy_dtype(dtype)
     if is_float(dtype):
         return element if element.itemsize >= 4 else np.dtype(np.float32)

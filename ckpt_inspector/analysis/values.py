@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,14 +67,14 @@ class Values:
             for start, stop in spans(self.stored, width, self.source)
         ]
 
-    def blocks(self) -> Iterator[NDArray[Any]]:
+    def blocks(self) -> Iterator[np.ndarray]:
         """The stored elements in their own type. Each block advances the current progress task."""
         for start in range(0, self.stored, BLOCK_ELEMENTS):
             block = self.source.elements(numpy_dtype(self.dtype), start, min(start + BLOCK_ELEMENTS, self.stored))
             yield block
             progress.advance(block.nbytes)
 
-    def reals(self) -> Iterator[NDArray[Any]]:
+    def reals(self) -> Iterator[np.ndarray]:
         """The blocks as float32, float64 or 64-bit integers. A complex number counts as its magnitude."""
         for block in self.blocks():
             with np.errstate(invalid="ignore", over="ignore"):  # casting a signalling NaN warns
@@ -88,7 +87,7 @@ class Values:
             yield wide
 
 
-def distances(block: NDArray[Any], origin: float) -> NDArray[np.float64]:
+def distances(block: np.ndarray, origin: float) -> NDArray[np.float64]:
     """`block - origin`. Integers are subtracted before they are rounded, so that large neighbours stay apart."""
     if not origin:
         return block.astype(np.float64, copy=False)

@@ -20,7 +20,7 @@ class HasOwnModel(ABC):
         """The parameters of the checkpoint's own graph, in the graph's order. None if it has no graph."""
 
 
-def wanted_by(contents: Contents[Any]) -> Sequence[Wanted] | None:
+def wanted_by(contents: Contents) -> Sequence[Wanted] | None:
     return contents.wanted if isinstance(contents, HasOwnModel) else None
 
 
@@ -31,7 +31,7 @@ class HasTypedGraph(ABC):
         """The types that the graph demands of rows, and that no edit of ours can change."""
 
 
-def graph_dtypes_of(contents: Contents[Any]) -> Mapping[str, str]:
+def graph_dtypes_of(contents: Contents) -> Mapping[str, str]:
     return contents.graph_dtypes if isinstance(contents, HasTypedGraph) else {}
 
 
@@ -41,7 +41,7 @@ class HasShapeRules(ABC):
         """The shapes in the graph, given those of some inputs."""
 
 
-def shapes_of(contents: Contents[Any], inputs: InputShapes) -> Inference | None:
+def shapes_of(contents: Contents, inputs: InputShapes) -> Inference | None:
     return contents.infer(inputs) if isinstance(contents, HasShapeRules) and contents.graph else None
 
 
@@ -51,7 +51,7 @@ class HasOwnSpelling(ABC):
         """How this checkpoint would write the name of a parameter that another file names."""
 
 
-def native_name(contents: Contents[Any], name: str) -> str:
+def native_name(contents: Contents, name: str) -> str:
     return contents.native_name(name) if isinstance(contents, HasOwnSpelling) else name
 
 
@@ -59,7 +59,7 @@ class HasOutputsLast:
     """The output channels of a weight are its last axis, and not its first."""
 
 
-def output_axis_of(contents: Contents[Any]) -> int:
+def output_axis_of(contents: Contents) -> int:
     return -1 if isinstance(contents, HasOutputsLast) else 0
 
 
@@ -70,7 +70,7 @@ class HasTies(ABC):
         """The groups of tensors that share their storage."""
 
 
-def ties_of(contents: Contents[Any]) -> Sequence[Sequence[str]]:
+def ties_of(contents: Contents) -> Sequence[Sequence[str]]:
     return contents.ties if isinstance(contents, HasTies) else ()
 
 
@@ -80,7 +80,7 @@ class HasTrial(ABC):
         """How the real framework can load these files, and perhaps run them on inputs of these shapes."""
 
 
-def trial_of(contents: Contents[Any], inputs: InputShapes) -> Trial | None:
+def trial_of(contents: Contents, inputs: InputShapes) -> Trial | None:
     return contents.trial(inputs) if isinstance(contents, HasTrial) else None
 
 
@@ -90,7 +90,7 @@ class HasPortableForm(ABC):
         """With the values that mean elsewhere what these mean here, and the changes. It may raise `ExportError`."""
 
 
-def portable_form(contents: Contents[Any]) -> tuple[Contents[Any], list[str]]:
+def portable_form(contents: Contents) -> tuple[Contents, list[str]]:
     return contents.portable() if isinstance(contents, HasPortableForm) else (contents, [])
 
 
@@ -100,7 +100,7 @@ class HasExportLosses(ABC):
         """What an export in this same format cannot carry, and a comparison of tensors and parts would not show."""
 
 
-def export_losses_of(contents: Contents[Any]) -> Sequence[Loss]:
+def export_losses_of(contents: Contents) -> Sequence[Loss]:
     return contents.export_losses() if isinstance(contents, HasExportLosses) else ()
 
 
@@ -110,5 +110,5 @@ class HasLoadOptions(ABC):
         """The options with which an export has to be read, to come out as these contents."""
 
 
-def load_options_of(contents: Contents[Any]) -> dict[str, Any]:
+def load_options_of(contents: Contents) -> dict[str, Any]:
     return contents.load_options() if isinstance(contents, HasLoadOptions) else {}

@@ -5,15 +5,14 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .source import Source
 
 
-def as_bytes(array: NDArray[Any]) -> memoryview:
+def as_bytes(array: np.ndarray) -> memoryview:
     """The C-order bytes of an array. Unlike `memoryview(array)` this takes bfloat16 and its kin."""
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
@@ -21,7 +20,7 @@ def as_bytes(array: NDArray[Any]) -> memoryview:
 class Elementwise(Source):
     """`count` elements of `width` bytes, of which `compute(start, stop)` gives any run."""
 
-    def __init__(self, name: str, count: int, width: int, compute: Callable[[int, int], NDArray[Any]]) -> None:
+    def __init__(self, name: str, count: int, width: int, compute: Callable[[int, int], np.ndarray]) -> None:
         super().__init__(name, count * width)
         self._width = width
         self._compute = compute
@@ -74,7 +73,7 @@ def joined(name: str, parts: Sequence[Source]) -> Source:
     return Blockwise(name, (part.size for part in parts), parts.__getitem__)
 
 
-def converted(source: Source, stored: np.dtype[Any], wanted: np.dtype[Any]) -> Source:
+def converted(source: Source, stored: np.dtype, wanted: np.dtype) -> Source:
     """The same elements in another type or byte order."""
     if stored == wanted:
         return source
@@ -86,6 +85,6 @@ def converted(source: Source, stored: np.dtype[Any], wanted: np.dtype[Any]) -> S
     )
 
 
-def repeated(name: str, value: NDArray[Any], count: int) -> Source:
+def repeated(name: str, value: np.ndarray, count: int) -> Source:
     """One element, `count` times."""
     return Elementwise(name, count, value.itemsize, lambda start, stop: np.repeat(value, stop - start))

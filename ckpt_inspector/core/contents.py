@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import IO, Any, Generic, NamedTuple, Self, TypeVar, cast
+from typing import IO, Any, Generic, NamedTuple, Self, cast
+
+from typing_extensions import TypeVar
 
 from .errors import ExportError, OptionError, UnreadableError
 from .graph import Graph
@@ -13,7 +15,7 @@ from .source import Source
 from .tensor import PartialShape, Tensor
 from .text import suggestion
 
-T_co = TypeVar("T_co", bound=Tensor, covariant=True)
+T_co = TypeVar("T_co", bound=Tensor, covariant=True, default=Any)
 
 
 class Wanted(NamedTuple):
@@ -130,7 +132,7 @@ class ReadOnlyContents(Contents[Tensor]):
         raise ExportError(f"{self.name}: this format is only read. Convert it, as by export('model.safetensors').")
 
 
-def open_salvage(contents: Contents[Any]) -> Salvage | None:
+def open_salvage(contents: Contents) -> Salvage | None:
     """Its `salvage`, unless all that this lost has been filled in since."""
     lost, rows = contents.salvage.lost if contents.salvage else (), contents.by_name if contents.salvage else {}
     return None if lost and all(name in rows and rows[name].stored for name in lost) else contents.salvage

@@ -25,7 +25,7 @@ class Converter:
     title: str
     suffixes: tuple[str, ...]  # those that imply it, the usual one first
     accepts: Callable[[str], bool]
-    contents: Callable[[str, Sequence[Tensor], Contents[Any]], Contents[Tensor]]
+    contents: Callable[[str, Sequence[Tensor], Contents], Contents[Tensor]]
     read_by: tuple[str, ...]  # the frameworks to suggest it for
 
 
@@ -53,4 +53,4 @@ class Exporter:
     framework: Framework
     suffixes: tuple[str, ...]
     export: Callable[[Any, str, NamedShapes | None], Exported]
-    checks: tuple[Check[Any], ...] = ()
+    checks: tuple[Check, ...] = ()

@@ -4,14 +4,14 @@ import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from .rules import AnyRemedy, Check, Remedy
+from .rules import Check, Remedy
 
-R = TypeVar("R", Check[Any], AnyRemedy)
+R = TypeVar("R", Check, Remedy)
 
 
-def rules_in(package: str) -> tuple[tuple[Check[Any], ...], tuple[AnyRemedy, ...]]:
+def rules_in(package: str) -> tuple[tuple[Check, ...], tuple[Remedy, ...]]:
     """The checks and the fixes that its modules define."""
     found = pkgutil.iter_modules(import_module(package).__path__)
     modules = [import_module(f"{package}.{module.name}") for module in found]
@@ -21,11 +21,11 @@ def rules_in(package: str) -> tuple[tuple[Check[Any], ...], tuple[AnyRemedy, ...
     )
 
 
-def checks_in(module: ModuleType) -> tuple[Check[Any], ...]:
+def checks_in(module: ModuleType) -> tuple[Check, ...]:
     return tuple(value for value in vars(module).values() if isinstance(value, Check))
 
 
-def remedies_in(module: ModuleType) -> tuple[AnyRemedy, ...]:
+def remedies_in(module: ModuleType) -> tuple[Remedy, ...]:
     found = (value for value in vars(module).values() if isinstance(value, Remedy))
     return tuple(remedy for remedy in found if remedy.edit.__module__ == module.__name__ and not remedy.is_abstract)
 

@@ -17,7 +17,7 @@ def _scalar_type(name: str) -> Any:
 
 
 @cache
-def numpy_dtype(name: str) -> np.dtype[Any]:
+def numpy_dtype(name: str) -> np.dtype:
     return np.dtype(_scalar_type(name) or name)
 
 

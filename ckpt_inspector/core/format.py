@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from .contents import Contents
 from .conversion import Converter, Exporter
@@ -11,7 +11,7 @@ from .errors import UnreadableError
 from .files import Confidence, Files
 from .folder import Folder
 from .options import Option
-from .rules import AnyRemedy, Check, Symptom
+from .rules import Check, Remedy, Symptom
 from .source import Source
 from .target import Framework
 
@@ -30,17 +30,20 @@ class Format:
     name: str
     title: str
     probe: Callable[[Source, bytes], Confidence]
-    read: Callable[..., Contents[Any]]
+    read: Callable[..., Contents]
     files: Files = field(default_factory=Files)
-    frameworks: tuple[Framework, ...] = ()
-    coverage: tuple[Coverage[Any], ...] = ()
-    checks: tuple[Check[Any], ...] = ()
-    remedies: tuple[AnyRemedy, ...] = ()
+    coverage: tuple[Coverage, ...] = ()  # one for each framework that reads it
+    checks: tuple[Check, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
     damage_symptoms: tuple[Symptom, ...] = ()  # what its frameworks say of a file that `damaged-file` reports
     damage_remark: str = ""  # what else those errors can mean
     options: tuple[Option, ...] = ()  # of `read`, for what a file does not say about itself
     converters: tuple[Converter, ...] = ()
     exporters: tuple[Exporter, ...] = ()
+
+    @property
+    def frameworks(self) -> list[Framework]:
+        return [each.framework for each in self.coverage]
 
 
 def sniff(kind_of: Callable[[Source, bytes], Kind | None], folder: Folder, name: str) -> Kind | None:

@@ -61,7 +61,7 @@ _KINDS: dict[object, OptionKind] = {
     float: "number",
     list[str]: "names",
     dict[str, str]: "mapping",
-    Contents[Any]: "checkpoint",
+    Contents: "checkpoint",
     InputShapes: "shapes",
 }
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Concatenate, Generic, ParamSpec, TypeAlias, TypeVar
+from typing import Any, Concatenate, Generic
+
+from typing_extensions import ParamSpec, TypeVar
 
 from .contents import Contents
 from .findings import Finding, Fix, Safety
@@ -12,9 +14,10 @@ from .options import Option, options_of
 from .shapes import InputShapes
 from .target import Target
 
-C = TypeVar("C", bound=Contents[Any])
-Own = TypeVar("Own", bound=Contents[Any])
-Options = ParamSpec("Options")
+C = TypeVar("C", bound=Contents, default=Any)
+Own = TypeVar("Own", bound=Contents)
+OwnOptions = ParamSpec("OwnOptions")
+Options = ParamSpec("Options", default=...)
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Question:
     """What `diagnose` was asked."""
 
     target: Target | None = None
-    like: Contents[Any] | None = None
+    like: Contents | None = None
     like_option: Any = ""  # what opens `like` again, edits and all, as the option of a fix
     inputs: InputShapes = field(default_factory=dict)
     reported: bool = False  # the pasted error is a symptom of the check that is being asked
@@ -108,7 +111,7 @@ class Remedy(Generic[C, Options]):
     shortcuts: Callable[[C], Iterable[Fix]] | None = None  # common uses, offered whatever the findings
     after: tuple[str, ...] = ()  # the ids that come before it in menus
     is_abstract: bool = False  # it has no general edit, so only the formats that give it one offer it
-    declaration: "AnyRemedy | None" = None  # the remedy that `with_edit` made this one from
+    declaration: "Remedy | None" = None  # the remedy that `with_edit` made this one from
 
     @cached_property
     def options(self) -> tuple[Option, ...]:
@@ -133,11 +136,8 @@ class Remedy(Generic[C, Options]):
         return Fix(self.id, options, safety or self.safety, label or self.title, note)
 
 
-AnyRemedy: TypeAlias = Remedy[Any, ...]
-
-
 def remedy(
     id: str, title: str, explanation: str, safety: Safety, **fields: Any
-) -> Callable[[Callable[Concatenate[C, Options], Edit[C]]], Remedy[C, Options]]:
+) -> Callable[[Callable[Concatenate[Own, OwnOptions], Edit[Own]]], Remedy[Own, OwnOptions]]:
     """Makes a `Remedy` of the edit below it. In a package of rules, that also registers it."""
     return lambda edit: Remedy(id, title, explanation, safety, edit, **fields)

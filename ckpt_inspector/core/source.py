@@ -56,7 +56,7 @@ class Source(ABC):
         """The first bytes, or all if there are fewer."""
         return self.read(0, min(count, self.size))
 
-    def elements(self, dtype: DTypeLike, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+    def elements(self, dtype: DTypeLike, start: int = 0, stop: int | None = None) -> np.ndarray:
         """Elements `start` to `stop` of these bytes taken as a flat array."""
         width = np.dtype(dtype).itemsize
         stop = self.size // width if stop is None else stop

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from math import prod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from .dtypes import itemsize, numpy_dtype
 from .errors import UnreadableError
 from .source import CHUNK_BYTES, MemorySource, Source
 
-Entries = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[Any]]  # rows, columns, values
+Entries = tuple[NDArray[np.int64], NDArray[np.int64], np.ndarray]  # rows, columns, values
 INDEX = np.dtype("<i8")
 _STRIDE = 1024  # of ascending row numbers, only one in so many is kept in memory
 
@@ -71,7 +71,7 @@ class RowSparse:
         element, width = numpy_dtype(dtype), prod(shape[1:])
         index = cache(lambda: RowIndex(self.rows, shape[0]))
 
-        def compute(start: int, stop: int) -> NDArray[Any]:
+        def compute(start: int, stop: int) -> np.ndarray:
             first, last = start // width, -(-stop // width)
             rows, positions = index().between(first, last)
             if isinstance(positions, range) and width <= stop - start:
@@ -114,7 +114,7 @@ class Csr:
     def densified(self, shape: tuple[int, ...], dtype: str) -> Source:
         element, width = numpy_dtype(dtype), shape[1]
 
-        def compute(start: int, stop: int) -> NDArray[Any]:
+        def compute(start: int, stop: int) -> np.ndarray:
             run = np.zeros(stop - start, element)
             for rows, columns, values in self._entries_of_rows(start // width, -(-stop // width), width, dtype):
                 places = rows * width + columns - start
@@ -188,7 +188,7 @@ def coo(values: Source, indices: Source, shape: tuple[int, ...], dims: int, dtyp
     element = numpy_dtype(dtype)
 
     @cache
-    def merged() -> tuple[NDArray[np.int64], NDArray[Any]]:
+    def merged() -> tuple[NDArray[np.int64], np.ndarray]:
         try:
             places = np.ravel_multi_index(tuple(indices.elements(INDEX).reshape(dims, -1)), shape[:dims])
         except ValueError as error:
@@ -218,11 +218,11 @@ def sparsified(dense: Source, shape: tuple[int, ...], dtype: str, stype: str) ->
     bits = np.dtype(f"<u{itemsize(dtype)}")
     runs = list(_runs(shape[0], max(1, CHUNK_BYTES // max(1, width * bits.itemsize))))
 
-    def block(index: int) -> NDArray[Any]:
+    def block(index: int) -> np.ndarray:
         first, last = runs[index]
         return dense.elements(bits, first * width, last * width).reshape(last - first, width)
 
-    def lazily(counts: list[int], item_bytes: int, pick: Callable[[int], NDArray[Any]]) -> Source:
+    def lazily(counts: list[int], item_bytes: int, pick: Callable[[int], np.ndarray]) -> Source:
         sizes = (count * item_bytes for count in counts)
         return Blockwise(dense.name, sizes, lambda index: MemorySource(dense.name, pick(index).tobytes()))
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from math import prod
-from typing import Any, Literal, NamedTuple, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
-from numpy.typing import NDArray
+import numpy as np
 
 from .dtypes import itemsize, numpy_dtype
 from .errors import CheckpointError, UnreadableError
@@ -27,7 +27,7 @@ class Encoded(Slice):
 
     __slots__ = ("decode",)
 
-    def __init__(self, stored: Source, decode: Callable[[], NDArray[Any]]) -> None:
+    def __init__(self, stored: Source, decode: Callable[[], np.ndarray]) -> None:
         super().__init__(stored, 0, stored.size)
         self.decode = decode
 
@@ -129,7 +129,7 @@ class Tensor:
         data, shape, dtype = self.parts()
         return data.densified(shape, dtype) if isinstance(data, Sparse) else data
 
-    def array(self) -> NDArray[Any]:
+    def array(self) -> np.ndarray:
         data, shape, dtype = self.parts()
         if isinstance(data, Encoded):
             return data.decode().reshape(shape)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
 SCRIPT_NAME = "trial.py.txt"  # text, so that nothing here ever imports it
 
@@ -19,8 +19,8 @@ class Trial:
 
     script: Path
     job: Mapping[str, Any] = field(default_factory=dict)
-    feeds: Mapping[str, NDArray[Any]] | None = None
+    feeds: Mapping[str, np.ndarray] | None = None
 
     @classmethod
-    def beside(cls, module_file: str, feeds: Mapping[str, NDArray[Any]] | None = None, /, **job: Any) -> "Trial":
+    def beside(cls, module_file: str, feeds: Mapping[str, np.ndarray] | None = None, /, **job: Any) -> "Trial":
         return cls(Path(module_file).with_name(SCRIPT_NAME), job, feeds)

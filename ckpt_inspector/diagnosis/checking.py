@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from ..core.contents import Contents
 from ..core.findings import SEVERITIES, Finding, not_checked
@@ -16,7 +15,7 @@ def parse_target(target: str | Target | None) -> Target | None:
     return target if target is None or isinstance(target, Target) else Target.parse(target, FRAMEWORKS)
 
 
-def run_checks(format: Format, contents: Contents[Any], question: Question, values: bool) -> list[Finding]:
+def run_checks(format: Format, contents: Contents, question: Question, values: bool) -> list[Finding]:
     findings: list[Finding] = []
     asked, question = question, for_own_checks(format, question)
     if asked.target and not question.target:
@@ -28,8 +27,9 @@ def run_checks(format: Format, contents: Contents[Any], question: Question, valu
     for check in checks_of(format):
         if values or not check.reads_values:
             findings += check.detect(contents, question)
-    if question.target:
-        findings += _gaps(format, contents, question.target)
+    for coverage in format.coverage:
+        if question.target and question.target.framework == coverage.framework.name:
+            findings += map(not_checked, coverage.gaps(contents, question.target))
     return worst_first(findings)
 
 
@@ -39,14 +39,8 @@ def for_own_checks(format: Format, question: Question) -> Question:
     return question if is_own else replace(question, target=None)
 
 
-def usual_targets(format: Format, contents: Contents[Any]) -> list[str]:
-    """A framework with no coverage has one row, so that nobody takes its absence for good news."""
-    covered = {coverage.framework: coverage for coverage in format.coverage}
-    return [
-        target
-        for framework in format.frameworks
-        for target in (covered[framework.name].usual(contents) if framework.name in covered else [framework.name])
-    ]
+def usual_targets(format: Format, contents: Contents) -> list[str]:
+    return [t for each in format.coverage for t in (each.usual(contents) if each.usual else [each.framework.name])]
 
 
 def errors_in_values(format: Format, findings: Sequence[Finding]) -> list[Finding]:
@@ -58,7 +52,7 @@ def worst_first(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
-def wrong_framework(format: Format, contents: Contents[Any], framework: str) -> Finding:
+def wrong_framework(format: Format, contents: Contents, framework: str) -> Finding:
     title = next(known.title for known in FRAMEWORKS if known.name == framework)
     converters = [converter for other in FORMATS for converter in other.converters if framework in converter.read_by]
     own = contents.facts().get("Format", format.title)
@@ -67,10 +61,3 @@ def wrong_framework(format: Format, contents: Contents[Any], framework: str) -> 
     if snippet:
         message += " Its tensors can be converted, though not its graph."
     return Finding("wrong-framework", "error", message, (contents.name,), snippet=snippet)
-
-
-def _gaps(format: Format, contents: Contents[Any], target: Target) -> list[Finding]:
-    coverage = next((each for each in format.coverage if each.framework == target.framework), None)
-    if coverage is None:
-        return [not_checked(f"What {target} demands of {contents.name} was not checked, only that it is whole.")]
-    return list(map(not_checked, coverage.gaps(contents, target)))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from .. import rules
 from ..core.contents import Contents
@@ -26,7 +25,7 @@ def explain(error: str | BaseException) -> list[Finding]:
 
 
 def with_cause(
-    format: Format, contents: Contents[Any], question: Question, error: str, findings: Sequence[Finding]
+    format: Format, contents: Contents, question: Question, error: str, findings: Sequence[Finding]
 ) -> list[Finding]:
     """The findings, led by the cause of the error, or with a word on why none was found."""
     checks, question = checks_of(format), for_own_checks(format, question)
@@ -36,7 +35,7 @@ def with_cause(
     return worst_first([_without_cause(checks, contents, error, findings), *findings])
 
 
-def _cause(checks: Sequence[Check[Any]], contents: Contents[Any], question: Question, error: str) -> Finding | None:
+def _cause(checks: Sequence[Check], contents: Contents, question: Question, error: str) -> Finding | None:
     """One text can have several causes: prefer one about the name in the text, then the worst, then one with a fix."""
     ranked = []
     for check, symptom, subject in _symptoms(checks, error):
@@ -51,7 +50,7 @@ def _cause(checks: Sequence[Check[Any]], contents: Contents[Any], question: Ques
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
-def _given_to_another(format: Format, contents: Contents[Any], error: str) -> Finding | None:
+def _given_to_another(format: Format, contents: Contents, error: str) -> Finding | None:
     for other in FORMATS:
         symptoms = (symptom for _, symptom, _ in _symptoms(own_checks(other), error))
         if other is not format and any(symptom.means_other_format for symptom in symptoms):
@@ -59,9 +58,7 @@ def _given_to_another(format: Format, contents: Contents[Any], error: str) -> Fi
     return None
 
 
-def _without_cause(
-    checks: Sequence[Check[Any]], contents: Contents[Any], error: str, findings: Sequence[Finding]
-) -> Finding:
+def _without_cause(checks: Sequence[Check], contents: Contents, error: str, findings: Sequence[Finding]) -> Finding:
     """What to say when no check finds the cause. Only an error that names its loader can be ruled out."""
     [meaning] = explain(error)
     if meaning.code == "unknown-error":
@@ -77,7 +74,7 @@ def _without_cause(
     return replace(meaning, message=f"{lead} {meaning.message}")
 
 
-def _symptoms(checks: Sequence[Check[Any]], error: str) -> Iterator[tuple[Check[Any], Symptom, str]]:
+def _symptoms(checks: Sequence[Check], error: str) -> Iterator[tuple[Check, Symptom, str]]:
     text = _one_line(error)
     for check in checks:
         for symptom in check.symptoms:

@@ -80,7 +80,7 @@ def with_fix(state: State, fix: str, options: Mapping[str, Any], offered_as: Saf
     safety = max(filter(None, (offered_as, edit.safety)), key=SAFETIES.index, default=remedy.safety)
     recorded |= {name: model.recipe.as_option(paths[name]) for name, model in models.items()}
     in_memory = {name: model for name, model in models.items() if not model.can_be_reopened}
-    applied = Applied(Step(fix, recorded, in_memory), safety, state.contents, edit)
+    applied = Applied(state.contents, edit, Step(fix, recorded, in_memory), safety)
     return State(state.origin, edit.contents, (*state.history, applied))
 
 

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from ..core.capabilities import output_axis_of, shapes_of, ties_of
 from ..core.contents import Contents
 from ..core.errors import OptionError
 from ..core.findings import Finding, Fix
 from ..core.options import INPUTS
-from ..core.rules import AnyRemedy, Question
+from ..core.rules import Question, Remedy
 from ..core.shapes import Inference, InputShapes
 from ..core.target import Framework, Target
 from ..core.text import counted, format_bytes, suggestion
@@ -29,7 +28,7 @@ class State:
     """`contents` are what the steps of `history` made of the files at `origin`."""
 
     origin: Origin
-    contents: Contents[Any]
+    contents: Contents
     history: tuple[Applied, ...] = ()
 
     @property
@@ -69,7 +68,7 @@ class State:
         return (*format.frameworks, *(exporter.framework for exporter in format.exporters))
 
     @property
-    def remedies(self) -> Mapping[str, AnyRemedy]:
+    def remedies(self) -> Mapping[str, Remedy]:
         return remedies_of(self.origin.format)
 
     @property

@@ -2,7 +2,8 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..core.capabilities import export_losses_of, ties_of
 from ..core.contents import Contents
@@ -19,27 +20,21 @@ _PART_WORDING: dict[PartKind, str] = {
 }
 
 
-class AppliedEdit(Protocol):
-    """What an export needs to know of a fix that was applied."""
+@dataclass(frozen=True)
+class AppliedEdit:
+    before: Contents = field(repr=False)
+    edit: Edit = field(repr=False)
 
-    @property
-    def before(self) -> Contents[Any]: ...
-
-    @property
-    def edit(self) -> Edit[Any]: ...
-
-    @property
-    def lost(self) -> Sequence[Loss]: ...
-
-
-def lost_by_edit(before: Contents[Any], after: Contents[Any], told: Sequence[Loss]) -> list[Loss]:
-    """What a fix `told` of, and whatever else is gone."""
-    names = successors(before, after)
-    gone = [name for name in _held(before) if name not in names]
-    return _added(told, [Loss("tensor", "The tensors {}.", gone), *_lost_around_tensors(before, after, names)])
+    @cached_property
+    def lost(self) -> tuple[Loss, ...]:
+        """What the fix told of, and whatever else is gone."""
+        before, after = self.before, self.edit.contents
+        names = successors(before, after)
+        gone = Loss("tensor", "The tensors {}.", (name for name in _held(before) if name not in names))
+        return tuple(_added(self.edit.losses, [gone, *_lost_around_tensors(before, after, names)]))
 
 
-def lost_by_conversion(source: Contents[Any], result: Contents[Any], title: str) -> list[Loss]:
+def lost_by_conversion(source: Contents, result: Contents, title: str) -> list[Loss]:
     """`title` is that of the new format."""
     names = successors(source, result)
     pairs = [(source.by_name[old], result.by_name[new]) for old, new in names.items()]
@@ -62,21 +57,21 @@ def lost_by_conversion(source: Contents[Any], result: Contents[Any], title: str)
     return _added(export_losses_of(result), found)
 
 
-def lost_by_translation(source: Contents[Any], carried: Collection[str], told: Sequence[Loss]) -> list[Loss]:
+def lost_by_translation(source: Contents, carried: Collection[str], told: Sequence[Loss]) -> list[Loss]:
     """A translation keeps the graph, and the tensors in `carried`."""
     parts = [part for part in source.parts() if part.kind != "graph"]
     unused = _left_out(source, carried, "The tensors {}, which the translated graph does not use.")
     return _added(told, [*unused, *_as_losses(parts)])
 
 
-def lost_by_writing(contents: Contents[Any], written: Collection[str], told: Sequence[Loss]) -> list[Loss]:
+def lost_by_writing(contents: Contents, written: Collection[str], told: Sequence[Loss]) -> list[Loss]:
     """Of an export in the same format, whose files are `written`."""
     files = [name for name in contents.members if name not in written]
     wording = "The files {}, which were read and are not written under these names."
     return _added([*told, *export_losses_of(contents)], [Loss("file", wording, files)])
 
 
-def lost_on_reopening(written: Contents[Any], reopened: Contents[Any], told: Sequence[Loss]) -> list[Loss]:
+def lost_on_reopening(written: Contents, reopened: Contents, told: Sequence[Loss]) -> list[Loss]:
     """The last word: what was meant to be written, against what the files turn out to hold."""
     return _added(told, list(_lost_around_tensors(written, reopened, {name: name for name in reopened.by_name})))
 
@@ -93,7 +88,7 @@ def former_names(history: Sequence[AppliedEdit], losses: Sequence[Loss]) -> list
     return [f"Of the names under the losses, {said} in the source."] if pairs else []
 
 
-def successors(before: Contents[Any], after: Contents[Any]) -> dict[str, str]:
+def successors(before: Contents, after: Contents) -> dict[str, str]:
     """The new name of each tensor that is still there: the one with its bytes, else its name, else its form."""
     old, new = _held(before), _held(after)
     names = {name: name for name, tensor in old.items() if name in new and new[name].data is tensor.data}
@@ -113,13 +108,13 @@ def successors(before: Contents[Any], after: Contents[Any]) -> dict[str, str]:
     return {name: names[name] for name in old if name in names}
 
 
-def _held(contents: Contents[Any]) -> dict[str, Tensor]:
+def _held(contents: Contents) -> dict[str, Tensor]:
     """What the files hold, whether we can read it or not. That leaves out the rows that only a graph names."""
     listed = {tensor.name for tensor in contents.tensors}
     return {row.name: row for row in contents.rows if row.stored or row.name in listed}
 
 
-def _left_out(source: Contents[Any], carried: Collection[str], wording: str) -> list[Loss]:
+def _left_out(source: Contents, carried: Collection[str], wording: str) -> list[Loss]:
     gone = [tensor for name, tensor in _held(source).items() if name not in carried]
     unread = dict.fromkeys(row.name for row in (*source.missing, *gone) if not row.stored and row.name not in carried)
     own = {tensor.name for tensor in source.tensors}
@@ -136,7 +131,7 @@ def _left_out(source: Contents[Any], carried: Collection[str], wording: str) -> 
     ]
 
 
-def _lost_around_tensors(before: Contents[Any], after: Contents[Any], names: Mapping[str, str]) -> Iterator[Loss]:
+def _lost_around_tensors(before: Contents, after: Contents, names: Mapping[str, str]) -> Iterator[Loss]:
     group_of = {name: number for number, group in enumerate(ties_of(after)) for name in group}
     untied = []
     for group in ties_of(before):

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ..core.capabilities import load_options_of
 from ..core.contents import Contents
@@ -18,7 +17,7 @@ from .verifying import Located, Verification, Verifier
 from .writing import write_outputs
 
 
-def read_back(plan: Plan, folder: Path, will_reopen: bool) -> tuple[Contents[Any] | None, list[str], list[Loss]]:
+def read_back(plan: Plan, folder: Path, will_reopen: bool) -> tuple[Contents | None, list[str], list[Loss]]:
     """What the files hold, what was checked, and all the losses. A translation is reopened only on request."""
     if plan.check:
         checked = plan.check(folder / plan.entry)
@@ -46,7 +45,7 @@ def _source(origin: Origin) -> Located | None:
     return Located(origin.folder.root, origin.format.read(origin.folder, origin.entry, **origin.options))
 
 
-def _require_same(contents: Contents[Any], reopened: Contents[Any]) -> str:
+def _require_same(contents: Contents, reopened: Contents) -> str:
     """The export is read back, so that a fault of ours is caught here and not by the user's framework."""
     wanted, found = _outline(contents), _outline(reopened)
     if reopened.damage or wanted != found:
@@ -57,6 +56,6 @@ def _require_same(contents: Contents[Any], reopened: Contents[Any]) -> str:
     return f"The files were reopened, and hold the expected names, shapes and types of {tensors}{graph}."
 
 
-def _outline(contents: Contents[Any]) -> set[str]:
+def _outline(contents: Contents) -> set[str]:
     tensors = {f"{row.name} ({row.dtype} {row.shape} {row.stype})" for row in contents.rows if row.stored}
     return tensors | ({f"a graph of {len(contents.graph.nodes)} nodes"} if contents.graph else set())

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..core.capabilities import portable_form
 from ..core.contents import Contents
@@ -22,7 +22,7 @@ CONVERTERS = {converter.name: (format, converter) for format in FORMATS for conv
 
 class Converted(NamedTuple):
     format: Format
-    contents: Contents[Any]
+    contents: Contents
     changes: list[str]
     losses: list[Loss]
 
@@ -60,7 +60,7 @@ def named_shapes(inputs: object, file: str) -> NamedShapes:
     }
 
 
-def convert(contents: Contents[Any], name: str, file_name: str) -> Converted:
+def convert(contents: Contents, name: str, file_name: str) -> Converted:
     """Reads no values, other than the few that `portable_form` needs."""
     if sources := [format.title for format in FORMATS if exporter_named(format, name)]:
         raise OptionError(f"{contents.name}: only {listed(sources)} models are translated to {name}.")

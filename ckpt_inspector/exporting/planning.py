@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..core.contents import Contents, Output, Salvage, open_salvage
 from ..core.conversion import NamedShapes
@@ -26,13 +25,13 @@ class Plan:
     """
 
     origin: Origin
-    edited: Contents[Any]
+    edited: Contents
     has_fixes: bool
     outputs: list[Output]
     changes: list[str]
     losses: list[Loss]
     format: Format
-    contents: Contents[Any]
+    contents: Contents
     is_one_file: bool
     check: Callable[[Path], list[str]] | None
 
@@ -61,7 +60,7 @@ class Plan:
 
 def plan_export(
     origin: Origin,
-    edited: Contents[Any],
+    edited: Contents,
     history: Sequence[AppliedEdit],
     format: str | None = None,
     file_name: str = "",

@@ -14,7 +14,6 @@ from sys import executable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.capabilities import trial_of
 from ..core.contents import Contents
@@ -46,7 +45,7 @@ class Located(NamedTuple):
     """`title` says what these files are, in a sentence that compares outputs."""
 
     folder: Path
-    contents: Contents[Any]
+    contents: Contents
     title: str = "the original"
 
 
@@ -59,7 +58,7 @@ class Verification(NamedTuple):
 
 class _Outcome(NamedTuple):
     sentence: str
-    outputs: list[NDArray[Any]] | None
+    outputs: list[np.ndarray] | None
 
 
 class _Refused(Exception):
@@ -137,7 +136,7 @@ class Verifier:
                 raise
             return _run(executable, folder, trial)
 
-    def _compare(self, name: str, ours: Sequence[NDArray[Any]], theirs: _Outcome, title: str) -> str:
+    def _compare(self, name: str, ours: Sequence[np.ndarray], theirs: _Outcome, title: str) -> str:
         wanted = theirs.outputs or []
         if [array.shape for array in ours] != [array.shape for array in wanted]:
             agrees, verdict = False, f"have other shapes than {title}'s"
@@ -152,7 +151,7 @@ class Verifier:
         return sentence
 
 
-def _gap(found: NDArray[Any], wanted: NDArray[Any]) -> float:
+def _gap(found: np.ndarray, wanted: np.ndarray) -> float:
     x, y = found.astype(np.float64), wanted.astype(np.float64)
     finite = np.isfinite(y)
     if not (np.isfinite(x[finite]).all() and np.array_equal(x[~finite], y[~finite], equal_nan=True)):

@@ -51,7 +51,7 @@ def _flattened(arrays: Mapping[Any, Any], prefix: str, depth: int) -> Iterator[t
 
 
 def _tensor(name: str, value: Any) -> Tensor:
-    def held(array: Any, dtype: np.dtype[Any]) -> MemorySource:
+    def held(array: Any, dtype: np.dtype) -> MemorySource:
         return MemorySource(NAME, bytes(as_bytes(np.asarray(array, dtype.newbyteorder("<")))))
 
     if hasattr(value, "tocsr") and len(value.shape) == 2:  # SciPy's sparse arrays

@@ -48,18 +48,18 @@ class Origin:
         path = self.folder.path(member)
         return self.url.at(path) if self.url else path
 
-    def files(self, contents: Contents[Any]) -> list[Location]:
+    def files(self, contents: Contents) -> list[Location]:
         paths = [self.archive.source.name] if self.archive else map(self.folder.path, contents.members)
         return [self.url.at(path) if self.url else Path(path) for path in paths]
 
-    def finish_opening(self, contents: Contents[Any]) -> None:
+    def finish_opening(self, contents: Contents) -> None:
         """Tell a store that the headers have been read, and the user if that took whole files."""
         if self.store:
             self.store.is_opening = False
             for source in self._remote_sources(contents):
                 source.tell_if_read_whole()
 
-    def _remote_sources(self, contents: Contents[Any]) -> list[RemoteSource]:
+    def _remote_sources(self, contents: Contents) -> list[RemoteSource]:
         if self.archive:
             return [self.archive.source] if isinstance(self.archive.source, RemoteSource) else []
         folder = self.folder.real

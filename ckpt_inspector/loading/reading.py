@@ -25,7 +25,7 @@ from .unwrapping import second_look, unpacked
 
 def open_path(
     given: str | os.PathLike[str], options: Mapping[str, Any], storage_options: StorageOptions | None = None
-) -> tuple[Origin, Contents[Any]]:
+) -> tuple[Origin, Contents]:
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise OptionError(f"{given!r} is not a path. Give a checkpoint's file, prefix, folder, archive or URL.")
     try:
@@ -62,7 +62,7 @@ def origin_at(spot: Spot) -> Origin:
     return chosen
 
 
-def read(origin: Origin) -> tuple[Origin, Contents[Any]]:
+def read(origin: Origin) -> tuple[Origin, Contents]:
     """Damage that turns out to be a wrapper or a mangling leads to a second reading, and so to another origin."""
     try:
         contents = _read(origin)
@@ -80,7 +80,7 @@ def read(origin: Origin) -> tuple[Origin, Contents[Any]]:
     return origin, with_mark(contents, origin.folder)
 
 
-def _read(origin: Origin) -> Contents[Any]:
+def _read(origin: Origin) -> Contents:
     try:
         contents = origin.format.read(origin.folder, origin.entry, **origin.options)
     except RecursionError:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from dataclasses import replace
-from typing import Any
 
 from ..core.contents import Contents, Output, Salvage
 from ..core.errors import UnreadableError
@@ -13,13 +12,13 @@ from ..wire.documents import read_json
 SUFFIX = ".salvaged"
 
 
-def mark_output(contents: Contents[Any], salvage: Salvage, entry: str) -> Output:
+def mark_output(contents: Contents, salvage: Salvage, entry: str) -> Output:
     """The mark for `contents`, whose first file is `entry`."""
     document = {"causes": salvage.causes, "lost": salvage.lost, "tensors": _fingerprint(contents)}
     return Output.of_bytes(entry + SUFFIX, json.dumps(document, indent=2).encode() + b"\n")
 
 
-def with_mark(contents: Contents[Any], folder: Folder) -> Contents[Any]:
+def with_mark(contents: Contents, folder: Folder) -> Contents:
     """A mark counts only for the tensors that it was written for, and not for a whole file that took their place."""
     names = set(folder.names()) if folder.is_listed else set()
     for name in (member + SUFFIX for member in contents.members):
@@ -35,6 +34,6 @@ def with_mark(contents: Contents[Any], folder: Folder) -> Contents[Any]:
     return contents
 
 
-def _fingerprint(contents: Contents[Any]) -> str:
+def _fingerprint(contents: Contents) -> str:
     outline = [sorted((row.name, row.shape) for row in contents.rows if row.stored), contents.graph is not None]
     return hashlib.sha256(json.dumps(outline).encode()).hexdigest()

@@ -1,16 +1,14 @@
 """Fixes that several formats have, but for which there is no general edit. A format takes one up with `with_edit`."""
 
-from typing import Any
-
 from ..core.contents import Contents
 from ..core.rules import Edit, remedy
 
 
 @remedy("clear-devices", "Clear the devices", "Removes what binds a checkpoint to a device.", "safe", is_abstract=True)
-def clear_devices_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
+def clear_devices_fix(contents: Contents) -> Edit:
     raise NotImplementedError
 
 
 @remedy("strip-optimizer", "Strip the optimizer state", "Removes what only training needs.", "lossy", is_abstract=True)
-def strip_optimizer_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
+def strip_optimizer_fix(contents: Contents) -> Edit:
     raise NotImplementedError

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def cast_tensor(tensor: T, dtype: str) -> T:
 
 
 def to_cast(
-    contents: Contents[Any], names: list[str] | None, match: str | None, dtype: str, kept: Collection[str] = ()
+    contents: Contents, names: list[str] | None, match: str | None, dtype: str, kept: Collection[str] = ()
 ) -> list[Tensor]:
     """The floats among those picked. With none named, that leaves out optimizer state and the names in `kept`."""
     rows = [contents.tensor(name) for name in pick((t for t in contents.tensors if t.stored), names, match)]
@@ -118,12 +118,12 @@ def _range(dtype: str) -> tuple[float, float]:
 )
 @in_bulk()
 def cast_fix(
-    contents: Contents[Any],
+    contents: Contents,
     *,
     names: Names = None,
     match: Match = None,
     dtype: Annotated[str, Help("The new type.", ("float16", "bfloat16", "float32", "float64"))],
-) -> Edit[Contents[Any]]:
+) -> Edit:
     rows = to_cast(contents, names, match, dtype)
     if not rows:
         return Edit(contents)

@@ -1,7 +1,7 @@
 """What `cut-graph` means in every format that has it. The cut itself is the format's."""
 
 from collections.abc import Collection, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 from ..core.contents import Contents
 from ..core.errors import OptionError
@@ -19,8 +19,8 @@ from ..core.text import counted, listed, suggestion
     is_abstract=True,
 )
 def cut_graph_fix(
-    contents: Contents[Any], *, outputs: Annotated[list[str], Help("The new outputs, in order, by their nodes' names.")]
-) -> Edit[Contents[Any]]:
+    contents: Contents, *, outputs: Annotated[list[str], Help("The new outputs, in order, by their nodes' names.")]
+) -> Edit:
     raise NotImplementedError
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
 
 from ..core.contents import Contents, Salvage, open_salvage
 from ..core.errors import LimitError, UnreadableError, UnsupportedError
@@ -19,7 +18,7 @@ def _describe(error: UnreadableError) -> str:
     return f"{PurePath(error.file).name}: {error.cause}"
 
 
-def _findings(contents: Contents[Any]) -> Iterator[Finding]:
+def _findings(contents: Contents) -> Iterator[Finding]:
     if not contents.damage:
         return
     lost = [tensor.name for tensor in contents.tensors if not tensor.stored]
@@ -42,23 +41,23 @@ def _findings(contents: Contents[Any]) -> Iterator[Finding]:
     "A member is missing, cut short, damaged, mangled as text, or only a stand-in such as a Git "
     "LFS pointer. The table's column `stored` tells which tensors are whole.",
 )
-def damaged_file(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+def damaged_file(contents: Contents, question: Question) -> Iterator[Finding]:
     return (finding for finding in _findings(contents) if not finding.unchecked)
 
 
 @check(
     "unread-file", "A member is over a limit, or of a variant that ckpt_inspector does not read. It may well be sound."
 )
-def _detect_unread(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+def _detect_unread(contents: Contents, question: Question) -> Iterator[Finding]:
     return (finding for finding in _findings(contents) if finding.unchecked)
 
 
-def unwrapping_changes(contents: Contents[Any]) -> list[str]:
+def unwrapping_changes(contents: Contents) -> list[str]:
     return [f"Took the {wrapper} off {name}." for name, wrapper in contents.wrapped.items()]
 
 
 @remedy("salvage", "Salvage", "Leaves out what is damaged, so that the rest can be exported.", "lossy")
-def salvage_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
+def salvage_fix(contents: Contents) -> Edit:
     if not contents.damage:
         return Edit(contents)
     salvaged, causes = contents.salvaged(), tuple(map(_describe, contents.damage))
@@ -76,7 +75,7 @@ def salvage_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
 @check(
     "salvaged", "The export of a salvaged checkpoint has a file NAME.salvaged beside it, which says what is missing."
 )
-def _detect_salvaged(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+def _detect_salvaged(contents: Contents, question: Question) -> Iterator[Finding]:
     if salvage := open_salvage(contents):
         lost = f" It lacks {listed(salvage.lost, _MOST_LISTED)}, and perhaps more." if salvage.lost else ""
         message = f"{contents.name} is only what could be salvaged of a checkpoint.{lost} {' '.join(salvage.causes)}"
@@ -84,12 +83,12 @@ def _detect_salvaged(contents: Contents[Any], question: Question) -> Iterator[Fi
 
 
 @remedy("unwrap", "Take the wrapper off", "Leaves the gzip or the like off a member, as any export does.", "safe")
-def unwrap_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
+def unwrap_fix(contents: Contents) -> Edit:
     return Edit(replace(contents, wrapped={}), unwrapping_changes(contents))
 
 
 @check("wrapped-file", "A member is gzip, bzip2, xz or a zip around the real file.")
-def _detect_wrapped(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+def _detect_wrapped(contents: Contents, question: Question) -> Iterator[Finding]:
     for name, wrapper in contents.wrapped.items():
         message = f"{name} is wrapped in {wrapper}, which its framework does not read. An export writes the plain file."
         yield Finding(

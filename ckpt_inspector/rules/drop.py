@@ -1,7 +1,5 @@
 """`drop`."""
 
-from typing import Any
-
 from ..core.contents import Contents
 from ..core.errors import OptionError
 from ..core.losses import Loss
@@ -11,7 +9,7 @@ from ..core.text import counted
 
 
 @remedy("drop", "Drop tensors", "Removes stored tensors. The graph stays as it is.", "lossy", after=("fill-missing",))
-def drop_fix(contents: Contents[Any], *, names: Names = None, match: Match = None) -> Edit[Contents[Any]]:
+def drop_fix(contents: Contents, *, names: Names = None, match: Match = None) -> Edit:
     if names is None and match is None:
         raise OptionError("say which tensors to drop, with 'names' or 'match'.")
     picked = pick(contents.tensors, names, match)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from ..analysis.matching import fits
 from ..core.bulk import in_bulk
@@ -27,14 +27,14 @@ from ..core.text import counted, listed
 )
 @in_bulk()
 def fill_missing_fix(
-    contents: Contents[Any],
+    contents: Contents,
     *,
-    source: Annotated[Contents[Any], Help("The checkpoint to copy from.")],
+    source: Annotated[Contents, Help("The checkpoint to copy from.")],
     names: Annotated[list[str] | None, Help("Copy these tensors instead, even where they have values.")] = None,
     match: Annotated[
         str | None, Help("The same, by a regular expression searched for in their names.", is_regex=True)
     ] = None,
-) -> Edit[Contents[Any]]:
+) -> Edit:
     # By name alone: a tensor that merely has the right shape or place would give wrong numbers quietly.
     offered = {native_name(contents, row.name): row for row in source.rows if row.stored}
     rows = _to_fill(contents, source, offered, names, match)
@@ -65,8 +65,8 @@ def fill_missing_fix(
 
 
 def _to_fill(
-    contents: Contents[Any],
-    source: Contents[Any],
+    contents: Contents,
+    source: Contents,
     offered: Mapping[str, Tensor],
     names: list[str] | None,
     match: str | None,
@@ -96,7 +96,7 @@ def _to_fill(
     )
 
 
-def _losses(before: Contents[Any], after: Contents[Any], found: Mapping[str, Tensor]) -> list[Loss]:
+def _losses(before: Contents, after: Contents, found: Mapping[str, Tensor]) -> list[Loss]:
     tied = {name for group in ties_of(before) if not found.keys().isdisjoint(group) for name in group}
     replaced = {
         row.name: None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def _can_be_nan(row: Tensor) -> bool:
     return is_float(row.dtype or "") or (row.dtype or "").startswith("complex") or isinstance(row.data, Quantised)
 
 
-def _measured(contents: Contents[Any]) -> tuple[list[tuple[Tensor, Stats]], dict[str, UnreadableError]]:
+def _measured(contents: Contents) -> tuple[list[tuple[Tensor, Stats]], dict[str, UnreadableError]]:
     """The floating-point tensors. Statistics are remembered, so the checks share one pass."""
     rows, unreadable = list(filter(_can_be_nan, contents.rows)), dict[str, UnreadableError]()
     found = all_stats(rows, unreadable)
@@ -43,10 +43,10 @@ class _Fault(NamedTuple):
     test: Callable[[Tensor, Stats], str | None]
 
 
-def _check(code: str, model: _Fault, optimizer: _Fault | None = None, after: tuple[str, ...] = ()) -> Check[Any]:
+def _check(code: str, model: _Fault, optimizer: _Fault | None = None, after: tuple[str, ...] = ()) -> Check:
     """The same values mean something else in optimizer state than in the model."""
 
-    def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+    def detect(contents: Contents, question: Question) -> Iterator[Finding]:
         measured = _measured(contents)[0]
         for fault in filter(None, (model, optimizer)):
             rows = [(row, stats) for row, stats in measured if (row.role == "optimizer") == (fault is optimizer)]
@@ -55,7 +55,7 @@ def _check(code: str, model: _Fault, optimizer: _Fault | None = None, after: tup
     return Check(code, model.explanation, detect, reads_values=True, after=after)
 
 
-def _finding(code: str, contents: Contents[Any], fault: _Fault, rows: list[tuple[Tensor, Stats]]) -> Iterator[Finding]:
+def _finding(code: str, contents: Contents, fault: _Fault, rows: list[tuple[Tensor, Stats]]) -> Iterator[Finding]:
     if found := {row.name: text for row, stats in rows if (text := fault.test(row, stats))}:
         message = f"In {contents.name}, {listed(f'{name} {text}' for name, text in found.items())}. {fault.explanation}"
         fix = fill_missing.propose("Restore them from another checkpoint", "An earlier step, for example.", list(found))
@@ -80,8 +80,8 @@ def _uniform(row: Tensor, stats: Stats) -> str | None:
     return f"is all {stats.min:.6g}" if is_uniform else None
 
 
-def _constant(code: str, fault: _Fault, *, is_learnt: bool) -> Check[Any]:
-    def detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+def _constant(code: str, fault: _Fault, *, is_learnt: bool) -> Check:
+    def detect(contents: Contents, question: Question) -> Iterator[Finding]:
         rows = [(row, stats) for row, stats in _measured(contents)[0] if _uniform(row, stats)]
         learnt = learnt_matrices(contents, {row.name: stats.min for row, stats in rows})
         return _finding(code, contents, fault, [(row, s) for row, s in rows if (row.name in learnt) == is_learnt])
@@ -150,7 +150,7 @@ _FLOAT16_OVERFLOW = _check(
 
 
 @check("dead-channels", "An output channel whose weights are all zeros ignores its input.", reads_values=True)
-def _detect_dead(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+def _detect_dead(contents: Contents, question: Question) -> Iterator[Finding]:
     axis, dead = output_axis_of(contents), {}
     for row, stats in _measured(contents)[0]:
         # The empty rows of a sparse tensor are meant. Only a tensor with enough zeros is read again.
@@ -171,7 +171,7 @@ def _detect_dead(contents: Contents[Any], question: Question) -> Iterator[Findin
 @check(
     "unchecked-values", "A tensor that cannot be read, or whose type is not decoded, is not checked.", reads_values=True
 )
-def _detect_unread(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+def _detect_unread(contents: Contents, question: Question) -> Iterator[Finding]:
     causes = {name: error.cause for name, error in _measured(contents)[1].items()}
     for row in contents.rows:
         if row.stored and not has_stats(row) and row.dtype != "string":

@@ -29,14 +29,14 @@ _NOT_TRANSPOSED = (
 )
 
 # Several checks ask for it, and for each target again.
-_for_own_graph: WeakKeyDictionary[Contents[Any], Fix | None] = WeakKeyDictionary()
+_for_own_graph: WeakKeyDictionary[Contents, Fix | None] = WeakKeyDictionary()
 
 
-def model_tensors(contents: Contents[Any]) -> list[Tensor]:
+def model_tensors(contents: Contents) -> list[Tensor]:
     return [row for row in contents.rows if row.stored and row.role != "optimizer"]
 
 
-def places_of(contents: Contents[Any], model: Contents[Any]) -> Sequence[Wanted]:
+def places_of(contents: Contents, model: Contents) -> Sequence[Wanted]:
     """What another checkpoint or graph wants to be given, under names as `contents` spells them."""
     stored = [Wanted(row.name, row.shape, row.collection) for row in model_tensors(model)]
     shapes = {place.name: place.shape for place in stored}
@@ -46,7 +46,7 @@ def places_of(contents: Contents[Any], model: Contents[Any]) -> Sequence[Wanted]
     ]
 
 
-def _pairs(contents: Contents[Any], places: Sequence[Wanted], given: dict[str, str]) -> list[Pair]:
+def _pairs(contents: Contents, places: Sequence[Wanted], given: dict[str, str]) -> list[Pair]:
     stored = [(row.name, row.shape) for row in model_tensors(contents)]
     proposed = match(stored, [place[:2] for place in places])
     if given.items() <= {(pair.stored, pair.wanted) for pair in proposed}:
@@ -56,7 +56,7 @@ def _pairs(contents: Contents[Any], places: Sequence[Wanted], given: dict[str, s
     return [*(Pair(old, new, "choice") for old, new in given.items()), *rest]
 
 
-def _is_proven(contents: Contents[Any], places: Sequence[Wanted], pairs: Sequence[Pair]) -> bool:
+def _is_proven(contents: Contents, places: Sequence[Wanted], pairs: Sequence[Pair]) -> bool:
     """Whether this is the whole model under another prefix. Any other name may be that of another layer."""
     if not len(model_tensors(contents)) == len(pairs) == len(places):
         return False
@@ -66,7 +66,7 @@ def _is_proven(contents: Contents[Any], places: Sequence[Wanted], pairs: Sequenc
     )
 
 
-def _maybe_transposed(contents: Contents[Any], like: Contents[Any] | None, pairs: Sequence[Pair]) -> list[str]:
+def _maybe_transposed(contents: Contents, like: Contents | None, pairs: Sequence[Pair]) -> list[str]:
     """The kernels that go to a framework which may order their axes otherwise. A square one fits either way."""
     is_other_order = like is not None and output_axis_of(like) != output_axis_of(contents)
     return [
@@ -83,7 +83,7 @@ def summary(renamed: Sequence[Pair]) -> str:
     return f"Renames {counted(len(renamed), 'tensor')} by a guess{rest}."
 
 
-def propose(contents: Contents[Any], like: Contents[Any] | None = None, like_option: str = "") -> Fix | None:
+def propose(contents: Contents, like: Contents | None = None, like_option: str = "") -> Fix | None:
     """The fix, if it would rename anything. The weaker guesses are in its options, to be edited."""
     if like:
         return _proposal(contents, like, like_option)
@@ -93,7 +93,7 @@ def propose(contents: Contents[Any], like: Contents[Any] | None = None, like_opt
 
 
 @in_bulk()
-def _proposal(contents: Contents[Any], like: Contents[Any] | None, like_option: str) -> Fix | None:
+def _proposal(contents: Contents, like: Contents | None, like_option: str) -> Fix | None:
     places = places_of(contents, like) if like else wanted_by(contents) or ()
     pairs = _pairs(contents, places, {})
     renamed = [pair for pair in pairs if pair.stored != pair.wanted]
@@ -119,15 +119,15 @@ def _proposal(contents: Contents[Any], like: Contents[Any] | None, like_option: 
     after=("rename",),
 )
 def match_names_fix(
-    contents: Contents[Any],
+    contents: Contents,
     *,
     like: Annotated[
-        Contents[Any] | None, Help("The graph or checkpoint to fit; left out, the checkpoint's own graph.")
+        Contents | None, Help("The graph or checkpoint to fit; left out, the checkpoint's own graph.")
     ] = None,
     pairs: Annotated[
         dict[str, str] | None, Help("Stored names with the names that they must get, to overrule a guess.")
     ] = None,
-) -> Edit[Contents[Any]]:
+) -> Edit:
     places = places_of(contents, like) if like else wanted_by(contents)
     if places is None and not pairs:
         raise FixRefusedError("there is no graph whose names to take. Give one, or a checkpoint, as 'like'.")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from ..core.contents import Contents
 from ..core.errors import FixRefusedError, OptionError
@@ -46,11 +46,11 @@ def substitution(pattern: str, to: str) -> Callable[[str], str]:
     after=("strip-wrapper",),
 )
 def rename_fix(
-    contents: Contents[Any],
+    contents: Contents,
     *,
     pattern: Annotated[str, Help("A regular expression, searched for in each name.", is_regex=True)],
     to: Annotated[str, Help(r"What replaces each match, as in re.sub: \1 is the first group.")] = "",
-) -> Edit[Contents[Any]]:
+) -> Edit:
     # What the graph misses is left alone, so that stored tensors can be renamed to it.
     names = [tensor.name for tensor in contents.tensors or contents.rows]
     substitute = substitution(pattern, to)
@@ -63,12 +63,12 @@ def rename_fix(
     return Edit(result, changes, safety="safe" if _graph_followed(contents, result, new_names) else "review")
 
 
-def _graph_followed(before: Contents[Any], after: Contents[Any], new_names: Mapping[str, str]) -> bool:
+def _graph_followed(before: Contents, after: Contents, new_names: Mapping[str, str]) -> bool:
     """Whether each node has the values that it had. Without a graph, code that we cannot see gives names meaning."""
     if before.graph is None or after.graph is None:
         return False
 
-    def held(contents: Contents[Any], graph: Graph) -> list[list[str]]:
+    def held(contents: Contents, graph: Graph) -> list[list[str]]:
         stored = {row.name for row in contents.rows if row.stored}
         return [[name for name in node.tensors if name in stored] for node in graph.nodes]
 

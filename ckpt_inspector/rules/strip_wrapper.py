@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..core.bulk import in_bulk
 from ..core.contents import Contents
@@ -36,7 +36,7 @@ class Unwrapped(NamedTuple):
 
 
 @in_bulk()
-def unwrapped(contents: Contents[Any]) -> Unwrapped:
+def unwrapped(contents: Contents) -> Unwrapped:
     """`module` counts only where all the names beside it have it, and is certain only around the whole model."""
     rows = [row for row in contents.tensors if row.role != "optimizer"]
     if not any("mod" in row.name for row in rows):
@@ -78,7 +78,7 @@ def _wrapped(names: dict[str, str]) -> dict[str, list[str]]:
     "a real layer, and needs review.",
     "safe",
 )
-def strip_wrapper_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
+def strip_wrapper_fix(contents: Contents) -> Edit:
     if not (found := unwrapped(contents)).names:
         return Edit(contents)
     require_distinct((tensor.name for tensor in contents.tensors), found.names)
@@ -92,7 +92,7 @@ def strip_wrapper_fix(contents: Contents[Any]) -> Edit[Contents[Any]]:
     "A model that is saved inside a wrapper has the wrapper's attribute in every name.",
     after=("unlike-model",),
 )
-def wrapper_prefix(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+def wrapper_prefix(contents: Contents, question: Question) -> Iterator[Finding]:
     if (found := unwrapped(contents)).names and contents.graph is None:
         carry = "seem to carry" if found.doubtful else "carry"
         message = (

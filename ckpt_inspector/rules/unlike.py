@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from ..analysis.matching import fits, match
 from ..core.contents import Contents, Wanted
@@ -21,7 +20,7 @@ _SIZE_MISMATCH = re.compile(
 _MOST_LISTED = 12
 
 
-def _described(contents: Contents[Any], error: str) -> list[Wanted]:
+def _described(contents: Contents, error: str) -> list[Wanted]:
     """The model that a load_state_dict error describes. Its keys may lie under a prefix, such as `state_dict.`."""
     missing, unexpected = (
         [key for keys in re.findall(_KEYS.format(kind), error) for key in re.findall(r'"([^"]*)"', keys)]
@@ -41,7 +40,7 @@ def _described(contents: Contents[Any], error: str) -> list[Wanted]:
     return wanted + [Wanted(home + key, None) for key in missing if home + key not in contents.by_name]
 
 
-def _cures(contents: Contents[Any], question: Question, places: Sequence[Wanted], missing: list[str]) -> Iterator[Fix]:
+def _cures(contents: Contents, question: Question, places: Sequence[Wanted], missing: list[str]) -> Iterator[Fix]:
     stripped = unwrapped(contents)
     if set(stripped.names.values()) >= set(missing) and not any(place.name in stripped.names for place in places):
         yield stripped.fix()
@@ -64,7 +63,7 @@ def _cures(contents: Contents[Any], question: Question, places: Sequence[Wanted]
     ),
     after=("wrapped-file",),
 )
-def _detect(contents: Contents[Any], question: Question) -> Iterator[Finding]:
+def _detect(contents: Contents, question: Question) -> Iterator[Finding]:
     if question.like:
         model, places = question.like.name, match_names.places_of(contents, question.like)
     elif not (places := _described(contents, question.error) if question.reported else []):

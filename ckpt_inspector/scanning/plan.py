@@ -10,7 +10,7 @@ from typing import Any
 from .. import rules
 from ..core.errors import OptionError
 from ..core.options import checked_options
-from ..core.rules import AnyRemedy
+from ..core.rules import Remedy
 from ..core.target import Target
 from ..core.text import suggestion
 from ..editing.state import State
@@ -95,7 +95,7 @@ def _with_paths(recipe: Recipe, change: Callable[[str, Mapping[str, Any]], Any])
     return replace(recipe, steps=tuple(steps))
 
 
-def _remedy_for(step: Step) -> AnyRemedy:
+def _remedy_for(step: Step) -> Remedy:
     """One that has the step's id and takes its options."""
     remedies = [*(remedy for format in FORMATS for remedy in format.remedies), *rules.REMEDIES]
     known: Mapping[str, object] = dict.fromkeys(remedy.id for remedy in remedies)

@@ -2,10 +2,8 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..analysis.matching import fits
 from ..core.dtypes import numpy_dtype
@@ -32,7 +30,7 @@ def check(translated: Translated, file: Path) -> list[str]:
     return [*checked, _run(translated, file, feeds)]
 
 
-def _run(translated: Translated, file: Path, feeds: dict[str, NDArray[Any]]) -> str:
+def _run(translated: Translated, file: Path, feeds: dict[str, np.ndarray]) -> str:
     runtime = import_extra("onnxruntime", "onnx", file.name)
     options = runtime.SessionOptions()
     options.log_severity_level = 4

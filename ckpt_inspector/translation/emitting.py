@@ -6,7 +6,6 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.dtypes import is_float, numpy_dtype
 from ..core.tensor import PartialShape
@@ -47,7 +46,7 @@ class Builder:
 
     def __init__(self, reserved: Sequence[str]) -> None:
         self.nodes: list[OnnxNode] = []
-        self.constants: dict[str, NDArray[Any]] = {}
+        self.constants: dict[str, np.ndarray] = {}
         self._uses = dict.fromkeys(reserved, 1)
         self._known: dict[tuple[str, tuple[int, ...], bytes], Value] = {}
 
@@ -65,7 +64,7 @@ class Builder:
         self.nodes.append(OnnxNode("Identity", [value.name], [named.name], {}))
         return named
 
-    def constant(self, array: NDArray[Any]) -> Value:
+    def constant(self, array: np.ndarray) -> Value:
         key = array.dtype.name, array.shape, array.tobytes()
         if key not in self._known:
             self._known[key] = Value(self.fresh("constant"), array.dtype.name, array.shape)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 from ..core.contents import Contents
 from ..core.conversion import Exported, NamedShapes
@@ -21,7 +20,7 @@ def unlabelled(inputs: NamedShapes) -> InputShapes:
     return {name: tuple(size if isinstance(size, int) else None for size in shape) for name, shape in inputs.items()}
 
 
-def exported(source: Contents[Any], translated: Translated, file_name: str, inputs: NamedShapes | None) -> Exported:
+def exported(source: Contents, translated: Translated, file_name: str, inputs: NamedShapes | None) -> Exported:
     """A preview gives None for `inputs`, and gets no files if they need the shapes."""
     if translated.unshaped and inputs is None:
         used = [weight.name for weight in translated.weights]
@@ -41,6 +40,6 @@ def exported(source: Contents[Any], translated: Translated, file_name: str, inpu
     return Exported(outputs, changes, _densified(source, used), partial(check, translated), set(used))
 
 
-def _densified(source: Contents[Any], names: Iterable[str]) -> list[Loss]:
+def _densified(source: Contents, names: Iterable[str]) -> list[Loss]:
     sparse = [name for name in names if source.tensor(name).stype != "default"]
     return [Loss("storage", "The sparse storage of {}, which are now dense.", sparse)] if sparse else []

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from numpy.typing import NDArray
+import numpy as np
 
 from ..core.findings import Finding, Fix
 from ..core.tensor import PartialShape, Tensor
@@ -39,7 +39,7 @@ class Translated:
     weights: list[Tensor]  # the nodes take them by name
     obstacles: list[Obstacle]
     changes: list[str]
-    sample_inputs: Callable[[Mapping[str, tuple[PartialShape, str]]], dict[str, NDArray[Any]] | None]
+    sample_inputs: Callable[[Mapping[str, tuple[PartialShape, str]]], dict[str, np.ndarray] | None]
 
     @property
     def unshaped(self) -> list[str]:

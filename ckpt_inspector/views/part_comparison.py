@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..analysis.comparison import Status
 from ..core.capabilities import ties_of
@@ -24,7 +24,7 @@ class PartDifference(NamedTuple):
     detail: str = ""
 
 
-def compare_parts(a: Contents[Any], b: Contents[Any]) -> list[PartDifference]:
+def compare_parts(a: Contents, b: Contents) -> list[PartDifference]:
     rows = [
         PartDifference(error.file, "file", "not_compared", f"In {side}: {error.cause}")
         for side, contents in (("A", a), ("B", b))
@@ -78,7 +78,7 @@ def _equal(a: object, b: object) -> bool:
     return bool(a == b) or (isinstance(a, float) and isinstance(b, float) and a != a and b != b)
 
 
-def _graphs(a: Contents[Any], b: Contents[Any], first: Part, second: Part) -> tuple[Status, str]:
+def _graphs(a: Contents, b: Contents, first: Part, second: Part) -> tuple[Status, str]:
     """A view shortens and omits things: it can show a difference, but only the part's value rules one out."""
     if type(a) is not type(b):
         return "not_compared", "The graphs are in different formats."
@@ -95,13 +95,13 @@ def _graphs(a: Contents[Any], b: Contents[Any], first: Part, second: Part) -> tu
     return "changed", f"The graphs differ in their {listed(labels, 8)}."
 
 
-def _ties(a: Contents[Any], b: Contents[Any]) -> Iterator[PartDifference]:
+def _ties(a: Contents, b: Contents) -> Iterator[PartDifference]:
     ours, theirs = (dict.fromkeys(" = ".join(sorted(group)) for group in ties_of(side)) for side in (a, b))
     for name in ours | theirs:
         yield PartDifference(name, "tie", "only_b" if name not in ours else "same" if name in theirs else "only_a")
 
 
-def _collections(a: Contents[Any], b: Contents[Any]) -> Iterator[PartDifference]:
+def _collections(a: Contents, b: Contents) -> Iterator[PartDifference]:
     if type(a) is type(b):
         for row in a.rows:
             other = b.by_name.get(row.name)

@@ -6,11 +6,9 @@ import warnings
 from dataclasses import dataclass
 from functools import cache
 from math import prod
-from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy_format
-from numpy.typing import NDArray
 
 from ..core.computed import Elementwise, converted, joined
 from ..core.errors import DamagedError, UnsupportedError
@@ -26,7 +24,7 @@ class Npy:
     """`body` is everything after the header."""
 
     shape: tuple[int, ...]
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     fortran_order: bool
     body: Source
 
@@ -40,7 +38,7 @@ class Npy:
             return stored
 
         @cache
-        def reordered() -> NDArray[Any]:  # no run of C order is a run on disk, so this one case is held in memory
+        def reordered() -> np.ndarray:  # no run of C order is a run on disk, so this one case is held in memory
             return stored.elements(element).reshape(self.shape, order="F").ravel()
 
         return Elementwise(stored.name, prod(self.shape), element.itemsize, lambda start, stop: reordered()[start:stop])
@@ -67,11 +65,11 @@ def read_npy(source: Source) -> Npy:
     return Npy(shape, dtype, fortran_order, cursor.skip(cursor.remaining))
 
 
-def npy_file(shape: tuple[int, ...], dtype: np.dtype[Any], values: Source) -> Source:
+def npy_file(shape: tuple[int, ...], dtype: np.dtype, values: Source) -> Source:
     return joined(values.name, [MemorySource(values.name, npy_header(shape, dtype)), values])
 
 
-def npy_header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
+def npy_header(shape: tuple[int, ...], dtype: np.dtype) -> bytes:
     header = io.BytesIO()
     fields = {"descr": npy_format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
     npy_format.write_array_header_1_0(header, fields)

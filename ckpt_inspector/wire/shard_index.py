@@ -327,7 +327,7 @@ def _detect_stale(contents: Any, question: Question) -> Iterator[Finding]:
         yield Finding("stale-index", "warning", message, tuple(shards.misplaced))
 
 
-CHECKS: tuple[Check[Any], ...] = (
+CHECKS: tuple[Check, ...] = (
     Check("absent-companion", "Shards belong with their index, such as model.safetensors.index.json.", _detect_absent),
     Check("stale-index", "An index must name the shard of every tensor.", _detect_stale),
 )

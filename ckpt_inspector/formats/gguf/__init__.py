@@ -2,7 +2,6 @@
 
 from ...core.files import Member
 from ...core.format import Format
-from ...core.target import Framework
 from ...wire.shard_index import ShardedFiles
 from . import coverage, reader
 
@@ -12,6 +11,5 @@ FORMAT = Format(
     probe=reader.probe,
     files=ShardedFiles(members=(Member("weights", ".gguf"),), counts_steps=True),
     read=reader.read,
-    frameworks=(Framework("gguf", "llama.cpp"),),
     coverage=coverage.COVERAGE,
 )

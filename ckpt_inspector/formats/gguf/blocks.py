@@ -1,9 +1,6 @@
 """GGML's element types. A quantised one stores blocks of elements, which the gguf package turns into floats."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.computed import Elementwise, converted
 from ...core.errors import CheckpointError, UnsupportedError
@@ -59,7 +56,7 @@ def values(stored: Source, code: int, is_big_endian: bool) -> Source:
     if name in _UNDECODED or is_big_endian:
         return opaque(stored, name)
 
-    def compute(start: int, stop: int) -> NDArray[Any]:
+    def compute(start: int, stop: int) -> np.ndarray:
         blocks = stored.elements(np.uint8, start * size, stop * size).reshape(-1, size)
         try:
             gguf = import_extra("gguf", "gguf", f"its {name} blocks")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...core.coverage import Coverage
-from ...core.target import Target
+from ...core.target import Framework, Target
 from ...core.tensor import Encoded, Quantised
 from ...core.text import listed
 from .reader import GgufContents
@@ -21,9 +21,8 @@ def _gaps(contents: GgufContents, target: Target) -> Iterator[str]:
 
 COVERAGE = (
     Coverage(
-        "gguf",
+        Framework("gguf", "llama.cpp"),
         "Loading in llama.cpp. Only the header's structure and the presence and length of each part are checked.",
-        lambda contents: ["gguf"],
-        _gaps,
+        gaps=_gaps,
     ),
 )

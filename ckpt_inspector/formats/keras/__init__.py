@@ -1,7 +1,6 @@
 """Keras: HDF5 files, their shards, and .keras archives. They are read, and converted to other formats."""
 
 from ...core.format import Format
-from ...core.target import Framework
 from ...wire import shard_index
 from . import coverage, reader
 
@@ -11,7 +10,6 @@ FORMAT = Format(
     probe=reader.probe,
     files=reader.FILES,
     read=reader.read,
-    frameworks=(Framework("keras", "Keras", ("2", "3")), Framework("tensorflow", "TensorFlow", ("1", "2"))),
     coverage=coverage.COVERAGE,
     checks=shard_index.CHECKS,
 )

@@ -1,7 +1,7 @@
 """What a verdict on a Keras file rests on."""
 
 from ...core.coverage import Coverage
-from ...core.target import Target
+from ...core.target import Framework, Target
 from .contents import KerasContents
 
 _MEANS = "`{0}.models.load_model`, or `load_weights`. Only that the files are there and whole is checked."
@@ -17,6 +17,6 @@ def _gaps(contents: KerasContents, target: Target) -> list[str]:
 
 
 COVERAGE = (
-    Coverage("keras", _MEANS.format("keras"), _usual, _gaps),
-    Coverage("tensorflow", _MEANS.format("tf.keras"), lambda contents: (), _gaps),
+    Coverage(Framework("keras", "Keras", ("2", "3")), _MEANS.format("keras"), _usual, _gaps),
+    Coverage(Framework("tensorflow", "TensorFlow", ("1", "2")), _MEANS.format("tf.keras"), lambda contents: (), _gaps),
 )

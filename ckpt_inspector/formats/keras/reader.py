@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
 from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.files import Confidence, Member
@@ -121,7 +121,7 @@ def _attributes(found: Hdf5) -> dict[str, Any]:
     return {k: v for k, v in metadata.items() if k[:2] != "*/"} | inner | dict.fromkeys(found.skipped_attributes)
 
 
-def _plain(attribute: NDArray[Any]) -> Any:
+def _plain(attribute: np.ndarray) -> Any:
     values = [v.decode(errors="replace") if isinstance(v, bytes) else v for v in attribute.ravel().tolist()]
     return values if attribute.shape else values[0]
 

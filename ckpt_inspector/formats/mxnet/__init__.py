@@ -4,7 +4,6 @@ from ...core.format import Format
 from . import conversion, members, reader, rules, to_onnx
 from .coverage import COVERAGE
 from .rules.damage import DAMAGE_SYMPTOMS
-from .targets import MXNET, NUMPY
 
 FORMAT = Format(
     name="mxnet",
@@ -12,7 +11,6 @@ FORMAT = Format(
     probe=members.probe,
     files=members.FILES,
     read=reader.read,
-    frameworks=(MXNET, NUMPY),
     coverage=COVERAGE,
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,

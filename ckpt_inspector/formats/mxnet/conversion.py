@@ -1,7 +1,6 @@
 """Any tensors as a .params file that every MXNet since 1.0 loads."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ...core.contents import Contents
 from ...core.conversion import Converter
@@ -12,7 +11,7 @@ from .params import ParamsFile, with_keys
 from .rules.np_shape import in_layout
 
 
-def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> MXNetContents:
+def _converted(name: str, tensors: Sequence[Tensor], source: Contents) -> MXNetContents:
     if isinstance(source, MXNetContents):  # whose tags, sparse storage and lack of names all fit
         names = {tensor.name for tensor in tensors}
         arrays = [in_layout(array, "V2") for array in source.tensors if array.name in names]

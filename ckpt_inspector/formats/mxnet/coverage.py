@@ -10,7 +10,7 @@ from .contents import MXNetContents, remembered
 from .operators import all_operators
 from .releases import RECORDED
 from .states.fresh import SLOTS
-from .targets import uses_gluon, uses_module
+from .targets import MXNET, NUMPY, uses_gluon, uses_module
 from .variables import CONTROL_FLOW
 
 _FOR_MODELS = ("mxnet-1.4+module", "mxnet-1.9+module", "mxnet-1.9+gluon", "mxnet-1.9+gluon+np", "mxnet-2.0+gluon")
@@ -77,12 +77,12 @@ def _usual_for_numpy(contents: MXNetContents) -> list[str]:
 
 COVERAGE = (
     Coverage(
-        "mxnet",
+        MXNET,
         "`nd.load` and `sym.load` take the files, and a `.states` file unpickles. With `+gluon` or `+module`, that "
         "loader also finds every parameter, in its shape, when it is told of all inputs. Labels count as told only "
         "for Module.",
         _usual,
         _gaps,
     ),
-    Coverage("numpy", "`np.load` takes the file.", _usual_for_numpy, lambda contents, target: ()),
+    Coverage(NUMPY, "`np.load` takes the file.", _usual_for_numpy, lambda contents, target: ()),
 )

@@ -1,9 +1,8 @@
 """Seeded inputs that a graph can take, for trying an export."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
 from ...analysis.samples import seeded
 from ...core.shapes import InputShapes
@@ -19,7 +18,7 @@ _LENGTH_INPUTS = {"SequenceMask": 1, "SequenceLast": 1, "SequenceReverse": 1, "s
 
 def sample_inputs(
     symbol: Symbol, inputs: Mapping[str, tuple[PartialShape, str]], suits: Callable[[InputShapes], bool]
-) -> dict[str, NDArray[Any]] | None:
+) -> dict[str, np.ndarray] | None:
     """For inputs of these shapes and types. None if no size tried for the unknown dimensions suits the graph."""
     is_dynamic = any(None in shape for shape, _ in inputs.values())
     for size in _SIZES:

@@ -2,7 +2,6 @@
 
 from ...core.discovery import checks_in
 from ...core.format import Format
-from ...core.target import Framework
 from . import coverage, members, reader, rules
 
 FORMAT = Format(
@@ -11,7 +10,6 @@ FORMAT = Format(
     probe=members.probe,
     files=members.FILES,
     read=reader.read,
-    frameworks=(Framework("onnx", "ONNX"),),
     coverage=coverage.COVERAGE,
     checks=checks_in(rules),
     damage_symptoms=rules.DAMAGE_SYMPTOMS,

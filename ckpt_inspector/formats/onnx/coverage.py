@@ -1,7 +1,7 @@
 """What a verdict on an ONNX model rests on."""
 
 from ...core.coverage import Coverage
-from ...core.target import Target
+from ...core.target import Framework, Target
 from .contents import OnnxContents
 
 
@@ -15,10 +15,9 @@ def _gaps(contents: OnnxContents, target: Target) -> list[str]:
 
 COVERAGE = (
     Coverage(
-        "onnx",
+        Framework("onnx", "ONNX"),
         "`onnxruntime.InferenceSession` on the CPU: the IR version and opsets, each node against its operator's "
         "schema, strict inference of types and shapes, and a kernel for each node. Other domains are not checked.",
-        lambda contents: ["onnx"],
-        _gaps,
+        gaps=_gaps,
     ),
 )

@@ -8,7 +8,6 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core import limits
 from ...core.computed import Deferred, Elementwise, as_bytes
@@ -180,7 +179,7 @@ def _decoded(name: str, proto: Message, file: str) -> Source:
 def _unpacked(raw: Source, count: int, bits: int) -> Source:
     """A byte for each element. They are stored with no gap, the low bits first."""
 
-    def compute(start: int, stop: int) -> NDArray[Any]:
+    def compute(start: int, stop: int) -> np.ndarray:
         first, skipped = divmod(start * bits, 8)
         stream = np.unpackbits(raw.elements(np.uint8, first, (stop * bits + 7) // 8), bitorder="little")
         return np.packbits(stream[skipped : skipped + (stop - start) * bits].reshape(-1, bits), 1, "little")

@@ -2,7 +2,6 @@
 
 from ...core.discovery import checks_in, remedies_in
 from ...core.format import Format
-from ...core.target import Framework
 from ...wire import shard_index
 from . import contents, coverage, reader, rules
 
@@ -12,7 +11,6 @@ FORMAT = Format(
     probe=reader.probe,
     files=reader.FILES,
     read=reader.read,
-    frameworks=(Framework("safetensors", "safetensors"), Framework("torch", "PyTorch", ("1.5", "2.5", "2.6"))),
     coverage=coverage.COVERAGE,
     checks=(*checks_in(rules), *shard_index.CHECKS),
     remedies=remedies_in(rules),

@@ -79,7 +79,7 @@ class SafetensorsContents(Contents[ShardTensor], HasTrial, HasLoadOptions):
         )
 
 
-def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> SafetensorsContents:
+def _converted(name: str, tensors: Sequence[Tensor], source: Contents) -> SafetensorsContents:
     metadata: Mapping[str, Any] | None
     if isinstance(source, SafetensorsContents):
         metadata = as_text(source.metadata or None)

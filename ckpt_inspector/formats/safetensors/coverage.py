@@ -1,6 +1,7 @@
 """What a verdict on a safetensors file rests on."""
 
 from ...core.coverage import Coverage
+from ...core.target import Framework
 from .contents import SafetensorsContents
 
 _TORCH = (
@@ -10,14 +11,13 @@ _TORCH = (
 
 COVERAGE: tuple[Coverage[SafetensorsContents], ...] = (
     Coverage(
-        "safetensors",
+        Framework("safetensors", "safetensors"),
         "`safetensors.safe_open` of every shard: the header's size, JSON, metadata and types, each tensor's offsets, "
         "and that the shards hold all that their index lists.",
-        lambda contents: ["safetensors"],
-        lambda contents, target: (),
+        gaps=lambda contents, target: (),
     ),
     Coverage(
-        "torch",
+        Framework("torch", "PyTorch", ("1.5", "2.5", "2.6")),
         "`safetensors.torch.load_file`. Which types a release of PyTorch has is not checked.",
         lambda contents: (),
         lambda contents, target: [_TORCH.format(target)],

@@ -5,7 +5,6 @@ from . import members, reader, rules
 from .contents import CONVERTER
 from .coverage import COVERAGE
 from .rules.checksums import DAMAGE_SYMPTOMS
-from .targets import NUMPY, TENSORFLOW, TENSORLAYER
 
 FORMAT = Format(
     name="tensorflow",
@@ -13,7 +12,6 @@ FORMAT = Format(
     probe=members.probe,
     files=members.FILES,
     read=reader.read,
-    frameworks=(TENSORFLOW, TENSORLAYER, NUMPY),
     coverage=COVERAGE,
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
-from numpy.typing import NDArray
+import numpy as np
 
 from ...analysis.samples import seeded_inputs
 from ...core.capabilities import HasExportLosses, HasOutputsLast, HasOwnModel, HasOwnSpelling, HasTrial, HasTypedGraph
@@ -200,7 +200,7 @@ class TFContents(
             fetches=[f"{name}:{output}" for name, output in ends],
         )
 
-    def _feeds(self, file: GraphFile, outputs: list[str], inputs: InputShapes) -> dict[str, NDArray[Any]] | None:
+    def _feeds(self, file: GraphFile, outputs: list[str], inputs: InputShapes) -> dict[str, np.ndarray] | None:
         """None unless the outputs follow from stored variables and placeholders of known sizes, the batch aside."""
         nodes, needed = file.nodes, ancestors(file.nodes, outputs)
         unstored = {node for name, v in self.variables.items() if not self.tensor(name).stored for node in v.nodes}
@@ -334,7 +334,7 @@ class TFContents(
         return "statistic" if may_match and STATISTIC.search(name) else stored
 
 
-def _as_npz(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> TFContents:
+def _as_npz(name: str, tensors: Sequence[Tensor], source: Contents) -> TFContents:
     return TFContents(name=name, members=(name,), tensors=tuple(tensors), store=NpzStore(path=name, layout="named"))
 
 

@@ -14,6 +14,7 @@ from .graphs.graph_file import GraphFile
 from .graphs.releases import Release, release_for, releases
 from .rules.clear_devices import rare_devices
 from .schema import dtype_code
+from .targets import NUMPY, TENSORFLOW, TENSORLAYER
 
 
 def _is_tensorflows(contents: TFContents) -> bool:
@@ -109,7 +110,7 @@ def _numpy_gaps(contents: TFContents, target: Target) -> list[str]:
 
 COVERAGE = (
     Coverage(
-        "tensorflow",
+        TENSORFLOW,
         "A graph is imported and its own Saver restores it, or the SavedModel is loaded: the release has its "
         "operators, attributes and types, its nodes fit together, and every key that is read is stored with the right "
         "type and shape. Without a graph, `tf.train.load_checkpoint` reads it. Shapes are not inferred, and the model "
@@ -118,11 +119,11 @@ COVERAGE = (
         _tensorflow_gaps,
     ),
     Coverage(
-        "tensorlayer",
+        TENSORLAYER,
         "`load_npz`, `load_and_assign_npz_dict` or `load_hdf5_to_weights` reads the file and assigns every array. "
         "Whether they suit a model that is built in code takes `like=`, or a `.meta` beside the file.",
         _usual_tensorlayer,
         _tensorlayer_gaps,
     ),
-    Coverage("numpy", "`np.load` reads every array, without `allow_pickle`.", _usual_numpy, _numpy_gaps),
+    Coverage(NUMPY, "`np.load` reads every array, without `allow_pickle`.", _usual_numpy, _numpy_gaps),
 )

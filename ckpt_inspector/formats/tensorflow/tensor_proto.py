@@ -1,10 +1,8 @@
 """The values of a TensorProto, as in a Const node or a V1 checkpoint."""
 
 from math import prod
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.computed import Elementwise
 from ...core.dtypes import is_numeric, numpy_dtype
@@ -56,7 +54,7 @@ def proto_values(proto: Message, shape: Shape, dtype: str, file: str) -> Source 
     return Elementwise(file, count, element.itemsize, lambda start, stop: _padded(values, start, stop))
 
 
-def _padded(values: NDArray[Any], start: int, stop: int) -> NDArray[Any]:
+def _padded(values: np.ndarray, start: int, stop: int) -> np.ndarray:
     given = values[start:stop]
     return np.concatenate([given, np.repeat(values[-1:], stop - start - len(given))])
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from ...core.capabilities import ties_of
 from ...core.contents import Contents
@@ -21,7 +20,7 @@ from .storage import WRITABLE, amended
 from .tensors import Rows
 
 
-def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> TorchContents:
+def _converted(name: str, tensors: Sequence[Tensor], source: Contents) -> TorchContents:
     rows = Rows(_joined(name, source) if isinstance(source, TorchContents) else _state_dict(name, tensors, source))
     return TorchContents(name=name, members=(name,), tensors=rows.tensors, shards={name: rows})
 
@@ -37,7 +36,7 @@ def _joined(name: str, source: TorchContents) -> TorchFile:
     return TorchFile(name=name, root=root, storages=storages)
 
 
-def _state_dict(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> TorchFile:
+def _state_dict(name: str, tensors: Sequence[Tensor], source: Contents) -> TorchFile:
     filling, records = Filling(TorchFile(name=name)), dict[object, Call]()
     tied, pairs = {each for group in ties_of(source) for each in group}, list[tuple[object, object]]()
     for tensor in tensors:

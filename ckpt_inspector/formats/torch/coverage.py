@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...core.coverage import Coverage
-from ...core.target import Target, format_version
+from ...core.target import Framework, Target, format_version
 from ...core.text import listed
 from .contents import TorchContents
 from .globals import WEIGHTS_ONLY_SINCE, is_always_there, is_sometimes_allowed
@@ -52,7 +52,7 @@ def _gaps(contents: TorchContents, target: Target) -> Iterator[str]:
 
 COVERAGE = (
     Coverage(
-        "torch",
+        Framework("torch", "PyTorch", ("1.5", "2.5", "2.6"), {"jit": "torch.jit.load", "export": "torch.export.load"}),
         "`torch.load(file)` with its defaults: since 2.6 that is `weights_only=True`, whose opcodes and globals are "
         "checked, and before it imports what the pickle names. The archive, its storages and the views of them are "
         "checked. `+jit` is `torch.jit.load` and `+export` is `torch.export.load`, whose programs are not checked.",

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from numpy.typing import NDArray
 
 from ...core import limits
 from ...core.computed import Elementwise, converted
@@ -132,7 +131,7 @@ class ValueReader:
             return unread
         element = _CODES[codes.dtype]
 
-        def compute(start: int, stop: int) -> NDArray[Any]:
+        def compute(start: int, stop: int) -> np.ndarray:
             channel = np.arange(start, stop) // run % channels
             scale, zero_point = (read()[channel] for _, _, read in factors)
             return np.asarray((stored.elements(element, start, stop) - zero_point) * scale, "<f4")
@@ -191,7 +190,7 @@ def _flagged(values: Values, metadata: list[object]) -> Values:
     if not isinstance(stored, Source) or not is_numeric(dtype) or dtype == "bool" or set(flags) - {"conj", "neg"}:
         return values
 
-    def compute(start: int, stop: int) -> NDArray[Any]:
+    def compute(start: int, stop: int) -> np.ndarray:
         run = stored.elements(numpy_dtype(dtype), start, stop)
         run = run.conj() if "conj" in flags else run
         return -run if "neg" in flags else run
@@ -211,9 +210,9 @@ def _strided(span: Source, shape: Shape, strides: Shape, width: int) -> Source:
     count = prod(shape)
     if not count or is_contiguous(shape, strides):
         return span
-    held: list[NDArray[Any]] = []
+    held: list[np.ndarray] = []
 
-    def compute(start: int, stop: int) -> NDArray[Any]:
+    def compute(start: int, stop: int) -> np.ndarray:
         """No run in C order is a run on disk, so the span is held in memory until its last element has been read."""
         flat = held[0] if held else span.elements(f"V{width}")
         held[:] = [flat] if stop < count else []

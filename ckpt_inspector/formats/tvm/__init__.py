@@ -4,7 +4,6 @@ from ...core.format import Format
 from . import members, params, reader, rules
 from .coverage import COVERAGE
 from .rules.integrity import DAMAGE_SYMPTOMS
-from .targets import TVM
 
 FORMAT = Format(
     name="tvm",
@@ -12,7 +11,6 @@ FORMAT = Format(
     probe=members.probe,
     files=members.FILES,
     read=reader.read,
-    frameworks=(TVM,),
     coverage=(COVERAGE,),
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,

@@ -4,10 +4,8 @@ import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core import limits
 from ...core.computed import Elementwise, joined
@@ -120,7 +118,7 @@ def blob_of(tensor: Tensor, era: Era) -> Blob:
 def _unpacked(packed: Source, count: int) -> Source:
     """Two to a byte, the high nibble first. ml_dtypes reads a four-bit value from a byte's low half."""
 
-    def compute(start: int, stop: int) -> NDArray[Any]:
+    def compute(start: int, stop: int) -> np.ndarray:
         pairs = packed.elements(np.uint8, start // 2, (stop + 1) // 2)
         return np.stack([pairs >> 4, pairs & 15], axis=1).ravel()[start % 2 :][: stop - start]
 
@@ -130,7 +128,7 @@ def _unpacked(packed: Source, count: int) -> Source:
 def _packed(elements: Source) -> Source:
     """TVM saves a byte for each element all the same, so the second half is filler."""
 
-    def compute(start: int, stop: int) -> NDArray[Any]:
+    def compute(start: int, stop: int) -> np.ndarray:
         nibbles = np.zeros(2 * (stop - start), np.uint8)
         given = elements.elements(np.uint8, min(2 * start, elements.size), min(2 * stop, elements.size))
         nibbles[: len(given)] = given & 15

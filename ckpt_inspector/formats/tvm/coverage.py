@@ -66,7 +66,7 @@ def _foreign_nodes(contents: IRContents, release: str) -> list[str]:
 
 
 COVERAGE = Coverage(
-    "tvm",
+    TVM,
     "`load_param_dict`, `load_json` or `load_tensor_cache` takes the file, and gives each tensor whole and in its "
     "type. Parameters also suit the graph beside them. The compiled library is not looked at.",
     _usual,

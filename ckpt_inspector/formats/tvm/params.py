@@ -202,7 +202,7 @@ def _era_of(blobs: Sequence[Blob]) -> tuple[Era, bool]:
     return ("old", True) if (7, 8) in codes else ("new", False)  # e5m2 is far commoner than e3m4
 
 
-def _converted(name: str, tensors: Sequence[Tensor], source: Contents[Any]) -> ParamsContents:
+def _converted(name: str, tensors: Sequence[Tensor], source: Contents) -> ParamsContents:
     made = tuple(tensor_of(tensor.name, blob_of(tensor, "new"), "new") for tensor in tensors)
     return ParamsContents(name=name, members=(name,), tensors=made, file=name)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -119,7 +119,7 @@ class TableListing:
         mask[rows] = True
         return mask
 
-    def _subtotals(self, values: NDArray[Any]) -> NDArray[Any]:
+    def _subtotals(self, values: np.ndarray) -> np.ndarray:
         """For each scope, the sum over its rows that match."""
         paths, size = self.rows.scopes.paths, len(self._is_folded)
         sums = np.zeros(size)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from math import nan, prod
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +30,7 @@ class TableRows:
         self.row_of = {name: row for row, name in enumerate(self.names)}
         self.stats: Mapping[str, Stats] = {}
         self.choices: dict[str, list[str]] = {}  # the distinct values of each category, with "" for a missing one
-        self._codes: dict[str, NDArray[Any]] = {}
+        self._codes: dict[str, np.ndarray] = {}
         for column in CATEGORIES:
             values = [getattr(tensor, column) or "" for tensor in self.tensors]
             self.choices[column] = sorted(set(values), key=lambda value: natural(value.casefold()))
@@ -90,7 +89,7 @@ class TableRows:
             self._found = text, mask
         return self._found[1]
 
-    def keys(self, column: str) -> NDArray[Any]:
+    def keys(self, column: str) -> np.ndarray:
         """Numbers that sort as the column does, with NaN for what is missing."""
         if column == "name":
             return self._name_ranks

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,7 +105,7 @@ def flat_index(index: Sequence[int], shape: Sequence[int]) -> int:
     return sum(place * prod(shape[axis + 1 :]) for axis, place in enumerate(index))
 
 
-def as_reals(values: NDArray[Any]) -> NDArray[np.float64]:
+def as_reals(values: np.ndarray) -> NDArray[np.float64]:
     """A new array. A complex number counts as its magnitude."""
     with np.errstate(invalid="ignore", over="ignore"):  # casting a signalling NaN warns
         return np.abs(values.astype(np.complex128)) if values.dtype.kind == "c" else values.astype(np.float64)

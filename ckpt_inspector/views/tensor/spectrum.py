@@ -1,7 +1,6 @@
 """Singular values of a matrix, or of as much of it as can be decomposed in about a second."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,14 +44,14 @@ def _affordable(height: int, width: int) -> tuple[int, int]:
     return (short, long) if height <= width else (long, short)
 
 
-def _leading_block(matrix: Matrix) -> tuple[NDArray[Any], bool]:
+def _leading_block(matrix: Matrix) -> tuple[np.ndarray, bool]:
     height, width = _affordable(matrix.height, matrix.width)
     pieces = replace(matrix, height=height, columns=width).pieces()
     block = np.concatenate([values.ravel() for _, _, values in pieces]).reshape(height, width)
     return block, block.shape != (matrix.height, matrix.width)
 
 
-def _stored_block(matrix: Matrix) -> tuple[NDArray[Any], bool]:
+def _stored_block(matrix: Matrix) -> tuple[np.ndarray, bool]:
     """Without the empty rows and columns, which add only zeros to the singular values."""
     if not (pieces := list(matrix.pieces())):
         return np.zeros((0, 0)), False

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Sequence
 from math import prod
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from ...core.tensor import Encoded, Tensor
 from .matrix import Matrix, as_reals, flat_index
 
 
-def window(tensor: Tensor, corner: Sequence[int], extent: Sequence[int]) -> NDArray[Any]:
+def window(tensor: Tensor, corner: Sequence[int], extent: Sequence[int]) -> np.ndarray:
     """Up to `extent` elements along each axis from `corner` on. Only strings are read beyond that."""
     tensor = dequantised(tensor)
     data, shape, dtype = tensor.parts()

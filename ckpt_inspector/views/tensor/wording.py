@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...analysis.stats import Stats
 from ...core.tensor import Tensor
@@ -77,7 +76,7 @@ def colour_key(keys: Sequence[tuple[str, str, str]]) -> str:
     return f'<div class="ckpt-legend">{"".join(spans)}</div>'
 
 
-def value_table(values: NDArray[Any], corner: Sequence[int], columns: int) -> str:
+def value_table(values: np.ndarray, corner: Sequence[int], columns: int) -> str:
     """A window whose first element has the index `corner`. A vector is wrapped into rows of `columns`."""
     if values.ndim >= 2:
         columns = values.shape[-1]

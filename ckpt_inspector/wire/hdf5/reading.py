@@ -8,7 +8,6 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core import limits
 from ...core.computed import Deferred, converted, joined, repeated
@@ -23,13 +22,13 @@ from . import child
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
 
-Attributes = Mapping[str, NDArray[Any]]
+Attributes = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Dataset:
     shape: tuple[int, ...]
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     values: Source  # in C order and little-endian
 
 
@@ -93,7 +92,7 @@ def _read(source: Source, padded: Source, found: Hdf5) -> Hdf5:
 
 def _attribute(
     h5py: Any, shape: list[int], dtype: str, text: tuple[str, int | None] | None, values: str | list[str]
-) -> NDArray[Any]:
+) -> np.ndarray:
     """`text` is the encoding and length of a string type, which an export keeps."""
     element = h5py.string_dtype(*text) if text else np.dtype(dtype)
     flat = values if isinstance(values, list) else np.frombuffer(bytes.fromhex(values), dtype)

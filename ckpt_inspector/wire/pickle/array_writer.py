@@ -1,7 +1,6 @@
 """Pickles a list of arrays without holding them, in a form that every NumPy loads under Python 2 and 3."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -25,13 +24,13 @@ def pickled_object_array(name: str, arrays: Sequence[Npy]) -> Source:
     return pickled(name, _array((len(arrays),), np.dtype(object), False, items), 2)
 
 
-def _array(shape: tuple[int, ...], dtype: np.dtype[Any], fortran_order: bool, data: object) -> Call:
+def _array(shape: tuple[int, ...], dtype: np.dtype, fortran_order: bool, data: object) -> Call:
     empty = (Global("numpy", "ndarray"), (0,), _native("b"))
     state = (1, tuple(map(int, shape)), _dtype(dtype), int(fortran_order), data)
     return Call(Global("numpy.core.multiarray", "_reconstruct"), empty, state=state)
 
 
-def _dtype(dtype: np.dtype[Any]) -> Call:
+def _dtype(dtype: np.dtype) -> Call:
     order, code = dtype.str[0], "O8" if dtype.hasobject else dtype.str[1:]
     size, alignment = (dtype.itemsize, dtype.alignment) if dtype.kind in "SU" else (-1, -1)
     state = (3, _native(order), None, None, None, size, alignment, dtype.flags)

@@ -5,7 +5,6 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -65,7 +64,7 @@ def scalar_of(value: object) -> bool | int | float | complex | str | None:
     return None
 
 
-def check_shape(shape: tuple[int, ...], dtype: np.dtype[Any], file: str) -> None:
+def check_shape(shape: tuple[int, ...], dtype: np.dtype, file: str) -> None:
     """Refuse a shape that NumPy could not make, even if it is empty."""
     limits.RANK.check(len(shape), file)
     if prod(filter(None, (*shape, dtype.itemsize))) > sys.maxsize:
@@ -104,7 +103,7 @@ def _sizes(value: object, file: str) -> tuple[int, ...]:
     raise _damaged(file, "shape")
 
 
-def _dtype(value: object, file: str) -> np.dtype[Any]:
+def _dtype(value: object, file: str) -> np.dtype:
     match value:
         case Call(args=(name, *_), state=(_, byte_order, *_)) if _function(value) == "dtype":
             code, order = text_of(name) or "", text_of(byte_order)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from ....core.discovery import rules_in
 from ....core.findings import Finding
@@ -12,7 +11,7 @@ from ..targets import NUMPY
 from .companions import not_numpy
 
 
-def _of_mxnet(check: Check[Any]) -> Check[Any]:
+def _of_mxnet(check: Check) -> Check:
     """These checks take any target for a release of MXNet."""
 
     def detect(contents: MXNetContents, question: Question) -> Iterable[Finding]:

@@ -6,10 +6,9 @@ layer's weights by their position in that list, whatever their names.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....core.contents import Output
 from ....core.dtypes import is_numeric, numpy_dtype
@@ -190,7 +189,7 @@ def _names(groups: Mapping[str, Attributes], path: str, attribute: str) -> list[
     return [name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in names]
 
 
-def _listing(group: str, paths: Sequence[str]) -> NDArray[Any]:
+def _listing(group: str, paths: Sequence[str]) -> np.ndarray:
     """Of fixed width, since TensorLayer decodes each name, and h5py 3 hands it the other kind already decoded."""
     return np.array([path.removeprefix(f"{group}/").encode() for path in paths], "S")
 

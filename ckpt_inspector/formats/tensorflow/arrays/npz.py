@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from math import prod
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....core import limits
 from ....core.computed import Deferred
@@ -160,7 +158,7 @@ def _member_tensor(name: str, member: ZipMember, header: Npy) -> Tensor:
 
 
 def _texts(name: str, objects: ObjectArray, stored: Source) -> Tensor:
-    def decode() -> NDArray[Any]:
+    def decode() -> np.ndarray:
         distinct = {id(item): item for item in objects.items}
         texts = {
             key: item.source.read() if isinstance(item, Bytes) else text_of(item) for key, item in distinct.items()
@@ -185,7 +183,7 @@ def _is_str(item: object) -> bool:
 def _tensor(name: str, array: Npy) -> Tensor:
     values, element = _values(array), array.dtype.newbyteorder("<")
 
-    def decode() -> NDArray[Any]:
+    def decode() -> np.ndarray:
         return (
             values.elements(element) if element.itemsize else np.broadcast_to(np.zeros((), element), prod(array.shape))
         )
@@ -198,5 +196,5 @@ def _values(array: Npy) -> Source:
     return array.values() if array.dtype.itemsize else array.body.slice(0, 0)
 
 
-def _dtype_name(dtype: np.dtype[Any]) -> str:
+def _dtype_name(dtype: np.dtype) -> str:
     return "string" if dtype.kind in "SU" else dtype.name

@@ -3,10 +3,9 @@
 import threading
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....core.computed import converted
 from ....core.dtypes import itemsize
@@ -88,7 +87,7 @@ class Packed(Encoded):
         if masked(crc) != self.checksum:
             raise mismatch(self.name, self._tensor)
 
-    def _strings(self) -> NDArray[Any]:
+    def _strings(self) -> np.ndarray:
         if self._dtype != "string":
             raise UnsupportedError.variant(self.name, f"values of the type {self._dtype}, as in {self._tensor}")
         self.verify()
@@ -123,7 +122,7 @@ class Packed(Encoded):
         return crc
 
 
-def pack_strings(strings: NDArray[Any], order: ByteOrder) -> tuple[bytes, int]:
+def pack_strings(strings: np.ndarray, order: ByteOrder) -> tuple[bytes, int]:
     """The bytes of an entry, and its checksum."""
     items = [item if isinstance(item, bytes) else item.encode(errors="surrogatepass") for item in strings.ravel()]
     lengths = [len(item) for item in items]

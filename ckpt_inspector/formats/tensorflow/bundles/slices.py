@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....core.computed import Elementwise, joined
 from ....core.dtypes import is_numeric, numpy_dtype
@@ -91,7 +89,7 @@ def assembled(file: str, shape: Shape, dtype: str, pieces: Sequence[tuple[Extent
     boxes = [_box(extents, shape) for extents, _ in pieces]
     sources = [piece.dense() for _, piece in pieces]
 
-    def decode() -> NDArray[Any]:
+    def decode() -> np.ndarray:
         whole = np.empty(shape, object)
         for box, (_, piece) in zip(boxes, pieces, strict=True):
             whole[tuple(slice(axis.start, axis.stop) for axis in box)] = piece.array()
@@ -101,7 +99,7 @@ def assembled(file: str, shape: Shape, dtype: str, pieces: Sequence[tuple[Extent
         return Partition(Encoded(joined(file, sources), decode), tuple(pieces))
     element = numpy_dtype(dtype)
 
-    def compute(start: int, stop: int) -> NDArray[Any]:
+    def compute(start: int, stop: int) -> np.ndarray:
         run, done = np.empty(stop - start, element), 0
         for wanted in _boxes_of_run(start, stop, shape):
             sizes = tuple(map(len, wanted))
@@ -131,7 +129,7 @@ def _boxes_of_run(start: int, stop: int, shape: Shape) -> Iterator[Box]:
             start += end - within
 
 
-def _copy_overlap(source: Source, box: Box, target: NDArray[Any], wanted: Box) -> None:
+def _copy_overlap(source: Source, box: Box, target: np.ndarray, wanted: Box) -> None:
     """What a piece shares with a box of a run is one run of that piece."""
     first, place, sizes = 0, [], []
     for held, asked in zip(box, wanted, strict=True):

@@ -1,7 +1,7 @@
 """TensorLayer's nameless lists, the empty archive of a failed save, and `name-arrays`."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 from ....analysis.matching import fits
 from ....core.contents import Contents, Wanted
@@ -46,9 +46,7 @@ def _listed_variables(places: Sequence[Wanted], count: int) -> Sequence[Wanted]:
 def name_arrays_fix(
     contents: TFContents,
     *,
-    like: Annotated[
-        Contents[Any] | None, Help("The .meta graph of the model; left out, the one beside the npz.")
-    ] = None,
+    like: Annotated[Contents | None, Help("The .meta graph of the model; left out, the one beside the npz.")] = None,
 ) -> Edit[TFContents]:
     if not contents.is_nameless:
         return Edit(contents)
