@@ -122,7 +122,7 @@ class Remedy(Generic[C, Options]):
     ) -> Callable[[Callable[Concatenate[Own, Options], Edit[Own]]], "Remedy[Own, Options]"]:
         """Makes the function below it this fix as one format does it. `particulars` are fields of its own."""
         general: dict[str, Any] = {"title": self.title, "explanation": self.explanation, "safety": self.safety}
-        return remedy(self.id, declaration=self, **general | particulars)
+        return lambda edit: Remedy(self.id, edit=edit, declaration=self, **general | particulars)
 
     def propose(
         self,
