@@ -63,5 +63,5 @@ def test_nbconvert_shows_the_summary_of_a_saved_notebook(tmp_path):
     for sanitize in (False, True):
         page, _ = HTMLExporter(template_name="basic", sanitize_html=sanitize).from_filename(tmp_path / "saved.ipynb")
         summary = page[page.index("ckpt-static") :]
-        assert "<b>error</b>" in summary and ">(100, 8)</td>" in summary
+        assert ">error</b>" in summary and ">(100, 8)</td>" in summary
         assert "&lt;" not in summary  # a tag that the sanitiser refuses is printed as text

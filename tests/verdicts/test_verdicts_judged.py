@@ -34,9 +34,12 @@ def test_the_framework_agrees(name, asked, tmp_path):
     assert not wrong, "\n".join(wrong)
 
 
-def test_every_framework_with_a_verdict_is_asked(asked):
+def test_every_framework_that_is_said_to_load_a_file_is_asked(asked):
+    """Keras and llama.cpp are not. Their only verdict is that a file which is cut short or missing fails."""
     served = {name for asker in ASKERS for name in import_module(f"tests.verdicts.{asker}").FRAMEWORKS}
-    assert {question.framework for question in asked if question.verdict != "unchecked"} <= served
+    assert {question.framework for question in asked if question.verdict == "loads"} <= served
+    unasked = [q for q in asked if q.verdict == "fails" and q.framework not in served]
+    assert all("damaged-file" in [finding.code for finding in q.checkpoint.diagnose()] for q in unasked)
 
 
 def test_at_most_one_in_five_is_unchecked(asked):
