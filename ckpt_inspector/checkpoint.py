@@ -73,7 +73,7 @@ class Checkpoint:
     @property
     def files(self) -> list[Location]:
         """The member files that were read; for an archive, the archive."""
-        return self._state.origin.files(self._state.contents)
+        return self._state.files
 
     @property
     def graph(self) -> Graph | None:

@@ -43,9 +43,12 @@ class Comparison:
 
 def compared(a: Checkpoint, b: Checkpoint) -> Comparison:
     first, second = state_of(a).contents, state_of(b).contents
-    tensors = list(_in_doubt(compare(_tensors(first), _tensors(second)), first, second))
-    parts = compare_parts(first, second)
+    tensors, parts = _tensor_differences(first, second), compare_parts(first, second)
     return Comparison(tensors, parts, _kind(a) != _kind(b), is_whole=not (first.damage or second.damage))
+
+
+def _tensor_differences(a: Contents, b: Contents) -> list[Difference]:
+    return list(_in_doubt(compare(_tensors(a), _tensors(b)), a, b))
 
 
 def _tensors(contents: Contents) -> dict[str, Tensor]:
@@ -75,7 +78,8 @@ def diff(a: Checkpoint | PathLike, b: Checkpoint | PathLike) -> "pd.DataFrame":
     The status is same, changed, reshaped, only_a, only_b, or not_compared, for which `reason` says why.
     """
     first = opened(a)
-    return table.by_name(compared(first, opened(b, beside=first)).tensors, Difference._fields)
+    rows = _tensor_differences(state_of(first).contents, state_of(opened(b, beside=first)).contents)
+    return table.by_name(rows, Difference._fields)
 
 
 def diff_parts(a: Checkpoint | PathLike, b: Checkpoint | PathLike) -> "pd.DataFrame":

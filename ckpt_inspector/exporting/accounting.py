@@ -1,6 +1,6 @@
 """Finds what is lost between two contents by comparing them, so that no fix or format has to remember to say it."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,10 +26,13 @@ class AppliedEdit:
     edit: Edit = field(repr=False)
 
     @cached_property
+    def new_names(self) -> Mapping[str, str]:
+        return successors(self.before, self.edit.contents)
+
+    @cached_property
     def lost(self) -> tuple[Loss, ...]:
         """What the fix told of, and whatever else is gone."""
-        before, after = self.before, self.edit.contents
-        names = successors(before, after)
+        before, after, names = self.before, self.edit.contents, self.new_names
         gone = Loss("tensor", "The tensors {}.", (name for name in _held(before) if name not in names))
         return tuple(_added(self.edit.losses, [gone, *_lost_around_tensors(before, after, names)]))
 
@@ -81,8 +84,7 @@ def former_names(history: Sequence[AppliedEdit], losses: Sequence[Loss]) -> list
     mentioned, pairs = {name for loss in losses for name in loss.names}, dict[str, str]()
     source_names: dict[str, str] = {}
     for applied in history if mentioned else ():
-        names = successors(applied.before, applied.edit.contents)
-        source_names = {new: source_names.get(old, old) for old, new in names.items()}
+        source_names = {new: source_names.get(old, old) for old, new in applied.new_names.items()}
         pairs |= {new: old for new, old in source_names.items() if new != old and new in mentioned}
     said = listed((f"{new} was {old}" for new, old in pairs.items()), len(pairs))
     return [f"Of the names under the losses, {said} in the source."] if pairs else []
@@ -145,9 +147,7 @@ def _lost_around_tensors(before: Contents, after: Contents, names: Mapping[str, 
 def _absent_parts(before: Sequence[Part], after: Sequence[Part]) -> list[Part]:
     old, new = set(before), set(after)
     # A part with a new name is the same if it has the same value. A graph that is written to another file has none.
-    renamed = defaultdict[Hashable, int](int)
-    for part in after:
-        renamed[_essence(part)] += part not in old
+    renamed = Counter(_essence(part) for part in after if part not in old)
     absent = []
     for part in (part for part in before if part not in new):
         if renamed[_essence(part)] and (part.value is not None or part.kind == "graph"):
