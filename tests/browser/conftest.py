@@ -1,17 +1,11 @@
 """One JupyterLab and one Chromium for all browser tests. Playwright is imported late, so collecting needs none."""
 
-import re
 import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
 
-from tests.browser.lab import Notebook, serve
+from tests.browser.lab import PATIENCE_MS, Notebook, serve
 
-PATIENCE_MS = 30_000
-# Notebook 7 raises this from its own code while it loads its settings, and then works.
-NOTEBOOK_7_NOISE = re.compile(r"TypeError: .*\(reading 'schema'\)\s+at .*/static/notebook/")
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -42,17 +36,32 @@ def chromium():
         browser.close()
 
 
-@pytest.fixture
-def notebook(lab_server, chromium):
-    """`notebook(*cells)` opens and runs a new notebook; `notebook.folder` can be filled before that."""
-    page = chromium.new_page(viewport={"width": 1400, "height": 1400})
-    page.set_default_timeout(PATIENCE_MS)
-    errors = []
-    page.on("pageerror", lambda error: errors.append(error.stack or error.message))
-    opened = Notebook(lab_server, page, Path(tempfile.mkdtemp(dir=lab_server.root)))
+@pytest.fixture(scope="session")
+def shared_notebook(lab_server, chromium):
+    opened = Notebook(lab_server, chromium)
     yield opened
-    # Taken first, since losing its kernel makes JupyterLab raise errors of its own.
-    during_test = [error for error in errors if not NOTEBOOK_7_NOISE.match(error)]
     opened.shut_down()
-    page.close()
-    assert not during_test, "the page raised:\n" + "\n".join(during_test)
+
+
+@pytest.fixture
+def notebook(shared_notebook):
+    """JupyterLab on a laptop, with its sidebar open. Tests share the page and the kernel, which are slow to start."""
+    yield shared_notebook.start()
+    assert not shared_notebook.errors, "the page raised:\n" + "\n".join(shared_notebook.errors)
+
+
+@pytest.fixture
+def own_notebook(lab_server, chromium):
+    """`own_notebook(front_end)` gives a new page and kernel, for a test that restarts, reloads or patches them."""
+    opened = []
+
+    def open_one(front_end="lab"):
+        opened.append(Notebook(lab_server, chromium, front_end))
+        return opened[-1].start()
+
+    yield open_one
+    # Taken first, since losing its kernel makes JupyterLab raise errors of its own.
+    errors = [error for each in opened for error in each.errors]
+    for each in opened:
+        each.shut_down()
+    assert not errors, "the page raised:\n" + "\n".join(errors)

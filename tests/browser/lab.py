@@ -3,21 +3,43 @@
 import ast
 import json
 import os
+import re
 import secrets
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 STARTUP_SECONDS = 120
+PATIENCE_MS = 30_000
+LAPTOP = {"width": 1366, "height": 768}
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 EVALUATE = f"""async ([code, expression]) => {{
     const request = {{code, silent: true, stop_on_error: false, user_expressions: {{value: expression}}}};
     const {{content}} = await {KERNEL}.requestExecute(request).done;
     return content.status === "ok" ? content.user_expressions.value : content;
 }}"""
+SET_CELLS = """sources => {
+    const {sharedModel} = jupyterapp.shell.currentWidget.content.model, before = sharedModel.cells.length;
+    sharedModel.insertCells(before, sources.map(source => ({cell_type: "code", source, metadata: {trusted: true}})));
+    sharedModel.deleteCellRange(0, before);
+}"""
+FORGET = """
+import os, sys
+if "ckpt_inspector.ui" in sys.modules:
+    from ipywidgets.widgets.widget import _instances
+    for widget in list(_instances.values()):
+        if type(widget).__name__ == "Inspector":
+            widget.close()
+get_ipython().extension_manager.loaded.discard("ckpt_inspector")
+os.chdir({folder!r})
+get_ipython().reset(new_session=False)
+"""
+# Notebook 7 raises this from its own code while it loads its settings, and then works.
+NOTEBOOK_7_NOISE = re.compile(r"TypeError: .*\(reading 'schema'\)\s+at .*/static/notebook/")
 CONFIG = {
     # Until this is answered, a pop-up that asks about news covers a corner of every page.
     "lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings": {"fetchNews": "false"},
@@ -77,30 +99,68 @@ def _wait_for_url(process, home):
 
 
 class Notebook:
-    """Copy files into `folder`, the kernel's working directory; then call this with the cells to run.
+    """One page with one kernel. `start` empties it; then copy files into `folder` and call this with the cells to run.
 
     `front_end` is "lab", or "notebook" for Notebook 7.
     """
 
-    def __init__(self, server, page, folder):
-        self._server = server
-        self.page = page
-        self.folder = folder
-        self.output = page.locator(".jp-OutputArea")  # not the whole page: a cell's source holds the same words
-
-    def __call__(self, *cells, front_end="lab"):
-        path = self.folder / "test.ipynb"
-        path.write_text(json.dumps(_document(cells)), encoding="utf-8")
+    def __init__(self, server, browser, front_end="lab"):
+        self.page = browser.new_context(viewport=LAPTOP, permissions=["clipboard-read", "clipboard-write"]).new_page()
+        self.page.set_default_timeout(PATIENCE_MS)
+        self.errors = []
+        self.page.on("pageerror", self._note_error)
+        self.output = self.page.locator(".jp-OutputArea")  # not the whole page: a cell's source holds the same words
+        self.folder = Path(tempfile.mkdtemp(dir=server.root))
+        self.path = self.folder / "test.ipynb"
+        self.path.write_text(json.dumps(document([""])), encoding="utf-8")
         route = {"lab": "lab/tree", "notebook": "notebooks"}[front_end]
-        address = f"{self._server.url}{route}/{path.relative_to(self._server.root).as_posix()}"
-        self.page.goto(f"{address}?token={self._server.token}&reset", timeout=STARTUP_SECONDS * 1000)
-        self.page.wait_for_function(f"{KERNEL}?.status === 'idle'", timeout=STARTUP_SECONDS * 1000)
-        self.page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+        address = f"{server.url}{route}/{self.path.relative_to(server.root).as_posix()}"
+        self.page.goto(f"{address}?token={server.token}&reset", timeout=STARTUP_SECONDS * 1000)
+        self.wait_for_kernel()
+        self.page.evaluate("jupyterapp.restored")
+
+    def start(self):
+        """No cells, widgets or variables, the light theme on a laptop, and a new working folder."""
+        self.folder = Path(tempfile.mkdtemp(dir=self.path.parent))
+        self.page.evaluate("document.fullscreenElement && document.exitFullscreen()")
+        self.page.evaluate(SET_CELLS, [""])
+        self.run(FORGET.format(folder=str(self.folder)))
+        self.resize(**LAPTOP)
+        self.set_theme("Light")
+        self.errors.clear()
+        return self
+
+    def __call__(self, *cells):
+        self.page.evaluate(SET_CELLS, list(cells))
         self.command("notebook:run-all-cells")
         self.evaluate("None")  # queued behind the cells
         tracebacks = self.output.locator('[data-mime-type="application/vnd.jupyter.error"]').all_inner_texts()
         assert not tracebacks, "\n".join(tracebacks)
         return self
+
+    def inspect(self, arguments=""):
+        """Run `%ckpt`, and give its widget once that is live and in view. The kernel knows it as `inspector`."""
+        self("%load_ext ckpt_inspector", f"%ckpt {arguments}")
+        self.run("inspector = _")
+        widget = self.output.locator(".ckpt-inspector")
+        if "--static" not in arguments:
+            widget.and_(self.page.locator("[data-ckpt-frame=live]")).wait_for()
+        widget.evaluate("widget => widget.scrollIntoView({block: 'start'})")
+        return widget
+
+    def resize(self, width, height):
+        self.page.set_viewport_size({"width": width, "height": height})
+
+    def set_theme(self, theme):
+        """`theme` is "Light" or "Dark"."""
+        name = f"JupyterLab {theme}"
+        if self.page.locator("body").get_attribute("data-jp-theme-name") != name:
+            self.command("apputils:change-theme", theme=name)
+            self.page.locator(f"body[data-jp-theme-name='{name}']").wait_for()
+            self.page.locator("#jupyterlab-splash").wait_for(state="detached")
+
+    def wait_for_kernel(self):
+        self.page.wait_for_function(f"{KERNEL}?.status === 'idle'", timeout=STARTUP_SECONDS * 1000)
 
     def command(self, name, **arguments):
         """Run one of JupyterLab's commands."""
@@ -118,7 +178,12 @@ class Notebook:
         self.page.screenshot(path=path)
 
     def shut_down(self):
-        self.page.evaluate("window.jupyterapp?.serviceManager.sessions.shutdownAll()")
+        self.page.evaluate("window.jupyterapp?.shell.currentWidget?.sessionContext?.shutdown()")
+        self.page.context.close()
+
+    def _note_error(self, error):
+        if not NOTEBOOK_7_NOISE.match(text := error.stack or error.message):
+            self.errors.append(text)
 
     def _ask(self, code, expression):
         reply = self.page.evaluate(EVALUATE, [code, expression])
@@ -126,7 +191,7 @@ class Notebook:
         return reply["data"]["text/plain"]
 
 
-def _document(cells):
+def document(cells):
     blank = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": []}
     return {
         "cells": [blank | {"id": f"cell-{index}", "source": source} for index, source in enumerate(cells)],
