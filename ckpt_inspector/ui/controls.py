@@ -10,6 +10,12 @@ import ipywidgets as w
 from ..core.text import printable
 
 
+def named(control: Any, name: str) -> Any:
+    """Say what a control with no visible label is for. A screen reader is told the same, by `frame/names.js`."""
+    control.tooltip = printable(name)
+    return control
+
+
 def styled(widget: Any, *classes: str) -> Any:
     for name in classes:
         widget.add_class(f"ckpt-{name}")
@@ -55,6 +61,10 @@ def checkbox(label: str, value: bool = False, tooltip: str = "") -> Any:
 
 def set_visible(widget: Any, visible: object) -> None:
     widget.layout.display = None if visible else "none"
+
+
+def set_class(widget: Any, name: str, is_on: object) -> None:
+    (widget.add_class if is_on else widget.remove_class)(f"ckpt-{name}")
 
 
 def set_html(widget: Any, html: str) -> None:

@@ -6,14 +6,18 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+import ipywidgets as w
+
 from ..views import markup
 from ..views.table.rows import TableRows
 from ..workspace import Workspace
 from ..workspace.background_checks import is_large
 from ..workspace.worker import Job
-from .controls import column, prose, row, set_children, set_visible, styled
+from .controls import column, prose, set_children, set_visible, styled
 from .graph.pane import GraphPane
+from .inputs import InputsPane
 from .pane import Pane
+from .structure.pane import StructurePane
 from .table.pane import TablePane
 from .tensor.pane import TensorPane
 
@@ -42,8 +46,11 @@ class ExplorerPane(Pane):
         self._table: TablePane | None = None
         self._tensor: TensorPane | None = None
         self._waiting_note = prose(markup.muted("Preparing the graph…"))
-        self._left, self._right = styled(column(self._waiting_note), "graph-side"), styled(column(), "table-side")
-        self.children = (styled(row(self._left, self._right), "sides"), self.status.widget)
+        self._left, self._right = styled(column(self._waiting_note), "graph-place"), styled(column(), "table-side")
+        self._node_place, self._tensor_place = column(), column()
+        self._details = styled(column(self._node_place, self._tensor_place), "details-side")
+        self._picture = styled(column(InputsPane(workspace), self._left, StructurePane(workspace)), "graph-side")
+        self.children = (self.status.widget, styled(w.Box([self._picture, self._right, self._details]), "sides"))
         self.follow(self._show_checkpoint, "checkpoint")
         self.follow(self._show_shapes, "shapes")
         self.follow(self._show_findings, "findings")
@@ -62,7 +69,7 @@ class ExplorerPane(Pane):
             self._is_live, self._is_waiting = True, False
             self._graph = self._table = None
             set_children(self._left, [self._waiting_note])
-            set_children(self._right, [self._tensor] if self._tensor else [])
+            set_children(self._right, [])
             self.refresh(self._show_checkpoint)
             self.refresh(self._show_selection)
             self.workspace.worker.submit(self._warm_up, lambda _: None, self.status.fail)
@@ -85,6 +92,7 @@ class ExplorerPane(Pane):
         self._graph = graph = GraphPane(static=not self._is_live)
         graph.on_select(self._forward(graph, self.workspace.select_node))
         set_children(self._left, [self._waiting_note, graph])
+        set_children(self._node_place, [graph.details])
         return graph
 
     def _make_table(self) -> TablePane:
@@ -92,7 +100,8 @@ class ExplorerPane(Pane):
         self._table = table = TablePane(not self._is_live, csv_path, lambda: self.on_fix())
         table.on_select(self._forward(table, self.workspace.select_tensors))
         self._tensor = self._tensor or TensorPane()
-        set_children(self._right, [table, self._tensor])
+        set_children(self._right, [table])
+        set_children(self._tensor_place, [self._tensor])
         return table
 
     def _forward(self, view: object, select: Callable[..., None]) -> Callable[..., None]:

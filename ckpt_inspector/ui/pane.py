@@ -62,6 +62,9 @@ class Pane(ControlBox):
         self.workspace = workspace
         workspace.observe(self.status.clear, "checkpoint")
 
+    def set_in_view(self, is_in_view: bool) -> None:
+        """Told to the pane of a tab, which may put off its work until it is seen."""
+
     def follow(self, update: Callable[[], object], *topics: Topic) -> None:
         """Refresh now, and whenever one of `topics` changes."""
         self.workspace.observe(lambda: self.refresh(update), *topics)

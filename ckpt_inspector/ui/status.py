@@ -1,17 +1,20 @@
 """The place in a pane where its progress, results and errors appear."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
 
 import ipywidgets as w
 
 from ..core import progress
 from ..core.errors import CheckpointError
 from ..views import markup
+from ..workspace.worker import ONE_AT_A_TIME, Job, Worker
 from .controls import column, prose, row, set_html, set_visible, styled
+
+T = TypeVar("T")
 
 _SECONDS_BETWEEN_UPDATES = 0.2
 
@@ -20,6 +23,8 @@ class Status:
     def __init__(self) -> None:
         self.error = ""
         self._progress: Any = None  # made when first needed, which in most panes is never
+        self._job: Job | None = None
+        self._on_end: Callable[[], object] = lambda: None
         self._message = prose()
         self._updated_at = 0.0
         self.widget = styled(column(self._message), "status")
@@ -41,8 +46,46 @@ class Status:
         except (Exception, KeyboardInterrupt) as error:
             self.fail(error)
         finally:
-            if self._progress is not None:
-                set_visible(self._progress, False)
+            if self._job is None:
+                self._hide_progress()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._job is not None
+
+    def run(
+        self,
+        worker: Worker,
+        label: str,
+        work: Callable[[], T],
+        on_done: Callable[[T], object],
+        on_end: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Do `work` on the worker's thread, with a bar and Cancel, in place of any work that was started here before.
+
+        `on_end` is called however it ends, and before `on_done`.
+        """
+
+        def finish(show: Callable[[], object]) -> None:
+            self._end()
+            with self.reporting():
+                show()
+
+        self.stop()
+        self._on_end = on_end
+        self._job = worker.submit(
+            work,
+            lambda result: finish(lambda: on_done(result)),
+            lambda error: finish(lambda: self.fail(error)),
+            self._advance,
+        )
+        self._show_progress(0, markup.muted(f"{label}…"))
+
+    def stop(self) -> None:
+        """Cancel the work that `run` started, and say nothing of it."""
+        if self._job:
+            self._job.cancel()
+            self._end()
 
     def fail(self, error: BaseException) -> None:
         message, details = "Interrupted." if isinstance(error, KeyboardInterrupt) else str(error), ""
@@ -61,10 +104,30 @@ class Status:
         if (now := monotonic()) - self._updated_at < _SECONDS_BETWEEN_UPDATES:
             return
         self._updated_at = now
+        self._show_progress(min(1, task.done / max(1, task.total)), markup.progress(task))
+
+    def _show_progress(self, share: float, html: str) -> None:
         if self._progress is None:
-            self._progress = row(styled(w.FloatProgress(max=1), "progress"), prose())
+            button = w.Button(description="Cancel")
+            button.on_click(lambda _: self._cancel())
+            self._progress = row(styled(w.FloatProgress(max=1), "progress"), prose(), button)
             self.widget.children = (self._progress, self._message)
-        bar, label = self._progress.children
-        bar.value = min(1, task.done / max(1, task.total))
-        label.value = markup.progress(task)
+        bar, label, button = self._progress.children
+        bar.value, label.value = share, html
+        set_visible(button, self.is_busy)
         set_visible(self._progress, True)
+
+    def _hide_progress(self) -> None:
+        if self._progress is not None:
+            set_visible(self._progress, False)
+
+    def _cancel(self) -> None:
+        with ONE_AT_A_TIME:
+            if self.is_busy:
+                self.stop()
+                self.say("Cancelled.")
+
+    def _end(self) -> None:
+        self._job = None
+        self._hide_progress()
+        self._on_end()

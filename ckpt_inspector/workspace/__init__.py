@@ -25,7 +25,7 @@ from ..recipe import Recipe
 from ..storage.url import is_url
 from .background_checks import BackgroundChecks, CheckRequest
 from .background_checks import Topic as Topic
-from .worker import Worker
+from .worker import Worker, wait_for_all
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,21 @@ class Selection:
     node: int | None = None
 
 
+@dataclass(frozen=True)
+class Subset:
+    """The rows to which the table is narrowed, and what they have in common."""
+
+    label: str
+    names: frozenset[str]
+
+
 class Workspace:
     """Read the attributes, and change them through the methods. A method that raises has changed nothing."""
 
     def __init__(self) -> None:
         self.worker = Worker()
+        self.errands = Worker()  # for what the user asks for, which should not wait behind the checks
+        self.subset: Subset | None = None
         self.checks = BackgroundChecks(CheckRequest(None, None, "", {}), self.worker, self._notify)
         self.selection = Selection()
         self.before_last_fix: Checkpoint | None = None  # None after opening or undoing
@@ -56,11 +66,16 @@ class Workspace:
         """Call `callback` once after each change to any of `topics`."""
         self._observers.append((callback, frozenset(topics)))
 
+    def wait(self, timeout: float | None = None) -> bool:
+        """Finish all background work, calling back on this thread. False if time ran out."""
+        return wait_for_all([self.errands, self.worker], timeout)
+
     def close(self) -> None:
         """Stop the worker, let go of the observers and the checkpoints, and delete what was uploaded."""
         self._observers.clear()
         self.checks.abandon()
         self.worker.close()
+        self.errands.close()
         self.checks = BackgroundChecks(CheckRequest(None, self.target, "", {}), self.worker, self._notify)
         self._past, self._future, self.selection, self.before_last_fix = [], [], Selection(), None
         while self._uploads:
@@ -154,6 +169,11 @@ class Workspace:
         self.selection = Selection(self._known(names), index)
         self._notify("selection")
 
+    def narrow_table(self, subset: Subset | None) -> None:
+        """None shows all rows again."""
+        self.subset = subset
+        self._notify("subset")
+
     def apply(self, fix: str | Fix | Recipe, /, **options: Any) -> bool:
         """Apply a fix or a recipe as one step to undo, and say whether it changed anything."""
         return self._advance(self.current.apply(fix, **options))
@@ -219,7 +239,10 @@ class Workspace:
             self._wants_values = not is_url(checkpoint.path)
         self._holders = None
         self.selection = self._selection_of(selected)  # names outlive an edit, and node positions do not
-        self._announce("checkpoint", "findings", "shapes", "selection")
+        self.subset = None
+        if is_new:
+            self._notify("opened")
+        self._announce("checkpoint", "findings", "shapes", "selection", "subset")
 
     def _known(self, names: Sequence[str]) -> tuple[str, ...]:
         tensors = self.current.tensors

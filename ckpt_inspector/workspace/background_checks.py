@@ -21,8 +21,9 @@ from ..views import markup
 from .worker import Job, Worker
 
 # "findings" also stands for the target and the pasted error, from which they follow; "shapes" for the inputs;
-# "values" for the statistics and the progress of reading them.
-Topic = Literal["checkpoint", "findings", "shapes", "selection", "values"]
+# "values" for the statistics and the progress of reading them. "checkpoint" follows every fix and undo, and "opened"
+# only a change to another checkpoint.
+Topic = Literal["opened", "checkpoint", "findings", "shapes", "selection", "subset", "values"]
 # "structure" is the headers and the graph. "stopped" is cancelled, or failed.
 Stage = Literal["structure", "values", "stopped", "done"]
 

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -84,15 +84,19 @@ class Worker:
         while True:
             with ONE_AT_A_TIME:
                 self._deliver()
-                with self._changed:
-                    if not (self._jobs or self._replies):
-                        return True
+                if self.is_idle:
+                    return True
             self.hold(0)
             left = None if deadline is None else deadline - monotonic()
             if left is not None and left <= 0:
                 return False
             with self._changed:
                 self._changed.wait_for(lambda: self._replies or not self._jobs, left)
+
+    @property
+    def is_idle(self) -> bool:
+        with self._changed:
+            return not (self._jobs or self._replies)
 
     def close(self) -> None:
         """Cancel everything, and return when the thread has ended."""
@@ -150,6 +154,15 @@ class Worker:
                 job, callback = self._replies.popleft()
                 if not job.is_cancelled:
                     callback()
+
+
+def wait_for_all(workers: Sequence[Worker], timeout: float | None = None) -> bool:
+    """`Worker.wait` for several, whose callbacks may give each other more to do."""
+    deadline = None if timeout is None else monotonic() + timeout
+    while busy := next((worker for worker in workers if not worker.is_idle), None):
+        if not busy.wait(None if deadline is None else max(0, deadline - monotonic())):
+            return False
+    return True
 
 
 def _running_loop() -> asyncio.AbstractEventLoop | None:

@@ -62,11 +62,12 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self._plumbing.observe(lambda _: self._toggle_plumbing(), "value")
         self._crumbs, self._commands, self._cut = ButtonBar("crumbs"), ButtonBar("commands"), CutBar(self._show_marks)
         self._legend, self._error, self._details = ipywidgets.HTML(), ipywidgets.HTML(), ipywidgets.HTML()
+        self.details = styled(ipywidgets.VBox([self._details]), "graph")  # of the selected node: the owner places it
         top = styled(ipywidgets.HBox([self._picker.widget, self._plumbing]), "graph-top")
         below = [self._legend, self._commands.widget, self._cut.widget]
         self._body = ipywidgets.VBox([top, self._crumbs.widget, self._view, *below])
         style = stylesheet(*_SHEETS)
-        super().__init__([style, self._body, self._error, self._details], layout={"width": "100%", "min_width": "0"})
+        super().__init__([style, self._body, self._error], layout={"width": "100%", "min_width": "0"})
         self.add_class("ckpt-graph")
         self.show(None, {})
 

@@ -1,0 +1,83 @@
+"""The tabs, and the way from one to another."""
+
+from typing import TYPE_CHECKING
+
+import ipywidgets as w
+
+from ...core.findings import Fix
+from ...workspace import Workspace
+from ..compare.pane import ComparePane
+from ..controls import set_class, styled
+from ..edits import EditsPane
+from ..explorer import ExplorerPane
+from ..export import ExportPane
+from ..findings import FindingsPane
+from ..fix_form import FixFormPane
+from ..history import HistoryPane
+from ..layers import LayersPane
+from ..navigation import TabName
+from ..pane import Pane
+
+if TYPE_CHECKING:
+    from ..bridge import Bridge
+
+
+class TabsPane(Pane):
+    """Starts with the Model tab alone. The others are most of the widgets, so a large graph is drawn before them."""
+
+    def __init__(self, workspace: Workspace, bridge: "Bridge | None") -> None:
+        super().__init__(workspace, "tabs")
+        self._bridge = bridge
+        self.explorer = ExplorerPane(workspace, may_go_live=bridge is not None)
+        self.explorer.on_fix = self.fix_selection
+        self._pages: dict[TabName, Pane] = {"Model": self.explorer}
+        self._tabs = styled(w.Tab([self.explorer], titles=["Model"]), "pages")
+        self._tabs.observe(lambda _: self._tell_pages(), "selected_index")
+        self.children = (self._tabs, self.status.widget)
+
+    def add_other_tabs(self) -> None:
+        if len(self._pages) > 1:
+            return
+        workspace = self.workspace
+        self._findings, self._form = FindingsPane(workspace, self.review), FixFormPane(workspace)
+        self._pages |= {
+            "Findings": self._findings,
+            "Fixes": self._form,
+            "Layers": LayersPane(workspace),
+            "Compare": ComparePane(workspace),
+            "History": HistoryPane(workspace),
+            "Export": ExportPane(workspace, self._bridge),
+        }
+        self._tabs.children = tuple(self._pages.values())
+        self.children = (self._tabs, EditsPane(workspace), self.status.widget)
+        self.follow(self._show_titles, "findings")
+        self.follow(self._show_first_tab, "opened")
+
+    def show(self, tab: TabName) -> None:
+        self.add_other_tabs()
+        self._tabs.selected_index = list(self._pages).index(tab)
+
+    def review(self, fix: Fix) -> None:
+        self.show("Fixes")
+        self._form.prefill(fix)
+
+    def fix_selection(self) -> None:
+        self.show("Fixes")
+        self._form.take_selection()
+
+    def ask_for_error(self) -> None:
+        self.show("Findings")
+
+    def _show_titles(self) -> None:
+        count = sum(finding.severity != "info" for finding in self.workspace.findings)
+        self._tabs.titles = [f"{name} {count:,}" if name == "Findings" and count else name for name in self._pages]
+
+    def _show_first_tab(self) -> None:
+        """With nothing open, only the box for a pasted error is of use."""
+        is_empty = self.workspace.checkpoint is None
+        set_class(self, "one-tab", is_empty)
+        self.show("Findings" if is_empty else "Model")
+
+    def _tell_pages(self) -> None:
+        for index, page in enumerate(self._pages.values()):
+            page.set_in_view(index == self._tabs.selected_index)

@@ -1,0 +1,20 @@
+"""How one pane sends the user to another."""
+
+from typing import Literal, Protocol
+
+from ..core.findings import Fix
+
+TabName = Literal["Model", "Findings", "Fixes", "Layers", "Compare", "History", "Export"]
+
+
+class Navigation(Protocol):
+    def show(self, tab: TabName) -> None: ...
+
+    def review(self, fix: Fix) -> None:
+        """Open the form of a fix, filled in and previewed."""
+
+    def fix_selection(self) -> None:
+        """Open the form of a fix that takes the selected rows."""
+
+    def ask_for_error(self) -> None:
+        """Put the focus in the box for a pasted error."""

@@ -1,0 +1,1 @@
+"""The picture of a checkpoint that has no graph."""

@@ -1,0 +1,1 @@
+"""Where the checkpoint loads, why it does not, and what to click."""
