@@ -15,7 +15,7 @@ from ckpt_inspector.ui import explorer
 from ckpt_inspector.ui.bridge import Bridge
 from ckpt_inspector.workspace import background_checks, worker
 from tests.support import copy_case
-from tests.ui.test_inspector import click, find, pane, shown
+from tests.ui.driving import click, find, pane, shown
 
 PATIENCE = 30
 

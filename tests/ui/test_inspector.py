@@ -23,48 +23,9 @@ from ckpt_inspector.ui.bridge import Bridge
 from ckpt_inspector.ui.graph.canvas import Canvas
 from ckpt_inspector.ui.graph.pane import GraphPane
 from tests.support import FIXTURES, ROOT, copy_case, entry
+from tests.ui.driving import click, failing, find, pane, shown, walk
 
 CASE = "mxnet/sparse-linear"
-
-
-@pytest.fixture
-def inspect(tmp_path, monkeypatch):
-    monkeypatch.chdir(copy_case(CASE, tmp_path))
-    made = []
-    yield lambda path="model-symbol.json", **options: made.append(ci.Inspector(path, **options)) or made[-1]
-    for inspector in made:
-        inspector.close()
-
-
-def walk(widget, hidden=False):
-    if hidden or widget.layout.display != "none":
-        yield widget
-        for child in getattr(widget, "children", ()):
-            yield from walk(child, hidden)
-
-
-def find(root, kind, hidden=False, **traits):
-    found = (x for x in walk(root, hidden) if isinstance(x, kind))
-    return next(x for x in found if all(getattr(x, name) == value for name, value in traits.items()))
-
-
-def pane(root, name):
-    return next(widget for widget in walk(root) if f"ckpt-{name}" in widget._dom_classes)
-
-
-def click(root, label):
-    find(root, w.Button, description=label).click()
-
-
-def shown(root):
-    return " ".join(widget.value for widget in walk(root) if isinstance(widget, w.HTML))
-
-
-def failing(error):
-    def fail(*_args, **_options):
-        raise error
-
-    return fail
 
 
 def test_the_chooser_makes_a_target(inspect):

@@ -21,7 +21,7 @@ from ckpt_inspector.views.graph.folding import fold
 from ckpt_inspector.views.graph.shape_labels import label_shapes
 from tests.graphs import chain, layered
 from tests.support import entry
-from tests.ui.test_inspector import click, find, pane, shown
+from tests.ui.driving import click, find, pane, shown
 
 PSP = "mxnet/psp-fixed-size"
 NEW = (1, 3, 61, 75)

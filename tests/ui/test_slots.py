@@ -12,7 +12,7 @@ from ckpt_inspector.views.table.columns import SLOT_MARK
 from ckpt_inspector.views.table.rows import TableRows
 from tests.support import entry
 from tests.tensors import tensor_of
-from tests.ui.test_inspector import find, shown
+from tests.ui.driving import find, shown
 from tests.ui.test_table_pane import User
 
 

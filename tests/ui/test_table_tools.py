@@ -17,7 +17,7 @@ from ckpt_inspector.views.table import search
 from ckpt_inspector.views.table.rows import TableRows
 from ckpt_inspector.views.table.scopes import Scopes
 from tests.tensors import tensor_of
-from tests.ui.test_inspector import click, find, pane, shown
+from tests.ui.driving import click, find, pane, shown
 from tests.ui.test_table_pane import User
 
 NET = {"a/x/w": 1, "b/w": 10, "a/x/b": 2, "a/w": 3, "b/b": 20, "top": 4}

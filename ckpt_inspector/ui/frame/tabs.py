@@ -1,6 +1,6 @@
 """The tabs, and the way from one to another."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import ipywidgets as w
 
@@ -33,7 +33,7 @@ class TabsPane(Pane):
         self._pages: dict[TabName, Pane] = {"Model": self.explorer}
         self._tabs = styled(w.Tab([self.explorer], titles=["Model"]), "pages")
         self._tabs.observe(lambda _: self._tell_pages(), "selected_index")
-        self.children = (self._tabs, self.status.widget)
+        self.children: tuple[Any, ...] = (self._tabs, self.status.widget)
 
     def add_other_tabs(self) -> None:
         if len(self._pages) > 1:
