@@ -56,6 +56,7 @@ class ExplorerPane(Pane):
         self.follow(self._show_findings, "findings")
         self.follow(self._show_selection, "selection")
         self.follow(self._show_stats, "values")
+        self.follow(self._show_subset, "subset")
 
     @property
     def is_put_off(self) -> bool:
@@ -97,7 +98,8 @@ class ExplorerPane(Pane):
 
     def _make_table(self) -> TablePane:
         csv_path = partial(self.workspace.unused_path, "tensors", ".csv")
-        self._table = table = TablePane(not self._is_live, csv_path, lambda: self.on_fix())
+        widen = partial(self.workspace.narrow_table, None)
+        self._table = table = TablePane(not self._is_live, csv_path, lambda: self.on_fix(), widen)
         table.on_select(self._forward(table, self.workspace.select_tensors))
         self._tensor = self._tensor or TensorPane()
         set_children(self._right, [table])
@@ -141,6 +143,7 @@ class ExplorerPane(Pane):
             self._table.show(rows)
         else:
             self._make_table().show(rows)
+            self._show_subset()
             self._show_selected_tensors()
         if is_large(self.workspace.current):
             self._table_job = self.workspace.worker.submit(rows.warm_up, lambda _: None, self.status.fail)
@@ -172,6 +175,10 @@ class ExplorerPane(Pane):
     def _show_stats(self) -> None:
         if self._table:
             self._table.show_stats(self.workspace.checks.stats)
+
+    def _show_subset(self) -> None:
+        if self._table:
+            self._table.narrow(self.workspace.subset)
 
     def _start_timer(self) -> None:
         if self._timer is None:

@@ -1,7 +1,6 @@
 // A table that holds only the visible rows in the DOM. paged.py describes the state it shares with the kernel.
 
 const ROW_HEIGHT = 24;
-const VISIBLE_ROWS = 11;
 const SPARE_ROWS = 6;
 const FETCH_DELAY_MS = 30; // dragging the scroll bar passes many pages that nobody reads
 
@@ -27,10 +26,8 @@ class Table {
       tabindex: 0,
       "aria-label": "Tensors",
       "aria-multiselectable": true,
-      "data-lm-suppress-shortcuts": true, // or typing here would edit the notebook
     });
     this.root.style.setProperty("--row-height", `${ROW_HEIGHT}px`);
-    this.root.style.maxHeight = `${(VISIBLE_ROWS + 1) * ROW_HEIGHT}px`;
     this.head = element("div", "ckpt-table-head", { role: "row", "aria-rowindex": 1 });
     this.body = element("div", "ckpt-table-body", { role: "rowgroup" });
     this.empty = element("div", "ckpt-table-empty");
@@ -51,6 +48,10 @@ class Table {
       if (row.hasAttribute("aria-expanded") && !event.shiftKey && !toggle) this.fold(position);
       else this.pick(position, event.shiftKey, toggle);
     });
+  }
+
+  get visibleRows() {
+    return Math.max(1, Math.floor(this.root.clientHeight / ROW_HEIGHT) - 1); // less the header
   }
 
   update() {
@@ -112,7 +113,7 @@ class Table {
   draw() {
     const top = Math.floor(this.root.scrollTop / ROW_HEIGHT);
     const first = Math.max(0, top - SPARE_ROWS);
-    const last = Math.min(this.listing.count - 1, top + VISIBLE_ROWS + SPARE_ROWS);
+    const last = Math.min(this.listing.count - 1, top + this.visibleRows + SPARE_ROWS);
     for (const [position, row] of this.drawn) {
       if (position >= first && position <= last) continue;
       row.remove();
@@ -189,7 +190,7 @@ class Table {
   press(event) {
     const { count } = this.listing;
     if (!count) return;
-    const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -VISIBLE_ROWS, PageDown: VISIBLE_ROWS, Home: -count, End: count };
+    const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -this.visibleRows, PageDown: this.visibleRows, Home: -count, End: count };
     const expanded = event.target === this.root && this.drawn.get(this.cursor)?.getAttribute("aria-expanded");
     if (event.key in steps) {
       this.move(Math.max(0, Math.min(count - 1, (this.cursor ?? -1) + steps[event.key])), event.shiftKey);
@@ -219,7 +220,7 @@ class Table {
     const slack = this.root.clientHeight - 2 * ROW_HEIGHT; // less the header and the row itself
     const nearest = Math.min(top, Math.max(this.root.scrollTop, top - slack));
     if (nearest === this.root.scrollTop) return;
-    this.root.scrollTop = centre ? top - Math.floor(VISIBLE_ROWS / 2) * ROW_HEIGHT : nearest;
+    this.root.scrollTop = centre ? top - Math.floor(this.visibleRows / 2) * ROW_HEIGHT : nearest;
   }
 }
 

@@ -32,6 +32,7 @@ class PagedView(anywidget.AnyWidget):
         self, on_sort: Callable[[str], None], on_pick: Callable[[list[int]], None], on_fold: Callable[[int], None]
     ) -> None:
         super().__init__()
+        self.add_class("ckpt-table-view")
         self._on_sort, self._on_pick, self._on_fold = on_sort, on_pick, on_fold
         self._revision = self._counter = self._near = 0
         self.on_msg(self._answer)

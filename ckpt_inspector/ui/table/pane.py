@@ -9,14 +9,15 @@ import numpy as np
 
 from ...analysis.stats import Stats
 from ...core.errors import OptionError
-from ...core.text import counted
+from ...core.text import counted, printable
 from ...exporting.publishing import write_file
 from ...views import markup
 from ...views.table.columns import VALUES
 from ...views.table.listing import Query, TableListing
 from ...views.table.rows import TableRows
+from ...workspace import Subset
 from ...workspace.worker import ONE_AT_A_TIME
-from ..controls import prose, row, set_visible, short_path, styled, stylesheet
+from ..controls import prose, row, set_visible, short_path, styled
 from ..pane import ControlBox
 from .filters import Filters
 from .stock import StockView
@@ -38,6 +39,7 @@ class TablePane(ControlBox):
         static: bool = False,
         csv_path: Callable[[], Path] = lambda: Path(CSV_NAME),
         on_fix: Callable[[], object] = lambda: None,
+        on_widen: Callable[[], object] = lambda: None,
     ) -> None:
         super().__init__("table-pane")
         self._csv_path = csv_path
@@ -65,11 +67,13 @@ class TablePane(ControlBox):
             self.button("Save CSV", self._save, tooltip="Save the rows as filtered and sorted, on the kernel's disk"),
             self.button("CSV", self._download, tooltip="Download the rows as filtered and sorted", icon="download"),
         )
-        style = stylesheet(Path(__file__).with_name("pane.css"))
+        self._subset = styled(self.button("", on_widen, icon="times", tooltip="Show all tensors again"), "table-chip")
+        set_visible(self._subset, False)
+        self._filters.widgets[0].children += (self._subset,)
         set_visible(self._view, False)
         set_visible(self._buttons, False)
         footer = styled(row(self._count, self._buttons), "table-footer")
-        self.children = (style, *self._filters.widgets, self._view, footer, self.status.widget)
+        self.children = (*self._filters.widgets, self._view, footer, self.status.widget)
 
     def show(self, rows: TableRows) -> None:
         """Keeps the sort, the selection and the filters that still apply."""
@@ -91,6 +95,13 @@ class TablePane(ControlBox):
         elif query.columns == VALUES or (flawed != rows.non_finite).any():
             self._view.reword()
             self._show_footer()
+
+    def narrow(self, subset: Subset | None) -> None:
+        """List only these tensors, until the user removes the chip that says so."""
+        set_visible(self._subset, subset)
+        self._subset.description = printable(subset.label) if subset else ""
+        if (among := subset.names if subset else None) != self._listing.query.among:
+            self._change(rewind=True, among=among)
 
     def select(self, names: Sequence[str]) -> None:
         """Highlight rows, and unfold and scroll to the first. No callback is called."""

@@ -23,6 +23,7 @@ class Query:
 
     text: str = ""
     equal: Mapping[str, str] = field(default_factory=dict)
+    among: frozenset[str] | None = None  # the only names to list
     with_state: bool = True
     columns: tuple[str, ...] = STORAGE
     sort: str | None = None
@@ -163,7 +164,9 @@ def _words(marks: Mapping[str, object]) -> str:
 
 
 def _filtered(rows: TableRows, query: Query) -> Indices:
-    masks = (rows.having(column, value) for column, value in query.equal.items())
+    masks = [rows.having(column, value) for column, value in query.equal.items()]
+    if query.among is not None:
+        masks.append(rows.named(query.among))
     wanted = np.logical_and.reduce([rows.found(query.text), *masks])
     return np.flatnonzero(wanted if query.with_state else wanted & ~rows.having("role", "optimizer"))
 

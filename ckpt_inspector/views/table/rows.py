@@ -81,6 +81,11 @@ class TableRows:
         choices = self.choices[column]
         return np.asarray(self._codes[column] == (choices.index(value) if value in choices else -1))
 
+    def named(self, names: Iterable[str]) -> NDArray[np.bool_]:
+        mask = np.zeros(len(self), bool)
+        mask[[self.row_of[name] for name in names if name in self.row_of]] = True
+        return mask
+
     def found(self, text: str) -> NDArray[np.bool_]:
         """Raises OptionError for a bad pattern."""
         if text != self._found[0]:
