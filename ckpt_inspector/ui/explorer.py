@@ -13,7 +13,7 @@ from ..views.table.rows import TableRows
 from ..workspace import Workspace
 from ..workspace.background_checks import is_large
 from ..workspace.worker import Job
-from .controls import column, prose, set_children, set_visible, styled
+from .controls import column, prose, set_children, set_class, set_visible, styled
 from .graph.pane import GraphPane
 from .inputs import InputsPane
 from .pane import Pane
@@ -50,7 +50,9 @@ class ExplorerPane(Pane):
         self._node_place, self._tensor_place = column(), column()
         self._details = styled(column(self._node_place, self._tensor_place), "details-side")
         self._picture = styled(column(InputsPane(workspace), self._left, StructurePane(workspace)), "graph-side")
-        self.children = (self.status.widget, styled(w.Box([self._picture, self._right, self._details]), "sides"))
+        self._sides = styled(w.Box([self._picture, self._right, self._details]), "sides")
+        self._on_top = self.on_change(w.ToggleButtons(options=["Graph", "Table"]), self._show_side)  # when narrow
+        self.children = (self.status.widget, styled(self._on_top, "side-chooser"), self._sides)
         self.follow(self._show_checkpoint, "checkpoint")
         self.follow(self._show_shapes, "shapes")
         self.follow(self._show_findings, "findings")
@@ -88,6 +90,9 @@ class ExplorerPane(Pane):
         if self._timer:
             self._timer.cancel()
         super().close()
+
+    def _show_side(self) -> None:
+        set_class(self._sides, "table-on-top", self._on_top.value == "Table")
 
     def _make_graph(self) -> GraphPane:
         self._graph = graph = GraphPane(static=not self._is_live)
@@ -193,6 +198,8 @@ class ExplorerPane(Pane):
             self._show_selected_node()
 
     def _show_selection(self) -> None:
+        # What was clicked comes first in the details.
+        set_class(self._details, "tensor-first", self._clicked is not None and self._clicked is self._table)
         self._show_selected_node()
         self._show_selected_tensors()
 

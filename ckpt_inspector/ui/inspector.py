@@ -46,11 +46,12 @@ class Inspector(Pane):
         self._opener = OpenPane(workspace)
         self._tabs = TabsPane(workspace, bridge)
         # Custom views join a box of their own afterwards, so that a front end stuck on loading them shows the rest.
-        holder = w.Box(layout={"display": "none"})
-        header = styled(w.Box([SummaryPane(workspace), self._opener]), "header")
+        holder, corner = w.Box(layout={"display": "none"}), w.Box()
+        header = styled(w.Box([SummaryPane(workspace), self._opener, corner]), "header")
         verdicts = VerdictsPane(workspace, self._tabs)
         self.children: tuple[Any, ...] = (_stylesheet(), header, self.status.widget, verdicts, self._tabs, holder)
-        holder.children = [bridge, _make_frame()] if bridge else []
+        if bridge:
+            holder.children, corner.children = [bridge], [_make_frame()]
         source = path_or_checkpoint
         self._opener.act(self._opener.browse if source is None else partial(self._opener.load, source))
         if target is not None:

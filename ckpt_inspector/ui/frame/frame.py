@@ -1,10 +1,10 @@
-"""An invisible custom view that gives the Inspector what stock widgets cannot: size, splitters, keys and names."""
+"""The Full screen button. Its script gives the Inspector what stock widgets lack: size, splitters, keys and names."""
 
 from pathlib import Path
 
 import anywidget
 
-_SCRIPTS = ("frame.js",)
+_SCRIPTS = ("keys.js", "names.js", "splitters.js", "frame.js")
 
 
 class Frame(anywidget.AnyWidget):
