@@ -156,7 +156,7 @@ class Notebook:
         name = f"JupyterLab {theme}"
         if self.page.locator("body").get_attribute("data-jp-theme-name") != name:
             self.command("apputils:change-theme", theme=name)
-            self.page.locator(f"body[data-jp-theme-name='{name}']").wait_for()
+            self.page.locator(f"body[data-jp-theme-name='{name}']").wait_for(state="attached")
             self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
     def wait_for_kernel(self):
