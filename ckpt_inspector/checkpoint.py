@@ -11,7 +11,7 @@ import numpy as np
 from .analysis import table
 from .analysis.stats import all_stats
 from .core.conversion import NamedShapes
-from .core.errors import CheckpointError, CheckpointWarning, ExportError, OptionError
+from .core.errors import CheckpointError, CheckpointWarning, OptionError
 from .core.findings import Finding, Fix
 from .core.graph import Graph
 from .core.rules import Remedy
@@ -27,6 +27,7 @@ from .editing.history import Applied
 from .editing.state import State
 from .exporting import converting
 from .exporting.export import ExportReport, export
+from .exporting.naming import OWN, names_a_file
 from .exporting.planning import plan_export
 from .exporting.verifying import Verifier
 from .loading import reading
@@ -221,6 +222,7 @@ class Checkpoint:
         """Write every member, under its own name and in its own format, into a new or empty folder.
 
         With a `format`, or a suffix that implies one, convert the tensors into the one file `path` instead.
+        The format `own` never converts: a `path` that names a file gets that file, with its companions beside it.
         The format `onnx` carries the graph too, for `inputs` in which a name or None is a dynamic size.
         `verify_with` is a Python that has the real framework, which then loads the export and runs it on `inputs`.
         `path` may be a URL. Without `storage_options`, one in the source's store is reached as the source was.
@@ -234,17 +236,13 @@ class Checkpoint:
             sizes = {name: tuple(n if isinstance(n, int) else None for n in shape) for name, shape in shapes.items()}
             is_safe = all(applied.safety == "safe" for applied in self._state.history)
             verifier = Verifier.of(verify_with, sizes, must_agree=is_safe)
-        if damage := self._state.contents.damage:
-            raise ExportError(f"{damage[0]} To export what is still readable, apply the fix 'salvage' first.")
+        self._state.require_undamaged()
         destination = place_of(path, storage_options, self._state.origin.url)
-        plan = plan_export(
-            self._state.origin,
-            self._state.contents,
-            self._state.history,
-            converting.implied_format(destination, self._state.origin.format) if format is None else format,
-            destination.name,
-            shapes,
-        )
+        state = self._state
+        format = converting.implied_format(destination, state.origin.format) if format is None else format
+        plan = plan_export(state.origin, state.contents, state.history, format, destination.name, shapes)
+        if format == OWN and not os.fspath(path).endswith("/") and names_a_file(destination, plan.members):
+            plan = plan.as_file(destination.name)
         return export(plan, destination, overwrite=overwrite, verifier=verifier)
 
     @property

@@ -84,6 +84,11 @@ class Files:
         """The folder that the members are named from, and the entry's name there. A checkpoint may span folders."""
         return folder, entry
 
+    def companion_name(self, name: str, weights: str) -> str | None:
+        """What the graph or state `name` must be called to be found beside `weights`. None if it cannot be renamed."""
+        member = self._member(name)
+        return self._stem(weights) + member.ending if member and member.role in ("graph", "state") else None
+
     def endings(self, *roles: FileRole) -> tuple[str, ...]:
         return tuple(member.ending for member in self.members if member.role in roles)
 

@@ -67,6 +67,12 @@ def task(label: str, total: int) -> Iterator[None]:
         _task.reset(token)
 
 
+def step(label: str) -> None:
+    """Say what is being done, where it cannot be measured. Like any report, this is a place to be stopped at."""
+    if (watcher := _watcher.get()) is not None:
+        watcher(Task(label, 0, unit=""))
+
+
 def advance(count: int) -> None:
     current, watcher = _task.get(), _watcher.get()
     if current is not None and watcher is not None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.capabilities import output_axis_of, shapes_of, ties_of
 from ..core.contents import Contents
-from ..core.errors import OptionError
+from ..core.errors import ExportError, OptionError
 from ..core.findings import Finding, Fix
 from ..core.options import INPUTS
 from ..core.rules import Question, Remedy
@@ -130,6 +130,10 @@ class State:
             raise OptionError(f"{self.name}: {error}") from None
         self.require_inputs(shapes)
         return shapes
+
+    def require_undamaged(self) -> None:
+        if damage := self.contents.damage:
+            raise ExportError(f"{damage[0]} To export what is still readable, apply the fix 'salvage' first.")
 
     def require_inputs(self, names: Iterable[str]) -> None:
         """A shape for an input that does not exist would be ignored, and the answer taken to cover it."""

@@ -23,12 +23,14 @@ def read_back(plan: Plan, folder: Path, will_reopen: bool) -> tuple[Contents | N
         checked = plan.check(folder / plan.entry)
         return open_path(folder / plan.entry, {})[1] if will_reopen else None, checked, plan.losses
     reopened = plan.format.read(LocalFolder(folder), plan.entry, **load_options_of(plan.contents))
+    if plan.is_renamed and (unfound := [each.name for each in plan.outputs if each.name not in reopened.members]):
+        raise ExportError(f"{plan.entry}: under this name, {listed(unfound)} would not be found. Name a folder.")
     return reopened, [_require_same(plan.contents, reopened)], lost_on_reopening(plan.contents, reopened, plan.losses)
 
 
 def verify(plan: Plan, verifier: Verifier, export: Located) -> Verification:
     if plan.check is None:
-        return verifier.verify(export, None if plan.is_one_file else _source(plan.origin))
+        return verifier.verify(export, None if plan.is_converted else _source(plan.origin))
     # A translation is compared with the model that was translated: the source or, after fixes, a copy with them.
     original = None if plan.has_fixes else _source(plan.origin)
     if original is None:

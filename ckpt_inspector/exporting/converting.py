@@ -37,6 +37,12 @@ def implied_format(place: Place, own: Format) -> str | None:
     return max(names, key=lambda name: name in CONVERTERS and CONVERTERS[name][0] is own, default=None)
 
 
+def suffixes_of(name: str) -> tuple[str, ...]:
+    """Those of a format to convert or translate to, the usual one first."""
+    exporters = (exporter for format in FORMATS for exporter in format.exporters if exporter.framework.name == name)
+    return CONVERTERS[name][1].suffixes if name in CONVERTERS else next(exporters).suffixes
+
+
 def exporter_named(own: Format, name: str | None) -> Exporter | None:
     return next((exporter for exporter in own.exporters if exporter.framework.name == name), None)
 

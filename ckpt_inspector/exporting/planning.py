@@ -1,7 +1,7 @@
 """The first step of an export: what it will write, and what that changes and loses."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..core.contents import Contents, Output, Salvage, open_salvage
@@ -15,6 +15,7 @@ from ..rules.damage import unwrapping_changes
 from ..wire.archive import Archive
 from .accounting import AppliedEdit, former_names, lost_by_translation, lost_by_writing
 from .converting import convert, exporter_named
+from .naming import OWN, renamed
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,20 @@ class Plan:
     losses: list[Loss]
     format: Format
     contents: Contents
-    is_one_file: bool
+    is_converted: bool
     check: Callable[[Path], list[str]] | None
+    is_renamed: bool = False
+
+    def as_file(self, file_name: str) -> "Plan":
+        """Still in its own format, with the weights under this name and their companions named to match."""
+        names = renamed(self.format, [output.name for output in self.outputs], file_name)
+        outputs = [replace(output, name=name) for output, name in zip(self.outputs, names, strict=True)]
+        return replace(self, outputs=outputs, is_renamed=True)
+
+    @property
+    def is_one_file(self) -> bool:
+        """Whether the user named a file, and not a folder."""
+        return self.is_converted or self.is_renamed
 
     @property
     def entry(self) -> str:
@@ -67,6 +80,7 @@ def plan_export(
     inputs: NamedShapes | None = None,
 ) -> Plan:
     """In its own format, or else converted or translated into the file `file_name`."""
+    format = None if format == OWN else format
     reader, contents, check = origin.format, edited, None
     changes = [change for applied in history for change in applied.edit.changes]
     losses = [loss for applied in history for loss in applied.lost]

@@ -18,6 +18,8 @@ _FILES = [format.files for format in FORMATS]
 _MEMBERS = [member for files in _FILES for member in files.members]
 
 USUAL_NAMES = (*(name for files in _FILES for name in files.usual_names), "model.tar.gz")
+VAGUE_SUFFIXES = (".ckpt", ".pkl", ".model", ".weights")  # which checkpoints of any format are given
+SUFFIXES = {*VAGUE_SUFFIXES, ".pb", ".npy", ".hdf5", *("." + member.ending.rpartition(".")[2] for member in _MEMBERS)}
 RUN_LISTS = {files.run_list for files in _FILES if files.run_list}
 LOSES_TO = {loser: winner for files in _FILES for winner, loser in files.wins_over.items()}
 

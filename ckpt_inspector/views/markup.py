@@ -53,6 +53,8 @@ def finding(found: Finding, with_code: bool = False) -> str:
 
 
 def progress(task: Task) -> str:
+    if task.unit != "bytes":
+        return muted(f"{task.label}: {task.done:,} of {task.total:,} {task.unit}" if task.unit else f"{task.label}…")
     return muted(f"{task.label}: {format_bytes(task.done)} of {format_bytes(task.total)}")
 
 

@@ -18,6 +18,7 @@ T = TypeVar("T")
 # A worker's thread never takes it, so whoever holds it may wait for that thread.
 ONE_AT_A_TIME = threading.RLock()
 SECONDS_BETWEEN_REPORTS = 0.4
+SECONDS_TO_STOP = 2.0
 
 
 class _Cancelled(BaseException):
@@ -31,10 +32,19 @@ class Job:
     on_error: Callable[[Exception], object]
     on_progress: Callable[[progress.Task], object] | None
     is_cancelled: bool = False
+    has_started: bool = False
+    on_stopped: Callable[[], object] | None = None
 
     def cancel(self) -> None:
         """No callback is called after this. The work stops when it next reports progress."""
         self.is_cancelled = True
+
+    def interrupt(self, on_stopped: Callable[[], object]) -> None:
+        """For work that leaves something behind: `on_stopped` is called once it has stopped and cleaned up.
+
+        Work that is past its last report of progress ends as usual instead.
+        """
+        self.on_stopped = on_stopped
 
 
 class Worker:
@@ -50,6 +60,7 @@ class Worker:
         self._replies: deque[tuple[Job, Callable[[], object]]] = deque()
         self._thread: threading.Thread | None = None
         self._held_until = self._reported_at = 0.0
+        self._reported_label = ""
         self._is_running = self._is_closed = False
 
     def submit(
@@ -99,24 +110,26 @@ class Worker:
             return not (self._jobs or self._replies)
 
     def close(self) -> None:
-        """Cancel everything, and return when the thread has ended."""
+        """Cancel everything, and wait for the thread. One that is held up in a library ends later, unheard."""
         with self._changed:
             self._is_closed, thread = True, self._thread
             for job in self._jobs:
                 job.cancel()
         self.hold(0)
         if thread and thread is not threading.current_thread():  # the garbage collector can close from any thread
-            thread.join()
+            thread.join(SECONDS_TO_STOP)
         self._replies.clear()
 
     def _run(self) -> None:
         while job := self._next():
             try:
+                job.has_started = True
                 if not job.is_cancelled:
                     with progress.watch(partial(self._advance, job)):
                         self._reply(job, partial(job.on_done, job.work()))
             except _Cancelled:
-                pass
+                if job.on_stopped:
+                    self._reply(job, job.on_stopped)
             except Exception as error:
                 self._reply(job, partial(job.on_error, error))
             with self._changed:
@@ -133,11 +146,12 @@ class Worker:
             return None
 
     def _advance(self, job: Job, task: progress.Task) -> None:
-        if job.is_cancelled:
+        if job.is_cancelled or job.on_stopped:
             raise _Cancelled
-        # While a report is waiting, as behind a long cell, no more pile up.
-        if job.on_progress and not self._replies and monotonic() - self._reported_at >= SECONDS_BETWEEN_REPORTS:
-            self._reported_at = monotonic()
+        # While a report is waiting, as behind a long cell, no more pile up. A step is announced only once.
+        is_due = not self._replies and monotonic() - self._reported_at >= SECONDS_BETWEEN_REPORTS
+        if job.on_progress and (is_due or (not task.unit and task.label != self._reported_label)):
+            self._reported_at, self._reported_label = monotonic(), task.label
             self._reply(job, partial(job.on_progress, task))
 
     def _reply(self, job: Job, callback: Callable[[], object]) -> None:

@@ -27,8 +27,8 @@ def test_open_select_fix_export_and_save(notebook):
     expect(table).not_to_contain_text("row_sparse")
 
     out.get_by_role("tab", name="Export").click()
-    out.get_by_placeholder("Folder to export to").fill("fixed")
-    out.get_by_role("button", name="Export to folder").click()
+    out.get_by_placeholder("Folder or file to export to").fill("fixed")
+    out.get_by_role("button", name="Export", exact=True).click()
     expect(out.get_by_text("fixed/model-0001.params")).to_be_visible()
     assert state_of(ci.load(notebook.folder / "fixed")).toggles["np-shape"]
 

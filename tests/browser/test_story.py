@@ -41,8 +41,8 @@ def test_open_explain_fix_and_export(notebook):
 
     def export(folder):
         out.get_by_role("tab", name="Export").click()
-        out.get_by_placeholder("Folder to export to").fill(folder)
-        out.get_by_role("button", name="Export to folder").click()
+        out.get_by_placeholder("Folder or file to export to").fill(folder)
+        out.get_by_role("button", name="Export", exact=True).click()
         expect(out.get_by_text(f"{folder}/model-0001.params")).to_be_visible()
         out.get_by_role("tab", name="Findings").click()
 

@@ -32,8 +32,8 @@ def test_type_a_shape_see_it_fail_fix_and_export(notebook):
     expect(graph.locator(".card", has_text="psp_concat0").locator(".edge-shape")).to_have_text(compact(joined))
 
     out.get_by_role("tab", name="Export").click()
-    out.get_by_placeholder("Folder to export to").fill("resized")
-    out.get_by_role("button", name="Export to folder").click()
+    out.get_by_placeholder("Folder or file to export to").fill("resized")
+    out.get_by_role("button", name="Export", exact=True).click()
     expect(out.get_by_text("resized/model-symbol.json")).to_be_visible()
     for repair in expected(CASE)["repairs"]:
         if not repair["options"].get("dynamic"):

@@ -32,8 +32,8 @@ def test_convert_global_variables(notebook):
     expect(out.locator(".ckpt-summary")).to_contain_text("no errors")
 
     out.get_by_role("tab", name="Export").click()
-    out.get_by_placeholder("Folder to export to").fill("fixed")
-    out.get_by_role("button", name="Export to folder").click()
+    out.get_by_placeholder("Folder or file to export to").fill("fixed")
+    out.get_by_role("button", name="Export", exact=True).click()
     expect(out.get_by_text("fixed/model.npz")).to_be_visible()
     (repair,) = expected(CASE)["repairs"]
     assert "PASS" in judge(repair["env"], repair["judge"], CASE, notebook.folder / "fixed", *repair["args"])

@@ -1,28 +1,24 @@
 """The Inspector, driven through its controls with no browser."""
 
-import base64
-import io
 import itertools
 import re
 import subprocess
 import sys
 import threading
-import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
 
 import ipywidgets as w
-import onnx
 import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core import progress
 from ckpt_inspector.core.errors import FixRefusedError
-from ckpt_inspector.ui import download, explorer, status
+from ckpt_inspector.ui import explorer, status
 from ckpt_inspector.ui.bridge import Bridge
 from ckpt_inspector.ui.graph.canvas import Canvas
 from ckpt_inspector.ui.graph.pane import GraphPane
-from tests.support import FIXTURES, ROOT, copy_case, entry
+from tests.support import FIXTURES, copy_case, entry
 from tests.ui.driving import click, failing, find, pane, shown, walk
 
 CASE = "mxnet/sparse-linear"
@@ -105,37 +101,6 @@ def test_a_recipe_is_saved_and_replayed_but_never_over_the_source(inspect):
     find(history, w.Text).value, find(history, w.Checkbox).value = "model-symbol.json", True
     click(history, "Save recipe")
     assert Path("model-symbol.json").read_bytes() == entry(CASE).read_bytes()
-
-
-def test_export_shows_its_report_or_its_error(inspect):
-    export = pane(inspect(target="mxnet-1.9+gluon"), "export")
-    click(export, "Export to folder")
-    assert "Exported 2 files, with 1 error" in shown(export)
-    assert len(ci.load("fixed").files) == 2
-    click(export, "Export to folder")
-    assert "not empty" in shown(export)
-    assert "Wrote" not in shown(export)
-
-
-def test_an_mxnet_model_downloads_as_onnx_for_the_entered_shapes(inspect):
-    inspector = inspect(ROOT / "notebooks" / "samples" / "face")
-    export = pane(inspector, "export")
-    inspector.workspace.set_input("data", (None, 3, 48, 48))
-    find(export, w.Dropdown).label = "As ONNX"
-    click(export, "Download")
-    model = onnx.load_from_string(base64.b64decode(re.search('base64,([^"]+)', shown(export))[1]))
-    assert [size.dim_value for size in model.graph.input[0].type.tensor_type.shape.dim] == [0, 3, 48, 48]
-    assert "No framework has checked" in shown(export)
-
-
-def test_without_custom_views_a_download_is_a_link_of_limited_size(inspect, monkeypatch):
-    export = pane(inspect(), "export")
-    click(export, "Download")
-    content = base64.b64decode(re.search('base64,([^"]+)', shown(export))[1])
-    assert zipfile.ZipFile(io.BytesIO(content)).read("model-0001.params") == Path("model-0001.params").read_bytes()
-    monkeypatch.setattr(download, "MAX_LINKED_BYTES", 100)
-    click(export, "Download")
-    assert "can take 100 B. Export to a folder" in shown(export)
 
 
 def test_the_picker_browses_and_several_checkpoints_become_buttons(inspect, tmp_path):

@@ -170,6 +170,12 @@ class _MXNetFiles(Files):
             )
         return [groups[main] for main in sorted(groups, key=lambda main: (main.epoch or 0, main.name))]
 
+    def companion_name(self, name: str, weights: str) -> str | None:
+        kind = FileName.named(name).kind
+        return {"symbol": f"{FileName.named(weights).prefix}-symbol.json", "states": states_name(weights)}.get(
+            kind or ""
+        )
+
     def ask_for_companions(self, folder: Folder, entry: str) -> None:
         member = FileName.named(entry)
         prefix, stem = member.prefix, entry.rpartition(".")[0] or entry

@@ -10,7 +10,7 @@ from ..compare.pane import ComparePane
 from ..controls import set_class, styled
 from ..edits import EditsPane
 from ..explorer import ExplorerPane
-from ..export import ExportPane
+from ..export.pane import ExportPane
 from ..findings import FindingsPane
 from ..fix_form import FixFormPane
 from ..history import HistoryPane

@@ -1,0 +1,138 @@
+"""What to export, where to, and what would be lost."""
+
+from typing import Any
+
+import ipywidgets as w
+
+from ...core.errors import CheckpointError
+from ...core.target import Target
+from ...exporting.naming import OWN
+from ...exporting.planning import Plan
+from ...storage.url import shown
+from ...views import markup
+from ...views.screen_words import for_the_screen
+from ...workspace import Workspace
+from ...workspace.export import choices, wording
+from ...workspace.export.request import ExportRequest
+from ..controls import checkbox, column, named, prose, row, set_html, set_visible, short_path, styled, text_box
+from ..inputs import InputsPane
+from ..pane import Pane
+
+
+class ExportForm(Pane):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "export-form")
+        self._is_in_view = False
+        self._target: Target | None = None  # the one that the format was last chosen for
+        self._proposed = ""  # while the path is this, it follows the model and the format
+        self._planned_for: object = None
+        self._plan: Plan | None = None
+
+        self._format = styled(named(self.on_change(w.Dropdown(), self._change_format), "Format"), "format")
+        self._carried, self._files, self._losses = prose(), prose(), styled(prose(), "losses")
+        self._shapes = column()
+        self._path = self.on_change(named(text_box("Folder or file to export to"), "Save to"), self._show_files)
+        self._overwrite = checkbox("Overwrite", tooltip="Replace what has the same name, but never the source")
+        self._python = named(text_box("Optional: the path of a Python that has the framework"), "Verify with")
+        self.on_change(self._python, self._show_shapes)
+        self.children = (
+            *_labelled("Format", row(self._format, self._carried), self._shapes),
+            *_labelled("Save to", row(self._path, self._overwrite), self._files),
+            *_labelled("Would lose", self._losses, self.status.widget),
+            *_labelled("Verify with", row(self._python)),
+        )
+        self.follow(self._start_afresh, "opened")
+        self.follow(self._follow_workspace, "checkpoint", "findings", "shapes")
+
+    def set_in_view(self, is_in_view: bool) -> None:
+        self._is_in_view = is_in_view
+        self.refresh(self._follow_workspace)
+
+    def request(self) -> ExportRequest:
+        workspace, python = self.workspace, self._python.value.strip()
+        return ExportRequest(workspace.current, self._format.value, workspace.inputs, python or None)
+
+    def take_destination(self) -> tuple[str, bool]:
+        """The path, and whether to overwrite."""
+        typed = self._path.value.strip()
+        self.refresh(lambda: setattr(self._path, "value", shown(typed)))  # a saved notebook keeps what widgets show
+        return choices.destination(typed, self.workspace.current, self._format.value), self._overwrite.value
+
+    def _start_afresh(self) -> None:
+        self._path.value = self._proposed = ""
+        self._overwrite.value = False
+        self._planned_for = None
+        if checkpoint := self.workspace.checkpoint:
+            self._format.options = [(label, name) for name, label in choices.formats(checkpoint).items()]
+            self._target = self.workspace.target
+            self._format.value = choices.format_for(checkpoint, self._target)
+
+    def _follow_workspace(self) -> None:
+        if self.workspace.checkpoint is None:
+            self.status.stop()
+            self._plan = None
+        elif self._is_in_view:
+            if self._target != self.workspace.target:
+                self._target = self.workspace.target
+                self._format.value = choices.format_for(self.workspace.current, self._target)
+                self._match_path()
+            self._preview()
+
+    def _change_format(self) -> None:
+        self.refresh(self._match_path)
+        self.refresh(self._preview)
+
+    def _match_path(self) -> None:
+        if (typed := self._path.value.strip()) and typed != self._proposed:
+            self._path.value = choices.following(typed, self.workspace.current, self._format.value)
+        else:
+            self._propose_path()
+
+    def _propose_path(self) -> None:
+        free = self.workspace.unused_path(*choices.proposed_name(self.workspace.current, self._format.value))
+        self._path.value = self._proposed = short_path(free)
+
+    def _preview(self) -> None:
+        checkpoint, format = self.workspace.current, self._format.value
+        wanted = checkpoint, format, self.workspace.inputs
+        self._show_shapes()
+        if wanted == self._planned_for:
+            return
+        self._planned_for, self._plan = wanted, None
+        if self._path.value == self._proposed:
+            self._propose_path()
+        self._carried.value = markup.muted(wording.carried(checkpoint, format))
+        set_html(self._losses, "")
+        self.status.clear()
+        self._show_files()
+        self.status.run(self.workspace.errands, "Working it out", lambda: wording.planned(*wanted), self._show_plan)
+
+    def _show_plan(self, plan: Plan) -> None:
+        self._plan = plan
+        set_html(self._losses, wording.losses_html(plan))
+        self._show_files()
+
+    def _show_shapes(self) -> None:
+        """A translation is made for them, and a verification runs the model on them."""
+        is_asked = choices.is_translation(self.workspace.current, self._format.value)
+        is_used = is_asked or (self._format.value == OWN and self._python.value.strip())
+        if is_used and not self._shapes.children:
+            self._shapes.children = (InputsPane(self.workspace),)
+        set_visible(self._shapes, is_used)
+
+    def _show_files(self) -> None:
+        """Say what the path comes to while it is typed, since that is not always just the file that it names."""
+        typed, format = self._path.value.strip(), self._format.value
+        try:
+            path = choices.destination(typed, self.workspace.current, format)
+            if format != OWN:
+                note = markup.muted(f"The file {shown(path)}." if path != typed else "One file.")
+            else:
+                note = markup.muted(wording.files_at(self._plan, path) if self._plan else "…")
+        except CheckpointError as error:
+            note = f'<span class="ckpt-objection ckpt-error">{markup.text(for_the_screen(str(error)))}</span>'
+        self._files.value = note
+
+
+def _labelled(label: str, *lines: Any) -> tuple[Any, Any]:
+    return styled(prose(markup.text(label)), "label"), column(*lines)

@@ -1,0 +1,1 @@
+"""What the Export tab offers, does and says, without its controls."""
