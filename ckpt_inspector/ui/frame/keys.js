@@ -3,12 +3,16 @@
 // With Ctrl or Cmd these edit, select or run. All others, such as Ctrl+S, are the notebook's.
 const OUR_CHORDS = /^([acvxyz]|Enter|Home|End|Arrow\w+)$/i;
 
-// JupyterLab skips its shortcuts inside an element with this attribute, so it is set for each key before JupyterLab
-// sees that key. Otherwise `m` in a list would turn the cell into Markdown.
+// JupyterLab skips its shortcuts if a key's own target has this attribute, so it is set anew before JupyterLab sees
+// each key. Otherwise `m` in a list would turn the cell into Markdown.
 function keepKeysInside(root, signal) {
+  const attribute = "data-lm-suppress-shortcuts";
+  let marked = null;
   const decide = (event) => {
+    marked?.removeAttribute(attribute);
     const isForNotebook = (event.ctrlKey || event.metaKey) && !OUR_CHORDS.test(event.key);
-    root.toggleAttribute("data-lm-suppress-shortcuts", !isForNotebook);
+    marked = root.contains(event.target) && !isForNotebook ? event.target : null;
+    marked?.setAttribute(attribute, "true");
   };
   window.addEventListener("keydown", decide, { capture: true, signal });
 }
