@@ -1,10 +1,8 @@
-from pathlib import Path
-
 import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.workspace import Selection, Workspace
-from tests.support import FIXTURES, copy_case
+from tests.support import copy_case
 
 CASE = "mxnet/sparse-linear"
 ERROR = "SymbolBlock doesn't support Parameter 'weight' because its storage type is 'row_sparse'"
@@ -45,9 +43,7 @@ def test_a_new_edit_drops_the_redo_steps_and_an_idle_one_does_not(workspace):
     assert not workspace.can_redo
 
 
-@pytest.mark.parametrize(
-    "mistake", [lambda w: w.open("absent.params"), lambda w: w.set_target("nonsense-1"), lambda w: w.apply("nonsense")]
-)
+@pytest.mark.parametrize("mistake", [lambda w: w.set_target("nonsense-1"), lambda w: w.apply("nonsense")])
 def test_a_failure_changes_nothing(workspace, mistake):
     before = dict(vars(workspace))
     with pytest.raises(ci.CheckpointError):
@@ -98,17 +94,6 @@ def test_an_observer_is_called_once_and_for_its_topics_only(workspace):
     workspace.select_tensors(["bias"])
     workspace.apply("densify")
     assert calls == [1]
-
-
-@pytest.mark.parametrize("lead", ["", "../../", "/", "C:\\Users\\me\\"])
-def test_uploads_stay_in_a_folder_that_is_deleted_on_closing(workspace, lead):
-    workspace.open_uploads((lead + path.name, path.read_bytes()) for path in (FIXTURES / CASE).glob("model-*"))
-    (folder,) = {file.parent for file in workspace.checkpoint.files}
-    assert folder.name.startswith("ckpt-upload-")
-    assert len(workspace.checkpoint.files) == 2
-    assert workspace.unused_path("fixed").parent == Path.cwd()
-    workspace.close()
-    assert not folder.exists()
 
 
 def test_the_suggested_path_is_free_and_beside_the_source(workspace):

@@ -11,6 +11,7 @@ from ..core.errors import SeveralCheckpointsError
 from ..core.text import printable
 from ..storage.url import is_url, shown
 from ..workspace import Workspace
+from ..workspace.uploads import load_uploaded
 from .controls import column, on_enter, row, set_children, set_visible, short_path, text_box
 from .file_picker import PickerPane
 from .pane import Pane
@@ -77,7 +78,11 @@ class OpenPane(Pane):
         self.refresh(lambda: setattr(self._upload, "value", ()))  # or the widget would keep the bytes
         try:
             if files:
-                self.workspace.open_uploads(files)
+                upload = self.workspace.uploads.begin([(name, len(content)) for name, content in files])
+                for _, content in files:
+                    if len(content):
+                        upload.write(content)
+                self.workspace.open(load_uploaded(self.workspace.uploads.finish(upload)))
         except SeveralCheckpointsError as error:
             self._offer(error.choices)
 

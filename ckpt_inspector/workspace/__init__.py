@@ -2,21 +2,20 @@
 
 import itertools
 import os
-import tempfile
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..analysis.nesting import slot_owners
-from ..checkpoint import Checkpoint, Loadable, opened, state_of
+from ..checkpoint import Checkpoint, Loadable, PathLike, opened, state_of
 from ..core.bulk import in_bulk
-from ..core.errors import CheckpointError, OptionError, UnreadableError
+from ..core.conversion import NamedShapes
+from ..core.errors import CheckpointError, OptionError, SeveralCheckpointsError
 from ..core.findings import Finding, Fix
 from ..core.shapes import Inference, InputShapes
 from ..core.target import Target
 from ..core.tensor import PartialShape
-from ..core.text import printable, suggestion
+from ..core.text import suggestion
 from ..diagnosis.checking import parse_target
 from ..editing.history import Applied
 from ..editing.repairing import repair
@@ -25,27 +24,19 @@ from ..recipe import Recipe
 from ..storage.url import is_url
 from .background_checks import BackgroundChecks, CheckRequest
 from .background_checks import Topic as Topic
+from .script import Journal
+from .selection import Pick, Selector
+from .selection import Selection as Selection
+from .selection import Subset as Subset
+from .session import Session, most_missed, put_aside
+from .uploads import Uploads
 from .worker import Worker, wait_for_all
 
-
-@dataclass(frozen=True)
-class Selection:
-    """Rows of the table, and the position of the graph node that goes with them."""
-
-    names: tuple[str, ...] = ()
-    node: int | None = None
-
-
-@dataclass(frozen=True)
-class Subset:
-    """The rows to which the table is narrowed, and what they have in common."""
-
-    label: str
-    names: frozenset[str]
+_ALL_ABOUT_A_CHECKPOINT: tuple[Topic, ...] = ("checkpoint", "findings", "shapes", "selection", "subset")
 
 
 class Workspace:
-    """Read the attributes, and change them through the methods. A method that raises has changed nothing."""
+    """Read the attributes, and change them through the methods. Only `open` changes anything if it raises."""
 
     def __init__(self) -> None:
         self.worker = Worker()
@@ -54,13 +45,14 @@ class Workspace:
         self.checks = BackgroundChecks(CheckRequest(None, None, "", {}), self.worker, self._notify)
         self.selection = Selection()
         self.before_last_fix: Checkpoint | None = None  # None after opening or undoing
-        self._entered: InputShapes = {}  # with the inputs that a fix has removed, since undo brings them back
-        self._holders: dict[str, int] | None = None  # the first node that holds each tensor
+        self.earlier: tuple[Session, ...] = ()  # to go back to, the latest first
+        self.uploads = Uploads()
+        self._session = Session()
+        self._selector = Selector(None)
+        self._journal = Journal()
+        self._loaders: list[Worker] = []
         self._wants_values = True
-        self._past: list[Checkpoint] = []
-        self._future: list[Checkpoint] = []
         self._observers: list[tuple[Callable[[], object], frozenset[Topic]]] = []
-        self._uploads: list[tempfile.TemporaryDirectory[str]] = []
 
     def observe(self, callback: Callable[[], object], *topics: Topic) -> None:
         """Call `callback` once after each change to any of `topics`."""
@@ -68,30 +60,29 @@ class Workspace:
 
     def wait(self, timeout: float | None = None) -> bool:
         """Finish all background work, calling back on this thread. False if time ran out."""
-        return wait_for_all([self.errands, self.worker], timeout)
+        return wait_for_all([*self._loaders, self.errands, self.worker], timeout)
 
     def close(self) -> None:
         """Stop the worker, let go of the observers and the checkpoints, and delete what was uploaded."""
         self._observers.clear()
         self.checks.abandon()
-        self.worker.close()
-        self.errands.close()
-        self.checks = BackgroundChecks(CheckRequest(None, self.target, "", {}), self.worker, self._notify)
-        self._past, self._future, self.selection, self.before_last_fix = [], [], Selection(), None
-        while self._uploads:
-            self._uploads.pop().cleanup()
+        for worker in (self.worker, self.errands, *self._loaders):
+            worker.close()
+        self.earlier, self._journal = (), Journal()
+        self._show(Session(target=self.target))
+        self.uploads.close()
 
     @property
     def checkpoint(self) -> Checkpoint | None:
-        return self.checks.request.checkpoint
+        return self._session.checkpoint
 
     @property
     def target(self) -> Target | None:
-        return self.checks.request.target
+        return self._session.target
 
     @property
     def error(self) -> str:
-        return self.checks.request.error
+        return self._session.error
 
     @property
     def findings(self) -> list[Finding]:
@@ -114,29 +105,61 @@ class Workspace:
         return state_of(self.current)
 
     def open(self, source: Checkpoint | Loadable) -> None:
-        """Start afresh on another checkpoint. The target and the pasted error stay, and the input shapes do not."""
-        with in_bulk():
-            self._show(opened(source, beside=self.checkpoint), [], [], is_new=True)
+        """Put the open checkpoint aside, and start on another. If that cannot be read, nothing is open.
 
-    def open_uploads(self, files: Iterable[tuple[str, bytes | memoryview]]) -> None:
-        """Put files side by side in a new temporary folder, and open the checkpoint among them."""
-        self._uploads.append(tempfile.TemporaryDirectory(prefix="ckpt-upload-"))
-        folder = Path(self._uploads[-1].name)
-        written = [_store_upload(folder, name, content) for name, content in files]
-        self.open(written[0] if len(written) == 1 else folder)
+        A target or an error that was given with nothing open is meant for this one.
+        """
+        now = self._session
+        with in_bulk():
+            try:
+                checkpoint = opened(source, beside=self.latest)
+            except SeveralCheckpointsError:  # a question, and no failure
+                raise
+            except Exception:
+                self.clear()
+                raise
+            new = (self.earlier[0] if self.earlier and not now.checkpoint else now).followed_by(checkpoint)
+            if not now.checkpoint:
+                new = replace(new, target=now.target or new.target, error=now.error or new.error)
+            given = None if state_of(checkpoint).can_be_reopened else source
+            self._switch(replace(new, given=given), self.earlier)
+
+    def clear(self) -> None:
+        """Put the open checkpoint aside."""
+        if self.checkpoint:
+            self._switch(Session(), self.earlier)
+
+    def go_back(self, session: Session) -> None:
+        """Take up one of `earlier` again, and put the open checkpoint aside."""
+        self._switch(session, [each for each in self.earlier if each is not session])
+
+    @property
+    def way_back(self) -> Session | None:
+        """The one of `earlier` that is most likely to be missed."""
+        return most_missed(self.earlier, self._session)
+
+    @property
+    def latest(self) -> Checkpoint | None:
+        """The checkpoint that is open, or else was last."""
+        return self.checkpoint or (self.earlier[0].checkpoint if self.earlier else None)
+
+    def new_loader(self) -> Worker:
+        """A worker to open things on, which waits neither for an export nor for a server that did not answer."""
+        self._loaders = [*(loader for loader in self._loaders if not loader.is_idle), Worker()]
+        return self._loaders[-1]
 
     def set_target(self, target: str | Target | None) -> None:
-        self._check_again(target=parse_target(target))
+        self._check(replace(self._session, target=parse_target(target)))
         self._announce("findings")
 
     def set_error(self, text: str) -> None:
-        self._check_again(error=text)
+        self._check(replace(self._session, error=text))
         self._announce("findings")
 
     @property
     def inputs(self) -> InputShapes:
         """The shapes that the user has given to inputs of the graph."""
-        return _inputs_of(self.checkpoint, self._entered) if self.checkpoint else {}
+        return self._session.inputs
 
     def set_input(self, name: str, shape: PartialShape | None) -> None:
         """None leaves the input to what the weights fix."""
@@ -144,9 +167,8 @@ class Workspace:
         known = self.inference.inputs if self.inference else {}
         if name not in known:
             raise OptionError(f"{checkpoint.name}: no input {name!r} takes a shape. {suggestion(name, known)}")
-        entered = {key: value for key, value in {**self._entered, name: shape}.items() if value is not None}
-        self._check_again(inputs=_inputs_of(checkpoint, entered))
-        self._entered = entered
+        entered = {key: value for key, value in {**self._session.entered, name: shape}.items() if value is not None}
+        self._check(replace(self._session, entered=entered))
         self._announce("findings", "shapes")
 
     def check_values(self, wanted: bool = True) -> None:
@@ -157,17 +179,11 @@ class Workspace:
 
     def select_tensors(self, names: Sequence[str]) -> None:
         """Select rows, and the node of the first that has one. An optimizer slot goes with its parameter's node."""
-        self.selection = self._selection_of(names)
-        self._notify("selection")
+        self._select(tuple(names))
 
     def select_node(self, index: int, tensor: str | None = None) -> None:
         """Select a node with one of its tensors or, given none, with all that it holds or takes as parameters."""
-        nodes = graph.nodes if (graph := self.current.graph) else ()
-        inputs = (nodes[edge.node] for edge in nodes[index].inputs)
-        holders = [nodes[index], *(node for node in inputs if node.kind == "parameter")]
-        names = [name for node in holders for name in node.tensors] if tensor is None else [tensor]
-        self.selection = Selection(self._known(names), index)
-        self._notify("selection")
+        self._select(self._selector.pick_node(index, tensor))
 
     def narrow_table(self, subset: Subset | None) -> None:
         """None shows all rows again."""
@@ -200,24 +216,50 @@ class Workspace:
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._past)
+        return bool(self._session.past)
 
     @property
     def can_redo(self) -> bool:
-        return bool(self._future)
+        return bool(self._session.future)
 
     def undo(self) -> None:
-        if self._past:
-            self._show(self._past[-1], self._past[:-1], [*self._future, self.current])
+        if self.can_undo:
+            self._show(self._session.undone())
 
     def redo(self) -> None:
-        if self._future:
-            self._show(self._future[-1], [*self._past, self.current], self._future[:-1])
+        if self.can_redo:
+            self._show(self._session.redone(), before_last_fix=self.checkpoint)
+
+    def record_export(
+        self,
+        checkpoint: Checkpoint,
+        path: PathLike,
+        format: str | None = None,
+        *,
+        inputs: NamedShapes | None = None,
+        verify_with: PathLike | None = None,
+    ) -> None:
+        """Tell the script of an export that has succeeded. `checkpoint` need no longer be the open one."""
+        self._journal.add_export(checkpoint, path, format, inputs, verify_with)
+        self._notify("script")
+
+    def record_comparison(self, checkpoint: Checkpoint, other: Checkpoint) -> None:
+        self._journal.add_comparison(checkpoint, other)
+        self._notify("script")
+
+    def record_norms(self, checkpoint: Checkpoint) -> None:
+        self._journal.add_norms(checkpoint)
+        self._notify("script")
+
+    def script(self, variables: Mapping[str, object] | None = None) -> str:
+        """Python that repeats what was done with the open checkpoint. `variables` name one that is in no file."""
+        is_upload = self.uploads.holds(self.current.path)
+        return self._journal.script(self._session, self._wants_values, is_upload, variables or {})
 
     def unused_path(self, stem: str, suffix: str = "") -> Path:
         """A free name beside the source; in the working folder if the source is an upload or read-only."""
         folder = self.state.folder
-        if not os.access(folder, os.W_OK) or any(folder == Path(upload.name) for upload in self._uploads):
+        if not os.access(folder, os.W_OK) or self.uploads.holds(folder):
             folder = Path.cwd()
         paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
         return next(path for path in paths if not path.exists())
@@ -225,43 +267,37 @@ class Workspace:
     def _advance(self, edited: Checkpoint) -> bool:
         if edited is self.checkpoint:
             return False
-        self._show(edited, [*self._past, self.current], [])
+        self._show(self._session.edited(edited), before_last_fix=self.checkpoint)
         return True
 
-    def _show(
-        self, checkpoint: Checkpoint, past: list[Checkpoint], future: list[Checkpoint], is_new: bool = False
-    ) -> None:
-        entered, selected = ({}, ()) if is_new else (self._entered, self.selection.names)
-        self._check_again(checkpoint=checkpoint, inputs=_inputs_of(checkpoint, entered))
-        self.before_last_fix = past[-1] if len(past) > len(self._past) else None
-        self._entered, self._past, self._future = entered, past, future
-        if is_new:  # looking at a remote checkpoint should not download it
-            self._wants_values = not is_url(checkpoint.path)
-        self._holders = None
-        self.selection = self._selection_of(selected)  # names outlive an edit, and node positions do not
-        self.subset = None
-        if is_new:
-            self._notify("opened")
-        self._announce("checkpoint", "findings", "shapes", "selection", "subset")
+    def _switch(self, session: Session, earlier: Sequence[Session]) -> None:
+        left = self._session
+        self._check(session)
+        self.earlier = put_aside(left, earlier)
+        # Looking at a remote checkpoint should not download it.
+        self._wants_values = not (session.checkpoint and is_url(session.checkpoint.path))
+        self._reset_views(None)
+        self._notify("opened")
+        self._announce(*_ALL_ABOUT_A_CHECKPOINT)
 
-    def _known(self, names: Sequence[str]) -> tuple[str, ...]:
-        tensors = self.current.tensors
-        return tuple(name for name in dict.fromkeys(names) if name in tensors)
+    def _show(self, session: Session, before_last_fix: Checkpoint | None = None) -> None:
+        self._check(session)
+        self._reset_views(before_last_fix)
+        self._announce(*_ALL_ABOUT_A_CHECKPOINT)
 
-    def _selection_of(self, wanted: Sequence[str]) -> Selection:
-        checkpoint, names = self.current, self._known(wanted)
-        if not names or checkpoint.graph is None:
-            return Selection(names)
-        if self._holders is None:
-            nodes = checkpoint.graph.nodes
-            self._holders = {name: at for at in reversed(range(len(nodes))) for name in nodes[at].tensors}
-        owners = slot_owners(checkpoint.tensors[name] for name in names)
-        candidates = (each for name in names for each in (owners.get(name, name), name))
-        return Selection(names, next((self._holders[name] for name in candidates if name in self._holders), None))
+    def _reset_views(self, before_last_fix: Checkpoint | None) -> None:
+        self._selector = Selector(self.checkpoint)
+        self.selection = self._selector.find(self._session.pick)
+        self.before_last_fix, self.subset = before_last_fix, None
 
-    def _check_again(self, **changes: Any) -> None:
-        before = self.checks
-        self.checks = BackgroundChecks(replace(before.request, **changes), self.worker, self._notify, before)
+    def _select(self, pick: Pick) -> None:
+        self._session, self.selection = replace(self._session, pick=pick), self._selector.find(pick)
+        self._notify("selection")
+
+    def _check(self, session: Session) -> None:
+        """Make `session` the current one, unless its checks raise."""
+        before, request = self.checks, CheckRequest(session.checkpoint, session.target, session.error, session.inputs)
+        self.checks, self._session = BackgroundChecks(request, self.worker, self._notify, before), session
         before.abandon()
 
     def _announce(self, *changed: Topic) -> None:
@@ -277,20 +313,3 @@ class Workspace:
 
 def _safe_fix(finding: Finding) -> Fix | None:
     return next((fix for fix in finding.fixes if fix.safety == "safe" and finding.severity == "error"), None)
-
-
-def _inputs_of(checkpoint: Checkpoint, entered: InputShapes) -> InputShapes:
-    names = checkpoint.graph.inputs if entered and checkpoint.graph else ()
-    return {name: entered[name] for name in names if name in entered}
-
-
-def _store_upload(folder: Path, name: str, content: bytes | memoryview) -> Path:
-    """The name comes from the browser, so only its last part is used, and never a drive or a control character."""
-    last = name.replace("\\", "/").rpartition("/")[2]
-    path = folder / ("".join(c if c.isprintable() and c != ":" else "_" for c in last).lstrip(".") or "upload")
-    try:
-        with path.open("xb") as out:
-            out.write(content)
-    except OSError as error:
-        raise UnreadableError(printable(name), f"the upload cannot be stored ({error.strerror}).") from error
-    return path

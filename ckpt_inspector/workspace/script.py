@@ -1,0 +1,119 @@
+"""A session as a Python script. Every value goes through `repr`, so text stays text, and URLs lose their secrets."""
+
+import keyword
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..checkpoint import Checkpoint, PathLike, state_of
+from ..core.conversion import NamedShapes
+from ..loading.origin import Origin
+from ..recipe import Recipe, Step
+from ..storage.url import is_url, shown
+from .session import Session
+
+Steps = tuple[Step, ...]
+_UNFIXED = "unfixed"  # the variable for the checkpoint as it was opened, where a later line needs that
+
+
+@dataclass(frozen=True)
+class _Use:
+    """What was done with a checkpoint after `steps`. Each line is the code before its expression, and after."""
+
+    origin: Origin
+    steps: Steps
+    lines: tuple[tuple[str, str], ...]
+
+
+class Journal:
+    """What was done with checkpoints besides fixing them. Undo takes none of it back."""
+
+    def __init__(self) -> None:
+        self._uses: list[_Use] = []
+
+    def add_export(
+        self,
+        checkpoint: Checkpoint,
+        path: PathLike,
+        format: str | None,
+        inputs: NamedShapes | None,
+        verify_with: PathLike | None,
+    ) -> None:
+        python = os.fspath(verify_with) if verify_with else None
+        options = {"format": format, "inputs": dict(inputs or {}), "verify_with": python, "overwrite": True}
+        call = f".export({shown(path)!r}, {_keywords(options)})  # replaces what the widget wrote"
+        self._add(checkpoint, ("report = ", call))
+
+    def add_comparison(self, checkpoint: Checkpoint, other: Checkpoint) -> None:
+        is_same = state_of(other).origin is state_of(checkpoint).origin
+        code = _chained(_UNFIXED, other.recipe.steps) if is_same else _shown(other.recipe).to_expression()
+        self._add(checkpoint, ("tensors = ci.diff(", f", {code})"), ("parts = ci.diff_parts(", f", {code})"))
+
+    def add_norms(self, checkpoint: Checkpoint) -> None:
+        self._add(checkpoint, ("norms = ci.run_norms(", ")"))
+
+    def script(self, session: Session, reads_values: bool, is_upload: bool, variables: Mapping[str, object]) -> str:
+        """`variables` are the notebook's, among which a checkpoint that is in no file has its name."""
+        assert session.checkpoint
+        origin = state_of(session.checkpoint).origin
+        opening, note, done = _opening(session, is_upload, variables)
+        steps = session.checkpoint.recipe.steps[done:]
+        body: list[str] = []
+        applied = 0
+        for use in self._uses:
+            if use.origin is not origin:
+                continue
+            used, subject = use.steps[done:], "ckpt"
+            if len(used) >= applied and used == steps[: len(used)]:
+                body += _fixes(steps[applied : len(used)])
+                applied = len(used)
+            else:  # with fixes that have been undone since, or without some that came back
+                subject = _chained(_UNFIXED, used)
+            body += [f"{before}{subject}{after}" for before, after in use.lines]
+        body += _fixes(steps[applied:])
+        question = {"target": str(session.target or ""), "inputs": session.inputs, "values": reads_values}
+        body.append(f"findings = ckpt.diagnose({_keywords(question)})")
+        names = f"ckpt = {_UNFIXED}" if any(_UNFIXED in line for line in body) else "ckpt"
+        return "\n".join(["import ckpt_inspector as ci", "", *note, f"{names} = {opening}", *body, ""])
+
+    def _add(self, checkpoint: Checkpoint, *lines: tuple[str, str]) -> None:
+        use = _Use(state_of(checkpoint).origin, checkpoint.recipe.steps, lines)
+        last = self._uses[-1] if self._uses else None
+        if not (last and last.origin is use.origin and (last.steps, last.lines) == (use.steps, use.lines)):
+            self._uses.append(use)
+
+
+def _opening(session: Session, is_upload: bool, variables: Mapping[str, object]) -> tuple[str, list[str], int]:
+    """The expression that opens the checkpoint, comments on it, and the number of fixes that it comes with."""
+    assert session.checkpoint
+    if (given := session.given) is not None:
+        names = [
+            n for n, value in variables.items() if value is given and n.isidentifier() and not keyword.iskeyword(n)
+        ]
+        name = min(names, key=lambda name: name.startswith("_"), default="SOURCE")
+        note = [] if names else ["# It was opened from memory: put it in the place of SOURCE."]
+        return (name, note, len(given.history)) if isinstance(given, Checkpoint) else (f"ci.load({name})", note, 0)
+    note = []
+    if is_upload:
+        note = ["# An upload is deleted when its widget closes. After that, give the path of your own copy."]
+    elif is_url(session.checkpoint.path):
+        note = ["# Credentials are left out. If the store needs some, pass them as storage_options."]
+    return replace(_shown(session.checkpoint.recipe), steps=()).to_expression(), note, 0
+
+
+def _shown(recipe: Recipe) -> Recipe:
+    return replace(recipe, source=shown(recipe.source or ""))
+
+
+def _fixes(steps: Steps) -> list[str]:
+    return [f"ckpt = ckpt.{step.to_python()}" for step in steps]
+
+
+def _chained(start: str, steps: Steps) -> str:
+    return ".".join([start, *(step.to_python() for step in steps)])
+
+
+def _keywords(options: Mapping[str, Any]) -> str:
+    """Those that are empty are the defaults."""
+    return ", ".join(f"{name}={value!r}" for name, value in options.items() if value)
