@@ -6,7 +6,7 @@ import ipywidgets
 from ckpt_inspector.core.graph import Graph
 from ckpt_inspector.views.graph.scene import build_scene
 from tests.graphs import layered, tied
-from tests.ui.test_graph_pane import both_views, click, descendants, details, documents, opened, part
+from tests.ui.test_graph_pane import both_views, click, descendants, details, drawing, opened, part
 
 
 def titles(pane):
@@ -60,7 +60,7 @@ def test_buttons_fold_around_the_selection(static):
 def test_the_picture_highlights_the_scope_of_hidden_plumbing():
     pane, _ = opened(layered(), static=True)
     pane.select(9)
-    assert "+ net/a" in documents(pane)[0].find(".//g[@class='card scope layer selected']").itertext()
+    assert "+ net/a" in drawing(pane).find(".//g[@class='card scope layer selected']").itertext()
     assert "plumbing: initializer" in details(pane)
 
 
@@ -84,4 +84,4 @@ def test_what_is_unfolded_outlives_an_edit():
 def test_a_scope_from_a_file_stays_text():
     nodes = tuple(replace(node, scope=tuple(f"<i>\n{name}" for name in node.scope)) for node in layered().nodes)
     pane, _ = opened(Graph(nodes, ()), static=True)
-    assert "+ <i>\\nnet/<i>\\na" in documents(pane)[0].itertext()
+    assert "+ <i>\\nnet/<i>\\na" in drawing(pane).itertext()

@@ -19,7 +19,7 @@ from ckpt_inspector.workspace import Workspace
 from tests.graphs import chain, data, graph_of, layered, operator, parameter, tied
 from tests.support import FIXTURES
 from tests.ui.test_graph_folding import FOLDED, button, labels, titles
-from tests.ui.test_graph_pane import TENSORS, both_views, click, details, documents, opened, part, pick
+from tests.ui.test_graph_pane import TENSORS, alerts, both_views, click, details, documents, drawing, opened, part, pick
 
 
 def press(pane, action, card):
@@ -96,7 +96,7 @@ def test_keys_open_a_subgraph_and_a_selection_from_outside_leaves_it():
 def test_an_empty_subgraph_says_so():
     pane, _ = opened(graph_of(operator("loop", subgraphs={"body": Graph((), ())})))
     press(pane, "activate", 0)
-    assert documents(pane)[-2].text == "The subgraph 'body' has no nodes."
+    assert alerts(pane) == ["The subgraph 'body' has no nodes."]
 
 
 def test_enter_unfolds_and_folds_and_the_focus_follows():
@@ -139,7 +139,7 @@ def test_the_picture_dims_what_is_off_the_trace():
     pane, _ = opened(forked(), static=True)
     pane.select(1)
     button(pane, "Trace inputs").click()
-    dimmed = documents(pane)[0].findall(".//g[@class='card layer dimmed']/text[@class='subtitle']")
+    dimmed = drawing(pane).findall(".//g[@class='card layer dimmed']/text[@class='subtitle']")
     assert [text.text for text in dimmed] == ["right", "join"]
 
 
@@ -260,4 +260,8 @@ def test_operators_are_coloured_by_kind(kind, operators):
 def test_the_legend_lists_the_kinds_that_are_drawn():
     checkpoint = ci.load(FIXTURES / "tvm/graph-executor")
     pane, _ = opened(checkpoint.graph)
-    assert list(documents(pane)[0].itertext()) == ["input, output", "layer", "activation"]
+    assert list(documents(pane)[0].find(".//*[@aria-label='Legend']").itertext()) == [
+        "input, output",
+        "layer",
+        "activation",
+    ]

@@ -33,7 +33,15 @@ def documents(pane):
 
 
 def details(pane):
-    return list(documents(pane)[-1].itertext())
+    return list(documents(pane.details)[0].itertext())
+
+
+def drawing(pane):
+    return next(document for document in documents(pane) if document.get("data-ckpt-graph"))
+
+
+def alerts(pane):
+    return [part.text for document in documents(pane) for part in document.iter() if part.get("role") == "alert"]
 
 
 def opened(graph, static=False):
@@ -57,12 +65,12 @@ both_views = pytest.mark.parametrize("static", [False, True])
 
 
 @both_views
-def test_says_when_there_is_no_graph(static):
+def test_shows_nothing_when_there_is_no_graph(static):
     pane, _ = opened(tied(), static)
     pane.select(3)
     pane.show(None, {})
     pane.select(3)
-    assert details(pane) == ["There is no graph to show."]
+    assert {box.layout.display for box in (pane._top, pane._stage, pane.details)} == {"none"}
 
 
 @both_views
@@ -146,9 +154,9 @@ def test_a_failing_callback_is_shown_until_the_next_pick(static):
     pane, _ = opened(tied(), static)
     pane.on_select(lambda node, _: 1 / node)
     pick(pane, "x (input)")
-    assert documents(pane)[-2].text == "ZeroDivisionError: division by zero"
+    assert alerts(pane) == ["ZeroDivisionError: division by zero"]
     pick(pane, "first (Dense)")
-    assert all(document.get("role") != "alert" for document in documents(pane))
+    assert alerts(pane) == []
 
 
 @both_views
@@ -158,7 +166,7 @@ def test_text_from_a_file_stays_text(static):
     pane, _ = opened(graph, static)
     pane.select(2)
     assert details(pane).count('<i>&"\\n\\udc80') == 6
-    assert not any(document.findall(".//i") for document in documents(pane))
+    assert not any(document.findall(".//i") for document in documents(pane) + documents(pane.details))
     for widget in descendants(pane):
         for value in widget.get_state().values():
             assert not isinstance(value, str) or "\udc80" not in value
@@ -168,7 +176,7 @@ def test_the_static_pane_is_made_of_stock_widgets():
     pane, _ = opened(tied(), static=True)
     assert {widget._model_module for widget in descendants(pane)} == {"@jupyter-widgets/controls"}
     pane.select(1)
-    assert len(documents(pane)[0].findall(".//g[@class='card layer selected']")) == 2
+    assert len(drawing(pane).findall(".//g[@class='card layer selected']")) == 2
 
 
 def test_a_huge_picture_is_cut_to_the_selection_and_says_so():

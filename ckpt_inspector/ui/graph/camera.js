@@ -1,10 +1,10 @@
 // Which part of a scene is in view.
 
 const MAX_SCALE = 2.5;
-const READABLE_SCALE = 0.75;
-// Kept clear at the start and when fitting, so that the buttons hide no input and the hint no output.
-const TOOLS_HEIGHT = 42;
-const HINT_HEIGHT = 18;
+const READABLE_SCALE = 0.62;
+const START_SCALE = 0.8; // the least for a graph that cannot be shown whole
+// Kept clear at the start and when fitting, for the tools at the left and the commands below.
+const CLEAR = { side: 30, top: 10, bottom: 24 };
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -39,7 +39,8 @@ class Camera {
   }
 
   fittingScale(scene) {
-    return Math.min(this.width / scene.width, (this.height - TOOLS_HEIGHT - HINT_HEIGHT) / scene.height, 1);
+    const [width, height] = [this.width - CLEAR.side, this.height - CLEAR.top - CLEAR.bottom];
+    return Math.min(Math.max(width, 1) / scene.width, Math.max(height, 1) / scene.height, 1);
   }
 
   centreOn({ x = 0, y = 0, width, height }) {
@@ -50,16 +51,20 @@ class Camera {
   fit(scene) {
     this.scale = this.fittingScale(scene);
     this.centreOn(scene);
-    this.pan(0, (HINT_HEIGHT - TOOLS_HEIGHT) / 2);
+    this.pan(-CLEAR.side / 2, (CLEAR.bottom - CLEAR.top) / 2);
   }
 
-  // The whole graph if it can be read, and otherwise its inputs.
+  // The whole graph if it can be read, and otherwise its first input, with what follows it if that fits across.
   start(scene) {
     if (this.fittingScale(scene) >= READABLE_SCALE) return this.fit(scene);
-    const card = scene.cards[scene.start];
-    this.scale = clamp(this.width / scene.width, 0.85, 1);
-    this.x = card.x + card.width / 2;
-    this.y = card.y - TOOLS_HEIGHT / this.scale;
+    const first = scene.cards[scene.start];
+    const near = scene.cards.filter((card) => card.y >= first.y && card.y < first.y + this.height);
+    const left = near.reduce((least, card) => Math.min(least, card.x), Infinity);
+    const right = near.reduce((most, card) => Math.max(most, card.x + card.width), -Infinity);
+    const across = (this.width - 2 * CLEAR.side) / (right - left);
+    this.scale = clamp(across, START_SCALE, 1);
+    this.x = across >= START_SCALE ? (left + right) / 2 : first.x + first.width / 2;
+    this.y = first.y - (CLEAR.top + 6) / this.scale;
   }
 
   reveal(card) {

@@ -6,11 +6,23 @@ const ZOOM_STEP = 1.4;
 const KEY_STEP = 80;
 const OUTCOME_MS = 8000;
 const DRAG_THRESHOLD = 4;
-const POINTER_HINT = "Drag to pan · Ctrl+scroll to zoom · arrow keys to walk";
+const WHEEL_HINT = "Drag to pan · Ctrl+scroll to zoom";
+const WHEEL_HINT_MS = 2000;
 const KEYBOARD_HINT = "Enter folds or opens · Space selects · I and C trace";
 
-function toolButton(textContent, title, action) {
-  const button = Object.assign(document.createElement("button"), { textContent, title, ariaLabel: title });
+const ICONS = {
+  zoomIn: "M2 7h10M7 2v10",
+  zoomOut: "M2 7h10",
+  fit: "M1.5 5V1.5H5M9 1.5h3.5V5M12.5 9v3.5H9M5 12.5H1.5V9",
+  start: "M2 1.5h10M7 13V4.5M3.5 8L7 4.5L10.5 8",
+  save: "M7 1v8M3.5 5.5L7 9l3.5-3.5M1.5 10v2.5h11V10",
+};
+
+const icon = (d) => shape("svg", { viewBox: "0 0 14 14", "aria-hidden": true }, shape("path", { d }));
+
+function toolButton(content, title, action) {
+  const button = Object.assign(document.createElement("button"), { title, ariaLabel: title });
+  button.append(content);
   button.addEventListener("click", action);
   return button;
 }
@@ -26,6 +38,8 @@ class View {
   viewport = null; // which of the kernel's viewports the camera was set up for
   origin = [0, 0]; // how far folding has moved the scene under the camera
   mustReveal = true;
+  isMoved = false; // until the user moves the view, each new size gets the first view that suits it
+  hintTimer = 0;
   frame = 0;
 
   constructor(model) {
@@ -35,10 +49,9 @@ class View {
     this.root.innerHTML = `
       <svg class="drawing" aria-hidden="true"></svg>
       <div class="tools"></div>
-      <div class="hint">${POINTER_HINT}</div>
+      <div class="hint"></div>
       <div class="spoken" role="status"></div>`;
     Object.assign(this.root, { tabIndex: 0, role: "application", ariaLabel: `Model graph. ${KEYBOARD_HELP}` });
-    this.root.dataset.lmSuppressShortcuts = "true";
     [this.svg, this.tools, this.hint, this.spoken] = this.root.children;
     this.minimap = new Minimap((x, y) => this.move(() => this.camera.centreOn({ x, y, width: 0, height: 0 })));
     this.root.append(this.minimap.svg);
@@ -52,10 +65,10 @@ class View {
   addTools() {
     const { camera } = this;
     const tools = [
-      ["+", "Zoom in", ["+", "="], () => camera.zoom(ZOOM_STEP, this.scene)],
-      ["−", "Zoom out", ["-"], () => camera.zoom(1 / ZOOM_STEP, this.scene)],
-      ["Fit", "Fit the whole graph", ["0"], () => camera.fit(this.scene)],
-      ["Start", "Start again at the inputs", ["Home"], () => camera.start(this.scene)],
+      [ICONS.zoomIn, "Zoom in", ["+", "="], () => camera.zoom(ZOOM_STEP, this.scene)],
+      [ICONS.zoomOut, "Zoom out", ["-"], () => camera.zoom(1 / ZOOM_STEP, this.scene)],
+      [ICONS.fit, "Fit the whole graph", ["0"], () => camera.fit(this.scene)],
+      [ICONS.start, "Start again at the inputs", ["Home"], () => camera.start(this.scene)],
     ];
     const keys = new Map([
       ["ArrowLeft", () => camera.pan(-KEY_STEP, 0)],
@@ -65,8 +78,8 @@ class View {
       ["PageUp", () => camera.pan(0, KEY_STEP - camera.height)],
       ["PageDown", () => camera.pan(0, camera.height - KEY_STEP)],
     ]);
-    for (const [textContent, title, shortcuts, action] of tools) {
-      this.tools.append(toolButton(textContent, title, () => this.move(action)));
+    for (const [path, title, shortcuts, action] of tools) {
+      this.tools.append(toolButton(icon(path), title, () => this.move(action)));
       for (const key of shortcuts) keys.set(key, action);
     }
     this.root.addEventListener("keydown", (event) => {
@@ -85,15 +98,15 @@ class View {
   addSaveMenu() {
     const menu = Object.assign(document.createElement("div"), { className: "menu", hidden: true });
     const setOpen = (open) => ([menu.hidden, opener.ariaExpanded] = [!open, open]);
-    const opener = toolButton("Save", "Save the drawing", () => setOpen(menu.hidden));
+    const opener = toolButton(icon(ICONS.save), "Save the drawing", () => setOpen(menu.hidden));
     setOpen(false);
     for (const [name, save] of Object.entries({ SVG: saveSvg, PNG: savePng })) {
       const chosen = async () => {
         setOpen(false);
         opener.focus();
         const outcome = await save(this.root, this.scene, this.notes).catch((error) => `Not saved: ${error.message}`);
-        this.hint.textContent = this.spoken.textContent = outcome;
-        setTimeout(() => this.setUsesKeyboard(this.usesKeyboard), OUTCOME_MS);
+        this.spoken.textContent = outcome;
+        this.flash(outcome, OUTCOME_MS);
       };
       menu.append(toolButton(name, `Save as ${name}`, chosen));
     }
@@ -101,9 +114,15 @@ class View {
     this.tools.addEventListener("focusout", (event) => this.tools.contains(event.relatedTarget) || setOpen(false));
   }
 
+  flash(text, milliseconds) {
+    this.hint.textContent = text;
+    clearTimeout(this.hintTimer);
+    this.hintTimer = setTimeout(() => this.setUsesKeyboard(this.usesKeyboard), milliseconds);
+  }
+
   setUsesKeyboard(usesKeyboard) {
     this.usesKeyboard = usesKeyboard;
-    this.hint.textContent = usesKeyboard ? KEYBOARD_HINT : POINTER_HINT;
+    this.hint.textContent = usesKeyboard ? KEYBOARD_HINT : "";
     if (usesKeyboard && this.scene) this.focus ??= centralCard(this.scene, this.camera);
     this.schedule();
   }
@@ -112,11 +131,12 @@ class View {
   step(key) {
     const { scene, camera, focus } = this;
     this.focus = focus && camera.sees(focus) ? neighbour(scene, focus, key) : centralCard(scene, camera);
-    camera.follow(this.focus);
+    this.move(() => camera.follow(this.focus));
     this.setUsesKeyboard(true);
   }
 
   act(action) {
+    this.isMoved = true;
     this.setUsesKeyboard(true);
     this.model.send({ scene: this.scene.serial, card: this.focus.index, action });
   }
@@ -144,11 +164,13 @@ class View {
     svg.addEventListener("lostpointercapture", () => (press = null));
     const wheel = (event) => {
       const zooms = event.ctrlKey || event.metaKey; // a pinch arrives as Ctrl+wheel
-      if (!zooms && !event.shiftKey) return; // the plain wheel scrolls the notebook
+      // The plain wheel scrolls the notebook, unless that is out of sight.
+      if (!zooms && !event.shiftKey && !document.fullscreenElement) return this.flash(WHEEL_HINT, WHEEL_HINT_MS);
       event.preventDefault();
-      const delta = (event.deltaY || event.deltaX) * (event.deltaMode ? 30 : 1);
-      const factor = Math.exp(-clamp(delta, -30, 30) / 100);
-      this.move(() => (zooms ? camera.zoom(factor, this.scene, ...this.screenPoint(event)) : camera.pan(0, delta)));
+      const [dx, dy] = [event.deltaX, event.deltaY].map((delta) => delta * (event.deltaMode ? 30 : 1));
+      const factor = Math.exp(-clamp(dy || dx, -30, 30) / 100);
+      const pan = !event.shiftKey ? [dx, dy] : document.fullscreenElement ? [dx || dy, 0] : [0, dy || dx];
+      this.move(() => (zooms ? camera.zoom(factor, this.scene, ...this.screenPoint(event)) : camera.pan(...pan)));
     };
     svg.addEventListener("wheel", wheel, { passive: false });
   }
@@ -165,6 +187,7 @@ class View {
     const row = Math.floor((y - card.y - metrics.header) / metrics.row);
     const onRow = this.camera.scale >= TEXT_SCALE && row in card.rows;
     this.focus = card;
+    this.isMoved = true; // what was clicked stays under the pointer
     // Shown at once, since a busy kernel answers late.
     this.selection = { cards: [card.index], node: onRow && card.rows[row].node >= 0 ? card.rows[row].node : null };
     this.schedule();
@@ -174,6 +197,7 @@ class View {
   move(action) {
     if (!this.scene) return;
     action();
+    this.isMoved = true;
     this.schedule();
   }
 
@@ -215,14 +239,20 @@ class View {
     });
   };
 
-  paint() {
+  paint = () => {
     const { scene, camera, selection, root } = this;
-    if (!scene || !root.clientWidth) return; // hidden: the resize observer calls again
+    if (!scene || !root.clientWidth || !root.clientHeight) return; // hidden: the resize observer calls again
+    const isResized = camera.width !== root.clientWidth || camera.height !== root.clientHeight;
     [camera.width, camera.height] = [root.clientWidth, root.clientHeight];
     camera.x += scene.origin[0] - this.origin[0];
     camera.y += scene.origin[1] - this.origin[1];
     this.origin = scene.origin;
-    if (this.viewport !== scene.viewport) camera.start(scene);
+    const isLost = isResized && !scene.cards.some((card) => camera.sees(card));
+    if (this.viewport !== scene.viewport || isLost || (isResized && !this.isMoved)) {
+      camera.start(scene);
+      this.mustReveal ||= isResized;
+      this.isMoved = false;
+    }
     this.viewport = scene.viewport;
     const selected = scene.cards[selection.cards?.[0]];
     if (this.mustReveal && selected) camera.reveal((this.focus = selected));
@@ -235,12 +265,12 @@ class View {
     const words = focus && describe(focus, selection, notes);
     if (words && words !== this.spoken.textContent) this.spoken.textContent = words;
     root.dataset.ckptGraph = "drawn";
-  }
+  };
 }
 
 function render({ model, el }) {
   const view = new View(model);
-  const observer = new ResizeObserver(view.schedule);
+  const observer = new ResizeObserver(view.paint);
   el.append(view.root);
   observer.observe(view.root);
   const readers = Object.entries({
@@ -257,6 +287,7 @@ function render({ model, el }) {
     for (const [event, read] of readers) model.off(event, read);
     observer.disconnect();
     cancelAnimationFrame(view.frame);
+    clearTimeout(view.hintTimer);
   };
 }
 

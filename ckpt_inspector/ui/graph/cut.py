@@ -74,5 +74,6 @@ class CutBar:
         preview = GraphCommand("Preview the cut", "See what would be dropped", self._preview)
         cut = GraphCommand("Cut the graph", "Undo brings it back", self._cut, is_on=True)
         cancel = GraphCommand("Cancel", "Keep the present outputs", lambda: self._choose([]))
-        self._buttons.show([cut if effects else preview, cancel] if self.chosen else [])
+        # The cut comes last, in a place of its own, so that a double click on the preview cannot reach it.
+        self._buttons.show([preview, cancel, *([cut] if effects else [])] if self.chosen else [])
         set_visible(self.widget, self.chosen)

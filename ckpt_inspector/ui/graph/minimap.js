@@ -1,6 +1,6 @@
 // The whole scene in small, with the part that is in view. It is hidden while all of the scene is.
 
-const MINIMAP = { width: 84, height: 150, margin: 5, scale: 0.12 };
+const MINIMAP = { across: 0.1, down: 0.3, margin: 4, scale: 0.12 }; // `across` and `down` are shares of the view
 
 class Minimap {
   dots = shape("g", {});
@@ -27,7 +27,10 @@ class Minimap {
     const isNeeded = !camera.seesAllOf({ x: 12, y: 12, width: width - 24, height: height - 24 });
     this.svg.style.display = isNeeded ? "" : "none";
     if (!isNeeded) return;
-    if (scene !== this.scene || marks !== this.marks) this.draw(scene, marks);
+    const scaleX = Math.min((MINIMAP.across * camera.width) / width, MINIMAP.scale);
+    const scaleY = Math.min((MINIMAP.down * camera.height) / height, MINIMAP.scale);
+    const wanted = { scene, marks, scaleX, scaleY };
+    if (Object.keys(wanted).some((name) => wanted[name] !== this[name])) Object.assign(this, wanted).draw();
     const span = (start, length, whole, scale) => {
       const [from, to] = [start, start + length].map((at) => clamp(at * scale, -3, whole * scale + 3));
       return [from, Math.max(to - from, 3)];
@@ -38,11 +41,8 @@ class Minimap {
   }
 
   // Each axis has its own scale, or a deep network would be a hairline.
-  draw(scene, marks) {
-    Object.assign(this, { scene, marks });
-    this.scaleX = Math.min(MINIMAP.width / scene.width, MINIMAP.scale);
-    this.scaleY = Math.min(MINIMAP.height / scene.height, MINIMAP.scale);
-    const { scaleX, scaleY, svg } = this;
+  draw() {
+    const { scene, marks, scaleX, scaleY, svg } = this;
     const [width, height] = [scene.width * scaleX, scene.height * scaleY].map((size) => size + 2 * MINIMAP.margin);
     Object.assign(svg.style, { width: `${width}px`, height: `${height}px` });
     svg.setAttribute("viewBox", `${-MINIMAP.margin} ${-MINIMAP.margin} ${width} ${height}`);
@@ -56,7 +56,9 @@ class Minimap {
       if (!paths.has(style)) paths.set(style, new Set());
       paths.get(style).add(dot(card, 1));
     }
-    for (const [style, cards] of markedCards(marks)) paths.set(style, new Set(cards.map((n) => dot(scene.cards[n], 4))));
+    for (const [style, cards] of markedCards(marks)) {
+      paths.set(style, new Set(cards.map((n) => dot(scene.cards[n], cards.length > FEW_MARKS ? 1 : 4))));
+    }
     const path = ([style, dots]) => shape("path", { class: `dots ${style}`, d: [...dots].join("") });
     this.dots.replaceChildren(...[...paths].map(path));
   }

@@ -15,12 +15,12 @@ from ...core.tensor import Tensor
 from ...views.graph.changes import changed_tensors
 from ...views.graph.details import brief_text, details_html
 from ...views.graph.diagram import Scope
-from ...views.graph.legend import legend_html
+from ...views.graph.legend import help_html
 from ...views.graph.level import Level
 from ...views.graph.scene import Scene
 from ...views.graph.shape_labels import label_shapes
 from ...workspace.worker import ONE_AT_A_TIME
-from ..controls import checkbox, close_parts, set_html, set_visible, styled, stylesheet
+from ..controls import checkbox, close_parts, close_tree, set_html, set_visible, styled, stylesheet
 from .bars import MAX_SUBGRAPHS, ButtonBar, GraphCommand, crumb, open_command, scope_command
 from .cut import CutBar, Cutter
 from .picker import NodePicker
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 SelectCallback = Callable[[int, str | None], object]
 
 _DRAWING = files("ckpt_inspector.views.graph")
-_SHEETS = (_DRAWING / "graph.css", _DRAWING / "drawing.css", files(__package__) / "controls.css")
+_SHEETS = (_DRAWING / "graph.css", _DRAWING / "drawing.css")
 
 
 class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
@@ -63,12 +63,10 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self._crumbs, self._commands, self._cut = ButtonBar("crumbs"), ButtonBar("commands"), CutBar(self._show_marks)
         self._legend, self._error, self._details = ipywidgets.HTML(), ipywidgets.HTML(), ipywidgets.HTML()
         self.details = styled(ipywidgets.VBox([self._details]), "graph")  # of the selected node: the owner places it
-        top = styled(ipywidgets.HBox([self._picker.widget, self._plumbing]), "graph-top")
-        below = [self._legend, self._commands.widget, self._cut.widget]
-        self._body = ipywidgets.VBox([top, self._crumbs.widget, self._view, *below])
-        style = stylesheet(*_SHEETS)
-        super().__init__([style, self._body, self._error], layout={"width": "100%", "min_width": "0"})
-        self.add_class("ckpt-graph")
+        self._top = styled(ipywidgets.HBox([*self._picker.controls, self._plumbing, self._legend]), "graph-top")
+        self._stage = styled(ipywidgets.VBox([self._view, self._crumbs.widget, self._commands.widget]), "graph-stage")
+        super().__init__([stylesheet(*_SHEETS), self._top, self._stage, self._cut.widget, self._error])
+        styled(self, "graph", "graph-pane")
         self.show(None, {})
 
     def show(
@@ -129,6 +127,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         if self.comm is not None:
             super().close()
             close_parts(self)
+            close_tree(self.details)
 
     @property
     def _scene(self) -> Scene | None:
@@ -142,7 +141,8 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         level.set_findings(self._findings)
         level.compare(*self._edit)
         set_visible(self._plumbing, has_plumbing)
-        set_visible(self._body, level.scene)
+        for part in (self._top, self._stage, self.details):
+            set_visible(part, level.scene)
         self._crumbs.show([crumb(each, each is level, self._enter) for each in level.path] if level.outer else [])
 
     def _enter(self, level: Level) -> None:
@@ -248,7 +248,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         if level.scene is not None:
             marks = level.marks() if level.outer else level.marks(self._cut.chosen, self._cut.is_previewed)
             self._view.mark(marks)
-            self._legend.value = legend_html(level.scene, marks)
+            self._legend.value = help_html(level.scene, marks, is_interactive=not isinstance(self._view, Picture))
         self._mark(level.selected, reveal)
 
     def _mark(self, node: int | None, reveal: bool) -> None:
@@ -258,8 +258,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
             self._details.value = details_html(level, self._tensors, node, self._shapes)
         else:
             level.selected, cards = None, []
-            note = "Select a node to see its details, or to trace it." if level.scene else "There is no graph to show."
-            self._details.value = f'<div class="ckpt-graph-note">{note}</div>'
+            self._details.value = '<div class="ckpt-graph-note">Select a node to see its details.</div>'
         self._view.highlight(level.selected, cards, reveal)
         self._picker.show(level.graph.nodes, level.selected)
         commands = [] if level.selected is None else self._commands_for(level.selected, cards)

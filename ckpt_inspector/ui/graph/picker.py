@@ -8,7 +8,7 @@ from ...core.graph import Node
 from ...core.text import counted
 from ...views.graph.labels import shortened
 from ...workspace.worker import ONE_AT_A_TIME
-from ..controls import on_enter
+from ..controls import named, on_enter
 
 MAX_OPTIONS = 300
 _HEADING = -1  # a dropdown goes blank when its value becomes None
@@ -26,12 +26,12 @@ class NodePicker:
         self._selected: int | None = None
         self._matches: Sequence[int] = ()
         self._filling = False
-        self._search = ipywidgets.Text(placeholder="Find a node", layout={"flex": "2 1 0", "min_width": "0"})
-        self._choice = ipywidgets.Dropdown(tooltip="Pick a node", layout={"flex": "3 1 0", "min_width": "0"})
+        self._search = named(ipywidgets.Text(placeholder="Find a node"), "Find a node, an operator or a weight")
+        self._choice = named(ipywidgets.Dropdown(), "Pick a node")
         self._search.observe(lambda _: self._find(), "value")
         on_enter(self._search, self._pick_next)
         self._choice.observe(lambda _: self._picked(), "value")
-        self.widget = ipywidgets.HBox([self._search, self._choice], layout={"flex": "1 1 300px", "min_width": "0"})
+        self.controls = (self._search, self._choice)
 
     def show(self, nodes: Sequence[Node], selected: int | None) -> None:
         is_new, self._nodes, self._selected = nodes is not self._nodes, nodes, selected

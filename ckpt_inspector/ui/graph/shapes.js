@@ -122,10 +122,14 @@ function detailedShapes(scene, camera, selection, { shapeLabels: { labels, faile
   ];
 }
 
-// The cards that stand out even from afar, by style, the most urgent last.
+// More marks of one kind than this would hide the graph if each were enlarged.
+const FEW_MARKS = 12;
+
+// The cards that stand out even from afar, by style, the most urgent last. A remark about many cards singles out none.
 function markedCards({ badges, changed }) {
   const having = (severity) => [...badges.keys()].filter((card) => badges.get(card).severity === severity);
-  return [["changed", [...changed]], ...[...SEVERITIES].reverse().map((severity) => [severity, having(severity)])];
+  const marked = [["changed", [...changed]], ...[...SEVERITIES].reverse().map((severity) => [severity, having(severity)])];
+  return marked.filter(([style, cards]) => style !== "info" || cards.length <= FEW_MARKS);
 }
 
 // One path for each colour, in whole pixels, so that thousands of cards on the same pixels are drawn once.
@@ -148,7 +152,8 @@ function overviewShapes(scene, camera, selection, { shapeLabels: { failed }, mar
     blocks.get(style).add(block(card, 2));
   }
   for (const [style, numbers] of [...markedCards(marks), ["selected", selection.cards ?? []], ["failed", [...failed]]]) {
-    blocks.set(style, new Set(numbers.filter((n) => n in scene.cards).map((n) => block(scene.cards[n], 8))));
+    const least = numbers.length > FEW_MARKS ? 2 : 8;
+    blocks.set(style, new Set(numbers.filter((n) => n in scene.cards).map((n) => block(scene.cards[n], least))));
   }
   return [
     shape("g", { class: "arrows" }, shape("path", { class: "line", d: [...lines].join("") })),

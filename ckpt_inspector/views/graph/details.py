@@ -28,8 +28,8 @@ def details_html(level: Level, tensors: Mapping[str, Tensor], position: int, inf
     node = graph.nodes[position]
     parameters = parameters_of(graph, level.flat, position)
     folded = {parameter.node for parameter in parameters} - {position}
+    attributes = _section("Attributes", list(attribute_texts(graph, node).items()))
     sections = {
-        "Attributes": list(attribute_texts(graph, node).items()),
         "Output": _output_lines(inference, position) if inference and node.kind != "parameter" else [],
         "Inputs": [_input_line(graph, edge, inference) for edge in node.inputs if edge.node not in folded],
         "Runs after": [_input_line(graph, Edge(other)) for other in node.after],
@@ -47,10 +47,10 @@ def details_html(level: Level, tensors: Mapping[str, Tensor], position: int, inf
     faults += "".join(map(_finding, level.findings_of(position)[:MAX_FINDINGS]))
     if not level.changed.isdisjoint({position, *folded}):
         purpose += ' <span class="changed">changed by the last fix</span>'
-    body = "".join(_section(title, lines) for title, lines in sections.items() if lines)
+    body = "".join(_section(title, lines) for title, lines in sections.items())
     return (
         f'<div class="ckpt-graph-details"><div class="heading"><b>{brief_text(kind)}</b> '
-        f'<code>{brief_text(node.name)}</code>{purpose}</div>{faults}<div class="sections">{body}</div></div>'
+        f"<code>{brief_text(node.name)}</code>{purpose}</div>{attributes}{faults}{body}</div>"
     )
 
 
@@ -99,7 +99,9 @@ def _tensor_line(graph: Graph, tensors: Mapping[str, Tensor], parameter: Paramet
 
 
 def _section(title: str, lines: Sequence[tuple[str, str]]) -> str:
+    if not lines:
+        return ""
     if len(lines) > MAX_LINES:
         lines = [*lines[:MAX_LINES], (f"and {len(lines) - MAX_LINES:,} more", "")]
-    pairs = "".join(f"<dt>{brief_text(key)}</dt><dd>{brief_text(value)}</dd>" for key, value in lines)
+    pairs = "".join(f"<div><dt>{brief_text(key)}</dt><dd>{brief_text(value)}</dd></div>" for key, value in lines)
     return f'<section><div class="caption">{title}</div><dl>{pairs}</dl></section>'

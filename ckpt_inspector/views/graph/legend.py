@@ -17,6 +17,22 @@ _KINDS = {
     "other": "other",
     "plumbing": "plumbing",
 }
+_GESTURES = {
+    "Drag, Shift+arrows": "Pan",
+    "Ctrl+scroll, + and \N{MINUS SIGN}": "Zoom",
+    "Arrows": "Go from box to box",
+    "Click, Space": "Select",
+    "Enter": "Unfold, fold or open",
+    "Backspace": "Leave a subgraph",
+    "I, C": "Trace inputs, consumers",
+}
+
+
+def help_html(scene: Scene, marks: Marks, is_interactive: bool) -> str:
+    """The legend and what the pointer and the keys do, behind one word."""
+    gestures = "".join(f"<b>{gesture}</b><span>{effect}</span>" for gesture, effect in _GESTURES.items())
+    content = legend_html(scene, marks) + (f'<div class="keys">{gestures}</div>' if is_interactive else "")
+    return f'<details class="ckpt-graph-help"><summary>Legend</summary><div>{content}</div></details>'
 
 
 def legend_html(scene: Scene, marks: Marks) -> str:
