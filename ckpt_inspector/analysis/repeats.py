@@ -45,7 +45,7 @@ def group_siblings(siblings: Sequence[Sibling]) -> list[Scope]:
     entries: list[list[Scope]] = []  # for each box of the top level, the groups of its siblings
     start = 0
     while start < len(stems):
-        period, length = _longest_repetition(stems, start)
+        period, length = longest_repetition(stems, start)
         # With siblings to spare, a block begins where a branch does.
         spare = length % period
         skipped = next((shift for shift in range(spare + 1) if not siblings[start + shift].follows), 0)
@@ -57,7 +57,7 @@ def group_siblings(siblings: Sequence[Sibling]) -> list[Scope]:
     return [around + groups for around, entry in zip(ranges, entries, strict=True) for groups in entry]
 
 
-def _longest_repetition(stems: Sequence[str], start: int) -> tuple[int, int]:
+def longest_repetition(stems: Sequence[str], start: int) -> tuple[int, int]:
     """The period and the length of the pattern that reaches furthest from `start`; (1, 1) if there is none."""
     best = (1, 1)
     for period in range(1, min(MAX_PERIOD, (len(stems) - start) // MIN_REPEATS) + 1):

@@ -17,6 +17,7 @@ Child = str | int  # a scope by its name, or an operator by its position
 
 MAX_DEPTH = 24
 _NUMBERING = "0123456789_"
+_STATISTIC = re.compile(r"(moving|running)_[a-z]+$")  # one word, though it has an underscore
 _NUMBER = re.compile(r"[_-]?\d+")
 
 
@@ -34,7 +35,7 @@ def find_scopes(names: Sequence[str], ops: Sequence[str], inputs: Inputs, operat
 
     def sibling(child: Child) -> Sibling:
         if isinstance(child, str):
-            return Sibling(child, _stem(child))
+            return Sibling(child, stem_of(child))
         return Sibling(names[child], ops[child], any(entry[0] == previous.get(child) for entry in inputs[child]))
 
     scopes = _with_groups(paths, operators, ops, sibling)
@@ -57,6 +58,13 @@ def common_scope(first: Scope, second: Scope) -> Scope:
 def without_groups(scope: Scope) -> Scope:
     """The parts that name a scope: those of the file, and its own."""
     return (*(part for part in scope[:-1] if not isinstance(part, Group)), *scope[-1:])
+
+
+def tensor_scope(name: str) -> str:
+    """The start of a tensor's name that says which layer it is in, with the separator that the name uses."""
+    if "/" in name or "." in name:
+        return name[: name.rindex("/" if "/" in name else ".") + 1]
+    return name[: _STATISTIC.sub("", name).rfind("_") + 1]
 
 
 def _path(name: str) -> Scope:
@@ -116,7 +124,7 @@ def _with_groups(
     groups: dict[tuple[Scope, Child], Scope] = {}
     for path, members in children.items():
         members.reverse()
-        if may_be_grouped([stems[member] if isinstance(member, int) else _stem(member) for member in members]):
+        if may_be_grouped([stems[member] if isinstance(member, int) else stem_of(member) for member in members]):
             around = group_siblings([sibling(member) for member in members])
             groups |= {(path, member): scope for member, scope in zip(members, around, strict=True)}
 
@@ -127,5 +135,6 @@ def _with_groups(
     return {position: regrouped(path) + groups.get((path, position), ()) for position, path in paths.items()}
 
 
-def _stem(name: str) -> str:
+def stem_of(name: str) -> str:
+    """A name without its numbers."""
     return _NUMBER.sub("", name)

@@ -1,15 +1,15 @@
 """The tree of scopes in tensors' names: `a/b/c`, `a.b.c` or `stage1_unit2_conv1_weight`."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
+from ...analysis.scopes import tensor_scope
+
 DEEPEST = 8
 NO_SCOPE = -1
-_STATISTIC = re.compile(r"(moving|running)_[a-z]+$")  # one word, though it has an underscore
 
 
 class Scopes:
@@ -20,7 +20,7 @@ class Scopes:
     """
 
     def __init__(self, names: Sequence[str]) -> None:
-        innermost = list(map(_innermost, names))
+        innermost = list(map(tensor_scope, names))
         chain = cache(_chain)
         sizes = Counter[str]()
         for prefix, count in Counter(innermost).items():
@@ -42,12 +42,6 @@ class Scopes:
         self.numbers = numbers
         # A line for each tensor, and then one for each scope.
         self.paths = np.array([path + [NO_SCOPE] * (width - len(path)) for path in every], np.intp).reshape(-1, width)
-
-
-def _innermost(name: str) -> str:
-    if "/" in name or "." in name:
-        return name[: name.rindex("/" if "/" in name else ".") + 1]
-    return name[: _STATISTIC.sub("", name).rfind("_") + 1]
 
 
 def _chain(prefix: str) -> list[str]:
