@@ -28,6 +28,7 @@ class Option:
     required: bool = False
     default: Any = None
     choices: tuple[str, ...] = ()
+    label: str = ""  # of its field in a form
 
     def checked(self, value: object) -> Any:
         """The value as plain JSON data, fit for a recipe."""
@@ -47,6 +48,7 @@ class Help:
     text: str
     choices: Iterable[str] = ()
     is_regex: bool = False
+    label: str = ""  # for a form, where the option's name would not do
 
 
 Names = Annotated[list[str] | None, Help("The tensors to change, by name.")]
@@ -76,9 +78,8 @@ def _option(parameter: inspect.Parameter) -> Option:
     value_type = get_args(annotation)[0] if type(None) in get_args(annotation) else annotation
     kind: OptionKind = "choice" if help.choices else "regex" if help.is_regex else _KINDS[value_type]
     required = parameter.default is parameter.empty
-    return Option(
-        parameter.name, kind, help.text, required, None if required else parameter.default, tuple(help.choices)
-    )
+    default, label = None if required else parameter.default, parameter.name.replace("_", " ").capitalize()
+    return Option(parameter.name, kind, help.text, required, default, tuple(help.choices), help.label or label)
 
 
 def checked_options(declared: Sequence[Option], given: Mapping[str, object]) -> dict[str, Any]:

@@ -43,8 +43,13 @@ def usual_targets(format: Format, contents: Contents) -> list[str]:
     return [t for each in format.coverage for t in (each.usual(contents) if each.usual else [each.framework.name])]
 
 
+def value_codes(format: Format) -> set[str]:
+    """Those of the checks that read the values."""
+    return {check.code for check in checks_of(format) if check.reads_values}
+
+
 def errors_in_values(format: Format, findings: Sequence[Finding]) -> list[Finding]:
-    codes = {check.code for check in checks_of(format) if check.reads_values}
+    codes = value_codes(format)
     return [finding for finding in findings if finding.severity == "error" and finding.code in codes]
 
 

@@ -12,6 +12,7 @@ from ..diagnosis.verdicts import Verdict, with_errors, word_for
 from .applying import with_offered_fix
 from .state import State
 
+_known_findings: WeakKeyDictionary[State, Mapping[str, Sequence[Finding]]] = WeakKeyDictionary()
 _known_verdicts: WeakKeyDictionary[State, Sequence[Verdict]] = WeakKeyDictionary()
 
 
@@ -57,10 +58,18 @@ def verdict_on(state: State, target: str, findings: Sequence[Finding] | None = N
     return Verdict(target, word, len(errors), has_safe_fix and not repair(state, target).errors, reason)
 
 
+def usual_findings(state: State) -> Mapping[str, Sequence[Finding]]:
+    """Those for each usual target, without the values. They are remembered."""
+    if state not in _known_findings:
+        targets = usual_targets(state.origin.format, state.contents)
+        _known_findings[state] = {target: state.diagnose(target) for target in targets}
+    return _known_findings[state]
+
+
 def usual_verdicts(state: State, findings: Sequence[Finding] = ()) -> Sequence[Verdict]:
     """They are remembered. An error in the values, if `findings` has one, counts against every target."""
     format = state.origin.format
     if state not in _known_verdicts:
-        _known_verdicts[state] = [verdict_on(state, target) for target in usual_targets(format, state.contents)]
+        _known_verdicts[state] = [verdict_on(state, *pair) for pair in usual_findings(state).items()]
     in_values = errors_in_values(format, findings)
     return [with_errors(verdict, in_values) for verdict in _known_verdicts[state]]

@@ -49,9 +49,11 @@ class Translated:
     def findings(self, fixes: Callable[[Sequence[Obstacle]], tuple[Fix, ...]]) -> Iterator[Finding]:
         """The obstacles, for `diagnose(target="onnx")`."""
         obstacles, names = self.obstacles, tuple(self.unshaped)
-        if names and any(obstacle.cause == NEEDS_RANK for obstacle in obstacles):
-            obstacles = [obstacle for obstacle in obstacles if obstacle.cause != NEEDS_RANK]
-            message = f"Some operators were not checked for ONNX, since the shape of {listed(names)} is not given."
+        if names:
+            message = f"An export to ONNX needs the shape of {listed(names)}, which is not given."
+            if any(obstacle.cause == NEEDS_RANK for obstacle in obstacles):
+                obstacles = [obstacle for obstacle in obstacles if obstacle.cause != NEEDS_RANK]
+                message += " Some operators were not checked without it."
             yield Finding("onnx-unsupported", "warning", message, names, unchecked=True)
         if obstacles:
             message = f"{self.name} cannot be exported to ONNX: {described(obstacles)}."

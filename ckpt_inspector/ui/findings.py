@@ -29,8 +29,15 @@ class FindingsPane(Pane):
         self._cards = column()
         self._more = self.button("Show more", self._show_more)
         self._footer = row(self._verdict, self._more, self._repair)
-        self.children = (TargetPane(workspace), self._error, self.status.widget, self._cards, self._footer)
+        self._target = TargetPane(workspace)
+        self.children = (self._target, self._error, self.status.widget, self._cards, self._footer)
         self.follow(self._show, "findings")
+
+    def focus_error(self) -> None:
+        self._error.focus()
+
+    def focus_target(self) -> None:
+        self._target.focus()
 
     def _show(self) -> None:
         if self._error.value != self.workspace.error:

@@ -16,5 +16,8 @@ class Navigation(Protocol):
     def fix_selection(self) -> None:
         """Open the form of a fix that takes the selected rows."""
 
+    def choose_target(self) -> None:
+        """Put the focus in the chooser of any target."""
+
     def ask_for_error(self) -> None:
         """Put the focus in the box for a pasted error."""

@@ -22,6 +22,9 @@ class TargetPane(Pane):
         self.children = (row(prose("Target"), self._release, self._loader, self._switch_row), self.status.widget)
         self.follow(self._show, "findings")
 
+    def focus(self) -> None:
+        self._release.focus()
+
     def _frameworks(self) -> dict[str, Framework]:
         frameworks = self.workspace.state.frameworks if self.workspace.checkpoint else ()
         return {framework.name: framework for framework in frameworks}

@@ -192,7 +192,7 @@ class Workspace:
 
     def apply(self, fix: str | Fix | Recipe, /, **options: Any) -> bool:
         """Apply a fix or a recipe as one step to undo, and say whether it changed anything."""
-        return self._advance(self.current.apply(fix, **options))
+        return self.advance(self.current.apply(fix, **options))
 
     def preview(self, fix: str, /, **options: Any) -> Applied | None:
         """What a fix would do, or None if it would change nothing."""
@@ -211,7 +211,7 @@ class Workspace:
             checkpoint = checkpoint.apply(fix)
         repaired = repair(state_of(checkpoint), self.target)
         if repaired.state is not self.state:
-            self._advance(Checkpoint(repaired.state))
+            self.advance(Checkpoint(repaired.state))
         return repaired.left
 
     @property
@@ -264,7 +264,8 @@ class Workspace:
         paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
         return next(path for path in paths if not path.exists())
 
-    def _advance(self, edited: Checkpoint) -> bool:
+    def advance(self, edited: Checkpoint) -> bool:
+        """Go on to what fixes made of the open checkpoint, as one step to undo. False if it is the same."""
         if edited is self.checkpoint:
             return False
         self._show(self._session.edited(edited), before_last_fix=self.checkpoint)

@@ -1,10 +1,10 @@
 """What is worked out about a checkpoint: at once for a small one, and step by step in the background otherwise."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..analysis.stats import Stats, all_stats, has_stats, stats_in_task
 from ..analysis.values import Values
@@ -14,9 +14,12 @@ from ..core.errors import UnreadableError
 from ..core.findings import Finding
 from ..core.shapes import Inference, InputShapes
 from ..core.target import Target
+from ..diagnosis.causes import Cause, causes_of
+from ..diagnosis.checking import usual_targets
 from ..diagnosis.explaining import explain
 from ..diagnosis.verdicts import Verdict
-from ..editing.repairing import usual_verdicts
+from ..editing.repairing import usual_findings, usual_verdicts
+from ..storage.url import is_url
 from ..views import markup
 from .worker import Job, Worker
 
@@ -57,6 +60,14 @@ class CheckRequest:
         return self.checkpoint.infer(self.inputs) if self.checkpoint else None
 
 
+class Seen(NamedTuple):
+    """How far a request had been answered when the next one came."""
+
+    request: CheckRequest
+    findings: Sequence[Finding]
+    verdicts: Sequence[Verdict]
+
+
 class BackgroundChecks:
     """The answers to one request so far. Those from `before` that still hold are kept."""
 
@@ -80,7 +91,10 @@ class BackgroundChecks:
         self._job: Job | None = None
         self._reads_values = True
         checkpoint = request.checkpoint
-        if checkpoint is None or not is_large(checkpoint):
+        self._is_large = checkpoint is not None and is_large(checkpoint)
+        # Of the checkpoints that the fixes made this one from, by their number of steps.
+        self.earlier: dict[int, Seen] = before._seen_before(checkpoint) if before and checkpoint else {}
+        if not self._is_large:
             self.findings, self.inference = request.findings(values=True), request.inference()
             self.stats = all_stats(checkpoint.tensors.values(), {}) if checkpoint else {}
             self.stage, self.has_findings, self.has_verdicts = "done", True, True
@@ -116,6 +130,23 @@ class BackgroundChecks:
         checkpoint = self.request.checkpoint
         return usual_verdicts(state_of(checkpoint), self.findings) if checkpoint and self.has_verdicts else ()
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether reading the checkpoint may take more than a moment."""
+        checkpoint = self.request.checkpoint
+        return self._is_large or (checkpoint is not None and is_url(checkpoint.path))
+
+    @property
+    def usual_targets(self) -> Sequence[str]:
+        """Known before their verdicts are."""
+        state = state_of(self.request.checkpoint) if self.request.checkpoint else None
+        return usual_targets(state.origin.format, state.contents) if state else ()
+
+    @property
+    def causes(self) -> list[Cause]:
+        """The findings by cause. With no target, also why the usual ones fail."""
+        return causes_of(self.findings, None if self.request.target else self._usual_findings)
+
     def badge(self) -> str:
         """For a checkpoint in which no error has been found: it is clean only once every check has been made."""
         if self.stage == "stopped":
@@ -130,6 +161,18 @@ class BackgroundChecks:
         if self._job:
             self._job.cancel()
         self._job = self.progress = None
+
+    @property
+    def _usual_findings(self) -> Mapping[str, Sequence[Finding]]:
+        checkpoint = self.request.checkpoint
+        return usual_findings(state_of(checkpoint)) if checkpoint and self.has_verdicts else {}
+
+    def _seen_before(self, checkpoint: Checkpoint) -> dict[int, Seen]:
+        own = self.request.checkpoint
+        if own is None or state_of(own).origin is not state_of(checkpoint).origin:
+            return {}
+        seen = self.earlier | {len(own.history): Seen(self.request, self.findings, self.verdicts)}
+        return {steps: each for steps, each in seen.items() if steps < len(checkpoint.history)}
 
     def _check_structure(self) -> tuple[Inference | None, list[Finding]]:
         return self.inference or self.request.inference(), self.request.findings(values=False)

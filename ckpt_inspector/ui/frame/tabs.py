@@ -67,9 +67,14 @@ class TabsPane(Pane):
 
     def ask_for_error(self) -> None:
         self.show("Findings")
+        self._findings.focus_error()
+
+    def choose_target(self) -> None:
+        self.show("Findings")
+        self._findings.focus_target()
 
     def _show_titles(self) -> None:
-        count = sum(finding.severity != "info" for finding in self.workspace.findings)
+        count = sum(cause.matters for cause in self.workspace.checks.causes)
         self._tabs.titles = [f"{name} {count:,}" if name == "Findings" and count else name for name in self._pages]
 
     def _show_first_tab(self) -> None:

@@ -1,0 +1,1 @@
+"""What the widget says about targets, findings and fixes."""
