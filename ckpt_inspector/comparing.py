@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from .analysis import table
-from .analysis.comparison import Difference, compare
+from .analysis.comparison import LETTERS, Difference, Sides, compare
 from .analysis.stats import all_stats
 from .checkpoint import Checkpoint, PathLike, opened, state_of
+from .core import progress
 from .core.contents import Contents
 from .core.errors import CheckpointError
 from .core.tensor import Tensor
@@ -41,14 +42,14 @@ class Comparison:
         )
 
 
-def compared(a: Checkpoint, b: Checkpoint) -> Comparison:
+def compared(a: Checkpoint, b: Checkpoint, sides: Sides = LETTERS) -> Comparison:
     first, second = state_of(a).contents, state_of(b).contents
-    tensors, parts = _tensor_differences(first, second), compare_parts(first, second)
+    tensors, parts = _tensor_differences(first, second, sides), compare_parts(first, second, sides)
     return Comparison(tensors, parts, _kind(a) != _kind(b), is_whole=not (first.damage or second.damage))
 
 
-def _tensor_differences(a: Contents, b: Contents) -> list[Difference]:
-    return list(_in_doubt(compare(_tensors(a), _tensors(b)), a, b))
+def _tensor_differences(a: Contents, b: Contents, sides: Sides = LETTERS) -> list[Difference]:
+    return list(_in_doubt(compare(_tensors(a), _tensors(b), sides), a, b, sides))
 
 
 def _tensors(contents: Contents) -> dict[str, Tensor]:
@@ -57,9 +58,13 @@ def _tensors(contents: Contents) -> dict[str, Tensor]:
     return {row.name: row for row in contents.rows if row.stored or row.name in meant}
 
 
-def _in_doubt(rows: list[Difference], a: Contents, b: Contents) -> Iterator[Difference]:
+def _in_doubt(rows: list[Difference], a: Contents, b: Contents, sides: Sides) -> Iterator[Difference]:
     """A checkpoint that was read only in part is not known to lack a tensor."""
-    unread = {status: side for status, side, contents in (("only_b", "A", a), ("only_a", "B", b)) if contents.damage}
+    unread = {
+        status: side
+        for status, side, contents in zip(("only_b", "only_a"), sides, (a, b), strict=True)
+        if contents.damage
+    }
     for row in rows:
         if side := unread.get(row.status):
             yield row._replace(status="not_compared", reason=f"It may be in the part of {side} that was not read.")
@@ -96,16 +101,24 @@ def run_norms(checkpoint: Checkpoint | PathLike) -> "pd.DataFrame":
     The L2 norm is over the finite values. A step that cannot be read is one row, with the `error`.
     """
     rows: list[tuple[object, ...]] = []
-    for step, path in opened(checkpoint).steps().items():
-        try:
-            loaded = opened(path)
-            if damage := [f.message for f in loaded.diagnose() if f.code == "damaged-file"]:
-                raise CheckpointError(damage[0])
-            found = all_stats(tensor for tensor in loaded.tensors.values() if tensor.role != "optimizer")
-        except CheckpointError as error:
-            rows.append((step, None, math.nan, 0, 0, str(error)))
-            continue
-        for name, stats in found.items():
-            norm = math.sqrt(stats.finite) * math.hypot(stats.mean, stats.std) if stats.finite else math.nan
-            rows.append((step, name, norm, stats.nan, stats.inf, None))
+    steps = opened(checkpoint).steps()
+    # One bar for the whole run, which can still be stopped inside a step.
+    with progress.counting("Reading the run", len(steps), "steps") as count, progress.watch(lambda _: count(0)):
+        for step, path in steps.items():
+            rows += _norms(step, path)
+            count(1)
     return table.frame(rows, ("step", "name", "norm", "nan", "inf", "error"))
+
+
+def _norms(step: str, path: str) -> Iterator[tuple[object, ...]]:
+    try:
+        loaded = opened(path)
+        if damage := [f.message for f in loaded.diagnose() if f.code == "damaged-file"]:
+            raise CheckpointError(damage[0])
+        found = all_stats(tensor for tensor in loaded.tensors.values() if tensor.role != "optimizer")
+    except CheckpointError as error:
+        yield step, None, math.nan, 0, 0, str(error)
+        return
+    for name, stats in found.items():
+        norm = math.sqrt(stats.finite) * math.hypot(stats.mean, stats.std) if stats.finite else math.nan
+        yield step, name, norm, stats.nan, stats.inf, None

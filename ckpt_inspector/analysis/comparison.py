@@ -16,6 +16,8 @@ from .stats import has_stats
 from .values import BLOCK_ELEMENTS, dequantised
 
 Status = Literal["same", "changed", "reshaped", "only_a", "only_b", "not_compared"]
+Sides = tuple[str, str]  # what sentences call the two checkpoints
+LETTERS: Sides = "A", "B"
 
 
 class Difference(NamedTuple):
@@ -40,10 +42,10 @@ class _Run(NamedTuple):
     stop: int
 
 
-def compare(a: Mapping[str, Tensor], b: Mapping[str, Tensor]) -> list[Difference]:
+def compare(a: Mapping[str, Tensor], b: Mapping[str, Tensor], sides: Sides = LETTERS) -> list[Difference]:
     """Sparse and dense storage of the same values are the same. Another type is a change, whatever the values."""
     names = list({**a, **b})
-    found = {name: plain for name in names if (plain := _without_reading(name, a.get(name), b.get(name)))}
+    found = {name: plain for name in names if (plain := _without_reading(name, a.get(name), b.get(name), sides))}
     pairs = {name: (dequantised(a[name]), dequantised(b[name])) for name in a if name not in found}
     with progress.task("Comparing", sum(first.dense_nbytes for first, _ in pairs.values())):
         found |= {name: _as_wholes(*pair) for name, pair in pairs.items() if not all(map(has_stats, pair))}
@@ -64,8 +66,8 @@ def _not_compared(name: str, reason: str) -> Difference:
     return Difference(name, "not_compared", reason=reason)
 
 
-def _without_reading(name: str, a: Tensor | None, b: Tensor | None) -> Difference | None:
-    if unstored := [side for side, tensor in (("A", a), ("B", b)) if tensor and not tensor.stored]:
+def _without_reading(name: str, a: Tensor | None, b: Tensor | None, sides: Sides) -> Difference | None:
+    if unstored := [side for side, tensor in zip(sides, (a, b), strict=True) if tensor and not tensor.stored]:
         return _not_compared(name, f"Its values are absent, cut short or not read in {' and '.join(unstored)}.")
     if a is None or b is None:
         return Difference(name, "only_a" if a else "only_b")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..core import progress
 from ..core.folder import LocalFolder
 from ..core.losses import Loss
 from ..core.text import printable
@@ -64,6 +65,7 @@ def export(
     with destination.staged() as stage:  # which publishes when the block ends
         members = stage.folder / f"{plan.archive.name}.members" if plan.archive else stage.folder
         write_outputs(members, plan.outputs)
+        progress.step("Checking the files")
         reopened, checked, losses = read_back(plan, members, will_reopen=bool(verifier or plan.salvage))
         if reopened and plan.salvage:
             write_outputs(members, [salvage_mark.mark_output(reopened, plan.salvage, plan.entry)])
@@ -74,5 +76,6 @@ def export(
             packed, left_out = repacked(plan.archive, plan, LocalFolder(members))
             write_outputs(stage.folder, [packed])
             losses = losses + left_out
+        progress.step("Putting the files in place")  # on a disk, the last chance to stop
     files, checked = [(folder / name).location for name in plan.published], checked + verification.sentences
     return ExportReport(files, plan.changes + stage.changes, losses, checked, not verification.is_complete)

@@ -1,17 +1,13 @@
 """Has the real framework, in the user's own interpreter, load an export and compare it with the original."""
 
-import json
 import os
-import re
 import shutil
-import subprocess
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from sys import executable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,25 +16,13 @@ from ..core.contents import Contents
 from ..core.errors import ExportError, OptionError
 from ..core.shapes import InputShapes
 from ..core.trial import Trial
+from .trial_process import Outcome, Refused, Unable, run_trial
 
 UNVERIFIED = "No framework has checked the export; verify_with= has one do so."
 
+_LOADING = "Verifying: loading the export"
 _TOLERANCE = {"float16": 2e-2}  # of an output's largest value
 _USUAL_TOLERANCE = 1e-3
-_TIMEOUT_SECONDS = 3600
-_DRIVER = """
-import json, os, sys
-import numpy
-scratch = sys.argv[1]
-with open(os.path.join(scratch, "job.json")) as file:
-    job, names = json.load(file)
-feeds = names and dict(zip(names, (numpy.load(os.path.join(scratch, "in%d.npy" % n)) for n in range(len(names)))))
-sentence, outputs = trial(job, feeds)
-for n, output in enumerate(outputs or ()):
-    numpy.save(os.path.join(scratch, "out%d.npy" % n), output, allow_pickle=False)
-with open(os.path.join(scratch, "result.json"), "w") as file:
-    json.dump([sentence, None if outputs is None else len(outputs)], file)
-"""
 
 
 class Located(NamedTuple):
@@ -54,21 +38,6 @@ class Verification(NamedTuple):
 
     sentences: list[str]
     is_complete: bool = True
-
-
-class _Outcome(NamedTuple):
-    sentence: str
-    outputs: list[np.ndarray] | None
-
-
-class _Refused(Exception):
-    """The end of what the framework printed."""
-
-    @property
-    def lacking(self) -> str:
-        """The package that could not be imported, if that is the cause."""
-        found = re.search(r"No module named '(\w+)[\w.]*'$", str(self))
-        return found[1] if found else ""
 
 
 @dataclass(frozen=True)
@@ -98,12 +67,13 @@ class Verifier:
             trial = replace(trial, feeds=source.feeds and {n: a for n, a in source.feeds.items() if n in taken})
         try:
             ours = self._run_export(export.folder, trial, is_translation)
-        except _Refused as refusal:
-            if refusal.lacking:  # an interpreter that lacks the framework has said nothing about the export
-                raise OptionError(
-                    f"{name}: nothing was exported, since {self.python} cannot verify it: No module named "
-                    f"{refusal.lacking!r}. Give verify_with= the Python that has the framework."
-                ) from None
+        except Unable as error:
+            cause = f"{error.lacking} is missing there (No module named {error.lacking!r})" if error.lacking else error
+            raise OptionError(
+                f"{name}: nothing was exported, since {self.python} cannot verify it: {str(cause).rstrip('.')}. "
+                "Give verify_with= the Python that has the framework."
+            ) from None
+        except Refused as refusal:
             raise ExportError(f"{name}: {self.python} refused the export, which was discarded: {refusal}") from None
 
         def only_loaded(why: str) -> Verification:
@@ -119,24 +89,23 @@ class Verifier:
         if original is None or source is None or source.feeds is None:
             return only_loaded("the original cannot be run where it lies.")
         try:
-            theirs = _run(
-                self.python, original.folder, source if is_translation else replace(source, feeds=trial.feeds)
-            )
-        except _Refused as refusal:
+            source = source if is_translation else replace(source, feeds=trial.feeds)
+            theirs = run_trial(self.python, original.folder, source, f"Verifying: running {original.title}")
+        except Refused as refusal:
             return only_loaded(f"{original.title} does not run there: {refusal}")
         if theirs.outputs is None:
             return only_loaded(f"{original.title} does not run there: {theirs.sentence}")
         return Verification([ours.sentence, self._compare(name, ours.outputs, theirs, original.title)])
 
-    def _run_export(self, folder: Path, trial: Trial, is_translation: bool) -> _Outcome:
+    def _run_export(self, folder: Path, trial: Trial, is_translation: bool) -> Outcome:
         try:
-            return _run(self.python, folder, trial)
-        except _Refused as refusal:
-            if not (is_translation and refusal.lacking and find_spec(refusal.lacking)):
+            return run_trial(self.python, folder, trial, _LOADING)
+        except Unable as error:
+            if not (is_translation and error.lacking and find_spec(error.lacking)):
                 raise
-            return _run(executable, folder, trial)
+            return run_trial(executable, folder, trial, _LOADING)
 
-    def _compare(self, name: str, ours: Sequence[np.ndarray], theirs: _Outcome, title: str) -> str:
+    def _compare(self, name: str, ours: Sequence[np.ndarray], theirs: Outcome, title: str) -> str:
         wanted = theirs.outputs or []
         if [array.shape for array in ours] != [array.shape for array in wanted]:
             agrees, verdict = False, f"have other shapes than {title}'s"
@@ -157,37 +126,3 @@ def _gap(found: np.ndarray, wanted: np.ndarray) -> float:
     if not (np.isfinite(x[finite]).all() and np.array_equal(x[~finite], y[~finite], equal_nan=True)):
         return np.inf
     return float(np.abs(x[finite] - y[finite]).max(initial=0) / (np.abs(y[finite]).max(initial=0) or 1))
-
-
-def _run(python: str, folder: Path, trial: Trial) -> _Outcome:
-    with tempfile.TemporaryDirectory(prefix="ckpt-verify-") as text:
-        scratch, feeds = Path(text), trial.feeds
-        job: Mapping[str, Any] = {**trial.job, "folder": str(folder)}
-        (scratch / "job.json").write_text(json.dumps([job, None if feeds is None else list(feeds)]))
-        for position, array in enumerate((feeds or {}).values()):
-            np.save(scratch / f"in{position}.npy", array)
-        # Run from the scratch folder, so that nothing beside the checkpoint can be imported.
-        (scratch / "run.py").write_text(trial.script.read_text(encoding="utf-8") + _DRIVER, encoding="utf-8")
-        clean = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
-        try:
-            done = subprocess.run(
-                [python, "-B", "run.py", text],
-                cwd=scratch,
-                env=clean,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=_TIMEOUT_SECONDS,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise _Refused(str(error)) from error
-        if not (scratch / "result.json").exists():
-            lines = [
-                line.strip()
-                for line in done.stderr.splitlines()
-                if line.strip() and not line.startswith((" ", "Traceback"))
-            ]
-            raise _Refused(" ".join(lines[-3:])[-600:] or f"it exited with {done.returncode}, and gave no result.")
-        sentence, count = json.loads((scratch / "result.json").read_text())
-        return _Outcome(sentence, None if count is None else [np.load(scratch / f"out{n}.npy") for n in range(count)])

@@ -11,6 +11,7 @@ from ..core.damage import Attempts
 from ..core.errors import OptionError, SeveralCheckpointsError, UnreadableError, UnsupportedError
 from ..core.listing import Listing
 from ..core.options import checked_options
+from ..core.text import natural
 from ..storage.credentials import StorageOptions
 from ..storage.place import Place
 from ..storage.resolving import place_of
@@ -102,4 +103,7 @@ def steps(origin: Origin) -> dict[str, str]:
     names = near(origin.folder, origin.entry)
     found = [candidate for format, candidate in candidates(origin.folder, names) if format is origin.format]
     series = next((candidate.series for candidate in found if origin.entry in candidate.members), None)
-    return {c.prefix: origin.path_of(c.entry) for c in found if c.series == series} or {origin.entry: origin.path}
+    run = sorted(
+        (candidate for candidate in found if candidate.series == series), key=lambda each: natural(each.prefix)
+    )
+    return {each.prefix: origin.path_of(each.entry) for each in run} or {origin.entry: origin.path}

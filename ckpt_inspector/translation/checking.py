@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..analysis.matching import fits
+from ..core import progress
 from ..core.dtypes import numpy_dtype
 from ..core.errors import ExportError
 from ..core.extras import import_extra
@@ -16,6 +17,7 @@ from .translated import Translated
 
 def check(translated: Translated, file: Path) -> list[str]:
     onnx = import_extra("onnx", "onnx", file.name)
+    progress.step("Running the ONNX checker")
     try:
         onnx.checker.check_model(file, full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
@@ -31,6 +33,7 @@ def check(translated: Translated, file: Path) -> list[str]:
 
 
 def _run(translated: Translated, file: Path, feeds: dict[str, np.ndarray]) -> str:
+    progress.step("Running it in ONNX Runtime")
     runtime = import_extra("onnxruntime", "onnx", file.name)
     options = runtime.SessionOptions()
     options.log_severity_level = 4

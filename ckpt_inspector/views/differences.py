@@ -1,83 +1,124 @@
-"""How a comparison is worded and plotted. "Here" is the open checkpoint, and "there" the other."""
+"""How a comparison is worded and plotted. Of each pair, the other checkpoint comes first and the open one second."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
-from ..analysis.comparison import Difference
+from ..analysis.comparison import Difference, Sides
 from ..analysis.stats import has_stats
 from ..core.tensor import Tensor
-from ..core.text import printable
+from ..core.text import natural, printable
 from . import markup
+from .dimensions import compact
 from .part_comparison import PartDifference
-from .tensor.histogram import on_shared_bins
+from .tensor.histogram import Distribution, on_shared_bins
 from .tensor.palette import ACCENT, WARM
 
-_LINE = "{:>12}  {:<12}  {}"
-HEADING = _LINE.format("max_abs_diff", "status", "name")
-MOST_PARTS = 20
-_SIDES = "A is the other checkpoint, and B the open one."
+MOST_PARTS = 200
+_LONGEST_NAME = 44  # in the list
+_COLOURS = WARM, ACCENT
 _STATUSES = {
     "changed": ("changed", "warning"),
     "reshaped": ("reshaped", "error"),
     "not_compared": ("not compared", "warning"),
-    "only_b": ("only here", "info"),
-    "only_a": ("only there", "info"),
+    "only_b": ("only in {1}", "info"),
+    "only_a": ("only in {0}", "info"),
     "same": ("same", "safe"),
 }
 ORDERS: dict[str, Callable[[Difference], Any]] = {
     # What cannot be subtracted, such as a new NaN, matters most.
     "Largest difference first": lambda row: -math.inf if math.isnan(row.max_abs_diff) else -row.max_abs_diff,
     "By status": lambda row: list(_STATUSES).index(row.status),
-    "By name": lambda row: row.name,
+    "By name": lambda row: natural(row.name),
     "In file order": lambda _: 0,
 }
 
 
-def counts_html(label: str, rows: Sequence[Difference]) -> str:
+def side_names(other: str, opened: str) -> Sides:
+    """As much of the end of two paths as tells them apart."""
+    a, b = PurePath(other).parts, PurePath(opened).parts
+    length = next((n for n in range(1, max(len(a), len(b)) + 1) if a[-n:] != b[-n:]), 1)
+    return PurePath(*a[-length:]).as_posix(), PurePath(*b[-length:]).as_posix()
+
+
+def counts_html(sides: Sides, rows: Sequence[Difference], is_whole: bool) -> str:
     counts = Counter[str](each.status for each in rows)
-    badges = [markup.badge(f"{counts[key]:,} {word}", tone) for key, (word, tone) in _STATUSES.items() if counts[key]]
-    verdict = [markup.muted("No tensor differs.")] if counts["same"] == len(rows) else []
-    return " ".join([f"Compared with <b>{markup.text(label)}</b>:", *badges, *verdict])
-
-
-def parts_html(parts: Sequence[PartDifference]) -> str:
-    rows = [part for part in parts if part.status != "same"]
-    lines = [
-        f"{markup.badge(*_STATUSES[status])} {kind} <b>{markup.text(name)}</b> {markup.muted(detail)}"
-        for name, kind, status, detail in rows[:MOST_PARTS]
+    badges = [
+        markup.badge(f"{counts[key]:,} {word.format(*sides)}", tone)
+        for key, (word, tone) in _STATUSES.items()
+        if counts[key]
     ]
+    if not rows:
+        badges.append(markup.badge("no tensor could be compared", "warning"))
+    elif is_whole and counts["same"] == len(rows):
+        badges.append(markup.muted("No tensor differs."))
+    return " ".join([f"<b>{markup.text(sides[1])}</b> against <b>{markup.text(sides[0])}</b>:", *badges])
+
+
+def parts_html(sides: Sides, parts: Sequence[PartDifference]) -> str:
+    rows = [part for part in parts if part.status != "same"]
+    lines = []
+    for name, kind, status, detail in rows[:MOST_PARTS]:
+        word, tone = _STATUSES[status]
+        lines.append(
+            f"{markup.badge(word.format(*sides), tone)} {kind} <b>{markup.text(name)}</b> {markup.muted(detail)}"
+        )
     if len(rows) > MOST_PARTS:
-        lines.append(markup.muted(f"And {len(rows) - MOST_PARTS:,} more, which ci.diff_parts lists."))
-    return "<br>".join([markup.muted(f"Besides the tensors. {_SIDES}"), *lines]) if rows else ""
+        lines.append(markup.muted(f"And {len(rows) - MOST_PARTS:,} more."))
+    return markup.muted("Besides the tensors: ") + "<br>".join(lines) if rows else ""
 
 
-def list_line(difference: Difference) -> str:
-    gap = f"{difference.max_abs_diff:.4g}"
-    if math.isnan(difference.max_abs_diff):
-        gap = "NaN" if difference.status == "changed" else "\N{EN DASH}"
-    return _LINE.format(gap, _STATUSES[difference.status][0], printable(difference.name))
+def list_lines(sides: Sides, rows: Sequence[Difference]) -> list[str]:
+    """The name comes first, so that typing its start goes to it."""
+    names = [_shortened(printable(row.name)) for row in rows]
+    width = max(map(len, names), default=0)
+    return [f"{name:<{width}}  {_how(sides, row)}" for name, row in zip(names, rows, strict=True)]
 
 
-def sides_html(name: str, here: Tensor | None, there: Tensor | None, reason: str) -> str:
-    """`reason` says why the two were not compared, if they were not."""
-    html = f"<b>{markup.text(name)}</b>"
-    for label, colour, tensor in (("here", ACCENT, here), ("there", WARM, there)):
-        facts = f"{tensor.shape} · {tensor.dtype} · {tensor.stype}" if tensor and tensor.stored else "absent"
-        html += f'<div><span style="color:{colour}">■</span> {label} {markup.muted(facts)}</div>'
-    return html + (markup.muted(f"{reason} {_SIDES}") if reason else "")
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"{name[:12]}…{name[13 - _LONGEST_NAME :]}"
 
 
-def sides_png(here: Tensor | None, there: Tensor | None, log: bool) -> bytes:
-    """Both histograms in one plot. Empty if neither side has numbers."""
-    sides = ((ACCENT, here), (WARM, there))
-    numeric = {colour: tensor for colour, tensor in sides if tensor and has_stats(tensor) and tensor.size}
-    if not numeric:
-        return b""
-    from .tensor.plots import histogram_png  # matplotlib is slow to import
+def _how(sides: Sides, row: Difference) -> str:
+    if row.status != "changed":
+        return printable(_STATUSES[row.status][0].format(*sides))
+    if math.isnan(row.max_abs_diff):
+        return "changed: NaN or text"
+    return f"changed by up to {row.max_abs_diff:.4g}" if row.max_abs_diff else "changed in type"
 
-    found = dict(zip(numeric, on_shared_bins(list(numeric.values())), strict=True))
-    title = "Stored values" if any(tensor.stype != "default" for tensor in numeric.values()) else "Values"
-    title += " (sample)" if any(each.is_sample for each in found.values()) else ""
-    return histogram_png({colour: (each.bars, each.stats) for colour, each in found.items()}, title, log)
+
+def sides_html(sides: Sides, row: Difference, pair: Sequence[Tensor | None]) -> str:
+    html = f"<b>{markup.text(row.name)}</b>"
+    for label, colour, tensor in reversed(list(zip(sides, _COLOURS, pair, strict=True))):
+        facts = "not read" if row.reason else "absent"
+        if tensor and tensor.stored:
+            storage = "" if tensor.stype == "default" else f" · {tensor.stype}"
+            facts = f"{compact(tensor.shape)} · {tensor.dtype}{storage}"
+        html += f'<div><span style="color:{colour}">■</span> {markup.text(label)} {markup.muted(facts)}</div>'
+    return html + markup.muted(row.reason)
+
+
+class Histograms(NamedTuple):
+    """Of one tensor on both sides, by colour."""
+
+    found: dict[str, Distribution]
+    title: str
+
+    @classmethod
+    def of(cls, pair: Sequence[Tensor | None]) -> "Histograms | None":
+        """Reads the values. None if neither side has numbers."""
+        sides = reversed(list(zip(_COLOURS, pair, strict=True)))
+        numeric = {colour: tensor for colour, tensor in sides if tensor and has_stats(tensor) and tensor.size}
+        if not numeric:
+            return None
+        found = dict(zip(numeric, on_shared_bins(list(numeric.values())), strict=True))
+        title = "Stored values" if any(tensor.stype != "default" for tensor in numeric.values()) else "Values"
+        return cls(found, title + (" (sample)" if any(each.is_sample for each in found.values()) else ""))
+
+    def png(self, log: bool) -> bytes:
+        from .tensor.plots import histogram_png  # matplotlib is slow to import
+
+        series = {colour: (each.bars, each.stats) for colour, each in self.found.items()}
+        return histogram_png(series, self.title, log, width_px=380)

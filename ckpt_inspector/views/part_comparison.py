@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..analysis.comparison import Status
+from ..analysis.comparison import LETTERS, Sides, Status
 from ..core.capabilities import ties_of
 from ..core.contents import Contents
 from ..core.losses import Part
@@ -24,21 +24,23 @@ class PartDifference(NamedTuple):
     detail: str = ""
 
 
-def compare_parts(a: Contents, b: Contents) -> list[PartDifference]:
+def compare_parts(a: Contents, b: Contents, sides: Sides = LETTERS) -> list[PartDifference]:
     rows = [
         PartDifference(error.file, "file", "not_compared", f"In {side}: {error.cause}")
-        for side, contents in (("A", a), ("B", b))
+        for side, contents in zip(sides, (a, b), strict=True)
         for error in contents.damage
     ]
     left, right = list(a.parts()), list(b.parts())
     for first, second in _paired(left, right):
         if first and second:
-            status, detail = _graphs(a, b, first, second) if first.kind == "graph" else _values(first, second)
+            status, detail = (
+                _graphs(a, b, first, second, sides) if first.kind == "graph" else _values(first, second, sides)
+            )
             rows.append(PartDifference(first.name, first.kind, status, detail))
         elif part := first or second:
             detail = _shown(part.value) if part.kind == "metadata" else ""
             rows.append(PartDifference(part.name, part.kind, "only_a" if first else "only_b", detail))
-    return [*rows, *_ties(a, b), *_collections(a, b)]
+    return [*rows, *_ties(a, b), *_collections(a, b, sides)]
 
 
 def _paired(a: list[Part], b: list[Part]) -> Iterator[tuple[Part | None, Part | None]]:
@@ -58,12 +60,12 @@ def _paired(a: list[Part], b: list[Part]) -> Iterator[tuple[Part | None, Part | 
     yield from ((None, part) for parts in spare.values() for part in parts)
 
 
-def _values(a: Part, b: Part) -> tuple[Status, str]:
+def _values(a: Part, b: Part, sides: Sides) -> tuple[Status, str]:
     if a.kind != "metadata" and (a.value is None or b.value is None):  # in plain data, None is a value like any other
         return "not_compared", "It has no value that can be compared."
     if _equal(a.value, b.value):
         return "same", ""
-    return "changed", _both(a.value, b.value) if a.kind == "metadata" else ""
+    return "changed", _both(a.value, b.value, sides) if a.kind == "metadata" else ""
 
 
 def _equal(a: object, b: object) -> bool:
@@ -78,11 +80,11 @@ def _equal(a: object, b: object) -> bool:
     return bool(a == b) or (isinstance(a, float) and isinstance(b, float) and a != a and b != b)
 
 
-def _graphs(a: Contents, b: Contents, first: Part, second: Part) -> tuple[Status, str]:
+def _graphs(a: Contents, b: Contents, first: Part, second: Part, sides: Sides) -> tuple[Status, str]:
     """A view shortens and omits things: it can show a difference, but only the part's value rules one out."""
     if type(a) is not type(b):
         return "not_compared", "The graphs are in different formats."
-    if a.graph and b.graph and (found := graph_differences(a.graph, b.graph)):
+    if a.graph and b.graph and (found := graph_differences(a.graph, b.graph, sides)):
         return "changed", "; ".join(found[:5]) + (f"; and {len(found) - 5:,} more." if len(found) > 5 else ".")
     ours, theirs = first.value, second.value
     if ours is None or theirs is None:
@@ -101,16 +103,16 @@ def _ties(a: Contents, b: Contents) -> Iterator[PartDifference]:
         yield PartDifference(name, "tie", "only_b" if name not in ours else "same" if name in theirs else "only_a")
 
 
-def _collections(a: Contents, b: Contents) -> Iterator[PartDifference]:
+def _collections(a: Contents, b: Contents, sides: Sides) -> Iterator[PartDifference]:
     if type(a) is type(b):
         for row in a.rows:
             other = b.by_name.get(row.name)
             if other and row.collection and other.collection and row.collection != other.collection:
-                yield PartDifference(row.name, "collection", "changed", _both(row.collection, other.collection))
+                yield PartDifference(row.name, "collection", "changed", _both(row.collection, other.collection, sides))
 
 
-def _both(a: object, b: object) -> str:
-    return f"{_shown(a)} in A, {_shown(b)} in B."
+def _both(a: object, b: object, sides: Sides) -> str:
+    return f"{_shown(a)} in {sides[0]}, {_shown(b)} in {sides[1]}."
 
 
 def _shown(value: object) -> str:

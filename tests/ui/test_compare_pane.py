@@ -1,5 +1,7 @@
 """The Compare tab, driven through its controls with no browser."""
 
+from unittest.mock import Mock
+
 import ipywidgets as w
 import numpy as np
 import pytest
@@ -32,7 +34,7 @@ def opened(tmp_path, monkeypatch):
 
     def open_pane(source="run-0002.params"):
         workspace = Workspace()
-        made.append(ComparePane(workspace))
+        made.append(ComparePane(workspace, Mock()))
         workspace.open(source)
         made[-1].set_in_view(True)
         return made[-1]
@@ -44,9 +46,19 @@ def opened(tmp_path, monkeypatch):
     assert set(_instances) <= before
 
 
+def press(pane, label):
+    control(pane, label).click()
+    pane.workspace.wait()
+
+
+def pick(pane, name):
+    shown(pane, w.Select)[0].value = name
+    pane.workspace.wait()
+
+
 def compare_with(pane, path):
     shown(pane, w.Text)[0].value = path
-    control(pane, "Compare").click()
+    press(pane, "Compare")
 
 
 def listing(pane):
@@ -60,19 +72,19 @@ def slide(pane, position):
 def test_differences_are_counted_sorted_and_filtered(opened):
     pane = opened()
     compare_with(pane, "run-0001.params")
-    assert "2 changed 1 reshaped 1 only here 1 only there 1 same" in text(pane)
-    assert listing(pane)[-2:] == ["8 changed b", "0.5 changed a"]
+    assert "2 changed 1 reshaped 1 only in run-0002.params 1 only in run-0001.params 1 same" in text(pane)
+    assert listing(pane)[-2:] == ["b changed by up to 8", "a changed by up to 0.5"]
     shown(pane, w.Dropdown)[0].value = "By name"
-    assert [line.split()[-1] for line in listing(pane)] == ["<new>", "a", "b", "grown", "old"]
+    assert [line.split()[0] for line in listing(pane)] == ["<new>", "a", "b", "grown", "old"]
     shown(pane, w.Text)[1].value = "OLD"
-    assert listing(pane) == ["\N{EN DASH} only there old"]
+    assert listing(pane) == ["old only in run-0001.params"]
 
 
 def test_the_list_is_bounded(opened, monkeypatch):
     monkeypatch.setattr(differences, "MOST_ROWS", 2)
     pane = opened()
     compare_with(pane, "run-0003.params")
-    assert len(listing(pane)) == 2 and listing(pane)[0] == "NaN changed a" and "first 2 of 4" in text(pane)
+    assert len(listing(pane)) == 2 and listing(pane)[0] == "a changed: NaN or text" and "first 2 of 4" in text(pane)
 
 
 @pytest.mark.parametrize("name", ["a", "grown", "old", "<new>"])
@@ -80,8 +92,8 @@ def test_picking_a_tensor_plots_and_selects_it(opened, name):
     pane = opened()
     compare_with(pane, "run-0001.params")
     assert not shown(pane, w.Image)
-    shown(pane, w.Select)[0].value = name
-    assert shown(pane, w.Image) and f"{name} ■ here" in text(pane)
+    pick(pane, name)
+    assert shown(pane, w.Image) and f"{name} ■ run-0002.params" in text(pane)
     assert pane.workspace.selection.names == (() if name == "old" else (name,))
 
 
@@ -97,10 +109,10 @@ def test_before_the_fixes(opened):
     assert control(pane, "Before").disabled
     pane.workspace.apply("drop", names=["b"])
     for each in (pane, opened(pane.workspace.current)):
-        control(each, "Before").click()
-        assert listing(each) == ["\N{EN DASH} only there b"]
+        press(each, "Before")
+        assert listing(each) == ["b only in run-0002.params"]
     pane.workspace.undo()
-    assert "Compared with" not in text(pane)
+    assert "against" not in text(pane)
 
 
 def test_no_other_step_is_read_unasked(opened, monkeypatch):
@@ -109,7 +121,7 @@ def test_no_other_step_is_read_unasked(opened, monkeypatch):
     pane = opened()
     slide(pane, 0)
     assert read <= {"0002.params"}
-    control(pane, "Plot norms").click()
+    press(pane, "Plot norms")
     assert len(read) == len(RUN)
 
 
@@ -118,21 +130,26 @@ def test_a_step_opens_with_the_selection(opened):
     assert "run-0002 2 of 4, open" in text(pane) and control(pane, "Open step").disabled
     pane.workspace.select_tensors(["b"])
     slide(pane, 0)
-    control(pane, "Open step").click()
+    press(pane, "Open step")
     assert (pane.workspace.current.name, pane.workspace.selection.names) == ("run-0001.params", ("b",))
 
 
 @pytest.mark.parametrize(
     ("dropped", "answer", "epoch", "fixes"),
-    [("b", "Cancel", 2, 1), ("b", "Discard", 1, 0), ("b", "Open with", 1, 1), ("<new>", "Open with", 2, 1)],
+    [
+        ("b", "Cancel", 2, 1),
+        ("b", "Open without", 1, 0),
+        ("b", "Open with the", 1, 1),
+        ("<new>", "Open with the", 2, 1),
+    ],
 )
 def test_fixes_are_never_discarded_unasked(opened, dropped, answer, epoch, fixes):
     pane = opened()
     pane.workspace.apply("drop", names=[dropped])
     slide(pane, 0)
-    control(pane, "Open step").click()
+    press(pane, "Open step")
     assert pane.workspace.current.name == "run-0002.params" and "has 1 fix applied" in text(pane)
-    control(pane, answer).click()
+    press(pane, answer)
     assert (pane.workspace.current.name, len(pane.workspace.current.history)) == (f"run-{epoch:04}.params", fixes)
     assert ("cannot apply drop" in text(pane)) == (dropped == "<new>")
 
@@ -141,7 +158,7 @@ def test_fixes_are_never_discarded_unasked(opened, dropped, answer, epoch, fixes
 def test_the_plot_points_to_the_first_nan_and_follows_the_selection(opened, tmp_path):
     (tmp_path / "run-0005.params").write_bytes((tmp_path / "run-0004.params").read_bytes()[:40])
     pane = opened()
-    control(pane, "Plot norms").click()
+    press(pane, "Plot norms")
     assert "The first NaN is in run-0003: a." in text(pane) and "The first infinity is in run-0003: b." in text(pane)
     assert "Could not read run-0005" in text(pane) and "run-0003 3 of 5" in text(pane)
     [image] = shown(pane, w.Image)
@@ -155,7 +172,7 @@ def test_the_plot_points_to_the_first_nan_and_follows_the_selection(opened, tmp_
 def test_a_healthy_tensorflow_run(opened, tmp_path):
     checkpoint = ci.load(copy_case("tensorflow/tf1_stale_state", tmp_path))
     pane = opened(checkpoint)
-    control(pane, "Plot norms").click()
+    press(pane, "Plot norms")
     assert "model.ckpt-100 2 of 2, open" in text(pane) and "No step that was read has a NaN" in text(pane)
     assert state_of(checkpoint).output_axis == -1
 
@@ -170,6 +187,46 @@ def test_what_was_not_compared_is_said_and_why(opened, tmp_path):
     cut.write_bytes(cut.read_bytes()[:60])
     pane = opened()
     compare_with(pane, cut.name)
-    assert "6 not compared" in text(pane) and "Besides the tensors" in text(pane) and "cut short" in text(pane)
-    shown(pane, w.Select)[0].value = "a"
-    assert "the part of A that was not read" in text(pane)
+    assert (
+        "6 not compared" in text(pane)
+        and "run-0001.params could not be read whole" in text(pane)
+        and "cut short" in text(pane)
+    )
+    pick(pane, "a")
+    assert "the part of run-0001.params that was not read" in text(pane)
+
+
+def test_a_failed_comparison_leaves_nothing_of_the_last(opened):
+    pane = opened()
+    compare_with(pane, "run-0001.params")
+    compare_with(pane, "absent.params")
+    assert "against" not in text(pane) and not shown(pane, w.Select)
+    compare_with(pane, "run-0003.params")
+    assert "absent.params" not in text(pane)
+
+
+def test_a_comparison_does_not_outlive_its_checkpoint(opened):
+    pane = opened()
+    pane.workspace.errands.hold(60)
+    shown(pane, w.Text)[0].value = "run-0001.params"
+    control(pane, "Compare").click()
+    pane.workspace.apply("drop", names=["b"])
+    pane.workspace.wait()
+    assert "was stopped" in text(pane) and "against" not in text(pane)
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders(opened, tmp_path):
+    (tmp_path / "old").mkdir()
+    write_params(tmp_path / "old" / "run-0002.params", {"a": [1, 2]})
+    pane = opened()
+    compare_with(pane, "old/run-0002.params")
+    assert f"{tmp_path.name}/run-0002.params against old/run-0002.params" in text(pane)
+
+
+def test_the_plot_and_the_differences_take_turns(opened):
+    pane = opened()
+    press(pane, "Plot norms")
+    press(pane, "Compare with step")
+    assert shown(pane, w.Select) and "The first NaN" not in text(pane)
+    control(pane, "Plot norms").click()
+    assert "The first NaN" in text(pane) and not shown(pane, w.Select)

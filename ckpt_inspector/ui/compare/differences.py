@@ -1,65 +1,70 @@
 """The tensors that differ between two checkpoints, and the histograms of one of them."""
 
+from functools import partial
+
 import ipywidgets as w
 
 from ...analysis.comparison import Difference
-from ...checkpoint import Checkpoint
-from ...comparing import compared
 from ...views import markup
-from ...views.differences import HEADING, ORDERS, counts_html, list_line, parts_html, sides_html, sides_png
+from ...views.differences import ORDERS, Histograms, counts_html, list_lines, parts_html, sides_html
 from ...workspace import Workspace
-from ..controls import checkbox, column, prose, row, set_html, set_visible, styled
+from ...workspace.comparison import Compared
+from ..controls import checkbox, column, named, prose, row, set_html, set_visible, styled
 from ..pane import Pane
 
 MOST_ROWS = 200
 
 
 class DifferencesPane(Pane):
+    """A pick changes only what is beside the list, so the list stays under the pointer and keeps the focus."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "differences")
-        self._other: Checkpoint | None = None
-        self._differing: list[Difference] = []
-        self._listed: list[Difference] = []
-        self._counts, self._range, self._facts, self._parts = prose(), prose(), prose(), prose()
-        self._order = self.on_change(w.Dropdown(options=list(ORDERS)), lambda: self.refresh(self._fill_list))
-        self._search = self.on_change(w.Text(placeholder="Filter by name"), lambda: self.refresh(self._fill_list))
-        self._list = self.on_change(w.Select(rows=12), self._pick)
-        self._log = self.on_change(checkbox("Log scale"), self._show_picked)
-        self._image = w.Image(format="png")
-        head = styled(prose(markup.muted(HEADING)), "list-head")
-        controls = row(self._order, styled(self._search, "grow"))
-        listing = styled(column(controls, styled(column(head, self._list), "list"), self._range), "half")
-        self._detail = styled(column(self._facts, self.status.widget, self._image, self._log), "half")
-        self._body = styled(row(listing, self._detail), "sides")
-        self.children = (self._counts, self._parts, self._body)
-        self.follow(self._forget, "checkpoint")
+        self._compared: Compared | None = None
+        self._listed: dict[str, Difference] = {}
+        self._histograms: Histograms | None = None
+        self._counts, self._range, self._facts = prose(), prose(), prose()
+        self._damage, self._parts = styled(prose(), "damage"), styled(prose(), "parts")
+        fill = partial(self.refresh, self._fill_list)
+        self._order = named(self.on_change(w.Dropdown(options=list(ORDERS)), fill), "Order of the differences")
+        self._search = self.on_change(w.Text(placeholder="Filter by name"), fill)
+        self._list = named(self.on_change(w.Select(rows=4), self._pick), "Tensors that differ")
+        self._log = self.on_change(checkbox("Log scale"), self._draw)
+        self._image = named(w.Image(format="png"), "Histograms of the tensor in both checkpoints")
+        listing = styled(column(row(styled(self._search, "grow"), self._order), self._list, self._range), "list")
+        detail = styled(column(self._facts, self._image, self._log, self.status.widget), "picked")
+        self._body = styled(row(listing, detail), "list-and-plot")
+        self.children = (self._counts, self._damage, self._parts, self._body)
+        self.forget()
 
-    def compare(self, other: Checkpoint, label: str) -> None:
-        self._forget()
-        comparison = compared(other, self.workspace.current)
-        rows = comparison.tensors
-        self._other, self._differing = other, [each for each in rows if each.status != "same"]
-        self._counts.value = counts_html(label, rows)
-        set_html(self._parts, parts_html(comparison.parts))
+    def show(self, compared: Compared) -> None:
+        self._compared = compared
+        self._counts.value = counts_html(compared.sides, compared.tensors, is_whole=not compared.damage)
+        set_html(self._damage, "".join(markup.notice(sentence, "error") for sentence in compared.damage))
+        set_html(self._parts, parts_html(compared.sides, compared.parts))
         self.refresh(self._fill_list)
-        set_visible(self._body, self._differing)
+        set_visible(self._body, any(row.status != "same" for row in compared.tensors))
         set_visible(self, True)
 
-    def _forget(self) -> None:
-        self._other, self._differing, self._listed = None, [], []
+    def forget(self) -> None:
+        self._compared, self._listed, self._histograms = None, {}, None
+        self.status.stop()
         self.status.clear()
+        self.refresh(lambda: setattr(self._search, "value", ""))
         set_visible(self, False)
 
     def _fill_list(self) -> None:
+        if self._compared is None:
+            return
         picked, wanted = self._list.value, self._search.value.strip().casefold()
-        rows = sorted(
-            (each for each in self._differing if wanted in each.name.casefold()), key=ORDERS[self._order.value]
-        )
-        self._listed = rows[:MOST_ROWS]
-        self._list.options = [(list_line(each), each.name) for each in self._listed]
-        self._list.value = picked if any(each.name == picked for each in self._listed) else None
-        self._range.value = markup.muted(f"The first {MOST_ROWS} of {len(rows):,}. Sort or filter to reach the others.")
-        set_visible(self._range, len(rows) > MOST_ROWS)
+        rows = [row for row in self._compared.tensors if row.status != "same" and wanted in row.name.casefold()]
+        first = sorted(rows, key=ORDERS[self._order.value])[:MOST_ROWS]
+        self._listed = {row.name: row for row in first}
+        self._list.options = list(zip(list_lines(self._compared.sides, first), self._listed, strict=True))
+        self._list.value = picked if picked in self._listed else None
+        note = f"The first {MOST_ROWS} of {len(rows):,}. Sort or filter to reach the others."
+        self._range.value = markup.muted(note if rows else "No tensor that differs has such a name.")
+        set_visible(self._range, not 0 < len(rows) <= MOST_ROWS)
         self._show_picked()
 
     def _pick(self) -> None:
@@ -68,16 +73,24 @@ class DifferencesPane(Pane):
             self.workspace.select_tensors([self._list.value])
 
     def _show_picked(self) -> None:
-        name, png = self._list.value, b""
-        try:
-            if name is None or self._other is None:
-                self._facts.value = markup.muted("Pick a tensor to see its values on both sides.")
-                return
-            here, there = self.workspace.current.tensors.get(name), self._other.tensors.get(name)
-            reason = next((each.reason for each in self._listed if each.name == name), "")
-            self._facts.value = sides_html(name, here, there, reason)
-            if not reason and (png := sides_png(here, there, self._log.value)):
-                self._image.value = png
-        finally:
-            set_visible(self._image, png)
-            set_visible(self._log, png)
+        self.status.stop()
+        self._show_histograms(None)
+        compared, picked = self._compared, self._listed.get(self._list.value)
+        if compared is None or picked is None:
+            self._facts.value = markup.muted("Pick a tensor to see its values on both sides.")
+            return
+        pair = compared.pair(picked.name)
+        self._facts.value = sides_html(compared.sides, picked, pair)
+        if not picked.reason:
+            work = partial(Histograms.of, pair)
+            self.status.run(self.workspace.errands, "Reading the values", work, self._show_histograms)
+
+    def _show_histograms(self, histograms: Histograms | None) -> None:
+        self._histograms = histograms
+        self._draw()
+
+    def _draw(self) -> None:
+        if self._histograms:
+            self._image.value = self._histograms.png(self._log.value)
+        set_visible(self._image, self._histograms)
+        set_visible(self._log, self._histograms)

@@ -1,57 +1,87 @@
 """Choosing what to compare the open checkpoint with."""
 
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 
-from ...checkpoint import Checkpoint, load, opened
+from ...checkpoint import Checkpoint, opened, state_of
 from ...core.errors import OptionError
 from ...storage.url import shown
+from ...views import markup
 from ...workspace import Workspace
-from ..controls import on_enter, row, short_path, stylesheet, text_box
+from ...workspace.comparison import Compared
+from ..controls import named, on_enter, prose, row, set_visible, text_box
+from ..navigation import Navigation
 from ..pane import Pane
 from .differences import DifferencesPane
 from .run import RunPane
 
 
 class ComparePane(Pane):
-    """Reads no values until a button asks for them."""
+    """Makes its controls when it is first seen, and reads no values until a button asks for them."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, navigation: Navigation) -> None:
         super().__init__(workspace, "compare")
-        self._unedited: Checkpoint | None = None
-        self._path = text_box("Path of another checkpoint")
-        on_enter(self._path, lambda: self.act(self._compare_with_typed))
-        self._before = self.button("Before the fixes", self._compare_with_unedited)
-        self._differences = DifferencesPane(workspace)
-        self._run = RunPane(workspace, self._compare_with_step)
-        style = stylesheet(Path(__file__).with_name("compare.css"))
-        bar = row(self._path, self.button("Compare", self._compare_with_typed), self._before)
-        self.children = (style, bar, self.status.widget, self._run, self._differences)
-        self.follow(self._show_checkpoint, "checkpoint")
+        self._navigation = navigation
+        self.children = (self.status.widget,)
+        self._is_built = False
 
     def set_in_view(self, is_in_view: bool) -> None:
-        self._run.set_in_view(is_in_view)
+        if is_in_view and not self._is_built:
+            self.refresh(self._build)
+        if self._is_built:
+            self._run.set_in_view(is_in_view)
+
+    def _build(self) -> None:
+        self._path = named(text_box("Path of another checkpoint"), "Checkpoint to compare with")
+        on_enter(self._path, lambda: self.act(self._compare_with_typed))
+        self._before = self.button("Before the fixes", self._compare_with_unedited)
+        self._differences = DifferencesPane(self.workspace)
+        self._run = RunPane(self.workspace, self._navigation, self._compare_with, self._clear)
+        self._hint = prose(markup.muted("See which tensors differ from those of another checkpoint, in any format."))
+        bar = row(self._path, self.button("Compare", self._compare_with_typed), self._before)
+        self.children = (bar, self._run, self.status.widget, self._differences, self._hint)
+        self._is_built = True
+        self.follow(lambda: setattr(self._path, "value", ""), "opened")
+        self.follow(self._show_checkpoint, "checkpoint")
 
     def _show_checkpoint(self) -> None:
-        checkpoint = self.workspace.checkpoint
-        is_edited = bool(checkpoint and checkpoint.history)
-        if not is_edited:
-            self._unedited = checkpoint  # against which the tensors that no fix touched need no reading
+        was_comparing = self.status.is_busy
+        self._clear()
+        set_visible(self._hint, not was_comparing and not self._run.has_plot)
+        if was_comparing:
+            self.status.say("The comparison was stopped, since the checkpoint has changed.")
+        is_edited = bool(self.workspace.checkpoint and self.workspace.checkpoint.history)
         self._before.disabled = not is_edited
-        self._before.tooltip = "Compare with the files as they are" if is_edited else "No fix has been applied"
+        self._before.tooltip = (
+            "Compare with the checkpoint before the fixes" if is_edited else "Before the fixes: none is applied"
+        )
+
+    def _clear(self) -> None:
+        self.status.stop()
+        self.status.clear()
+        self._differences.forget()
+        set_visible(self._hint, False)
 
     def _compare_with_typed(self) -> None:
-        if not (path := self._path.value.strip()):
+        self._clear()
+        if not (path := self._path.value.strip().strip("'\"")):
             raise OptionError("Type the path of a checkpoint to compare with.")
         self._path.value = shown(path)  # a saved notebook keeps what its widgets show
-        other = opened(path, beside=self.workspace.checkpoint)
-        self._differences.compare(other, short_path(other.path))
+        self._compare_with(path)
 
-    def _compare_with_step(self, step: str, path: str) -> None:
-        self.status.clear()
-        self._differences.compare(load(path), step)
+    def _compare_with(self, path: str) -> None:
+        self._compare(partial(opened, path, beside=self.workspace.current))
 
     def _compare_with_unedited(self) -> None:
+        unedited = Checkpoint(state_of(self.workspace.current).unedited)  # what no fix touched needs no reading
+        self._compare(lambda: unedited)
+
+    def _compare(self, open_other: Callable[[], Checkpoint]) -> None:
         checkpoint = self.workspace.current
-        if self._unedited is None or self._unedited.path != checkpoint.path:  # it came with its fixes applied
-            self._unedited = load(checkpoint.path, **checkpoint.recipe.load_options)
-        self._differences.compare(self._unedited, "the checkpoint before the fixes")
+        self._clear()
+        self._run.hide_plot()
+        self.status.run(self.workspace.errands, "Comparing", lambda: Compared.of(open_other(), checkpoint), self._show)
+
+    def _show(self, compared: Compared) -> None:
+        self._differences.show(compared)
+        self.workspace.record_comparison(compared.opened, compared.other)

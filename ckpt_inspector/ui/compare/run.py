@@ -9,49 +9,69 @@ import ipywidgets as w
 from ...checkpoint import Checkpoint, load
 from ...comparing import run_norms
 from ...core.text import counted
+from ...recipe import Recipe
 from ...views import markup
 from ...views.training_run import RunNorms, key_html, verdict_html
 from ...workspace import Workspace
-from ..controls import checkbox, column, prose, row, set_visible, styled
+from ..controls import checkbox, column, named, prose, row, set_visible, styled
+from ..navigation import Navigation
 from ..pane import Pane
 
 
 class RunPane(Pane):
     """Looks for the steps when it comes into view, and stays hidden if there is only one."""
 
-    def __init__(self, workspace: Workspace, compare_with: Callable[[str, str], object]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        navigation: Navigation,
+        compare_with: Callable[[str], object],
+        on_plot: Callable[[], object],
+    ) -> None:
         super().__init__(workspace, "run")
-        self._is_in_view = False
+        self._navigation, self._on_plot = navigation, on_plot
+        self._is_in_view = self._is_plot_wanted = False
         self._steps: dict[str, str] = {}
         self._listed_path: str | None = None
         self._open_step: str | None = None
         self._run: RunNorms | None = None
         self._drawn: object = None
-        self._slider = styled(w.IntSlider(readout=False, tooltip="Step of the run"), "grow")
+        self._slider = styled(named(w.IntSlider(readout=False), "Step of the run"), "grow")
         self.on_change(self._slider, self._show_step)
         self._label, self._question, self._verdict, self._key = styled(prose(), "step"), prose(), prose(), prose()
         self._open = self.button("Open step", self._ask_or_open)
-        self._versus = self.button("Compare with step", lambda: compare_with(self._step, self._steps[self._step]))
+        self._versus = self.button("Compare with step", lambda: compare_with(self._steps[self._step]))
         self._confirmation = row(
             self._question,
             self.button("Open with the same fixes", partial(self._open_chosen, keep_fixes=True)),
-            self.button("Discard and open", partial(self._open_chosen, keep_fixes=False)),
+            self.button("Open without them", partial(self._open_chosen, keep_fixes=False)),
             self.button("Cancel", self._show_step),
         )
         self._relative = checkbox("Relative", tooltip="Divide each tensor's norm by its first")
-        self._image = w.Image(format="png")
+        self._image = named(w.Image(format="png"), "Each tensor's norm over the run")
         beside = column(self._verdict, self._key, self.on_change(self._relative, self._draw))
-        self._plot = styled(row(styled(column(self._image), "half"), styled(beside, "half")), "sides")
+        self._plot = styled(row(self._image, beside), "norms")
         measure = self.button("Plot norms", self._measure, tooltip="Reads every checkpoint of the run")
         bar = row(self._slider, self._label, self._open, self._versus, measure)
         self.children = (bar, self._confirmation, self.status.widget, self._plot)
         set_visible(self, False)
+        workspace.observe(self.status.stop, "checkpoint")
         self.follow(self._list_steps, "checkpoint")
         self.follow(self._draw, "selection")
 
     def set_in_view(self, is_in_view: bool) -> None:
         self._is_in_view = is_in_view
         self.refresh(self._list_steps)
+        self.refresh(self._draw)
+
+    @property
+    def has_plot(self) -> bool:
+        return self._is_plot_wanted and self._run is not None
+
+    def hide_plot(self) -> None:
+        """It takes the same room as a comparison. Plot norms brings it back with no reading."""
+        self.status.stop()
+        self._is_plot_wanted = False
         self.refresh(self._draw)
 
     @property
@@ -70,6 +90,7 @@ class RunPane(Pane):
             self._slider.value = list(steps).index(self._open_step)
         self._listed_path = checkpoint.path
         self._show_step()
+        self._draw()
         set_visible(self, len(steps) > 1)
 
     def _show_step(self) -> None:
@@ -87,40 +108,62 @@ class RunPane(Pane):
             self._open_chosen(keep_fixes=False)
 
     def _open_chosen(self, keep_fixes: bool) -> None:
+        recipe = self.workspace.current.recipe if keep_fixes else None
+        work = partial(_loaded, self._steps[self._step], recipe)
+        set_visible(self._confirmation, False)
+        self.status.run(self.workspace.errands, f"Opening {self._step}", work, partial(self._show_opened, recipe))
+
+    def _show_opened(self, recipe: Recipe | None, step: Checkpoint) -> None:
         workspace = self.workspace
-        step, recipe = load(self._steps[self._step]), workspace.current.recipe
         names, inputs = workspace.selection.names, workspace.inputs
-        if keep_fixes:
-            step.apply(recipe)  # if a fix is refused, the open checkpoint stays
         workspace.open(step)
-        if keep_fixes:
+        if recipe:
             workspace.apply(recipe)
         for name, shape in inputs.items():
             if workspace.inference and name in workspace.inference.inputs:
                 workspace.set_input(name, shape)
         workspace.select_tensors(names)
+        self._navigation.show("Compare")  # opening goes to the first tab
 
     def _measure(self) -> None:
         self.refresh(self._list_steps)  # training may have gone on
-        run = self._run = RunNorms.of(run_norms(self.workspace.current))
+        self._on_plot()
+        is_only_hidden = self._run is not None and not self._is_plot_wanted
+        self._is_plot_wanted = True
+        if not is_only_hidden:
+            self._run, checkpoint = None, self.workspace.current
+            self.status.run(
+                self.workspace.errands, "Reading the run", lambda: RunNorms.of(run_norms(checkpoint)), self._show_norms
+            )
+        self._draw()
+
+    def _show_norms(self, run: RunNorms) -> None:
+        self._run, self._drawn = run, None
+        self.workspace.record_norms(self.workspace.current)
         self._verdict.value = verdict_html(run)
-        self._drawn = None
         self._draw()
         if (fault := run.first_fault()) and run.steps == list(self._steps):
             self._slider.value = fault[0]
 
     def _draw(self) -> None:
         run = self._run
-        set_visible(self._plot, run)
+        set_visible(self._plot, self.has_plot)
         selected = next((name for name in self.workspace.selection.names if run and name in run.names), None)
         wanted = selected, self._relative.value, self._open_step
-        if run is None or not self._is_in_view or wanted == self._drawn:
+        if run is None or not (self._is_in_view and self.has_plot) or wanted == self._drawn:
             return
         from ...views.run_plot import run_png  # matplotlib is slow to import
 
         self._key.value = key_html(run, selected)
         self._image.value = run_png(run, *wanted)
         self._drawn = wanted
+
+
+def _loaded(path: str, recipe: Recipe | None) -> Checkpoint:
+    step = load(path)
+    if recipe:
+        step.apply(recipe)  # if a fix is refused, the open checkpoint stays
+    return step
 
 
 def _step_of(checkpoint: Checkpoint, steps: dict[str, str]) -> str | None:

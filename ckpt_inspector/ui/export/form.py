@@ -1,5 +1,6 @@
 """What to export, where to, and what would be lost."""
 
+from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as w
@@ -17,30 +18,35 @@ from ...workspace.export.request import ExportRequest
 from ..controls import checkbox, column, named, prose, row, set_html, set_visible, short_path, styled, text_box
 from ..inputs import InputsPane
 from ..pane import Pane
+from ..status import Status
 
 
 class ExportForm(Pane):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, on_edit: Callable[[], object]) -> None:
         super().__init__(workspace, "export-form")
         self._is_in_view = False
         self._target: Target | None = None  # the one that the format was last chosen for
         self._proposed = ""  # while the path is this, it follows the model and the format
         self._planned_for: object = None
         self._plan: Plan | None = None
+        self._planning = Status()  # apart from `status`, which each keystroke clears
 
         self._format = styled(named(self.on_change(w.Dropdown(), self._change_format), "Format"), "format")
         self._carried, self._files, self._losses = prose(), prose(), styled(prose(), "losses")
-        self._shapes = column()
+        self._shapes, self._question = column(), prose()
         self._path = self.on_change(named(text_box("Folder or file to export to"), "Save to"), self._show_files)
         self._overwrite = checkbox("Overwrite", tooltip="Replace what has the same name, but never the source")
         self._python = named(text_box("Optional: the path of a Python that has the framework"), "Verify with")
         self.on_change(self._python, self._show_shapes)
         self.children = (
-            *_labelled("Format", row(self._format, self._carried), self._shapes),
+            *_labelled("Format", row(self._format, self._carried), self._question, self._shapes),
             *_labelled("Save to", row(self._path, self._overwrite), self._files),
-            *_labelled("Would lose", self._losses, self.status.widget),
+            *_labelled("Would lose", self._losses, self._planning.widget, self.status.widget),
             *_labelled("Verify with", row(self._python)),
         )
+        for control in (self._format, self._path, self._overwrite, self._python):
+            self.on_change(control, on_edit)
+        workspace.observe(on_edit, "shapes")
         self.follow(self._start_afresh, "opened")
         self.follow(self._follow_workspace, "checkpoint", "findings", "shapes")
 
@@ -69,7 +75,7 @@ class ExportForm(Pane):
 
     def _follow_workspace(self) -> None:
         if self.workspace.checkpoint is None:
-            self.status.stop()
+            self._planning.stop()
             self._plan = None
         elif self._is_in_view:
             if self._target != self.workspace.target:
@@ -103,13 +109,15 @@ class ExportForm(Pane):
             self._propose_path()
         self._carried.value = markup.muted(wording.carried(checkpoint, format))
         set_html(self._losses, "")
-        self.status.clear()
+        set_html(self._question, "")
+        self._planning.clear()
         self._show_files()
-        self.status.run(self.workspace.errands, "Working it out", lambda: wording.planned(*wanted), self._show_plan)
+        self._planning.run(self.workspace.errands, "Working it out", lambda: wording.planned(*wanted), self._show_plan)
 
     def _show_plan(self, plan: Plan) -> None:
         self._plan = plan
         set_html(self._losses, wording.losses_html(plan))
+        set_html(self._question, "" if plan.outputs else wording.SHAPES_NEEDED)
         self._show_files()
 
     def _show_shapes(self) -> None:

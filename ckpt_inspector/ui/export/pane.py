@@ -9,6 +9,7 @@ from ...exporting.export import ExportReport
 from ...storage.url import shown
 from ...workspace import Workspace
 from ...workspace.export import wording
+from ...workspace.export.choices import proposed_name
 from ...workspace.export.parcel import Parcel
 from ...workspace.export.request import ExportRequest
 from ..controls import column, prose, row, set_children, set_html, short_path, styled
@@ -41,7 +42,7 @@ class ExportPane(Pane):
         super().close()
 
     def _build(self) -> None:
-        self._form, self._report = ExportForm(self.workspace), prose()
+        self._form, self._report = ExportForm(self.workspace, self._forget_error), prose()
         self._download = Download(self._bridge, self.status.fail)
         buttons = row(
             self.button("Export", self._export, button_style="primary"),
@@ -51,6 +52,10 @@ class ExportPane(Pane):
         set_children(self, [self._form, styled(column(buttons), "export-go"), self.status.widget, self._report])
         self._is_built = True
         self.follow(self._forget_result, "checkpoint")
+
+    def _forget_error(self) -> None:
+        if self.status.error:
+            self.status.clear()
 
     def _forget_result(self) -> None:
         set_html(self._report, "")
@@ -70,6 +75,7 @@ class ExportPane(Pane):
         )
 
     def _show_exported(self, request: ExportRequest, path: str, report: ExportReport) -> None:
+        self._record(request, path)
         self._show_report(request, report, f" to {shown(path)}")
 
     def _pack(self) -> None:
@@ -83,7 +89,12 @@ class ExportPane(Pane):
 
     def _hand_over(self, request: ExportRequest, parcel: Parcel) -> None:
         self._download.send(parcel)
+        self._record(request, "".join(proposed_name(request.checkpoint, request.format)))
         self._show_report(request, parcel.report, f" as {parcel.file.name}" if len(parcel.report.files) > 1 else "")
+
+    def _record(self, request: ExportRequest, path: str) -> None:
+        inputs, python = request.inputs, request.python
+        self.workspace.record_export(request.checkpoint, path, request.format, inputs=inputs, verify_with=python)
 
     def _show_report(self, request: ExportRequest, report: ExportReport, where: str) -> None:
         self.status.say(*wording.headline(report, where, self._caveat(request)))

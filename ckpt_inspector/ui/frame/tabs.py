@@ -44,7 +44,7 @@ class TabsPane(Pane):
             "Findings": self._findings,
             "Fixes": self._form,
             "Layers": LayersPane(workspace),
-            "Compare": ComparePane(workspace),
+            "Compare": ComparePane(workspace, self),
             "History": HistoryPane(workspace),
             "Export": ExportPane(workspace, self._bridge),
         }

@@ -14,6 +14,8 @@ from ...views import markup
 from ...views.screen_words import for_the_screen
 from .choices import is_translation, proposed_name
 
+SHAPES_NEEDED = markup.notice("This format needs the shape of the input. Type it here, and press Enter.", "warning")
+
 
 def planned(checkpoint: Checkpoint, format: str, inputs: InputShapes) -> Plan:
     """A translation that still needs the shape of an input has no outputs."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from ....core import progress
 from ....core.errors import FixRefusedError
 from ....core.shapes import InputShapes
 from ....translation.emitting import Builder, Emitter, Refusal, Size, Value
@@ -66,6 +67,7 @@ class _Walk:
         self.obstacles: list[Obstacle] = []
         failures = {mismatch.node: f"fails {mismatch.message}" for mismatch in self.inference.mismatches}
         for position, node in enumerate(self.symbol.nodes):
+            progress.step("Translating the graph")
             self.values.append([self.variable(node.name)] if node.is_variable else None)
             try:
                 if position in failures:
