@@ -63,19 +63,16 @@ def run(scratch: Path) -> Iterator[Row]:
         # These arguments let no host but 127.0.0.1 resolve.
         browser = playwright.chromium.launch(executable_path=chromium, args=fixtures.OFFLINE)
         for nodes, times in TIMES_FASTER.items():
-            folder = server.root / str(nodes)
-            folder.mkdir()
-            symbol = folder / "big-symbol.json"
-            run_shared("tools/big_graph.py", nodes, symbol, "--stub-params", folder / "big-0000.params")
-
-            notebook = lab.Notebook(server, browser.new_page(viewport=VIEWPORT), folder)
+            notebook = lab.Notebook(server, browser)
+            notebook.resize(**VIEWPORT)
+            symbol = notebook.folder / "big-symbol.json"
+            run_shared("tools/big_graph.py", nodes, symbol, "--stub-params", notebook.folder / "big-0000.params")
             notebook("%load_ext ckpt_inspector", "")
             _wait_until_quiet(notebook)
             ours = notebook.page.evaluate(_RUN_CELL, f"%ckpt {symbol.name}") / 1000
             _wait_until_quiet(notebook)
             clicks = list(_click_rows(notebook, nodes))
             notebook.shut_down()
-            notebook.page.close()
 
             peer = _netron_seconds(browser, symbol)
             yield faster(f"drawn, {nodes:,} nodes", Measurement(ours, 0), Measurement(peer, 0), times=times)

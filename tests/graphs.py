@@ -19,6 +19,27 @@ def write_symbol(name, folder):
     return path
 
 
+def write_units(folder, count):
+    """Write a symbol of `count` units, named as Gluon names a ResNet's, and return its path."""
+    nodes = [{"op": "null", "name": "data", "inputs": []}]
+
+    def add(op, name, *inputs, **attrs):
+        nodes.append({"op": op, "name": name, "inputs": [[node, 0, 0] for node in inputs], "attrs": attrs})
+        return len(nodes) - 1
+
+    last = 0
+    for unit in range(count):
+        conv = f"resnetv10_stage3_conv{unit}"
+        weights = add("null", f"{conv}_weight"), add("null", f"{conv}_bias")
+        branch = add("Convolution", f"{conv}_fwd", last, *weights, kernel="(1, 1)", num_filter="4")
+        branch = add("Activation", f"resnetv10_stage3_relu{unit}_fwd", branch, act_type="relu")
+        last = add("elemwise_add", f"resnetv10_stage3__plus{unit}", branch, last)
+    variables = [position for position, node in enumerate(nodes) if node["op"] == "null"]
+    path = Path(folder) / "units-symbol.json"
+    path.write_text(json.dumps({"nodes": nodes, "arg_nodes": variables, "heads": [[last, 0, 0]]}), encoding="utf-8")
+    return path
+
+
 def data(name):
     return Node(name=name, op="null", kind="input")
 

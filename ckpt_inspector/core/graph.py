@@ -55,6 +55,8 @@ class Graph:
     outputs: tuple[Edge, ...]
     input_specs: tuple[InputSpec, ...] = ()  # nodes of the kind "input", except in ONNX, where inputs are no nodes
     notation: Notation = "plain"
+    output_names: tuple[str, ...] = ()  # one for each of `outputs`, where the format names them
+    input_readers: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # of the inputs that are no nodes
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -53,6 +53,7 @@ class ExplorerPane(Pane):
         self._sides = styled(w.Box([self._picture, self._right, self._details]), "sides")
         self._on_top = self.on_change(w.ToggleButtons(options=["Graph", "Table"]), self._show_side)  # when narrow
         self.children = (self.status.widget, styled(self._on_top, "side-chooser"), self._sides)
+        self.follow(self._reset_graph, "opened")
         self.follow(self._show_checkpoint, "checkpoint")
         self.follow(self._show_shapes, "shapes")
         self.follow(self._show_findings, "findings")
@@ -76,15 +77,6 @@ class ExplorerPane(Pane):
             self.refresh(self._show_checkpoint)
             self.refresh(self._show_selection)
             self.workspace.worker.submit(self._warm_up, lambda _: None, self.status.fail)
-
-    def preview_cut(self, outputs: list[str]) -> list[str]:
-        if (cut := self.workspace.preview("cut-graph", outputs=outputs)) is None:
-            return []
-        changes = [f"Would change: {change}" for change in cut.changes]
-        return changes + [f"Would lose: {loss.brief()}" for loss in cut.lost]
-
-    def cut(self, outputs: list[str]) -> None:
-        self.act(lambda: self.workspace.apply("cut-graph", outputs=outputs))
 
     def close(self) -> None:
         if self._timer:
@@ -153,6 +145,10 @@ class ExplorerPane(Pane):
         if is_large(self.workspace.current):
             self._table_job = self.workspace.worker.submit(rows.warm_up, lambda _: None, self.status.fail)
 
+    def _reset_graph(self) -> None:
+        if self._graph:
+            self._graph.reset()
+
     def _show_graph(self) -> None:
         checkpoint = self.workspace.current
         set_visible(self._left, checkpoint.graph)
@@ -164,7 +160,7 @@ class ExplorerPane(Pane):
             return
         unfixed = self.workspace.before_last_fix
         before = (unfixed.graph, unfixed.tensors) if unfixed and unfixed.graph else None
-        cutter = self if "cut-graph" in checkpoint.remedies else None
+        cutter = self.workspace if "cut-graph" in checkpoint.remedies else None
         view = self._graph or self._make_graph()
         view.show(checkpoint.graph, checkpoint.tensors, self.workspace.inference, before, cutter)
         view.show_findings(self.workspace.findings)
@@ -205,7 +201,8 @@ class ExplorerPane(Pane):
 
     def _show_selected_node(self) -> None:
         if self._graph and self._clicked is not self._graph:
-            self._graph.select(self.workspace.selection.node)
+            selection = self.workspace.selection
+            self._graph.select(selection.node, selection.names[0] if len(selection.names) == 1 else None)
 
     def _show_selected_tensors(self) -> None:
         checkpoint, names = self.workspace.checkpoint, self.workspace.selection.names

@@ -199,6 +199,10 @@ class Workspace:
         edited = self.current.apply(fix, **options)
         return None if edited is self.current else edited.history[-1]
 
+    def accept(self, edited: Checkpoint) -> None:
+        """Take the current checkpoint with a fix that was applied elsewhere, as one step to undo."""
+        self._advance(edited)
+
     @property
     def can_repair(self) -> bool:
         return any(_safe_fix(finding) for finding in self.findings)

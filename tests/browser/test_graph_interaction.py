@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.browser.test_graph import open_graph, painted_rect
+from tests.browser.test_graph import drawn, open_graph, painted_rect
+from tests.graphs import write_units
 from tests.support import copy_case
 
 pytestmark = pytest.mark.browser
@@ -20,10 +21,8 @@ def expect():
 
 def inspect(notebook, case):
     copy_case(case, notebook.folder)
-    notebook(f"import ckpt_inspector as ci\ninspector = ci.Inspector({case.partition('/')[2]!r})\ninspector")
-    view = notebook.output.locator(".ckpt-graph-canvas[data-ckpt-graph=drawn]")
-    view.wait_for()
-    return notebook.output.locator(".ckpt-graph"), view
+    widget = notebook.inspect(case.partition("/")[2])
+    return widget.locator(".ckpt-graph-pane"), drawn(widget)
 
 
 def find(pane, text):
@@ -52,7 +51,7 @@ def test_the_minimap_moves_the_view_and_the_whole_drawing_is_saved(notebook, exp
 
     svg = saved(view, "SVG")
     drawing = ElementTree.fromstring(svg)
-    assert {"data", "output", "FullyConnected"} <= set(drawing.itertext())
+    assert {"data", "inception30_dense0_fwd_output", "FullyConnected"} <= set(drawing.itertext())
     assert b"fill:rgb(" in svg and not any(word in svg for word in (b"var(", b"color(", b"color-mix", b"href"))
     width, height = struct.unpack(">II", saved(view, "PNG")[16:24])
     assert 8000 < height <= 16000
@@ -76,7 +75,7 @@ def test_the_keyboard_walks_folds_and_traces(notebook, expect):
     expect(view.locator(".card.dimmed")).to_have_count(0)
     keyboard.press("Enter")
     expect(focused).to_contain_text("+ net/fc1")
-    expect(notebook.page.locator(".jp-Cell")).to_have_count(1)
+    expect(notebook.page.locator(".jp-Cell")).to_have_count(2)
 
 
 def test_a_loop_opens_and_a_fix_is_marked_inside_it(notebook, expect):
@@ -108,3 +107,37 @@ def test_a_finding_is_a_badge_and_a_cut_is_previewed(notebook, expect):
     expect(view.locator(".card.output")).to_be_visible()
     expect(view.locator(".badge.error")).to_have_count(0)
     assert notebook.evaluate("[step.options for step in inspector.checkpoint.recipe]") == [{"outputs": [name]}]
+
+
+def test_a_searched_layer_is_previewed_by_a_double_click_and_stays_selected(notebook, expect):
+    widget = notebook.inspect(write_units(notebook.folder, 6).name)
+    pane, view, heading = widget.locator(".ckpt-graph-pane"), drawn(widget), widget.locator(".ckpt-graph-details b")
+    find(pane, "stage3_conv4")
+    expect(heading.first).to_have_text("Convolution")
+    pane.get_by_role("button", name="Use as output").click()
+    preview, cut = (pane.get_by_role("button", name=name) for name in ("Preview the cut", "Cut the graph"))
+    place = preview.bounding_box()
+    preview.dblclick()
+    expect(cut).to_be_in_viewport(ratio=1)
+    expect(view.locator(".card.selected")).to_be_in_viewport()
+    assert preview.bounding_box() == place
+    assert not notebook.evaluate("inspector.workspace.can_undo")
+
+    cut.click()
+    expect(view.locator(".card.output")).to_have_text("resnetv10_stage3_conv4_fwd_output")
+    expect(heading.first).to_have_text("Convolution")
+    widget.get_by_role("button", name="Undo").click()
+    expect(view.locator(".card", has_text="stage3_relu4")).to_be_visible()
+    expect(heading.first).to_have_text("Convolution")
+    expect(view.locator(".row.picked")).to_have_count(0)
+
+
+def test_search_finds_a_weight_of_an_onnx_layer_and_is_reset_by_opening(notebook, expect):
+    pane, view = inspect(notebook, "onnx/onnx_external_data")
+    name = notebook.evaluate("list(inspector.checkpoint.tensors)[-1]")
+    find(pane, name)
+    expect(view.locator(".row.picked")).to_have_count(1)
+    assert notebook.evaluate("inspector.workspace.selection.names") == (name,)
+
+    notebook.run(f"inspector.workspace.open({write_units(notebook.folder, 2).name!r})")
+    expect(pane.get_by_placeholder("Find a node")).to_have_value("")

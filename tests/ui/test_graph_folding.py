@@ -21,7 +21,7 @@ def labels(pane):
     return [w.description for w in descendants(pane) if isinstance(w, ipywidgets.Button) and w.description]
 
 
-FOLDED = ["x", "+ net/a", "+ net/b", "output"]
+FOLDED = ["x", "+ net/a", "+ net/b", "net/b/relu"]
 
 
 def test_clicks_unfold_and_fold_in_place():
@@ -30,7 +30,7 @@ def test_clicks_unfold_and_fold_in_place():
     viewport = canvas.scene["viewport"]
     assert titles(pane) == FOLDED
     click(pane, 2)
-    assert titles(pane) == ["x", "+ net/a", "Dense", "Relu", "output"]
+    assert titles(pane) == ["x", "+ net/a", "Dense", "Relu", "net/b/relu"]
     clicked, (_, before) = pane._scene.layout.rects[2], canvas.scene["origin"]
     click(pane, 2, row=1)
     assert titles(pane) == FOLDED
@@ -50,10 +50,10 @@ def test_buttons_fold_around_the_selection(static):
     assert "Unfold" not in labels(pane)
     pane.select(1)
     button(pane, "Unfold").click()
-    assert titles(pane) == ["x", "Dense", "Relu", "+ net/b", "output"]
+    assert titles(pane) == ["x", "Dense", "Relu", "+ net/b", "net/b/relu"]
     button(pane, "Fold").click()
     button(pane, "Fold").click()
-    assert titles(pane) == ["x", "+ net", "output"]
+    assert titles(pane) == ["x", "+ net", "net/b/relu"]
     assert "Fold" not in labels(pane)
 
 

@@ -70,7 +70,7 @@ def test_subgraphs_open_and_the_breadcrumb_leads_back(static):
     button(pane, "Open body").click()
     pick(pane, "call (Call)")
     button(pane, "Open f").click()
-    assert titles(pane) == ["x", "Cell", "output"]
+    assert titles(pane) == ["x", "Cell", "cell"]
     assert labels(pane) == ["Model", "loop: body", "call: f"]
     pick(pane, "cell (Cell)")
     assert calls == [(1, None), (1, "w")]
@@ -112,7 +112,7 @@ def test_enter_unfolds_and_folds_and_the_focus_follows():
 def test_search_unfolds_its_way_to_each_match_in_turn(static):
     pane, calls = opened(layered(), static)
     find(pane, "relu")
-    assert titles(pane) == ["x", "Dense", "Relu", "+ net/b", "output"]
+    assert titles(pane) == ["x", "Dense", "Relu", "+ net/b", "net/b/relu"]
     find(pane, "relu")
     find(pane, "relu")
     assert [node for node, _ in calls] == [4, 8, 4]
@@ -193,6 +193,7 @@ def test_a_cut_says_what_it_drops_before_it_is_made(explore):
     button(pane, "Use as output").click()
     assert "Cut the graph" not in labels(pane)
     button(pane, "Preview the cut").click()
+    workspace.wait()
     assert any("net/bn/beta" in text and "lose" in text for each in documents(pane) for text in each.itertext())
     assert workspace.current is before
     button(pane, "Cut the graph").click()
@@ -200,11 +201,82 @@ def test_a_cut_says_what_it_drops_before_it_is_made(explore):
     assert "Cancel" not in labels(pane)
 
 
+def test_no_button_of_the_cut_changes_its_place(explore):
+    workspace, pane = explore("tensorflow/tf1_adam_ema")
+    find(pane, "net/fc1/MatMul")
+    button(pane, "Use as output").click()
+    preview, cancel = button(pane, "Preview the cut"), button(pane, "Cancel")
+    for _ in range(2):
+        preview.click()
+        workspace.wait()
+    assert (preview.description, cancel.description, workspace.can_undo) == ("Preview the cut", "Cancel", False)
+    assert "Cut the graph" in labels(pane)
+
+
+def test_a_preview_is_made_off_the_kernel_and_dropped_when_the_outputs_change(explore):
+    workspace, pane = explore("tensorflow/tf1_adam_ema")
+    find(pane, "net/fc1/MatMul")
+    button(pane, "Use as output").click()
+    button(pane, "Preview the cut").click()
+    assert any("Working out" in text for each in documents(pane) for text in each.itertext())
+    find(pane, "net/fc2/MatMul")
+    button(pane, "Use as output").click()
+    workspace.wait()
+    assert "Cut the graph" not in labels(pane)
+
+
+def test_a_weight_is_never_an_output(explore):
+    _, pane = explore("tensorflow/tf1_adam_ema")
+    find(pane, "net/fc1/kernel")
+    button(pane, "Use as output").click()
+    assert "New outputs: net/fc1/MatMul" in ["".join(each.itertext()) for each in documents(pane)]
+    assert details(pane)[0] == "MatMul"
+    for name in ("net/fc1/kernel/read", "x"):
+        find(pane, name)
+        assert name in details(pane) and "Use as output" not in labels(pane)
+
+
+def test_search_finds_a_weight_that_its_operator_holds_and_picks_its_row():
+    pane, calls = opened(graph_of(data("x"), operator("first", 0, tensors=("fc.weight", "fc.bias"))))
+    canvas = part(pane, anywidget.AnyWidget)
+    find(pane, "first")
+    assert canvas.selection["rows"] == []
+    find(pane, "fc.")
+    find(pane, "fc.")
+    assert calls[1:] == [(1, "fc.weight"), (1, "fc.bias")]
+    assert canvas.selection["rows"] == [[1, 1]]
+
+
+def test_a_new_search_starts_at_the_layer_whatever_is_selected():
+    pane, calls = opened(tied())
+    pane.select(3)
+    find(pane, "first")
+    find(pane, "first")
+    assert [node for node, _ in calls] == [3, 2]
+
+
+def test_opening_resets_the_search_and_the_plumbing(explore):
+    workspace, pane = explore("tensorflow/tf1_adam_ema")
+    find(pane, "save/restore_all")
+    assert part(pane, ipywidgets.Checkbox).value
+    workspace.open(FIXTURES / "mxnet/control-flow")
+    assert (part(pane, ipywidgets.Text).value, part(pane, ipywidgets.Checkbox).value) == ("", False)
+    assert part(pane, ipywidgets.Dropdown).label.endswith("nodes")
+
+
+def test_details_have_attributes_before_findings():
+    pane, _ = opened(tied())
+    pane.show_findings([Finding("a", "error", "a fault", ("first",))])
+    pane.select(3)
+    assert details(pane).index("units") < details(pane).index("a fault") < details(pane).index("Inputs")
+
+
 def test_a_refused_cut_says_why(explore):
-    _, pane = explore("tensorflow/savedmodel_tf2")
+    workspace, pane = explore("tensorflow/savedmodel_tf2")
     find(pane, "StatefulPartitionedCall")
     button(pane, "Use as output").click()
     button(pane, "Preview the cut").click()
+    workspace.wait()
     assert any("only a TensorFlow 1 graph" in text for each in documents(pane) for text in each.itertext())
     assert "Cut the graph" not in labels(pane)
 

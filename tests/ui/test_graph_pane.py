@@ -181,7 +181,7 @@ def test_the_static_pane_is_made_of_stock_widgets():
 
 def test_a_huge_picture_is_cut_to_the_selection_and_says_so():
     scene = build_scene(chain(2000), {})
-    picture = ElementTree.fromstring(picture_html(scene, 1500, [1500]))
+    picture = ElementTree.fromstring(picture_html(scene, selected=[1500]))
     texts = list(picture.itertext())
     assert len(picture.findall(".//rect[@class='body']")) == MAX_CARDS
     assert "step1500" in texts and "step1" not in texts

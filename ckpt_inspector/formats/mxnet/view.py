@@ -1,6 +1,6 @@
 """A symbol as the graph that people see."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from ...analysis.scopes import find_scopes
 from ...core.bulk import in_bulk
@@ -22,7 +22,18 @@ def graph_view(symbol: Symbol, parameters: Container[str]) -> Graph:
     )
     nodes = tuple(_node_view(symbol, node, scope, parameters) for node, scope in zip(stored, scopes, strict=True))
     specs = tuple(_input_spec(symbol, stored[position]) for position, node in enumerate(nodes) if node.kind == "input")
-    return Graph(nodes, tuple(Edge(head[0], head[1]) for head in symbol.heads), specs)
+    outputs = tuple(Edge(head[0], head[1]) for head in symbol.heads)
+    return Graph(nodes, outputs, specs, output_names=tuple(_output_name(nodes, edge) for edge in outputs))
+
+
+def _output_name(nodes: Sequence[Node], edge: Edge) -> str:
+    """As `list_outputs` has it. Only the operator knows what it calls a later result, so that gets its number."""
+    if not 0 <= edge.node < len(nodes):
+        return ""
+    node = nodes[edge.node]
+    if node.kind != "operator":
+        return node.name
+    return f"{node.name}[{edge.output}]" if edge.output or "num_outputs" in node.attrs else f"{node.name}_output"
 
 
 def _input_spec(symbol: Symbol, node: SymbolNode) -> InputSpec:

@@ -18,10 +18,14 @@ def graph_view(graph: Message, is_top: bool = True) -> Graph:
     inputs = tuple(input_spec(value) for value in graph.input if value.name not in weights)
     input_names = {spec.name for spec in inputs}
     nodes = []
-    for node in graph.node:
+    readers: dict[str, list[int]] = {}
+    for position, node in enumerate(graph.node):
         inner = {a.name: a.g for a in node.attribute if a.HasField("g")}
         captured = [name for body in inner.values() for g in graphs(body) for n in g.node for name in n.input]
         used = list(dict.fromkeys([*node.input, *captured]))
+        for name in used:
+            if name in input_names:
+                readers.setdefault(name, []).append(position)
         nodes.append(
             Node(
                 name=str(node.name or next(iter(node.output), "")),
@@ -33,8 +37,15 @@ def graph_view(graph: Message, is_top: bool = True) -> Graph:
                 subgraphs={label: graph_view(body, is_top=False) for label, body in inner.items()},
             )
         )
-    outputs = tuple(made[value.name] for value in graph.output if value.name in made)
-    return Graph(tuple(nodes), outputs, inputs, "onnx")
+    outputs = [value.name for value in graph.output if value.name in made]
+    return Graph(
+        tuple(nodes),
+        tuple(made[name] for name in outputs),
+        inputs,
+        "onnx",
+        output_names=tuple(map(str, outputs)),
+        input_readers={str(name): tuple(positions) for name, positions in readers.items()},
+    )
 
 
 def input_spec(value: Message) -> InputSpec:

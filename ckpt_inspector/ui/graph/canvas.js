@@ -189,7 +189,7 @@ class View {
     this.focus = card;
     this.isMoved = true; // what was clicked stays under the pointer
     // Shown at once, since a busy kernel answers late.
-    this.selection = { cards: [card.index], node: onRow && card.rows[row].node >= 0 ? card.rows[row].node : null };
+    this.selection = { cards: [card.index], rows: onRow && card.rows[row].isTensor ? [[card.index, row]] : [] };
     this.schedule();
     this.model.send({ scene: serial, card: card.index, row: onRow ? row : null });
   }

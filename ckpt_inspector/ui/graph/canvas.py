@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ import anywidget
 import traitlets
 
 from ...core.findings import SEVERITIES
+from ...views.graph.diagram import Parameter
 from ...views.graph.layout import Point
 from ...views.graph.marks import Marks
-from ...views.graph.scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Scene
+from ...views.graph.scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
 from ...views.graph.shape_labels import ShapeLabels
 from ...workspace.worker import ONE_AT_A_TIME
 
@@ -34,11 +35,12 @@ class Canvas(anywidget.AnyWidget):
         super().__init__()
         self._on_click, self._on_key = on_click, on_key
         self._serials = count()
+        self._cards: Sequence[Card] = ()
         self.on_msg(self._receive)
 
     def draw(self, scene: Scene, keep_viewport: bool, shift: Point = (0, 0), focus: int | None = None) -> None:
         """A viewport that is kept moves by `shift`, to follow a box to its new place. The keyboard goes to `focus`."""
-        serial = next(self._serials)
+        serial, self._cards = next(self._serials), scene.cards
         viewport = self.scene["viewport"] if keep_viewport else serial
         # Shifts are summed, so that a view that misses a scene still ends in the right place.
         x, y = self.scene.get("origin", (0, 0))
@@ -60,9 +62,12 @@ class Canvas(anywidget.AnyWidget):
             "traced": None if marks.traced is None else _integers(marks.traced),
         }
 
-    def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
+    def highlight(self, rows: Collection[Parameter], cards: Sequence[int], reveal: bool) -> None:
+        picked = [
+            [card, at] for card in cards for at, row in enumerate(self._cards[card].rows) if row.parameter in rows
+        ]
         # The serial makes selecting the same node again a change, which brings it back into view.
-        self.selection = {"node": node, "cards": list(cards), "reveal": reveal, "serial": next(self._serials)}
+        self.selection = {"rows": picked, "cards": list(cards), "reveal": reveal, "serial": next(self._serials)}
 
     def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
         # A click made while the kernel was busy may be on a drawing that has since been replaced.
@@ -84,10 +89,10 @@ def pack(scene: Scene) -> dict[str, Any]:
     texts: defaultdict[str, int] = defaultdict(count().__next__)
     cards, rows, routes = array("i"), array("i"), array("i")
     for card, rect in zip(scene.cards, scene.layout.rects, strict=True):
-        cards.extend((*rect, texts[card.style], texts[card.title], texts[card.subtitle], len(card.rows)))
+        words = (card.style, card.title, card.subtitle, card.settings)
+        cards.extend((*rect, *(texts[word] for word in words), len(card.rows)))
         for row in card.rows:
-            node = row.parameter.node if row.parameter else -1
-            rows.extend((node, texts[row.label], texts[row.note], texts[row.style]))
+            rows.extend((row.parameter is not None, texts[row.label], texts[row.note], texts[row.style]))
     for route in scene.layout.routes:
         routes.extend((route.source, route.target, len(route.points), *chain.from_iterable(route.points)))
     return {

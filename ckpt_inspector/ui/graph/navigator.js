@@ -46,6 +46,7 @@ function describe(card, selection, { shapeLabels, marks }) {
   const badge = marks.badges.get(index);
   const parts = [
     card.title.replace(/^\+ /, "Folded scope "),
+    card.settings,
     card.subtitle,
     `${counted(card.sources.length, "input")}, ${counted(card.targets.length, "consumer")}`,
     shapeLabels.labels[index] && `shape ${shapeLabels.labels[index]}`,

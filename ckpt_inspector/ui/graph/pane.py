@@ -7,22 +7,23 @@ from typing import TYPE_CHECKING
 import ipywidgets
 
 from ...analysis.tracing import Direction
-from ...core.errors import CheckpointError
 from ...core.findings import Finding
 from ...core.graph import Graph
 from ...core.shapes import Inference
 from ...core.tensor import Tensor
 from ...views.graph.changes import changed_tensors
-from ...views.graph.details import brief_text, details_html
+from ...views.graph.details import brief_text, details_html, error_text
 from ...views.graph.diagram import Scope
 from ...views.graph.legend import help_html
 from ...views.graph.level import Level
 from ...views.graph.scene import Scene
+from ...views.graph.search import Match
 from ...views.graph.shape_labels import label_shapes
+from ...workspace import Workspace
 from ...workspace.worker import ONE_AT_A_TIME
 from ..controls import checkbox, close_parts, close_tree, set_html, set_visible, styled, stylesheet
 from .bars import MAX_SUBGRAPHS, ButtonBar, GraphCommand, crumb, open_command, scope_command
-from .cut import CutBar, Cutter
+from .cut import CutBar
 from .picker import NodePicker
 from .picture import Picture
 
@@ -75,9 +76,9 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         tensors: Mapping[str, Tensor],
         inference: Inference | None = None,
         before: tuple[Graph, Mapping[str, Tensor]] | None = None,
-        cutter: Cutter | None = None,
+        cutter: Workspace | None = None,
     ) -> None:
-        """Marks what differs from the graph and tensors `before` an edit. With a `cutter`, offers to pick outputs.
+        """Marks what differs from the graph and tensors `before` an edit. A `cutter` is offered new outputs.
 
         The viewport and selection stay if the boxes and arrows are the same, whatever their labels.
         """
@@ -90,10 +91,17 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self._show_error("")
         self._prepare(level)
         same = shown is not None and level.scene is not None and _outline(shown) == _outline(level.scene)
-        level.selected = old.selected if same else None
+        level.selected, level.selected_tensor = (old.selected, old.selected_tensor) if same else (None, None)
         if level.scene is not None and level.scene != shown:
             self._view.draw(level.scene, keep_viewport=same)
         self._decorate(reveal=False)
+
+    def reset(self) -> None:
+        """Forget the graph, and what was searched for, unfolded and shown in it."""
+        self.show(None, {})
+        self.show_findings(())
+        self._picker.clear()
+        self._plumbing.value = False
 
     def show_shapes(self, inference: Inference | None) -> None:
         """Other shapes for the same graph. Nothing moves."""
@@ -107,13 +115,16 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
             self._level.set_findings(findings)
             self._show_marks()
 
-    def select(self, node: int | None) -> None:
-        """Show the node at this position in `graph.nodes`, without calling back. Any other number clears."""
+    def select(self, node: int | None, tensor: str | None = None) -> None:
+        """Show the node at this position in `graph.nodes`, and its row for `tensor`, without calling back.
+
+        Any other number clears the selection.
+        """
         # Echoing the user's own click must not move the view, to a shared parameter's first operator for instance.
         if node is None or node != self._announced:
             if node is not None and self._level.outer:
                 self._enter(self._level.path[0])
-            self._mark(node, reveal=True)
+            self._mark(node, tensor, reveal=True)
 
     def warm_up(self) -> None:
         """Build the index that a node's details need. Safe on another thread."""
@@ -203,7 +214,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         """A key was pressed on a card. navigator.js says which key means what."""
         assert self._scene is not None
         level, card = self._level, self._scene.cards[number]
-        bodies = () if card.style in ("stub", "output") else level.graph.nodes[card.node].subgraphs
+        bodies = () if card.style in ("stub", "input", "output") else level.graph.nodes[card.node].subgraphs
         if action == "back":
             if level.outer:
                 self._enter(level.outer)
@@ -220,13 +231,14 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
             elif action in ("inputs", "consumers"):
                 self._trace((card.node, "inputs" if action == "inputs" else "consumers"))
 
-    def _jump(self, node: int) -> None:
+    def _jump(self, match: Match) -> None:
+        node = match.node
         if self._level.graph.nodes[node].plumbing:
             self._plumbing.value = True
         if self._level.uncover(node, self._tensors) and self._scene:
             self._view.draw(self._scene, keep_viewport=True)
             self._decorate(reveal=False)
-        self._pick(node, reveal=True)
+        self._pick(node, match.tensor, reveal=True)
 
     def _trace(self, trace: tuple[int, Direction] | None) -> None:
         """Asking for the same trace again ends it."""
@@ -249,18 +261,19 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
             marks = level.marks() if level.outer else level.marks(self._cut.chosen, self._cut.is_previewed)
             self._view.mark(marks)
             self._legend.value = help_html(level.scene, marks, is_interactive=not isinstance(self._view, Picture))
-        self._mark(level.selected, reveal)
+        self._mark(level.selected, level.selected_tensor, reveal)
 
-    def _mark(self, node: int | None, reveal: bool) -> None:
+    def _mark(self, node: int | None, tensor: str | None, reveal: bool) -> None:
         level = self._level
+        level.selected_tensor = tensor
         if node is not None and 0 <= node < len(level.graph.nodes):
             level.selected, cards = node, level.cards_of(node)
             self._details.value = details_html(level, self._tensors, node, self._shapes)
         else:
             level.selected, cards = None, []
             self._details.value = '<div class="ckpt-graph-note">Select a node to see its details.</div>'
-        self._view.highlight(level.selected, cards, reveal)
-        self._picker.show(level.graph.nodes, level.selected)
+        self._view.highlight(level.picked_rows(), cards, reveal)
+        self._picker.show(level.graph.nodes, None if level.selected is None else Match(level.selected, tensor))
         commands = [] if level.selected is None else self._commands_for(level.selected, cards)
         if level.trace and level.trace[0] != level.selected:
             commands.append(
@@ -280,18 +293,24 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
             trace("inputs", "Dim what does not feed this node"),
             trace("consumers", "Dim what it does not feed"),
         ]
-        if self._cut.cutter and not level.outer:
-            tooltip, is_chosen = "Cut the graph here. You see what is dropped first.", node in self._cut.chosen
-            commands.append(GraphCommand("Use as output", tooltip, lambda: self._cut.toggle(node), is_chosen))
+        if self._cut.workspace and not level.outer and (layer := level.layer_of(node)) is not None:
+            tooltip = f"Cut the graph after {level.graph.nodes[layer].name}. You see what is dropped first."
+            is_chosen = layer in self._cut.chosen
+            commands.append(GraphCommand("Use as output", tooltip, lambda: self._use_as_output(layer), is_chosen))
         for card in (level.scene.cards[number] for number in cards[:1]):
             commands += scope_command("Unfold", card.unfolds, self._unfold)
             commands += scope_command("Fold", card.folds, self._fold)
         bodies = list(level.graph.nodes[node].subgraphs)[:MAX_SUBGRAPHS]
         return commands + [open_command(name, self._open) for name in bodies]
 
+    def _use_as_output(self, layer: int) -> None:
+        if layer != self._level.selected:  # one of its weights was
+            self._pick(layer)
+        self._cut.toggle(layer)
+
     def _pick(self, node: int, tensor: str | None = None, reveal: bool = False) -> None:
         """The user's own selection. Inside a subgraph, the callbacks get the node of the top graph that calls it."""
-        self._mark(node, reveal)
+        self._mark(node, tensor, reveal)
         self._show_error("")
         level = self._level
         announced = self._announced = level.path[1].caller if level.outer else node
@@ -300,8 +319,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
                 try:
                     callback(announced, tensor or level.first_tensor(node))
                 except Exception as error:  # a notebook shows nothing of an exception in a widget's handler
-                    known = isinstance(error, CheckpointError)
-                    self._show_error(str(error) if known else f"{type(error).__name__}: {error}")
+                    self._show_error(error_text(error))
         finally:
             self._announced = None
 

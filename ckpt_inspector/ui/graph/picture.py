@@ -1,9 +1,10 @@
 """The view that needs no script of ours: an SVG picture in a stock HTML widget."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import ipywidgets
 
+from ...views.graph.diagram import Parameter
 from ...views.graph.layout import Point
 from ...views.graph.marks import Marks
 from ...views.graph.scene import Scene
@@ -29,6 +30,6 @@ class Picture(ipywidgets.HTML):  # type: ignore[misc]
     def mark(self, marks: Marks) -> None:
         self._marks = marks
 
-    def highlight(self, node: int | None, cards: Sequence[int], reveal: bool) -> None:
+    def highlight(self, rows: Collection[Parameter], cards: Sequence[int], reveal: bool) -> None:
         if self._scene is not None:
-            self.value = picture_html(self._scene, node, cards, self._shape_labels, self._marks)
+            self.value = picture_html(self._scene, rows, cards, self._shape_labels, self._marks)

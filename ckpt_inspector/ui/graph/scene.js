@@ -9,14 +9,14 @@ function unpack(packed) {
   const texts = packed.texts.split("\n");
   const [cardTable, rowTable, routeTable] = [packed.cards, packed.rows, packed.routes].map(integers);
   const cards = [];
-  for (let at = 0, rowAt = 0; at < cardTable.length; at += 8) {
-    const [x, y, width, height, style, title, subtitle, rowCount] = cardTable.subarray(at, at + 8);
+  for (let at = 0, rowAt = 0; at < cardTable.length; at += 9) {
+    const [x, y, width, height, style, title, subtitle, settings, rowCount] = cardTable.subarray(at, at + 9);
     const rows = [];
     for (; rows.length < rowCount; rowAt += 4) {
-      const [node, label, note, rowStyle] = rowTable.subarray(rowAt, rowAt + 4);
-      rows.push({ node, label: texts[label], note: texts[note], style: texts[rowStyle] });
+      const [isTensor, label, note, rowStyle] = rowTable.subarray(rowAt, rowAt + 4);
+      rows.push({ isTensor, label: texts[label], note: texts[note], style: texts[rowStyle] });
     }
-    const words = { style: texts[style], title: texts[title], subtitle: texts[subtitle] };
+    const words = { style: texts[style], title: texts[title], subtitle: texts[subtitle], settings: texts[settings] };
     cards.push({ index: cards.length, x, y, width, height, rows, sources: [], targets: [], ...words });
   }
   const routes = [];

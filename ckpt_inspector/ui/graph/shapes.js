@@ -7,10 +7,10 @@ function shape(tag, attributes, ...children) {
   return element;
 }
 
-// picture.py draws the same shapes.
-function cardShape(card, { padding, header, row: rowHeight }, selectedNode) {
+// svg.py draws the same shapes.
+function cardShape(card, { padding, header, row: rowHeight }, pickedRows) {
   const { width, height } = card;
-  if (!card.subtitle && !card.rows.length) {
+  if (!card.subtitle && !card.rows.length && !card.settings) {
     return [
       shape("rect", { class: "body", width, height, rx: height / 2 }),
       shape("text", { class: "title", x: width / 2, y: height / 2 + 4, "text-anchor": "middle" }, card.title),
@@ -20,7 +20,7 @@ function cardShape(card, { padding, header, row: rowHeight }, selectedNode) {
     shape(
       "g",
       {
-        class: `${row.style}${row.node === selectedNode ? " picked" : ""}`,
+        class: `${row.style}${pickedRows.some(([at, picked]) => at === card.index && picked === i) ? " picked" : ""}`,
         transform: `translate(0 ${header + i * rowHeight})`,
       },
       shape("rect", { x: 3, width: width - 6, height: rowHeight, rx: 3 }),
@@ -32,6 +32,7 @@ function cardShape(card, { padding, header, row: rowHeight }, selectedNode) {
     shape("rect", { class: "body", width, height, rx: 6 }),
     shape("text", { class: "title", x: padding, y: 17 }, card.title),
     shape("text", { class: "subtitle", x: padding, y: 30 }, card.subtitle),
+    ...(card.settings ? [shape("text", { class: "settings", x: width - padding, y: 17, "text-anchor": "end" }, card.settings)] : []),
     ...rows,
   ];
 }
@@ -109,7 +110,7 @@ function detailedShapes(scene, camera, selection, { shapeLabels: { labels, faile
           transform: `translate(${toX(card.x)} ${toY(card.y)}) scale(${scale})`,
         },
         ...(card.index === selection.focus ? [focusRing(card)] : []),
-        ...cardShape(card, scene.metrics, selection.node),
+        ...cardShape(card, scene.metrics, selection.rows ?? []),
         ...(labels[card.index] ? [edgeLabel(card, labels[card.index])] : []),
         ...markShapes(card, marks),
       ),

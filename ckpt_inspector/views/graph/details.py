@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...analysis.tracing import bodies_of
+from ...core.errors import CheckpointError
 from ...core.findings import Finding
 from ...core.graph import Edge, Graph, Node
 from ...core.shapes import Inference
@@ -38,8 +39,7 @@ def details_html(level: Level, tensors: Mapping[str, Tensor], position: int, inf
         "Subgraphs": [(name, counted(len(body.nodes), "node")) for name, body in node.subgraphs.items()],
     }
     if node.kind != "operator":
-        users = [graph.nodes[user] for user in level.wiring.consumers(position)]
-        sections["Used by"] = [(user.name, user.op) for user in users] or [("no operator", "")]
+        sections["Used by"] = _user_lines(level, position)
     kind = node.op if node.kind == "operator" else node.kind.capitalize()
     purpose = f' <span class="ckpt-graph-note">plumbing: {brief_text(node.plumbing)}</span>' if node.plumbing else ""
     mismatches = [mismatch for mismatch in inference.mismatches if mismatch.node == position] if inference else []
@@ -59,6 +59,10 @@ def brief_text(text: str) -> str:
     return markup.text(_clipped(text))
 
 
+def error_text(error: Exception) -> str:
+    return str(error) if isinstance(error, CheckpointError) else f"{type(error).__name__}: {error}"
+
+
 def _clipped(text: str) -> str:
     return f"{text[:MAX_CHARACTERS]}… ({len(text):,} characters)" if len(text) > MAX_CHARACTERS else text
 
@@ -66,6 +70,17 @@ def _clipped(text: str) -> str:
 def _finding(finding: Finding) -> str:
     brief = replace(finding, message=_clipped(finding.message))
     return f'<div class="finding {finding.severity}">{markup.finding(brief)}</div>'
+
+
+def _user_lines(level: Level, position: int) -> list[tuple[str, str]]:
+    """The model's operators, also behind a read. Plumbing is only counted, unless it is drawn."""
+    nodes, flat = level.graph.nodes, level.flat
+    readers = level.wiring.consumers(position)
+    boxes = (flat.boxes[box].node for box in flat.holders.get(position, ()))
+    users = dict.fromkeys([*(node for node in boxes if node != position), *readers])
+    hidden = {node for node in users if nodes[node].plumbing and not level.shows_plumbing}
+    lines = [(nodes[node].name, nodes[node].op) for node in users if node not in hidden] or [("no operator", "")]
+    return lines + ([(counted(len(hidden), "plumbing node"), "")] if hidden else [])
 
 
 def _inner_operators(node: Node) -> Counter[str]:

@@ -21,7 +21,8 @@ class Parameter(NamedTuple):
 class Box(NamedTuple):
     """The node at position `node`, a mark that the graph returns its result ("output"), or a folded `scope`.
 
-    A folded scope stands for the nodes `members`, of which `node` is the first.
+    A folded scope stands for the nodes `members`, of which `node` is the first. An input that is no node of the
+    graph has a `name`, and `node` is the first that reads it.
     """
 
     node: int
@@ -29,6 +30,7 @@ class Box(NamedTuple):
     parameters: tuple[Parameter, ...] = ()
     scope: Scope = ()
     members: tuple[int, ...] = ()
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,9 @@ def build_diagram(graph: Graph, plumbing: bool = False) -> Diagram:
     for node in outputs:
         links.append((box_of[node], len(boxes)))
         boxes.append(Box(node, "output"))
+    for name, readers in graph.input_readers.items():
+        links += [(len(boxes), box_of[reader]) for reader in readers]
+        boxes.append(Box(readers[0], "input", name=name))
     return Diagram(tuple(boxes), tuple(links), dict(holders))
 
 

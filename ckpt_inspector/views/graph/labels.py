@@ -54,6 +54,14 @@ def main_operator(operators: Sequence[Node]) -> tuple[str, str]:
     return "" if name == "other" else by_family[name], name
 
 
+def operator_title(op: str) -> str:
+    """TVM names a fused operator for all that it does, between words and a number that tell the reader nothing."""
+    if not (fused := re.fullmatch(r"fused?_+(.+?)(_\d+)?", op)):
+        return op
+    words = (word for word in fused[1].split("_") if word not in ("", "nn", "contrib", "broadcast", "elemwise"))
+    return " ".join(words) or op
+
+
 def scope_name(scope: Scope) -> str:
     return "/".join(scope)
 

@@ -8,7 +8,7 @@ from ...core.findings import Finding
 from ...core.graph import Graph
 from ...core.tensor import Tensor
 from .changes import changed_nodes
-from .diagram import Scope, build_diagram, parameters_of
+from .diagram import Parameter, Scope, build_diagram, parameters_of
 from .folding import first_unfolded, nearest_holders, paths_to, scope_of
 from .marks import Marks, badge_of, findings_by_node
 from .scene import Scene, build_scene
@@ -24,6 +24,7 @@ class Level:
         self.unfolded = first_unfolded(graph, self._model)
         self.scene: Scene | None = None
         self.selected: int | None = None
+        self.selected_tensor: str | None = None
         self.changed: set[int] = set()
         self.trace: tuple[int, Direction] | None = None
         self._traced: set[int] | None = None
@@ -44,6 +45,10 @@ class Level:
         """What was unfolded stays if the graph has the same scopes."""
         if other.scene and _model_scopes(self.graph) == _model_scopes(other.graph):
             self.unfolded = other.unfolded
+
+    @property
+    def shows_plumbing(self) -> bool:
+        return self.flat is not self._model
 
     def show_plumbing(self, shown: bool) -> None:
         self.flat = build_diagram(self.graph, plumbing=True) if shown else self._model
@@ -90,6 +95,22 @@ class Level:
 
     def first_tensor(self, node: int) -> str | None:
         return next((p.tensor for p in parameters_of(self.graph, self.flat, node) if p.tensor is not None), None)
+
+    def picked_rows(self) -> list[Parameter]:
+        """The rows to highlight: a parameter's own, or the one that was picked of those that an operator holds."""
+        if self.selected is None:
+            return []
+        node = self.graph.nodes[self.selected]
+        if self.selected_tensor in node.tensors:
+            return [Parameter(self.selected, self.selected_tensor)]
+        return [Parameter(self.selected, name) for name in node.tensors or [None]] if node.kind == "parameter" else []
+
+    def layer_of(self, node: int) -> int | None:
+        """The operator that can be an output in a node's place: itself, or the only one that takes a weight."""
+        nodes = self.graph.nodes
+        if nodes[node].kind == "parameter" and len(holders := self._model.holders.get(node, ())) == 1:
+            node = self._model.boxes[holders[0]].node
+        return node if nodes[node].kind == "operator" and not nodes[node].plumbing else None
 
     def set_findings(self, findings: Sequence[Finding]) -> None:
         self._findings, self._found = findings, findings_by_node(self.graph, findings, self.path[0].graph)

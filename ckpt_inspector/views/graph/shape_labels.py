@@ -29,13 +29,13 @@ def label_shapes(
 ) -> ShapeLabels:
     """A box has one label however many arrows leave it, and none if nothing is known. Reuse a `wiring` for speed."""
     if inference is None:
-        return ShapeLabels()
+        return ShapeLabels(_declared_shapes(graph, diagram))
     exits = (wiring or Wiring(graph)).exits({i: box.members for i, box in enumerate(diagram.boxes) if box.members})
     labels = {}
     for number in {source for source, _ in diagram.links}:
         box = diagram.boxes[number]
         shapes = [shape_of(inference, edge) for edge in exits[number]] if box.members else inference.outputs[box.node]
-        if label := _label(shapes):
+        if not box.name and (label := _label(shapes)):
             labels[number] = label
     failed = (card for mismatch in inference.mismatches for card in nearest_holders(graph, diagram, mismatch.node))
     return ShapeLabels(labels, frozenset(failed))
@@ -64,6 +64,13 @@ def shape_of(inference: Inference, edge: Edge) -> PartialShape | None:
     """A damaged file may name a node or an output that does not exist."""
     outputs = inference.outputs[edge.node] if 0 <= edge.node < len(inference.outputs) else ()
     return outputs[edge.output] if 0 <= edge.output < len(outputs) else None
+
+
+def _declared_shapes(graph: Graph, diagram: Diagram) -> dict[int, str]:
+    """Of the inputs, as the file has them."""
+    declared = {spec.name: _label([spec.shape]) for spec in graph.input_specs}
+    inputs = ((i, box.name or graph.nodes[box.node].name) for i, box in enumerate(diagram.boxes) if box.kind == "input")
+    return {number: declared[name] for number, name in inputs if declared.get(name)}
 
 
 def _label(shapes: Iterable[PartialShape | None]) -> str:

@@ -1,9 +1,10 @@
 """A scene as an SVG picture, which needs no script."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from .. import markup
+from .diagram import Parameter
 from .layout import Rect, Route
 from .marks import Marks
 from .scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
@@ -17,7 +18,7 @@ _SIGNS = {"error": "\N{MULTIPLICATION SIGN}", "warning": "!", "info": "i"}
 
 def picture_html(
     scene: Scene,
-    node: int | None = None,
+    picked: Collection[Parameter] = (),
     selected: Sequence[int] = (),
     shape_labels: ShapeLabels | None = None,
     marks: Marks | None = None,
@@ -46,7 +47,7 @@ def picture_html(
         states = {"selected": i in marked, "failed": i in shape_labels.failed, "dimmed": i not in lit}
         flags = "".join(f" {state}" for state, holds in states.items() if holds)
         extras = _marks(marks, i, rects[i])
-        shapes.append(_card(scene.cards[i], rects[i], flags, node, shape_labels.texts.get(i, ""), extras))
+        shapes.append(_card(scene.cards[i], rects[i], flags, picked, shape_labels.texts.get(i, ""), extras))
     notice = ""
     if cropped or len(routes) > MAX_ROUTES:
         notice = (
@@ -82,19 +83,19 @@ def _arrows(routes: Sequence[Route], style: str) -> str:
     return f'<g class="{style}"><path class="line" d="{"".join(lines)}"/><path class="head" d="{"".join(heads)}"/></g>'
 
 
-def _card(card: Card, rect: Rect, flags: str, node: int | None, label: str, marks: str) -> str:
+def _card(card: Card, rect: Rect, flags: str, picked: Collection[Parameter], label: str, marks: str) -> str:
     """The same shapes as `cardShape` and `edgeLabel` in shapes.js."""
     x, y, width, height = rect
-    if not card.subtitle and not card.rows:
+    if card.is_pill:
         radius = height // 2
         content = _text("title", width // 2, height // 2 + 4, card.title, "middle")
     else:
         radius = 6
         content = _text("title", PADDING, 17, card.title) + _text("subtitle", PADDING, 30, card.subtitle)
+        content += card.settings and _text("settings", width - PADDING, 17, card.settings, "end")
     for index, row in enumerate(card.rows):
-        picked = row.parameter is not None and row.parameter.node == node
         content += (
-            f'<g class="{row.style}{" picked" if picked else ""}" '
+            f'<g class="{row.style}{" picked" if row.parameter in picked else ""}" '
             f'transform="translate(0 {HEADER_HEIGHT + index * ROW_HEIGHT})">'
             f'<rect x="3" width="{width - 6}" height="{ROW_HEIGHT}" rx="3"/>'
             f"{_text('label', PADDING, 12, row.label)}{_text('note', width - PADDING, 12, row.note, 'end')}</g>"

@@ -62,17 +62,24 @@ def graph_view(meta: Message, rows: Mapping[str, str], tensors: Mapping[str, Ten
             )
         )
     inputs = (input_spec(meta, records[position]) for position, node in enumerate(nodes) if node.kind == "input")
-    return Graph(tuple(nodes), tuple(outputs or _sinks(nodes, flow)), tuple(inputs), "tensorflow")
+    return Graph(
+        tuple(nodes), tuple(outputs or _sinks(nodes, flow)), tuple(inputs), "tensorflow", tuple(outputs.values())
+    )
 
 
 def _is_small(record: Message) -> bool:
     return element_count(attribute(record, "value").tensor) <= SMALL_CONSTANT
 
 
-def _signature_outputs(meta: Message, flow: Dataflow) -> list[Edge]:
+def _signature_outputs(meta: Message, flow: Dataflow) -> dict[Edge, str]:
+    """Each with the first key that a signature has for it."""
     signatures = [meta.signature_def[key] for key in sorted(meta.signature_def) if key != _INIT_SIGNATURE]
-    names = (signature.outputs[key].name for signature in signatures for key in sorted(signature.outputs))
-    return list(dict.fromkeys(flow.edges(names)))
+    outputs: dict[Edge, str] = {}
+    for signature in signatures:
+        for key in sorted(signature.outputs):
+            for edge in flow.edges([signature.outputs[key].name]):
+                outputs.setdefault(edge, str(key))
+    return outputs
 
 
 def _sinks(nodes: Sequence[Node], flow: Dataflow) -> list[Edge]:
