@@ -54,6 +54,7 @@ class ExplorerPane(Pane):
         self._on_top = self.on_change(w.ToggleButtons(options=["Graph", "Table"]), self._show_side)  # when narrow
         self.children = (self.status.widget, styled(self._on_top, "side-chooser"), self._sides)
         self.follow(self._reset_graph, "opened")
+        self.follow(self._reset_table, "opened")
         self.follow(self._show_checkpoint, "checkpoint")
         self.follow(self._show_shapes, "shapes")
         self.follow(self._show_findings, "findings")
@@ -176,6 +177,10 @@ class ExplorerPane(Pane):
     def _show_stats(self) -> None:
         if self._table:
             self._table.show_stats(self.workspace.checks.stats)
+
+    def _reset_table(self) -> None:
+        if self._table:
+            self._table.reset()
 
     def _show_subset(self) -> None:
         if self._table:

@@ -50,7 +50,8 @@ def test_scopes_search_csv_and_a_fix_for_the_selection(notebook, expect):
     output, keyboard = notebook.output, notebook.page.keyboard
     expect(output.locator(".ckpt-table-flawed")).to_contain_text("stage2_unit1_conv_weight")
 
-    output.get_by_label("group by scope").check()
+    button(output, "Tools").click()
+    output.get_by_label("Group by scope").check()
     expect(line(output, "stage1_")).to_contain_text("4 tensors512 B")
     line(output, "stage1_").click()
     expect(line(output, "stage1_unit1_")).to_have_attribute("aria-expanded", "false")
@@ -86,7 +87,7 @@ def test_two_inspectors_read_values_apart_from_each_other(notebook, expect):
     for inspector in (first, second):
         expect(inspector.get_by_text("Reading the values: ")).to_be_visible()
         expect(inspector.locator(".ckpt-summary")).to_contain_text("checking")
-    button(first, "Values").click()
+    button(first, "Statistics").click()
     expect(line(first, "=cmd()")).to_contain_text("…")
     button(first, "Cancel").click()
     expect(first.locator(".ckpt-summary")).to_contain_text("values not checked")

@@ -33,7 +33,7 @@ def outline(user):
 @pytest.mark.parametrize("static", [False, True])
 def test_slots_stay_under_their_parameter_and_can_be_hidden(static):
     user = User(static)
-    switch = find(user.pane, w.Checkbox, hidden=True, description="optimizer state")
+    switch = find(user.pane, w.Checkbox, hidden=True, description="Optimizer state")
     assert switch.layout.display == "none"
     user.pane.show(TableRows(ROWS))
     assert outline(user) == ["w", ".m", "b", ".z", "lost"]
@@ -42,7 +42,7 @@ def test_slots_stay_under_their_parameter_and_can_be_hidden(static):
     user.search.value = "z"
     assert outline(user) == ["z"]
     user.search.value, switch.value = "", False
-    assert (outline(user), user.footer()) == (["b", "w"], "2 of 5 tensors")
+    assert (outline(user), user.footer()) == (["b", "w"], "2 of 5 tensors · all float64, dense")
     user.pane.show(TableRows(ROWS[2:]))
     assert outline(user) == ["lost", "m", "z"]
 

@@ -7,8 +7,10 @@ from ipywidgets.widgets.widget import _instances
 
 from ckpt_inspector.core.tensor import Tensor
 from ckpt_inspector.ui.table.pane import TablePane
+from ckpt_inspector.views.table.columns import sorting_hint
 from ckpt_inspector.views.table.rows import TableRows
 from tests.tensors import tensor_of
+from tests.ui.driving import find
 
 TENSORS = [
     tensor_of([[1.0] * 3] * 3, name="fc10"),
@@ -32,6 +34,7 @@ class User:
         self.pane.on_select(self.calls.append)
         self.pane.show(TableRows(TENSORS))
         [self.view] = parts(self.pane, widgets.SelectMultiple if static else anywidget.AnyWidget)
+        find(self.pane, widgets.ToggleButton, description="Tools").value = True
         [self.search] = parts(self.pane, widgets.Text)
         self.dtype, self.stype, self.collection, self.role = parts(self.pane, widgets.Dropdown)
 
@@ -53,7 +56,7 @@ class User:
 
     def sort(self, column):
         if self.static:
-            next(b for b in parts(self.pane, widgets.Button) if b.tooltip == f"Sort by {column}").click()
+            next(b for b in parts(self.pane, widgets.Button) if b.tooltip == sorting_hint(column)).click()
         else:
             self.view._handle_custom_msg({"kind": "sort", "column": column}, [])
 
@@ -87,16 +90,16 @@ def test_rows_are_worded(user):
 
 
 @pytest.mark.parametrize(
-    ("column", "ascending", "descending"),
+    ("column", "first", "second"),
     [
         ("name", "absent FC1 fc2 fc10", "fc10 fc2 FC1 absent"),
         ("shape", "fc2 fc10 FC1 absent", "FC1 fc10 fc2 absent"),
         ("dtype", "fc10 fc2 FC1 absent", "FC1 fc10 fc2 absent"),
-        ("size", "fc2 fc10 FC1 absent", "FC1 fc10 fc2 absent"),
+        ("size", "FC1 fc10 fc2 absent", "fc2 fc10 FC1 absent"),
     ],
 )
-def test_sorting_cycles(user, column, ascending, descending):
-    for expected in (ascending.split(), descending.split(), IN_FILE_ORDER):
+def test_sorting_cycles(user, column, first, second):
+    for expected in (first.split(), second.split(), IN_FILE_ORDER):
         user.sort(column)
         assert user.names() == expected
 

@@ -32,7 +32,7 @@ def user(request):
 
 def grouped(user):
     user.pane.show(TableRows(tensor_of([1.0] * size, name=name) for name, size in NET.items()))
-    find(user.pane, w.Checkbox, description="group by scope").value = True
+    find(user.pane, w.Checkbox, description="Group by scope").value = True
 
 
 def lines(user):
@@ -85,7 +85,7 @@ def test_scopes_fold_and_their_subtotals_follow_the_filter(user):
     assert names(user) == "a/ a/x/ a/w b/ top"
     user.click("Unfold all")
     assert names(user) == "a/ a/x/ a/x/w a/x/b a/w b/ b/w b/b top"
-    user.sort("size"), user.sort("size")
+    user.sort("size")
     assert names(user) == "b/ b/b b/w a/ a/x/ a/x/b a/x/w a/w top"
     user.search.value = "a.*w"
     assert (names(user), lines(user)[0]) == ("a/ a/x/ a/x/w a/w", "a/ 2 tensors 32 B")
@@ -107,7 +107,7 @@ def test_statistics_fill_in_sort_and_mark_rows(user):
     tensors = [tensor_of([0.0, 4.0], name="w"), tensor_of([np.nan, -np.inf, -1e-7], name="bad")]
     stats = all_stats(tensors[:1])
     user.pane.show(TableRows(tensors))
-    find(user.pane, w.ToggleButtons).label = "Values"
+    find(user.pane, w.ToggleButton, description="Statistics").value = True
     user.pane.show_stats(stats)
     user.sort("min")
     assert lines(user) == ["w 0 4 2 2 50% 0", "bad … … … … … …"]
@@ -115,7 +115,35 @@ def test_statistics_fill_in_sort_and_mark_rows(user):
     user.pane.show_stats(stats)
     assert lines(user) == ["bad -1e-7 -1e-7 -1e-7 0 0 2", "w 0 4 2 2 50% 0"]
     assert user.lines()[0].startswith("!") if user.static else user.view.listing["rows"][0].marks == "flawed"
-    assert "1 with NaN/inf" in user.footer()
+    find(user.pane, w.ToggleButton, description="1 with NaN/inf").value = True
+    assert names(user) == "bad"
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("*weight", [0, 2]),
+        ("conv*", [0, 1]),
+        ("net*wei", [2]),
+        ("*conv[2-9]*", [2]),
+        ("?onv1.b*", [1]),
+        ("v1.*s$", [1]),
+    ],
+)
+def test_a_glob_is_taken_as_one(text, found):
+    assert search.matching(["conv1.weight", "conv1.bias_weights", "net.conv2.weight"], text) == found
+
+
+def test_a_column_with_one_value_is_a_caption_until_it_is_asked_for(user):
+    user.pane.show(TableRows(replace(tensor_of(1.0, name=name), collection="arg") for name in "ab"))
+    assert (lines(user)[0], user.footer()) == ("a scalar 8 B", "2 tensors · all float64, dense, in arg")
+    find(user.pane, w.ToggleButton, description="All columns").value = True
+    assert (lines(user)[0], user.footer()) == ("a scalar float64 default arg 8 B", "2 tensors")
+
+
+def test_the_common_start_is_that_of_most_names():
+    given = ["lm_head.weight", *(f"model.layers.{n}.weight" for n in range(10, 19))]
+    assert TableRows(tensor_of([1], name=name) for name in given).common_start == "model.layers."
 
 
 @pytest.fixture
@@ -124,13 +152,15 @@ def inspector(tmp_path):
     np.savez(tmp_path / "w.npz", **{name: np.array(values, "float32") for name, values in arrays.items()})
     made = ci.Inspector(tmp_path / "w.npz", static=True)
     find(pane(made, "table-pane"), w.Text).value = "c"
+    find(pane(made, "table-pane"), w.ToggleButton, description="Tools").value = True
     yield made
     made.close()
 
 
 def test_the_csv_is_filtered_and_sorted_and_holds_no_formula(inspector, tmp_path):
-    find(inspector, w.Button, tooltip="Sort by size").click()
-    for label in ("Save CSV", "Save CSV", "CSV"):
+    for _ in ("descending", "ascending"):
+        find(inspector, w.Button, tooltip="Sort by size").click()
+    for label in ("Save CSV on the server", "Save CSV on the server", "Download CSV"):
         click(inspector, label)
     saved = (tmp_path / "tensors.csv").read_bytes()
     rows = csv.DictReader(io.StringIO(saved.decode("utf-8-sig")))

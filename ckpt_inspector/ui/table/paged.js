@@ -1,6 +1,7 @@
 // A table that holds only the visible rows in the DOM. paged.py describes the state it shares with the kernel.
 
-const ROW_HEIGHT = 24;
+const ROW_HEIGHT = 22;
+const INDENT = 12;
 const SPARE_ROWS = 6;
 const FETCH_DELAY_MS = 30; // dragging the scroll bar passes many pages that nobody reads
 
@@ -58,6 +59,7 @@ class Table {
     const listing = this.model.get("listing");
     const selection = this.model.get("selection");
     if (listing.revision !== this.listing?.revision) this.load(listing);
+    this.fit();
     if (listing.edition !== this.pages.listing?.edition) this.pages.reset(listing);
     if (selection !== this.selection && selection.revision === listing.revision) {
       this.selection = selection;
@@ -76,7 +78,7 @@ class Table {
   }
 
   load(listing) {
-    const { columns, widths, count, total, rewind } = listing;
+    const { columns, hints, count, total, rewind } = listing;
     this.listing = listing;
     this.anchor = null;
     this.drawn.clear();
@@ -85,14 +87,8 @@ class Table {
     this.empty.textContent = count ? "" : total ? "No tensor matches the filter." : "No tensors.";
     this.root.setAttribute("aria-rowcount", count + 1);
     this.root.setAttribute("role", listing.grouped ? "treegrid" : "grid");
-    this.root.classList.toggle("ckpt-table-values", columns.includes("mean"));
-    const tracks = columns.map((column, index) => {
-      const characters = Math.min(Math.max(widths[index], column.length), 20);
-      if (column === "shape") return `calc(${characters * 1.15}ch + 8px)`; // the last to be cut short
-      return index ? `minmax(4ch, calc(${characters * 0.88}ch + 14px))` : "minmax(25%, 1fr)";
-    });
-    this.root.style.setProperty("--tracks", tracks.join(" "));
-    if (this.head.textContent !== columns.join("")) this.head.replaceChildren(...columns.map((c) => this.header(c)));
+    this.root.classList.toggle("ckpt-table-values", listing.statistics);
+    if (this.head.textContent !== columns.join("")) this.head.replaceChildren(...columns.map((c, i) => this.header(c, hints[i])));
     columns.forEach((column, index) => {
       const order = column !== listing.sort ? "none" : listing.descending ? "descending" : "ascending";
       this.head.children[index].setAttribute("aria-sort", order);
@@ -100,9 +96,15 @@ class Table {
     if (rewind) this.root.scrollTop = 0;
   }
 
-  header(column) {
+  fit() {
+    this.fitted = fitColumns(this.root, this.listing);
+    this.root.style.setProperty("--tracks", this.fitted.widths.map((width) => `${width}px`).join(" "));
+    this.head.style.width = this.body.style.width = `${this.fitted.total}px`;
+  }
+
+  header(column, hint) {
     const cell = element("div", "", { role: "columnheader" });
-    const button = element("button", "", { type: "button", title: `Sort by ${column}` });
+    const button = element("button", "", { type: "button", title: hint });
     button.textContent = column;
     button.addEventListener("click", () => this.model.send({ kind: "sort", column }));
     cell.append(button);
@@ -147,7 +149,8 @@ class Table {
 
   /** Cells keep their elements too, and their old text until the new has come. */
   fill(row, content) {
-    if (!content || content === row.content) return;
+    if (!content || (content === row.content && this.fitted === row.fitted)) return;
+    row.fitted = this.fitted;
     const [cells, marks, depth] = (row.content = content);
     const words = marks.split(" ").filter(Boolean);
     row.className = ["row", ...words].map((word) => `ckpt-table-${word}`).join(" ");
@@ -157,9 +160,19 @@ class Table {
     cells.forEach((text, index) => {
       const cell = row.children[index] ?? row.appendChild(element("div", "", { role: "gridcell" }));
       const label = cell.firstChild ?? cell.appendChild(document.createElement("bdi"));
-      if (label.textContent !== text) label.textContent = text;
+      const shown = index || marks.includes("folded") ? text : this.nameToShow(text, words, depth);
+      if (label.textContent !== shown) label.textContent = shown;
+      cell.ariaLabel = shown === text ? null : text;
       cell.title = !index && words.includes("flawed") ? `${text} holds NaN or infinity` : text;
     });
+  }
+
+  nameToShow(name, marks, depth) {
+    const { widths, isTight } = this.fitted;
+    const extras = marks.filter((mark) => mark === "slot" || mark === "flawed").length * NAME_EXTRAS;
+    const room = widths[0] - PADDING - depth * INDENT - extras;
+    // Where some names must lose their common start, all do, so that they stay in line.
+    return isTight || textWidth(name) > room ? fitName(name, room, this.listing.commonStart) : name;
   }
 
   fold(position) {
@@ -192,10 +205,13 @@ class Table {
     if (!count) return;
     const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -this.visibleRows, PageDown: this.visibleRows, Home: -count, End: count };
     const expanded = event.target === this.root && this.drawn.get(this.cursor)?.getAttribute("aria-expanded");
-    if (event.key in steps) {
+    const isCommand = event.ctrlKey || event.metaKey || event.altKey;
+    if (event.key in steps && !isCommand) {
       this.move(Math.max(0, Math.min(count - 1, (this.cursor ?? -1) + steps[event.key])), event.shiftKey);
     } else if (event.key === "a" && (event.ctrlKey || event.metaKey)) {
       this.announce([[0, count]]);
+    } else if (isCommand || (event.shiftKey && event.key === "Enter")) {
+      return; // the notebook's own, such as Ctrl+S
     } else if (expanded && ["Enter", expanded === "true" ? "ArrowLeft" : "ArrowRight"].includes(event.key)) {
       this.fold(this.cursor);
     } else if (event.key === " " && event.target === this.root && this.cursor !== undefined) {

@@ -8,13 +8,14 @@ import anywidget
 import numpy as np
 import traitlets
 
+from ...views.table.columns import sorting_hint
 from ...views.table.listing import Query, TableListing
 from ...views.table.rows import TableRows
 from ...workspace.worker import ONE_AT_A_TIME
 
 PAGE_ROWS = 200
 WHOLE_ROWS = 1000  # up to here a table is sent whole, and scrolls even while the kernel is busy
-_SCRIPTS = ("pages.js", "paged.js")
+_SCRIPTS = ("pages.js", "fitting.js", "paged.js")
 
 
 class PagedView(anywidget.AnyWidget):
@@ -56,8 +57,11 @@ class PagedView(anywidget.AnyWidget):
         self.listing = {
             "revision": self._revision,
             "edition": self._counter,
-            "columns": query.columns,
-            "widths": listing.rows.widths(query.columns),
+            "columns": listing.columns,
+            "hints": [sorting_hint(column) for column in listing.columns],
+            "longest": [listing.rows.longest[column] for column in listing.columns],
+            "commonStart": listing.rows.common_start,
+            "statistics": query.statistics,
             "sort": query.sort,
             "descending": query.descending,
             "grouped": query.grouped,

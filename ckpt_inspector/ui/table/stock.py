@@ -6,10 +6,10 @@ from typing import Any
 import ipywidgets as widgets
 
 from ...views import markup
-from ...views.table.columns import SLOT_MARK, VALUES
+from ...views.table.columns import SLOT_MARK, VALUES, sorting_hint
 from ...views.table.listing import Line, Query, TableListing
 from ...views.table.rows import TableRows
-from ..controls import prose, set_html, set_visible
+from ..controls import prose, set_html, set_visible, styled
 
 PAGE_ROWS = 15  # all in sight at once: a stock list cannot be scrolled to a selected row
 LINE_CHARACTERS = 76
@@ -36,13 +36,15 @@ class StockView(widgets.VBox):  # type: ignore[misc]
         self._drawing = False
         self._headers = [widgets.Button(layout={"flex": "none"}) for _ in VALUES]
         for index, header in enumerate(self._headers):
-            header.on_click(lambda _, index=index: on_sort(self._listing.query.columns[index]))
+            header.on_click(lambda _, index=index: on_sort(self._listing.columns[index]))
         self._link = prose()
         set_visible(self._link, False)
         self._lines = widgets.SelectMultiple(layout={"width": "auto"})
         self._lines.observe(self._picked, "value")
         self._previous = widgets.Button(description="Previous", layout={"width": "auto"})
         self._next = widgets.Button(description="Next", layout={"width": "auto"})
+        for button in (self._previous, self._next, *self._headers):
+            styled(button, "repeats")
         self._previous.on_click(lambda _: self._draw(self._page - 1))
         self._next.on_click(lambda _: self._draw(self._page + 1))
         self._range = widgets.Label()
@@ -72,13 +74,13 @@ class StockView(widgets.VBox):  # type: ignore[misc]
         self._page = max(0, min(page, (len(listing) - 1) // PAGE_ROWS))
         start = self._page * PAGE_ROWS
         stop = min(start + PAGE_ROWS, len(listing))
-        columns = query.columns
-        widths = [max(width, len(name) + 1) for name, width in zip(columns, listing.rows.widths(columns), strict=True)]
+        columns = listing.columns
+        widths = [max(map(len, [f"{column} ", *listing.rows.longest[column]])) for column in columns]
         widths[0] = max(16, LINE_CHARACTERS - sum(width + 1 for width in widths[1:]))
         for index, header in enumerate(self._headers):
             set_visible(header, index < len(columns))
         for column, header, width in zip(columns, self._headers, widths, strict=False):
-            header.tooltip = f"Sort by {column}"
+            header.tooltip = sorting_hint(column)
             header.description = column + ("" if column != query.sort else "↓" if query.descending else "↑")
             header.layout.width = f"{width + 1}ch"
         lines = [_text(line, widths) for line in listing.page(start, stop)]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...core.csv_text import csv_bytes
 from ...core.text import counted, format_bytes, printable
-from .columns import CATEGORIES, STATISTICS, STORAGE
+from .columns import CATEGORIES, STATISTICS, STORAGE, VALUES
 from .rows import NO_OWNER, TableRows
 from .scopes import NO_SCOPE
 
@@ -25,7 +25,9 @@ class Query:
     equal: Mapping[str, str] = field(default_factory=dict)
     among: frozenset[str] | None = None  # the only names to list
     with_state: bool = True
-    columns: tuple[str, ...] = STORAGE
+    flawed_only: bool = False  # only tensors with NaN or infinity
+    statistics: bool = False  # in place of the columns about storage
+    all_columns: bool = False  # also those that have one value
     sort: str | None = None
     descending: bool = False
     grouped: bool = False
@@ -47,6 +49,8 @@ class TableListing:
     def __init__(self, rows: TableRows, query: Query) -> None:
         self.rows = rows
         self.query = query
+        wanted = (column for column in STORAGE if query.all_columns or column not in rows.uniform)
+        self.columns = VALUES if query.statistics else tuple(wanted)
         self._matches, self._is_nested = _nested(rows, _sorted(rows, _filtered(rows, query), query))
         self.count = len(self._matches)  # of tensors, also those in folded scopes
         self._entries = self._matches
@@ -156,7 +160,7 @@ class TableListing:
             marks = {"folded" if self._is_folded[scope] else "unfolded": True, "flawed": is_flawed}
             return Line([printable(rows.scopes.prefixes[scope]), *subtotals], _words(marks), depth - 1)
         marks = {"absent": not rows.tensors[entry].stored, "slot": self._is_nested[entry], "flawed": is_flawed}
-        return Line(rows.cells(entry, self.query.columns), _words(marks), depth)
+        return Line(rows.cells(entry, self.columns), _words(marks), depth)
 
 
 def _words(marks: Mapping[str, object]) -> str:
@@ -167,6 +171,8 @@ def _filtered(rows: TableRows, query: Query) -> Indices:
     masks = [rows.having(column, value) for column, value in query.equal.items()]
     if query.among is not None:
         masks.append(rows.named(query.among))
+    if query.flawed_only:
+        masks.append(rows.non_finite)
     wanted = np.logical_and.reduce([rows.found(query.text), *masks])
     return np.flatnonzero(wanted if query.with_state else wanted & ~rows.having("role", "optimizer"))
 

@@ -1,8 +1,10 @@
 """The tensors as columns to filter and sort by, and the wording of their cells."""
 
+import heapq
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from itertools import takewhile
 from math import nan, prod
 
 import numpy as np
@@ -18,7 +20,8 @@ from .columns import CATEGORIES, NOT_STORED, STORAGE, VALUES
 from .scopes import Scopes
 
 NO_OWNER = -1
-_FIGURE_WIDTHS = (9, 9, 9, 8, 6, 8)
+_WIDE_FIGURES = ("-0.000123", "-0.000123", "-0.000123", "0.000123", "100%", "100,000")
+_NAMES_SAMPLED = 200
 
 
 class TableRows:
@@ -42,9 +45,19 @@ class TableRows:
         for slot, owner in owners.items():
             if owner in self.row_of and owner not in owners:
                 self.owners[self.row_of[slot]] = self.row_of[owner]
-        shapes = map(_shape_text, {tensor.shape for tensor in self.tensors})
-        texts = [self.names, shapes, *(self.choices[column] for column in STORAGE[2:-1]), [NOT_STORED]]
-        self._storage_widths = [max(map(len, column), default=0) for column in texts]
+        # The columns that say the same in every row, with what they say.
+        self.uniform = {
+            column: "".join(self.choices[column]) for column in STORAGE[2:-1] if len(self.choices[column]) < 2
+        }
+        texts = {
+            "name": self.names,
+            "shape": map(_shape_text, {tensor.shape for tensor in self.tensors}),
+            "size": [NOT_STORED if np.isnan(self.sizes).any() else "1000.0 MiB"],
+            **self.choices,
+            **{column: [text] for column, text in zip(VALUES[1:], _WIDE_FIGURES, strict=True)},
+        }
+        # Of all rows, so that columns stay put while scrolling. Several, since letters differ in width.
+        self.longest = {column: [*map(printable, heapq.nlargest(8, each, key=len))] for column, each in texts.items()}
         self._figures = np.full((len(self), len(VALUES) - 1), nan)
         self._absorbed = 0
         self._found: tuple[str, NDArray[np.bool_]] = "", np.ones(len(self), bool)
@@ -104,15 +117,18 @@ class TableRows:
             return np.where(self.having(column, ""), nan, self._codes[column])
         return self.sizes if column == "size" else self._element_counts
 
-    def widths(self, columns: tuple[str, ...]) -> list[int]:
-        """The most characters in each column, over all rows, so that columns stay put while scrolling."""
-        return self._storage_widths if columns == STORAGE else [self._storage_widths[0], *_FIGURE_WIDTHS]
+    @cached_property
+    def common_start(self) -> str:
+        """The scopes with which four names in five begin. A name that has to be cut loses these first."""
+        names = sorted(map(printable, self.names[:: len(self) // _NAMES_SAMPLED + 1]))
+        spare = len(names) // 5
+        return max(map(_shared_scopes, names, names[-spare - 1 :]), key=len, default="")
 
     def cells(self, row: int, columns: tuple[str, ...]) -> list[str]:
         tensor = self.tensors[row]
-        if columns == STORAGE:
+        if columns != VALUES:
             size = format_bytes(tensor.nbytes or 0) if tensor.stored else NOT_STORED
-            categories = (printable(getattr(tensor, column) or "") for column in STORAGE[2:-1])
+            categories = (printable(getattr(tensor, column) or "") for column in columns[2:-1])
             return [printable(tensor.name), _shape_text(tensor.shape), *categories, size]
         if stats := self.stats.get(tensor.name):
             moments = map(_figure, (stats.min, stats.max, stats.mean, stats.std))
@@ -135,6 +151,11 @@ class TableRows:
     def _name_ranks(self) -> NDArray[np.intp]:
         keys = [natural(name.casefold()) for name in self.names]
         return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+def _shared_scopes(one: str, other: str) -> str:
+    start = "".join(pair[0] for pair in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
+    return start[: max(map(start.rfind, "/._")) + 1]
 
 
 def _shape_text(shape: tuple[int, ...] | None) -> str:
