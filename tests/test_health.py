@@ -62,7 +62,7 @@ def test_each_fault_has_its_finding(name, values, code, severity, tmp_path):
 
 def test_tensorflow_has_its_output_channels_last(tmp_path):
     ckpt = saved(tmp_path / "m.npz", rows=NOISE * [[1], [0], [1], [1]], columns=NOISE * [1, 0, 1])
-    assert "columns has 1 of 3." in finding(ckpt, "dead-channels", values=True).message
+    assert "columns has 1 of 3 (if its outputs are axis 1)." in finding(ckpt, "dead-channels", values=True).message
 
 
 def test_a_bad_tensor_is_restored_from_another_checkpoint(tmp_path):

@@ -4,10 +4,11 @@ Other code calls the function below each class, which also answers for contents 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from .contents import Contents, Wanted
+from .graph import Node
 from .losses import Loss
 from .shapes import Inference, InputShapes
 from .trial import Trial
@@ -56,11 +57,19 @@ def native_name(contents: Contents, name: str) -> str:
 
 
 class HasOutputsLast:
-    """The output channels of a weight are its last axis, and not its first."""
+    """The output channels of a weight are usually its last axis, and not its first."""
 
 
 def output_axis_of(contents: Contents) -> int:
     return -1 if isinstance(contents, HasOutputsLast) else 0
+
+
+class HasOperands(ABC):
+    """For a graph in which weights are no nodes, so that its edges do not say which input a weight is."""
+
+    @abstractmethod
+    def operands(self) -> Iterator[tuple[Node, int, str]]:
+        """Each operator with the position and the name of each tensor that it takes, in the graph's order."""
 
 
 class HasTies(ABC):

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..core.capabilities import output_axis_of, shapes_of, ties_of
+from ..analysis.layouts import Layouts
+from ..core.capabilities import shapes_of, ties_of
 from ..core.contents import Contents
 from ..core.errors import ExportError, OptionError
 from ..core.findings import Finding, Fix
@@ -56,10 +57,9 @@ class State:
     def can_be_reopened(self) -> bool:
         return bool(self.contents.members) and not any(step.in_memory for step in self.recipe)
 
-    @property
-    def output_axis(self) -> int:
-        """The axis of a weight that holds its output channels: 0, or -1 for the last."""
-        return output_axis_of(self.contents)
+    @cached_property
+    def layouts(self) -> Layouts:
+        return Layouts(self.contents)
 
     @property
     def frameworks(self) -> tuple[Framework, ...]:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..analysis.layouts import Layout, Layouts
 from ..analysis.purpose import is_matrix, learnt_matrices
 from ..analysis.stats import Stats, all_stats, has_stats
 from ..analysis.values import Values
-from ..core.capabilities import output_axis_of
 from ..core.contents import Contents
 from ..core.dtypes import is_float
 from ..core.errors import UnreadableError
@@ -94,12 +94,12 @@ def _too_large(row: Tensor, stats: Stats) -> str | None:
     return f"reaches {largest:.3g}" if largest > _FLOAT16_MAX else None
 
 
-def _dead_channels(row: Tensor, axis: int) -> int:
+def _dead_channels(row: Tensor, layout: Layout) -> int:
     shape = row.shape or ()
-    alive, position = np.zeros(shape[axis], bool), 0
+    alive, position = np.zeros(layout.channels(shape), bool), 0
     for block in Values.of(row).blocks():
         places = position + np.flatnonzero(block != 0)
-        alive[places // ((row.size or 0) // shape[0]) if axis == 0 else places % shape[-1]] = True
+        alive[layout.channel_at(shape, places)] = True
         position += block.size
     return len(alive) - int(alive.sum())
 
@@ -151,13 +151,14 @@ _FLOAT16_OVERFLOW = _check(
 
 @check("dead-channels", "An output channel whose weights are all zeros ignores its input.", reads_values=True)
 def _detect_dead(contents: Contents, question: Question) -> Iterator[Finding]:
-    axis, dead = output_axis_of(contents), {}
+    layouts, dead = Layouts(contents), {}
     for row, stats in _measured(contents)[0]:
         # The empty rows of a sparse tensor are meant. Only a tensor with enough zeros is read again.
-        if row.shape and row.role == "weight" and row.stype == "default" and is_matrix(row):
-            could_have = stats.count // max(row.shape[axis], 1) <= stats.zeros < stats.count
-            if could_have and (count := _dead_channels(row, axis)):
-                dead[row.name] = f"{row.name} has {count:,} of {row.shape[axis]:,}"
+        if row.shape and row.role == "weight" and row.stype == "default" and is_matrix(row) and stats.zeros:
+            channels = (layout := layouts.of(row)).channels(row.shape)
+            if stats.count // channels <= stats.zeros < stats.count and (count := _dead_channels(row, layout)):
+                doubt = "" if layout.is_known else f" (if its outputs are {layout.axes_text})"
+                dead[row.name] = f"{row.name} has {count:,} of {channels:,}{doubt}"
     learnt = learnt_matrices(contents, dict.fromkeys(dead, 0))
     dead = {name: text for name, text in dead.items() if name in learnt}
     if dead:

@@ -99,7 +99,9 @@ class ExplorerPane(Pane):
         widen = partial(self.workspace.narrow_table, None)
         self._table = table = TablePane(not self._is_live, csv_path, lambda: self.on_fix(), widen)
         table.on_select(self._forward(table, self.workspace.select_tensors))
-        self._tensor = self._tensor or TensorPane()
+        self._tensor = self._tensor or TensorPane(self.workspace.plotter)
+        if self._is_live:
+            self._tensor.go_live()
         set_children(self._right, [table])
         set_children(self._tensor_place, [self._tensor])
         return table
@@ -213,8 +215,9 @@ class ExplorerPane(Pane):
         checkpoint, names = self.workspace.checkpoint, self.workspace.selection.names
         if self._table and self._clicked is not self._table:
             self._table.select(list(names))
-        if self._tensor and checkpoint:
-            self._tensor.show(checkpoint.tensors[names[0]] if names else None, self.workspace.state.output_axis)
+        if self._tensor:
+            tensor = checkpoint.tensors[names[0]] if checkpoint and names else None
+            self._tensor.show(tensor, self.workspace.state.layouts.of(tensor) if tensor else None)
 
     def _warm_up(self) -> None:
         """What the first click would otherwise wait for."""

@@ -41,6 +41,7 @@ class Workspace:
     def __init__(self) -> None:
         self.worker = Worker()
         self.errands = Worker()  # for what the user asks for, which should not wait behind the checks
+        self.plotter = Worker()  # for the selected tensor, which should not wait behind an export
         self.subset: Subset | None = None
         self.checks = BackgroundChecks(CheckRequest(None, None, "", {}), self.worker, self._notify)
         self.selection = Selection()
@@ -60,13 +61,13 @@ class Workspace:
 
     def wait(self, timeout: float | None = None) -> bool:
         """Finish all background work, calling back on this thread. False if time ran out."""
-        return wait_for_all([*self._loaders, self.errands, self.worker], timeout)
+        return wait_for_all([*self._loaders, self.plotter, self.errands, self.worker], timeout)
 
     def close(self) -> None:
         """Stop the worker, let go of the observers and the checkpoints, and delete what was uploaded."""
         self._observers.clear()
         self.checks.abandon()
-        for worker in (self.worker, self.errands, *self._loaders):
+        for worker in (self.worker, self.errands, self.plotter, *self._loaders):
             worker.close()
         self.earlier, self._journal = (), Journal()
         self._show(Session(target=self.target))

@@ -7,6 +7,7 @@ from ckpt_inspector.core.tensor import Tensor
 from ckpt_inspector.ui.table.pane import TablePane
 from ckpt_inspector.views.table.rows import TableRows
 from ckpt_inspector.ui.tensor.pane import TensorPane
+from ckpt_inspector.workspace.worker import Worker
 
 def table(names):
     return TableRows([Tensor(name=name, shape=(3, 4), dtype="float32") for name in names])
@@ -84,7 +85,7 @@ def test_the_stock_table_sorts_and_selects(notebook, expect):
 
 def test_names_stay_text(notebook, expect):
     name = r"<img src=x> $a^2$ \(b\)"
-    show = f"pane = TensorPane(); pane.show(Tensor(name={name!r}, shape=None, dtype=None)); pane"
+    show = f"pane = TensorPane(Worker()); pane.show(Tensor(name={name!r}, shape=None, dtype=None)); pane"
     notebook(SETUP, show, f"opened([{name!r}])")
     expect(cell(notebook.output, name)).to_be_visible()
     expect(notebook.output.locator(".ckpt-tensor")).to_contain_text(name)

@@ -77,9 +77,9 @@ def test_a_search_and_a_sort_outlive_a_fix_but_not_the_checkpoint(notebook):
     search.fill("*weight")
     button(widget, "size").click()
     expect(names_in(widget)).to_have_text(["c.weight", "b.weight", "a.weight"])
-    notebook.run("inspector._workspace.apply('drop', names=['b.weight'])")
+    notebook.run("inspector.workspace.apply('drop', names=['b.weight'])")
     expect(names_in(widget)).to_have_text(["c.weight", "a.weight"])
-    notebook.run("inspector._workspace.open('other.npz')")
+    notebook.run("inspector.workspace.open('other.npz')")
     expect(names_in(widget)).to_have_text(["x", "y"])
     expect(search).to_have_value("")
 
@@ -93,7 +93,7 @@ def test_the_count_of_nan_tensors_and_a_subset_narrow_the_table(notebook):
     button(widget, "2 with NaN/inf").click()
     expect(names_in(widget)).to_have_text(["two", "one"])
     subset = "Subset('stage1', frozenset(['one', 'fine']))"
-    notebook.run(f"from ckpt_inspector.workspace import Subset; inspector._workspace.narrow_table({subset})")
+    notebook.run(f"from ckpt_inspector.workspace import Subset; inspector.workspace.narrow_table({subset})")
     expect(names_in(widget)).to_have_text(["one"])
     widget.locator(".ckpt-table-chip").get_by_text("stage1").click()
     expect(names_in(widget)).to_have_text(["two", "one"])

@@ -10,6 +10,7 @@ from ipywidgets.widgets.widget import _instances
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.values import Values
 from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.core.capabilities import output_axis_of
 from ckpt_inspector.ui.compare import differences
 from ckpt_inspector.ui.compare.pane import ComparePane
 from ckpt_inspector.workspace import Workspace
@@ -174,7 +175,7 @@ def test_a_healthy_tensorflow_run(opened, tmp_path):
     pane = opened(checkpoint)
     press(pane, "Plot norms")
     assert "model.ckpt-100 2 of 2, open" in text(pane) and "No step that was read has a NaN" in text(pane)
-    assert state_of(checkpoint).output_axis == -1
+    assert output_axis_of(state_of(checkpoint).contents) == -1
 
 
 def test_a_lone_checkpoint_has_no_slider(opened, tmp_path):

@@ -10,6 +10,7 @@ from ipywidgets.widgets.widget import _instances
 from matplotlib.colors import to_rgba
 from matplotlib.image import imread
 
+from ckpt_inspector.analysis.layouts import Layout
 from ckpt_inspector.analysis.stats import tensor_stats
 from ckpt_inspector.core.dtypes import numpy_dtype
 from ckpt_inspector.core.source import FileSource
@@ -17,13 +18,17 @@ from ckpt_inspector.core.tensor import Encoded, Tensor
 from ckpt_inspector.ui.tensor.pane import TensorPane
 from ckpt_inspector.views.tensor.palette import INF, NAN
 from ckpt_inspector.views.tensor.plot_kinds import PLOT_KINDS
+from ckpt_inspector.workspace.worker import Worker
 from tests.tensors import csr, row_sparse, source, tensor_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
+WORKER = Worker()
+
 
 def shown(widget, kind):
-    if widget.layout.display == "none":
+    assert WORKER.wait(60)
+    if widget.layout.display == "none" or "ckpt-stale" in widget._dom_classes:
         return []
     inner = [found for child in getattr(widget, "children", ()) for found in shown(child, kind)]
     return [widget, *inner] if isinstance(widget, kind) else inner
@@ -35,11 +40,11 @@ def text(pane):
 
 
 def showing(tensor, view=None, output_axis=0):
-    pane = TensorPane()
-    pane.show(tensor, output_axis)
+    pane = TensorPane(WORKER)
+    pane.show(tensor, tensor and Layout.usual(len(tensor.shape or ()), output_axis))
     if view:
         chooser(pane).value = view
-    assert not pane.status.error
+    assert WORKER.wait(60) and not pane.status.error
     return pane
 
 
@@ -60,14 +65,14 @@ def has_colour(pane, colour):
 @pytest.mark.parametrize(
     ("tensor", "words", "plots"),
     [
-        (None, "Select a tensor", 0),
+        (None, "Click a row", 0),
         (tensor_of([0.0, 4, np.nan, np.inf]), "min 0 max 4 mean 2 std 2 zeros 1 (25%) NaN 1 inf 1", 1),
         (tensor_of(np.float16(2.5)), "() · float16 · default · 2 B min 2.5", 1),
         (tensor_of(np.arange(4).astype(numpy_dtype("bfloat16"))), "mean 1.5", 1),
         (tensor_of([True, False]), "mean 0.5", 1),
         (tensor_of([3 + 4j, 0]), "by magnitude", 1),
         (tensor_of([-1.7e308, 1.7e308]), "std 1.7e+308", 1),
-        (tensor_of([0, 5e-324]), "max 4.9407e-324", 1),
+        (tensor_of([0, 5e-324]), "max 4.941e-324", 1),
         (tensor_of([1, 1 + 2**-52]), "min 1 max 1", 1),
         (tensor_of([2**62, 2**62 + 1]), "max 4,611,686,018,427,387,905", 1),
         (tensor_of([0] * 5000 + [1]), "zeros 5,000 (>99.9%)", 1),
@@ -89,7 +94,7 @@ def test_every_kind_of_tensor_is_shown(tensor, words, plots):
 def test_the_histogram_has_bars_on_a_clear_background():
     [image] = shown(showing(tensor_of(np.linspace(0, 1, 640))), widgets.Image)
     alpha = imread(io.BytesIO(image.value))[..., 3]
-    assert alpha[0, 0] == 0 and 0.4 < (alpha == 1).mean() < 0.9
+    assert alpha[0, 0] == 0 and 0.3 < (alpha == 1).mean() < 0.9
 
 
 def test_names_and_details_stay_text():
@@ -145,10 +150,10 @@ def test_every_view_shows_nan_and_infinity(stype):
 )
 def test_odd_tensors_can_be_seen_in_every_view(tensor):
     pane = showing(tensor)
-    control(pane, "Log scale").value = True
+    control(pane, "Log").value = True
     for view in chooser(pane).options:
         chooser(pane).value = view
-        assert not pane.status.error, view
+        assert WORKER.wait(60) and not pane.status.error, view
         assert shown(pane, widgets.Image) or view == "Values"
 
 
@@ -163,7 +168,7 @@ def test_the_chosen_view_outlives_a_tensor_that_it_does_not_suit():
 def test_the_log_option_redraws():
     pane = showing(tensor_of([0] * 5000 + [1]))
     linear = shown(pane, widgets.Image)[0].value
-    control(pane, "Log scale").value = True
+    control(pane, "Log").value = True
     assert shown(pane, widgets.Image)[0].value != linear
 
 
@@ -181,6 +186,36 @@ def test_the_window_of_values_moves():
     pane = showing(tensor_of(np.arange(10_000).reshape(100, 100)), "Values")
     control(pane, "row").value, control(pane, "column").value = 98, 97
     assert text(pane).endswith("97 98 99 98 9897 9898 9899 99 9997 9998 9999")
+
+
+@pytest.mark.parametrize(("shape", "cells"), [((64, 32, 1, 1), 25), ((1, 1, 32, 64), 25), ((1, 7, 1), 7), ((1, 1), 1)])
+def test_the_window_is_on_the_axes_that_have_extent(shape, cells):
+    pane = showing(tensor_of(np.ones(shape)), "Values")
+    assert sum(part.value.count("<td") for part in shown(pane, widgets.HTML)) == cells
+
+
+@pytest.mark.parametrize(("shape", "index"), [((50, 40, 1, 1), (30, 20, 0, 0)), ((500,), (321,))])
+def test_a_nan_that_is_found_is_marked_in_the_middle(shape, index):
+    array = np.ones(shape)
+    array[index] = np.nan
+    pane = showing(tensor_of(array), "Values")
+    control(pane, "Next NaN").click()
+    cells = re.findall("<td[^>]*>[^<]*", "".join(part.value for part in shown(pane, widgets.HTML)))
+    assert re.fullmatch("<td aria-current.*>NaN", cells[len(cells) // 2]) and f"Found at {list(index)}" in text(pane)
+
+
+def test_the_filters_go_to_a_nan_in_a_grouped_transposed_kernel():
+    array = np.ones((6, 100, 3, 3))
+    array[5, 70, 0, 0] = np.nan
+    pane = TensorPane(WORKER)
+    pane.show(tensor_of(array), Layout((1,), 0, groups=2, is_known=True))
+    chooser(pane).value = "Filters"
+    control(pane, "Next NaN").click()
+    assert (control(pane, "input").value, has_colour(pane, NAN), "assumed" in text(pane)) == (2, True, False)
+
+
+def test_an_assumed_axis_is_named():
+    assert "assumed to be axis 1." in text(showing(tensor_of(np.eye(3)), "Norms", output_axis=-1))
 
 
 def test_strings_are_shown_as_text():
@@ -217,7 +252,7 @@ def test_the_facts_come_before_the_plot():
     pane, seen = showing(tensor_of([1.0])), []
     shown(pane, widgets.Image)[0].observe(lambda _: seen.append(text(pane)), "value")
     pane.show(tensor_of([2.0, 4.0], name="next"))
-    assert "next" in seen[0] and "mean 3" in seen[0]
+    assert WORKER.wait(60) and "next" in seen[0] and "mean 3" in seen[0]
 
 
 def test_a_failed_read_leaves_no_stale_numbers(tmp_path):
@@ -227,7 +262,7 @@ def test_a_failed_read_leaves_no_stale_numbers(tmp_path):
     pane = showing(tensor_of([1.0]))
     path.unlink()
     pane.show(tensor)
-    assert "gone.params: the file was changed or removed" in pane.status.error
+    assert WORKER.wait(60) and "gone.params: the file was changed or removed" in pane.status.error
     assert "lost" in text(pane) and "mean 1" not in text(pane) and not shown(pane, widgets.Image)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ckpt_inspector.analysis.layouts import Layout
 from ckpt_inspector.core.computed import Elementwise
 from ckpt_inspector.core.tensor import Tensor
 from ckpt_inspector.views.tensor import matrix as matrix_module
@@ -57,7 +58,7 @@ def test_a_sample_is_bounded_and_estimates_the_norms(shape):
         return np.ones(stop - start, np.float32)
 
     tensor = Tensor(name="w", shape=shape, dtype="float32", data=Elementwise("f", shape[0] * shape[1], 4, ones))
-    found = channel_norms(Matrix.unfolded(tensor).sample(), 0, 100)
+    found = channel_norms(Matrix.unfolded(tensor).sample(), 100)
     assert sum(read) <= SAMPLE_ELEMENTS and len(read) <= 1024
     assert found.norms * found.scale == pytest.approx(shape[1] ** 0.5)
 
@@ -75,14 +76,14 @@ def test_a_slice_and_a_window(stype):
     assert np.array_equal(window(tensor, (1, 2, 3, 1), (2, 1, 9, 3)), array[1:3, 2:3, 3:, 1:4])
 
 
-@pytest.mark.parametrize("axis", [0, -1])
+@pytest.mark.parametrize("axis", [0, 1, 2])
 def test_norms_and_singular_values_follow_the_output_axis(axis):
     array = random(3, 4, 5)
     by_channel, matrix = (
         np.moveaxis(array, axis, 0).reshape(array.shape[axis], -1),
-        Matrix.unfolded(tensor_of(array), axis),
+        Matrix.unfolded(tensor_of(array), Layout((axis,), None)),
     )
-    norms, found = channel_norms(matrix, axis, 100), spectrum(matrix)
+    norms, found = channel_norms(matrix, 100), spectrum(matrix)
     assert np.allclose(norms.norms * norms.scale, np.linalg.norm(by_channel, axis=1))
     assert np.allclose(found.values * found.scale, np.linalg.svd(by_channel, compute_uv=False))
 
@@ -97,10 +98,27 @@ def test_the_singular_values_of_a_block_are_lower_bounds(stype, monkeypatch):
     assert (found.values * found.scale <= np.linalg.svd(array, compute_uv=False)[:4]).all()
 
 
-def test_filters_are_the_same_in_both_layouts():
+@pytest.mark.parametrize(
+    ("layout", "store"),
+    [
+        (Layout((0,), 1), lambda oihw: oihw),
+        (Layout((3,), 2), lambda oihw: oihw.transpose(2, 3, 1, 0)),
+        (Layout((2,), 3), lambda oihw: oihw.transpose(2, 3, 0, 1)),
+        (Layout((1,), 0, groups=2), lambda oihw: oihw.reshape(2, 3, 2, 3, 4).swapaxes(1, 2).reshape(4, 3, 3, 4)),
+    ],
+)
+def test_filters_and_norms_are_the_same_in_every_layout(layout, store):
     oihw = random(6, 2, 3, 4)
-    assert np.array_equal(filters(tensor_of(oihw), 0, 2, 1, 128), oihw[2:, 1])
-    assert np.array_equal(filters(tensor_of(oihw.transpose(2, 3, 1, 0)), -1, 2, 1, 128), oihw[2:, 1])
+    tensor = tensor_of(np.ascontiguousarray(store(oihw)))
+    assert np.array_equal(filters(tensor, layout, 2, 1, 3), oihw[2:5, 1])
+    norms = channel_norms(Matrix.unfolded(tensor, layout), 100)
+    assert np.allclose(norms.norms * norms.scale, np.linalg.norm(oihw.reshape(6, -1), axis=1))
+
+
+def test_a_depthwise_kernel_has_a_filter_for_each_channel_and_multiplier():
+    kernel = random(3, 3, 4, 2)
+    tiles = filters(tensor_of(kernel), Layout((2, 3), None), 3, 0, 128)
+    assert np.array_equal(tiles, [kernel[:, :, channel // 2, channel % 2] for channel in range(3, 8)])
 
 
 @every_stype

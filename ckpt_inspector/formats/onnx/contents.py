@@ -7,10 +7,10 @@ from itertools import islice
 from typing import Self
 
 from ...analysis.samples import seeded_inputs
-from ...core.capabilities import HasTrial, HasTypedGraph
+from ...core.capabilities import HasOperands, HasTrial, HasTypedGraph
 from ...core.contents import Contents, Output, Wanted
 from ...core.errors import ExportError, FixRefusedError
-from ...core.graph import Graph
+from ...core.graph import Graph, Node
 from ...core.losses import Part
 from ...core.shapes import InputShapes
 from ...core.source import Source
@@ -23,10 +23,11 @@ from .tensors import all_tensors, defined, external, graphs, initializers, to_pr
 from .view import described, graph_view, input_spec
 
 _ABOUT = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
+_KEEP_AXES = ("Identity", "Cast", "QuantizeLinear", "DequantizeLinear")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
+class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands):
     """`model` is never changed, and `tensors` are its initializers. `files` are its external data."""
 
     model: Message
@@ -36,6 +37,15 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial):
     @cached_property
     def graph(self) -> Graph:
         return graph_view(self.model.graph)
+
+    def operands(self) -> Iterator[tuple[Node, int, str]]:
+        weights = {name: name for name in self.by_name}  # and the values that are a weight in another type
+        for node, proto in zip(self.graph.nodes, self.model.graph.node, strict=False):
+            for position, value in enumerate(proto.input):
+                if value in weights:
+                    yield node, position, weights[value]
+                    if position == 0 and node.op in _KEEP_AXES:
+                        weights |= dict.fromkeys(proto.output, weights[value])
 
     @cached_property
     def used(self) -> set[str]:

@@ -99,6 +99,7 @@ class Table {
   fit() {
     this.fitted = fitColumns(this.root, this.listing);
     this.root.style.setProperty("--tracks", this.fitted.widths.map((width) => `${width}px`).join(" "));
+    this.root.style.fontSize = `${this.fitted.size}px`;
     this.head.style.width = this.body.style.width = `${this.fitted.total}px`;
   }
 
@@ -168,11 +169,11 @@ class Table {
   }
 
   nameToShow(name, marks, depth) {
-    const { widths, isTight } = this.fitted;
+    const { widths, font, isTight } = this.fitted;
     const extras = marks.filter((mark) => mark === "slot" || mark === "flawed").length * NAME_EXTRAS;
     const room = widths[0] - PADDING - depth * INDENT - extras;
     // Where some names must lose their common start, all do, so that they stay in line.
-    return isTight || textWidth(name) > room ? fitName(name, room, this.listing.commonStart) : name;
+    return isTight || textWidth(name, font) > room ? fitName(name, room, font, this.listing.commonStart) : name;
   }
 
   fold(position) {

@@ -1,4 +1,4 @@
-"""A field for each axis of a tensor, to move a view along it."""
+"""A field for each direction in which a view of a tensor can move."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -27,7 +27,7 @@ class Position(w.HBox):  # type: ignore[misc]
             field.value = place
 
     def reset(self, shape: Sequence[int]) -> None:
-        """Go to the first element of a tensor of this shape."""
+        """Go to 0 in as many fields, each of which stays below its size."""
         self._shape = shape
         while len(self.children) < len(shape):
             field = w.BoundedIntText()
@@ -42,6 +42,6 @@ class Position(w.HBox):  # type: ignore[misc]
         movable = [axis for axis in labels if self._shape[axis] > 1]
         for axis, field in enumerate(self.children):
             if axis in movable:
-                field.description, field.tooltip = labels[axis], f"0 to {field.max:,}"
+                field.description, field.tooltip = labels[axis], f"{labels[axis]}: 0 to {field.max:,}"
             set_visible(field, axis in movable)
         set_visible(self, movable)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import takewhile
-from math import nan, prod
+from math import isnan, nan, prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +52,7 @@ class TableRows:
         texts = {
             "name": self.names,
             "shape": map(_shape_text, {tensor.shape for tensor in self.tensors}),
-            "size": [NOT_STORED if np.isnan(self.sizes).any() else "1000.0 MiB"],
+            "size": (NOT_STORED if isnan(size) else format_bytes(int(size)) for size in np.unique(self.sizes).tolist()),
             **self.choices,
             **{column: [text] for column, text in zip(VALUES[1:], _WIDE_FIGURES, strict=True)},
         }

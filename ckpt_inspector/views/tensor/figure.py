@@ -12,9 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from .palette import INF, INK, NAN, WIDTH_PX
+from .palette import INF, INK, NAN, PLOT_SIZE
 
-HEIGHT_PX = 190
 _TOP_PX, _BOTTOM_PX = 20, 22
 # Starting from the defaults keeps the notebook's own settings, such as usetex, out of these plots.
 _STYLE = (
@@ -55,7 +54,7 @@ class Plot:
 
 
 @contextmanager
-def plot(width_px: int = WIDTH_PX, height_px: int = HEIGHT_PX) -> Iterator[Plot]:
+def plot(width_px: int = PLOT_SIZE.width, height_px: int = PLOT_SIZE.height) -> Iterator[Plot]:
     with style.context(_STYLE):
         yield Plot(width_px, height_px)
 

@@ -71,8 +71,9 @@ class Norms:
     inf: NDArray[np.int64]
 
 
-def channel_norms(matrix: Matrix, axis: int, most: int) -> Norms:
-    """Of the rows or, with `axis` -1, the columns. Those of a sample are estimates for the whole channel."""
+def channel_norms(matrix: Matrix, most: int) -> Norms:
+    """Those of a sample are estimates for the whole channel."""
+    axis = matrix.channel_axis
     cells = grid(matrix, most, 1) if axis == 0 else grid(matrix, 1, most)
     length = matrix.width if axis == 0 else matrix.height
     norms = np.sqrt(cells.squares / cells.seen * length).ravel()

@@ -10,38 +10,40 @@ from numpy.typing import NDArray
 
 from .figure import Plot, count_ticks, mark, plot
 from .grid import Grid
-from .palette import ACCENT, INF, INK, NAN, WARM, WIDTH_PX
+from .palette import ACCENT, INF, INK, NAN, WARM, Size
 
 _MOST_MARKS = 300  # more cells than this are plain to see by their colour
 _KEY_PX = 78
 _TILE_GAP = 0.16
+_LEAST_TILE_PX = 12
 
 
-def heat_png(grid: Grid, title: str) -> bytes:
-    with plot(height_px=230) as figure:
+def heat_png(grid: Grid, title: str, size: Size) -> bytes:
+    with plot(*size) as figure:
         _draw_cells(figure.axes(right_px=_KEY_PX), grid, _signed(grid.peak, grid.scale), title)
         _draw_key(figure, grid.scale)
         return figure.png()
 
 
-def pattern_png(grid: Grid, title: str, width_px: int = WIDTH_PX) -> bytes:
+def pattern_png(grid: Grid, title: str, size: Size) -> bytes:
     density = grid.nonzero / grid.seen
     strength = np.where(density > 0, 0.3 + 0.7 * density / (density.max() or 1), 0)
-    with plot(width_px) as figure:
+    with plot(*size) as figure:
         _draw_cells(figure.axes(), grid, _signed(-strength, 1), title)
         return figure.png()
 
 
-def filters_png(filters: NDArray[np.float64], first: int, title: str) -> bytes:
+def filters_png(filters: NDArray[np.float64], first: int, title: str, size: Size) -> bytes:
     """A tile for each filter, in rows that are labelled with their first output channel."""
     count, height, width = filters.shape
-    across = min(count, 8 if count <= 32 else 16)
+    room = size.width - 50 - _KEY_PX, size.height - 42  # less the margins
+    across = min(count, max((8, 16, 32), key=lambda n: min(room[0] / n, room[1] / math.ceil(count / n))))
     down = math.ceil(count / across)
     scale = float(np.abs(filters[np.isfinite(filters)]).max(initial=0))
     colours = _signed(np.nan_to_num(filters, posinf=0, neginf=0), scale)
     colours[np.isnan(filters)], colours[np.isinf(filters)] = to_rgba(NAN), to_rgba(INF)
     # Enlarged first, so that the gap between tiles can be thinner than one weight.
-    tall, wide = (size * max(1, round(48 / size)) for size in (height, width))
+    tall, wide = (side * max(1, round(48 / side)) for side in (height, width))
     gap_y, gap_x = round(tall * _TILE_GAP), round(wide * _TILE_GAP)
     sheet = np.zeros((down * across, tall + gap_y, wide + gap_x, 4), np.uint8)
     sheet[:count, :tall, :wide] = (255 * colours).astype(np.uint8).repeat(tall // height, 1).repeat(wide // width, 2)
@@ -49,7 +51,7 @@ def filters_png(filters: NDArray[np.float64], first: int, title: str) -> bytes:
     right, bottom = wide / (wide + gap_x), tall / (tall + gap_y)
     corners = np.array([(0, 0), (right, 0), (right, bottom), (0, bottom)])
     frames = [corners + np.array([tile % across, tile // across]) for tile in range(count)]
-    with plot(height_px=max(130, 42 + down * (WIDTH_PX - 50 - _KEY_PX) // max(across, 8))) as figure:
+    with plot(size.width, max(size.height, 42 + down * _LEAST_TILE_PX)) as figure:
         axes = figure.axes(right_px=_KEY_PX)
         axes.imshow(image, interpolation="nearest", extent=(0, across, down, 0))
         axes.add_collection(PolyCollection(frames, facecolor="none", edgecolor=(INK, 0.6), lw=0.4, clip_on=False))

@@ -7,13 +7,16 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from ...analysis.layouts import Layout
 from ...analysis.values import BLOCK_ELEMENTS, Values, dequantised
 from ...core import progress
 from ...core.dtypes import numpy_dtype
+from ...core.source import MemorySource
 from ...core.sparse import Entries, Sparse
 from ...core.tensor import Tensor
 
 SAMPLE_ELEMENTS = 1 << 21
+LARGEST_COPY = 1 << 25  # elements
 SAMPLE_ROWS = 64, 1024  # enough for a picture, and few enough to read one by one
 
 
@@ -32,13 +35,21 @@ class Matrix:
     row_step: int = 1
     columns: int | None = None
     entries: int | None = None
+    channel_axis: int = 0
 
     @classmethod
-    def unfolded(cls, tensor: Tensor, axis: int = 0) -> "Matrix":
-        """The first axis against all the others or, with `axis` -1, all the others against the last."""
-        shape = tensor.parts()[1]
-        split = 1 if axis == 0 else len(shape) - 1
-        return cls(dequantised(tensor), prod(shape[:split]), prod(shape[split:]))
+    def unfolded(cls, tensor: Tensor, layout: Layout | None = None) -> "Matrix":
+        """A row for each output channel or, if `channel_axis` says so, a column. By default they are the first axis."""
+        _, shape, dtype = (tensor := dequantised(tensor)).parts()
+        groups, before, outputs, after = factors = (layout or Layout.usual(len(shape))).factors(shape)
+        if before == 1:
+            return cls(tensor, groups * outputs, after)
+        if groups == after == 1:
+            return cls(tensor, before, outputs, channel_axis=1)
+        # The channels lie between other axes, so that only a copy has each in one run.
+        values = np.concatenate(list(Values.of(tensor).blocks())).reshape(factors).swapaxes(1, 2)
+        shape, data = (groups * outputs, before * after), MemorySource(tensor.name, values.tobytes())
+        return cls(Tensor(name=tensor.name, shape=shape, dtype=dtype, data=data), *shape)
 
     @classmethod
     def slice(cls, tensor: Tensor, index: Sequence[int]) -> "Matrix":
@@ -99,6 +110,12 @@ class Matrix:
             yield rows, columns, values
             if self.entries is not None and read >= self.entries:
                 return
+
+
+def can_unfold(tensor: Tensor, layout: Layout) -> bool:
+    """False if it would take a copy of a tensor that is sparse or too large for that."""
+    groups, before, _, after = layout.factors(shape := tensor.parts()[1])
+    return before == 1 or groups == after == 1 or (tensor.stype == "default" and prod(shape) <= LARGEST_COPY)
 
 
 def flat_index(index: Sequence[int], shape: Sequence[int]) -> int:

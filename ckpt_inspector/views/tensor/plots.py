@@ -12,7 +12,7 @@ from ...analysis.stats import Stats
 from .figure import count_ticks, mark, plot, short_count, value_ticks
 from .grid import Norms
 from .histogram import Histogram
-from .palette import ACCENT, INF, NAN, WIDTH_PX
+from .palette import ACCENT, INF, NAN, PLOT_SIZE, Size
 from .spectrum import Spectrum
 from .wording import number
 
@@ -20,7 +20,7 @@ _LEAST_BAR = 0.012  # of the tallest, so that a lone outlier can be seen
 
 
 def histogram_png(
-    series: Mapping[str, tuple[Histogram | None, Stats]], title: str, log: bool, width_px: int = WIDTH_PX
+    series: Mapping[str, tuple[Histogram | None, Stats]], title: str, log: bool, size: Size = PLOT_SIZE
 ) -> bytes:
     """One histogram, or two on the same bins, by colour. NaN and infinity have bars of their own at the side."""
     has_side = any(stats.nan or stats.inf for _, stats in series.values())
@@ -32,7 +32,7 @@ def histogram_png(
     def heights(counts: NDArray[np.int64]) -> NDArray[np.float64]:
         return np.where(counts > 0, np.maximum(counts, 0 if log else _LEAST_BAR * tallest), 0.0)
 
-    with plot(width_px) as figure:
+    with plot(*size) as figure:
         axes = figure.axes(right_px=18 + side_px if has_side else 18)
         axes.set_xticks([])
         for colour, (bars, _) in series.items():
@@ -66,11 +66,11 @@ def histogram_png(
         return figure.png()
 
 
-def norms_png(norms: Norms, title: str, log: bool) -> bytes:
+def norms_png(norms: Norms, title: str, log: bool, size: Size) -> bytes:
     values, unit = _drawable(norms.norms, norms.scale)
     edges = np.minimum(np.arange(len(values) + 1.0) * norms.group, float(norms.channels)) - 0.5
     log = log and bool(values.any())
-    with plot() as figure:
+    with plot(*size) as figure:
         axes = figure.axes()
         floor, top = (values[values > 0].min() / 2 if log else 0), values.max() or 1
         steps = np.maximum(values, floor)
@@ -84,10 +84,10 @@ def norms_png(norms: Norms, title: str, log: bool) -> bytes:
         return figure.png()
 
 
-def spectrum_png(spectrum: Spectrum, title: str, log: bool) -> bytes:
+def spectrum_png(spectrum: Spectrum, title: str, log: bool, size: Size) -> bytes:
     values, unit = _drawable(spectrum.values, spectrum.scale)
     log = log and bool(values.any())
-    with plot() as figure:
+    with plot(*size) as figure:
         axes = figure.axes()
         marker = "o" if len(values) <= 64 else ""
         axes.plot(np.arange(1, len(values) + 1), values, color=ACCENT, marker=marker, markersize=3, clip_on=log)

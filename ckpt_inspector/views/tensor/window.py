@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from ...analysis.layouts import Layout
 from ...analysis.values import dequantised
 from ...core.dtypes import numpy_dtype
 from ...core.tensor import Encoded, Tensor
@@ -28,12 +29,25 @@ def window(tensor: Tensor, corner: Sequence[int], extent: Sequence[int]) -> np.n
     return np.concatenate(runs).reshape([len(span) for span in spans])
 
 
-def filters(tensor: Tensor, output_axis: int, first_output: int, input: int, count: int) -> NDArray[np.float64]:
-    """One input channel of `count` filters, from a weight laid out as OIHW or, with `output_axis` -1, as HWIO."""
+def filters(tensor: Tensor, layout: Layout, first_output: int, input: int, count: int) -> NDArray[np.float64]:
+    """The kernels of `count` output channels, at one input channel of each one's group."""
     shape = tensor.parts()[1]
-    if output_axis == 0:
-        return as_reals(window(tensor, (first_output, input, 0, 0), (count, 1, *shape[2:]))[:, 0])
-    return as_reals(window(tensor, (0, 0, input, first_output), (*shape[:2], 1, count))[:, :, 0].transpose(2, 0, 1))
+    per_group, (axis, *inner) = layout.factors(shape)[2], layout.outputs
+    step, stop = prod(shape[each] for each in inner), min(first_output + count, layout.channels(shape))
+    tiles = []
+    for group in range(first_output // per_group, (stop - 1) // per_group + 1):
+        low, high = max(first_output - group * per_group, 0), min(stop - group * per_group, per_group)
+        corner, extent = [0] * len(shape), list(shape)
+        corner[axis], extent[axis] = low // step, -(-high // step) - low // step
+        if layout.inputs is not None:
+            corner[layout.inputs], extent[layout.inputs] = group * (shape[layout.inputs] // layout.groups) + input, 1
+        values = np.moveaxis(window(tensor, corner, extent), layout.outputs, range(len(layout.outputs)))
+        tiles.append(values.reshape(-1, *kernel_of(shape, layout))[low % step :][: high - low])
+    return as_reals(np.concatenate(tiles))
+
+
+def kernel_of(shape: Sequence[int], layout: Layout) -> list[int]:
+    return [size for axis, size in enumerate(shape) if axis not in (*layout.outputs, layout.inputs)]
 
 
 def next_non_finite(tensor: Tensor, after: Sequence[int] | None = None) -> tuple[int, ...] | None:

@@ -14,6 +14,7 @@ from ..table.columns import MOMENTS, NOT_STORED
 from .palette import INF, NAN
 
 LONGEST_STRING = 200
+NOTHING_SELECTED = "Click a row of the table, or a box with weights, to see a tensor's statistics and plots."
 TEXT = "line-height:1.45;overflow-wrap:anywhere"
 MUTED = "color:var(--jp-ui-font-color2,gray)"
 ALARM = "color:var(--jp-error-color1,#d32f2f);font-weight:600"
@@ -37,8 +38,9 @@ def description(tensor: Tensor) -> str:
         NOT_STORED if tensor.nbytes is None else format_bytes(tensor.nbytes),
     ]
     details = [f"{label}: {text}" for label, text in tensor.details().items()]
-    name = f'<div style="{TEXT};font-weight:600">{markup.text(tensor.name)}</div>'
-    return name + "".join(note(" · ".join(line)) for line in (facts, details) if line)
+    return (
+        f'<div class="ckpt-heading"><b>{markup.text(tensor.name)}</b> {markup.muted(" · ".join(facts + details))}</div>'
+    )
 
 
 def statistics(stats: Stats | None, size: int = 0) -> str:
@@ -46,13 +48,13 @@ def statistics(stats: Stats | None, size: int = 0) -> str:
     if stats is None:
         cells = [_cell(label, "\N{EN DASH}") for label in (*MOMENTS, "zeros", "NaN", "inf")]
     else:
-        cells = [_cell(label, number(getattr(stats, label))) for label in MOMENTS]
+        cells = [_cell(label, number(getattr(stats, label), 4)) for label in MOMENTS]
         cells += [
             _cell("zeros", number(stats.zeros) + _share(stats.zeros, stats.count)),
             _cell("NaN", number(stats.nan), ALARM if stats.nan else ""),
             _cell("inf", number(stats.inf), ALARM if stats.inf else ""),
         ]
-    line = f'<div style="{TEXT};display:flex;flex-wrap:wrap;gap:2px 20px">{"".join(cells)}</div>'
+    line = f'<div class="ckpt-figures">{"".join(cells)}</div>'
     if stats and stats.count < size:
         line += note(f"These figures are for a sample: {stats.count:,} of {size:,} values. The rest may hold NaN.")
     return line
@@ -76,24 +78,24 @@ def colour_key(keys: Sequence[tuple[str, str, str]]) -> str:
     return f'<div class="ckpt-legend">{"".join(spans)}</div>'
 
 
-def value_table(values: np.ndarray, corner: Sequence[int], columns: int) -> str:
+def value_table(values: np.ndarray, corner: Sequence[int], columns: int, marked: Sequence[bool]) -> str:
     """A window whose first element has the index `corner`. A vector is wrapped into rows of `columns`."""
     if values.ndim >= 2:
         columns = values.shape[-1]
         heads, first, step = [str(corner[-1] + n) for n in range(columns)], corner[-2], 1
     else:
         heads, first, step = [f"+{n}" for n in range(min(columns, values.size))], sum(corner), columns
-    cells = [_value_cell(value) for value in values.ravel()]
+    cells = [_value_cell(value, is_marked) for value, is_marked in zip(values.ravel(), marked, strict=True)]
     rows = (
         f"<tr><th>{first + line * step}</th>{''.join(cells[start : start + columns])}</tr>"
         for line, start in enumerate(range(0, len(cells), columns))
     )
     head = "".join(f"<th>{label}</th>" for label in ("", *heads))
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
-    return f'<div class="ckpt-window" tabindex="0">{table}</div>'
+    return f'<div class="ckpt-window" tabindex="0" role="group" aria-label="Window of values">{table}</div>'
 
 
-def _value_cell(value: Any) -> str:
+def _value_cell(value: Any, is_marked: bool) -> str:
     if isinstance(value, bytes | str):
         start = value[:LONGEST_STRING]
         text = start.decode(errors="backslashreplace") if isinstance(start, bytes) else start
@@ -101,7 +103,8 @@ def _value_cell(value: Any) -> str:
     with np.errstate(invalid="ignore"):
         colour = NAN if np.isnan(value) else INF if np.isinf(value) else ""
         style = f"color:{colour};font-weight:700" if colour else MUTED if value == 0 else ""
-    return f'<td style="{style}">{str(value).replace("nan", "NaN")}</td>'
+    mark = ' aria-current="true"' if is_marked else ""
+    return f'<td{mark} style="{style}">{str(value).replace("nan", "NaN")}</td>'
 
 
 def _share(part: int, whole: int) -> str:
@@ -114,5 +117,4 @@ def _share(part: int, whole: int) -> str:
 
 
 def _cell(label: str, text: str, style: str = "") -> str:
-    caption = f'<div style="{MUTED};font-size:11px">{label}</div>'
-    return f'<div>{caption}<div data-stat="{label}" style="{style}">{markup.text(text)}</div></div>'
+    return f'<span>{markup.muted(label)} <span data-stat="{label}" style="{style}">{markup.text(text)}</span></span>'
