@@ -6,7 +6,7 @@ const NAME_EXTRAS = 20; // a slot's indent, or the sign for NaN
 const WIDEST_COLUMN = 150;
 const FONT_SIZES = [12, 11]; // the smaller is used if it saves a name from being cut
 const WHOLE_NAME_SHARE = 0.6; // of the table's width: a name that needs no more is never cut for the storage columns
-const LEAST_NAME_SHARE = 0.4;
+const LEAST_NAME_SHARE = { storage: 0.4, statistics: 0.25 };
 const ruler = document.createElement("canvas").getContext("2d");
 
 /** In the table's font, in which all digits are as wide as 0. */
@@ -30,7 +30,8 @@ function fitAt(size, family, room, { columns, longest, statistics, sort }) {
   });
   const widths = others.map((width) => Math.min(width, WIDEST_COLUMN));
   const taken = widths.reduce((sum, width) => sum + width, 0);
-  const least = !statistics && names <= room * WHOLE_NAME_SHARE ? names : Math.min(names, room * LEAST_NAME_SHARE);
+  const share = LEAST_NAME_SHARE[statistics ? "statistics" : "storage"];
+  const least = !statistics && names <= room * WHOLE_NAME_SHARE ? names : Math.min(names, room * share);
   const name = Math.floor(Math.max(room - taken, least));
   return { size, font, widths: [name, ...widths], total: name + taken, isTight: names > name };
 }

@@ -38,6 +38,7 @@ class TensorPane(ControlBox):
         self._size = Size(500, 130)
         self._wanted = next(iter(PLOT_KINDS))  # which outlives a tensor that it does not suit
         self._description, self._statistics, self._table, self._note = prose(), prose(), prose(), prose()
+        self._details = prose()
         self._chooser = self.on_change(styled(w.ToggleButtons(), "views"), self._choose)
         self._log = self.on_change(checkbox("Log", tooltip="A logarithmic vertical axis"), self._draw)
         self._sliced = self.on_change(checkbox("One slice", tooltip="Only the last two axes"), self._draw)
@@ -55,6 +56,7 @@ class TensorPane(ControlBox):
             self._tools,
             self.status.widget,
             self._picture,
+            self._details,
         )
         self.show(None)
 
@@ -89,6 +91,7 @@ class TensorPane(ControlBox):
         self.status.stop()
         self._request = self._plotted = None
         self._description.value = wording.description(tensor) if tensor else wording.note(wording.NOTHING_SELECTED)
+        set_html(self._details, wording.details(tensor) if tensor else "")
         set_visible(self._statistics, tensor)
         reason = why_not_shown(tensor) if tensor else ""
         set_visible(self._tools, tensor and not reason)

@@ -20,7 +20,7 @@ from .columns import CATEGORIES, NOT_STORED, STORAGE, VALUES
 from .scopes import Scopes
 
 NO_OWNER = -1
-_WIDE_FIGURES = ("-0.000123", "-0.000123", "-0.000123", "0.000123", "100%", "100,000")
+_WIDE_FIGURES = ("-1.23e-10", "-1.23e-10", "-1.23e-10", "1.23e-10", "100%", "100,000")
 _NAMES_SAMPLED = 200
 
 
@@ -167,7 +167,8 @@ def _figure(value: float) -> str:
         return "none"
     if isinstance(value, int) and abs(value) < 10**7:
         return str(value)
-    return re.sub(r"e\+?(-?)0?", r"e\1", f"{value:.3g}")
+    text = f"{value:.2e}" if 0 < abs(value) < 0.01 else f"{value:.3g}"  # leading zeros would widen the column
+    return re.sub(r"(?:\.0+|(?<=\.\d)0)?e\+?(-?)0?", r"e\1", text)
 
 
 def _share(part: int, whole: int) -> str:

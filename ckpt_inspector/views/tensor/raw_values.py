@@ -30,7 +30,7 @@ def window_axes(request: PlotRequest) -> dict[int, str]:
     shown, rank = list(_spans(request)), len(request.shape)
     labels = {axis: f"axis {axis}" for axis in range(rank)}
     for axis, label in zip(shown, ["row", "column"] if len(shown) == 2 else ["from"], strict=False):
-        labels[axis] = label if rank <= 2 else f"{label} (axis {axis})"
+        labels[axis] = label if shown[0] == rank - len(shown) else f"{label} (axis {axis})"
     return labels
 
 

@@ -37,10 +37,13 @@ def description(tensor: Tensor) -> str:
         tensor.stype,
         NOT_STORED if tensor.nbytes is None else format_bytes(tensor.nbytes),
     ]
-    details = [f"{label}: {text}" for label, text in tensor.details().items()]
-    return (
-        f'<div class="ckpt-heading"><b>{markup.text(tensor.name)}</b> {markup.muted(" · ".join(facts + details))}</div>'
-    )
+    return f'<div class="ckpt-heading"><b>{markup.text(tensor.name)}</b> {markup.muted(" · ".join(facts))}</div>'
+
+
+def details(tensor: Tensor) -> str:
+    """What only its format says of it, if anything."""
+    line = " · ".join(f"{label}: {text}" for label, text in tensor.details().items())
+    return line and note(line)
 
 
 def statistics(stats: Stats | None, size: int = 0) -> str:
