@@ -25,6 +25,17 @@ def wanted_by(contents: Contents) -> Sequence[Wanted] | None:
     return contents.wanted if isinstance(contents, HasOwnModel) else None
 
 
+class HasUnmarkedWeights(ABC):
+    @property
+    @abstractmethod
+    def are_weights_guessed(self) -> bool:
+        """Whether the file that would tell the graph's weights from its inputs is absent."""
+
+
+def are_weights_guessed(contents: Contents) -> bool:
+    return isinstance(contents, HasUnmarkedWeights) and contents.are_weights_guessed
+
+
 class HasTypedGraph(ABC):
     @property
     @abstractmethod

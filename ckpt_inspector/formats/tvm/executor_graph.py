@@ -1,6 +1,7 @@
 """The JSON graph of TVM's graph executor, with the shape and type of every output; or NNVM's, not yet compiled."""
 
 import json
+import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +19,9 @@ from ...wire.documents import encode, read_json
 from .type_codes import parse_dtype, with_lanes
 
 _NNVM_LAYERS = ("conv2d", "conv2d_transpose", "dense", "batch_norm", "prelu")
+_WEIGHTED_KERNEL = re.compile(r"conv|dense|batch_norm|prelu")
+_WEIGHT_NAME = re.compile(r"weight|bias|kernel|gamma|beta|batch_?norm|embedding|param|(moving|running)_", re.IGNORECASE)
+_INPUT_NAME = re.compile(r"(?<![a-z])(data|inputs?|images?|mask|label|ids|state)(?![a-z])", re.IGNORECASE)
 
 
 class NodeOutput(NamedTuple):
@@ -40,6 +44,18 @@ class ExecutorGraph:
         nodes = self.document["nodes"]
         sources = (nodes[edge[0]] for node in nodes if node["op"] in _NNVM_LAYERS for edge in node["inputs"][1:])
         return {source["name"] for source in sources if source["op"] == "null"}
+
+    @cached_property
+    def likely_weights(self) -> set[str]:
+        """A guess, for want of the .params: the variables named like weights, or that a layer takes after its data."""
+        nodes = self.document["nodes"]
+        layers = (node for node in nodes if _WEIGHTED_KERNEL.search(str(node.get("attrs", {}).get("func_name"))))
+        operands = {nodes[edge[0]]["name"] for node in layers for edge in node["inputs"][1:]}
+        return {
+            name
+            for name in self.variables
+            if _WEIGHT_NAME.search(name) or (name in operands and not _INPUT_NAME.search(name))
+        }
 
     @cached_property
     def variables(self) -> dict[str, NodeOutput]:

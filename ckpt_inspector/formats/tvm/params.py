@@ -9,7 +9,15 @@ from typing import IO, Any, Self
 
 from ...analysis.matching import fits
 from ...core import limits
-from ...core.capabilities import HasLoadOptions, HasOwnModel, HasPortableForm, HasShapeRules, HasTrial, HasTypedGraph
+from ...core.capabilities import (
+    HasLoadOptions,
+    HasOwnModel,
+    HasPortableForm,
+    HasShapeRules,
+    HasTrial,
+    HasTypedGraph,
+    HasUnmarkedWeights,
+)
 from ...core.contents import Contents, Output, Wanted, unique_names
 from ...core.conversion import Converter
 from ...core.errors import DamagedError, ExportError, FixRefusedError, OptionError, TruncatedError, UnreadableError
@@ -37,7 +45,14 @@ _CHOOSE_CODES = (
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ParamsContents(
-    Contents[BlobTensor], HasOwnModel, HasTypedGraph, HasShapeRules, HasTrial, HasPortableForm, HasLoadOptions
+    Contents[BlobTensor],
+    HasOwnModel,
+    HasTypedGraph,
+    HasShapeRules,
+    HasTrial,
+    HasPortableForm,
+    HasLoadOptions,
+    HasUnmarkedWeights,
 ):
     """`file` is the name of the .params. `is_era_guessed` if its type codes could be of either era."""
 
@@ -55,9 +70,15 @@ class ParamsContents(
         stored = {tensor.name for tensor in self.tensors}
         variables = self.executor.variables.items()
         weights = stored | self.executor.layer_weights
+        if self.are_weights_guessed:
+            weights |= self.executor.likely_weights
         return [
             Wanted(name, entry.shape) for name, entry in variables if name in weights or _BOUND_WEIGHT.fullmatch(name)
         ]
+
+    @property
+    def are_weights_guessed(self) -> bool:
+        return self.file is None
 
     @cached_property
     def rows(self) -> Sequence[Tensor]:
