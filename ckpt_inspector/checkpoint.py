@@ -36,6 +36,7 @@ from .storage.credentials import StorageOptions
 from .storage.resolving import place_of
 from .storage.url import Location
 from .views.static_summary import StaticSummary
+from .views.structure.outline import Line, Outline
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -122,6 +123,10 @@ class Checkpoint:
     def table(self) -> "pd.DataFrame":
         """A row per tensor. Reads no weights."""
         return table.tensor_table(self._state.contents.rows)
+
+    def structure(self) -> "pd.DataFrame":
+        """The outline that the tensors' names imply, folded into series, with a row per block. Reads no weights."""
+        return table.frame(Outline(self._state.contents.rows).lines(), Line._fields)
 
     def stats(self) -> "pd.DataFrame":
         """A row per stored, numeric tensor, from one streaming pass. Moments are over the finite values."""

@@ -7,6 +7,8 @@ from typing import Any
 from ..analysis import table
 from ..checkpoint import load
 from ..views import static_summary
+from ..views.structure import wording
+from ..views.structure.outline import Outline
 from ..views.table.columns import STORAGE
 from .command import Command, add_path
 from .diagnosis import Diagnosis
@@ -22,6 +24,7 @@ class Overview(Diagnosis):
             "files": [str(file) for file in checkpoint.files],
             "summary": checkpoint.summary(),
             "graph": {"nodes": len(graph.nodes), "inputs": graph.inputs} if graph else None,
+            "structure": None if graph else [line._asdict() for line in self._outline().lines()],
             "tensors": rows,
         }
 
@@ -29,10 +32,18 @@ class Overview(Diagnosis):
         terminal.line(self.checkpoint.name, "bold")
         terminal.table(self.checkpoint.summary().items())
         terminal.line()
+        if self.checkpoint.graph is None and self.checkpoint.tensors:
+            lines = wording.table(self._outline())
+            if len(lines) < len(self.checkpoint.tensors):  # else the table says as much
+                terminal.table(lines, ("structure", "holds", "size", "share"))
+                terminal.line()
         if self.checkpoint.tensors:
             terminal.table(map(static_summary.cells, self.checkpoint.tensors.values()), STORAGE)
             terminal.line()
         super().show(terminal)
+
+    def _outline(self) -> Outline:
+        return Outline(list(self.checkpoint.tensors.values()))
 
 
 def run(arguments: argparse.Namespace) -> Overview:

@@ -49,7 +49,8 @@ class ExplorerPane(Pane):
         self._left, self._right = styled(column(self._waiting_note), "graph-place"), styled(column(), "table-side")
         self._node_place, self._tensor_place = column(), column()
         self._details = styled(column(self._node_place, self._tensor_place), "details-side")
-        self._picture = styled(column(InputsPane(workspace), self._left, StructurePane(workspace)), "graph-side")
+        self._structure = StructurePane(workspace)
+        self._picture = styled(column(InputsPane(workspace), self._left, self._structure), "graph-side")
         self._sides = styled(w.Box([self._picture, self._right, self._details]), "sides")
         self._on_top = self.on_change(w.ToggleButtons(options=["Graph", "Table"]), self._show_side)  # when narrow
         self.children = (self.status.widget, styled(self._on_top, "side-chooser"), self._sides)
@@ -75,6 +76,7 @@ class ExplorerPane(Pane):
             self._graph = self._table = None
             set_children(self._left, [self._waiting_note])
             set_children(self._right, [])
+            self._structure.go_live()
             self.refresh(self._show_checkpoint)
             self.refresh(self._show_selection)
             self.workspace.worker.submit(self._warm_up, lambda _: None, self.status.fail)

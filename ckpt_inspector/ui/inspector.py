@@ -110,7 +110,8 @@ def _stylesheet() -> Any:
     """Each pane's rules lie beside its code."""
     folder = Path(__file__).parent
     first = folder / "inspector.css"
-    return stylesheet(first, *sorted(set(folder.rglob("*.css")) - {first}))
+    shared_with_report = folder.parent / "views" / "structure" / "picture.css"
+    return stylesheet(first, shared_with_report, *sorted(set(folder.rglob("*.css")) - {first}))
 
 
 def _make_frame() -> Any:

@@ -1,31 +1,32 @@
 """Parameters and multiply-adds, by layer and in all."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple
 
+from ..analysis.scopes import tensor_scope
+from ..core.capabilities import are_weights_guessed, ties_of
 from ..core.graph import Graph
 from ..core.shapes import Inference
 from ..core.tensor import PartialShape, Tensor, known_shape
-from ..core.text import counted
-from . import markup
-from .dimensions import shapes_text
+from ..editing.state import State
 from .graph.diagram import Parameter, build_diagram
-
-_UNKNOWN = markup.muted("unknown")
+from .structure.tree import build_tree
 
 
 class Layer(NamedTuple):
-    """An operator, or a parameter that none uses. A count is None if it is unknown."""
+    """An operator, a parameter that none uses, or with no graph a scope. A count is None if it is unknown."""
 
     name: str
     op: str
-    outputs: tuple[PartialShape | None, ...]
+    shapes: tuple[PartialShape | None, ...]  # of an operator's outputs, or a scope's largest tensor
     parameters: int | None
     multiply_adds: int | None
     is_shared: bool  # another layer uses one of its parameters too
+    node: int | None = None
+    tensors: tuple[str, ...] = ()  # of a scope
 
 
 class Total(NamedTuple):
@@ -42,6 +43,24 @@ class LayerCounts:
     rows: tuple[Layer, ...]
     parameters: Total
     multiply_adds: Total
+    has_graph: bool = True
+    has_shapes: bool = False
+    guessed_parameters: int | None = None  # where the file does not say which of a graph's variables are weights
+
+    def listed(self, largest_first: str = "", with_idle: bool = False) -> list[Layer]:
+        """By the count that `largest_first` names. An idle layer is known to have no parameters and no work."""
+        rows = [r for r in self.rows if with_idle or r.parameters != 0 or (self.has_shapes and r.multiply_adds != 0)]
+        if largest_first:
+            rows.sort(key=lambda layer: getattr(layer, largest_first) or 0, reverse=True)
+        return rows
+
+
+def layers_of(state: State, inference: Inference | None) -> LayerCounts:
+    contents = state.contents
+    if contents.graph is None:
+        return _named_layers(contents.rows, {name for group in ties_of(contents) for name in group})
+    layers = count_layers(contents.graph, contents.by_name, inference)
+    return _as_unknown(layers, contents.graph) if are_weights_guessed(contents) else layers
 
 
 def count_layers(graph: Graph, tensors: Mapping[str, Tensor], inference: Inference | None) -> LayerCounts:
@@ -56,13 +75,53 @@ def count_layers(graph: Graph, tensors: Mapping[str, Tensor], inference: Inferen
         layer = Layer(
             name=node.name,
             op=node.op if box.kind == "operator" else "parameter",
-            outputs=inference.outputs[box.node] if inference else (),
+            shapes=inference.outputs[box.node] if inference else (),
             parameters=None if own.missing else own.known,
             multiply_adds=inference.multiply_adds[box.node] if inference else None,
             is_shared=any(users[name] > 1 for name in names),
+            node=box.node,
         )
         rows.append(layer)
-    return LayerCounts(tuple(rows), _total(sizes.values()), _total(row.multiply_adds for row in rows))
+    work = _total(row.multiply_adds for row in rows)
+    return LayerCounts(tuple(rows), _total(sizes.values()), work, has_shapes=inference is not None)
+
+
+def _as_unknown(layers: LayerCounts, graph: Graph) -> LayerCounts:
+    """Any variable may be a weight, so only a layer that takes none is known to have no parameters."""
+
+    def takes_variable(layer: Layer) -> bool:
+        edges = () if layer.node is None else graph.nodes[layer.node].inputs
+        return layer.parameters != 0 or any(graph.nodes[edge.node].kind != "operator" for edge in edges)
+
+    rows = tuple(layer._replace(parameters=None) if takes_variable(layer) else layer for layer in layers.rows)
+    total = Total(0, sum(layer.parameters is None for layer in rows))
+    return replace(layers, rows=rows, parameters=total, guessed_parameters=layers.parameters.known)
+
+
+def _named_layers(tensors: Iterable[Tensor], tied: Collection[str]) -> LayerCounts:
+    """The tensors of a scope are a layer. One that is in no scope, or is only numbered in its own, is a layer too."""
+    _, weights = build_tree([tensor for tensor in tensors if tensor.role != "optimizer"])
+    scopes: defaultdict[str, list[Tensor]] = defaultdict(list)
+    for tensor in weights:
+        prefix = tensor_scope(tensor.name)
+        scopes[tensor.name if tensor.name[len(prefix) :].isdecimal() else prefix[:-1] or tensor.name].append(tensor)
+    identities = {tensor.name: tensor.footprint if tensor.name in tied else tensor.name for tensor in weights}
+    users = Counter(identities.values())
+    rows = []
+    for name, held in scopes.items():
+        own = _total(tensor.size for tensor in held)
+        layer = Layer(
+            name=name if len(held) > 1 else held[0].name,
+            op="",
+            shapes=(max(held, key=lambda tensor: tensor.size or 0).shape,),
+            parameters=None if own.missing else own.known,
+            multiply_adds=None,
+            is_shared=any(users[identities[tensor.name]] > 1 for tensor in held),
+            tensors=tuple(tensor.name for tensor in held),
+        )
+        rows.append(layer)
+    sizes = {identities[tensor.name]: tensor.size for tensor in weights}
+    return LayerCounts(tuple(rows), _total(sizes.values()), Total(0, len(rows)), has_graph=False)
 
 
 def _name(graph: Graph, parameter: Parameter) -> str:
@@ -80,56 +139,3 @@ def _size(name: str, tensors: Mapping[str, Tensor], inference: Inference | None)
 def _total(counts: Iterable[int | None]) -> Total:
     listed = list(counts)
     return Total(sum(filter(None, listed)), listed.count(None))
-
-
-def table_html(rows: Sequence[Layer], layers: LayerCounts, has_shapes: bool) -> str:
-    def line(tag: str, name: str, op: str, output: str, parameters: Sequence[str], work: Sequence[str]) -> str:
-        words, figures = ((name, op, output), (*parameters, *work)) if has_shapes else ((name, op), parameters)
-        cells = [f"<{tag}>{word}</{tag}>" for word in words]
-        cells += [f'<{tag} class="ckpt-figure">{figure}</{tag}>' for figure in figures]
-        return f"<tr>{''.join(cells)}</tr>"
-
-    head = line("th", "layer", "operator", "output", ("parameters", "share"), ("multiply-adds", "share"))
-    body = "".join(
-        line(
-            "td",
-            markup.text(layer.name) + (f" {markup.badge('shared', 'info')}" if layer.is_shared else ""),
-            markup.text(layer.op),
-            shapes_text(layer.outputs),
-            _count_cells(layer.parameters, layers.parameters),
-            _count_cells(layer.multiply_adds, layers.multiply_adds),
-        )
-        for layer in rows
-    )
-    foot = line("th", "total", "", "", _total_cells(layers.parameters), _total_cells(layers.multiply_adds))
-    table = f"<table><thead>{head}</thead><tbody>{body}</tbody><tfoot>{foot}</tfoot></table>"
-    return f'<div class="ckpt-ledger" tabindex="0">{table}</div>'
-
-
-def _count_cells(count: int | None, total: Total) -> tuple[str, str]:
-    if not count:
-        return _UNKNOWN if count is None else markup.muted("0"), ""
-    share = f"{count / total.known:.1%}"
-    return f"{count:,}", f'<div class="ckpt-share" style="background-size:{share} 3px">{share}</div>'
-
-
-def _total_cells(total: Total) -> tuple[str, str]:
-    if not total.missing:
-        return f"{total.known:,}", ""
-    return (f"at least {total.known:,}", markup.badge("partial", "warning")) if total.known else (_UNKNOWN, "")
-
-
-def totals_note(layers: LayerCounts, has_shapes: bool) -> str:
-    notes = []
-    if missing := layers.parameters.missing:
-        notes.append(f"The total leaves out {counted(missing, 'parameter tensor')} of unknown size.")
-    if not has_shapes:
-        notes.append("Shapes are not inferred for this format, so multiply-adds are not counted.")
-    elif missing := layers.multiply_adds.missing:
-        notes.append(
-            f"The multiply-adds of {counted(missing, 'layer')} are unknown: they need a whole input shape that "
-            "fits, and a shape rule for each operator on the way."
-        )
-    if any(layer.is_shared for layer in layers.rows):
-        notes.append("A shared parameter counts once in the total.")
-    return " ".join(notes)

@@ -2,6 +2,7 @@
 
 import base64
 import html
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..core.findings import Finding
@@ -10,6 +11,7 @@ from ..core.progress import Task
 from ..core.text import format_bytes, printable
 
 _MOST_LINES = 200
+_AFTER_SEPARATOR = re.compile(r"(?<=[._/])")
 
 
 def text(value: object) -> str:
@@ -20,6 +22,11 @@ def text(value: object) -> str:
 def lines(value: object) -> str:
     """Text that keeps its line breaks."""
     return "\n".join(map(text, str(value).split("\n")))
+
+
+def breakable(name: str) -> str:
+    """A name that may wrap after its separators."""
+    return "<wbr>".join(map(text, filter(None, _AFTER_SEPARATOR.split(name))))
 
 
 def muted(value: str) -> str:

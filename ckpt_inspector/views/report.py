@@ -1,4 +1,4 @@
-"""A checkpoint as one HTML page that runs no script and loads nothing: summary, findings, graph and table."""
+"""A checkpoint as one HTML page that runs no script and loads nothing: summary, findings, picture and table."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +19,9 @@ from .graph.level import Level
 from .graph.shape_labels import label_shapes
 from .graph.svg import MAX_CARDS, MAX_ROUTES, picture_html
 from .markup import text
+from .structure.marks import Marks
+from .structure.outline import Outline
+from .structure.picture import picture_html as structure_html
 from .table.columns import STATISTICS, STORAGE
 
 MAX_ROWS = 20_000
@@ -26,7 +29,12 @@ MAX_FINDINGS = 1000
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _HERE = Path(__file__).parent
-_STYLES = (_HERE / "graph" / "graph.css", _HERE / "graph" / "drawing.css", _HERE / "report.css")
+_STYLES = (
+    _HERE / "graph" / "graph.css",
+    _HERE / "graph" / "drawing.css",
+    _HERE / "structure" / "picture.css",
+    _HERE / "report.css",
+)
 _NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 
 
@@ -43,10 +51,12 @@ class Page:
     def html(self) -> str:
         name = text(self.state.name)
         style = "".join(file.read_text(encoding="utf-8") for file in _STYLES)
+        contents = self.state.contents
+        picture = {"Structure": self._structure()} if contents.rows and not contents.graph else {"Graph": self._graph()}
         sections = {
             "Summary": self._summary(),
             "Findings": self._findings(),
-            "Graph": self._graph(),
+            **picture,
             "Tensors": self._table(),
         }
         links = "".join(f'<a href="#{title.lower()}">{title}</a>' for title in sections)
@@ -110,6 +120,19 @@ class Page:
         # The frame opens scrolled to where the shapes first fail.
         picture = picture_html(scene, selected=sorted(shape_labels.failed)[:1], shape_labels=shape_labels, marks=marks)
         return f'{_note(" ".join(notes))}<div class="ckpt-graph">{picture}{legend_html(scene, marks)}</div>'
+
+    def _structure(self) -> str:
+        tensors = self.state.contents.rows
+        outline = Outline(tensors)
+        marks = Marks(outline.structure)
+        marks.set_findings(self.findings)
+        if self.values:
+            marks.set_stats(all_stats(tensors, unreadable={}))
+        remark = (
+            "This checkpoint has no graph, so this is the structure that its names imply, sized by bytes. "
+            "Inside a series, sizes are those of all its members together."
+        )
+        return _note(remark) + structure_html(outline, marks)
 
     def _table(self) -> str:
         tensors = self.state.contents.by_name

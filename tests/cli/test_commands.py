@@ -6,10 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.cli import main
+from tests.named_models import transformer
 from tests.support import copy_case
 
 TARGET = "mxnet-1.9+gluon+np"
@@ -48,6 +50,14 @@ def test_show(cli):
     shown = cli("show model --json")
     assert shown["graph"]["nodes"] == 6
     assert {row["name"]: row["shape"] for row in shown["tensors"]} == {"weight": [100, 8], "bias": [8]}
+
+
+def test_show_outlines_a_checkpoint_with_no_graph(cli):
+    np.savez("layers.npz", **transformer())
+    assert "layers \N{MULTIPLICATION SIGN} 12 40.2 KiB each" in " ".join(cli("show layers.npz").split())
+    blocks = {block["path"]: block for block in cli("show layers.npz --json")["structure"]}
+    assert (blocks["model.layers"]["repeats"], blocks["model.layers"]["equal"]) == (12, True)
+    assert cli("show model --json")["structure"] is None
 
 
 def test_a_damaged_file_is_shown_with_an_error_and_not_exported(cli):

@@ -64,10 +64,16 @@ def test_the_graph_is_folded():
     assert "+ net/bn" in graph and "Adam" not in graph
 
 
+def test_a_checkpoint_with_no_graph_has_its_structure():
+    assert report(entry("torch/torch_zip_training_adam")) == 0
+    structure = Parsed().text["structure"]
+    assert "step scalar" in structure and "unequal" in structure
+
+
 def test_lost_values_have_a_row_and_no_statistics():
     assert report(entry("tvm/lost-map"), "--values") == 1
     parsed = Parsed()
-    assert "no graph" in parsed.text["graph"] and "not stored" in parsed.text["tensors"]
+    assert "no graph" in parsed.text["structure"] and "not stored" in parsed.text["tensors"]
     assert parsed.tags.count("td") == 2 * parsed.tags.count("th")
 
 

@@ -86,11 +86,11 @@ def test_the_shape_of_an_input_that_a_fix_removes_comes_back_with_it(inspector):
     assert workspace.inputs == {"softmax_label": (2,)}
 
 
-def test_without_a_graph_there_is_no_field_and_no_layer(inspector):
+def test_without_a_graph_there_is_no_field_and_no_operator(inspector):
     inputs = pane(inspector, "inputs")
     inspector.workspace.open(entry("mxnet/v2-dtypes"))
     assert inputs.layout.display == "none"
-    assert "no layers to count" in shown(open_tab(inspector, "Layers"))
+    assert "layers are read from the tensors" in shown(open_tab(inspector, "Layers"))
 
 
 def test_new_shapes_need_no_new_layout(monkeypatch):
@@ -113,8 +113,8 @@ def test_a_folded_scope_shows_what_leaves_it_and_what_fails_in_it():
 
 
 def test_layers_are_counted_only_in_view_and_say_what_is_unknown(inspector, monkeypatch):
-    calls, count = [], layers.count_layers
-    monkeypatch.setattr(layers, "count_layers", lambda *arguments: calls.append(1) or count(*arguments))
+    calls, count = [], layers.layers_of
+    monkeypatch.setattr(layers, "layers_of", lambda *arguments: calls.append(1) or count(*arguments))
     enter(inspector, "?,3,?,?")
     assert not calls
     tab = open_tab(inspector, "Layers")

@@ -43,7 +43,7 @@ class TabsPane(Pane):
         self._pages |= {
             "Findings": self._findings,
             "Fixes": self._form,
-            "Layers": LayersPane(workspace),
+            "Layers": LayersPane(workspace, self, lambda: bool(self._bridge and self._bridge.is_ready)),
             "Compare": ComparePane(workspace, self),
             "History": HistoryPane(workspace),
             "Export": ExportPane(workspace, self._bridge),
