@@ -17,7 +17,7 @@ help:
 # The environment leads PATH so that the kernel, started as `python`, is its own. Jupyter refuses root unless told.
 tour: .venv/has-lab
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/tour.ipynb \
-		--config=binder/jupyter_server_config.json $$([ "$$(id -u)" = 0 ] && echo --allow-root) $(LAB_ARGS)
+		$$([ "$$(id -u)" = 0 ] && echo --allow-root) $(LAB_ARGS)
 
 test: .venv/has-test
 	$(BIN)/python $(PYTEST)

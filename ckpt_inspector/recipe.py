@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .core.errors import DamagedError, ExportError, UnreadableError, UnsupportedError
+from .core.errors import DamagedError, ExportError, OptionError, UnreadableError, UnsupportedError
 from .exporting.publishing import write_file
 from .wire.documents import decode
 
 FORMAT_NAME = "ckpt-inspector-recipe"
 # Version 2 adds `load_options`, and checkpoints with steps of their own. A recipe that needs neither is saved as 1.
 VERSIONS = (1, 2)
+_HEAD_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -98,15 +99,17 @@ class Recipe:
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write versioned JSON. An existing recipe is replaced only with `overwrite=True`."""
-        file = Path(path).expanduser()
-        if overwrite and file.is_file():
+        file = _file(path)
+        if os.path.isdir(file) or os.fspath(path).endswith(("/", os.sep)):  # noqa: PTH112 - it never raises
+            raise ExportError(f"{file}: this is a folder. Name the recipe's file, such as {file / 'recipe.json'}.")
+        if overwrite and os.path.isfile(file):  # noqa: PTH113
             Recipe.load(file)  # only a recipe may be replaced
         write_file(file.absolute(), self.to_json().encode(), overwrite=overwrite)
         return file
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Recipe":
-        file = Path(path).expanduser()
+        file = _file(path)
         try:
             document = json.loads(decode(file.read_bytes()))
         except OSError as error:
@@ -123,6 +126,23 @@ class Recipe:
         if not (isinstance(steps, list) and isinstance(options, dict)):
             raise DamagedError(str(file), 'its "steps" must be a list, and its "load_options" an object.')
         return cls(_steps(str(file), steps), load_options=options)
+
+
+def is_recipe(file: Path) -> bool:
+    """By its first bytes, so that a folder can be searched."""
+    try:
+        if not file.is_file():
+            return False
+        with file.open("rb") as stream:
+            return f'"{FORMAT_NAME}"'.encode() in stream.read(_HEAD_BYTES)
+    except OSError:
+        return False
+
+
+def _file(path: str | os.PathLike[str]) -> Path:
+    if "\0" in os.fspath(path):
+        raise OptionError(f"{os.fspath(path)!r} is not a path.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for a user who does not exist
 
 
 def _argument(name: str, code: str) -> str:

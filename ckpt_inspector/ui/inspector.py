@@ -17,7 +17,8 @@ from ..workspace import Workspace
 from ..workspace.worker import ONE_AT_A_TIME
 from .controls import styled, stylesheet
 from .frame.tabs import TabsPane
-from .opener import OpenPane
+from .history.script import notebook_variables
+from .opening.pane import OpenPane
 from .pane import Pane
 from .summary import SummaryPane
 from .verdicts.pane import VerdictsPane
@@ -67,6 +68,10 @@ class Inspector(Pane):
         """The checkpoint as it is now, with the fixes applied so far."""
         return self.workspace.checkpoint
 
+    def to_python(self) -> str:
+        """A script that repeats what was done here with the open checkpoint: its fixes, comparisons and exports."""
+        return self.workspace.script(notebook_variables())
+
     def wait(self, timeout: float | None = None) -> bool:
         """Block until the background work is done and shown. False if `timeout` seconds were not enough."""
         return self.workspace.wait(timeout)
@@ -104,6 +109,7 @@ class Inspector(Pane):
 
     def _go_live(self) -> None:
         self._tabs.explorer.act(self._tabs.explorer.go_live)
+        self._opener.refresh(self._opener.go_live)
 
 
 def _stylesheet() -> Any:

@@ -19,11 +19,12 @@ _UNFIXED = "unfixed"  # the variable for the checkpoint as it was opened, where 
 
 @dataclass(frozen=True)
 class _Use:
-    """What was done with a checkpoint after `steps`. Each line is the code before its expression, and after."""
+    """What was done with a checkpoint after `steps`. Each of `calls` is the code before it, and after it."""
 
     origin: Origin
     steps: Steps
-    lines: tuple[tuple[str, str], ...]
+    calls: tuple[tuple[str, str], ...]
+    setup: tuple[str, ...]
 
 
 class Journal:
@@ -48,7 +49,8 @@ class Journal:
     def add_comparison(self, checkpoint: Checkpoint, other: Checkpoint) -> None:
         is_same = state_of(other).origin is state_of(checkpoint).origin
         code = _chained(_UNFIXED, other.recipe.steps) if is_same else _shown(other.recipe).to_expression()
-        self._add(checkpoint, ("tensors = ci.diff(", f", {code})"), ("parts = ci.diff_parts(", f", {code})"))
+        calls = ("tensors = ci.diff(", ", other)"), ("parts = ci.diff_parts(", ", other)")
+        self._add(checkpoint, *calls, setup=(f"other = {code}",))
 
     def add_norms(self, checkpoint: Checkpoint) -> None:
         self._add(checkpoint, ("norms = ci.run_norms(", ")"))
@@ -70,17 +72,16 @@ class Journal:
                 applied = len(used)
             else:  # with fixes that have been undone since, or without some that came back
                 subject = _chained(_UNFIXED, used)
-            body += [f"{before}{subject}{after}" for before, after in use.lines]
+            body += [*use.setup, *(f"{before}{subject}{after}" for before, after in use.calls)]
         body += _fixes(steps[applied:])
         question = {"target": str(session.target or ""), "inputs": session.inputs, "values": reads_values}
         body.append(f"findings = ckpt.diagnose({_keywords(question)})")
         names = f"ckpt = {_UNFIXED}" if any(_UNFIXED in line for line in body) else "ckpt"
         return "\n".join(["import ckpt_inspector as ci", "", *note, f"{names} = {opening}", *body, ""])
 
-    def _add(self, checkpoint: Checkpoint, *lines: tuple[str, str]) -> None:
-        use = _Use(state_of(checkpoint).origin, checkpoint.recipe.steps, lines)
-        last = self._uses[-1] if self._uses else None
-        if not (last and last.origin is use.origin and (last.steps, last.lines) == (use.steps, use.lines)):
+    def _add(self, checkpoint: Checkpoint, *calls: tuple[str, str], setup: tuple[str, ...] = ()) -> None:
+        use = _Use(state_of(checkpoint).origin, checkpoint.recipe.steps, calls, setup)
+        if self._uses[-1:] != [use]:
             self._uses.append(use)
 
 

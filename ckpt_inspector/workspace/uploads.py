@@ -73,6 +73,13 @@ class Uploads:
         upload.discard()
         return moved
 
+    def store(self, files: Sequence[tuple[str, bytes | memoryview]]) -> list[Path]:
+        """An upload that has come in one piece."""
+        upload = self.begin([(name, len(content)) for name, content in files])
+        for content in (content for _, content in files if len(content)):
+            upload.write(content)
+        return self.finish(upload)
+
     def holds(self, path: str | Path) -> bool:
         return self._home is not None and Path(path).is_relative_to(self._home.name)
 

@@ -24,7 +24,7 @@ def test_an_upload_comes_back_as_a_download_in_many_chunks(notebook):
 
     out, page = notebook("%load_ext ckpt_inspector", "%ckpt").output, notebook.page
     notebook.run("from ckpt_inspector.ui import bridge; bridge.CHUNK_BYTES = 500")
-    expect(out.locator(".ckpt-picker")).to_contain_text("test.ipynb")
+    expect(out.locator(".ckpt-files")).to_contain_text("Empty folder")
     with page.expect_file_chooser() as chooser:
         out.get_by_role("button", name="Upload").click()
     chooser.value.set_files(FILES)

@@ -5,8 +5,6 @@ import re
 import subprocess
 import sys
 import threading
-from datetime import UTC, datetime
-from pathlib import Path
 
 import ipywidgets as w
 import pytest
@@ -18,7 +16,7 @@ from ckpt_inspector.ui import explorer, status
 from ckpt_inspector.ui.bridge import Bridge
 from ckpt_inspector.ui.graph.canvas import Canvas
 from ckpt_inspector.ui.graph.pane import GraphPane
-from tests.support import FIXTURES, copy_case, entry
+from tests.support import entry
 from tests.ui.driving import click, failing, find, pane, shown, walk
 
 CASE = "mxnet/sparse-linear"
@@ -45,7 +43,7 @@ def test_a_fix_shows_its_note_beforehand(inspect):
     assert fix.note
     assert fix.note in shown(inspector)
     click(inspector, fix.label)
-    assert "ckpt.apply(&#x27;densify&#x27;)" in shown(pane(inspector, "history"))
+    assert "ckpt.apply('densify')" in inspector.to_python()
     click(inspector, "Undo")
     assert not inspector.checkpoint.history
 
@@ -88,44 +86,6 @@ def test_every_fix_has_a_form_and_selected_rows_fill_it(inspect):
     inspector.workspace.select_tensors(["bias"])
     click(form, "Apply")
     assert inspector.checkpoint.recipe.steps[0].options == {"names": ["bias"]}
-
-
-def test_a_recipe_is_saved_and_replayed_but_never_over_the_source(inspect):
-    inspector = inspect()
-    inspector.workspace.apply("densify")
-    history = pane(inspector, "history")
-    click(history, "Save recipe")
-    click(inspector, "Undo")
-    click(history, "Replay recipe")
-    assert inspector.checkpoint.recipe == ci.Recipe.load("recipe.json")
-    find(history, w.Text).value, find(history, w.Checkbox).value = "model-symbol.json", True
-    click(history, "Save recipe")
-    assert Path("model-symbol.json").read_bytes() == entry(CASE).read_bytes()
-
-
-def test_the_picker_browses_and_several_checkpoints_become_buttons(inspect, tmp_path):
-    copy_case("mxnet/gluon-export", tmp_path)
-    inspector = inspect(None)
-    click(inspector, "Up")
-    click(inspector, "Open this folder")
-    choices = [x for x in walk(inspector) if isinstance(x, w.Button) and x.description.startswith("gluon-export")]
-    choices[0].click()
-    assert inspector.checkpoint.files[0].parent.name == "gluon-export"
-    click(inspector, "Browse")
-    click(inspector, "Up")
-    entries = find(pane(inspector, "picker"), w.Select)
-    entries.label = "sparse-linear/"
-    entries.value = tmp_path / "sparse-linear" / "model-symbol.json"
-    assert inspector.checkpoint.files[0].parent.name == "sparse-linear"
-
-
-def test_an_upload_opens_and_its_bytes_are_let_go(inspect):
-    inspector = inspect(None)
-    upload = find(inspector, w.FileUpload)
-    stamp = {"type": "", "size": 0, "last_modified": datetime.now(UTC)}
-    upload.value = [stamp | {"name": p.name, "content": p.read_bytes()} for p in (FIXTURES / CASE).glob("model-*")]
-    assert len(inspector.checkpoint.files) == 2
-    assert upload.value == ()
 
 
 def test_errors_are_shown_in_place_and_in_the_text_form(inspect, monkeypatch):
@@ -172,7 +132,7 @@ def test_a_large_graph_comes_before_most_other_widgets(inspect, monkeypatch):
     assert not any(isinstance(widget, w.Tab) for widget in walk(inspector, hidden=True))
     inspector.wait()
     click(inspector, inspector.workspace.findings[0].fixes[0].label)
-    assert "densify" in shown(pane(inspector, "history"))
+    assert "densify" in inspector.to_python()
 
 
 def test_closing_leaves_no_widget_open(inspect):

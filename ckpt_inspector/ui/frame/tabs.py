@@ -13,7 +13,7 @@ from ..explorer import ExplorerPane
 from ..export.pane import ExportPane
 from ..findings import FindingsPane
 from ..fix_form import FixFormPane
-from ..history import HistoryPane
+from ..history.pane import HistoryPane
 from ..layers import LayersPane
 from ..navigation import TabName
 from ..pane import Pane
@@ -45,7 +45,7 @@ class TabsPane(Pane):
             "Fixes": self._form,
             "Layers": LayersPane(workspace, self, lambda: bool(self._bridge and self._bridge.is_ready)),
             "Compare": ComparePane(workspace, self),
-            "History": HistoryPane(workspace),
+            "History": HistoryPane(workspace, self._bridge),
             "Export": ExportPane(workspace, self._bridge),
         }
         self._tabs.children = tuple(self._pages.values())

@@ -1,0 +1,1 @@
+"""The History tab: the fixes so far, as a list, as Python and as a recipe."""

@@ -1,0 +1,1 @@
+"""Opening a checkpoint: by path, from a picker or by upload, and going back to an earlier one."""

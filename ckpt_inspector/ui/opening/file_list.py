@@ -1,0 +1,34 @@
+"""The picker's list as a custom view, which tells clicks from keys and a double-click from two clicks."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+
+from ...views.folder_listing import Entry
+
+
+class FileList(anywidget.AnyWidget):
+    _esm = Path(__file__).with_name("file_list.js").read_text(encoding="utf-8")
+    listing = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, title: str, pick: Callable[[Entry], object], go_up: Callable[[], object]) -> None:
+        super().__init__(listing={"number": 0, "rows": [], "cursor": 0, "title": title})
+        self._pick, self._go_up = pick, go_up
+        self._entries: Sequence[Entry] = ()
+        self.on_msg(self._receive)
+
+    def show(self, entries: Sequence[Entry], cursor: int) -> None:
+        self._entries = entries
+        rows = [[entry.label, entry.kind, entry.size] for entry in entries]
+        self.listing = self.listing | {"number": self.listing["number"] + 1, "rows": rows, "cursor": cursor}
+
+    def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        match message:
+            # A row of an earlier listing is not what now stands in its place.
+            case {"kind": "pick", "number": number, "row": int(row)} if number == self.listing["number"]:
+                self._pick(self._entries[row])
+            case {"kind": "up"}:
+                self._go_up()
