@@ -19,6 +19,7 @@ from .core.shapes import Inference, InputShapes
 from .core.target import Target
 from .core.tensor import PartialShape, Tensor
 from .core.text import format_bytes, listed
+from .diagnosis.error_text import error_text
 from .diagnosis.verdicts import Verdict, verdict_lines
 from .editing import applying, repairing
 from .editing.applying import Loadable as Loadable
@@ -31,6 +32,7 @@ from .exporting.naming import OWN, names_a_file
 from .exporting.planning import plan_export
 from .exporting.verifying import Verifier
 from .loading import reading
+from .loading.live_model import open_model
 from .recipe import Recipe
 from .storage.credentials import StorageOptions
 from .storage.resolving import place_of
@@ -180,17 +182,17 @@ class Checkpoint:
         self,
         target: str | Target | None = None,
         error: str | BaseException | None = None,
-        like: "Checkpoint | PathLike | None" = None,
+        like: object = None,
         values: bool = False,
         inputs: InputShapes | None = None,
     ) -> list[Finding]:
         """Findings, worst first; but one that explains the pasted `error` leads.
 
-        `like` is a graph or checkpoint to be loaded into. Weights are read only with `values=True`.
+        `like` is a graph, checkpoint or live model to be loaded into. Weights are read only with `values=True`.
         `inputs` are shapes that the graph has to take.
         """
-        model = None if like is None else opened(like, beside=self)._state
-        return self._state.diagnose(target, None if error is None else str(error), model, values, inputs)
+        model = None if like is None else opened_model(like, beside=self)._state
+        return self._state.diagnose(target, None if error is None else error_text(error), model, values, inputs)
 
     def apply(self, fix: str | Fix | Recipe, /, **options: Any) -> "Checkpoint":
         """A new checkpoint with a fix, or a whole recipe, applied. Options add to or replace those of a `Fix`."""
@@ -298,3 +300,9 @@ def opened(other: Checkpoint | Loadable, beside: Checkpoint | None = None) -> Ch
     if isinstance(other, Checkpoint):
         return other
     return Checkpoint(applying.open_other(other, beside._state if beside else None))
+
+
+def opened_model(like: Any, beside: Checkpoint | None = None) -> Checkpoint:
+    """What `opened` takes, or a PyTorch module or Gluon block, of which only names and shapes are read."""
+    model = None if isinstance(like, Checkpoint | str | os.PathLike | Mapping) else open_model(like)
+    return Checkpoint(State(*model)) if model else opened(like, beside)

@@ -56,12 +56,14 @@ def test_nbconvert_shows_the_summary_of_a_saved_notebook(tmp_path):
     from nbclient import NotebookClient
     from nbconvert import HTMLExporter
 
-    cell = nbformat.v4.new_code_cell(f"import ckpt_inspector as ci; ci.Inspector({str(CASE)!r}, target={TARGET!r})")
+    shown = f"import ckpt_inspector as ci; shown = ci.Inspector({str(CASE)!r}, target={TARGET!r}); shown"
+    cells = [nbformat.v4.new_code_cell(code) for code in (shown, "shown.workspace.apply('densify')")]
     # JupyterLab, too, saves no widget state unless told to.
-    notebook = NotebookClient(nbformat.v4.new_notebook(cells=[cell]), store_widget_state=False).execute()
+    notebook = NotebookClient(nbformat.v4.new_notebook(cells=cells), store_widget_state=False).execute()
     nbformat.write(notebook, tmp_path / "saved.ipynb")
     for sanitize in (False, True):
         page, _ = HTMLExporter(template_name="basic", sanitize_html=sanitize).from_filename(tmp_path / "saved.ipynb")
         summary = page[page.index("ckpt-static") :]
         assert ">error</b>" in summary and ">(100, 8)</td>" in summary
+        assert page.count("ckpt-static") == 1 and "row_sparse</td>" not in summary and "densify" in summary
         assert "&lt;" not in summary  # a tag that the sanitiser refuses is printed as text

@@ -17,6 +17,7 @@ from ..core.target import Framework, Target
 from ..core.text import counted, format_bytes, suggestion
 from ..diagnosis import checking
 from ..diagnosis.explaining import with_cause
+from ..loading.live_model import LiveModel
 from ..loading.origin import Origin
 from ..recipe import Recipe
 from ..registry import remedies_of
@@ -117,7 +118,8 @@ class State:
         question = Question(checking.parse_target(target), inputs=self.input_shapes(inputs))
         if like is not None:
             option = like.recipe.as_option(like.origin.path) if like.can_be_reopened else like
-            question = replace(question, like=like.contents, like_option=option)
+            is_live = isinstance(like.contents, LiveModel)  # no recipe could name it, so its fixes spell the names out
+            question = replace(question, like=like.contents, like_option="" if is_live else option)
         findings = checking.run_checks(self.origin.format, self.contents, question, values)
         if error and error.strip():
             return with_cause(self.origin.format, self.contents, question, error, findings)

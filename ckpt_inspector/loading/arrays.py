@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
+import ml_dtypes
 import numpy as np
 
 from ..core import limits
@@ -33,11 +34,15 @@ _FORMAT = Format(
 )
 
 
+def origin_in_memory() -> Origin:
+    return Origin(_FORMAT, ListedFolder(NAME, {}), "")
+
+
 def open_arrays(arrays: Mapping[Any, Any]) -> tuple[Origin, ReadOnlyContents]:
     """Takes a copy, since a checkpoint never changes. Nested keys are joined with dots."""
     items = list(_flattened(arrays, "", 0))
     tensors = tuple(map(_tensor, unique_names(name for name, _ in items), (value for _, value in items)))
-    return Origin(_FORMAT, ListedFolder(NAME, {}), ""), ReadOnlyContents(name=NAME, members=(), tensors=tensors)
+    return origin_in_memory(), ReadOnlyContents(name=NAME, members=(), tensors=tensors)
 
 
 def _flattened(arrays: Mapping[Any, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
@@ -60,7 +65,7 @@ def _tensor(name: str, value: Any) -> Tensor:
         data = Csr(held(matrix.data, matrix.dtype), held(matrix.indptr, INDEX), held(matrix.indices, INDEX))
         return Tensor(name=name, shape=tuple(matrix.shape), dtype=matrix.dtype.name, data=data)
     try:
-        array = np.asarray(value)
+        array = _as_array(value)
     except (TypeError, ValueError, RuntimeError) as error:
         raise OptionError(f"{NAME}: NumPy cannot make an array of {name!r} ({error}).") from error
     if not is_numeric(array.dtype.name):
@@ -68,3 +73,14 @@ def _tensor(name: str, value: Any) -> Tensor:
     return Tensor(
         name=name, shape=array.shape, dtype=array.dtype.name, data=held(array, array.dtype), role=role_by_name(name)
     )
+
+
+def _as_array(value: Any) -> np.ndarray:
+    """NumPy alone refuses a PyTorch tensor that is on a GPU, has a gradient or is bfloat16."""
+    if hasattr(value, "asnumpy"):  # MXNet's and TVM's
+        return np.asarray(value.asnumpy())
+    if not hasattr(value, "detach"):
+        return np.asarray(value)
+    tensor = value.detach().cpu()
+    is_bfloat16 = str(tensor.dtype) == "torch.bfloat16"
+    return np.asarray(tensor.float()).astype(ml_dtypes.bfloat16) if is_bfloat16 else np.asarray(tensor)

@@ -44,7 +44,7 @@ def _cures(contents: Contents, question: Question, places: Sequence[Wanted], mis
     stripped = unwrapped(contents)
     if set(stripped.names.values()) >= set(missing) and not any(place.name in stripped.names for place in places):
         yield stripped.fix()
-    elif question.like:
+    elif question.like_option:
         yield from filter(None, [match_names.propose(contents, question.like, question.like_option)])
     else:
         stored = [(row.name, row.shape) for row in match_names.model_tensors(contents)]

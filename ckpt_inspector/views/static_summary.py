@@ -14,6 +14,7 @@ from .table.columns import NOT_STORED, SLOT_MARK, STORAGE
 _MOST_ROWS = 20
 _MOST_FINDINGS = 10
 _NOT_CHECKED = "These findings hold for any target, and values were not read: use .diagnose(target=..., values=True)."
+_NOT_RUNNING = "This is a saved summary of an inspector that is not running. Run the cell again to revive it."
 
 # A sanitiser drops an attribute silently, but may print a tag as text: nbconvert's does so for style, p and th.
 # Text takes the page's colour and the rest is translucent, which suits light and dark themes.
@@ -78,6 +79,17 @@ class StaticSummary:
     def _rows_notes(self) -> list[str]:
         hidden = len(self.rows) - _MOST_ROWS
         return [f"{counted(hidden, 'more tensor')} in .table()."] if hidden > 0 else []
+
+
+def saved_html(summary: StaticSummary | None, findings: Sequence[Finding], python: str) -> str:
+    """Stands for a widget that is not running. `python` applies its fixes; `findings` count if nothing is open."""
+    style = "margin:0.4em 0;padding:0.3em 0.6em;border-left:4px solid #888;background:#8882"
+    parts = [f'<div class="ckpt-saved-note" style="{style}">{_NOT_RUNNING}</div>']
+    parts += [summary.html()] if summary else [_note_html("No checkpoint was open."), *map(_finding_html, findings)]
+    if python:
+        parts += [_note_html("That is with these fixes, which the source file does not have:")]
+        parts += [f"<pre>{markup.lines(python.rstrip())}</pre>"]
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def first_lines(rows: Sequence[Tensor], most: int = _MOST_ROWS) -> dict[str, list[str]]:

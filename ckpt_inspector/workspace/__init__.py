@@ -121,7 +121,7 @@ class Workspace:
                 raise
             new = (self.earlier[0] if self.earlier and not now.checkpoint else now).followed_by(checkpoint)
             if not now.checkpoint:
-                new = replace(new, target=now.target or new.target, error=now.error or new.error)
+                new = replace(new, target=now.target or new.target, error=now.error or new.error, like=now.like)
             given = None if state_of(checkpoint).can_be_reopened else source
             self._switch(replace(new, given=given), self.earlier)
 
@@ -155,6 +155,11 @@ class Workspace:
 
     def set_error(self, text: str) -> None:
         self._check(replace(self._session, error=text))
+        self._announce("findings")
+
+    def set_like(self, model: Checkpoint | None) -> None:
+        """The model that the checkpoint has to fit."""
+        self._check(replace(self._session, like=model))
         self._announce("findings")
 
     @property
@@ -302,7 +307,8 @@ class Workspace:
 
     def _check(self, session: Session) -> None:
         """Make `session` the current one, unless its checks raise."""
-        before, request = self.checks, CheckRequest(session.checkpoint, session.target, session.error, session.inputs)
+        before = self.checks
+        request = CheckRequest(session.checkpoint, session.target, session.error, session.inputs, session.like)
         self.checks, self._session = BackgroundChecks(request, self.worker, self._notify, before), session
         before.abandon()
 

@@ -50,11 +50,12 @@ class CheckRequest:
     target: Target | None
     error: str
     inputs: InputShapes
+    like: Checkpoint | None = None
 
     def findings(self, values: bool) -> list[Finding]:
         if self.checkpoint is None:
             return explain(self.error) if self.error.strip() else []
-        return self.checkpoint.diagnose(self.target, self.error, values=values, inputs=self.inputs)
+        return self.checkpoint.diagnose(self.target, self.error, self.like, values=values, inputs=self.inputs)
 
     def inference(self) -> Inference | None:
         return self.checkpoint.infer(self.inputs) if self.checkpoint else None

@@ -25,6 +25,7 @@ class Session:
     entered: InputShapes = field(default_factory=dict)
     pick: Pick = ()
     given: object = None
+    like: Checkpoint | None = None
 
     @property
     def inputs(self) -> InputShapes:

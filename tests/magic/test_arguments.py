@@ -1,23 +1,9 @@
 import pytest
 from IPython.core.error import UsageError
-from IPython.core.interactiveshell import InteractiveShell
-from traitlets.config import Config
 
 import ckpt_inspector as ci
-from ckpt_inspector.magic import Arguments, parse
+from ckpt_inspector.magic.arguments import Arguments, parse
 from tests.support import copy_case, entry
-
-
-@pytest.fixture
-def shell(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for variable in ("HOME", "USERPROFILE", "IPYTHONDIR"):
-        monkeypatch.setenv(variable, str(tmp_path))
-    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
-    shell.run_line_magic("load_ext", "ckpt_inspector")
-    yield shell
-    shell.restore_sys_module_state()
-    InteractiveShell.clear_instance()
 
 
 @pytest.mark.parametrize("line", ["Bo's  run", '"Bo\'s  run"', r"Bo's\ \ run", "~/Bo's  run/model-symbol.json"])
@@ -44,3 +30,18 @@ def test_options_stand_anywhere_but_inside_quotes():
 def test_wrong_options_give_the_usage(line):
     with pytest.raises(UsageError, match="Usage: %ckpt"):
         parse(line)
+
+
+@pytest.mark.parametrize("kind", [str, lambda path: path])
+def test_a_variable_may_hold_a_path(shell, kind):
+    shell.user_ns["path"] = kind(entry("mxnet/sparse-linear"))
+    assert shell.run_line_magic("ckpt", "path --static  # the one that's broken").checkpoint.format == "mxnet"
+
+
+def test_a_comment_is_left_out_but_a_name_keeps_its_sign(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "run #2").mkdir()
+    assert parse("a.pt # why --static") == parse("a.pt #why") == Arguments("a.pt")
+    assert parse("# nothing") == Arguments()
+    for line in ("a#1.pt", "'a #1.pt'", "run #2/model"):
+        assert parse(line).source == line
