@@ -40,7 +40,7 @@ def test_a_notebook_that_is_saved_shut_down_and_reopened(own_notebook, front_end
     expect(widget.get_by_role("button")).to_have_count(0)
     expect(copy).to_be_visible()
 
-    notebook.page.reload()
+    notebook.page.goto(notebook.page.url.partition("?")[0] + "?reset")  # without the tabs of other tests
     expect(notebook.output.get_by_text("model not found")).to_be_attached(timeout=120_000)
     expect(notebook.output.get_by_text("model not found")).to_be_hidden()
     expect(copy).to_be_visible()
