@@ -30,7 +30,7 @@ class DifferencesPane(Pane):
         self._search = self.on_change(w.Text(placeholder="Filter by name"), fill)
         self._list = named(self.on_change(w.Select(rows=4), self._pick), "Tensors that differ")
         self._log = self.on_change(checkbox("Log scale"), self._draw)
-        self._image = named(w.Image(format="png"), "Histograms of the tensor in both checkpoints")
+        self._image = w.Image(format="png")
         listing = styled(column(row(styled(self._search, "grow"), self._order), self._list, self._range), "list")
         detail = styled(column(self._facts, self._image, self._log, self.status.widget), "picked")
         self._body = styled(row(listing, detail), "list-and-plot")

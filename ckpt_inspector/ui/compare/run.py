@@ -48,7 +48,7 @@ class RunPane(Pane):
             self.button("Cancel", self._show_step),
         )
         self._relative = checkbox("Relative", tooltip="Divide each tensor's norm by its first")
-        self._image = named(w.Image(format="png"), "Each tensor's norm over the run")
+        self._image = w.Image(format="png")
         beside = column(self._verdict, self._key, self.on_change(self._relative, self._draw))
         self._plot = styled(row(self._image, beside), "norms")
         measure = self.button("Plot norms", self._measure, tooltip="Reads every checkpoint of the run")
