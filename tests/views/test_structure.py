@@ -66,8 +66,10 @@ def test_a_series_with_one_odd_member_does_not_pretend_to_be_equal(odd):
 
 
 def test_members_of_two_kinds_are_two_runs():
-    shown = titles(outline_of(transformer(experts=4, dense=4)))
+    outline = outline_of(transformer(experts=4, dense=4))
+    shown = titles(outline)
     assert shown[2:4] == ["layers x 12 unequal", "0 … 3 x 4"] and "4 … 11 x 8" in shown
+    assert len(block_at(outline, "model.layers.[4 … 11].self_attn").names) == 8 * 4
 
 
 def test_a_repeated_pattern_of_siblings_is_a_series():

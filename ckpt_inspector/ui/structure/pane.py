@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ...views import markup
+from ...views.structure import wording
 from ...views.structure.blocks import Block
 from ...views.structure.marks import Marks
 from ...views.structure.outline import Outline
@@ -123,7 +124,7 @@ class StructurePane(Pane):
 
     def _choose(self, block: Block) -> None:
         names = block.names
-        subset = Subset(block.path, frozenset(names))
+        subset = Subset(block.path or wording.label(block), frozenset(names))
         self._choice = block.key, subset
         self.workspace.narrow_table(subset)
         self.workspace.select_tensors(names)

@@ -98,7 +98,10 @@ class Block:
             return self._blocks(member.children, starts, key, self._prefix, is_each=True)
         if member.kind == "series" or len(member.children) > MAX_SIBLINGS_SHOWN:
             return self._blocks([member], starts, key, self._prefix, is_each=True)
-        return self._blocks(member.children, starts, key, self._prefix + _any_number(member))
+        # A run within a longer series does not stand for every number.
+        is_run = not self.branch.piece and self.branch.title == span(self.members)
+        each = f"[{self.branch.title}]{member.piece[-1]}" if is_run else _any_number(member)
+        return self._blocks(member.children, starts, key, self._prefix + each)
 
     def _blocks(
         self, branches: Sequence[Branch], starts: Positions, key: str, prefix: str, is_each: bool = False
