@@ -15,7 +15,7 @@ def table_html(rows: Sequence[Layer], layers: LayerCounts, is_live: bool = False
     """The rows of a live table can be chosen, as `ui/lines.js` reads it."""
 
     def cells(tag: str, name: str, op: str, shape: str, parameters: Sequence[str], work: Sequence[str]) -> str:
-        words = [f'<{tag}><div>{word}</div></{tag}>' for word in ((name, op) if layers.has_graph else (name,))]
+        words = [f"<{tag}><div>{word}</div></{tag}>" for word in ((name, op) if layers.has_graph else (name,))]
         shapes = [f"<{tag}>{shape}</{tag}>"] if layers.has_shapes or not layers.has_graph else []
         figures = (*parameters, *work) if layers.has_shapes else parameters
         return "".join([*words, *shapes, *(f'<{tag} class="ckpt-figure">{figure}</{tag}>' for figure in figures)])

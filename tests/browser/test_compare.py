@@ -1,12 +1,14 @@
 """The Compare tab, in real JupyterLab."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 import ckpt_inspector as ci
 from tests.mxnet.building import write_params
+from tests.support import FIXTURES
 
 pytestmark = pytest.mark.browser
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -82,8 +84,9 @@ def test_damage_is_shown_and_a_failure_clears_the_last_result(notebook):
 def test_two_lfs_pointers_are_not_the_same(notebook):
     for name in "ab":
         pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{name * 64}\nsize 1000\n"
-        (notebook.folder / f"{name}.safetensors").write_text(pointer)
-    compare_with(tab := compare_tab(notebook, "a.safetensors"), "b.safetensors")
+        (notebook.folder / f"{name}-0001.params").write_text(pointer)
+        shutil.copy(FIXTURES / "mxnet" / "sparse-linear" / "model-symbol.json", notebook.folder / f"{name}-symbol.json")
+    compare_with(tab := compare_tab(notebook, "a-symbol.json"), "b-symbol.json")
     expect(tab.get_by_role("alert")).to_contain_text(["LFS", "LFS"])
     expect(tab).not_to_contain_text("No tensor differs")
 

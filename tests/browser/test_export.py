@@ -1,7 +1,6 @@
 """The Export tab, in real JupyterLab."""
 
 import os
-import shutil
 import sys
 import zipfile
 
@@ -9,7 +8,7 @@ import pytest
 
 import ckpt_inspector as ci
 from tests.stalling import stalling_python, started
-from tests.support import ROOT, copy_case
+from tests.support import copy_case
 
 pytestmark = pytest.mark.browser
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -17,11 +16,7 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 class Tab:
     def __init__(self, notebook, case, options=""):
-        source = (
-            copy_case(case, notebook.folder)
-            if isinstance(case, str)
-            else shutil.copytree(case, notebook.folder / case.name)
-        )
+        source = copy_case(case, notebook.folder)
         self.widget = notebook.inspect(f"{source.name} {options}")
         self.page = self.widget.locator(".ckpt-export")
         self.format = self.page.locator(".ckpt-format select")
@@ -94,17 +89,17 @@ def test_the_suffix_follows_the_format(notebook):
 
 
 def test_onnx_asks_for_the_shape_that_it_lacks(notebook):
-    tab = Tab(notebook, ROOT / "notebooks" / "samples" / "face", "--target onnx")
+    tab = Tab(notebook, "mxnet/sparse-linear", "--target onnx")
     expect(tab.format.locator("option:checked")).to_have_text("As ONNX")
     tab.says("needs the shape of the input")
     tab.press("Export")
     expect(tab.page.get_by_role("alert")).to_contain_text("under Input shape")
     field = tab.page.locator(".ckpt-inputs input").first
-    field.fill("1,3,48,48")
+    field.fill("1,100")
     field.press("Enter")
     expect(tab.page).not_to_contain_text("the shape of")
     tab.press("Export")
-    tab.says("Exported 1 file to face/model.onnx.")
+    tab.says("Exported 1 file to sparse-linear/model.onnx.")
 
 
 def test_a_failed_download_says_what_is_missing_and_clears_the_last(notebook):
