@@ -14,7 +14,7 @@ from . import markup
 from .dimensions import compact
 from .part_comparison import PartDifference
 from .tensor.histogram import Distribution, on_shared_bins
-from .tensor.palette import ACCENT, WARM
+from .tensor.palette import ACCENT, WARM, Size
 
 MOST_PARTS = 200
 _LONGEST_NAME = 44  # in the list
@@ -121,4 +121,4 @@ class Histograms(NamedTuple):
         from .tensor.plots import histogram_png  # matplotlib is slow to import
 
         series = {colour: (each.bars, each.stats) for colour, each in self.found.items()}
-        return histogram_png(series, self.title, log, width_px=380)
+        return histogram_png(series, self.title, log, Size(380, 190))
