@@ -61,12 +61,14 @@ def test_a_column_with_one_value_is_one_click_away(notebook):
     assert "MXNet" in button(widget, "collection").get_attribute("title")
 
 
-def test_the_notebook_is_saved_from_a_row(notebook):
+def test_a_row_keeps_letters_from_the_notebook_and_lets_it_be_saved(notebook):
     save(notebook, "saved_from_a_row.npz", "ab")
     names_in(notebook.inspect("saved_from_a_row.npz")).first.click()
+    notebook.page.keyboard.press("b")  # which would add a cell
     with notebook.page.expect_response(lambda reply: reply.request.method == "PUT" and "test.ipynb" in reply.url):
         notebook.page.keyboard.press("ControlOrMeta+s")
     assert "saved_from_a_row" in str(json.loads(notebook.path.read_text(encoding="utf-8"))["cells"])
+    expect(notebook.page.locator(".jp-Cell")).to_have_count(2)
 
 
 def test_a_search_and_a_sort_outlive_a_fix_but_not_the_checkpoint(notebook):

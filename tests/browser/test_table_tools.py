@@ -19,7 +19,7 @@ np.savez("net.npz", **arrays)
 """
 # Every checkpoint counts as large, and its values are not read until the gate opens.
 SLOW = """
-gate, read = threading.Event(), background_checks.stats_in_task
+gate, read, quick = threading.Event(), background_checks.stats_in_task, background_checks.QUICK_BYTES
 
 def gated(tensor):
     while not gate.wait(0.05):
@@ -35,6 +35,13 @@ def expect():
     from playwright.sync_api import expect
 
     return expect
+
+
+@pytest.fixture
+def slow_notebook(notebook):
+    notebook.run(SETUP + SLOW)
+    yield notebook
+    notebook.run("background_checks.QUICK_BYTES, background_checks.stats_in_task = quick, read")  # the kernel is shared
 
 
 def line(scope, name):
@@ -72,7 +79,8 @@ def test_scopes_search_csv_and_a_fix_for_the_selection(notebook, expect):
     assert len(lines) == 6 and lines[-1].startswith('"\'=cmd()"')
 
     button(output, "Select all").click()
-    expect(output.get_by_role("row", selected=True)).to_have_count(5)
+    expect(output.locator(".ckpt-table-count")).to_contain_text("5 selected")
+    expect(output.get_by_role("row", selected=True).first).to_contain_text("stage1_unit1_bn_gamma")
     button(output, "Fix selected…").click()
     output.locator(".ckpt-remedy select").select_option(
         label=notebook.evaluate("inspector.checkpoint.remedies['drop'].title")
@@ -81,23 +89,23 @@ def test_scopes_search_csv_and_a_fix_for_the_selection(notebook, expect):
     expect(output.locator(".ckpt-table-count")).to_contain_text("0 of 8 tensors")
 
 
-def test_two_inspectors_read_values_apart_from_each_other(notebook, expect):
-    notebook(SETUP, SLOW, "a = ci.Inspector('net.npz'); a", "b = ci.Inspector('net.npz'); b")
+def test_two_inspectors_read_values_apart_from_each_other(slow_notebook, expect):
+    notebook = slow_notebook("a = ci.Inspector('net.npz'); a", "b = ci.Inspector('net.npz'); b")
     first, second = (notebook.output.locator(".ckpt-inspector").nth(index) for index in (0, 1))
     for inspector in (first, second):
-        expect(inspector.get_by_text("Reading the values: ")).to_be_visible()
-        expect(inspector.locator(".ckpt-summary")).to_contain_text("checking")
+        expect(inspector.get_by_text("Reading values")).to_be_visible()
+        expect(inspector).to_contain_text("The values are still being checked")
     button(first, "Statistics").click()
     expect(line(first, "=cmd()")).to_contain_text("…")
     button(first, "Cancel").click()
-    expect(first.locator(".ckpt-summary")).to_contain_text("values not checked")
+    expect(first.locator(".ckpt-checking")).to_contain_text("not checked")
 
     notebook.run("gate.set()")
     expect(second.locator(".ckpt-table-flawed")).to_have_count(1)
     expect(button(second.get_by_role("grid"), "shape")).to_be_visible()
     expect(first.locator(".ckpt-table-flawed")).to_have_count(0)
     button(first, "Resume").click()
-    expect(first.locator(".ckpt-summary")).to_contain_text("1 error")
+    expect(first.locator(".ckpt-verdicts")).to_contain_text("has 1 NaN")
     button(first.get_by_role("grid"), "max").click()
     button(first.get_by_role("grid"), "max").click()
     expect(first.locator(".ckpt-table-row").first).to_contain_text("=cmd()0421.4120%0")

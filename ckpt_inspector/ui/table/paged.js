@@ -97,6 +97,7 @@ class Table {
   }
 
   fit() {
+    this.isHidden = !this.root.clientWidth;
     this.fitted = fitColumns(this.root, this.listing);
     this.root.style.setProperty("--tracks", this.fitted.widths.map((width) => `${width}px`).join(" "));
     this.root.style.fontSize = `${this.fitted.size}px`;
@@ -169,6 +170,7 @@ class Table {
   }
 
   nameToShow(name, marks, depth) {
+    if (this.isHidden) return name;
     const { widths, font, isTight } = this.fitted;
     const extras = marks.filter((mark) => mark === "slot" || mark === "flawed").length * NAME_EXTRAS;
     const room = widths[0] - PADDING - depth * INDENT - extras;
