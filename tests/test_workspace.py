@@ -2,6 +2,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.workspace import Selection, Workspace
+from ckpt_inspector.workspace.fixing import repaired
 from tests.support import copy_case
 
 CASE = "mxnet/sparse-linear"
@@ -51,9 +52,15 @@ def test_a_failure_changes_nothing(workspace, mistake):
     assert vars(workspace) == before
 
 
+def repair(workspace):
+    outcome = repaired(workspace.current, workspace.target, workspace.checks.causes)
+    workspace.advance(outcome.edited)
+    return outcome.left
+
+
 def test_repair_is_one_step_to_undo(workspace):
     workspace.set_target("mxnet-1.9+gluon+np")
-    assert workspace.repair() == []
+    assert repair(workspace) == []
     assert not errors(workspace)
     workspace.undo()
     assert not workspace.checkpoint.history
@@ -61,8 +68,8 @@ def test_repair_is_one_step_to_undo(workspace):
 
 def test_repair_heeds_a_pasted_error_with_no_target(workspace):
     workspace.set_error(ERROR)
-    assert workspace.can_repair
-    workspace.repair()
+    assert workspace.checks.causes[0].safe_fix
+    repair(workspace)
     assert workspace.checkpoint.tensors["weight"].stype == "default"
 
 

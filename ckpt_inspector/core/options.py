@@ -51,9 +51,14 @@ class Help:
     label: str = ""  # for a form, where the option's name would not do
 
 
-Names = Annotated[list[str] | None, Help("The tensors to change, by name.")]
+Names = Annotated[list[str] | None, Help("The tensors to change, by name.", label="Tensors")]
 Match = Annotated[
-    str | None, Help("The tensors to change, by a regular expression searched for in their names.", is_regex=True)
+    str | None,
+    Help(
+        "The tensors to change, by a regular expression searched for in their names.",
+        is_regex=True,
+        label="Or those matching",
+    ),
 ]
 INPUTS = Option("inputs", "shapes", "The shape of each input.")
 

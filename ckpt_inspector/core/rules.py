@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Concatenate, Generic
+from typing import Any, Concatenate, Generic, Literal
 
 from typing_extensions import ParamSpec, TypeVar
 
@@ -18,6 +18,7 @@ C = TypeVar("C", bound=Contents, default=Any)
 Own = TypeVar("Own", bound=Contents)
 OwnOptions = ParamSpec("OwnOptions")
 Options = ParamSpec("Options", default=...)
+RemedyTopic = Literal["Release and file", "Names", "Tensors", "Graph", "Training state", "Other"]
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Remedy(Generic[C, Options]):
     state: Callable[[C], bool] | None = None
     forecast: Callable[[C], str] | None = None  # what to know beforehand, such as a growth in size
     shortcuts: Callable[[C], Iterable[Fix]] | None = None  # common uses, offered whatever the findings
+    topic: RemedyTopic = "Other"  # its heading in the widget's list
     after: tuple[str, ...] = ()  # the ids that come before it in menus
     is_abstract: bool = False  # it has no general edit, so only the formats that give it one offer it
     declaration: "Remedy | None" = None  # the remedy that `with_edit` made this one from
@@ -121,7 +123,7 @@ class Remedy(Generic[C, Options]):
         self, **particulars: Any
     ) -> Callable[[Callable[Concatenate[Own, Options], Edit[Own]]], "Remedy[Own, Options]"]:
         """Makes the function below it this fix as one format does it. `particulars` are fields of its own."""
-        general: dict[str, Any] = {"title": self.title, "explanation": self.explanation, "safety": self.safety}
+        general = {name: getattr(self, name) for name in ("title", "explanation", "safety", "topic")}
         return lambda edit: Remedy(self.id, edit=edit, declaration=self, **general | particulars)
 
     def propose(

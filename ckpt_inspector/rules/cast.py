@@ -115,6 +115,7 @@ def _range(dtype: str) -> tuple[float, float]:
     "overflow, and counts the values that become zero.",
     "lossy",
     after=("drop",),
+    topic="Tensors",
 )
 @in_bulk()
 def cast_fix(
@@ -122,7 +123,7 @@ def cast_fix(
     *,
     names: Names = None,
     match: Match = None,
-    dtype: Annotated[str, Help("The new type.", ("float16", "bfloat16", "float32", "float64"))],
+    dtype: Annotated[str, Help("The new type.", ("float16", "bfloat16", "float32", "float64"), label="Type")],
 ) -> Edit:
     rows = to_cast(contents, names, match, dtype)
     if not rows:

@@ -17,9 +17,12 @@ from ..core.text import counted, listed, suggestion
     "Makes the chosen nodes the outputs, and drops the nodes and weights that they do not need.",
     "lossy",
     is_abstract=True,
+    topic="Graph",
 )
 def cut_graph_fix(
-    contents: Contents, *, outputs: Annotated[list[str], Help("The new outputs, in order, by their nodes' names.")]
+    contents: Contents,
+    *,
+    outputs: Annotated[list[str], Help("The new outputs, in order, by their nodes' names.", label="Output nodes")],
 ) -> Edit:
     raise NotImplementedError
 

@@ -56,7 +56,13 @@ def unwrapping_changes(contents: Contents) -> list[str]:
     return [f"Took the {wrapper} off {name}." for name, wrapper in contents.wrapped.items()]
 
 
-@remedy("salvage", "Salvage", "Leaves out what is damaged, so that the rest can be exported.", "lossy")
+@remedy(
+    "salvage",
+    "Salvage",
+    "Leaves out what is damaged, so that the rest can be exported.",
+    "lossy",
+    topic="Release and file",
+)
 def salvage_fix(contents: Contents) -> Edit:
     if not contents.damage:
         return Edit(contents)
@@ -82,7 +88,13 @@ def _detect_salvaged(contents: Contents, question: Question) -> Iterator[Finding
         yield Finding("salvaged", "warning", message, salvage.lost)
 
 
-@remedy("unwrap", "Take the wrapper off", "Leaves the gzip or the like off a member, as any export does.", "safe")
+@remedy(
+    "unwrap",
+    "Take the wrapper off",
+    "Leaves the gzip or the like off a member, as any export does.",
+    "safe",
+    topic="Release and file",
+)
 def unwrap_fix(contents: Contents) -> Edit:
     return Edit(replace(contents, wrapped={}), unwrapping_changes(contents))
 

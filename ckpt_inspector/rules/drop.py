@@ -8,7 +8,14 @@ from ..core.rules import Edit, remedy
 from ..core.text import counted
 
 
-@remedy("drop", "Drop tensors", "Removes stored tensors. The graph stays as it is.", "lossy", after=("fill-missing",))
+@remedy(
+    "drop",
+    "Drop tensors",
+    "Removes stored tensors. The graph stays as it is.",
+    "lossy",
+    after=("fill-missing",),
+    topic="Tensors",
+)
 def drop_fix(contents: Contents, *, names: Names = None, match: Match = None) -> Edit:
     if names is None and match is None:
         raise OptionError("say which tensors to drop, with 'names' or 'match'.")

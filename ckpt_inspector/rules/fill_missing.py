@@ -24,15 +24,21 @@ from ..core.text import counted, listed
     "With no graph to tell what is missing, it copies the weights that only the other checkpoint has.",
     "review",
     after=("match-names",),
+    topic="Tensors",
 )
 @in_bulk()
 def fill_missing_fix(
     contents: Contents,
     *,
-    source: Annotated[Contents, Help("The checkpoint to copy from.")],
-    names: Annotated[list[str] | None, Help("Copy these tensors instead, even where they have values.")] = None,
+    source: Annotated[Contents, Help("The checkpoint to copy from.", label="Copy from")],
+    names: Annotated[
+        list[str] | None, Help("Copy these tensors instead, even where they have values.", label="Tensors")
+    ] = None,
     match: Annotated[
-        str | None, Help("The same, by a regular expression searched for in their names.", is_regex=True)
+        str | None,
+        Help(
+            "The same, by a regular expression searched for in their names.", is_regex=True, label="Or those matching"
+        ),
     ] = None,
 ) -> Edit:
     # By name alone: a tensor that merely has the right shape or place would give wrong numbers quietly.

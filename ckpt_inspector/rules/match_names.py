@@ -117,15 +117,18 @@ def _proposal(contents: Contents, like: Contents | None, like_option: str) -> Fi
     "renumbered. No tensor is transposed.",
     "review",
     after=("rename",),
+    topic="Names",
 )
 def match_names_fix(
     contents: Contents,
     *,
     like: Annotated[
-        Contents | None, Help("The graph or checkpoint to fit; left out, the checkpoint's own graph.")
+        Contents | None,
+        Help("The graph or checkpoint to fit; left out, the checkpoint's own graph.", label="Model to fit"),
     ] = None,
     pairs: Annotated[
-        dict[str, str] | None, Help("Stored names with the names that they must get, to overrule a guess.")
+        dict[str, str] | None,
+        Help("Stored names with the names that they must get, to overrule a guess.", label="Own pairs"),
     ] = None,
 ) -> Edit:
     places = places_of(contents, like) if like else wanted_by(contents)

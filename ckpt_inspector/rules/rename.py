@@ -44,12 +44,15 @@ def substitution(pattern: str, to: str) -> Callable[[str], str]:
     "where there is a graph, and each of its nodes keeps its values.",
     "review",
     after=("strip-wrapper",),
+    topic="Names",
 )
 def rename_fix(
     contents: Contents,
     *,
-    pattern: Annotated[str, Help("A regular expression, searched for in each name.", is_regex=True)],
-    to: Annotated[str, Help(r"What replaces each match, as in re.sub: \1 is the first group.")] = "",
+    pattern: Annotated[str, Help("A regular expression, searched for in each name.", is_regex=True, label="Find")],
+    to: Annotated[
+        str, Help(r"What replaces each match, as in re.sub: \1 is the first group.", label="Replace with")
+    ] = "",
 ) -> Edit:
     # What the graph misses is left alone, so that stored tensors can be renamed to it.
     names = [tensor.name for tensor in contents.tensors or contents.rows]

@@ -77,6 +77,7 @@ def _wrapped(names: dict[str, str]) -> dict[str, list[str]]:
     "Takes `module.`, `_orig_mod.` and their like off the names. A `module.` around only a part of the model may be "
     "a real layer, and needs review.",
     "safe",
+    topic="Names",
 )
 def strip_wrapper_fix(contents: Contents) -> Edit:
     if not (found := unwrapped(contents)).names:

@@ -18,7 +18,6 @@ from ..core.tensor import PartialShape
 from ..core.text import suggestion
 from ..diagnosis.checking import parse_target
 from ..editing.history import Applied
-from ..editing.repairing import repair
 from ..editing.state import State
 from ..recipe import Recipe
 from ..storage.url import is_url
@@ -210,21 +209,6 @@ class Workspace:
         self._advance(edited)
 
     @property
-    def can_repair(self) -> bool:
-        return any(_safe_fix(finding) for finding in self.findings)
-
-    def repair(self) -> list[str]:
-        """Apply all safe fixes as one step to undo, and give a sentence for each thing that is left."""
-        checkpoint = self.current
-        # The pasted error can reveal a fault that the target, if there is one, does not.
-        if self.findings and self.findings[0].explains_error and (fix := _safe_fix(self.findings[0])):
-            checkpoint = checkpoint.apply(fix)
-        repaired = repair(state_of(checkpoint), self.target)
-        if repaired.state is not self.state:
-            self.advance(Checkpoint(repaired.state))
-        return repaired.left
-
-    @property
     def can_undo(self) -> bool:
         return bool(self._session.past)
 
@@ -321,7 +305,3 @@ class Workspace:
         for callback, topics in list(self._observers):
             if topics.intersection(changed):
                 callback()
-
-
-def _safe_fix(finding: Finding) -> Fix | None:
-    return next((fix for fix in finding.fixes if fix.safety == "safe" and finding.severity == "error"), None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ..checkpoint import state_of
+from ..checkpoint import Checkpoint, state_of
 from ..core.findings import Finding
 from ..core.target import Target
 from ..diagnosis.checking import parse_target, value_codes
@@ -24,8 +24,8 @@ def chips_of(checks: BackgroundChecks) -> list[Chip]:
     judged = {parse_target(each.target): (each.verdict, each.reason) for each in checks.verdicts}
     marks: dict[Target | None, tuple[Mark, str]] = {parse_target(t): (waiting, "") for t in checks.usual_targets}
     marks |= judged
-    for exporter in state_of(checkpoint).origin.format.exporters if checkpoint.graph else ():
-        marks[Target(exporter.framework.name)] = "unchecked", "The export is checked once it is the target."
+    for target in _export_targets(checkpoint):
+        marks[target] = "unchecked", "The export is checked once it is the target."
     if chosen and chosen not in judged:
         marks[chosen] = word_for(checks.findings) if checks.has_findings else (waiting, "")
     if checks.stage != "done":
@@ -42,13 +42,18 @@ def standing_of(checks: BackgroundChecks) -> Standing:
         request.target,
         pending=_pending(checks),
         has_findings=checks.has_findings,
-        is_edited=bool(request.checkpoint.history),
+        needs_export=bool(request.checkpoint.history) or request.target in _export_targets(request.checkpoint),
         is_cured=_is_cured(checks),
         loads=[each.target for each in verdicts if each.verdict == "loads"],
         lost=_lost_targets(checks),
         unchecked=[each.reason for each in verdicts if each.verdict == "unchecked"],
         unshaped=[name for name in inputs if name not in request.inputs],
     )
+
+
+def _export_targets(checkpoint: Checkpoint) -> list[Target]:
+    exporters = state_of(checkpoint).origin.format.exporters if checkpoint.graph else ()
+    return [Target(exporter.framework.name) for exporter in exporters]
 
 
 def _is_cured(checks: BackgroundChecks) -> bool:

@@ -82,9 +82,8 @@ def test_scopes_search_csv_and_a_fix_for_the_selection(notebook, expect):
     expect(output.locator(".ckpt-table-count")).to_contain_text("5 selected")
     expect(output.get_by_role("row", selected=True).first).to_contain_text("stage1_unit1_bn_gamma")
     button(output, "Fix selected…").click()
-    output.locator(".ckpt-remedy select").select_option(
-        label=notebook.evaluate("inspector.checkpoint.remedies['drop'].title")
-    )
+    output.get_by_role("listbox", name="Fixes: Tensors").select_option(label="Drop tensors")
+    expect(output.locator(".ckpt-form")).to_contain_text("Drop tensors")
     button(output.locator(".ckpt-form"), "Apply").click()
     expect(output.locator(".ckpt-table-count")).to_contain_text("0 of 8 tensors")
 

@@ -23,6 +23,19 @@ def click(root, label):
     find(root, w.Button, description=label).click()
 
 
+def open_tab(inspector, title):
+    tabs = find(inspector, w.Tab)
+    tabs.selected_index = next(at for at, known in enumerate(tabs.titles) if known.startswith(title))
+    return tabs.children[tabs.selected_index]
+
+
+def choose_fix(inspector, label):
+    """Gives its form."""
+    tab = open_tab(inspector, "Fixes")
+    next(box for box in walk(tab) if isinstance(box, w.Select) and label in box.options).value = label
+    return pane(tab, "form")
+
+
 def shown(root):
     return " ".join(widget.value for widget in walk(root) if isinstance(widget, w.HTML))
 

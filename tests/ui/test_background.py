@@ -103,7 +103,7 @@ def test_reading_shows_progress_and_can_be_cancelled_and_resumed(inspect, endles
     monkeypatch.setattr(worker, "SECONDS_BETWEEN_REPORTS", 0)
     np.savez("w.npz", w=np.array([1, np.nan], "float32"))
     inspector = inspect("w.npz")
-    run_until(inspector, lambda: "Reading the values: " in shown(inspector))
+    run_until(inspector, lambda: "<progress" in shown(inspector))
     click(pane(inspector, "checking"), "Cancel")
     inspector.workspace.set_error("anything")  # does not start it again
     assert inspector.wait(PATIENCE)

@@ -12,7 +12,7 @@ from ckpt_inspector.core.errors import OptionError
 from ckpt_inspector.core.options import Option
 from ckpt_inspector.core.shapes import Inference, Mismatch
 from ckpt_inspector.ui import layers
-from ckpt_inspector.ui.fields import Field
+from ckpt_inspector.ui.fixes.fields import Field
 from ckpt_inspector.ui.graph.pane import GraphPane
 from ckpt_inspector.views.dimensions import compact
 from ckpt_inspector.views.graph import scene
@@ -21,7 +21,7 @@ from ckpt_inspector.views.graph.folding import fold
 from ckpt_inspector.views.graph.shape_labels import label_shapes
 from tests.graphs import chain, layered
 from tests.support import entry
-from tests.ui.driving import click, find, pane, shown
+from tests.ui.driving import choose_fix, click, find, open_tab, pane, shown
 
 PSP = "mxnet/psp-fixed-size"
 NEW = (1, 3, 61, 75)
@@ -40,12 +40,6 @@ def enter(inspector, text):
 
 def errors(inspector):
     return [finding.code for finding in inspector.workspace.findings if finding.severity == "error"]
-
-
-def open_tab(inspector, title):
-    tabs = find(inspector, w.Tab)
-    tabs.selected_index = tabs.titles.index(title)
-    return tabs.children[tabs.selected_index]
 
 
 def test_a_shape_fails_is_fixed_and_outlives_undo_but_not_the_checkpoint(inspector):
@@ -139,8 +133,7 @@ def test_layers_come_a_page_at_a_time_in_the_chosen_order(inspector, monkeypatch
 
 
 def test_the_form_takes_its_shapes_from_the_field(inspector):
-    form = open_tab(inspector, "All fixes")
-    find(form, w.Dropdown).value = "set-input-size"
+    form = choose_fix(inspector, "Set the input size")
     enter(inspector, "1,3,61,75")
     assert find(form, w.Textarea).value == "data: 1, 3, 61, 75"
     find(form, w.Textarea).value = "1x3x80x80"

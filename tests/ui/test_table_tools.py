@@ -12,12 +12,12 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.stats import all_stats
-from ckpt_inspector.ui import fix_form
+from ckpt_inspector.ui.fixes import fields
 from ckpt_inspector.views.table import search
 from ckpt_inspector.views.table.rows import TableRows
 from ckpt_inspector.views.table.scopes import Scopes
 from tests.tensors import tensor_of
-from tests.ui.driving import click, find, pane, shown
+from tests.ui.driving import choose_fix, click, find, pane, shown
 from tests.ui.test_table_pane import User
 
 NET = {"a/x/w": 1, "b/w": 10, "a/x/b": 2, "a/w": 3, "b/b": 20, "top": 4}
@@ -171,11 +171,11 @@ def test_the_csv_is_filtered_and_sorted_and_holds_no_formula(inspector, tmp_path
 
 @pytest.mark.parametrize("most_shown", [1, 500])
 def test_a_fix_is_applied_to_all_that_match(inspector, monkeypatch, most_shown):
-    monkeypatch.setattr(fix_form, "MOST_NAMES_SHOWN", most_shown)
+    monkeypatch.setattr(fields, "MOST_NAMES_SHOWN", most_shown)
     click(inspector, "Select all")
     click(inspector, "Fix selected…")
     form = pane(inspector, "form")
-    assert find(inspector, w.Tab).children[find(inspector, w.Tab).selected_index] is form
-    pane(form, "remedy").value = "drop"
+    assert find(inspector, w.Tab).children[find(inspector, w.Tab).selected_index] is pane(inspector, "fixes")
+    choose_fix(inspector, "Drop tensors")
     click(form, "Apply")
     assert list(inspector.checkpoint.tensors) == ["other"]

@@ -21,7 +21,7 @@ def _gaps(contents: GgufContents, target: Target) -> Iterator[str]:
 
 COVERAGE = (
     Coverage(
-        Framework("gguf", "llama.cpp"),
+        Framework("gguf", "llama.cpp", aliases=("llamacpp",)),
         "Loading in llama.cpp. Only the header's structure and the presence and length of each part are checked.",
         gaps=_gaps,
     ),

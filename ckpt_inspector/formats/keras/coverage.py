@@ -18,5 +18,10 @@ def _gaps(contents: KerasContents, target: Target) -> list[str]:
 
 COVERAGE = (
     Coverage(Framework("keras", "Keras", ("2", "3")), _MEANS.format("keras"), _usual, _gaps),
-    Coverage(Framework("tensorflow", "TensorFlow", ("1", "2")), _MEANS.format("tf.keras"), lambda contents: (), _gaps),
+    Coverage(
+        Framework("tensorflow", "TensorFlow", ("1", "2"), aliases=("tf",)),
+        _MEANS.format("tf.keras"),
+        lambda contents: (),
+        _gaps,
+    ),
 )

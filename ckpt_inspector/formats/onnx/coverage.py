@@ -15,7 +15,7 @@ def _gaps(contents: OnnxContents, target: Target) -> list[str]:
 
 COVERAGE = (
     Coverage(
-        Framework("onnx", "ONNX"),
+        Framework("onnx", "ONNX", aliases=("onnxruntime", "ort")),
         "`onnxruntime.InferenceSession` on the CPU: the IR version and opsets, each node against its operator's "
         "schema, strict inference of types and shapes, and a kernel for each node. Other domains are not checked.",
         gaps=_gaps,

@@ -69,6 +69,7 @@ def _detect_unknown(contents: SafetensorsContents, question: Question) -> Iterat
     "Rewrite the header",
     "Writes a header that the safetensors library takes: strict JSON, its own names for types, and metadata as text.",
     "safe",
+    topic="Release and file",
 )
 def rewrite_header_fix(contents: SafetensorsContents) -> Edit[SafetensorsContents]:
     """The writer mends the JSON and the names of types by itself."""

@@ -2,7 +2,7 @@
 
 from ...core.target import Framework, Target
 
-TENSORFLOW = Framework("tensorflow", "TensorFlow", ("1", "2"))
+TENSORFLOW = Framework("tensorflow", "TensorFlow", ("1", "2"), aliases=("tf",))
 TENSORLAYER = Framework("tensorlayer", "TensorLayer", ("1.6.1", "1.6.2", "1.11", "2"))
 NUMPY = Framework("numpy", "NumPy")
 

@@ -11,8 +11,8 @@ from ..controls import set_class, styled
 from ..edits import EditsPane
 from ..explorer import ExplorerPane
 from ..export.pane import ExportPane
-from ..findings import FindingsPane
-from ..fix_form import FixFormPane
+from ..findings.pane import FindingsPane
+from ..fixes.pane import FixesPane
 from ..history.pane import HistoryPane
 from ..layers import LayersPane
 from ..navigation import TabName
@@ -39,17 +39,17 @@ class TabsPane(Pane):
         if len(self._pages) > 1:
             return
         workspace = self.workspace
-        self._findings, self._form = FindingsPane(workspace, self.review), FixFormPane(workspace)
+        self._findings, self._fixes = FindingsPane(workspace, self), FixesPane(workspace, self)
         self._pages |= {
             "Findings": self._findings,
-            "Fixes": self._form,
+            "Fixes": self._fixes,
             "Layers": LayersPane(workspace, self, lambda: bool(self._bridge and self._bridge.is_ready)),
             "Compare": ComparePane(workspace, self),
             "History": HistoryPane(workspace, self._bridge),
             "Export": ExportPane(workspace, self._bridge),
         }
         self._tabs.children = tuple(self._pages.values())
-        self.children = (self._tabs, EditsPane(workspace), self.status.widget)
+        self.children = (self._tabs, EditsPane(workspace, self), self.status.widget)
         self.follow(self._show_titles, "findings")
         self.follow(self._show_first_tab, "opened")
 
@@ -59,11 +59,11 @@ class TabsPane(Pane):
 
     def review(self, fix: Fix) -> None:
         self.show("Fixes")
-        self._form.prefill(fix)
+        self._fixes.prefill(fix)
 
     def fix_selection(self) -> None:
         self.show("Fixes")
-        self._form.take_selection()
+        self._fixes.take_selection()
 
     def ask_for_error(self) -> None:
         self.show("Findings")

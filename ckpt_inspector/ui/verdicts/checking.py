@@ -3,7 +3,7 @@
 from ...storage.url import is_url
 from ...views import markup
 from ...workspace import Workspace
-from ..controls import prose, row, set_visible
+from ..controls import prose, row, set_visible, styled
 from ..pane import Pane
 
 
@@ -11,7 +11,7 @@ class CheckingPane(Pane):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "checking")
         self._label = prose()
-        self._switch = self.button("Cancel", self._cancel_or_resume)  # one button, so that it keeps the focus
+        self._switch = styled(self.button("Cancel", self._cancel_or_resume), "link")  # one button keeps the focus
         self.children = (row(self._label, self._switch), self.status.widget)
         self.follow(self._show, "values")
 
@@ -30,9 +30,9 @@ class CheckingPane(Pane):
         if checks.stage != "stopped":
             self._label.value, self._switch.description = self._progress(), "Cancel"
         elif not checks.failure and is_url(self.workspace.current.path):
-            self._label.value, self._switch.description = markup.muted("Values unread"), "Download and check"
+            self._label.value, self._switch.description = "", "Download and check"
         else:
-            label = "The checks failed" if checks.failure else "Values unread"
+            label = "Failed" if checks.failure else "Stopped"
             self._label.value, self._switch.description = markup.muted(label), "Resume"
 
     def _progress(self) -> str:
@@ -40,4 +40,4 @@ class CheckingPane(Pane):
             return markup.muted("Checking…")
         share = min(1, task.done / max(1, task.total))
         bar = f'<progress value="{share:.2f}" aria-label="{markup.text(task.label)}"></progress>'
-        return f"{markup.muted(f'Reading values {share:.0%}')}{bar}"
+        return f"{markup.muted(f'Values {share:.0%}')}{bar}"

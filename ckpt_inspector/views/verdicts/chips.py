@@ -42,21 +42,21 @@ def target_name(target: str | Target, is_short: bool = False) -> str:
     return " ".join(filter(None, [title, format_version(parsed.version), *loaders, *switches]))
 
 
+def target_names(targets: Iterable[str]) -> list[str]:
+    """For a sentence, in which the framework need not be repeated."""
+    return [target_name(target, is_short=at > 0) for at, target in enumerate(targets)]
+
+
 def chips(verdicts: Mapping[Target, tuple[Mark, str]], chosen: Target | None) -> list[Chip]:
     """`verdicts` has each target's mark, and the reason for it."""
-    names = chip_names(verdicts)
+    counts = Counter(target.framework for target in verdicts)
     found = []
     for target, (mark, reason) in verdicts.items():
         click = "Click again to choose no target." if target == chosen else "Click to make it the target."
         tooltip = " ".join(filter(None, [f"{_LEADS[mark]} {target_name(target)} ({target}).", reason, click]))
-        found.append(Chip(target, mark, f"{_SIGNS[mark]} {names[target]}", tooltip, target == chosen))
+        name = target_name(target, is_short=counts[target.framework] > _MOST_SPELT_OUT)
+        found.append(Chip(target, mark, f"{_SIGNS[mark]} {name}", tooltip, target == chosen))
     return found
-
-
-def chip_names(targets: Iterable[Target]) -> dict[Target, str]:
-    targets = list(targets)
-    counts = Counter(target.framework for target in targets)
-    return {target: target_name(target, counts[target.framework] > _MOST_SPELT_OUT) for target in targets}
 
 
 def _loader_name(flag: str, call: str) -> str:

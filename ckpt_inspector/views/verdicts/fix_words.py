@@ -36,5 +36,6 @@ def with_labels(text: str, remedy: Remedy) -> str:
 
 
 def _title(remedies: Mapping[str, Remedy], found: re.Match[str]) -> str:
+    """A toggle is labelled with its id."""
     remedy = remedies.get(found[1] or found[2])
-    return found[0] if remedy is None or remedy.title == remedy.id else f"“{remedy.title}”"
+    return found[0] if remedy is None or remedy.state else f"“{remedy.title}”"

@@ -9,7 +9,7 @@ from ...core.target import Target
 from ...core.text import counted, listed
 from ...diagnosis.causes import Cause
 from .. import markup
-from .chips import target_name
+from .chips import target_name, target_names
 
 Tone = Literal["error", "warning", "info", "safe"]
 
@@ -22,7 +22,7 @@ class Standing:
     target: Target | None = None
     pending: str = ""  # a sentence on the checks that have not been made, if any
     has_findings: bool = True
-    is_edited: bool = False
+    needs_export: bool = False  # it has been edited, or the target reads only a translation of it
     is_cured: bool = False  # the fixes have removed an error or a warning
     loads: Sequence[str] = ()
     lost: Sequence[str] = ()  # they failed only after a fix
@@ -56,7 +56,7 @@ def strip(standing: Standing) -> Strip:
     if standing.is_cured:
         return _without_fault(standing, causes)._replace(lead="Fixed.", offers_export=True)
     found = _finding(standing, causes) if causes else _without_fault(standing, causes)
-    return found._replace(offers_export=standing.is_edited)
+    return found._replace(offers_export=standing.needs_export)
 
 
 def repair_label(causes: Sequence[Cause]) -> str:
@@ -66,11 +66,6 @@ def repair_label(causes: Sequence[Cause]) -> str:
     if curable < len(errors):
         return f"Repair {curable} of {len(errors)}" if curable else ""
     return {0: "", 1: "Repair", 2: "Repair both"}.get(curable, f"Repair all {curable}")
-
-
-def where_it_fails(cause: Cause) -> str:
-    names = [target_name(target, is_short=at > 0) for at, target in enumerate(cause.targets)]
-    return f"Fails in {listed(names)}"
 
 
 def strip_html(said: Strip) -> str:
@@ -116,7 +111,7 @@ def _without_fault(standing: Standing, causes: Sequence[Cause]) -> Strip:
 
 
 def _names(targets: Sequence[str]) -> str:
-    return listed((target_name(target, is_short=at > 0) for at, target in enumerate(targets)), 5)
+    return listed(target_names(targets), 5)
 
 
 def _more(count: int) -> str:

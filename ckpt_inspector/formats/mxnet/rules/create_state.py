@@ -49,12 +49,18 @@ def loaded_stypes(contents: MXNetContents) -> dict[str, str]:
     "Writes the .states file of an optimizer that has taken no step, in place of any that is there. It holds no "
     "optimizer, so the settings in your code stay in force.",
     "review",
+    topic="Training state",
 )
 def create_state_fix(
     contents: MXNetContents,
     *,
     api: Annotated[
-        str | None, Help("What will load it. Left out, what wrote the states that it replaces.", ("trainer", "module"))
+        str | None,
+        Help(
+            "What will load it. Left out, what wrote the states that it replaces.",
+            ("trainer", "module"),
+            label="Loaded by",
+        ),
     ] = None,
     optimizer: Annotated[str, Help("The optimizer that you train with.", SLOTS)],
     momentum: Annotated[
@@ -65,6 +71,7 @@ def create_state_fix(
         Help(
             "A Module that updates on a KVStore wants names. Left out, as in the states that it replaces, or index.",
             ("index", "name"),
+            label="Keyed by",
         ),
     ] = None,
     centered: Annotated[bool, Help("For rmsprop.")] = False,
@@ -74,7 +81,10 @@ def create_state_fix(
     ] = None,
     devices: Annotated[float, Help("How many devices a Module with index keys runs on.")] = 1,
     version: Annotated[
-        str | None, Help("The release that will load it, such as 1.9. Left out, the one that wrote the model.")
+        str | None,
+        Help(
+            "The release that will load it, such as 1.9. Left out, the one that wrote the model.", label="MXNet release"
+        ),
     ] = None,
 ) -> Edit[MXNetContents]:
     if contents.params is None or not contents.params.named:

@@ -56,6 +56,7 @@ def propose(contents: MXNetContents) -> tuple[Fix, ...]:
     "safe",
     forecast=growth,
     after=("np-shape",),
+    topic="Tensors",
 )
 def densify_fix(contents: MXNetContents) -> Edit[MXNetContents]:
     if operators := without_dense_form(contents.symbol):

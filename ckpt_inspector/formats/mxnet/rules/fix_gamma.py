@@ -14,6 +14,7 @@ from ..contents import SHARED_GAMMAS, MXNetContents
     "Overwrites each gamma that fix_gamma ignores with ones, so that other frameworks compute what MXNet does.",
     "safe",
     after=("set-input-size",),
+    topic="Graph",
 )
 def bake_gamma_fix(contents: MXNetContents) -> Edit[MXNetContents]:
     return Edit(*contents.with_gammas_baked())

@@ -24,16 +24,19 @@ _CONDITIONALS = frozenset({"_cond", "_npx_cond"})
 
 @remedy(
     "np-shape",
-    "np-shape",
+    "Turn np-shape on or off",
     "Switches weights, states and graph between the old shape semantics (V2 records, 0 for an unknown dimension) and "
     "NumPy's (dense V3 records, -1, is_np_shape). Switching on also densifies.",
     "safe",
     state=lambda contents: contents.is_np_shape,
     forecast=densify.growth,
     after=("retarget-version",),
+    topic="Release and file",
 )
 def np_shape_fix(
-    contents: MXNetContents, *, on: Annotated[bool, Help("True for NumPy semantics, as after npx.set_np().")]
+    contents: MXNetContents,
+    *,
+    on: Annotated[bool, Help("Whether to use NumPy semantics, as after npx.set_np().", label="NumPy shapes")],
 ) -> Edit[MXNetContents]:
     changes: list[str] = []
     if on:

@@ -31,14 +31,16 @@ FIRST_WITH_NP_SHAPE = (1, 5)
     "Rewrites weights and graph for another release: its file layout, its names for operators, and none of the "
     "settings that it does not know. Refuses where a result would change. Across 2.0 a pickled optimizer is lost.",
     "safe",
+    topic="Release and file",
 )
 @remembered  # a proposal tries it, and the fix then takes that result
 def retarget_version_fix(
     contents: MXNetContents,
     *,
-    version: Annotated[str, Help("The release to convert for, such as 1.6.")],
+    version: Annotated[str, Help("The release to convert for, such as 1.6.", label="MXNet release")],
     np_shape: Annotated[
-        bool | None, Help("Whether it will run after npx.set_np(). Left out, the semantics are kept.")
+        bool | None,
+        Help("Whether it will run after npx.set_np(). Left out, the semantics are kept.", label="With np-shape"),
     ] = None,
     optimizer: Annotated[str | None, Help("Whose states they are, if their file does not say.", SLOTS)] = None,
 ) -> Edit[MXNetContents]:

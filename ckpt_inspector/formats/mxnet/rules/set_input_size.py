@@ -41,12 +41,15 @@ _NO_SHAPE = (
     "Rewrites the sizes baked into resizes for a new input, or makes them follow any input.",
     "review",
     after=("strip-training-head",),
+    topic="Graph",
 )
 def set_input_size_fix(
     contents: MXNetContents,
     *,
-    inputs: Annotated[InputShapes | None, Help("The new shape of each input.")] = None,
-    dynamic: Annotated[bool, Help("Make the sizes follow the input. Needs MXNet 1.6 or later.")] = False,
+    inputs: Annotated[InputShapes | None, Help("The new shape of each input.", label="Input shapes")] = None,
+    dynamic: Annotated[
+        bool, Help("Make the sizes follow the input. Needs MXNet 1.6 or later.", label="Follow the input")
+    ] = False,
 ) -> Edit[MXNetContents]:
     if contents.symbol is None:
         raise FixRefusedError("there is no graph.")

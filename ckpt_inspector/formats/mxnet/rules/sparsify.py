@@ -25,13 +25,14 @@ from . import densify
     "Sparsify",
     "Stores the chosen arrays without their zeros, and declares their variables so. It reads them once to count.",
     "safe",
+    topic="Tensors",
 )
 def sparsify_fix(
     contents: MXNetContents,
     *,
     names: Names = None,
     match: Match = None,
-    stype: Annotated[str, Help("The storage type.", STYPES[1:])] = "row_sparse",
+    stype: Annotated[str, Help("The storage type.", STYPES[1:], label="Storage type")] = "row_sparse",
 ) -> Edit[MXNetContents]:
     if names is None and match is None:
         raise OptionError("say which arrays to make sparse, with 'names' or 'match'.")

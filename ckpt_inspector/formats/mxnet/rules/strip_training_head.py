@@ -80,6 +80,7 @@ def _labels(contents: MXNetContents) -> tuple[list[str], list[str]]:
     "output needs.",
     "safe",
     after=("strip-optimizer",),
+    topic="Graph",
 )
 def strip_training_head_fix(
     contents: MXNetContents,

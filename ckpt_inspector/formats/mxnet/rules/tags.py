@@ -48,6 +48,7 @@ def _misplaced(contents: MXNetContents) -> dict[str, str]:
     "Add arg:/aux: tags",
     "Tags each untagged array as the graph says. With no graph, moving statistics become aux: by their names.",
     "safe",
+    topic="Names",
 )
 def add_prefixes_fix(contents: MXNetContents) -> Edit[MXNetContents]:
     # A row's role follows the graph, and failing that the name.
@@ -62,7 +63,7 @@ def _must_guess(contents: MXNetContents) -> bool:
     return contents.symbol is None or any(variable and not variable.collection for variable in variables)
 
 
-@remedy("strip-prefixes", "Strip arg:/aux: tags", "Leaves bare names.", "safe")
+@remedy("strip-prefixes", "Strip arg:/aux: tags", "Leaves bare names.", "safe", topic="Names")
 def strip_prefixes_fix(contents: MXNetContents) -> Edit[MXNetContents]:
     return _retagged(contents, dict.fromkeys(array.name for array in contents.tensors))
 
@@ -72,13 +73,14 @@ def strip_prefixes_fix(contents: MXNetContents) -> Edit[MXNetContents]:
     "Correct the arg:/aux: tags",
     "Moves arrays between arg: and aux:, as the graph says or as you say.",
     "safe",
+    topic="Tensors",
 )
 def move_fix(
     contents: MXNetContents,
     *,
     names: Names = None,
     match: Match = None,
-    to: Annotated[str | None, Help("The tag to give them; left out, the graph decides.", TAGS)] = None,
+    to: Annotated[str | None, Help("The tag to give them; left out, the graph decides.", TAGS, label="Tag")] = None,
 ) -> Edit[MXNetContents]:
     picked = pick(contents.tensors, names, match)
     if to is not None:

@@ -26,12 +26,14 @@ from .move_collection import UNINITIALISED
     "Freeze",
     "Writes one GraphDef that holds what the outputs need, with the variables as constants. It is built in memory.",
     "lossy",
+    topic="Graph",
 )
 def freeze_fix(
     contents: TFContents,
     *,
     outputs: Annotated[
-        list[str] | None, Help("The nodes to compute; left out, the signatures' outputs or the graph's ends.")
+        list[str] | None,
+        Help("The nodes to compute; left out, the signatures' outputs or the graph's ends.", label="Output nodes"),
     ] = None,
 ) -> Edit[TFContents]:
     graph = contents.graph_file

@@ -71,13 +71,14 @@ UNINITIALISED = (
     "Makes variables of the graph trainable, global or local. The stored values stay as they are.",
     "review",
     shortcuts=convert_global_variables,
+    topic="Tensors",
 )
 def move_collection_fix(
     contents: TFContents,
     *,
     names: Names = None,
     match: Match = None,
-    to: Annotated[str, Help("Their new collection.", COLLECTIONS)],
+    to: Annotated[str, Help("Their new collection.", COLLECTIONS, label="Move to")],
 ) -> Edit[TFContents]:
     graph = contents.graph_file
     if graph is None or graph.kind == "GraphDef":

@@ -42,11 +42,14 @@ def _listed_variables(places: Sequence[Wanted], count: int) -> Sequence[Wanted]:
     "Name the arrays",
     "Gives a nameless list the names of a graph's variables, in order, and stores it without a pickle.",
     "review",
+    topic="Names",
 )
 def name_arrays_fix(
     contents: TFContents,
     *,
-    like: Annotated[Contents | None, Help("The .meta graph of the model; left out, the one beside the npz.")] = None,
+    like: Annotated[
+        Contents | None, Help("The .meta graph of the model; left out, the one beside the npz.", label="Graph file")
+    ] = None,
 ) -> Edit[TFContents]:
     if not contents.is_nameless:
         return Edit(contents)

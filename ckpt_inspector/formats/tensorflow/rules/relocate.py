@@ -16,6 +16,7 @@ from ..schema import PROTO
     "Point the state file here",
     "Writes the state file with the bare name of the exported checkpoint, so that it works in any folder.",
     "safe",
+    topic="Release and file",
 )
 def relocate_fix(contents: TFContents) -> Edit[TFContents]:
     store, state = contents.store, contents.state

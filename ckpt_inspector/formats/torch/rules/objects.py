@@ -37,6 +37,7 @@ def _is_plain(file: TorchFile) -> bool:
     "Leaves out every object that a safe torch.load refuses, and writes the rest as torch.save does. A whole module "
     "becomes its state dict, and another object with tensors a dictionary of its fields.",
     "lossy",
+    topic="Release and file",
 )
 def drop_objects_fix(contents: TorchContents) -> Edit[TorchContents]:
     if all(map(_is_plain, contents.files)):

@@ -26,9 +26,12 @@ _CONVERSION = f"ckpt.export('tensors.params', format={CONVERTER.name!r})\n"
     "Moves the tensors of a saved Array or Map between relay.Constant nodes with b64ndarrays, which every old TVM "
     "reads, and runtime.NDArray nodes that hold their own bytes.",
     "safe",
+    topic="Release and file",
 )
 def tvm_payload_fix(
-    contents: Contents[BlobTensor], *, to: Annotated[str, Help("The mechanism.", (LISTED, "repr_bytes"))]
+    contents: Contents[BlobTensor],
+    *,
+    to: Annotated[str, Help("The mechanism.", (LISTED, "repr_bytes"), label="Store as")],
 ) -> Edit[Contents[BlobTensor]]:
     if not isinstance(contents, IRContents) or contents.objects.is_ffi:
         raise FixRefusedError("only the reflection JSON of TVM 0.16 and earlier has these two mechanisms.")

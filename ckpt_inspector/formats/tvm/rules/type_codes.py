@@ -21,13 +21,17 @@ from ..type_codes import CODES, Era, differs_by_era, dtype_name
     "Change the type codes",
     "Rewrites the codes of bool and float8 in a .params file for another TVM. The values stay as they are.",
     "review",
+    topic="Release and file",
 )
 def tvm_type_codes_fix(
     contents: Contents[BlobTensor],
     *,
-    to: Annotated[Era, Help("The codes of TVM 0.25 and later, or of 0.16 and earlier.", ("new", "old"))] = "new",
+    to: Annotated[
+        Era, Help("The codes of TVM 0.25 and later, or of 0.16 and earlier.", ("new", "old"), label="Write the codes")
+    ] = "new",
     read_as: Annotated[
-        Era | None, Help("The codes that the file has, where that is ambiguous.", ("old", "new"))
+        Era | None,
+        Help("The codes that the file has, where that is ambiguous.", ("old", "new"), label="Read the codes as"),
     ] = None,
 ) -> Edit[Contents[BlobTensor]]:
     if not isinstance(contents, ParamsContents):

@@ -5,10 +5,11 @@ from typing import Any
 
 import ipywidgets as w
 
-from ..core.target import Framework, Target, parse_version
-from ..workspace import Workspace
-from .controls import checkbox, prose, row, set_children, set_visible, styled
-from .pane import Pane
+from ...core.target import Framework, Target, parse_version
+from ...views.verdicts.chips import target_name
+from ...workspace import Workspace
+from ..controls import checkbox, prose, row, set_children, set_visible, styled
+from ..pane import Pane
 
 
 class TargetPane(Pane):
@@ -37,7 +38,9 @@ class TargetPane(Pane):
             for version in known.versions or ("",):
                 releases[Target(known.name, parse_version(version) if version else ())] = f"{known.title} {version}"
         release = replace(target, flags=()) if target else None
-        releases.setdefault(release, str(release))  # one given in code need not be in the list
+        releases.setdefault(
+            release, target_name(release) if release else ""
+        )  # one given in code need not be in the list
         self._release.options = [(label.strip(), value) for value, label in releases.items()]
         self._release.index = list(releases).index(release)  # a value of None would select nothing
         self._show_flags(frameworks.get(target.framework) if target else None, target.flags if target else ())
