@@ -166,6 +166,7 @@ def test_the_drawing_fills_its_side_at_every_size(notebook, expect):
     before = painted_rect(view)
     widget.get_by_text("Legend", exact=True).click()
     expect(widget.get_by_role("group", name="Legend").last).to_contain_text("normalisation")
+    expect(widget.get_by_text("Leave a subgraph")).to_be_in_viewport()
     assert painted_rect(view) == before
 
 

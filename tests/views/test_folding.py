@@ -105,3 +105,16 @@ def test_long_chains_need_no_recursion():
     steps = [replace(operator(f"step{i}", 3000 + i), scope=(str(i // 2),)) for i in range(3000)]
     graph = graph_of(data("x"), *reads, *steps)
     assert len(fold(graph, build_diagram(graph), ()).links) == 1501
+
+
+def test_a_tower_starts_unfolded_to_its_layers():
+    nodes = [data("x"), operator("init", op="NoOp", plumbing="initializer")]
+    for layer in "ab":
+        at = len(nodes)
+        nodes += [
+            parameter(f"{layer}/w"),
+            operator(f"tower/{layer}/mul", 0 if layer == "a" else at - 1, at),
+            operator(f"tower/{layer}/relu", at + 1),
+        ]
+    graph = graph_of(*map(scoped, nodes))
+    assert first_unfolded(graph, build_diagram(graph)) == {("tower",)}

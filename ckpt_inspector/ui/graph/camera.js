@@ -63,12 +63,15 @@ class Camera {
     const right = near.reduce((most, card) => Math.max(most, card.x + card.width), -Infinity);
     const across = (this.width - 2 * CLEAR.side) / (right - left);
     this.scale = clamp(across, START_SCALE, 1);
-    this.x = across >= START_SCALE ? (left + right) / 2 : first.x + first.width / 2;
+    // If not, the view leans towards its first consumer, as far as keeps the input in view.
+    const slack = Math.max((this.width / 2 - 2 * CLEAR.side) / this.scale - first.width / 2, 0);
+    const towards = middleX(first.targets[0] ?? first) - middleX(first);
+    this.x = across >= START_SCALE ? (left + right) / 2 : middleX(first) + clamp(towards, -slack, slack);
     this.y = first.y - (CLEAR.top + 6) / this.scale;
   }
 
   reveal(card) {
-    if (this.scale >= READABLE_SCALE && this.seesAllOf(card)) return;
+    if (this.scale >= READABLE_SCALE && this.seesAllOf({ ...card, height: card.height + CLEAR.bottom / this.scale })) return;
     if (this.scale < READABLE_SCALE) this.scale = 1;
     this.centreOn(card);
   }

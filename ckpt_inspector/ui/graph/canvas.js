@@ -243,6 +243,8 @@ class View {
     const { scene, camera, selection, root } = this;
     if (!scene || !root.clientWidth || !root.clientHeight) return; // hidden: the resize observer calls again
     const isResized = camera.width !== root.clientWidth || camera.height !== root.clientHeight;
+    const selected = scene.cards[selection.cards?.[0]];
+    const mustFollow = isResized && selected && camera.scale >= READABLE_SCALE && camera.seesAllOf(selected);
     [camera.width, camera.height] = [root.clientWidth, root.clientHeight];
     camera.x += scene.origin[0] - this.origin[0];
     camera.y += scene.origin[1] - this.origin[1];
@@ -252,9 +254,8 @@ class View {
       camera.start(scene);
       this.mustReveal ||= isResized;
       this.isMoved = false;
-    }
+    } else if (mustFollow) camera.follow(selected);
     this.viewport = scene.viewport;
-    const selected = scene.cards[selection.cards?.[0]];
     if (this.mustReveal && selected) camera.reveal((this.focus = selected));
     this.mustReveal = false;
     camera.confine(scene);

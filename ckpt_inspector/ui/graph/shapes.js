@@ -126,11 +126,10 @@ function detailedShapes(scene, camera, selection, { shapeLabels: { labels, faile
 // More marks of one kind than this would hide the graph if each were enlarged.
 const FEW_MARKS = 12;
 
-// The cards that stand out even from afar, by style, the most urgent last. A remark about many cards singles out none.
+// The cards that stand out even from afar, by style, the most urgent last. An info finding is no reason to.
 function markedCards({ badges, changed }) {
   const having = (severity) => [...badges.keys()].filter((card) => badges.get(card).severity === severity);
-  const marked = [["changed", [...changed]], ...[...SEVERITIES].reverse().map((severity) => [severity, having(severity)])];
-  return marked.filter(([style, cards]) => style !== "info" || cards.length <= FEW_MARKS);
+  return [["changed", [...changed]], ...["warning", "error"].map((severity) => [severity, having(severity)])];
 }
 
 // One path for each colour, in whole pixels, so that thousands of cards on the same pixels are drawn once.

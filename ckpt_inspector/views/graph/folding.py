@@ -36,7 +36,9 @@ def first_unfolded(graph: Graph, diagram: Diagram) -> frozenset[Scope]:
     """A small graph starts open, unless it has plumbing: then it spells out each layer in many small operators."""
     sizes = Counter(_box_scopes(graph, diagram))
     layers = {graph.nodes[parameter.node].scope for box in diagram.boxes for parameter in box.parameters}
-    if len(diagram.boxes) > MAX_OPEN_BOXES or any(node.plumbing for node in graph.nodes):
+    if has_plumbing := any(node.plumbing for node in graph.nodes):
+        layers |= _borrowing_scopes(graph, diagram)
+    if len(diagram.boxes) > MAX_OPEN_BOXES or has_plumbing:
         return _down_to_layers(sizes, layers)
     # A long series without parameters, such as a detector's steps for each class, is wide and says little.
     weighted = {path for layer in layers for path in paths_to(layer)}
@@ -45,6 +47,13 @@ def first_unfolded(graph: Graph, diagram: Diagram) -> frozenset[Scope]:
         for scope in sizes
         for path in takewhile(lambda path: path in weighted or _repeats(path) <= MAX_OPEN_REPEATS, paths_to(scope))
     )
+
+
+def _borrowing_scopes(graph: Graph, diagram: Diagram) -> set[Scope]:
+    """Those of the operators that take variables from a quite different scope, as the layers of a tower do."""
+    nodes = graph.nodes
+    uses = ((nodes[box.node].scope, nodes[taken.node].scope) for box in diagram.boxes for taken in box.parameters)
+    return {user for user, owner in uses if owner and user[:1] != owner[:1]}
 
 
 def _down_to_layers(sizes: Counter[Scope], layers: set[Scope]) -> frozenset[Scope]:
