@@ -206,7 +206,7 @@ class Workspace:
 
     def accept(self, edited: Checkpoint) -> None:
         """Take the current checkpoint with a fix that was applied elsewhere, as one step to undo."""
-        self._advance(edited)
+        self.advance(edited)
 
     @property
     def can_undo(self) -> bool:

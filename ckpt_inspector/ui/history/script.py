@@ -31,5 +31,5 @@ class ScriptPane(Pane):
 
 
 def notebook_variables() -> dict[str, object]:
-    shell = get_ipython()  # type: ignore[no-untyped-call]
+    shell = get_ipython()
     return dict(shell.user_ns) if shell else {}

@@ -55,14 +55,16 @@ class Picker(ControlBox):
         (self.enter if entry.is_folder else self._choose)(entry.path)
 
 
-class _StockList(ControlBox):
+class _StockList(w.VBox):  # type: ignore[misc]
     """A stock list cannot tell a click from an arrow key, so it takes a button to pick."""
 
     def __init__(self, title: str, pick: Callable[[Entry], object]) -> None:
-        super().__init__("stock-files")
+        super().__init__()
+        styled(self, "column", "stock-files")
         self._title = title
         self._select = named(w.Select(rows=12), "Folders and files")
-        choose = self.button("Choose", lambda: self._select.value and pick(self._select.value))
+        choose = w.Button(description="Choose")
+        choose.on_click(lambda _: self._select.value and pick(self._select.value))
         self.children = (self._select, row(choose))
 
     def show(self, entries: Sequence[Entry], cursor: int) -> None:
