@@ -204,10 +204,6 @@ class Workspace:
         edited = self.current.apply(fix, **options)
         return None if edited is self.current else edited.history[-1]
 
-    def accept(self, edited: Checkpoint) -> None:
-        """Take the current checkpoint with a fix that was applied elsewhere, as one step to undo."""
-        self.advance(edited)
-
     @property
     def can_undo(self) -> bool:
         return bool(self._session.past)

@@ -34,12 +34,13 @@ def test_an_upload_comes_back_as_a_download_in_many_chunks(notebook):
     files = downloaded(page, out.get_by_role("button", name="Download"))
     assert sorted(files) == [file.name for file in FILES]
     assert files[FILES[0].name] == FILES[0].read_bytes()
-    expect(out.get_by_text("to your browser")).to_be_visible()
+    expect(out.get_by_text("Exported 2 files as model-copy.zip.")).to_be_visible()
 
 
-def test_stock_controls_take_over_where_anywidget_cannot_load(notebook):
+def test_stock_controls_take_over_where_anywidget_cannot_load(own_notebook):
     from playwright.sync_api import expect
 
+    notebook = own_notebook()
     copy_case(CASE, notebook.folder)
     notebook.page.route("**/lab/extensions/anywidget/**", lambda route: route.abort())
     out = notebook("%load_ext ckpt_inspector", "%ckpt").output

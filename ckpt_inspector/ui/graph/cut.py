@@ -79,7 +79,7 @@ class CutBar:
     def _cut(self) -> None:
         assert self.workspace is not None and self._preview is not None
         try:
-            self.workspace.accept(self._preview.result)
+            self.workspace.advance(self._preview.result)
         except CheckpointError as error:
             self._refuse(error)
 
