@@ -14,7 +14,7 @@ def test_mxnet_verifies_an_export_to_onnx(notebook):
     from playwright.sync_api import expect
 
     shutil.copytree(ROOT / "notebooks" / "samples" / "face", notebook.folder / "face")
-    out = notebook("%load_ext ckpt_inspector", "%ckpt face").output
+    out = notebook.inspect("face")
     expect(out.locator("[data-ckpt-graph=drawn]")).to_be_visible()
     shape = out.locator(".ckpt-inputs input").first
     shape.fill("?, 3, 48, 48")

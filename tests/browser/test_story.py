@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from tests.browser.lab import SET_CELLS
+from tests.browser.stories import SAMPLES, click, export, load_in_gluon_with_np, mend_in_four_clicks
 from tests.support import FIXTURES, expected, judge, run_in
 
 pytestmark = [pytest.mark.browser, pytest.mark.judge]
@@ -24,13 +26,33 @@ def accept(folder, fix):
             judge(repair["env"], repair["judge"], CASE, folder, *repair["args"])
 
 
+def test_four_clicks_to_an_export_that_mxnet_loads(notebook):
+    folder = shutil.copytree(SAMPLES / "sparse-linear", notebook.folder / "sparse-linear")
+    mend_in_four_clicks(notebook.inspect("sparse-linear"))
+    load_in_gluon_with_np(folder / "model-fixed")
+
+
+def test_the_last_error_is_explained_with_its_checkpoint(notebook):
+    from playwright.sync_api import expect
+
+    shutil.copytree(SAMPLES / "sparse-linear", notebook.folder / "run")
+    notebook("def load(fname):\n    raise OSError('ndarray was not saved in np shape semantics')")
+    notebook.page.evaluate(SET_CELLS, ["load('run/model-0001.params')"])
+    notebook.command("notebook:run-all-cells")
+    expect(notebook.output).to_contain_text("OSError")
+    widget = notebook.inspect("--last  # what went wrong?")
+    expect(widget.locator(".ckpt-introduction")).to_contain_text("Took run/model-0001.params")
+    click(widget.locator(".ckpt-strip"), "Turn np-shape on")
+    expect(widget.get_by_label("np-shape", exact=True)).to_be_checked()
+
+
 def test_open_explain_fix_and_export(notebook):
     from playwright.sync_api import expect
 
     for file in (FIXTURES / CASE).glob("model-*"):
         shutil.copy(file, notebook.folder)
-    out = notebook("%load_ext ckpt_inspector", "%ckpt model-symbol.json").output
-    graph, table = out.locator("[data-ckpt-graph=drawn]"), out.get_by_role("grid")
+    out = notebook.inspect("model-symbol.json")
+    graph, table = out.locator("[data-ckpt-graph=drawn]"), out.locator(".ckpt-table-side")
     expect(table).to_contain_text("row_sparse")
 
     table.get_by_role("gridcell", name="weight", exact=True).first.click()
@@ -39,30 +61,30 @@ def test_open_explain_fix_and_export(notebook):
     graph.locator(".row", has_text="bias").click()
     expect(table.locator("[aria-selected=true]")).to_contain_text("bias")
 
-    def export(folder):
+    def export_to(folder):
         out.get_by_role("tab", name="Export").click()
-        out.get_by_placeholder("Folder or file to export to").fill(folder)
-        out.get_by_role("button", name="Export", exact=True).click()
-        expect(out.get_by_text(f"{folder}/model-0001.params")).to_be_visible()
+        export(out, folder)
         out.get_by_role("tab", name="Findings").click()
 
+    click(out, "Paste an error")
     pasted = out.get_by_placeholder("Paste an error")
     pasted.fill(run_in("mx19", "-c", REAL_TRACEBACK, notebook.folder))
     cause = out.locator(".ckpt-finding", has_text="explains your error")
     expect(cause).to_contain_text("row_sparse")
-    cause.get_by_role("button").first.click()
+    click(cause, "Densify")
+    out.get_by_role("tab", name="Model").click()
     expect(table).not_to_contain_text("row_sparse")
-    export("dense")
+    export_to("dense")
 
     out.get_by_role("button", name="Undo").click()
-    expect(table).to_contain_text("row_sparse")
+    expect(cause).to_contain_text("row_sparse")
     pasted.fill("")
     out.locator(".ckpt-release select").select_option(label="MXNet 1.9")
     out.get_by_label("npx.set_np()").check()
     out.get_by_role("button", name="Turn np-shape on").first.click()
     expect(out.get_by_label("np-shape", exact=True)).to_be_checked()
-    expect(out.locator(".ckpt-summary")).to_contain_text("no errors")
-    export("numpy")
+    expect(out.locator(".ckpt-strip")).to_contain_text("No errors")
+    export_to("numpy")
 
     accept(notebook.folder / "dense", "densify")
     accept(notebook.folder / "numpy", "np-shape")

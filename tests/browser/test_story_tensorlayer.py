@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.browser.stories import click, export
 from tests.support import FIXTURES, expected, judge
 
 pytestmark = [pytest.mark.browser, pytest.mark.judge]
@@ -16,24 +17,24 @@ def test_convert_global_variables(notebook):
 
     for file in (FIXTURES / CASE).glob("model.*"):
         shutil.copy(file, notebook.folder)
-    out = notebook("%load_ext ckpt_inspector", "%ckpt model.npz").output
+    out = notebook.inspect("model.npz")
     table = out.get_by_role("grid")
     expect(out.locator("[data-ckpt-graph=drawn]")).to_contain_text("bn2")
-    out.locator(".ckpt-release select").select_option(label="TensorLayer 1.6.2")
+    expect(table).to_contain_text("global")
+    click(out, "TensorLayer 1.6.2")
+    out.get_by_role("tab", name="Findings").click()
     card = out.locator(".ckpt-finding", has_text="TRAINABLE_VARIABLES")
     expect(card).to_contain_text("error")
-    expect(table).to_contain_text("global")
 
     card.get_by_role("button", name="Preview").click()
     expect(out.get_by_text("Made 8 variables trainable")).to_be_visible()
     out.get_by_role("tab", name="Findings").click()
     card.get_by_role("button", name="Convert global variables").click()
+    out.get_by_role("tab", name="Model").click()
     expect(table).not_to_contain_text("global")
-    expect(out.locator(".ckpt-summary")).to_contain_text("no errors")
+    expect(out.locator(".ckpt-strip")).to_contain_text("No errors")
 
     out.get_by_role("tab", name="Export").click()
-    out.get_by_placeholder("Folder or file to export to").fill("fixed")
-    out.get_by_role("button", name="Export", exact=True).click()
-    expect(out.get_by_text("fixed/model.npz")).to_be_visible()
+    export(out, "fixed")
     (repair,) = expected(CASE)["repairs"]
     assert "PASS" in judge(repair["env"], repair["judge"], CASE, notebook.folder / "fixed", *repair["args"])
