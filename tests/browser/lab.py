@@ -104,8 +104,9 @@ class Notebook:
     `front_end` is "lab", or "notebook" for Notebook 7.
     """
 
-    def __init__(self, server, browser, front_end="lab"):
-        self.page = browser.new_context(viewport=LAPTOP, permissions=["clipboard-read", "clipboard-write"]).new_page()
+    def __init__(self, server, browser, front_end="lab", scale=1):
+        permissions = ["clipboard-read", "clipboard-write"]
+        self.page = browser.new_context(viewport=LAPTOP, device_scale_factor=scale, permissions=permissions).new_page()
         self.page.set_default_timeout(PATIENCE_MS)
         self.errors = []
         self.page.on("pageerror", self._note_error)
