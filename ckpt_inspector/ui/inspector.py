@@ -86,9 +86,9 @@ class Inspector(Pane):
         return self.workspace.script(notebook_variables())
 
     def introduce(self, note: str, others: Sequence[str] = ()) -> None:
-        """Say under the header how the checkpoint was found, and offer `others` in its place."""
+        """Say at the top how the checkpoint was found, and offer `others` in its place."""
         pane = IntroductionPane(self.workspace, note, others, self._opener.load)
-        self.children = (*self.children[:2], pane, *self.children[2:])
+        self.children = (pane, *self.children)
 
     def wait(self, timeout: float | None = None) -> bool:
         """Block until the background work is done and shown. False if `timeout` seconds were not enough."""

@@ -64,7 +64,7 @@ def last(shell, tmp_path, monkeypatch):
 
 
 def introduction(inspector):
-    note, *buttons = inspector.children[2].children[0].children
+    note, *buttons = inspector.children[0].children[0].children
     return note.value, {button.description: button for button in buttons}
 
 
