@@ -6,7 +6,7 @@ function save(name, parts) {
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
 
-export default {
+const view = {
   initialize({ model }) {
     let file = null;
     model.on("msg:custom", (message, buffers) => {

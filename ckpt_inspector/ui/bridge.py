@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import anywidget
+from .custom_view import CustomView, script
 
 CHUNK_BYTES = 4 << 20
 
 
-class Bridge(anywidget.AnyWidget):
-    _esm = Path(__file__).with_name("bridge.js").read_text(encoding="utf-8")
+class Bridge(CustomView):
+    _esm = script(__file__, "bridge.js")
 
     def __init__(self, on_ready: Callable[[], object]) -> None:
         super().__init__()

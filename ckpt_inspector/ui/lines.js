@@ -73,4 +73,4 @@ function render({ model, el }) {
   return () => model.off("change:content", draw);
 }
 
-export default { render };
+const view = { render };

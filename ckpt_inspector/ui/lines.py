@@ -1,22 +1,21 @@
 """HTML from the kernel whose lines answer the pointer and the keyboard: the kernel's half of lines.js."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import anywidget
 import traitlets
 
 from ..workspace.worker import ONE_AT_A_TIME
+from .custom_view import CustomView, script
 
 
-class Lines(anywidget.AnyWidget):
+class Lines(CustomView):
     """Calls `on_action` with an action and the `data-line` of the element that it was done to.
 
     The actions are "select", "enter", "toggle" and "escape", or the `data-action` of what was clicked.
     """
 
-    _esm = Path(__file__).with_name("lines.js").read_text(encoding="utf-8")
+    _esm = script(__file__, "lines.js")
 
     content = traitlets.Dict({"html": "", "subject": 0}).tag(sync=True)
 

@@ -10,9 +10,9 @@ def headline(summary: Mapping[str, str]) -> str:
     format, writer = summary.get("Format", ""), summary.get("Written by", "")
     facts = [writer if writer.startswith(format) else format]
     for label, noun in (("Tensors", "tensor"), ("Parameters", "parameter")):
-        count, _, remark = summary.get(label, "").partition(" ")
+        count, comma, remark = summary.get(label, "").partition(", ")
         if count[:1].isdigit():
-            facts.append(f"{count} {noun}{'' if count == '1' else 's'} {remark}".strip())
+            facts.append(f"{count} {noun}{'' if count == '1' else 's'}{comma}{remark}")
     return " · ".join(filter(None, [*facts, summary.get("Size")]))
 
 

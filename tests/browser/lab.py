@@ -40,6 +40,8 @@ get_ipython().reset(new_session=False)
 """
 # Notebook 7 raises this from its own code while it loads its settings, and then works.
 NOTEBOOK_7_NOISE = re.compile(r"TypeError: .*\(reading 'schema'\)\s+at .*/static/notebook/")
+# anywidget raises this on a busy machine, and custom_view.js recovers from it.
+SLOW_START = "[anywidget] Failed to initialize model."
 CONFIG = {
     # Until this is answered, a pop-up that asks about news covers a corner of every page.
     "lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings": {"fetchNews": "false"},
@@ -183,7 +185,7 @@ class Notebook:
         self.page.context.close()
 
     def _note_error(self, error):
-        if not NOTEBOOK_7_NOISE.match(text := error.stack or error.message):
+        if not NOTEBOOK_7_NOISE.match(text := error.stack or error.message) and SLOW_START not in text:
             self.errors.append(text)
 
     def _ask(self, code, expression):

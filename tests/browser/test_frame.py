@@ -134,3 +134,25 @@ def test_dropdown_arrows_take_the_text_colour_in_the_dark_theme(notebook, widget
     colour, arrow = widget.locator(".widget-dropdown select:visible").first.evaluate(style)
     assert colour.startswith(("rgb(255", "rgba(255"))
     assert colour in arrow
+
+
+def test_views_that_are_slow_to_start_still_hear_the_kernel(notebook):
+    from playwright.sync_api import expect
+
+    # anywidget gives a script two seconds to load. Here that time is up at once.
+    notebook.page.evaluate("""() => {
+        const timeout = AbortSignal.timeout;
+        AbortSignal.timeout = () => ({addEventListener: (_, abort) => abort()});
+        window.restoreTimeout = () => AbortSignal.timeout = timeout;
+    }""")
+    try:
+        copy_case("mxnet/sparse-linear", notebook.folder)
+        widget = notebook.inspect("sparse-linear")
+        views = widget.locator("[data-ckpt-graph=drawn]"), widget.get_by_role("grid")
+        for view in views:
+            expect(view).to_contain_text("row_sparse")
+        widget.get_by_label("np-shape", exact=True).check()
+        for view in views:
+            expect(view).not_to_contain_text("row_sparse")
+    finally:
+        notebook.page.evaluate("void restoreTimeout()")

@@ -2,7 +2,7 @@
 
 const GONE = ["dead", "terminating", "restarting", "autorestarting"];
 
-export default {
+const view = {
   render({ model, el }) {
     const kernel = model.widget_manager?.kernel;
     if (!kernel) return undefined; // a front end that is not built on JupyterLab's

@@ -1,9 +1,7 @@
 """An invisible custom view that marks the Inspector as dead when its kernel goes."""
 
-from pathlib import Path
-
-import anywidget
+from ..custom_view import CustomView, script
 
 
-class KernelWatch(anywidget.AnyWidget):
-    _esm = Path(__file__).with_name("kernel_watch.js").read_text(encoding="utf-8")
+class KernelWatch(CustomView):
+    _esm = script(__file__, "kernel_watch.js")

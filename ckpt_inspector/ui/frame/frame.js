@@ -57,7 +57,7 @@ function setUp(root, el, signal) {
   root.dataset.ckptFrame = "live";
 }
 
-export default {
+const view = {
   render({ el }) {
     const ending = new AbortController();
     // A view is made before it is in the page, and first has a size when it is there.

@@ -20,7 +20,7 @@ function keepKeysInside(root, signal) {
 // The second click of a double-click would apply a fix twice, or land on the button that took the first one's place.
 function ignoreSecondClicks(root, signal) {
   const ignore = (event) => {
-    if (event.detail > 1 && event.target.closest(".widget-button:not(.ckpt-repeats)")) event.stopPropagation();
+    if (event.detail > 1 && event.target.closest(":is(.widget-button, .widget-toggle-button):not(.ckpt-repeats)")) event.stopPropagation();
   };
   root.addEventListener("click", ignore, { capture: true, signal });
 }

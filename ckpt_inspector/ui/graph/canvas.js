@@ -292,4 +292,4 @@ function render({ model, el }) {
   };
 }
 
-export default { render };
+const view = { render };

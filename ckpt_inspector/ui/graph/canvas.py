@@ -4,10 +4,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, count
-from pathlib import Path
 from typing import Any
 
-import anywidget
 import traitlets
 
 from ...core.findings import SEVERITIES
@@ -17,14 +15,15 @@ from ...views.graph.marks import Marks
 from ...views.graph.scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
 from ...views.graph.shape_labels import ShapeLabels
 from ...workspace.worker import ONE_AT_A_TIME
+from ..custom_view import CustomView, script
 
 _SCRIPTS = ("camera.js", "scene.js", "shapes.js", "minimap.js", "navigator.js", "save.js", "canvas.js")
 
 
-class Canvas(anywidget.AnyWidget):
+class Canvas(CustomView):
     """Calls `on_click` with the number of a card and of its row, if one was hit, and `on_key` with an action."""
 
-    _esm = "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    _esm = script(__file__, *_SCRIPTS)
 
     scene = traitlets.Dict().tag(sync=True)
     shape_labels = traitlets.Dict().tag(sync=True)

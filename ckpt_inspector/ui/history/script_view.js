@@ -45,4 +45,4 @@ function render({ model, el }) {
   return () => model.off("change:value", draw);
 }
 
-export default { render };
+const view = { render };

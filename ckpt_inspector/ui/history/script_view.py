@@ -1,11 +1,10 @@
 """A script with the buttons that only the browser can serve: the clipboard and the notebook's cells are there."""
 
-from pathlib import Path
-
-import anywidget
 import traitlets
 
+from ..custom_view import CustomView, script
 
-class ScriptView(anywidget.AnyWidget):
-    _esm = Path(__file__).with_name("script_view.js").read_text(encoding="utf-8")
+
+class ScriptView(CustomView):
+    _esm = script(__file__, "script_view.js")
     value = traitlets.Unicode().tag(sync=True)

@@ -98,4 +98,4 @@ function render({ model, el }) {
   return () => model.off("change:listing", draw);
 }
 
-export default { render };
+const view = { render };

@@ -1,17 +1,16 @@
 """The picker's list as a custom view, which tells clicks from keys and a double-click from two clicks."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
-import anywidget
 import traitlets
 
 from ...views.folder_listing import Entry
+from ..custom_view import CustomView, script
 
 
-class FileList(anywidget.AnyWidget):
-    _esm = Path(__file__).with_name("file_list.js").read_text(encoding="utf-8")
+class FileList(CustomView):
+    _esm = script(__file__, "file_list.js")
     listing = traitlets.Dict().tag(sync=True)
 
     def __init__(self, title: str, pick: Callable[[Entry], object], go_up: Callable[[], object]) -> None:

@@ -65,4 +65,4 @@ function render({ model, el }) {
   return () => model.off("msg:custom", answer);
 }
 
-export default { render };
+const view = { render };

@@ -4,17 +4,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import anywidget
-
 from ...workspace.uploads import Upload, Uploads
+from ..custom_view import CustomView, script
 
 PIECE_BYTES = 4 << 20
 
 
-class UploadButton(anywidget.AnyWidget):
+class UploadButton(CustomView):
     """It asks for one piece at a time, so the kernel never holds more. `act` runs a step, and shows its error."""
 
-    _esm = Path(__file__).with_name("upload.js").read_text(encoding="utf-8")
+    _esm = script(__file__, "upload.js")
 
     def __init__(
         self, uploads: Uploads, act: Callable[[Callable[[], object]], object], on_done: Callable[[list[Path]], object]

@@ -270,4 +270,4 @@ function initialize({ model }) {
   });
 }
 
-export default { initialize, render };
+const view = { initialize, render };

@@ -1,10 +1,8 @@
 """The kernel's side of the custom table view, which asks for rows as they scroll into sight."""
 
 from collections.abc import Callable, Sequence
-from importlib.resources import files
 from typing import Any
 
-import anywidget
 import numpy as np
 import traitlets
 
@@ -12,17 +10,17 @@ from ...views.table.columns import sorting_hint
 from ...views.table.listing import Query, TableListing
 from ...views.table.rows import TableRows
 from ...workspace.worker import ONE_AT_A_TIME
+from ..custom_view import CustomView, script
 
 PAGE_ROWS = 200
 WHOLE_ROWS = 1000  # up to here a table is sent whole, and scrolls even while the kernel is busy
 _SCRIPTS = ("pages.js", "fitting.js", "paged.js")
 
 
-class PagedView(anywidget.AnyWidget):
+class PagedView(CustomView):
     """Positions mean something only within one `revision` of the listing, so every message names its revision."""
 
-    _esm = "\n".join(files(__package__).joinpath(name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    _css = files(__package__).joinpath("paged.css").read_text(encoding="utf-8")
+    _esm = script(__file__, *_SCRIPTS)
 
     listing: "traitlets.Dict[str, Any]" = traitlets.Dict().tag(sync=True)
     # Set by both sides. The browser adds its `view`; `counter` makes selecting the same rows again a change.

@@ -1,6 +1,6 @@
 const SETTLE_MS = 150; // a splitter passes through many sizes
 
-export default {
+const view = {
   render({ model, el }) {
     let timer;
     const report = (side) => {
