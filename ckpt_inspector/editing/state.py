@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..analysis.layouts import Layouts
-from ..core.capabilities import are_weights_guessed, shapes_of, ties_of
+from ..core.capabilities import shapes_of, ties_of
 from ..core.contents import Contents
 from ..core.errors import ExportError, OptionError
 from ..core.findings import Finding, Fix
@@ -93,12 +93,11 @@ class State:
         contents, store = self.contents, self.origin.store
         stored = [row for row in contents.rows if row.stored]
         absent = len(contents.rows) - len(stored)
-        lacks_weights = not stored and (absent or are_weights_guessed(contents))
         return {
             "Format": self.origin.format.title,
             **contents.facts(),
             "Tensors": f"{len(stored):,}" + (f", and {absent:,} not stored" if absent else ""),
-            "Parameters": "unknown" if lacks_weights else f"{self.parameters:,}",
+            "Parameters": f"{self.parameters:,}" if stored else "none stored",
             "Size": format_bytes(sum(row.nbytes or 0 for row in stored)),
             "Graph": counted(len(contents.graph.nodes), "node") if contents.graph else "none",
             "Files": ", ".join(contents.members),

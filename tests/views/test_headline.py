@@ -12,8 +12,9 @@ def test_a_graph_alone_is_not_said_to_have_no_parameters(tmp_path):
     folder = copy_case("mxnet/sparse-linear", tmp_path)
     (folder / "model-0001.params").unlink()
     summary = ci.load(folder / "model-symbol.json").summary()
-    assert summary["Parameters"] == "unknown"
-    assert headline(summary) == "MXNet 1.4.1 · 0 tensors, and 2 not stored · 0 B"
+    assert summary["Parameters"] == "none stored"
+    assert headline(summary) == "MXNet 1.4.1 · 0 tensors · 0 B"
+    assert headline({"Format": "TVM", "Tensors": "1, and 2 not stored"}) == "TVM · 1 tensor, and 2 not stored"
 
 
 def test_text_from_the_file_stays_text():
