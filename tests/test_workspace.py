@@ -53,7 +53,7 @@ def test_a_failure_changes_nothing(workspace, mistake):
 
 
 def repair(workspace):
-    outcome = repaired(workspace.current, workspace.target, workspace.checks.causes)
+    outcome = repaired(workspace.checks.request)
     workspace.advance(outcome.edited)
     return outcome.left
 

@@ -1,7 +1,7 @@
 """Findings gathered by their cause, since one fault often shows in several."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..core.findings import Finding, Fix
 
@@ -40,8 +40,14 @@ class Cause:
 
     def add(self, finding: Finding) -> None:
         self.findings.append(finding)
-        known = [_cure(fix) for fix in self.fixes]
-        self.fixes += [fix for fix in finding.fixes if _cure(fix) not in known]
+        for fix in finding.fixes:
+            at = next((at for at, known in enumerate(self.fixes) if _but_names(known) == _but_names(fix)), None)
+            if at is None:
+                self.fixes.append(fix)
+            elif names := fix.options.get("names"):
+                known = self.fixes[at]
+                both = list(dict.fromkeys([*known.options["names"], *names]))
+                self.fixes[at] = replace(known, options={**known.options, "names": both})
 
 
 def causes_of(findings: Sequence[Finding], by_target: Mapping[str, Sequence[Finding]] | None = None) -> list[Cause]:
@@ -55,11 +61,16 @@ def causes_of(findings: Sequence[Finding], by_target: Mapping[str, Sequence[Find
 
 
 def _grouped(findings: Iterable[Finding]) -> list[Cause]:
-    """Findings belong together if one fix cures them, or if they repeat one fault and have no fix."""
-    causes: dict[object, Cause] = {}
+    """Findings belong together if one fix cures them, or if they repeat one fault, as for one tensor after another."""
+    causes: list[Cause] = []
+    by_key: dict[object, Cause] = {}
     for finding in findings:
-        causes.setdefault(_key(finding), Cause()).add(finding)
-    return list(causes.values())
+        keys = _key(finding), (finding.code, finding.severity, finding.unchecked, *map(_but_names, finding.fixes))
+        if (cause := by_key.get(keys[0]) or by_key.get(keys[1])) is None:
+            causes.append(cause := Cause())
+        by_key |= dict.fromkeys(keys, cause)
+        cause.add(finding)
+    return causes
 
 
 def _of_other_targets(by_target: Mapping[str, Sequence[Finding]]) -> list[Cause]:
@@ -77,3 +88,10 @@ def _key(finding: Finding) -> object:
 
 def _cure(fix: Fix) -> tuple[str, str]:
     return fix.id, repr(sorted(fix.options.items()))
+
+
+def _but_names(fix: Fix) -> object:
+    """Fixes that differ only in the tensors that they name can be one."""
+    if not fix.options.get("names"):
+        return _cure(fix)
+    return fix.safety, _cure(replace(fix, options={**fix.options, "names": ...}))

@@ -38,9 +38,8 @@ class FixingPane(Pane):
         self.try_fix(fix, {}, self.adopt)
 
     def repair(self) -> None:
-        workspace = self.workspace
-        work = partial(fixing.repaired, workspace.current, workspace.target, workspace.checks.causes)
-        self._work_out("Repairing", work, self.adopt, workspace.checks.is_slow)
+        checks = self.workspace.checks
+        self._work_out("Repairing", partial(fixing.repaired, checks.request), self.adopt, checks.is_slow)
 
     def try_fix(self, fix: Fix | str, options: dict[str, Any], then: Callable[[Outcome], object]) -> None:
         """Work a fix out, and leave it to `then` whether to adopt the result."""

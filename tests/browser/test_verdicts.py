@@ -56,20 +56,20 @@ def test_the_toggle_explains_itself(notebook):
 
 def test_a_row_that_is_looked_at_does_not_replace_the_proposed_tensors(notebook):
     folder = copy_case("mxnet/sparse-linear", notebook.folder)
-    arrays = {"weight": np.eye(100, 8, dtype="float32"), "bias": np.arange(8, dtype="float32")}
+    arrays = {"weight": np.eye(100, 8, dtype="float32"), "spare": np.arange(3, dtype="float32")}
     (folder / "model-0001.params").unlink()
-    ci.load(arrays | {"spare": arrays["bias"]}).export(folder / "model-0001.params")
+    ci.load(arrays).export(folder / "model-0001.params")
     widget = notebook.inspect("sparse-linear/model-symbol.json --target mxnet-1.9+gluon")
     widget.get_by_role("tab", name="Findings").click()
-    widget.locator(".ckpt-finding").get_by_role("button", name="Drop").click()
+    widget.locator(".ckpt-finding").get_by_role("button", name="Drop the unused arrays…").click()
     expect(widget.locator(".ckpt-form")).to_contain_text("Would lose")
     widget.get_by_role("tab", name="Model").click()
-    widget.get_by_role("gridcell", name="bias").click()
+    widget.get_by_role("gridcell", name="weight").click()
     widget.get_by_role("tab", name="Fixes").click()
     expect(button(widget, "Use the 1 selected row")).to_be_visible()
     button(widget, "Apply").click()
     expect(button(widget, "Applied")).to_be_disabled()
-    assert notebook.evaluate("sorted(inspector.checkpoint.tensors)") == ["bias", "weight"]
+    assert notebook.evaluate("sorted(inspector.checkpoint.tensors)") == ["weight"]
 
 
 @pytest.mark.parametrize("options", ["", "--static"])

@@ -15,7 +15,7 @@ from ckpt_inspector.ui.bridge import Bridge
 from ckpt_inspector.ui.graph.canvas import Canvas
 from ckpt_inspector.ui.graph.pane import GraphPane
 from tests.support import entry
-from tests.ui.driving import click, failing, find, pane, shown, walk
+from tests.ui.driving import click, failing, find, pane, shown
 
 CASE = "mxnet/sparse-linear"
 
@@ -61,7 +61,7 @@ def test_a_large_graph_comes_before_most_other_widgets(inspect, monkeypatch):
     inspector = inspect(target="mxnet-1.9+gluon")
     find(inspector, Bridge, hidden=True)._handle_custom_msg({"kind": "ready"}, [])
     assert find(inspector, Canvas).scene
-    assert not any(isinstance(widget, w.Tab) for widget in walk(inspector, hidden=True))
+    assert find(inspector, w.Tab).titles == ("Model",)
     inspector.wait()
     click(inspector, inspector.workspace.findings[0].fixes[0].label)
     assert "densify" in inspector.to_python()

@@ -103,6 +103,13 @@ def test_a_pasted_error_leads(inspect):
     assert "Fixed." in shown(pane(inspector, "strip"))
 
 
+def test_repair_heeds_the_model_to_load_into(inspect):
+    wrapped = ci.load(SAMPLES / "dataparallel")
+    inspector = inspect(wrapped, like=wrapped.apply("strip-wrapper"))
+    click(pane(inspector, "strip"), next(label for label in buttons(inspector) if label.startswith("Repair")))
+    assert "0.weight" in inspector.checkpoint.tensors
+
+
 def test_nan_reaches_the_strip_and_its_count_narrows_the_table(inspect):
     bad = np.array([1, np.nan], "float32")
     np.savez("w.npz", a=bad, fine=np.arange(2, dtype="float32"), b=bad)

@@ -65,6 +65,12 @@ def test_findings_are_grouped_by_their_fix_or_else_their_fault():
     assert [fix.id for fix in causes[0].fixes] == ["x", "y"]
 
 
+def test_one_fault_in_several_tensors_has_one_fix_for_them_all():
+    findings = [ci.Finding("sum", "error", name, (name,), (ci.Fix("drop", {"names": [name]}),)) for name in "ab"]
+    [cause] = causes_of(findings)
+    assert cause.fixes == [ci.Fix("drop", {"names": ["a", "b"]})]
+
+
 @pytest.mark.parametrize(
     ("fixes", "label"),
     [("x", "Repair"), ("xy", "Repair both"), ("xyz", "Repair all 3"), ("x-", "Repair 1 of 2"), ("-", "")],
