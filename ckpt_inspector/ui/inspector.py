@@ -67,7 +67,8 @@ class Inspector(Pane):
         self._opener.act(self._opener.browse if source is None else partial(self._opener.load, source))
         if target is not None:
             self.act(partial(workspace.set_target, target))
-            workspace.observe(lambda: workspace.target and self.status.clear(), "findings")  # of a mistyped one
+            if workspace.target is None:  # it is mistyped, which is said until one is chosen
+                workspace.observe(lambda: self.status.clear() if workspace.target else None, "findings")
         if like is not None:
             self.refresh(lambda: workspace.set_like(opened_model(like, workspace.checkpoint)))
         add_tabs = partial(self.refresh, self._tabs.add_other_tabs)

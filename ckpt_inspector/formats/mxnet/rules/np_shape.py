@@ -26,7 +26,7 @@ _CONDITIONALS = frozenset({"_cond", "_npx_cond"})
     "np-shape",
     "Turn np-shape on or off",
     "Switches weights, states and graph between the old shape semantics (V2 records, 0 for an unknown dimension) and "
-    "NumPy's (dense V3 records, -1, is_np_shape). Switching on also densifies.",
+    "NumPy's (dense V3 records, -1, is_np_shape), which npx.set_np() asks for. Switching on also densifies.",
     "safe",
     state=lambda contents: contents.is_np_shape,
     forecast=densify.growth,
