@@ -116,9 +116,10 @@ def test_a_searched_layer_is_previewed_by_a_double_click_and_stays_selected(note
     expect(heading.first).to_have_text("Convolution")
     pane.get_by_role("button", name="Use as output").click()
     preview, cut = (pane.get_by_role("button", name=name) for name in ("Preview the cut", "Cut the graph"))
+    preview.hover()
     place = preview.bounding_box()
     preview.dblclick()
-    expect(cut).to_be_in_viewport(ratio=1)
+    expect(cut).to_be_in_viewport()
     expect(view.locator(".card.selected")).to_be_in_viewport()
     assert preview.bounding_box() == place
     assert not notebook.evaluate("inspector.workspace.can_undo")

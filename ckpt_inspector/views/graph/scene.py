@@ -38,6 +38,7 @@ SMALL_CHARACTER = 6.1
 
 MAX_COLUMNS = 50  # a box of that width still fits the pane of a laptop
 MAX_NOTE_COLUMNS = 28
+MAX_FOLD_COLUMNS = 21  # the line that folds a scope should not widen its box
 MAX_ROWS = 6
 MAX_DESCRIBED = 64  # the first nodes of a scope are enough to tell what it does
 
@@ -105,7 +106,7 @@ def build_scene(
         rows = cards[number].rows
         if scope not in offered:  # on its first card only
             offered.add(scope)
-            rows += (CardRow(f"\N{MINUS SIGN} fold {_scope_title(scope, MAX_COLUMNS - 9)}", folds=scope),)
+            rows += (CardRow(f"\N{MINUS SIGN} fold {_scope_title(scope, MAX_FOLD_COLUMNS)}", folds=scope),)
         cards[number] = cards[number]._replace(rows=rows, folds=scope)
     layout = lay_out([_size(card) for card in cards], diagram.links)
     cards += [_stub_card(stub, diagram, graph) for stub in layout.stubs]
@@ -208,11 +209,11 @@ def _scope_card(box: Box, graph: Graph, tensors: Mapping[str, Tensor], rows: tup
 
 
 def _scope_title(scope: Scope, most: int) -> str:
-    """As many of the innermost parts as fit."""
+    """As many of the innermost parts as fit in `most` columns, and at least one."""
     parts = without_groups(scope)
     while len(parts) > 1 and columns(scope_name(parts)) > most:
         parts = parts[1:]
-    return shortened(scope_name(parts), most)
+    return shortened(scope_name(parts), MAX_COLUMNS)
 
 
 def _stub_card(stub: Stub, diagram: Diagram, graph: Graph) -> Card:
