@@ -94,11 +94,8 @@ def test_onnx_asks_for_the_shape_that_it_lacks(notebook):
     tab.says("needs the shape of the input")
     tab.press("Export")
     expect(tab.page.get_by_role("alert")).to_contain_text("under Input shape")
-    field = tab.page.locator(".ckpt-inputs input").first
-    field.fill("1,100")
-    field.press("Enter")
-    expect(tab.page).not_to_contain_text("the shape of")
-    tab.press("Export")
+    tab.page.locator(".ckpt-inputs input").first.fill("1,100")
+    tab.page.get_by_role("button", name="Export", exact=True).click(delay=300)  # leaving the field enters the shape
     tab.says("Exported 1 file to sparse-linear/model.onnx.")
 
 

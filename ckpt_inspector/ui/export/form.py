@@ -33,16 +33,16 @@ class ExportForm(Pane):
 
         self._format = styled(named(self.on_change(w.Dropdown(), self._change_format), "Format"), "format")
         self._carried, self._files, self._losses = prose(), prose(), styled(prose(), "losses")
-        self._shapes, self._question = column(), prose()
+        self._shapes = column()
         self._path = self.on_change(named(text_box("Folder or file to export to"), "Save to"), self._show_files)
         self._overwrite = checkbox("Overwrite", tooltip="Replace what has the same name, but never the source")
         self._python = named(text_box("Optional: the path of a Python that has the framework"), "Verify with")
         self.on_change(self._python, self._show_shapes)
         self.children = (
-            *_labelled("Format", row(self._format, self._carried), self._question, self._shapes),
+            *_labelled("Format", row(self._format, self._carried), self._shapes),
             *_labelled("Save to", row(self._path, self._overwrite), self._files),
-            *_labelled("Would lose", self._losses, self._planning.widget, self.status.widget),
-            *_labelled("Verify with", row(self._python)),
+            *_labelled("Would lose", self._losses, self._planning.widget),
+            *_labelled("Verify with", row(self._python), self.status.widget),
         )
         for control in (self._format, self._path, self._overwrite, self._python):
             self.on_change(control, on_edit)
@@ -108,16 +108,21 @@ class ExportForm(Pane):
         if self._path.value == self._proposed:
             self._propose_path()
         self._carried.value = markup.muted(wording.carried(checkpoint, format))
-        set_html(self._losses, "")
-        set_html(self._question, "")
         self._planning.clear()
         self._show_files()
-        self._planning.run(self.workspace.errands, "Working it out", lambda: wording.planned(*wanted), self._show_plan)
+        self._planning.run(
+            self.workspace.errands,
+            "Working it out",
+            lambda: wording.planned(*wanted),
+            self._show_plan,
+            on_end=lambda: set_html(self._losses, ""),
+        )
 
     def _show_plan(self, plan: Plan) -> None:
         self._plan = plan
         set_html(self._losses, wording.losses_html(plan))
-        set_html(self._question, "" if plan.outputs else wording.SHAPES_NEEDED)
+        if not plan.outputs:
+            self._carried.value = wording.SHAPES_NEEDED
         self._show_files()
 
     def _show_shapes(self) -> None:

@@ -14,7 +14,7 @@ from ...views import markup
 from ...views.screen_words import for_the_screen
 from .choices import is_translation, proposed_name
 
-SHAPES_NEEDED = markup.notice("This format needs the shape of the input. Type it here, and press Enter.", "warning")
+SHAPES_NEEDED = '<b role="status" class="ckpt-objection ckpt-warning">It needs the shape of the input, below.</b>'
 
 
 def planned(checkpoint: Checkpoint, format: str, inputs: InputShapes) -> Plan:
