@@ -108,7 +108,7 @@ class Level:
     def layer_of(self, node: int) -> int | None:
         """The operator that can be an output in a node's place: itself, or the only one that takes a weight."""
         nodes = self.graph.nodes
-        if nodes[node].kind == "parameter" and len(holders := self._model.holders.get(node, ())) == 1:
+        if nodes[node].kind == "parameter" and len(holders := self._model.holders.get(node, [])) == 1:
             node = self._model.boxes[holders[0]].node
         return node if nodes[node].kind == "operator" and not nodes[node].plumbing else None
 
