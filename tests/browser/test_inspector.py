@@ -41,8 +41,11 @@ def test_stock_controls_take_over_where_anywidget_cannot_load(own_notebook):
     from playwright.sync_api import expect
 
     notebook = own_notebook()
-    copy_case(CASE, notebook.folder)
     notebook.page.route("**/lab/extensions/anywidget/**", lambda route: route.abort())
+    notebook.page.reload()  # the extension loads with the page
+    notebook.wait_for_kernel()
+    notebook.page.evaluate("jupyterapp.restored")
+    copy_case(CASE, notebook.start().folder)
     out = notebook("%load_ext ckpt_inspector", "%ckpt").output
     out.get_by_placeholder("Path of a checkpoint's").fill("sparse-linear")
     out.get_by_placeholder("Path of a checkpoint's").press("Enter")
