@@ -75,7 +75,7 @@ def test_options_come_from_the_signature():
         return Edit(contents)
 
     assert Remedy("move", "", "", "safe", edit).options == (
-        Option("to", "choice", "Where.", required=True, choices=("here", "there")),
-        Option("match", "regex", "Which."),
-        Option("times", "number", "How often.", default=1),
+        Option("to", "choice", "Where.", required=True, choices=("here", "there"), label="To"),
+        Option("match", "regex", "Which.", label="Match"),
+        Option("times", "number", "How often.", default=1, label="Times"),
     )
