@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from ...checkpoint import Checkpoint, opened, state_of
 from ...core.errors import OptionError
@@ -22,7 +23,7 @@ class ComparePane(Pane):
     def __init__(self, workspace: Workspace, navigation: Navigation) -> None:
         super().__init__(workspace, "compare")
         self._navigation = navigation
-        self.children = (self.status.widget,)
+        self.children: tuple[Any, ...] = (self.status.widget,)
         self._is_built = False
 
     def set_in_view(self, is_in_view: bool) -> None:
