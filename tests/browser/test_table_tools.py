@@ -97,7 +97,7 @@ def test_two_inspectors_read_values_apart_from_each_other(slow_notebook, expect)
     button(first, "Statistics").click()
     expect(line(first, "=cmd()")).to_contain_text("…")
     button(first, "Cancel").click()
-    expect(first.locator(".ckpt-checking")).to_contain_text("not checked")
+    expect(first.locator(".ckpt-checking")).to_contain_text("Values unread")
 
     notebook.run("gate.set()")
     expect(second.locator(".ckpt-table-flawed")).to_have_count(1)

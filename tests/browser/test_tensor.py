@@ -41,7 +41,7 @@ def test_each_view_is_drawn_and_the_choice_follows_the_selection(notebook):
     pane.get_by_role("button", name="Values", exact=True).click()
     pane.get_by_role("button", name="Next NaN or inf").click()
     expect(pane.locator(".ckpt-window td[aria-current]")).to_have_text("NaN")
-    expect(pane.get_by_label("axis 0")).to_have_value("20")
+    expect(pane.get_by_role("spinbutton", name="axis 0")).to_have_value("20")
 
     out.get_by_role("grid").get_by_text("fc_weight").click()
     expect(pane.locator(".ckpt-window td").first).to_have_text("1.0")

@@ -1,4 +1,4 @@
-"""An invisible custom view that tells the kernel how much room a plot has, so that it is drawn at that size."""
+"""An invisible custom view that tells the kernel how much room a plot has, and keeps a found NaN in sight."""
 
 import traitlets
 
