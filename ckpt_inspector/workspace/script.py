@@ -75,7 +75,12 @@ class Journal:
             body += [*use.setup, *(f"{before}{subject}{after}" for before, after in use.calls)]
         body += _fixes(steps[applied:])
         question = {"target": str(session.target or ""), "inputs": session.inputs, "values": reads_values}
-        body.append(f"findings = ckpt.diagnose({_keywords(question)})")
+        arguments = [_keywords(question)]
+        if session.like and state_of(session.like).can_be_reopened:
+            arguments.append(f"like={_shown(session.like.recipe).to_expression()}")
+        elif session.like:
+            body.append("# The widget also checked it against a model in memory: pass that as like=.")
+        body.append(f"findings = ckpt.diagnose({', '.join(filter(None, arguments))})")
         names = f"ckpt = {_UNFIXED}" if any(_UNFIXED in line for line in body) else "ckpt"
         return "\n".join(["import ckpt_inspector as ci", "", *note, f"{names} = {opening}", *body, ""])
 

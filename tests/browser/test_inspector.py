@@ -43,15 +43,16 @@ def test_stock_controls_take_over_where_anywidget_cannot_load(own_notebook):
     notebook = own_notebook()
     notebook.page.route("**/lab/extensions/anywidget/**", lambda route: route.abort())
     notebook.page.reload()  # the extension loads with the page
+    notebook.page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
+    notebook.command("docmanager:open", path="/".join(notebook.path.parts[-2:]))
     notebook.wait_for_kernel()
-    notebook.page.evaluate("jupyterapp.restored")
     copy_case(CASE, notebook.start().folder)
     out = notebook("%load_ext ckpt_inspector", "%ckpt").output
     out.get_by_placeholder("Path of a checkpoint's").fill("sparse-linear")
     out.get_by_placeholder("Path of a checkpoint's").press("Enter")
     expect(out.get_by_role("img", name="Model graph")).to_be_visible()
     expect(out.get_by_role("grid")).to_have_count(0)
-    expect(out.get_by_text("Click to show javascript error")).to_be_hidden()
+    expect(out.get_by_text("Click to show javascript error").locator("visible=true")).to_have_count(0)
     expect(out.locator(".ckpt-table-side")).to_contain_text("row_sparse")
     out.get_by_label("np-shape", exact=True).check()
     expect(out.locator(".ckpt-table-side")).not_to_contain_text("row_sparse")

@@ -62,6 +62,12 @@ def test_each_checkpoint_has_its_own_script(workspace):
     assert "ckpt.export('late'" in workspace.script()
 
 
+def test_it_checks_against_the_same_model(workspace):
+    alone = workspace.findings
+    workspace.set_like(ci.load(entry("mxnet/gluon-export")))
+    assert run(workspace.script())["findings"] == workspace.findings != alone
+
+
 def test_arrays_in_memory_are_named_by_their_variable(workspace):
     arrays = {"a": np.ones(2), "b": np.zeros(2)}
     for source in (arrays, ci.load(arrays).apply("rename", pattern="b", to="c")):
