@@ -30,7 +30,7 @@ class Position(w.HBox):  # type: ignore[misc]
         """Go to 0 in as many fields, each of which stays below its size."""
         self._shape = shape
         while len(self.children) < len(shape):
-            field = w.BoundedIntText()
+            field = w.BoundedIntText(description="index")  # with no label at first, it would be named by its tooltip
             field.observe(lambda _: self._on_move(), "value")
             set_visible(field, False)
             self.children = (*self.children, field)
