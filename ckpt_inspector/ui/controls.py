@@ -55,8 +55,9 @@ def short_path(path: str | Path) -> str:
     return printable(str(Path(path).relative_to(Path.cwd()) if Path(path).is_relative_to(Path.cwd()) else path))
 
 
-def checkbox(label: str, value: bool = False, tooltip: str = "") -> Any:
-    return w.Checkbox(value, description=printable(label), tooltip=tooltip, indent=False)
+def checkbox(label: str, value: bool = False) -> Any:
+    """It takes no tooltip, since a stock checkbox with a label shows none."""
+    return w.Checkbox(value, description=printable(label), indent=False)
 
 
 def set_visible(widget: Any, visible: object) -> None:

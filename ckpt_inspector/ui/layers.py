@@ -44,7 +44,7 @@ class LayersPane(Pane):
 
     def _make_controls(self) -> None:
         self._order = self.on_change(named(w.Dropdown(options=_ORDERS), "Order of the layers"), partial(self._draw, 0))
-        self._every = checkbox("All operators", tooltip="Also those with no parameters and no multiply-adds")
+        self._every = checkbox("All operators")
         self.on_change(self._every, partial(self._draw, 0))
         self._range = styled(prose(), "grow", "one-line")
         self._previous = self.button("Previous", lambda: self._draw(self._page - 1))

@@ -47,7 +47,7 @@ class RunPane(Pane):
             self.button("Open without them", partial(self._open_chosen, keep_fixes=False)),
             self.button("Cancel", self._show_step),
         )
-        self._relative = checkbox("Relative", tooltip="Divide each tensor's norm by its first")
+        self._relative = checkbox("Relative")
         self._image = w.Image(format="png")
         beside = column(self._verdict, self._key, self.on_change(self._relative, self._draw))
         self._plot = styled(row(self._image, beside), "norms")

@@ -35,7 +35,7 @@ class ExportForm(Pane):
         self._carried, self._files, self._losses = prose(), prose(), styled(prose(), "losses")
         self._shapes = column()
         self._path = self.on_change(named(text_box("Folder or file to export to"), "Save to"), self._show_files)
-        self._overwrite = checkbox("Overwrite", tooltip="Replace what has the same name, but never the source")
+        self._overwrite = checkbox("Overwrite")
         self._python = named(text_box("Optional: the path of a Python that has the framework"), "Verify with")
         self.on_change(self._python, self._show_shapes)
         self.children = (

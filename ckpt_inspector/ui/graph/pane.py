@@ -59,7 +59,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
 
             self._view = canvas.Canvas(self._clicked, self._pressed)
         self._picker = NodePicker(self._jump)
-        self._plumbing = checkbox("Show plumbing", tooltip="Savers, initializers, gradients, optimizers and the like")
+        self._plumbing = checkbox("Show plumbing")
         self._plumbing.observe(lambda _: self._toggle_plumbing(), "value")
         self._crumbs, self._commands, self._cut = ButtonBar("crumbs"), ButtonBar("commands"), CutBar(self._show_marks)
         self._legend, self._error, self._details = ipywidgets.HTML(), ipywidgets.HTML(), ipywidgets.HTML()

@@ -22,7 +22,7 @@ class RecipePane(Pane):
         self._save_path = on_enter(text_box("File to save the recipe in"), lambda: self.act(self._save))
         self._replay_path = on_enter(text_box("Recipe to replay"), lambda: self.act(self._replay))
         self._proposed: dict[Any, str] = {self._save_path: "", self._replay_path: ""}
-        self._overwrite = checkbox("Overwrite", tooltip="Replace a recipe of the same name")
+        self._overwrite = checkbox("Overwrite")
         self._save_button = self.button("Save recipe", self._save, icon="save", tooltip="Save the fixes as JSON")
         replay = self.button("Replay recipe", self._replay, icon="play", tooltip="Apply the fixes of a saved recipe")
         browse = self.button("Browse…", self._toggle_picker, icon="folder-open", tooltip="Pick a recipe")
