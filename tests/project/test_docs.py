@@ -63,6 +63,7 @@ def test_the_examples_run(page, tmp_path, request, monkeypatch):
         monkeypatch.setenv("AWS_ACCESS_KEY_ID", bucket.options["key"])
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", bucket.options["secret"])
     examples = {kind: "".join(text for each, text in blocks(page) if each == kind) for kind, _ in blocks(page)}
+    examples.pop("text", None)  # output, and nothing to run
     assert examples.keys() <= {"python", "sh", "json"}
     for kind, text in sorted(examples.items()):
         shutil.copytree(ROOT / "notebooks" / "samples", (folder := tmp_path / kind) / "notebooks" / "samples")
