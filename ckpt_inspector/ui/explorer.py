@@ -135,7 +135,11 @@ class ExplorerPane(Pane):
         if self._table or not is_large(checkpoint):
             self._fill_table(make_rows())
         else:
-            self._table_job = self.workspace.worker.submit(
+            worker = self.workspace.worker
+            if self._is_live:  # by now the checks may be reading values, which can take minutes
+                worker = self.workspace.plotter
+                worker.hold(SECONDS_TO_SEND)
+            self._table_job = worker.submit(
                 make_rows, lambda rows: self.refresh(lambda: self._fill_table(rows)), self.status.fail, urgent=True
             )
 
