@@ -58,6 +58,7 @@ class Table {
   update() {
     const listing = this.model.get("listing");
     const selection = this.model.get("selection");
+    if (!listing.revision) return; // the view can be drawn before the first rows have come
     if (listing.revision !== this.listing?.revision) this.load(listing);
     this.fit();
     if (listing.edition !== this.pages.listing?.edition) this.pages.reset(listing);
