@@ -10,9 +10,12 @@ function nameControls(root) {
   }
   for (const control of root.querySelectorAll(CONTROLS)) {
     const widget = control.closest(".jupyter-widgets");
-    if (widget.matches(".widget-html") || [...(control.labels ?? [])].some((label) => label.textContent.trim())) continue;
+    if (widget.matches(".widget-html")) continue;
+    const isLabelled = [...(control.labels ?? [])].some((label) => label.textContent.trim());
     const label = widget.querySelector(":scope > .widget-label");
-    const name = label?.textContent.trim() || widget.title || label?.title || control.title || control.placeholder;
-    if (name && control.ariaLabel !== name) control.ariaLabel = name;
+    const hints = [label?.textContent.trim(), widget.title, label?.title, control.title, control.placeholder];
+    const name = hints.find((hint) => hint && hint !== "null"); // which is how ipywidgets writes no tooltip
+    if (isLabelled) control.ariaLabel = null;
+    else if (name && control.ariaLabel !== name) control.ariaLabel = name;
   }
 }
