@@ -9,6 +9,7 @@ from .core.findings import Finding, Fix
 from .core.limits import set_limits
 from .diagnosis.explaining import explain
 from .exporting.export import ExportReport
+from .exporting.unused import unused_path
 from .recipe import Recipe
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ __all__ = [
     "run_norms",
     "scan",
     "set_limits",
+    "unused_path",
 ]
 
 

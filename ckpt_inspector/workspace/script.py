@@ -42,8 +42,10 @@ class Journal:
         verify_with: PathLike | None,
     ) -> None:
         python = os.fspath(verify_with) if verify_with else None
-        options = {"format": format, "inputs": dict(inputs or {}), "verify_with": python, "overwrite": True}
-        call = f".export({shown(path)!r}, {_keywords(options)})  # replaces what the widget wrote"
+        options = {"format": format, "inputs": dict(inputs or {}), "verify_with": python}
+        # What lies there by the time the script runs may no longer be what the widget wrote.
+        place = repr(shown(path)) if is_url(path) else f"ci.unused_path({shown(path)!r})"
+        call = f".export({', '.join(filter(None, [place, _keywords(options)]))})"
         self._add(checkpoint, ("report = ", call))
 
     def add_comparison(self, checkpoint: Checkpoint, other: Checkpoint) -> None:

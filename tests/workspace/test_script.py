@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import ckpt_inspector as ci
 from tests.servers import WebServer, serving
@@ -38,7 +39,6 @@ def test_it_repeats_fixes_exports_and_comparisons_in_their_order(workspace):
     workspace.record_comparison(workspace.current, original)
     exported, script = written("out"), workspace.script()
 
-    run(script)  # as it stands, with the exports in place
     shutil.rmtree("out")
     results = run(script)
     assert written("out") == exported
@@ -59,7 +59,21 @@ def test_each_checkpoint_has_its_own_script(workspace):
     assert results["norms"].equals(ci.run_norms(workspace.current))
     assert "report" not in results
     workspace.go_back(workspace.way_back)
-    assert "ckpt.export('late'" in workspace.script()
+    assert "ckpt.export(ci.unused_path('late'))" in workspace.script()
+
+
+@pytest.mark.parametrize(
+    ("path", "format", "folder"), [("out", "own", "out-2"), ("x.params", "own", "x-2"), ("a/x.npz", "npz", "a/x-2")]
+)
+def test_it_runs_as_it_stands_and_replaces_nothing(workspace, path, format, folder):
+    files = workspace.current.export(path, format).files
+    workspace.record_export(workspace.current, path, format)
+    for file in files:
+        Path(file).write_bytes(b"changed since")
+    run(workspace.script())
+    run(workspace.script())
+    assert {Path(file).read_bytes() for file in files} == {b"changed since"}
+    assert {file.name for file in written(folder)} == {Path(file).name for file in files}
 
 
 def test_it_checks_against_the_same_model(workspace):
