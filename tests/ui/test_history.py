@@ -1,5 +1,6 @@
 """The History tab, driven with no browser."""
 
+import threading
 from pathlib import Path
 
 import ipywidgets as w
@@ -28,6 +29,7 @@ def test_a_recipe_is_saved_and_replayed_but_never_over_the_source(inspect):
     click(history, "Save recipe")
     inspector.workspace.undo()
     click(history, "Replay recipe")
+    inspector.wait()
     assert inspector.checkpoint.recipe == ci.Recipe.load("recipe.json")
     find(history, w.Text, placeholder=SAVE).value, find(history, w.Checkbox).value = "model-symbol.json", True
     click(history, "Save recipe")
@@ -40,9 +42,24 @@ def test_a_refused_step_is_named_by_its_title_and_none_is_applied(inspect):
     inspector.workspace.apply("drop", names=["bias"])
     history = history_tab(inspector)
     click(history, "Replay recipe")
+    inspector.wait()
     assert "No step was replayed." in shown(history)
     assert f"cannot apply “{inspector.checkpoint.remedies['drop'].title}”" in shown(history)
     assert len(inspector.checkpoint.history) == 1
+
+
+def test_a_replay_blocks_nothing_and_yields_to_a_fix_made_meanwhile(inspect, monkeypatch):
+    inspector, release, load = inspect(), threading.Event(), ci.Recipe.load
+    inspector.checkpoint.apply("densify").recipe.save("mine.json")
+    history = history_tab(inspector)
+    monkeypatch.setattr(ci.Recipe, "load", lambda path: release.wait(30) and load(path))
+    click(history, "Replay recipe")
+    assert "Replaying…" in shown(history)
+    inspector.workspace.apply("drop", names=["bias"])
+    release.set()
+    inspector.wait()
+    assert [step.fix for step in inspector.checkpoint.recipe] == ["drop"]
+    assert "was not replayed" in shown(history)
 
 
 @pytest.mark.parametrize("overwrite", [False, True])

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from ...checkpoint import Checkpoint
 from ...core.errors import CheckpointError, OptionError
 from ...recipe import Recipe, is_recipe
 from ...views.folder_listing import typed_path
@@ -32,6 +33,7 @@ class RecipePane(Pane):
         )
         self._controls = (styled(saving, "recipe-row"), styled(replaying, "recipe-row"), self.status.widget)
         self.children: tuple[Any, ...] = self._controls
+        workspace.observe(self._give_up, "checkpoint")
         self.follow(self._reset, "opened")
         self.follow(self._show, "checkpoint")
 
@@ -72,12 +74,26 @@ class RecipePane(Pane):
     def _replay(self) -> None:
         if not (path := typed_path(self._replay_path.value)):
             raise OptionError("Type the path of a recipe, or pick one with Browse.")
-        recipe, before = Recipe.load(path), self.workspace.current
-        try:
-            self.workspace.apply(recipe)
-        except CheckpointError as error:
-            raise CheckpointError(replay_failure(str(error), before.remedies)) from error
-        applied = self.workspace.current.history[len(before.history) :]
+        before = self.workspace.current
+
+        def replayed() -> tuple[Recipe, Checkpoint]:
+            recipe = Recipe.load(path)
+            try:
+                return recipe, before.apply(recipe)
+            except CheckpointError as error:
+                raise CheckpointError(replay_failure(str(error), before.remedies)) from error
+
+        self.status.run(self.workspace.errands, "Replaying", replayed, lambda result: self._adopt(*result))
+
+    def _give_up(self) -> None:
+        if self.status.is_busy:
+            self.status.stop()
+            self.status.say("The recipe was not replayed, since the checkpoint changed meanwhile.")
+
+    def _adopt(self, recipe: Recipe, edited: Checkpoint) -> None:
+        before = self.workspace.current
+        self.workspace.advance(edited)
+        applied = edited.history[len(before.history) :]
         tone = "safe" if applied and len(applied) == len(recipe) else "info"
         self.status.say(replay_summary(recipe, applied, before.remedies), tone)
 
