@@ -36,6 +36,7 @@ def test_the_picker_browses_and_several_checkpoints_become_buttons(inspect, tmp_
 
 def test_an_upload_opens_and_its_bytes_are_let_go(inspect):
     inspector = inspect(None)
+    assert "10 MiB at most" in shown(inspector)
     upload, files = find(inspector, w.FileUpload), (FIXTURES / "mxnet/sparse-linear").glob("model-*")
     stamp = {"type": "", "size": 0, "last_modified": datetime.now(UTC)}
     upload.value = [stamp | {"name": path.name, "content": path.read_bytes()} for path in files]

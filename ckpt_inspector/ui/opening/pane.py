@@ -12,17 +12,18 @@ from ...checkpoint import Checkpoint, Loadable, opened
 from ...core.errors import OptionError, SeveralCheckpointsError
 from ...core.text import natural, printable
 from ...storage.url import is_url, shown
+from ...views import markup
 from ...views.folder_listing import checkpoint_files, typed_path
 from ...workspace import Workspace
 from ...workspace.loading import load_ahead
 from ...workspace.uploads import load_uploaded
-from ..controls import column, on_enter, row, set_children, set_class, set_visible, short_path, styled, text_box
+from ..controls import column, on_enter, prose, row, set_children, set_class, set_visible, short_path, styled, text_box
 from ..pane import Pane
 from .picker import Picker
 from .way_back import back_buttons
 
 _MOST_CHOICES = 40
-_STOCK_UPLOAD_HELP = "Up to 10 MiB at a time. Drag larger files into Jupyter's file browser, and open them by path."
+_STOCK_UPLOAD_HELP = "Upload takes 10 MiB at most. Drag larger files into Jupyter's file browser, and pick them here."
 
 
 class OpenPane(Pane):
@@ -74,14 +75,15 @@ class OpenPane(Pane):
     def _fill_drawer(self) -> None:
         self._picker = Picker("Checkpoint", checkpoint_files, self._open, is_live=self._is_live, takes_folders=True)
         set_children(self._bar, [self._path, self.button("Open", self._open_typed), self._make_upload()])
-        set_children(self._drawer, [self._bar, self._earlier, self._choices, self._picker])
+        limit = [] if self._is_live else [prose(markup.muted(_STOCK_UPLOAD_HELP))]  # the server drops more, unheard
+        set_children(self._drawer, [self._bar, *limit, self._earlier, self._choices, self._picker])
 
     def _make_upload(self) -> Any:
         if self._is_live:
             from .upload import UploadButton
 
             return UploadButton(self.workspace.uploads, self.act, self._open_uploaded)
-        upload = w.FileUpload(multiple=True, description="Upload", tooltip=_STOCK_UPLOAD_HELP)
+        upload = w.FileUpload(multiple=True, description="Upload")
         return self.on_change(upload, partial(self._take_stock_upload, upload))
 
     def _toggle_drawer(self) -> None:
