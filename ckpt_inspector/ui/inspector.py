@@ -56,11 +56,12 @@ class Inspector(Pane):
         holder, corner = w.Box(layout={"display": "none"}), w.Box()
         header = styled(w.Box([SummaryPane(workspace), self._opener, corner]), "header")
         verdicts = VerdictsPane(workspace, self._tabs)
-        self._saved = SavedCopy(workspace, self.__repr__)
+        watch = _make_kernel_watch() if bridge else None
+        self._saved = SavedCopy(workspace, self.__repr__, watch)
         parts = header, self.status.widget, verdicts, self._tabs, self._saved.notice, holder
         self.children: tuple[Any, ...] = (_stylesheet(), *parts)
         if bridge:
-            holder.children, corner.children = [bridge, _make_kernel_watch()], [_make_frame()]
+            holder.children, corner.children = [bridge, watch], [_make_frame()]
         if error is not None:
             self.refresh(partial(workspace.set_error, error_text(error)))
         source = path_or_checkpoint

@@ -49,6 +49,23 @@ def test_a_notebook_that_is_saved_shut_down_and_reopened(own_notebook, front_end
     notebook.errors.clear()  # JupyterLab's own, about the kernel and the widget that it has lost
 
 
+def test_the_summary_follows_changes_after_a_reload(own_notebook):
+    from playwright.sync_api import expect
+
+    notebook = own_notebook()
+    widget, copy = fixed_inspector(notebook)
+    save = "jupyterapp.shell.currentWidget.context.save()"
+    notebook.page.evaluate(save)
+    notebook.page.goto(notebook.page.url.partition("?")[0] + "?reset")
+    expect(widget).to_have_attribute("data-ckpt-frame", "live", timeout=120_000)
+    widget.get_by_role("button", name="Undo").click()
+    expect(copy).to_contain_text("row_sparse")
+    expect(copy).to_be_hidden()
+    notebook.page.evaluate(save)
+    saved = json.loads(notebook.path.read_text(encoding="utf-8"))["cells"][1]["outputs"][1]["data"]
+    assert "row_sparse" in "".join(saved["text/plain"])
+
+
 def test_a_busy_kernel_is_alive_and_a_restarted_one_is_not(own_notebook):
     from playwright.sync_api import expect
 

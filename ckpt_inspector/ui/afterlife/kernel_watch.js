@@ -6,6 +6,8 @@ const view = {
   render({ model, el }) {
     const kernel = model.widget_manager?.kernel;
     if (!kernel) return undefined; // a front end that is not built on JupyterLab's
+    model.on("change:copy", () => updateSavedCopy(model));
+    updateSavedCopy(model);
     let isGone = false;
     const check = () => {
       isGone ||= kernel.isDisposed || GONE.includes(kernel.status);

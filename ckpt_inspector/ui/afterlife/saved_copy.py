@@ -25,10 +25,13 @@ _HIDE_LOST_WIDGET = (
 
 
 class SavedCopy:
-    """`notice` belongs among the Inspector's children. It hides the copy, and is hidden until the kernel goes."""
+    """`notice` belongs among the Inspector's children. It hides the copy, and is hidden until the kernel goes.
 
-    def __init__(self, workspace: Workspace, text: Callable[[], str]) -> None:
-        self._workspace, self._text = workspace, text
+    `watch` is the KernelWatch, where there are custom views.
+    """
+
+    def __init__(self, workspace: Workspace, text: Callable[[], str], watch: Any = None) -> None:
+        self._workspace, self._text, self._watch = workspace, text, watch
         self._class = f"ckpt-saved-{uuid.uuid4().hex}"
         self._output: Any = None
         self._shown: dict[str, str] = {}
@@ -37,13 +40,19 @@ class SavedCopy:
 
     def display(self) -> None:
         self._output = self._output or DisplayHandle()  # type: ignore[no-untyped-call]
-        self._shown = self._bundle()
-        self._output.display(self._shown, raw=True)
+        bundle = self._bundle()
+        self._output.display(bundle, raw=True)
+        self._note_shown(bundle)
 
     def _update(self) -> None:
         if self._output and (bundle := self._bundle()) != self._shown:
-            self._shown = bundle
             self._output.update(bundle, raw=True)
+            self._note_shown(bundle)
+
+    def _note_shown(self, bundle: dict[str, str]) -> None:
+        self._shown = bundle
+        if self._watch:
+            self._watch.copy = {"mark": self._class, "data": bundle}
 
     def _bundle(self) -> dict[str, str]:
         workspace = self._workspace
