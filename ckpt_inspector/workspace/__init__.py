@@ -143,8 +143,8 @@ class Workspace:
         """The checkpoint that is open, or else was last."""
         return self.checkpoint or (self.earlier[0].checkpoint if self.earlier else None)
 
-    def new_loader(self) -> Worker:
-        """A worker to open things on, which waits neither for an export nor for a server that did not answer."""
+    def spare_worker(self) -> Worker:
+        """A worker for opening or a preview, which waits neither for an export nor for a server that did not answer."""
         self._loaders = [*(loader for loader in self._loaders if not loader.is_idle), Worker()]
         return self._loaders[-1]
 

@@ -8,6 +8,7 @@ from ...checkpoint import Checkpoint, opened, state_of
 from ...core.errors import OptionError
 from ...storage.url import shown
 from ...views import markup
+from ...views.folder_listing import typed_path
 from ...workspace import Workspace
 from ...workspace.comparison import Compared
 from ..controls import named, on_enter, prose, row, set_visible, text_box
@@ -65,7 +66,7 @@ class ComparePane(Pane):
 
     def _compare_with_typed(self) -> None:
         self._clear()
-        if not (path := self._path.value.strip().strip("'\"")):
+        if not (path := typed_path(self._path.value)):
             raise OptionError("Type the path of a checkpoint to compare with.")
         self._path.value = shown(path)  # a saved notebook keeps what its widgets show
         self._compare_with(path)

@@ -11,6 +11,7 @@ from ...exporting.naming import OWN
 from ...exporting.planning import Plan
 from ...storage.url import shown
 from ...views import markup
+from ...views.folder_listing import typed_path
 from ...views.screen_words import for_the_screen
 from ...workspace import Workspace
 from ...workspace.export import choices, wording
@@ -55,12 +56,12 @@ class ExportForm(Pane):
         self.refresh(self._follow_workspace)
 
     def request(self) -> ExportRequest:
-        workspace, python = self.workspace, self._python.value.strip()
+        workspace, python = self.workspace, typed_path(self._python.value)
         return ExportRequest(workspace.current, self._format.value, workspace.inputs, python or None)
 
     def take_destination(self) -> tuple[str, bool]:
         """The path, and whether to overwrite."""
-        typed = self._path.value.strip()
+        typed = typed_path(self._path.value)
         self.refresh(lambda: setattr(self._path, "value", shown(typed)))  # a saved notebook keeps what widgets show
         return choices.destination(typed, self.workspace.current, self._format.value), self._overwrite.value
 
@@ -89,7 +90,7 @@ class ExportForm(Pane):
         self.refresh(self._preview)
 
     def _match_path(self) -> None:
-        if (typed := self._path.value.strip()) and typed != self._proposed:
+        if (typed := typed_path(self._path.value)) and typed != self._proposed:
             self._path.value = choices.following(typed, self.workspace.current, self._format.value)
         else:
             self._propose_path()
@@ -111,7 +112,7 @@ class ExportForm(Pane):
         self._planning.clear()
         self._show_files()
         self._planning.run(
-            self.workspace.errands,
+            self.workspace.spare_worker(),
             "Working it out",
             lambda: wording.planned(*wanted),
             self._show_plan,
@@ -128,20 +129,20 @@ class ExportForm(Pane):
     def _show_shapes(self) -> None:
         """A translation is made for them, and a verification runs the model on them."""
         is_asked = choices.is_translation(self.workspace.current, self._format.value)
-        is_used = is_asked or (self._format.value == OWN and self._python.value.strip())
+        is_used = is_asked or (self._format.value == OWN and typed_path(self._python.value))
         if is_used and not self._shapes.children:
             self._shapes.children = (InputsPane(self.workspace),)
         set_visible(self._shapes, is_used)
 
     def _show_files(self) -> None:
         """Say what the path comes to while it is typed, since that is not always just the file that it names."""
-        typed, format = self._path.value.strip(), self._format.value
+        typed, format = typed_path(self._path.value), self._format.value
         try:
             path = choices.destination(typed, self.workspace.current, format)
             if format != OWN:
                 note = markup.muted(f"The file {shown(path)}." if path != typed else "One file.")
             else:
-                note = markup.muted(wording.files_at(self._plan, path) if self._plan else "…")
+                note = markup.muted(wording.files_at(self._plan, path) if self._plan else "\N{NO-BREAK SPACE}")
         except CheckpointError as error:
             note = f'<span class="ckpt-objection ckpt-error">{markup.text(for_the_screen(str(error)))}</span>'
         self._files.value = note

@@ -140,7 +140,7 @@ class OpenPane(Pane):
     def _start(self, load: Callable[[], Checkpoint]) -> None:
         self.status.clear()
         self._offer(())
-        self.status.run(self.workspace.new_loader(), "Opening", partial(load_ahead, load), self._finish)
+        self.status.run(self.workspace.spare_worker(), "Opening", partial(load_ahead, load), self._finish)
 
     def _finish(self, result: Checkpoint | Exception) -> None:
         if isinstance(result, Checkpoint):
