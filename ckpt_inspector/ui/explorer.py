@@ -89,6 +89,12 @@ class ExplorerPane(Pane):
     def _show_side(self) -> None:
         set_class(self._sides, "table-on-top", self._on_top.value == "Table")
 
+    def _name_sides(self, picture: str) -> None:
+        if self._on_top.options[0] != picture:
+            self._on_top.options = (picture, "Table")
+            self._on_top.index = 0
+            self._show_side()
+
     def _make_graph(self) -> GraphPane:
         self._graph = graph = GraphPane(static=not self._is_live)
         graph.on_select(self._forward(graph, self.workspace.select_node))
@@ -122,6 +128,7 @@ class ExplorerPane(Pane):
         checkpoint = self.workspace.checkpoint
         set_visible(self, checkpoint)
         if checkpoint:
+            self._name_sides("Graph" if checkpoint.graph else "Structure")
             self._show_graph()
             self.workspace.worker.hold(SECONDS_TO_WAIT if self._is_waiting else SECONDS_TO_SEND)
             self._show_table()

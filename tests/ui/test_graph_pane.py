@@ -83,7 +83,7 @@ def test_select_shows_details_and_does_not_call_back(static):
     pane.select(4)
     assert "no operator" in details(pane)
     pane.select(None)
-    assert "Select a node" in details(pane)[0]
+    assert "Click a box" in details(pane)[0]
     assert calls == []
 
 

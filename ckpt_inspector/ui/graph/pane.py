@@ -271,7 +271,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
             self._details.value = details_html(level, self._tensors, node, self._shapes)
         else:
             level.selected, cards = None, []
-            self._details.value = '<div class="ckpt-graph-note">Select a node to see its details.</div>'
+            self._details.value = '<div class="ckpt-graph-note">Click a box of the graph to see its details.</div>'
         self._view.highlight(level.picked_rows(), cards, reveal)
         self._picker.show(level.graph.nodes, None if level.selected is None else Match(level.selected, tensor))
         commands = [] if level.selected is None else self._commands_for(level.selected, cards)

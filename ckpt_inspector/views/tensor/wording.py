@@ -14,7 +14,7 @@ from ..table.columns import MOMENTS, NOT_STORED
 from .palette import INF, NAN
 
 LONGEST_STRING = 200
-NOTHING_SELECTED = "Click a row of the table, or a box with weights, to see a tensor's statistics and plots."
+NOTHING_SELECTED = "Click a row of the table to see a tensor's statistics and plots."
 TEXT = "line-height:1.45;overflow-wrap:anywhere"
 MUTED = "color:var(--jp-ui-font-color2,gray)"
 ALARM = "color:var(--jp-error-color1,#d32f2f);font-weight:600"
