@@ -75,6 +75,25 @@ def test_a_deconvolution_is_shown_by_its_own_output_channels(notebook):
     expect(view(notebook.inspect("model-symbol.json"), "w", "Norms")).to_contain_text("2 channels are all zero.")
 
 
+def test_a_depthwise_kernel_is_shown_by_its_channels(notebook):
+    kernel = np.ones((3, 3, 64, 1), "float32")
+    kernel[:, :, 5:8] = 0
+    np.savez(notebook.folder / "w.npz", depthwise_kernel=kernel)
+    expect(view(notebook.inspect("w.npz"), "depthwise_kernel", "Norms")).to_contain_text("3 channels are all zero.")
+
+
+def test_an_unused_input_of_dot_is_no_dead_channel(notebook):
+    weight = np.array([[1, 2], [0, 0], [3, 4]], "float32")
+    write_model(notebook.folder, [("dot", "out", ["x", "w"], {})], {"arg:w": weight})
+    widget = notebook.inspect("model-symbol.json")
+    pane = view(widget, "w", "Norms")
+    expect(pane.locator("img")).to_be_visible()
+    expect(pane).not_to_contain_text("all zero")
+    assert "dead-channels" not in notebook.evaluate(
+        "inspector.wait() and [f.code for f in inspector.workspace.findings]"
+    )
+
+
 def test_a_nan_in_a_pointwise_convolution_is_centred_and_marked(notebook):
     weight = np.ones((64, 32, 1, 1))
     weight[40, 20] = np.nan
