@@ -76,7 +76,7 @@ def totals_note(layers: LayerCounts) -> str:
         notes.append("Shapes are not inferred for this graph, so multiply-adds are not counted.")
     elif missing := layers.multiply_adds.missing:
         shapes = (shape for layer in layers.rows for shape in layer.shapes)
-        cause = "they need a whole input shape that fits, and a shape rule for each operator on the way"
+        cause = "they need a whole Input shape (on the Model tab), and a shape rule for each operator on the way"
         if all(known_shape(shape) is not None for shape in shapes):
             cause = "there is no rule to count them by"
         notes.append(f"The multiply-adds of {counted(missing, 'layer')} are unknown: {cause}.")
