@@ -36,7 +36,7 @@ class Filters:
         for column in CATEGORIES:
             dropdown = w.Dropdown(options=[(f"any {column}", EVERYTHING)])
             self._dropdowns[column] = self._watched(named(dropdown, f"Filter by {column}. {MEANINGS[column]}"))
-        self._state = self._watched(checkbox("Optimizer state", True, "Untick to hide the optimizer's slots"))
+        self._state = self._watched(checkbox("Optimizer state", True))
         self._grouped = self._watched(checkbox("Group by scope"))
         self.offer(rows)
         return [*self._dropdowns.values(), self._state, self._grouped]
