@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
-import ml_dtypes
 import numpy as np
 
 from ..core import limits
@@ -83,4 +82,4 @@ def _as_array(value: Any) -> np.ndarray:
         return np.asarray(value)
     tensor = value.detach().cpu()
     is_bfloat16 = str(tensor.dtype) == "torch.bfloat16"
-    return np.asarray(tensor.float()).astype(ml_dtypes.bfloat16) if is_bfloat16 else np.asarray(tensor)
+    return np.asarray(tensor.float()).astype(numpy_dtype("bfloat16")) if is_bfloat16 else np.asarray(tensor)
