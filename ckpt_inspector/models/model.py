@@ -1,0 +1,22 @@
+"""One set of weights with its config. A folder has one, or one for each part of a pipeline."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.contents import Contents
+from ..core.format import Format
+from .libraries import Library
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Model:
+    """`weights` are as their own `format` read them, so their tensors and files are named without `prefix`."""
+
+    library: Library
+    format: Format
+    weights: Contents
+    config_name: str  # with `prefix`
+    config: Mapping[str, Any]  # empty if its file cannot be read, which is the folder's damage
+    prefix: str = ""  # its subfolder, such as "unet/", which also starts its rows' names
+    variant: str = ""  # such as "fp16"
