@@ -8,7 +8,7 @@ import numpy as np
 from ..core import limits
 from ..core.computed import as_bytes
 from ..core.contents import ReadOnlyContents, unique_names
-from ..core.dtypes import is_numeric
+from ..core.dtypes import is_numeric, numpy_dtype
 from ..core.errors import OptionError
 from ..core.files import Confidence
 from ..core.folder import Folder, ListedFolder
