@@ -1,21 +1,26 @@
 """The options of a fix: declared once, then checked here and shown by the widget, the CLI and the docs."""
 
 import inspect
+import json
 import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from .contents import Contents
 from .errors import OptionError
 from .shapes import InputShapes
+from .sizes import ByteSize, parse_size
 from .tensor import Tensor
 from .text import suggestion
 
-OptionKind = Literal["flag", "text", "choice", "regex", "names", "mapping", "checkpoint", "shapes", "number"]
+OptionKind = Literal[
+    "flag", "text", "choice", "regex", "names", "mapping", "checkpoint", "shapes", "number", "integer", "size", "json"
+]
+JsonValue: TypeAlias = object  # but null, which leaves an option out
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,9 @@ _KINDS: dict[object, OptionKind] = {
     bool: "flag",
     str: "text",
     float: "number",
+    int: "integer",
+    ByteSize: "size",
+    JsonValue: "json",
     list[str]: "names",
     dict[str, str]: "mapping",
     Contents: "checkpoint",
@@ -153,6 +161,33 @@ def _number(value: object) -> float:
     return float(value)
 
 
+def _integer(value: object) -> int:
+    # 1e9 is whole, though Python and JSON read it as a float.
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError("a whole number")
+    return int(value)
+
+
+def _size(value: object) -> int:
+    wanted = "a number of bytes above zero, such as 5000000, '5GB' or '512MiB'"
+    try:
+        count = parse_size(value) if isinstance(value, str) else _integer(value)
+    except TypeError:
+        raise TypeError(wanted) from None
+    if count is None or count <= 0:
+        raise ValueError(wanted)
+    return count
+
+
+def _json(value: object) -> Any:
+    try:
+        return json.loads(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError, RecursionError):
+        raise TypeError("text, a finite number, true, false, or a list or mapping of such") from None
+
+
 def _shapes(value: object) -> dict[str, list[int | None]]:
     wanted = "a mapping from input names to lists of sizes, such as {'data': [1, 3, 224, 224]}"
     if not isinstance(value, Mapping) or not all(isinstance(shape, list | tuple) for shape in value.values()):
@@ -181,4 +216,7 @@ _READERS: dict[OptionKind, Callable[[object], Any]] = {
     "checkpoint": _path,
     "shapes": _shapes,
     "number": _number,
+    "integer": _integer,
+    "size": _size,
+    "json": _json,
 }

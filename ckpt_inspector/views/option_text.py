@@ -1,16 +1,22 @@
 """A fix's option as the text of a box, and back."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..core.errors import OptionError
 from ..core.options import Option
 from ..core.shapes import parse_shape
+from ..core.sizes import spelt_size
 from ..core.tensor import PartialShape
 from ..core.text import printable
 from .dimensions import editable
 
 _ARROW = "->"
+_NUMBERS: dict[str, tuple[Callable[[str], float], str]] = {
+    "number": (float, "a number"),
+    "integer": (int, "a whole number"),
+}
 PLACEHOLDERS = {
     "names": "One name a line, or select rows of the table",
     "mapping": f"old name {_ARROW} new name, one pair a line",
@@ -18,6 +24,9 @@ PLACEHOLDERS = {
     "checkpoint": "Path of a checkpoint",
     "shapes": "name: 1, 3, 224, 224, one input a line",
     "number": "A number",
+    "integer": "A whole number",
+    "size": "Bytes, or a size such as 5GB",
+    "json": 'Text, or JSON such as 8, true or ["a"]',
 }
 
 
@@ -30,7 +39,12 @@ def written(option: Option, value: Any) -> str:
         return "\n".join(printable(f"{old} {_ARROW} {new}") for old, new in value.items())
     if option.kind == "shapes":
         return "\n".join(printable(f"{name}: {editable(shape)}") for name, shape in value.items())
-    return str(value).removesuffix(".0") if option.kind == "number" else printable(value)
+    if option.kind == "size":
+        return spelt_size(value)
+    if option.kind == "json":
+        is_plain = isinstance(value, str) and value.strip() and value.isprintable() and _json_or_text(value) == value
+        return str(value) if is_plain else json.dumps(value)
+    return str(value).removesuffix(".0") if option.kind in _NUMBERS else printable(value)
 
 
 def parsed(option: Option, typed: str, inputs: Sequence[str]) -> Any:
@@ -42,8 +56,10 @@ def parsed(option: Option, typed: str, inputs: Sequence[str]) -> Any:
         return dict(_pair(option, line) for line in lines) or None
     if option.kind == "shapes":
         return dict(_shape(option, line, inputs) for line in lines) or None
-    if option.kind == "number":
+    if option.kind in _NUMBERS:
         return _number(option, typed) if lines else None
+    if option.kind == "json":
+        return _json_or_text(typed) if lines else None
     return typed or None
 
 
@@ -55,10 +71,18 @@ def _shape(option: Option, line: str, inputs: Sequence[str]) -> tuple[str, Parti
 
 
 def _number(option: Option, typed: str) -> float:
+    read, wanted = _NUMBERS[option.kind]
     try:
-        return float(typed)
+        return read(typed)
     except ValueError:
-        raise OptionError(f"the option {option.name!r} must be a number; it was {typed!r}.") from None
+        raise OptionError(f"the option {option.name!r} must be {wanted}; it was {typed!r}.") from None
+
+
+def _json_or_text(typed: str) -> Any:
+    try:
+        return json.loads(typed, parse_constant=str)
+    except (ValueError, RecursionError):
+        return typed
 
 
 def _pair(option: Option, line: str) -> tuple[str, str]:
