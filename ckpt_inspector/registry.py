@@ -7,12 +7,17 @@ from . import rules
 from .core.format import Format
 from .core.rules import Check, Remedy
 from .formats import gguf, keras, mxnet, onnx, safetensors, tensorflow, torch, tvm
+from .models.format import folder_format
 from .rules.damage import damaged_file
 
 FORMATS: tuple[Format, ...] = tuple(
     package.FORMAT for package in (mxnet, tensorflow, tvm, safetensors, torch, onnx, keras, gguf)
 )
-FRAMEWORKS = tuple({framework.name: framework for format in FORMATS for framework in format.frameworks}.values())
+# A model's folder is found by its config, and not by a probe. It has the name of the format that holds its weights.
+WEIGHT_FORMATS = (safetensors.FORMAT, torch.FORMAT)
+FOLDER_FORMATS: Mapping[str, Format] = {each.name: folder_format(each, WEIGHT_FORMATS) for each in WEIGHT_FORMATS}
+ALL_FORMATS = (*FORMATS, *FOLDER_FORMATS.values())
+FRAMEWORKS = tuple({framework.name: framework for format in ALL_FORMATS for framework in format.frameworks}.values())
 
 
 def own_checks(format: Format) -> tuple[Check, ...]:

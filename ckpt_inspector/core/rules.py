@@ -110,6 +110,7 @@ class Remedy(Generic[C, Options]):
     state: Callable[[C], bool] | None = None
     forecast: Callable[[C], str] | None = None  # what to know beforehand, such as a growth in size
     shortcuts: Callable[[C], Iterable[Fix]] | None = None  # common uses, offered whatever the findings
+    suits: Callable[[C], bool] | None = None  # whether these contents have the fix, where not all of a format do
     topic: RemedyTopic = "Other"  # its heading in the widget's list
     after: tuple[str, ...] = ()  # the ids that come before it in menus
     is_abstract: bool = False  # it has no general edit, so only the formats that give it one offer it

@@ -9,7 +9,7 @@ from ..core.contents import Contents
 from ..core.findings import SEVERITIES, Finding
 from ..core.format import Format
 from ..core.rules import Check, Question, Symptom
-from ..registry import FORMATS, checks_of, own_checks
+from ..registry import ALL_FORMATS, FORMATS, checks_of, own_checks
 from .checking import for_own_checks, parse_target, worst_first, wrong_framework
 
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
@@ -17,7 +17,7 @@ _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
 def explain(error: str | BaseException) -> list[Finding]:
     """What an error text means in general."""
-    checks = [*rules.CHECKS, *(check for format in FORMATS for check in own_checks(format))]
+    checks = [*rules.CHECKS, *(check for format in ALL_FORMATS for check in own_checks(format))]
     meanings = {check.explanation: check.snippet for check, _, _ in _symptoms(checks, str(error))}
     if not meanings:
         return [Finding("unknown-error", "info", "The pasted error is not one that ckpt_inspector knows.")]
@@ -53,7 +53,7 @@ def _cause(checks: Sequence[Check], contents: Contents, question: Question, erro
 def _given_to_another(format: Format, contents: Contents, error: str) -> Finding | None:
     for other in FORMATS:
         symptoms = (symptom for _, symptom, _ in _symptoms(own_checks(other), error))
-        if other is not format and any(symptom.means_other_format for symptom in symptoms):
+        if other.name != format.name and any(symptom.means_other_format for symptom in symptoms):
             return wrong_framework(format, contents, other.frameworks[0].name)
     return None
 

@@ -70,7 +70,8 @@ class State:
 
     @property
     def remedies(self) -> Mapping[str, Remedy]:
-        return remedies_of(self.origin.format)
+        remedies = remedies_of(self.origin.format).items()
+        return {id: remedy for id, remedy in remedies if remedy.suits is None or remedy.suits(self.contents)}
 
     @property
     def toggles(self) -> dict[str, bool]:

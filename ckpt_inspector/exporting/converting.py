@@ -13,6 +13,7 @@ from ..core.losses import Loss
 from ..core.options import INPUTS
 from ..core.tensor import Quantised, Tensor
 from ..core.text import listed, suggestion
+from ..models.contents import weights_alone
 from ..registry import FORMATS
 from ..storage.place import Place
 from .accounting import lost_by_conversion
@@ -34,7 +35,7 @@ def implied_format(place: Place, own: Format) -> str | None:
     suffix = Path(place.name).suffix.lower()
     names = [name for name, (_, converter) in CONVERTERS.items() if suffix in converter.suffixes]
     names += [e.framework.name for format in FORMATS for e in format.exporters if suffix in e.suffixes]
-    return max(names, key=lambda name: name in CONVERTERS and CONVERTERS[name][0] is own, default=None)
+    return max(names, key=lambda name: name in CONVERTERS and CONVERTERS[name][0].name == own.name, default=None)
 
 
 def suffixes_of(name: str) -> tuple[str, ...]:
@@ -79,7 +80,7 @@ def convert(contents: Contents, name: str, file_name: str) -> Converted:
     plain = [plain for t in contents.tensors if t.stored and converter.accepts((plain := _plain(t)).dtype or "")]
     if not plain:
         raise ExportError(f"{contents.name}: it has no stored tensor that {converter.title} can hold.")
-    result = converter.contents(file_name, plain, contents)
+    result = converter.contents(file_name, plain, weights_alone(contents))
     return Converted(format, result, changes, lost_by_conversion(contents, result, converter.title))
 
 

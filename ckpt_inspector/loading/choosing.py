@@ -16,7 +16,7 @@ from ..wire.archive import Archive
 from ..wire.foreign import foreign
 from ..wire.impostors import impostor
 from ..wire.mangling import mangling
-from . import file_names
+from . import file_names, model_folders
 from .identifying import ask_for_companions, candidates, identify, near
 from .origin import Origin
 from .placing import Spot
@@ -24,14 +24,20 @@ from .placing import Spot
 _SEARCH_DEPTH = 3
 
 
-def choose(spot: Spot) -> Origin | Spot:
+def choose(spot: Spot, variant: str = "") -> Origin | Spot:
     """The checkpoint, or else the spot of the file that should be one, and that no format recognises."""
     folder, name, archive = spot
     if name not in folder.names():
-        chosen = _by_prefix(folder, name, archive) if name else _in_folder(folder, archive)
+        chosen = _by_prefix(folder, name, archive) if name else _in_folder(folder, archive, variant)
         if isinstance(chosen, Origin):
             return chosen
+        if isinstance(chosen, Spot):
+            return choose(chosen, variant)
         name = chosen
+    if name in model_folders.CONFIGS and (entry := model_folders.entry_of(folder, name, variant)):
+        if entry in model_folders.INDEXES:
+            return model_folders.origin_of_index(folder, entry, archive, variant)
+        name = entry
     if format := identify(folder, name):
         ask_for_companions(folder, name)
         return Origin(format, folder, name, archive)
@@ -76,21 +82,24 @@ def _hint(folder: Folder, name: str) -> str:
     return hint if hint.startswith("Did") else "Check the path."
 
 
-def _in_folder(top: Folder, archive: Archive | None) -> Origin | str:
+def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | Spot | str:
     """The one checkpoint in a folder, or at the shallowest level below it that has any."""
     level, searched = [top], list[Folder]()
     for _ in range(_SEARCH_DEPTH):
-        found = [(folder, *pair) for folder in level for pair in _shortlisted(folder, folder.names())]
-        only_data = all(candidate.may_be_data for _, _, candidate in found)
+        models = {folder: entry for folder in level if (entry := model_folders.entry_of(folder, "", variant))}
+        others = (folder for folder in level if folder not in models)
+        found = [(folder, *pair) for folder in others for pair in _shortlisted(folder, folder.names())]
+        only_data = not models and all(candidate.may_be_data for _, _, candidate in found)
         latest = {
             (folder.path(), format.name, candidate.series): Origin(format, folder, candidate.entry, archive)
             for folder, format, candidate in found
             if only_data or not candidate.may_be_data
         }
-        if len(latest) == 1:
-            return next(iter(latest.values()))
-        if latest:
-            choices = tuple(origin.path for origin in latest.values())
+        spots = [Spot(folder, entry, archive) for folder, entry in models.items()]
+        if len(latest) + len(spots) == 1:
+            return spots[0] if spots else next(iter(latest.values()))
+        if latest or spots:
+            choices = (*(folder.path() for folder in models), *(origin.path for origin in latest.values()))
             names = listed((os.path.relpath(choice, top.path()) for choice in choices), 12)
             raise SeveralCheckpointsError(f"{top.path()}: there are several checkpoints. Open one of {names}.", choices)
         searched += level

@@ -18,6 +18,7 @@ from ..storage.resolving import place_of
 from ..storage.url import shown
 from .choosing import choose, damaged_member, refusal
 from .identifying import candidates, near
+from .model_folders import with_its_folder
 from .origin import Origin
 from .placing import Spot, spot_of
 from .salvage_mark import with_mark
@@ -30,7 +31,7 @@ def open_path(
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise OptionError(f"{given!r} is not a path. Give a checkpoint's file, prefix, folder, archive or URL.")
     try:
-        origin = _locate(place_of(given, storage_options))
+        origin = _locate(place_of(given, storage_options), str(options.get("variant") or ""))
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise UnreadableError(shown(given), f"it cannot be opened ({cause}).") from error
@@ -44,23 +45,23 @@ def open_path(
     return origin, contents
 
 
-def _locate(place: Place) -> Origin:
+def _locate(place: Place, variant: str) -> Origin:
     try:
-        return origin_at(spot_of(place))
+        return origin_at(spot_of(place), variant)
     except SeveralCheckpointsError as error:
         error.choices = tuple(map(place.link_to, error.choices))
         raise
 
 
-def origin_at(spot: Spot) -> Origin:
+def origin_at(spot: Spot, variant: str = "") -> Origin:
     """A wrapper or an archive gives another folder to choose in. This ends, since neither is opened inside its like."""
-    while not isinstance(chosen := choose(spot), Origin):
+    while not isinstance(chosen := choose(spot, variant), Origin):
         if (inside := unpacked(chosen)) is None:
             if origin := damaged_member(chosen):
-                return origin
+                return with_its_folder(origin)
             raise refusal(chosen)
         spot = inside
-    return chosen
+    return with_its_folder(chosen)
 
 
 def read(origin: Origin) -> tuple[Origin, Contents]:
@@ -101,7 +102,7 @@ def _read(origin: Origin) -> Contents:
 def steps(origin: Origin) -> dict[str, str]:
     """The checkpoints of the same run, oldest first."""
     names = near(origin.folder, origin.entry)
-    found = [candidate for format, candidate in candidates(origin.folder, names) if format is origin.format]
+    found = [candidate for format, candidate in candidates(origin.folder, names) if format.name == origin.format.name]
     series = next((candidate.series for candidate in found if origin.entry in candidate.members), None)
     run = sorted(
         (candidate for candidate in found if candidate.series == series), key=lambda each: natural(each.prefix)

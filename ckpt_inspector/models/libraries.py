@@ -1,5 +1,6 @@
 """The libraries that load a model's folder."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from ..core.target import Framework
@@ -9,3 +10,5 @@ Library = Literal["transformers", "peft", "diffusers"]
 TRANSFORMERS = Framework("transformers", "Transformers", ("4", "5"))
 PEFT = Framework("peft", "PEFT")
 DIFFUSERS = Framework("diffusers", "Diffusers")
+
+LIBRARIES: Mapping[str, Framework] = {each.name: each for each in (TRANSFORMERS, PEFT, DIFFUSERS)}

@@ -17,6 +17,6 @@ class Model:
     format: Format
     weights: Contents
     config_name: str  # with `prefix`
-    config: Mapping[str, Any]  # empty if its file cannot be read, which is the folder's damage
+    config: Mapping[str, Any]  # empty if its file cannot be read, which the check `unreadable-config` reports
     prefix: str = ""  # its subfolder, such as "unet/", which also starts its rows' names
     variant: str = ""  # such as "fp16"

@@ -1,0 +1,147 @@
+"""The files that go with a model's weights, those that only lie in its folder, and the other copies of the weights."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from ..core.errors import UnreadableError
+from ..core.folder import PARTIAL, Folder, is_clutter, stays_inside
+from ..core.source import Source
+from ..core.text import exact_bytes
+from . import layout
+from .model import Model
+
+# Why something in the folder is left out, as a loss words it.
+_HIDDEN = "The hidden files and folders {}, which no loader reads."
+_OTHER_MODELS = "The folders {}, which hold checkpoints of their own. Open and export each by itself."
+_TOO_MUCH = "The folders {}, which are too large or too deep to be taken for a part of the model."
+_UNREADABLE = "The files {}, which cannot be opened."
+
+_MOST_FILES = 1000  # below one subfolder; more are a data set or a log
+_DEEPEST = 6
+_STEP_FOLDER = re.compile(r"(tmp-)?checkpoint-\d+")
+_OUR_MARK = ".salvaged"  # each export writes its own
+_LITTER = (".DS_Store", "__pycache__", "__MACOSX")
+
+# What a server that lists nothing is asked for.
+_USUAL = (
+    *("generation_config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"),
+    *("added_tokens.json", "vocab.json", "vocab.txt", "merges.txt", "tokenizer.model", "spiece.model"),
+    *("chat_template.jinja", "preprocessor_config.json", "processor_config.json", "scheduler_config.json", "README.md"),
+)
+
+_COPY = re.compile(
+    r"(onnx|openvino|coreml|original)/.*"
+    r"|[^/]*\.(onnx|onnx_data|onnx\.data|gguf|tflite|mlmodel|mlpackage/.*)"
+    r"|(model|(diffusion_)?(pytorch|flax)_model|(tf|rust|openvino)_model|consolidated)([-._][^/]*)?"
+    r"\.(safetensors|bin|h5|msgpack|ot|pth?|ckpt|xml|index(\.[\w-]+)?\.json)"
+)
+_ADAPTER_COPY = re.compile(r"adapter_model([-._][^/]*)?\.(safetensors|bin)")
+_PIPELINE_COPY = re.compile(r"[^/]*\.(safetensors|ckpt)")  # the whole of it, for from_single_file
+
+
+@dataclass
+class Gathered:
+    files: dict[str, Source] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)  # each name, with the wording of its loss
+
+
+class _TooMuch(Exception):
+    pass
+
+
+def gather(folder: Folder, weights: Collection[str], components: Collection[str]) -> Gathered:
+    """All files but `weights`. None is read. `components` are the subfolders that are known to belong to the model."""
+    if not folder.is_listed:
+        usual = [f"{home}{name}" for home in ("", *(f"{each}/" for each in components)) for name in _USUAL]
+        folder.look_for(usual, "only the usual companions of the model were found, and an export carries no others.")
+    found = Gathered()
+    _add_files(folder, "", weights, found)
+    for name in sorted({*folder.subfolders(), *components}):
+        below = Gathered()
+        try:
+            _add_subfolder(folder, name, weights, below, is_component=name in components)
+        except _TooMuch:
+            below = Gathered({}, {f"{name}/": _TOO_MUCH})
+        found.files |= below.files
+        found.left_out |= below.left_out
+    return found
+
+
+def _add_files(folder: Folder, under: str, weights: Collection[str], found: Gathered) -> None:
+    for last in folder.names(under):
+        name = f"{under}/{last}" if under else last
+        if name in weights or last in _LITTER or last.startswith(PARTIAL) or last.endswith(_OUR_MARK):
+            continue
+        if is_clutter(last) and last != ".gitattributes":
+            found.left_out[name] = _HIDDEN
+            continue
+        try:
+            if not stays_inside(name):
+                raise UnreadableError(name, "its name leads outside the folder.")
+            found.files[name] = folder.open(name)
+        except UnreadableError:
+            found.left_out[name] = _UNREADABLE
+
+
+def _add_subfolder(
+    folder: Folder, under: str, weights: Collection[str], found: Gathered, is_component: bool = False
+) -> None:
+    last = under.rpartition("/")[2]
+    if last in _LITTER or last.startswith(PARTIAL):
+        return
+    try:
+        if is_clutter(last):
+            found.left_out[f"{under}/"] = _HIDDEN
+        elif not is_component and (_STEP_FOLDER.fullmatch(last) or _is_a_model(folder.names(under))):
+            found.left_out[f"{under}/"] = _OTHER_MODELS
+        elif under.count("/") >= _DEEPEST or (
+            not is_component and len(found.files) + len(folder.names(under)) > _MOST_FILES
+        ):
+            raise _TooMuch
+        else:
+            _add_files(folder, under, weights, found)
+            for name in folder.subfolders(under):
+                _add_subfolder(folder, f"{under}/{name}", weights, found)
+    except UnreadableError:
+        found.left_out[f"{under}/"] = _UNREADABLE
+
+
+def _is_a_model(names: Collection[str]) -> bool:
+    """An earlier export, or a second adapter."""
+    choices = filter(None, map(layout.by_name, names))
+    return layout.PIPELINE_INDEX in names or any(layout.CONFIG_OF[choice.library] in names for choice in choices)
+
+
+def copies_of(model: Model, names: Iterable[str]) -> list[str]:
+    """The companions that some loader could take for this model's weights."""
+    own = _ADAPTER_COPY if model.library == "peft" else _COPY
+
+    def is_copy(name: str) -> bool:
+        if name.startswith(model.prefix):
+            return bool(own.fullmatch(name.removeprefix(model.prefix)))
+        return bool(_PIPELINE_COPY.fullmatch(name) or _COPY.fullmatch(name))
+
+    return list(filter(is_copy, names))
+
+
+@dataclass(frozen=True, eq=False)
+class FileValue:
+    """A companion as the value of a `Part`. Its bytes are read only when it is compared with another of its size."""
+
+    source: Source
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, FileValue) or self.source.size != other.source.size:
+            return False
+        pairs = zip(self.source.chunks(), other.source.chunks(), strict=True)
+        return self.source is other.source or all(bytes(ours) == bytes(theirs) for ours, theirs in pairs)
+
+    def __hash__(self) -> int:
+        return self.source.size
+
+    def __str__(self) -> str:
+        return exact_bytes(self.source.size)
+
+    def __repr__(self) -> str:
+        return f"{self.source.name.rpartition('/')[2]} of {self}"

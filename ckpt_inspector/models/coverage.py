@@ -1,0 +1,31 @@
+"""What the checks cover of each library's loader."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ..core.coverage import Coverage
+from ..core.target import Target
+from .contents import FolderContents
+from .libraries import DIFFUSERS, PEFT, TRANSFORMERS
+
+_OF_LIBRARIES: tuple[Coverage[FolderContents], ...] = (
+    Coverage(TRANSFORMERS, usual=lambda contents: ["transformers-4", "transformers-5"]),
+    Coverage(PEFT),
+    Coverage(DIFFUSERS),
+)
+
+
+def _for_its_own_folders(coverage: Coverage[FolderContents]) -> Coverage[FolderContents]:
+    """The check `other-library` says what a library makes of another's folder."""
+    name = coverage.framework.name
+
+    def usual(contents: FolderContents) -> Iterable[str]:
+        return () if contents.library != name else coverage.usual(contents) if coverage.usual else [name]
+
+    def gaps(contents: FolderContents, target: Target) -> Iterable[str]:
+        return coverage.gaps(contents, target) if contents.library == name else ()
+
+    return replace(coverage, usual=usual, gaps=gaps)
+
+
+COVERAGE = tuple(map(_for_its_own_folders, _OF_LIBRARIES))

@@ -1,0 +1,157 @@
+"""What each library calls its files, and which of them it loads. This goes by names and configs, never by weights."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..core.errors import UnreadableError
+from ..core.folder import Folder, is_clutter, stays_inside
+from .documents import parsed
+from .libraries import Library
+
+CONFIG = "config.json"
+ADAPTER_CONFIG = "adapter_config.json"
+PIPELINE_INDEX = "model_index.json"
+MODULE_LIST = "modules.json"  # of sentence-transformers
+
+CONFIG_OF: Mapping[Library, str] = {"diffusers": CONFIG, "transformers": CONFIG, "peft": ADAPTER_CONFIG}
+
+# In the order in which each library looks for them.
+WEIGHTS_OF: Mapping[Library, Sequence[str]] = {
+    "transformers": (
+        *("model.safetensors", "model.safetensors.index.json"),
+        *("pytorch_model.bin", "pytorch_model.bin.index.json"),
+    ),
+    "peft": ("adapter_model.safetensors", "adapter_model.bin"),
+    "diffusers": (
+        *("diffusion_pytorch_model.safetensors.index.json", "diffusion_pytorch_model.safetensors"),
+        *("diffusion_pytorch_model.bin.index.json", "diffusion_pytorch_model.bin"),
+    ),
+}
+
+# Other programs write a config.json too, beside weights of the same name. One of these keys tells ours.
+_MARKS: Mapping[Library, Sequence[str]] = {
+    "transformers": ("model_type", "architectures", "transformers_version", "transformers_weights"),
+    "peft": ("peft_type", "base_model_name_or_path", "target_modules", "lora_alpha"),
+    "diffusers": ("_class_name", "_diffusers_version"),
+}
+_SHARD = re.compile(r"-\d{5,}-of-\d{5,}")
+_WEIGHTS = re.compile(
+    r"(?P<stem>\w+)(\.(?P<early>[\w-]+))?\.(?P<kind>safetensors|bin)(?P<index>\.index(\.(?P<late>[\w-]+))?\.json)?"
+)
+
+
+class Choice(NamedTuple):
+    """The file that opens one model's weights."""
+
+    library: Library
+    entry: str
+    variant: str = ""
+
+
+def with_variant(name: str, variant: str) -> str:
+    start, _, suffix = name.rpartition(".")
+    return f"{start}.{variant}.{suffix}" if variant else name
+
+
+def by_name(name: str) -> Choice | None:
+    """Whose weights a file holds, if it has the name of a library's weights, shard or index."""
+    return next((Choice(library, name, variant) for library, _, variant in _readings(name)), None)
+
+
+def _readings(name: str) -> Iterator[tuple[Library, int, str]]:
+    """The library, how late it would come to this file, and the variant. A shard without an index comes last."""
+    if match := _WEIGHTS.fullmatch(whole := _SHARD.sub("", name)):
+        usual = f"{match['stem']}.{match['kind']}{'.index.json' if match['index'] else ''}"
+        for library, names in WEIGHTS_OF.items():
+            if usual in names:
+                yield library, names.index(usual) + len(names) * (whole != name), match["early"] or match["late"] or ""
+
+
+def config_of(folder: Folder, library: Library) -> Mapping[str, Any] | None:
+    """None if the folder has no config of this library. One that cannot be read may be its, and is empty."""
+    name = CONFIG_OF[library]
+    if not folder.has(name):
+        return None
+    try:
+        config = parsed(folder.open(name))
+    except UnreadableError:
+        return {}
+    if not isinstance(config, dict):
+        return {}
+    return config if library == "peft" or any(key in config for key in _MARKS[library]) else None
+
+
+def choices(folder: Folder, library: Library) -> dict[str, Choice]:
+    """For each variant that the folder has, with "" for none, the weights that this library would load."""
+    ranked = sorted(
+        (rank, Choice(library, name, variant))
+        for name in folder.names()
+        for whose, rank, variant in _readings(name)
+        if whose == library
+    )
+    if (not ranked and library != "transformers") or (config := config_of(folder, library)) is None:
+        return {}
+    if library == "transformers" and (named := named_weights(config)) and folder.has(named):
+        return {"": Choice(library, named)}
+    return {choice.variant: choice for _, choice in reversed(ranked)}
+
+
+def named_weights(config: Mapping[str, Any]) -> str | None:
+    """The file that a Transformers config names, which then wins over all others."""
+    name = config.get("transformers_weights")
+    return name if isinstance(name, str) and stays_inside(name) else None
+
+
+def weights_in(folder: Folder, libraries: Sequence[Library] = tuple(CONFIG_OF)) -> dict[str, Choice]:
+    """The `choices` of the first library that has any. A whole model goes before an adapter that lies beside it."""
+    return next(filter(None, (choices(folder, library) for library in libraries)), {})
+
+
+def choice_for(folder: Folder, entry: str) -> Choice | None:
+    """What this very file is to a library, if the folder has that library's config."""
+    if choice := by_name(entry):
+        return None if config_of(folder, choice.library) is None else choice
+    if entry.endswith((".safetensors", ".safetensors.index.json")) and (config := config_of(folder, "transformers")):
+        named = named_weights(config) or ""
+        if _SHARD.sub("", entry) in (named, named.removesuffix(".index.json")):
+            return Choice("transformers", entry)
+    return None
+
+
+def components(index_name: str, index: Any) -> list[str]:
+    """The subfolders that a pipeline's index or a list of modules names. No name leads anywhere else."""
+    if index_name == MODULE_LIST:
+        names = [each.get("path") for each in index if isinstance(each, dict)] if isinstance(index, list) else []
+    else:
+        entries = index.items() if isinstance(index, dict) else ()
+        names = [name for name, value in entries if isinstance(value, list) and len(value) == 2 and value[0]]
+    plain = (name for name in names if isinstance(name, str) and name and not re.search(r"[/\\]", name))
+    return list(dict.fromkeys(name for name in plain if stays_inside(name) and not is_clutter(name)))
+
+
+def components_in(folder: Folder, index_name: str) -> list[str]:
+    """Where the index cannot be read, every subfolder may be one."""
+    try:
+        index = parsed(folder.open(index_name))
+    except UnreadableError:
+        index = None
+    if isinstance(index, list if index_name == MODULE_LIST else dict):
+        return components(index_name, index)
+    return [name for name in folder.subfolders() if not is_clutter(name)]
+
+
+def component_weights(folder: Folder, index_name: str) -> dict[str, dict[str, Choice]]:
+    """The `choices` of each component that has weights, by its subfolder."""
+    names = components_in(folder, index_name)
+    for name in names:
+        ask_for_usual_names(folder.enter(name))
+    return {name: found for name in names if (found := weights_in(folder.enter(name), ("diffusers", "transformers")))}
+
+
+def ask_for_usual_names(folder: Folder) -> None:
+    """Where there is no listing, only asking finds a model's files."""
+    if not folder.is_listed:
+        folder.look_for(dict.fromkeys(CONFIG_OF.values()))
+        present = [library for library, name in CONFIG_OF.items() if folder.has(name)]
+        folder.look_for(name for library in present for name in WEIGHTS_OF[library])
