@@ -124,6 +124,32 @@ def export_losses_of(contents: Contents) -> Sequence[Loss]:
     return contents.export_losses() if isinstance(contents, HasExportLosses) else ()
 
 
+class HasHeaderMetadata(ABC):
+    """Each file of the weights has a map of text in its header."""
+
+    @property
+    @abstractmethod
+    def header_metadata(self) -> Mapping[str, Mapping[str, Any] | None]:
+        """By file. None where a header has no map at all."""
+
+    @abstractmethod
+    def with_header_metadata(self, entries: Mapping[str, str]) -> Self:
+        """With these keys set in every file."""
+
+
+def header_metadata_of(contents: Contents) -> Mapping[str, Mapping[str, Any] | None]:
+    return contents.header_metadata if isinstance(contents, HasHeaderMetadata) else {}
+
+
+class HasShardWriter(ABC):
+    @abstractmethod
+    def in_shards(self, whole: str, groups: Sequence[Sequence[str]], index_of: Contents) -> Self:
+        """With each group of tensors in a file, named after the single file `whole`.
+
+        What the index of `index_of` holds besides its map goes into the new one.
+        """
+
+
 class HasLoadOptions(ABC):
     @abstractmethod
     def load_options(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 
 import numpy as np
 
+from ..analysis.fp8 import scaled_weights
 from ..analysis.values import Values
 from ..core import progress
 from ..core.bulk import in_bulk
@@ -128,6 +129,12 @@ def cast_fix(
     rows = to_cast(contents, names, match, dtype)
     if not rows:
         return Edit(contents)
+    scaled = scaled_weights(contents)
+    if quantised := [row.name for row in rows if row.name in scaled]:
+        raise FixRefusedError(
+            f"the FP8 values of {listed(quantised)} mean nothing without their scales, such as {scaled[quantised[0]]}, "
+            "which a cast would not apply. Open the model's folder and apply dequantize, or leave them out."
+        )
     demanded = graph_dtypes_of(contents)
     if typed := [row.name for row in rows if demanded.get(row.name, dtype) != dtype]:
         raise FixRefusedError(f"the graph fixes the type of {listed(typed)}, and would no longer load them.")

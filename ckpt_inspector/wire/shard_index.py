@@ -1,25 +1,23 @@
 """A checkpoint in several files: shards, and the JSON index that says which of them holds each tensor.
 
 A format declares its files as `ShardedFiles`, and takes from that `is_index` for its probe, and `read`. Its
-contents keep the `ShardSet` that `read` gives as `shard_set`, which serves `CHECKS` and writes the index.
+contents keep the `ShardSet` that `read` gives as `shard_set`, which serves `shard_rules.py` and writes the index.
 """
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
-from ..core.contents import Output
+from ..core.contents import Contents, Output
 from ..core.damage import Attempts
 from ..core.errors import DamagedError, UnreadableError, UnsupportedError
 from ..core.files import Candidate, Files
-from ..core.findings import Finding
 from ..core.folder import Folder, loosely, stays_inside
 from ..core.format import HEAD_BYTES
 from ..core.losses import Part
-from ..core.rules import Check, Question
 from ..core.source import Source
 from ..core.tensor import Tensor
 from ..core.text import listed
@@ -30,6 +28,8 @@ from .impostors import genuine
 _NUMBERED = re.compile(r"(?P<start>.*[-_])(?P<number>\d{3,6})(?P<end>-of-0*(?P<count>[1-9]\d{0,3})\..*)")
 SHARD_NUMBER = re.compile(r"-\d{5,}-of-\d{5,}")  # as most writers, and ours, spell it
 INDEX_ENDING = ".index.json"
+# Hugging Face's libraries put a variant, such as fp16, before the last suffix of a name.
+_VARIANT = re.compile(r"(?P<stem>model|(?:diffusion_)?pytorch_model)\.(?P<variant>\w+)(?P<suffix>\.safetensors|\.bin)")
 _TOTALS = ("total_size", "total_parameters")
 
 
@@ -57,6 +57,26 @@ class ShardSet:
     is_absent: bool = False
     misplaced: Sequence[str] = ()  # tensors that the index omits, or looks for in another shard
     elements: int | None = None  # in all tensors as they were read, if all were
+    omitted: Sequence[str] = ()  # of the misplaced, those that it does not list at all
+    unheld: Sequence[str] = ()  # tensors that it lists, and that no shard holds though all were read
+    gone: Sequence[str] = ()  # the shards that it names, where those of another save have taken their place
+    unlisted: Sequence[str] = ()  # shards that were found by their numbers, and that it does not name
+    damage: Sequence[UnreadableError] = ()  # of the checkpoint's damage, what lies in the index alone
+
+    @property
+    def lacks_metadata(self) -> bool:
+        return self.index is not None and not isinstance(self.index.get("metadata"), dict)
+
+    @property
+    def is_true(self) -> bool:
+        return self.index is not None and not (self.misplaced or self.unheld or self.gone or self.lacks_metadata)
+
+    def rebuilt(self) -> "ShardSet":
+        """`index_output` takes the map and the totals from the tensors, so only the faults have to go."""
+        index = dict(self.index or {"weight_map": {}})
+        if not isinstance(index.get("metadata"), dict):
+            index = {"metadata": {"total_size": 0}} | {key: each for key, each in index.items() if key != "metadata"}
+        return ShardSet(self.index_name, index, elements=None if self.unheld or self.gone else self.elements)
 
     def parts(self) -> list[Part]:
         """Without the totals, which follow from the tensors."""
@@ -87,6 +107,10 @@ class ShardSet:
                 totals["total_parameters"] = sum(t.size or 0 for t in tensors if t.role == "weight")
             index["metadata"] = {key: totals.get(key, value) for key, value in metadata.items()}
         return Output.of_bytes(self.index_name, json.dumps(index, indent=2).encode() + b"\n")
+
+
+def shard_set_of(contents: Contents) -> ShardSet | None:
+    return getattr(contents, "shard_set", None)
 
 
 @dataclass(frozen=True)
@@ -159,6 +183,7 @@ class ShardedFiles(Files):
             return Opened(entry, (entry,), {entry: whole}, whole.tensors, tuple(whole.damage))
         attempt = Attempts()
         index = attempt(lambda name: _read_index(folder.open(name)), index_name)
+        index_damage = list(attempt.damage)
         shards = read_parts(folder, names, read_shard, attempt)
         attempt.require(shards or index)
         tensors = joined_tensors(folder.path(index_name or entry), shards, attempt.damage, is_indexed=bool(index))
@@ -169,17 +194,32 @@ class ShardedFiles(Files):
         held = {*keys.values(), *nested}
         absent = {key: files[0] for key, files in homes.items() if key not in held}
         sound = {name for name, shard in shards.items() if not shard.damage}
+        named = {file for files in homes.values() for file in files}
+        gone = sorted(named.difference(names))
+        if sound.issuperset(names):  # so what the index looks for in a shard that is gone is nowhere else either
+            sound.update(gone)
         if unheld := [key for key in absent if sound.issuperset(homes[key])]:
             cause = f"it lists {listed(unheld)}, which no shard holds. The files come from different saves."
-            attempt.damage.append(DamagedError(folder.path(index_name or entry), cause))
+            index_damage.append(DamagedError(folder.path(index_name or entry), cause))
+            attempt.damage.append(index_damage[-1])
         misplaced = [
             tensor.name
             for name, shard in shards.items()
             for tensor in shard.tensors
             if index and name not in homes.get(keys[tensor.name], ())
         ]
-        elements = None if attempt.damage else sum(tensor.size or 0 for tensor in tensors)
-        shard_set = ShardSet(index_name or self._usual_index(entry), index, not index_name, misplaced, elements)
+        shard_set = ShardSet(
+            index_name or self._usual_index(entry),
+            index,
+            is_absent=not index_name,
+            misplaced=misplaced,
+            elements=None if attempt.damage else sum(tensor.size or 0 for tensor in tensors),
+            omitted=[name for name in misplaced if keys[name] not in homes],
+            unheld=unheld,
+            gone=gone,
+            unlisted=[name for name, shard in shards.items() if index and name not in named and shard.tensors],
+            damage=index_damage,
+        )
         members = tuple(name for name in (index_name, *names) if name and folder.has(name))
         return Opened(index_name or entry, members, shards, tensors, tuple(attempt.damage), absent, shard_set)
 
@@ -191,20 +231,34 @@ class ShardedFiles(Files):
     def _usual_index(self, shard: str) -> str:
         whole = self.shard_number.sub("", shard)
         suffix = next((suffix for suffix in self.suffixes if whole.endswith(suffix)), self.suffixes[0])
+        if _VARIANT.fullmatch(whole):
+            return index_name_of(whole)
         return whole.removesuffix(suffix).removesuffix(suffix) + self.index_suffix.format(suffix)
 
     def _indexes(self, folder: Folder) -> dict[str, dict[str, str]]:
         """The shards of each index in the folder, by their loose names. An unreadable one has none."""
         mark = self.index_suffix.format("").removesuffix("json")
         names = (name for name in folder.names() if mark in loosely(name) and loosely(name).endswith(".json"))
-        return {name: _listed_shards(folder, name) for name in names}
+        return {name: self._shards_of(folder, name) for name in names}
+
+    def _shards_of(self, folder: Folder, index: str) -> dict[str, str]:
+        """Those that an index names, and their siblings. If it names only absent ones, the set that is there."""
+        if not (shards := _listed_shards(folder, index)):
+            return {}
+        present, series = folder.names(), set(map(_series, shards.values())) - {None}
+        if any(loosely(name) in shards for name in present):
+            return {loosely(name): name for name in present if _series(name) in series} | shards
+        others = {_series(n): n for n in present if _series(n) and self._words(n) == self._words(index)}
+        if len(others) == 1:
+            return {loosely(name): name for name in numbered_parts(folder, *others.values())}
+        return shards
 
     def _members(
         self, folder: Folder, entry: str, indexes: Mapping[str, Mapping[str, str]]
     ) -> tuple[str | None, list[str]]:
         """The index that a file belongs with, if there is one, and all the shards."""
         if entry in indexes or self._holds_index(folder, entry):
-            shards = (indexes.get(entry) or _listed_shards(folder, entry)).values()
+            shards = (indexes.get(entry) or self._shards_of(folder, entry)).values()
             return entry, sorted(shards) or self._named_after(folder, entry)
         if index := next((name for name, shards in indexes.items() if loosely(entry) in shards), None):
             return index, sorted(indexes[index].values())
@@ -239,6 +293,21 @@ def whole_name(name: str) -> str:
     """Of a shard or an index, the name that the same weights have in a single file."""
     name = re.sub(r"(\.\w+)\.index(\.\w+)\.json$", r"\2\1", name)  # an index's variant, such as fp16, comes late
     return SHARD_NUMBER.sub("", name).removesuffix(INDEX_ENDING)
+
+
+def index_name_of(whole: str) -> str:
+    """The reverse of `whole_name`: the index of the shards that this file would be cut into."""
+    match = _VARIANT.fullmatch(whole)
+    return f"{match['stem']}{match['suffix']}.index.{match['variant']}.json" if match else whole + INDEX_ENDING
+
+
+def without_variant(whole: str) -> str:
+    return match["stem"] + match["suffix"] if (match := _VARIANT.fullmatch(whole)) else whole
+
+
+def _series(name: str) -> tuple[str, str] | None:
+    """What the shards of one save have in common: their names without their own numbers."""
+    return (match["start"], match["end"]) if (match := _NUMBERED.fullmatch(name)) else None
 
 
 def numbered_parts(folder: Folder, name: str) -> list[str]:
@@ -307,27 +376,3 @@ def _listed_shards(folder: Folder, index: str) -> dict[str, str]:
         files = {file for files in _homes(_read_index(folder.open(index))).values() for file in files}
         return {loosely(file): file for file in sorted(files)}
     return {}
-
-
-def _detect_absent(contents: Any, question: Question) -> Iterator[Finding]:
-    if (shards := contents.shard_set) and shards.is_absent:
-        message = (
-            f"{shards.index_name} is absent, so the shards were found by their numbers. Loaders of a folder need it, "
-            "and an export writes it."
-        )
-        yield Finding("absent-companion", "warning", message, (shards.index_name,))
-
-
-def _detect_stale(contents: Any, question: Question) -> Iterator[Finding]:
-    if (shards := contents.shard_set) and shards.misplaced:
-        message = (
-            f"{shards.index_name} omits {listed(shards.misplaced)}, or names the wrong shard. A loader that goes by "
-            "the index, such as Transformers 4, takes them for missing. An export writes a true index."
-        )
-        yield Finding("stale-index", "warning", message, tuple(shards.misplaced))
-
-
-CHECKS: tuple[Check, ...] = (
-    Check("absent-companion", "Shards belong with their index, such as model.safetensors.index.json.", _detect_absent),
-    Check("stale-index", "An index must name the shard of every tensor.", _detect_stale),
-)

@@ -88,3 +88,74 @@ def test_a_backup_is_not_opened_in_place_of_its_original(tmp_path):
     assert ci.load(tmp_path / "model").files[0] == original
     with pytest.raises(ci.CheckpointError, match="several checkpoints"):
         ci.load(tmp_path)
+
+
+def edit_index(folder, edit):
+    index = json.loads((folder / INDEX).read_text())
+    edit(index)
+    (folder / INDEX).write_text(json.dumps(index))
+
+
+def from_an_older_save(index):
+    index["weight_map"] = dict.fromkeys(index["weight_map"], "model-00001-of-00002.safetensors")
+
+
+@pytest.mark.parametrize("opened", ["", INDEX, "model-00002-of-00003.safetensors"])
+def test_an_index_of_another_save_is_rebuilt_for_the_shards_that_are_there(opened, tmp_path):
+    sharded(folder := tmp_path / "in")
+    true = json.loads((folder / INDEX).read_text())
+    edit_index(folder, from_an_older_save)
+    ckpt = ci.load(folder / opened)
+    [stale] = ckpt.diagnose()
+    assert (stale.code, stale.severity, stale.fixes[0].safety) == ("stale-index", "error", "safe")
+    assert json.loads(ckpt.apply(stale.fixes[0]).export(tmp_path / "out").files[0].read_text()) == true
+
+
+@pytest.mark.parametrize("is_stale", [False, True])
+def test_no_index_is_rebuilt_over_a_missing_shard(is_stale, tmp_path):
+    sharded(tmp_path)[1].unlink()
+    if is_stale:
+        edit_index(tmp_path, from_an_older_save)
+    ckpt = ci.load(tmp_path)
+    assert "rebuild-index" not in [fix.id for each in ckpt.diagnose() for fix in each.fixes]
+    for fix in ("rebuild-index", "reshard"):
+        with pytest.raises(ci.CheckpointError, match=r"model-00002-of-00003\.safetensors: this part is missing"):
+            ckpt.apply(fix)
+
+
+def test_a_shard_that_the_index_forgets_is_found_by_its_number(tmp_path):
+    sharded(tmp_path)
+    edit_index(tmp_path, lambda index: index["weight_map"].pop("b"))
+    ckpt = ci.load(tmp_path)
+    assert finding(ckpt, "stale-index").subjects == ("b",)
+    assert ckpt.apply("rebuild-index").diagnose() == []
+
+
+def test_an_index_that_loses_entries_leaves_the_checkpoint_marked_as_partial(tmp_path):
+    sharded(folder := tmp_path / "in")
+    edit_index(folder, lambda index: index["weight_map"].update(d=index["weight_map"]["a"]))
+    report = ci.load(folder).apply("rebuild-index").export(tmp_path / "out")
+    assert finding(ci.load(report.files[0]), "salvaged").subjects == ("d",)
+
+
+@pytest.mark.parametrize(
+    ("whole", "options", "files"),
+    [
+        ("m.v1.safetensors", {}, ["m.v1.safetensors"]),
+        ("model.fp16.safetensors", {"keep_variant": False}, ["model.safetensors"]),
+        (
+            "model.fp16.safetensors",
+            {"max_size": 16},
+            ["model.safetensors.index.fp16.json", *(f"model.fp16-0000{n}-of-00003.safetensors" for n in (1, 2, 3))],
+        ),
+    ],
+)
+def test_bare_weights_are_resharded_and_joined_again(whole, options, files, tmp_path):
+    arrays = {"a": np.ones(2, "f4"), "b": np.arange(2, dtype="f4"), "c": np.arange(9.0), "d": np.ones(1, "i1")}
+    ckpt = ci.load(ci.load(arrays).export(tmp_path / whole).files[0]).apply("set-metadata", key="step", value=7)
+    report = ckpt.apply("reshard", **options).export(tmp_path / "out")
+    assert [file.name for file in report.files] == files
+    [joined] = ci.load(tmp_path / "out").apply("reshard", max_size="1GB").export(tmp_path / "one").files
+    back = ci.load(joined)
+    assert dict(back.metadata) == {"step": "7"}
+    assert all(np.array_equal(back.array(name), array) for name, array in arrays.items())

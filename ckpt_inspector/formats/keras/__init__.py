@@ -1,7 +1,7 @@
 """Keras: HDF5 files, their shards, and .keras archives. They are read, and converted to other formats."""
 
 from ...core.format import Format
-from ...wire import shard_index
+from ...wire import shard_rules
 from . import coverage, reader
 
 FORMAT = Format(
@@ -11,5 +11,5 @@ FORMAT = Format(
     files=reader.FILES,
     read=reader.read,
     coverage=coverage.COVERAGE,
-    checks=shard_index.CHECKS,
+    checks=shard_rules.CHECKS,
 )

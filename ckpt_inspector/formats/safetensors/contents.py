@@ -1,11 +1,11 @@
 """A safetensors checkpoint."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
-from ...core.capabilities import HasLoadOptions, HasTrial
+from ...core.capabilities import HasHeaderMetadata, HasLoadOptions, HasShardWriter, HasTrial
 from ...core.contents import Contents, Output
 from ...core.conversion import Converter
 from ...core.errors import FixRefusedError
@@ -14,14 +14,14 @@ from ...core.shapes import InputShapes
 from ...core.tensor import Tensor
 from ...core.text import listed
 from ...core.trial import Trial
-from ...wire.shard_index import ShardSet
+from ...wire.shard_index import ShardSet, index_name_of, shard_set_of
 from .dtypes import LABELS, PAIRS
 from .header import as_text
 from .shard import ShardTensor, shard_output
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class SafetensorsContents(Contents[ShardTensor], HasTrial, HasLoadOptions):
+class SafetensorsContents(Contents[ShardTensor], HasTrial, HasLoadOptions, HasHeaderMetadata, HasShardWriter):
     """`shards` has each readable file's metadata."""
 
     shards: Mapping[str, Mapping[str, Any] | None]
@@ -36,6 +36,34 @@ class SafetensorsContents(Contents[ShardTensor], HasTrial, HasLoadOptions):
         for entries in self.shards.values():
             merged |= {key: value for key, value in (entries or {}).items() if key not in merged}
         return merged
+
+    @property
+    def header_metadata(self) -> Mapping[str, Mapping[str, Any] | None]:
+        return self.shards
+
+    def with_header_metadata(self, entries: Mapping[str, str]) -> Self:
+        return replace(self, shards={name: {**(old or {}), **entries} for name, old in self.shards.items()})
+
+    def in_shards(self, whole: str, groups: Sequence[Sequence[str]], index_of: Contents) -> Self:
+        if self.flaws:
+            raise FixRefusedError(f"the header of {listed(self.flaws)} is not valid. Apply rewrite-header first.")
+        names, shard_set = [whole], None
+        if len(groups) > 1:
+            stem, _, suffix = whole.rpartition(".")
+            names = [f"{stem}-{number:05}-of-{len(groups):05}.{suffix}" for number in range(1, len(groups) + 1)]
+            old = shard_set_of(index_of) or ShardSet("", None)
+            shard_set = replace(old.rebuilt(), index_name=index_name_of(whole))
+        own = {tensor.name: tensor for tensor in self.tensors}
+        return replace(
+            self,
+            name=shard_set.index_name if shard_set else whole,
+            tensors=tuple(
+                replace(own[n], shard=file) for file, group in zip(names, groups, strict=True) for n in group
+            ),
+            shards=dict.fromkeys(names, self.metadata or None),
+            shard_set=shard_set,
+            header_bytes={},
+        )
 
     def parts(self) -> Iterator[Part]:
         yield from (Part("metadata", key, value) for key, value in self.metadata.items())

@@ -1,6 +1,7 @@
 """PyTorch: what torch.save, torch.jit.save and torch.export.save write, read without running their pickles."""
 
 from ...core.format import Format
+from ...wire import shard_rules
 from . import conversion, coverage, reader, rules
 from .rules.reading import DAMAGE_SYMPTOMS
 
@@ -13,6 +14,6 @@ FORMAT = Format(
     coverage=coverage.COVERAGE,
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
-    damage_symptoms=DAMAGE_SYMPTOMS,
+    damage_symptoms=(*DAMAGE_SYMPTOMS, *shard_rules.DAMAGE_SYMPTOMS),
     converters=(conversion.CONVERTER,),
 )
