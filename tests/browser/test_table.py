@@ -3,6 +3,8 @@ import pytest
 pytestmark = pytest.mark.browser
 
 SETUP = """
+import ipywidgets
+from ckpt_inspector.ui.inspector import _stylesheet
 from ckpt_inspector.core.tensor import Tensor
 from ckpt_inspector.ui.table.pane import TablePane
 from ckpt_inspector.views.table.rows import TableRows
@@ -17,6 +19,10 @@ def opened(names, static=False):
     pane.on_select(calls.append)
     pane.show(table(names))
     return pane
+
+def framed(pane):
+    pane.layout.flex, pane.layout.min_height = "1 1 0", "0"
+    return ipywidgets.VBox([_stylesheet(), pane], layout={"height": "260px"}).add_class("ckpt-inspector")
 
 calls = []
 """
@@ -34,7 +40,7 @@ def cell(scope, name):
 
 
 def test_a_large_table_scrolls_sorts_filters_and_selects(notebook, expect):
-    notebook(SETUP, "pane = opened(f'w{index}' for index in range(100_000)); pane", "pane")
+    notebook(SETUP, "pane = opened(f'w{index}' for index in range(100_000)); framed(pane)", "framed(pane)")
     grid, twin = notebook.output.get_by_role("grid").first, notebook.output.get_by_role("grid").nth(1)
     footer = notebook.output.locator(".ckpt-table-count").first
 
@@ -70,7 +76,7 @@ def test_a_large_table_scrolls_sorts_filters_and_selects(notebook, expect):
 
 
 def test_the_stock_table_sorts_and_selects(notebook, expect):
-    notebook(SETUP, "pane = opened([f'w{index}' for index in range(150, 0, -1)], static=True); pane")
+    notebook(SETUP, "pane = opened([f'w{index}' for index in range(150, 0, -1)], static=True); framed(pane)")
     options = notebook.output.get_by_role("listbox").get_by_role("option")
     notebook.output.get_by_role("button", name="name").click()
     expect(options.first).to_contain_text("w1 ")
@@ -84,8 +90,8 @@ def test_the_stock_table_sorts_and_selects(notebook, expect):
 
 def test_names_stay_text(notebook, expect):
     name = r"<img src=x> $a^2$ \(b\)"
-    show = f"pane = TensorPane(Worker()); pane.show(Tensor(name={name!r}, shape=None, dtype=None)); pane"
-    notebook(SETUP, show, f"opened([{name!r}])")
+    show = f"pane = TensorPane(Worker()); pane.show(Tensor(name={name!r}, shape=None, dtype=None)); framed(pane)"
+    notebook(SETUP, show, f"framed(opened([{name!r}]))")
     expect(cell(notebook.output, name)).to_be_visible()
     expect(notebook.output.locator(".ckpt-tensor")).to_contain_text(name)
     expect(notebook.output.locator("img, mjx-container")).to_have_count(0)
