@@ -6,10 +6,11 @@ from dataclasses import replace
 from ..core.coverage import Coverage
 from ..core.target import Target
 from .contents import FolderContents
-from .libraries import DIFFUSERS, PEFT, TRANSFORMERS
+from .libraries import DIFFUSERS, PEFT
+from .transformers import coverage as transformers
 
 _OF_LIBRARIES: tuple[Coverage[FolderContents], ...] = (
-    Coverage(TRANSFORMERS, usual=lambda contents: ["transformers-4", "transformers-5"]),
+    transformers.COVERAGE,
     Coverage(PEFT),
     Coverage(DIFFUSERS),
 )

@@ -12,7 +12,7 @@ _MAX_DEPTH = 4
 _NOT_MODELS = ("quantization_config", "compression_config", "generation_config", "attn_config", "ffn_config")
 # The config's word for a tower, by the other words that tensors use for it.
 _TOWERS = {
-    **dict.fromkeys(("visual", "image", "img", "vit"), "vision"),
+    **dict.fromkeys(("visual", "image", "img", "vit", "video"), "vision"),
     **dict.fromkeys(("language", "llm"), "text"),
     "speech": "audio",
 }
@@ -72,6 +72,10 @@ class Section:
             if main := next((child for child in self.children if child._tower == towers), None):
                 return main.owner(name)
         return self
+
+    def is_named_in(self, name: str) -> bool:
+        """Whether a tensor's name points here. If not, `owner` took this section for want of a better one."""
+        return bool(self._tower) and set(self._tower) <= set(_words(name))
 
     @cached_property
     def _tower(self) -> list[str]:

@@ -10,7 +10,7 @@ from .sections import Key, Section, Size, side_of
 Use = Literal["embedding", "head", "bias"]
 
 _HEADS = (
-    r"lm_head(\.decoder|\.out_proj)?|embed_out|proj_out|output_projection|vocab_projector|generator_lm_head|lm_loss"
+    r"lm_head(\.decoder|\.out_proj)?|embed_out|^proj_out|output_projection|vocab_projector|generator_lm_head|lm_loss"
     r"|predictions(\.decoder)?|pred_layer\.proj|ctc_head"
 )
 _NAMES: dict[Use, re.Pattern[str]] = {
@@ -72,7 +72,7 @@ def _vocabulary(section: Section, name: str, use: Use) -> Size | None:
     if side == "decoder" and not _shares_embeddings(section.values):
         own.append("decoder_vocab_size")
     if use != "embedding":
-        own.append("output_vocab_size")
+        own += ["output_vocab_size", "unpadded_vocab_size"]
     return section.size(*own, "padded_vocab_size", "vocab_size")
 
 

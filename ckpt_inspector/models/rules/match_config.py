@@ -1,0 +1,35 @@
+"""The fix `match-config`. Each library has its own way to make a config follow the weights."""
+
+from collections.abc import Callable
+
+from ...core.losses import Loss
+from ...core.rules import Edit, remedy
+from ..contents import FolderContents
+from ..libraries import Library
+from ..model import Model
+from ..transformers.matching import match_transformers
+
+_MATCHERS: dict[Library, Callable[[FolderContents, Model], Edit[FolderContents]]] = {
+    "transformers": match_transformers,
+}
+
+
+@remedy(
+    "match-config",
+    "Make the config follow the weights",
+    "Sets each key of the config that the weights contradict, and those that depend on it, such as the labels' names. "
+    "The rest of the file stays as it is. It takes the weights to be right, and cannot restore a setting that changes "
+    "no shape.",
+    "review",
+    topic="Release and file",
+)
+def match_config(contents: FolderContents) -> Edit[FolderContents]:
+    changes, losses, is_lossy = list[str](), list[Loss](), False
+    for index in range(len(contents.models)):
+        model = contents.models[index]
+        if model.config and model.library in _MATCHERS:
+            edit = _MATCHERS[model.library](contents, model)
+            contents, is_lossy = edit.contents, is_lossy or edit.safety == "lossy"
+            changes += edit.changes
+            losses += edit.losses
+    return Edit(contents, changes, losses, "lossy" if is_lossy else None)

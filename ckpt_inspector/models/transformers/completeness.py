@@ -1,0 +1,163 @@
+"""Signs that a plain model, whose tensors all have known roles, may lack a tensor or have one too many.
+
+None is an error, since some architecture does each by design. Each only keeps the verdict from being "loads".
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from ...core.tensor import Tensor
+from . import heads, ties
+from .layout import Layout, Stack
+from .roles import role_in_layer, role_outside, split
+from .sections import side_of
+
+_ATTENTION = ("query", "key", "value", "fused", "out")
+# Keys that give biases to the modules with these roles.
+_BIAS_SWITCHES = {
+    **dict.fromkeys(("attention_bias", "qkv_bias", "use_qkv_bias"), ("query", "key", "value", "fused")),
+    "mlp_bias": ("gate", "up", "down"),
+    **dict.fromkeys(("use_bias", "enable_bias", "bias"), (*_ATTENTION, "up", "down")),
+}
+_OWN_POSITIONS = re.compile(r"rope|rotary|alibi|relative_attention")
+
+
+class Module(NamedTuple):
+    name: str
+    role: str
+    parameters: frozenset[str]
+
+
+def doubts(layout: Layout) -> Iterator[str]:
+    outer = _modules(layout.outer, in_layer=False)
+    inner = [module for stack in layout.stacks for module in _modules(stack.layers[0], in_layer=True)]
+    yield from _prefixes(layout)
+    for stack in layout.stacks:
+        yield from _layers(layout, stack)
+    yield from _biases(layout, inner, outer)
+    yield from _ends(layout, outer)
+    yield from _task_head(layout, inner, outer)
+
+
+def _modules(tensors: Mapping[str, Tensor], in_layer: bool) -> list[Module]:
+    parameters: dict[str, set[str]] = {}
+    for module, parameter in map(split, tensors):
+        parameters.setdefault(module, set()).add(parameter)
+    roles = {name: (role_in_layer if in_layer else role_outside)(name) for name in parameters}
+    return [Module(name, role.name, frozenset(parameters[name])) for name, role in roles.items() if role]
+
+
+def _prefixes(layout: Layout) -> Iterator[str]:
+    """The loader adds or strips the base model's own name, and no other."""
+    own = str(layout.config.get("model_type")).replace("-", "_")
+    bases = {"model", "transformer", own, own.rpartition("_")[2], own.partition("_")[0]}
+    prefixes = set()
+    for stack in layout.stacks:
+        prefix = [part for part in stack.name.split(".")[:-1] if part not in ("encoder", "decoder")]
+        prefixes.add(prefix[0] if prefix else "")
+        if prefix and (prefix[0] not in bases or prefix[1:] not in ([], ["transformer"])):
+            yield f"its layers are under the unusual name {stack.name}"
+    if len(prefixes) > 1:
+        yield "its layers are under several prefixes"
+
+
+def _layers(layout: Layout, stack: Stack) -> Iterator[str]:
+    first = stack.layers[0]
+    later = {frozenset(layer) for index, layer in stack.layers.items() if index}
+    # The first layer's relative positions may serve all.
+    if len(later) > 1 or later - {frozenset(first), frozenset(n for n in first if "relative_attention" not in n)}:
+        yield f"the layers of {stack.name} differ in their tensors"
+    modules = _modules(first, in_layer=True)
+    roles = Counter(module.role for module in modules)
+    has_cross = layout.config.get("add_cross_attention") or (
+        side_of(stack.name) == "decoder" and layout.config.get("is_encoder_decoder")
+    )
+    attentions = 2 if has_cross else 1
+    is_whole = all(roles[part] + roles["fused"] == attentions == roles["out"] for part in ("query", "key", "value"))
+    if not (is_whole and roles["up"] == roles["down"] > 0 and roles["norm"] >= attentions + 1):
+        yield f"the layers of {stack.name} do not have the usual attention, feed-forward part and norms"
+    if not roles["gate"] and any(module.name.endswith((".up_proj", "wi_1")) for module in modules):
+        yield f"the layers of {stack.name} have no gate beside their up-projection"
+    if bool(roles["router"]) != any(".experts." in name for name in first):
+        yield f"the layers of {stack.name} have only one of a router and experts"
+    normed = layout.config.get("use_qk_norm", layout.config.get("qk_layernorm", bool(roles["head norm"])))
+    if roles["head norm"] != (2 if normed else 0):
+        yield f"the norms of queries and keys in {stack.name} are not as the config says"
+    if ("relative_attention_num_buckets" in layout.config) != bool(roles["relative"]):
+        yield f"{stack.name} and the config disagree about relative positions"
+
+
+def _biases(layout: Layout, inner: list[Module], outer: list[Module]) -> Iterator[str]:
+    for module in (*inner, *outer):
+        if "weight" not in module.parameters:
+            yield f"{module.name} has a bias and no weight"
+    for key, roles in _BIAS_SWITCHES.items():
+        if isinstance(said := layout.config.get(key), bool) and _biased(inner, roles) - {said}:
+            yield f"the layers' biases are not as {key} says"
+    if len(_biased([*inner, *outer], ("norm", "transform norm"))) > 1:
+        yield "only some of its norms have a bias"
+    if False in _biased(outer, ("pooler", "transform")):
+        yield "a dense layer of its head has no bias"
+    for roles in (("query", "value"), ("gate", "up", "down")):
+        if len(_biased(inner, roles)) > 1:
+            yield "only some of its projections have a bias"
+
+
+def _biased(modules: Iterable[Module], roles: tuple[str, ...]) -> set[bool]:
+    return {"bias" in module.parameters for module in modules if module.role in roles}
+
+
+def _ends(layout: Layout, outer: list[Module]) -> Iterator[str]:
+    roles, sides = Counter(module.role for module in outer), len(layout.stacks)
+    embeddings = [each.tensor.name for each in layout.tokens if each.use == "embedding"]
+    if not embeddings:
+        yield "it has no token embedding"
+    if sides > 1 and not ties.is_tied(layout) and len(embeddings) != 1 + sides:
+        yield "its encoder and decoder may each want an embedding of their own"
+    if (sides > 1) != bool(layout.config.get("is_encoder_decoder")):
+        yield "it has other lists of layers than is_encoder_decoder says"
+    # One norm is the embedding's or the last. With a second by design, the loss of either would not show.
+    if roles["norm"] != sides:
+        yield f"it has {roles['norm']} norms outside its layers, where {sides} is usual"
+    elif _may_want_two_norms(layout, outer):
+        yield "it may want both a norm after its embedding and a last one"
+    computes_positions = any(_OWN_POSITIONS.search(key) and value for key, value in layout.config.items())
+    if roles["positions"] != (0 if computes_positions else sides):
+        yield "its table of positions, or the lack of one, does not follow from the config"
+    if bool(roles["types"]) != bool(layout.config.get("type_vocab_size")):
+        yield "its table of token types does not follow from the config"
+
+
+def _may_want_two_norms(layout: Layout, outer: list[Module]) -> bool:
+    """Layers that end in a norm go with one after the embedding, and those that start with a norm with a last one."""
+    ends_in_norm = any("output.LayerNorm" in n or "output_layer_norm" in n for n in layout.stacks[0].layers[0])
+    is_ambiguous = any("self_attn_layer_norm" in name for name in layout.stacks[0].layers[0])
+    follows_embedding = {"emb" in module.name for module in outer if module.role == "norm"}
+    return len(follows_embedding) > 1 or (not is_ambiguous and follows_embedding != {ends_in_norm})
+
+
+def _task_head(layout: Layout, inner: list[Module], outer: list[Module]) -> Iterator[str]:
+    name, roles = layout.architecture, Counter(module.role for module in outer)
+    uses = {each.use for each in layout.tokens}
+    if heads.PREDICTS_TOKENS.search(name):
+        if "head" not in uses and not ties.is_tied(layout):
+            yield "it has no head, and the config does not say that the embedding is one"
+        is_masked = name.endswith("ForMaskedLM") or roles["transform"] or roles["transform norm"]
+        if is_masked and not (roles["transform"] and roles["transform norm"] and "bias" in uses):
+            yield "its head lacks the usual dense layer, norm or bias"
+        if "head" in uses and "bias" not in uses and True in _biased(inner, ("down",)) and not ties.is_tied(layout):
+            yield "its head has no bias, though its layers have"
+    elif uses - {"embedding"}:
+        yield f"it has a head for tokens, which {name} may not use"
+    elif heads.CLASSIFIES.search(name) or heads.ANSWERS.search(name):
+        last = heads.classifier(layout) or [t for n, t in layout.outer.items() if n.startswith("qa_outputs.")]
+        if len(last) != (1 if last and last[0].name == "score.weight" and "Sequence" in name else 2):
+            yield "its head lacks a weight or a bias"
+        elif "Sequence" in name and last[0].name != "score.weight" and not (roles["pooler"] or roles["transform"]):
+            yield "it has no pooler before its classifier"
+    elif not name.endswith("Model"):
+        yield f"what the head of {name} holds is not known"
+    elif roles["types"] and not roles["pooler"]:
+        yield "it has no pooler"
