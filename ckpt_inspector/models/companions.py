@@ -17,6 +17,8 @@ _OTHER_MODELS = "The folders {}, which hold checkpoints of their own. Open and e
 _TOO_MUCH = "The folders {}, which are too large or too deep to be taken for a part of the model."
 _UNREADABLE = "The files {}, which cannot be opened."
 
+NOT_THE_MODELS = (_HIDDEN, _OTHER_MODELS)
+
 _MOST_FILES = 1000  # below one subfolder; more are a data set or a log
 _DEEPEST = 6
 _STEP_FOLDER = re.compile(r"(tmp-)?checkpoint-\d+")
@@ -123,6 +125,12 @@ def copies_of(model: Model, names: Iterable[str]) -> list[str]:
         return bool(_PIPELINE_COPY.fullmatch(name) or _COPY.fullmatch(name))
 
     return list(filter(is_copy, names))
+
+
+def is_named_like_weights(name: str, is_pipeline: bool) -> bool:
+    """Whether a file of a model's folder, or of a component's, holds its weights or another copy of them."""
+    patterns = (_COPY, _ADAPTER_COPY, *([_PIPELINE_COPY] if is_pipeline else []))
+    return any(pattern.fullmatch(name) for pattern in patterns)
 
 
 @dataclass(frozen=True, eq=False)

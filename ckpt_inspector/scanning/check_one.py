@@ -12,6 +12,7 @@ from .describing import described
 from .entry import ScanEntry
 from .finding import Item
 from .grouping import group
+from .model_folders import without_parts
 from .plan import ScanPlan
 from .rows import Row
 
@@ -46,12 +47,12 @@ def _check_one(entry: ScanEntry, place: Place, plan: ScanPlan) -> Row:
 
 def _entries(item: Item) -> list[ScanEntry]:
     folder = item.place.folder(will_list=False)
-    is_packed = not item.found.format and not is_wrapped(folder, item.found.entry)
+    is_packed = not (item.found.format or item.found.is_folder or is_wrapped(folder, item.found.entry))
     archive = open_archive(folder.open(item.found.entry)) if is_packed else None
     if archive is None:
-        return [ScanEntry(folder, item.found, item.mirror)]
+        return [ScanEntry(item.found, item.mirror, folder)]
     inside: dict[str, ScanEntry] = {}
-    for entry in _inside(archive, archive.folder, (*item.mirror, item.found.entry)):
+    for entry in without_parts(list(_inside(archive, archive.folder, (*item.mirror, item.found.entry)))):
         inside.setdefault(entry.found.path, entry)
     if archive.damage and not inside:
         raise archive.damage[0]
@@ -63,7 +64,7 @@ def _entries(item: Item) -> list[ScanEntry]:
 
 def _inside(archive: Archive, folder: Folder, mirror: tuple[str, ...]) -> Iterator[ScanEntry]:
     for found in group(folder, [name for name in folder.names() if not is_clutter(name)]):
-        yield ScanEntry(folder, found, mirror, archive)
+        yield ScanEntry(found, mirror, folder, archive)
     for name in folder.subfolders():
         if not is_clutter(name):
             yield from _inside(archive, folder.enter(name), (*mirror, name))

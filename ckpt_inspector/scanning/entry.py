@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.bulk import in_bulk
 from ..core.folder import Folder
+from ..core.format import Format
 from ..core.options import checked_options
 from ..core.views import Showing
 from ..editing.applying import load_state
@@ -17,7 +18,7 @@ from ..loading.reading import origin_at, read
 from ..registry import FORMATS
 from ..storage.place import Place
 from ..wire.archive import Archive
-from .grouping import Found
+from .found import Found, Mirrored
 from .stamps import Stamps, stamps
 
 _FORMATS = {format.name: format for format in FORMATS}
@@ -30,12 +31,10 @@ class _Listed(Showing):
 
 
 @dataclass(frozen=True)
-class ScanEntry:
-    """`found` lies in `folder`, which is `mirror` in the output tree."""
+class ScanEntry(Mirrored):
+    """`found` lies in `folder`."""
 
     folder: Folder
-    found: Found
-    mirror: tuple[str, ...]
     archive: Archive | None = None
     stays_packed: bool = False
 
@@ -44,10 +43,9 @@ class ScanEntry:
 
         Of the load `options`, it takes those that its format has.
         """
-        origin, found = self._origin(), self.found
-        folder, known = origin.folder, origin.format.options
-        own = {option.name: options[option.name] for option in known if option.name in options}
-        origin = replace(origin, options=checked_options(known, own))
+        origin, found = self._origin(options), self.found
+        folder = origin.folder
+        origin = replace(origin, options=checked_options(origin.format.options, _declared(origin.format, options)))
         if found.format:
             names = () if found.levels_up else (origin.entry, *found.members, *found.neighbours, *found.marks)
             view = _Listed if found.marks else Showing
@@ -60,17 +58,20 @@ class ScanEntry:
 
     def open_result(self, output: Place, files: Sequence[str], options: Mapping[str, Any]) -> State:
         """Its export, whose `files` are named from the top of `output`."""
-        entry = output / files[0]
+        entry, origin = output / files[0], self._origin(options)
+        options = _declared(origin.format, options)
         if self.stays_packed:
-            return load_state((entry / self._origin().inner_prefix).location, None, options)
+            return load_state((entry / origin.inner_prefix).location, None, options)
+        if self.found.is_folder:
+            return load_state(entry.location, None, options)
         home = files[0].removesuffix(entry.name)
         members = tuple(name.removeprefix(home) for name in files if name.startswith(home))
         marks = tuple(name for name in members if name.endswith(salvage_mark.SUFFIX))
-        found = Found(str(entry), entry.name, self._origin().format.name, members, marks=marks)
-        return ScanEntry(entry.parent.folder(will_list=False), found, ()).open(options)
+        found = Found(str(entry), entry.name, origin.format.name, members, marks=marks)
+        return ScanEntry(found, (), entry.parent.folder(will_list=False)).open(options)
 
     def stamps(self, members: Sequence[str]) -> Stamps:
-        return stamps(self._origin().folder.real, self.archive, members)
+        return stamps((self.folder if self.found.is_folder else self._origin({}).folder).real, self.archive, members)
 
     @property
     def destination(self) -> tuple[str, ...]:
@@ -80,10 +81,16 @@ class ScanEntry:
         above = self.mirror[: max(0, len(self.mirror) - self.found.levels_up)]
         return (*above, self.found.own_folder) if self.found.own_folder else above
 
-    def _origin(self) -> Origin:
-        if self.found.format is None:  # this unwraps it, or says what it is
+    def _origin(self, options: Mapping[str, Any]) -> Origin:
+        if self.found.is_folder and (variant := options.get("variant")):
+            origin = origin_at(Spot(self.folder, "", self.archive), variant)
+        elif self.found.format is None:  # this unwraps it, takes its folder with it, or says what it is
             origin = origin_at(Spot(self.folder, self.found.entry, self.archive))
         else:
             origin = Origin(_FORMATS[self.found.format], self.folder, self.found.entry, self.archive)
         folder, entry = origin.format.files.root(origin.folder, origin.entry)
         return replace(origin, folder=folder, entry=entry)
+
+
+def _declared(format: Format, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {option.name: options[option.name] for option in format.options if option.name in options}

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 from ..core import progress
 from ..storage.place import Place
-from .grouping import Found, group
+from .found import Found, Mirrored
+from .grouping import group
+from .model_folders import without_parts
 from .pools import Pool
 from .rows import Row
 from .walking import Site
 
 
 @dataclass(frozen=True)
-class Item:
-    """Something that was found in `place`, which is `mirror` in the output tree."""
+class Item(Mirrored):
+    """Something that was found in `place`."""
 
     place: Place
-    mirror: tuple[str, ...]
-    found: Found
     real_files: frozenset[str]  # with links followed
     is_link: bool
 
@@ -36,7 +36,7 @@ def find(sites: Sequence[Site], pool: Pool) -> tuple[list[Item], list[Row]]:
     for site in troubled:
         outcomes += _apart(site, pool)
     items = [each for each in outcomes if isinstance(each, Item)]
-    return _distinct(items), [each for each in outcomes if isinstance(each, Row)]
+    return _distinct(without_parts(items)), [each for each in outcomes if isinstance(each, Row)]
 
 
 def _group_each(sites: Sequence[Site]) -> list[list[Item] | Row]:
@@ -52,7 +52,7 @@ def _group_each(sites: Sequence[Site]) -> list[list[Item] | Row]:
 
 def _item(site: Site, found: Found) -> Item:
     real_files = frozenset((site.place / name).identity for name in (found.entry, *found.members))
-    return Item(site.place, site.mirror, found, real_files, (site.place / found.entry).is_link)
+    return Item(found, site.mirror, site.place, real_files, (site.place / found.entry).is_link)
 
 
 def _apart(site: Site, pool: Pool) -> Iterator[Item | Row]:

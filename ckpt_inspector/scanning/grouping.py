@@ -1,9 +1,8 @@
 """Sorts the files of one folder into checkpoints."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ..core.errors import UnreadableError
 from ..core.files import Candidate, Confidence
@@ -13,24 +12,19 @@ from ..core.views import Showing
 from ..loading import file_names, salvage_mark
 from ..loading.identifying import candidates
 from ..wire.impostors import impostor
+from .found import Found, Wanted, is_asked_for
+from .model_folders import model_in
 
 
-@dataclass(frozen=True)
-class Found:
-    """A checkpoint or, with no `format`, an archive or a file that is only named like a checkpoint."""
-
-    path: str
-    entry: str
-    format: str | None = None
-    members: tuple[str, ...] = ()
-    neighbours: tuple[str, ...] = ()  # the run's last checkpoint, which a state file names
-    own_folder: str = ""  # for its mended copy, if it shares a file with another checkpoint
-    levels_up: int = 0  # to the folder from which its members are named
-    marks: tuple[str, ...] = ()  # the files beside it that say it was salvaged
+def group(folder: Folder, names: Sequence[str], wanted: Wanted = None) -> list[Found]:
+    if model := model_in(folder, names, wanted):
+        own = set(model.stands_for)
+        return [model, *_by_content(folder, [name for name in names if name not in own], wanted)]
+    # Asked for nothing but unrelated files, say what they are. Among others, as from `scan *`, they are passed over.
+    return _by_content(folder, names, wanted) or [Found(str(folder.path(name)), name) for name in sorted(wanted or ())]
 
 
-def group(folder: Folder, names: Sequence[str], wanted: Collection[str] | None = None) -> list[Found]:
-    """`wanted` are the files and prefixes that were asked for, if not the whole folder."""
+def _by_content(folder: Folder, names: Sequence[str], wanted: Wanted) -> list[Found]:
     found = candidates(Showing(folder, names), list(names))
     last = {(format.name, candidate.series): candidate for format, candidate in found}
     owners = Counter(member for _, candidate in found for member in {candidate.entry, *candidate.members})
@@ -44,10 +38,8 @@ def group(folder: Folder, names: Sequence[str], wanted: Collection[str] | None =
             checkpoint = _checkpoint(folder, format, candidate, neighbours, own_folder if is_shared else "")
             marks = (name + salvage_mark.SUFFIX for name in candidate.members)
             result.append(replace(checkpoint, marks=tuple(filter(uses.__contains__, marks))))
-    others = [name for name in names if name not in owners and (wanted is None or _is_asked_for(name, wanted))]
-    result += [Found(str(folder.path(name)), name) for name in others if _deserves_a_row(folder, name)]
-    # Asked for nothing but unrelated files, say what they are. Among others, as from `scan *`, they are passed over.
-    return result or [Found(str(folder.path(name)), name) for name in sorted(wanted or ())]
+    others = [name for name in names if name not in owners and (wanted is None or is_asked_for(name, wanted))]
+    return result + [Found(str(folder.path(name)), name) for name in others if _deserves_a_row(folder, name)]
 
 
 def _checkpoint(
@@ -67,15 +59,10 @@ def _outwards(folder: Folder) -> Iterator[Folder]:
         yield from _outwards(outer[0])
 
 
-def _is_wanted(format: Format, candidate: Candidate, wanted: Collection[str] | None) -> bool:
+def _is_wanted(format: Format, candidate: Candidate, wanted: Wanted) -> bool:
     if wanted is None:
         return not (candidate.may_be_data and candidate.entry.lower().endswith(format.files.unscanned))
     return any(name in wanted for name in (candidate.entry, candidate.prefix, candidate.series, *candidate.members))
-
-
-def _is_asked_for(name: str, wanted: Collection[str]) -> bool:
-    """By its name or by a prefix, as `model` asks for model-0001.params."""
-    return name in wanted or any(name[: mark.start()] in wanted for mark in re.finditer(r"[-_.]", name))
 
 
 def _deserves_a_row(folder: Folder, name: str) -> bool:

@@ -18,6 +18,7 @@ from ..storage.place import Place
 from .describing import codes, described, with_verdicts
 from .entry import ScanEntry
 from .ledger import CHECKS_VERSION, Record, read_record, write_record
+from .model_folders import as_mirrored
 from .plan import Mending, ScanPlan, digest
 from .rows import Row
 from .walking import Site
@@ -61,7 +62,7 @@ def mend(entry: ScanEntry, state: State, row: Row, plan: ScanPlan, mending: Mend
     if lacking := _lacking(state, mending):
         return _skipped(row, mending, f"The recipe cannot be applied whole, since this format has no {lacking}.")
     sources, notes = entry.stamps(row.files), list[str]()
-    mended = replayed(state, mending.reachable_recipe())
+    mended = replayed(as_mirrored(state), mending.reachable_recipe())
     if mending.repair:
         mended, _, notes = repair(mended, plan.target_for(state))  # the errors that stay are in the row
     contents = mended.contents
@@ -122,18 +123,20 @@ def _export(entry: ScanEntry, mended: State, mending: Mending) -> tuple[list[str
     output, source = mending.output, entry.found.path
     plan = plan_export(mended.origin, mended.contents, mended.history)
     files = ["/".join((*entry.destination, name)) for name in plan.published]
-    earlier = read_record(output, source).files
+    # Each part of a model's folder has had a row of its own, if an earlier run met it without its config.
+    sources = {source, *map(entry.found.path_of, entry.found.stands_for)}
+    earlier = {name for each in sources for name in read_record(output, each).files}
     for name in files:
         if name not in earlier and not mending.overwrite and (output / name).kind():
             raise ExportError(
                 f"{output / name}: the file exists, and is no earlier result for this checkpoint. "
                 "Choose another output folder, or pass overwrite=True."
             )
-    write_record(output, source, Record(dict.fromkeys([*files, *earlier])))
+    write_record(output, source, Record(dict.fromkeys([*files, *sorted(earlier)])))
     folder = output / "/".join(entry.destination)
     folder.make_folder()  # first, since other workers write here too
     report = export(plan, folder, overwrite=True, is_vetted=_is_vetted(entry, plan.published, folder, mending))
-    for name in earlier.keys() - files:
+    for name in earlier.difference(files):
         (output / name).remove()
     return files, report.losses
 

@@ -16,7 +16,7 @@ from ..core.text import suggestion
 from ..editing.state import State
 from ..loading.reading import open_path
 from ..recipe import Recipe, Step
-from ..registry import FORMATS
+from ..registry import ALL_FORMATS
 from ..storage.place import Place
 from ..storage.resolving import place_of
 from .stamps import stamps
@@ -97,7 +97,7 @@ def _with_paths(recipe: Recipe, change: Callable[[str, Mapping[str, Any]], Any])
 
 def _remedy_for(step: Step) -> Remedy:
     """One that has the step's id and takes its options."""
-    remedies = [*(remedy for format in FORMATS for remedy in format.remedies), *rules.REMEDIES]
+    remedies = [*(remedy for format in ALL_FORMATS for remedy in format.remedies), *rules.REMEDIES]
     known: Mapping[str, object] = dict.fromkeys(remedy.id for remedy in remedies)
     donors = {name: value["path"] for name, value in step.options.items() if Recipe.of_option(value) is not None}
     problem = f"there is no such fix. {suggestion(step.fix, known)}"
