@@ -13,6 +13,7 @@ from .core import progress
 from .core.contents import Contents
 from .core.errors import CheckpointError
 from .core.tensor import Tensor
+from .models.contents import FolderContents
 from .views.part_comparison import PartDifference, compare_parts
 
 if TYPE_CHECKING:
@@ -27,25 +28,29 @@ class Comparison:
     parts: list[PartDifference]
     is_conversion: bool
     is_whole: bool
+    are_folders: bool = False
 
     @property
     def agrees(self) -> bool:
         """Whether everything is known to be the same.
 
         Formats hold different things, so between two of them only a part that has changed is a difference.
+        A model's folder holds the same companions in any format.
         """
         differing = {"changed"} if self.is_conversion else {"changed", "only_a", "only_b", "not_compared"}
         return (
             self.is_whole
             and all(row.status == "same" for row in self.tensors)
             and not any(row.status in differing for row in self.parts)
+            and not any(self.are_folders and row.kind == "file" and row.status != "same" for row in self.parts)
         )
 
 
 def compared(a: Checkpoint, b: Checkpoint, sides: Sides = LETTERS) -> Comparison:
     first, second = state_of(a).contents, state_of(b).contents
     tensors, parts = _tensor_differences(first, second, sides), compare_parts(first, second, sides)
-    return Comparison(tensors, parts, _kind(a) != _kind(b), is_whole=not (first.damage or second.damage))
+    are_folders = isinstance(first, FolderContents) and isinstance(second, FolderContents)
+    return Comparison(tensors, parts, _kind(a) != _kind(b), not (first.damage or second.damage), are_folders)
 
 
 def _tensor_differences(a: Contents, b: Contents, sides: Sides = LETTERS) -> list[Difference]:

@@ -3,16 +3,21 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from ..analysis.comparison import LETTERS, Sides, Status
 from ..core.capabilities import ties_of
 from ..core.contents import Contents
+from ..core.errors import UnreadableError
 from ..core.losses import Part
-from ..core.text import listed
+from ..core.text import exact_bytes, listed
+from ..models.contents import FolderContents
 from .graph.comparison import graph_differences
 
 _LONGEST_VALUE = 80
+_MOST_KEYS = 4
+_ABSENT = object()
 
 
 class PartDifference(NamedTuple):
@@ -31,11 +36,15 @@ def compare_parts(a: Contents, b: Contents, sides: Sides = LETTERS) -> list[Part
         for error in contents.damage
     ]
     left, right = list(a.parts()), list(b.parts())
-    for first, second in _paired(left, right):
+    folders = (a, b) if isinstance(a, FolderContents) and isinstance(b, FolderContents) else None
+    for first, second in _paired(left, right, names_matter=bool(folders)):
         if first and second:
-            status, detail = (
-                _graphs(a, b, first, second, sides) if first.kind == "graph" else _values(first, second, sides)
-            )
+            if first.kind == "graph":
+                status, detail = _graphs(a, b, first, second, sides)
+            elif folders and first.name in folders[0].companions and first.name in folders[1].companions:
+                status, detail = _companions(*folders, first, second, sides)
+            else:
+                status, detail = _values(first, second, sides)
             rows.append(PartDifference(first.name, first.kind, status, detail))
         elif part := first or second:
             detail = _shown(part.value) if part.kind == "metadata" else ""
@@ -43,10 +52,15 @@ def compare_parts(a: Contents, b: Contents, sides: Sides = LETTERS) -> list[Part
     return [*rows, *_ties(a, b), *_collections(a, b, sides)]
 
 
-def _paired(a: list[Part], b: list[Part]) -> Iterator[tuple[Part | None, Part | None]]:
-    """By name. Files are often called after their checkpoint or its epoch, so the rest of those pair by suffix."""
+def _paired(a: list[Part], b: list[Part], names_matter: bool) -> Iterator[tuple[Part | None, Part | None]]:
+    """By name. Files are often called after their checkpoint or its epoch, so the rest of those pair by suffix.
+
+    Not so where `names_matter`: a loader finds the files of a model's folder by their names.
+    """
 
     def purpose(part: Part) -> tuple[str, str]:
+        if names_matter:
+            return part.kind, part.name
         return part.kind, {"graph": "", "file": os.path.splitext(part.name)[1]}.get(part.kind, part.name)  # noqa: PTH122
 
     ours, theirs = set(a), {part: part for part in b}
@@ -65,7 +79,45 @@ def _values(a: Part, b: Part, sides: Sides) -> tuple[Status, str]:
         return "not_compared", "It has no value that can be compared."
     if _equal(a.value, b.value):
         return "same", ""
-    return "changed", _both(a.value, b.value, sides) if a.kind == "metadata" else ""
+    return "changed", _how_changed(a.value, b.value, sides) if a.kind == "metadata" else ""
+
+
+def _companions(a: FolderContents, b: FolderContents, first: Part, second: Part, sides: Sides) -> tuple[Status, str]:
+    name = first.name
+    try:
+        if first.value == second.value:
+            return "same", ""
+    except UnreadableError as error:
+        return "not_compared", str(error)
+    ours, theirs = (side.document(name) if name.endswith(".json") else None for side in (a, b))
+    if ours is None or theirs is None:
+        sizes = [exact_bytes(side.companions[name].size) for side in (a, b)]
+        both = f"{sizes[0]} in {sides[0]}, {sizes[1]} in {sides[1]}."
+        return "changed", both if sizes[0] != sizes[1] else f"Other content, of {sizes[0]} in both."
+    if _equal(ours, theirs):
+        return "changed", "Its keys and values are the same, but are written or ordered differently."
+    if name in (a.index_name, *(model.config_name for model in a.models)):  # each of whose keys has a row
+        return "changed", ""
+    return "changed", _how_changed(ours, theirs, sides)
+
+
+def _how_changed(a: object, b: object, sides: Sides) -> str:
+    """Of nested values, the first few keys that differ, since the start of the whole may be the same."""
+    found = list(islice(_differing_keys(a, b), _MOST_KEYS + 1))
+    sentences = [f"{key}: {_both(x, y, sides)}" if key else _both(x, y, sides) for key, x, y in found[:_MOST_KEYS]]
+    return " ".join([*sentences, *(["More keys differ."] if found[_MOST_KEYS:] else [])])
+
+
+def _differing_keys(a: object, b: object, path: str = "") -> Iterator[tuple[str, object, object]]:
+    if isinstance(a, list) and isinstance(b, list) and max(len(repr(a)), len(repr(b))) > _LONGEST_VALUE:
+        a, b = dict(enumerate(a)), dict(enumerate(b))
+    if not (isinstance(a, Mapping) and isinstance(b, Mapping)):
+        yield path, a, b
+        return
+    for key in {**a, **b}:
+        ours, theirs = a.get(key, _ABSENT), b.get(key, _ABSENT)
+        if _ABSENT is ours or _ABSENT is theirs or not _equal(ours, theirs):
+            yield from _differing_keys(ours, theirs, f"{path}.{key}" if path else str(key))
 
 
 def _equal(a: object, b: object) -> bool:
@@ -116,5 +168,5 @@ def _both(a: object, b: object, sides: Sides) -> str:
 
 
 def _shown(value: object) -> str:
-    text = repr(value)
+    text = "absent" if value is _ABSENT else repr(value)
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
