@@ -61,10 +61,21 @@ def without_groups(scope: Scope) -> Scope:
 
 
 def tensor_scope(name: str) -> str:
-    """The start of a tensor's name that says which layer it is in, with the separator that the name uses."""
-    if "/" in name or "." in name:
-        return name[: name.rindex("/" if "/" in name else ".") + 1]
-    return name[: _STATISTIC.sub("", name).rfind("_") + 1]
+    """The start of a tensor's name that says which layer it is in, with the separator that the name uses.
+
+    Dots count after the last slash, as in a pipeline's `unet/conv_in.weight`.
+    """
+    slash, dot = name.rfind("/"), name.rfind(".")
+    if slash >= 0:
+        return name[: (dot if dot > slash + 1 else slash) + 1]
+    return name[: (dot if dot >= 0 else _STATISTIC.sub("", name).rfind("_")) + 1]
+
+
+def scope_pieces(prefix: str) -> list[str]:
+    """A `tensor_scope` from the top down, each piece with its separator: `unet/`, `mid_block.`, `conv.`."""
+    cut = prefix.rfind("/") + 1
+    runs = filter(None, (prefix[:cut], prefix[cut:]))
+    return [piece + run[-1] for run in runs for piece in run[:-1].split(run[-1], MAX_DEPTH)]
 
 
 def _path(name: str) -> Scope:

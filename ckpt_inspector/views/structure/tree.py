@@ -6,7 +6,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from ...analysis.repeats import MIN_REPEATS, longest_repetition
-from ...analysis.scopes import MAX_DEPTH, stem_of, tensor_scope
+from ...analysis.scopes import scope_pieces, stem_of, tensor_scope
 from ...core import progress
 from ...core.bulk import in_bulk
 from ...core.tensor import Tensor
@@ -61,8 +61,8 @@ def _trie(tensors: Sequence[Tensor]) -> _Trie:
     @cache
     def scope(prefix: str) -> _Trie:
         inner = root
-        for part in prefix[:-1].split(prefix[-1], MAX_DEPTH) if prefix else ():
-            child = inner.setdefault(part + prefix[-1], {})
+        for piece in scope_pieces(prefix):
+            child = inner.setdefault(piece, {})
             assert isinstance(child, dict)
             inner = child
         return inner

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 
 import numpy as np
 
-from ...analysis.scopes import tensor_scope
+from ...analysis.scopes import scope_pieces, tensor_scope
 
 DEEPEST = 8
 NO_SCOPE = -1
@@ -46,5 +47,4 @@ class Scopes:
 
 def _chain(prefix: str) -> list[str]:
     """`a/b/` gives `a/` and `a/b/`."""
-    ends = [index + 1 for index, character in enumerate(prefix) if index and character == prefix[-1]]
-    return [prefix[:end] for end in ends[:DEEPEST]]
+    return [outer for outer in accumulate(scope_pieces(prefix)) if len(outer) > 1][:DEEPEST]
