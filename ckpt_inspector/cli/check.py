@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_path(parser)
     add_target(parser, "where it must load")
     parser.add_argument("--error", metavar="TEXT|@FILE|-", help="an error to explain: its text, a file, or - for stdin")
-    parser.add_argument("--like", metavar="PATH", help="a graph or checkpoint that it must load into")
+    parser.add_argument("--like", metavar="PATH", help="a graph or checkpoint to load into, or an adapter's base model")
     add_inputs(parser, "a shape that the graph must take")
     parser.add_argument("--values", action="store_true", help="also read the weights")
 

@@ -10,6 +10,7 @@ from ..core.findings import SEVERITIES, Finding, Fix
 from ..core.text import counted
 from ..diagnosis.verdicts import Verdict, verdict_lines
 from ..editing.repairing import usual_verdicts, verdict_on
+from ..views.titles import title_of
 from .steps import format_step
 from .terminal import Terminal
 
@@ -25,6 +26,10 @@ class Diagnosis:
     findings: list[Finding]
     target: str | None = None
     values: bool = False
+
+    @property
+    def title(self) -> str:
+        return title_of(state_of(self.checkpoint))
 
     @property
     def failed(self) -> bool:
@@ -86,8 +91,8 @@ class Diagnosis:
         errors, warnings, notes = map(severities.count, SEVERITIES)
         counts = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}, {counted(notes, 'note')}."
         if self._chosen is None:
-            return f"{self.checkpoint.name}: {counts}"
-        return f"{self.checkpoint.name} on {self.target}: {counts} {_SENTENCES[self._chosen.verdict]}"
+            return f"{self.title}: {counts}"
+        return f"{self.title} on {self.target}: {counts} {_SENTENCES[self._chosen.verdict]}"
 
     @cached_property
     def _chosen(self) -> Verdict | None:

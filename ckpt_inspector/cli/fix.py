@@ -14,7 +14,7 @@ from ..editing.repairing import repair
 from ..exporting.export import ExportReport
 from ..exporting.publishing import Destination
 from ..recipe import Recipe
-from ..registry import FORMATS
+from ..registry import FOLDER_FORMATS, FORMATS
 from ..storage.resolving import place_of
 from .command import Command, add_path, add_target, add_verification, input_shapes
 from .diagnosis import Diagnosis
@@ -124,7 +124,10 @@ def _fixes_help() -> str:
         "--apply may repeat. A value is read as JSON where it is JSON, and otherwise as text.",
         "With no --recipe, --apply or --target, the safe fixes that every target needs are applied.",
     ]
-    groups = {format.title: format.remedies for format in FORMATS} | {"every format": tuple(rules.REMEDIES)}
+    groups = {format.title: format.remedies for format in FORMATS}
+    folders = {remedy.id: remedy for format in FOLDER_FORMATS.values() for remedy in format.remedies}
+    groups["Transformers, PEFT and Diffusers folders"] = tuple(folders.values())
+    groups["every format"] = tuple(rules.REMEDIES)
     for title, remedies in groups.items():
         lines += ["", f"fixes for {title}:"]
         for remedy in remedies:

@@ -29,7 +29,7 @@ class Overview(Diagnosis):
         }
 
     def show(self, terminal: Terminal) -> None:
-        terminal.line(self.checkpoint.name, "bold")
+        terminal.line(self.title, "bold")
         terminal.table(self.checkpoint.summary().items())
         terminal.line()
         if self.checkpoint.graph is None and self.checkpoint.tensors:

@@ -4,10 +4,14 @@ from typing import Literal, Protocol
 
 from ..core.findings import Fix
 
-TabName = Literal["Model", "Findings", "Fixes", "Layers", "Compare", "History", "Export"]
+TabName = Literal["Model", "Files", "Findings", "Fixes", "Layers", "Compare", "History", "Export"]
 
 
 class Navigation(Protocol):
+    @property
+    def is_live(self) -> bool:
+        """Whether the front end shows custom views."""
+
     def show(self, tab: TabName) -> None: ...
 
     def review(self, fix: Fix) -> None:

@@ -1,6 +1,7 @@
 """What is open: one line, which unfolds into all that is known."""
 
 from ..views.headline import headline_html
+from ..views.titles import title_of
 from ..workspace import Workspace
 from .controls import prose, styled
 from .pane import Pane
@@ -16,4 +17,4 @@ class SummaryPane(Pane):
     def _show(self) -> None:
         self._headline.value = "<b>No checkpoint is open</b>"
         if checkpoint := self.workspace.checkpoint:
-            self._headline.value = headline_html(checkpoint.name, checkpoint.summary())
+            self._headline.value = headline_html(title_of(self.workspace.state), checkpoint.summary())

@@ -8,17 +8,18 @@ from typing import Literal, NamedTuple
 from ..core.errors import UnreadableError
 from ..core.text import format_bytes, natural, printable
 from ..loading import file_names
+from ..models.layout import ADAPTER_CONFIG, CONFIG, PIPELINE_INDEX, by_name
 
-Kind = Literal["folder", "wanted", "hidden", "other"]
+Kind = Literal["model", "folder", "wanted", "hidden", "other"]
 Wanted = Callable[[Path, Collection[str]], Collection[str]]  # of the files in a folder, those that the user is after
 
 MOST_ENTRIES = 2000
-_ORDER: tuple[Kind, ...] = ("folder", "wanted", "hidden", "other")
+_ORDER: tuple[Kind, ...] = ("model", "folder", "wanted", "hidden", "other")
 _QUOTES = ('""', "''", "\u201c\u201d", "\u2018\u2019")
 
 
 class Entry(NamedTuple):
-    """A `hidden` entry is a folder. Hidden files are left out."""
+    """A `model` is a folder that opens as one checkpoint, and a `hidden` entry a folder. Hidden files are left out."""
 
     path: Path
     kind: Kind
@@ -26,14 +27,14 @@ class Entry(NamedTuple):
 
     @property
     def is_folder(self) -> bool:
-        return self.kind in ("folder", "hidden")
+        return self.kind in ("model", "folder", "hidden")
 
     @property
     def label(self) -> str:
         return printable(self.path.name) + ("/" if self.is_folder else "")
 
 
-def list_folder(folder: Path, wanted: Wanted) -> tuple[list[Entry], int]:
+def list_folder(folder: Path, wanted: Wanted, marks_models: bool = False) -> tuple[list[Entry], int]:
     """The first entries, by kind and then with step-2 before step-10, and the number of all."""
     try:
         with os.scandir(folder) as found:
@@ -44,6 +45,9 @@ def list_folder(folder: Path, wanted: Wanted) -> tuple[list[Entry], int]:
     kinds: dict[str, Kind] = dict.fromkeys(files, "other")
     kinds |= dict.fromkeys(wanted(folder, files), "wanted")
     kinds |= {name: "hidden" if name.startswith(".") else "folder" for name in are_folders if are_folders[name]}
+    if marks_models:
+        folders = sorted((name for name in kinds if kinds[name] == "folder"), key=natural)[:MOST_ENTRIES]
+        kinds |= {name: "model" for name in folders if is_model_folder(folder / name)}
     names = sorted(kinds, key=lambda name: (_ORDER.index(kinds[name]), natural(name.casefold()), name))[:MOST_ENTRIES]
     return [Entry(folder / n, kinds[n], "" if are_folders[n] else _size(folder / n)) for n in names], len(kinds)
 
@@ -56,6 +60,15 @@ def checkpoint_files(folder: Path, names: Collection[str]) -> set[str]:
     stems, endings = {name.rpartition(".")[0] for name in known}, file_names.endings("graph", "data")
     parts = (name.rpartition(".") for name in names)
     return known | {stem + dot + end for stem, dot, end in parts if stem in stems and f".{end}".startswith(endings)}
+
+
+def is_model_folder(folder: Path) -> bool:
+    """By names alone. Only a folder that has a config is listed."""
+    configs = [name for name in (CONFIG, ADAPTER_CONFIG, PIPELINE_INDEX) if os.path.lexists(folder / name)]
+    try:
+        return PIPELINE_INDEX in configs or (bool(configs) and any(map(by_name, os.listdir(folder))))  # noqa: PTH208
+    except OSError:
+        return False
 
 
 def typed_path(text: str) -> str:

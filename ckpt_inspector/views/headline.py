@@ -8,7 +8,7 @@ from . import markup
 def headline(summary: Mapping[str, str]) -> str:
     """The few facts that tell one checkpoint from another, such as "MXNet 1.4.1 · 2 tensors · 808 parameters"."""
     format, writer = summary.get("Format", ""), summary.get("Written by", "")
-    facts = [writer if writer.startswith(format) else format]
+    facts = [summary.get("Architecture", ""), writer if writer.startswith(format) else format]
     for label, noun in (("Tensors", "tensor"), ("Parameters", "parameter")):
         count, comma, remark = summary.get(label, "").partition(", ")
         if count[:1].isdigit():

@@ -12,7 +12,9 @@ from ..core.text import counted, listed
 from ..diagnosis.verdicts import verdict_lines
 from ..editing.repairing import usual_verdicts
 from ..editing.state import State
+from ..models.contents import FolderContents
 from . import markup, static_summary
+from .companions import companion_html
 from .dimensions import compact
 from .graph.legend import legend_html
 from .graph.level import Level
@@ -23,6 +25,7 @@ from .structure.marks import Marks
 from .structure.outline import Outline
 from .structure.picture import picture_html as structure_html
 from .table.columns import STATISTICS, STORAGE
+from .titles import title_of
 
 MAX_ROWS = 20_000
 MAX_FINDINGS = 1000
@@ -49,7 +52,7 @@ class Page:
     inputs: InputShapes = field(default_factory=dict)
 
     def html(self) -> str:
-        name = text(self.state.name)
+        name = text(title_of(self.state))
         style = "".join(file.read_text(encoding="utf-8") for file in _STYLES)
         contents = self.state.contents
         picture = {"Structure": self._structure()} if contents.rows and not contents.graph else {"Graph": self._graph()}
@@ -59,6 +62,8 @@ class Page:
             **picture,
             "Tensors": self._table(),
         }
+        if isinstance(contents, FolderContents):
+            sections["Config"] = _configs(contents)
         links = "".join(f'<a href="#{title.lower()}">{title}</a>' for title in sections)
         body = "\n".join(
             f'<section id="{title.lower()}"><h2>{title}</h2>\n{content}</section>'
@@ -152,6 +157,13 @@ class Page:
             f'{_note(note)}<div class="rows" tabindex="0" role="region" aria-label="Tensors">'
             f"<table><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table></div>"
         )
+
+
+def _configs(contents: FolderContents) -> str:
+    names = (contents.index_name, *(model.config_name for model in contents.models))
+    return "\n".join(
+        f"<div>{companion_html(n, contents.companions[n])}</div>" for n in names if n in contents.companions
+    )
 
 
 def _finding(finding: Finding) -> str:

@@ -2,9 +2,10 @@
 
 import re
 
-from ..registry import FORMATS, remedies_of
+from ..registry import ALL_FORMATS, remedies_of
 
 _CONTROLS = {
+    r"`?like=`?": "“Model to load into” under Findings",
     r"pass overwrite=True": "tick Overwrite",
     r"verify_with= has one do so": "name a Python under Verify with to have one do so",
     r"verify_with=?": "Verify with",
@@ -29,4 +30,4 @@ def for_the_screen(message: str) -> str:
 
 
 def _fix_title(id: str) -> str | None:
-    return next((f"“{fixes[id].title}”" for fixes in map(remedies_of, FORMATS) if id in fixes), None)
+    return next((f"“{fixes[id].title}”" for fixes in map(remedies_of, ALL_FORMATS) if id in fixes), None)

@@ -19,8 +19,10 @@ from ..core.text import suggestion
 from ..diagnosis.checking import parse_target
 from ..editing.history import Applied
 from ..editing.state import State
+from ..models.contents import FolderContents
 from ..recipe import Recipe
 from ..storage.url import is_url
+from ..views.titles import is_in_hub_cache
 from .background_checks import BackgroundChecks, CheckRequest
 from .background_checks import Topic as Topic
 from .script import Journal
@@ -83,6 +85,10 @@ class Workspace:
     @property
     def error(self) -> str:
         return self._session.error
+
+    @property
+    def like(self) -> Checkpoint | None:
+        return self._session.like
 
     @property
     def findings(self) -> list[Finding]:
@@ -246,11 +252,19 @@ class Workspace:
         is_upload = self.uploads.holds(self.current.path)
         return self._journal.script(self._session, self._wants_values, is_upload, variables or {})
 
+    @property
+    def surroundings(self) -> Path:
+        """The folder that the source lies in. An upload's or a cache's is not the user's, so it is the working one."""
+        state = self.state
+        folder = Path(os.path.abspath(state.folder))  # noqa: PTH100 - the way that the user knows, through links too
+        if self.uploads.holds(folder) or is_in_hub_cache(folder):
+            return Path.cwd()
+        is_whole_folder = isinstance(state.contents, FolderContents) and not state.origin.archive
+        return folder.parent if is_whole_folder and not is_url(state.origin.path) else folder
+
     def unused_path(self, stem: str, suffix: str = "") -> Path:
-        """A free name beside the source; in the working folder if the source is an upload or read-only."""
-        folder = self.state.folder
-        if not os.access(folder, os.W_OK) or self.uploads.holds(folder):
-            folder = Path.cwd()
+        """A free name beside the source or, if nothing can be written there, in the working folder."""
+        folder = self.surroundings if os.access(self.surroundings, os.W_OK) else Path.cwd()
         paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
         return next(path for path in paths if not path.exists())
 

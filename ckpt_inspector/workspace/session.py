@@ -7,6 +7,7 @@ from ..checkpoint import Checkpoint, state_of
 from ..core.shapes import InputShapes
 from ..core.target import Target
 from ..core.text import counted
+from ..views.titles import title_of
 from .selection import Pick
 
 
@@ -40,8 +41,8 @@ class Session:
     def label(self) -> str:
         """Such as "model-symbol.json, 2 fixes"."""
         assert self.checkpoint, "a session with nothing open is never put aside"
-        fixes = len(self.checkpoint.history)
-        return f"{self.checkpoint.name}, {counted(fixes, 'fix', 'fixes')}" if fixes else self.checkpoint.name
+        title, fixes = title_of(state_of(self.checkpoint)), len(self.checkpoint.history)
+        return f"{title}, {counted(fixes, 'fix', 'fixes')}" if fixes else title
 
     def edited(self, checkpoint: Checkpoint) -> "Session":
         return replace(self, checkpoint=checkpoint, past=(*self.past, *self._now), future=())

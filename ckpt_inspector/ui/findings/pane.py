@@ -5,9 +5,11 @@ from typing import Any
 
 import ipywidgets as w
 
+from ...checkpoint import state_of
 from ...core.findings import Fix
 from ...diagnosis.causes import Cause
 from ...views import markup
+from ...views.titles import title_of
 from ...views.verdicts.cards import card_html, subjects_of
 from ...views.verdicts.chips import target_name
 from ...views.verdicts.offers import needs_form, safety_badge
@@ -15,6 +17,7 @@ from ...workspace import Subset, Workspace
 from ..controls import column, named, prose, row, set_children, set_html, set_visible, styled
 from ..fixing import FixingPane
 from ..navigation import Navigation
+from .like import LikePane
 from .target import TargetPane
 
 _PAGE = 20
@@ -33,7 +36,8 @@ class FindingsPane(FixingPane):
         self.on_change(named(self._error, "Error to explain"), lambda: workspace.set_error(self._error.value))
         self._cards, self._scope = column(), prose()
         self._more = self.button("Show more", self._show_more)
-        self.children = (self._target, self._error, self.status.widget, self._cards, row(self._more, self._scope))
+        question = self._target, LikePane(workspace, navigation), self._error
+        self.children = (*question, self.status.widget, self._cards, row(self._more, self._scope))
         self.follow(self._show, "findings")
 
     def set_in_view(self, is_in_view: bool) -> None:
@@ -74,6 +78,8 @@ class FindingsPane(FixingPane):
             scope = "No target is chosen, so these are the findings that hold for any, and why the usual ones fail."
         else:
             scope = f"Checked for {target_name(target)}{'' if checks.stage == 'done' else ', apart from the values'}."
+        if like := self.workspace.like:
+            scope += f" It was compared with {title_of(state_of(like))}."
         if any(finding.severity == "error" for finding in checks.findings):
             return markup.muted(scope)
         return f"{checks.badge()} {markup.muted(scope)}".lstrip()

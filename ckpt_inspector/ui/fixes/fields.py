@@ -8,22 +8,35 @@ import ipywidgets as w
 from ...core.options import Option
 from ...core.text import counted
 from ...views import markup, option_text
-from ..controls import checkbox, named, prose, styled
+from ..controls import checkbox, named, prose, row, styled
+from ..opening.browser import Browser
 
 MOST_NAMES_SHOWN = 500  # a text box with many more makes the browser crawl
 _CHOSEN = ("flag", "choice")  # ticked, or from a list; the other kinds are typed
 
 
 class Field:
-    """`value` is None where the option is left out. `inputs` gives the names of the graph's inputs."""
+    """`value` is None where the option is left out. `inputs` gives the names of the graph's inputs.
 
-    def __init__(self, option: Option, inputs: Callable[[], Sequence[str]]) -> None:
+    `make_browser` is called for an option that is a checkpoint, with what takes the chosen path.
+    """
+
+    def __init__(
+        self,
+        option: Option,
+        inputs: Callable[[], Sequence[str]],
+        make_browser: Callable[[Callable[[str], object]], Browser],
+    ) -> None:
         self.option = option
         self._inputs = inputs
         self.control = styled(named(_control(option), option.label), "control")
         self._given: tuple[object, object] = (None, None)
         label = markup.text(option.label) + (' <span title="required">*</span>' if option.required else "")
-        parts = styled(prose(label), "label"), self.control, styled(prose(markup.muted(option.help)), "help")
+        parts = [styled(prose(label), "label"), self.control, styled(prose(markup.muted(option.help)), "help")]
+        if option.kind == "checkpoint":
+            browser = make_browser(self._take_path)
+            parts[1] = styled(row(styled(self.control, "grow"), browser.toggle), "path-line")
+            parts.append(browser)
         self.widget = styled(w.Box(parts), "field")
         self.fill(option.default)
 
@@ -39,6 +52,10 @@ class Field:
             shown = option_text.written(self.option, value)
         self._given = shown, value
         self.control.value = shown
+
+    def _take_path(self, path: str) -> None:
+        self.control.value = path
+        self.control.focus()
 
     @property
     def is_empty(self) -> bool:

@@ -18,6 +18,7 @@ from ...workspace.fixing import Outcome
 from ..controls import column, prose, row, set_children, set_html, set_visible
 from ..fixing import FixingPane
 from ..navigation import Navigation
+from ..opening.browser import Browser
 from .fields import Field
 
 _NO_CHANGE = "As it is filled in, the fix finds nothing to change."
@@ -89,7 +90,8 @@ class FixFormPane(FixingPane):
     def _make_fields(self, entry: Entry) -> None:
         toggles = self.workspace.state.toggles
         given = {"on": not toggles[entry.remedy]} if entry.remedy in toggles else {}
-        self._fields = {option.name: Field(option, self._input_names) for option in self._remedy.options}
+        browser = partial(Browser, self.workspace, self.navigation)
+        self._fields = {option.name: Field(option, self._input_names, browser) for option in self._remedy.options}
         self._fill_shapes()
         for name, value in (entry.proposed.options if entry.proposed else given).items():
             if value is not None:

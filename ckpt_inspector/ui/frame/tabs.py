@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 import ipywidgets as w
 
 from ...core.findings import Fix
+from ...models.contents import FolderContents
 from ...workspace import Workspace
 from ..compare.pane import ComparePane
 from ..controls import set_class, styled
 from ..edits import EditsPane
 from ..explorer import ExplorerPane
 from ..export.pane import ExportPane
+from ..files.pane import FilesPane
 from ..findings.pane import FindingsPane
 from ..fixes.pane import FixesPane
 from ..history.pane import HistoryPane
@@ -30,10 +32,15 @@ class TabsPane(Pane):
         self._bridge = bridge
         self.explorer = ExplorerPane(workspace, may_go_live=bridge is not None)
         self.explorer.on_fix = self.fix_selection
+        self._files: FilesPane | None = None
         self._pages: dict[TabName, Pane] = {"Model": self.explorer}
         self._tabs = styled(w.Tab([self.explorer], titles=["Model"]), "pages")
         self._tabs.observe(lambda _: self._tell_pages(), "selected_index")
         self.children: tuple[Any, ...] = (self._tabs, self.status.widget)
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self._bridge and self._bridge.is_ready)
 
     def add_other_tabs(self) -> None:
         if len(self._pages) > 1:
@@ -43,15 +50,16 @@ class TabsPane(Pane):
         self._pages |= {
             "Findings": self._findings,
             "Fixes": self._fixes,
-            "Layers": LayersPane(workspace, self, lambda: bool(self._bridge and self._bridge.is_ready)),
+            "Layers": LayersPane(workspace, self, lambda: self.is_live),
             "Compare": ComparePane(workspace, self),
             "History": HistoryPane(workspace, self._bridge),
             "Export": ExportPane(workspace, self._bridge),
         }
         self._tabs.children = tuple(self._pages.values())
         self.children = (self._tabs, EditsPane(workspace, self), self.status.widget)
-        self.follow(self._show_titles, "findings")
         self.follow(self._show_first_tab, "opened")
+        self.follow(self._offer_files, "opened")
+        self.follow(self._show_titles, "findings")
 
     def show(self, tab: TabName) -> None:
         self.add_other_tabs()
@@ -72,6 +80,23 @@ class TabsPane(Pane):
     def choose_target(self) -> None:
         self.show("Findings")
         self._findings.focus_target()
+
+    def _offer_files(self) -> None:
+        """Only a model's folder has that tab. It follows the tabs that can be in view by now, so none of them moves."""
+        has_files = bool(self.workspace.checkpoint and isinstance(self.workspace.state.contents, FolderContents))
+        if has_files == ("Files" in self._pages):
+            return
+        pages: list[tuple[TabName, Pane]] = [(name, page) for name, page in self._pages.items() if name != "Files"]
+        if has_files:
+            self._files = self._files or FilesPane(self.workspace)
+            pages.insert(list(self._pages).index("Layers"), ("Files", self._files))
+        self._pages = dict(pages)
+        self._tabs.children = tuple(self._pages.values())
+
+    def close(self) -> None:
+        if self._files:
+            self._files.close()
+        super().close()
 
     def _show_titles(self) -> None:
         count = sum(cause.matters for cause in self.workspace.checks.causes)

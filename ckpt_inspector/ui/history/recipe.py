@@ -52,7 +52,7 @@ class RecipePane(Pane):
         self._save_button.disabled = not checkpoint.history
         self._propose(self._save_path, self.workspace.unused_path("recipe", ".json"))
         is_there = self._last_used is not None and is_recipe(self._last_used)
-        folders = self.workspace.state.folder, Path.cwd()
+        folders = self.workspace.surroundings, Path.cwd()
         self._propose(self._replay_path, self._last_used if is_there else newest_recipe(folders))
 
     def _propose(self, box: Any, path: Path | None) -> None:
@@ -101,7 +101,7 @@ class RecipePane(Pane):
         if self.children != self._controls:
             set_children(self, self._controls)
             return
-        picker = Picker("Recipe", recipe_files, self._take, is_live=self._is_live, takes_folders=False)
+        picker = Picker("Recipe", recipe_files, self._take, is_live=self._is_live)
         picker.act(lambda: picker.enter(self.workspace.unused_path("recipe").parent))
         self.children = (*self._controls, picker)
 

@@ -3,6 +3,7 @@
 const TYPING_PAUSE_MS = 800;
 const DOUBLE_CLICK_MS = 1000;
 const PAGE = 10;
+const HEADINGS = { model: "Models", folder: "Folders", hidden: "Hidden folders", other: "Other files" };
 
 function make(tag, className, textContent = "") {
   return Object.assign(document.createElement(tag), { className, textContent });
@@ -37,21 +38,25 @@ function render({ model, el }) {
     const [top, bottom] = [option.offsetTop, option.offsetTop + option.offsetHeight - list.clientHeight];
     list.scrollTop = cursor ? Math.min(top, Math.max(bottom, list.scrollTop)) : 0; // scrollIntoView moves the notebook
   };
-  const pick = () => options.length && model.send({ kind: "pick", number: model.get("listing").number, row: cursor });
+  const send = (kind) => options.length && model.send({ kind, number: model.get("listing").number, row: cursor });
 
   const draw = () => {
     const { rows, title, cursor: start } = model.get("listing");
-    const headings = { folder: "Folders", wanted: `${title} files`, hidden: "Hidden folders", other: "Other files" };
+    const headings = { ...HEADINGS, wanted: `${title} files` };
     const groups = {};
     options = rows.map(([label, kind, size], row) => {
       const option = make("div", "ckpt-file");
       Object.assign(option, { role: "option", id: `${id}-${row}`, ariaSelected: "false", title: label });
-      const icon = make("i", `fa fa-${{ wanted: "cube", other: "file-o" }[kind] ?? "folder"}`);
+      const icon = make("i", `fa fa-${{ model: "cubes", wanted: "cube", other: "file-o" }[kind] ?? "folder"}`);
       option.append(Object.assign(icon, { ariaHidden: "true" }), make("span", "ckpt-file-name", label));
       option.append(make("span", "ckpt-muted", size));
+      if (kind === "model") {
+        const inside = make("span", "ckpt-file-inside", "Look inside");
+        option.append(Object.assign(inside, { ariaHidden: "true", title: "List its files (Right arrow)" }));
+      }
       if (!groups[kind]) {
         groups[kind] = Object.assign(make("div", `ckpt-files-${kind}`), { role: "group", ariaLabel: headings[kind] });
-        if (kind !== "folder") groups[kind].append(make("div", "ckpt-files-heading", headings[kind]));
+        if (kind !== "folder" || groups.model) groups[kind].append(make("div", "ckpt-files-heading", headings[kind]));
       }
       return groups[kind].appendChild(option);
     });
@@ -76,14 +81,15 @@ function render({ model, el }) {
     const row = options.indexOf(event.target.closest(".ckpt-file"));
     if (row < 0 || event.detail > 1) return;
     moveTo(row);
-    pick();
+    send(event.target.closest(".ckpt-file-inside") ? "inside" : "pick");
     ignoreRestOfDoubleClick();
   });
   list.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -PAGE, PageDown: PAGE, Home: -Infinity, End: Infinity };
     if (event.key in steps) moveTo(cursor + steps[event.key]);
-    else if (event.key === "Enter") event.repeat || pick();
+    else if (event.key === "Enter") event.repeat || send("pick");
+    else if (event.key === "ArrowRight") event.repeat || send("inside");
     else if (event.key === "Backspace") model.send({ kind: "up" });
     else if (event.key.length === 1) findTyped(event);
     else return;

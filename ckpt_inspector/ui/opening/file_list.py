@@ -13,9 +13,15 @@ class FileList(CustomView):
     _esm = script(__file__, "file_list.js")
     listing = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, title: str, pick: Callable[[Entry], object], go_up: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        title: str,
+        pick: Callable[[Entry], object],
+        look_inside: Callable[[Entry], object],
+        go_up: Callable[[], object],
+    ) -> None:
         super().__init__(listing={"number": 0, "rows": [], "cursor": 0, "title": title})
-        self._pick, self._go_up = pick, go_up
+        self._pick, self._look_inside, self._go_up = pick, look_inside, go_up
         self._entries: Sequence[Entry] = ()
         self.on_msg(self._receive)
 
@@ -29,5 +35,7 @@ class FileList(CustomView):
             # A row of an earlier listing is not what now stands in its place.
             case {"kind": "pick", "number": number, "row": int(row)} if number == self.listing["number"]:
                 self._pick(self._entries[row])
+            case {"kind": "inside", "number": number, "row": int(row)} if number == self.listing["number"]:
+                self._look_inside(self._entries[row])
             case {"kind": "up"}:
                 self._go_up()

@@ -61,7 +61,7 @@ class OpenPane(Pane):
             self._fill_drawer()
         assert self._picker
         is_on_disk = (checkpoint := self.workspace.checkpoint) and not self.workspace.uploads.holds(checkpoint.path)
-        self._enter(self.workspace.state.folder if is_on_disk else self._picker.folder)
+        self._enter(self.workspace.surroundings if is_on_disk else self._picker.folder)
         self._set_drawer(True)
 
     def go_live(self) -> None:
@@ -73,7 +73,7 @@ class OpenPane(Pane):
                 self._enter(stock.folder)
 
     def _fill_drawer(self) -> None:
-        self._picker = Picker("Checkpoint", checkpoint_files, self._open, is_live=self._is_live, takes_folders=True)
+        self._picker = Picker("Checkpoint", checkpoint_files, self._open, is_live=self._is_live, folder_verb="Open")
         set_children(self._bar, [self._path, self.button("Open", self._open_typed), self._make_upload()])
         limit = [] if self._is_live else [prose(markup.muted(_STOCK_UPLOAD_HELP))]  # the server drops more, unheard
         set_children(self._drawer, [self._bar, *limit, self._earlier, self._choices, self._picker])

@@ -11,7 +11,6 @@ _REFUSAL = re.compile(r"cannot apply ([a-z-]+): ")
 # An id of one word, such as drop, is plain English unless it is quoted as code. A part of a path is no id.
 _FIX = re.compile(r"(?<![^\s(])(?:`([a-z-]+)`|([a-z]+(?:-[a-z]+)+))(?=[.,;:)]*(?:\s|$))")
 _ONLY_IN_PYTHON = {
-    ", and with the model that it must load into (like=)": "",
     "open it with type_codes='old' or 'new', or apply tvm-type-codes with read_as": "use one of the fixes on offer",
 }
 

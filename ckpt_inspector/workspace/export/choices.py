@@ -10,7 +10,9 @@ from ...core.target import Target
 from ...exporting.converting import CONVERTERS, exporter_named, suffixes_of
 from ...exporting.naming import OWN, suffix_of, takes_suffix
 from ...loading import file_names
+from ...models.contents import FolderContents
 from ...storage.resolving import place_of
+from ...views.titles import title_of
 
 
 def formats(checkpoint: Checkpoint) -> dict[str, str]:
@@ -40,9 +42,11 @@ def format_for(checkpoint: Checkpoint, target: Target | None) -> str:
 
 def model_name(checkpoint: Checkpoint) -> str:
     """`resnet18` for `resnet18.pth`, and for `resnet18-symbol.json` with `resnet18-0000.params`."""
-    origin = state_of(checkpoint).origin
-    if origin.archive:
-        return file_names.ARCHIVE.sub("", PurePosixPath(origin.archive.name).name)
+    state = state_of(checkpoint)
+    if archive := state.origin.archive:
+        return file_names.ARCHIVE.sub("", PurePosixPath(archive.name).name)
+    if isinstance(state.contents, FolderContents):
+        return PurePosixPath(title_of(state)).name
     names = [file_names.unsharded(file_names.COMPRESSED.sub("", file.name)) for file in checkpoint.files]
     alike = [name for name in names if name.startswith(file_names.stem(PurePosixPath(checkpoint.name).name))]
     name = commonprefix(alike).rstrip("-_.")  # noqa: RUF071
