@@ -9,6 +9,7 @@ from typing_extensions import ParamSpec, TypeVar
 
 from .contents import Contents
 from .findings import Finding, Fix, Safety
+from .folder import Folder
 from .losses import Loss
 from .options import Option, options_of
 from .shapes import InputShapes
@@ -29,6 +30,7 @@ class Question:
     like: Contents | None = None
     like_option: Any = ""  # what opens `like` again, edits and all, as the option of a fix
     inputs: InputShapes = field(default_factory=dict)
+    folder: Folder | None = None  # where the checkpoint lies
     reported: bool = False  # the pasted error is a symptom of the check that is being asked
     error: str = ""  # that error, on one line
     subject: str = ""  # the name in that error, if it has one

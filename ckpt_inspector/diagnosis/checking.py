@@ -8,7 +8,9 @@ from ..core.findings import SEVERITIES, Finding, not_checked
 from ..core.format import Format
 from ..core.rules import Question
 from ..core.target import Target
-from ..registry import FORMATS, FRAMEWORKS, checks_of
+from ..models.libraries import LIBRARIES
+from ..registry import FRAMEWORKS, checks_of
+from .other_targets import outside_a_model_folder, unread_models, wrong_framework
 
 
 def parse_target(target: str | Target | None) -> Target | None:
@@ -22,8 +24,12 @@ def run_checks(format: Format, contents: Contents, question: Question, values: b
         framework = asked.target.framework
         if exporter := next((each for each in format.exporters if each.framework.name == framework), None):
             findings += [finding for check in exporter.checks for finding in check.detect(contents, asked)]
+        elif framework in LIBRARIES:
+            findings.append(outside_a_model_folder(contents, asked.folder, framework))
         else:
             findings.append(wrong_framework(format, contents, framework))
+    elif question.target:
+        findings += unread_models(contents, question.target)
     for check in checks_of(format):
         if values or not check.reads_values:
             findings += check.detect(contents, question)
@@ -55,14 +61,3 @@ def errors_in_values(format: Format, findings: Sequence[Finding]) -> list[Findin
 
 def worst_first(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
-
-
-def wrong_framework(format: Format, contents: Contents, framework: str) -> Finding:
-    title = next(known.title for known in FRAMEWORKS if known.name == framework)
-    converters = [converter for other in FORMATS for converter in other.converters if framework in converter.read_by]
-    own = contents.facts().get("Format", format.title)
-    message = f"{contents.name} is in the format of {own}, which {title} does not read, whatever its suffix."
-    snippet = "".join(f"ckpt.export('converted{c.suffixes[0]}', format={c.name!r})\n" for c in converters)
-    if snippet:
-        message += " Its tensors can be converted, though not its graph."
-    return Finding("wrong-framework", "error", message, (contents.name,), snippet=snippet)

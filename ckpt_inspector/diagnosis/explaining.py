@@ -10,7 +10,8 @@ from ..core.findings import SEVERITIES, Finding
 from ..core.format import Format
 from ..core.rules import Check, Question, Symptom
 from ..registry import ALL_FORMATS, FORMATS, checks_of, own_checks
-from .checking import for_own_checks, parse_target, worst_first, wrong_framework
+from .checking import for_own_checks, parse_target, worst_first
+from .other_targets import wrong_framework
 
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 

@@ -86,9 +86,10 @@ class State:
 
     @cached_property
     def parameters(self) -> int:
-        tied = {name for group in ties_of(self.contents) for name in group}
+        tie_of = {name: number for number, group in enumerate(ties_of(self.contents)) for name in group}
         rows = (row for row in self.contents.rows if row.stored and row.role != "optimizer")
-        return sum({row.footprint if row.name in tied else row.name: row.size or 0 for row in rows}.values())
+        sizes = {(tie_of[row.name], row.footprint) if row.name in tie_of else row.name: row.size for row in rows}
+        return sum(filter(None, sizes.values()))
 
     def summary(self) -> dict[str, str]:
         contents, store = self.contents, self.origin.store
@@ -116,7 +117,7 @@ class State:
         values: bool = False,
         inputs: InputShapes | None = None,
     ) -> list[Finding]:
-        question = Question(checking.parse_target(target), inputs=self.input_shapes(inputs))
+        question = Question(checking.parse_target(target), inputs=self.input_shapes(inputs), folder=self.origin.folder)
         if like is not None:
             option = like.recipe.as_option(like.origin.path) if like.can_be_reopened else like
             is_live = isinstance(like.contents, LiveModel)  # no recipe could name it, so its fixes spell the names out

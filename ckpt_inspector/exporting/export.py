@@ -57,8 +57,9 @@ def export(
         folder,
         plan.published,
         overwrite,
-        sources=origin.files(plan.edited),
-        beside_source=origin.folder.has,
+        sources=plan.sources,
+        beside_source=plan.published.__contains__ if plan.folder else origin.folder.has,
+        model_folder=plan.folder,
         is_one_file=plan.is_one_file,
         is_vetted=is_vetted,
     )

@@ -126,7 +126,7 @@ class Overwriting:
         """Unless the source's folder has it too: then the export only mirrors that folder."""
         preferred = None if self.is_one_file else file_names.LOSES_TO.get(file_names.unsharded(self.names[0]))
         for name in (preferred, preferred + INDEX_ENDING) if preferred else ():
-            if self.old.has(name) and not beside_source(name):
+            if self.old.has(name) and not beside_source(self.home + name):
                 raise self._refusal(name, f"Hugging Face's libraries would load it, and not the new {self.names[0]}")
 
     def _refusal(self, name: str, why: str) -> ExportError:

@@ -11,7 +11,10 @@ from ..core.format import Format
 from ..core.losses import Loss
 from ..loading import salvage_mark
 from ..loading.origin import Origin
+from ..models.companions import copies_of
+from ..models.contents import FolderContents
 from ..rules.damage import unwrapping_changes
+from ..storage.url import Location
 from ..wire.archive import Archive
 from .accounting import AppliedEdit, former_names, lost_by_translation, lost_by_writing
 from .converting import convert, exporter_named
@@ -39,9 +42,33 @@ class Plan:
 
     def as_file(self, file_name: str) -> "Plan":
         """Still in its own format, with the weights under this name and their companions named to match."""
-        names = renamed(self.format, [output.name for output in self.outputs], file_name)
-        outputs = [replace(output, name=name) for output, name in zip(self.outputs, names, strict=True)]
-        return replace(self, outputs=outputs, is_renamed=True)
+        plan = self if file_name in self.members else self._without_folder()
+        names = renamed(plan.format, [output.name for output in plan.outputs], file_name)
+        outputs = [replace(output, name=name) for output, name in zip(plan.outputs, names, strict=True)]
+        return replace(plan, outputs=outputs, is_renamed=True)
+
+    def _without_folder(self) -> "Plan":
+        """Under another name, no library finds a model's weights, and their companions have no use."""
+        if not isinstance(self.contents, FolderContents) or self.contents.index_name:
+            return self
+        model = self.contents.models[0]
+        lost = Loss("file", "The files {}, which go with an export to a folder.", self.contents.companions)
+        outputs, losses = model.weights.outputs(), [*self.losses, lost]
+        return replace(self, outputs=outputs, losses=losses, format=model.format, contents=model.weights)
+
+    @property
+    def folder(self) -> FolderContents | None:
+        """The model's folder that it writes, if it writes one as loose files."""
+        return self.contents if isinstance(self.contents, FolderContents) and not self.archive else None
+
+    @property
+    def sources(self) -> list[Location]:
+        """What it must not write to. One file may replace another copy of the weights, which it does not read."""
+        edited = self.edited
+        if isinstance(edited, FolderContents) and not isinstance(self.contents, FolderContents):
+            copies = {name for model in edited.models for name in copies_of(model, edited.companions)}
+            edited = replace(edited, members=tuple(name for name in edited.members if name not in copies))
+        return self.origin.files(edited)
 
     @property
     def is_one_file(self) -> bool:

@@ -11,8 +11,10 @@ from ..core.folder import Folder, LocalFolder
 from ..core.text import listed
 from ..loading import file_names
 from ..loading.identifying import identify
+from ..models.contents import FolderContents
 from ..storage.place import Place
 from ..storage.resolving import Given, place_of
+from .model_folders import kept_files, refuse_another_model
 from .overwriting import Overwriting
 from .writing import write_outputs
 
@@ -24,6 +26,7 @@ class Stage:
     folder: Path
     replaced: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
     @property
     def changes(self) -> list[str]:
@@ -32,7 +35,7 @@ class Stage:
             "Replaced the existing {}.": self.replaced,
             "Removed {}, of the checkpoint that was replaced.": self.removed,
         }
-        return [wording.format(listed(names, len(names))) for wording, names in told.items() if names]
+        return [wording.format(listed(names, len(names))) for wording, names in told.items() if names] + self.remarks
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Destination:
     overwrite: bool
     sources: Sequence[Given] = ()  # never written to
     beside_source: Callable[[str], bool] = lambda name: True  # whether the source's folder has a file of this name
+    model_folder: FolderContents | None = None  # what the files make up, if they are a model's folder
     is_one_file: bool = False  # the user named the file, so its folder need not be new or empty
     is_note: bool = False  # no checkpoint, but a recipe, a table or a page
     is_vetted: bool = False  # the caller knows that no other file there matters, so the folder is not listed
@@ -102,14 +106,25 @@ class Destination:
         """The destination may have changed while the files were written, so all is asked again."""
         stage.replaced = self.require_free()
         if not (self.is_note or self.is_vetted):
-            overwriting = Overwriting.of(self.folder.folder(), LocalFolder(stage.folder), self.names, self.is_one_file)
-            stage.removed = overwriting.stale(self._source_test(), self.beside_source)
+            old, new, is_source = self.folder.folder(), LocalFolder(stage.folder), self._source_test()
+            each = (Overwriting.of(old, new, names, self.is_one_file) for names in self._checkpoints())
+            stage.removed = [name for overwriting in each for name in overwriting.stale(is_source, self.beside_source)]
+            if self.model_folder and not self._is_exclusive:
+                refuse_another_model(self.model_folder, old, self.names)
+                stage.remarks = kept_files(self.model_folder, old, {*self.names, *stage.removed})
         if stage.removed and not self.overwrite:
             raise ExportError(
                 f"{self.folder / self.names[0]}: this takes the place of {listed(stage.removed)}. Choose another name, "
                 "or pass overwrite=True."
             )
         return stage.replaced, stage.removed
+
+    def _checkpoints(self) -> list[Sequence[str]]:
+        """The files of each, with its entry first. A pipeline has one in each component."""
+        if not (self.model_folder and self.model_folder.index_name):
+            return [self.names]
+        models = self.model_folder.models
+        return list(filter(None, ([name for name in self.names if name.startswith(m.prefix)] for m in models)))
 
 
 def write_file(file: Given, data: bytes, *, overwrite: bool) -> None:

@@ -11,6 +11,7 @@ from ..core.files import Candidate
 from ..core.folder import Folder, is_clutter, loosely
 from ..core.format import Format
 from ..core.text import listed, suggestion
+from ..models.layout import PIPELINE_INDEX, is_training_state, library_of
 from ..registry import FORMATS
 from ..wire.archive import Archive
 from ..wire.foreign import foreign
@@ -38,6 +39,8 @@ def choose(spot: Spot, variant: str = "") -> Origin | Spot:
         if entry in model_folders.INDEXES:
             return model_folders.origin_of_index(folder, entry, archive, variant)
         name = entry
+    elif name in model_folders.CONFIGS:
+        model_folders.refuse_config_alone(folder, name)
     if format := identify(folder, name):
         ask_for_companions(folder, name)
         return Origin(format, folder, name, archive)
@@ -86,9 +89,10 @@ def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | S
     """The one checkpoint in a folder, or at the shallowest level below it that has any."""
     level, searched = [top], list[Folder]()
     for _ in range(_SEARCH_DEPTH):
+        level = list(map(model_folders.cached_snapshot, level))
         models = {folder: entry for folder in level if (entry := model_folders.entry_of(folder, "", variant))}
         others = (folder for folder in level if folder not in models)
-        found = [(folder, *pair) for folder in others for pair in _shortlisted(folder, folder.names())]
+        found = [(folder, *pair) for folder in others for pair in _shortlisted(folder, _may_be_weights(folder))]
         only_data = not models and all(candidate.may_be_data for _, _, candidate in found)
         latest = {
             (folder.path(), format.name, candidate.series): Origin(format, folder, candidate.entry, archive)
@@ -106,13 +110,21 @@ def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | S
         level = [folder.enter(name) for folder in level for name in folder.subfolders() if not is_clutter(name)]
     if archive and archive.damage:
         raise archive.damage[0]
-    if name := _most_promising(top, [name for name in top.names() if not is_clutter(name)], archive):
+    if name := _most_promising(top, [name for name in _may_be_weights(top) if not is_clutter(name)], archive):
         return name
+    for folder in searched:
+        model_folders.refuse_config_alone(folder)
     _refuse_what_is_foreign(searched)
     if not top.is_listed:
         raise UnreadableError(top.path(), "the server does not list this folder. Give the URL of one of its files.")
     holds = f"It holds {listed(top.names() + top.subfolders(), 6) or 'nothing'}."
     raise UnreadableError(top.path(), f"no checkpoint was found in it. {holds}")
+
+
+def _may_be_weights(folder: Folder) -> list[str]:
+    """Beside a library's config, what a trainer keeps for itself is never the model."""
+    names = [name for name in folder.names() if name != PIPELINE_INDEX]
+    return [name for name in names if not is_training_state(name)] if library_of(folder) else names
 
 
 def _refuse_what_is_foreign(folders: Sequence[Folder]) -> None:

@@ -10,7 +10,7 @@ from ..storage.place import Place
 from ..storage.remote import RemotePlace
 from ..storage.store import Entry, RefusedError
 from ..wire.archive import Archive, open_archive
-from . import file_names
+from . import file_names, model_folders
 from .identifying import ask_for_companions
 
 
@@ -65,7 +65,7 @@ def _in_store(place: RemotePlace) -> Spot:
 
 def _with_usual_names(folder: RemoteFolder) -> RemoteFolder:
     if not folder.is_listed:
-        folder.look_for(file_names.USUAL_NAMES)
+        folder.look_for([*file_names.USUAL_NAMES, *model_folders.CONFIGS])
         if not folder.names() and isinstance(refusal := folder.ask(file_names.USUAL_NAMES[0]), RefusedError):
             raise RefusedError(folder.path(), refusal.cause)
         for name in folder.names():

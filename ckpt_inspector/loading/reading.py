@@ -12,13 +12,14 @@ from ..core.errors import OptionError, SeveralCheckpointsError, UnreadableError,
 from ..core.listing import Listing
 from ..core.options import checked_options
 from ..core.text import natural
+from ..models.contents import FolderContents
 from ..storage.credentials import StorageOptions
 from ..storage.place import Place
 from ..storage.resolving import place_of
 from ..storage.url import shown
 from .choosing import choose, damaged_member, refusal
 from .identifying import candidates, near
-from .model_folders import with_its_folder
+from .model_folders import of_its_variant, with_its_folder
 from .origin import Origin
 from .placing import Spot, spot_of
 from .salvage_mark import with_mark
@@ -47,7 +48,7 @@ def open_path(
 
 def _locate(place: Place, variant: str) -> Origin:
     try:
-        return origin_at(spot_of(place), variant)
+        return of_its_variant(origin_at(spot_of(place), variant), variant)
     except SeveralCheckpointsError as error:
         error.choices = tuple(map(place.link_to, error.choices))
         raise
@@ -75,6 +76,8 @@ def read(origin: Origin) -> tuple[Origin, Contents]:
     if amended:
         origin = replace(origin, folder=amended)
         contents = _read(origin)
+    if origin.archive and isinstance(contents, FolderContents):  # an export keeps all of an archive's other members
+        contents = replace(contents, left_out={})
     wrapped = {name: wrapper for name in contents.members if (wrapper := origin.folder.wrapper(name))}
     if wrapped or (origin.archive and origin.archive.damage):
         around = origin.archive.damage if origin.archive else ()

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from ..core.damage import Attempts
 from ..core.errors import UnreadableError
 from ..core.folder import PARTIAL, Folder, is_clutter, stays_inside
 from ..core.source import Source
@@ -35,7 +36,7 @@ _USUAL = (
 _COPY = re.compile(
     r"(onnx|openvino|coreml|original)/.*"
     r"|[^/]*\.(onnx|onnx_data|onnx\.data|gguf|tflite|mlmodel|mlpackage/.*)"
-    r"|(model|(diffusion_)?(pytorch|flax)_model|(tf|rust|openvino)_model|consolidated)([-._][^/]*)?"
+    r"|(model|converted|(diffusion_)?(pytorch|flax)_model|(tf|rust|openvino)_model|consolidated)([-._][^/]*)?"
     r"\.(safetensors|bin|h5|msgpack|ot|pth?|ckpt|xml|index(\.[\w-]+)?\.json)"
 )
 _ADAPTER_COPY = re.compile(r"adapter_model([-._][^/]*)?\.(safetensors|bin)")
@@ -52,67 +53,82 @@ class _TooMuch(Exception):
     pass
 
 
-def gather(folder: Folder, weights: Collection[str], components: Collection[str]) -> Gathered:
-    """All files but `weights`. None is read. `components` are the subfolders that are known to belong to the model."""
+def gather(folder: Folder, weights: Collection[str], components: Collection[str], model_type: object) -> Gathered:
+    """All files but `weights`. `components` are the subfolders that are known to belong to the model."""
     if not folder.is_listed:
         usual = [f"{home}{name}" for home in ("", *(f"{each}/" for each in components)) for name in _USUAL]
         folder.look_for(usual, "only the usual companions of the model were found, and an export carries no others.")
-    found = Gathered()
-    _add_files(folder, "", weights, found)
+    top = _Walk(folder, weights, components, model_type, Gathered())
+    top.add_files("")
     for name in sorted({*folder.subfolders(), *components}):
-        below = Gathered()
+        below = replace(top, found=Gathered())
         try:
-            _add_subfolder(folder, name, weights, below, is_component=name in components)
+            below.add_subfolder(name)
         except _TooMuch:
-            below = Gathered({}, {f"{name}/": _TOO_MUCH})
-        found.files |= below.files
-        found.left_out |= below.left_out
-    return found
-
-
-def _add_files(folder: Folder, under: str, weights: Collection[str], found: Gathered) -> None:
-    for last in folder.names(under):
-        name = f"{under}/{last}" if under else last
-        if name in weights or last in _LITTER or last.startswith(PARTIAL) or last.endswith(_OUR_MARK):
-            continue
-        if is_clutter(last) and last != ".gitattributes":
-            found.left_out[name] = _HIDDEN
-            continue
-        try:
-            if not stays_inside(name):
-                raise UnreadableError(name, "its name leads outside the folder.")
-            found.files[name] = folder.open(name)
-        except UnreadableError:
-            found.left_out[name] = _UNREADABLE
-
-
-def _add_subfolder(
-    folder: Folder, under: str, weights: Collection[str], found: Gathered, is_component: bool = False
-) -> None:
-    last = under.rpartition("/")[2]
-    if last in _LITTER or last.startswith(PARTIAL):
-        return
-    try:
-        if is_clutter(last):
-            found.left_out[f"{under}/"] = _HIDDEN
-        elif not is_component and (_STEP_FOLDER.fullmatch(last) or _is_a_model(folder.names(under))):
-            found.left_out[f"{under}/"] = _OTHER_MODELS
-        elif under.count("/") >= _DEEPEST or (
-            not is_component and len(found.files) + len(folder.names(under)) > _MOST_FILES
-        ):
-            raise _TooMuch
+            top.found.left_out[f"{name}/"] = _TOO_MUCH
         else:
-            _add_files(folder, under, weights, found)
-            for name in folder.subfolders(under):
-                _add_subfolder(folder, f"{under}/{name}", weights, found)
-    except UnreadableError:
-        found.left_out[f"{under}/"] = _UNREADABLE
+            top.found.files |= below.found.files
+            top.found.left_out |= below.found.left_out
+    return top.found
 
 
-def _is_a_model(names: Collection[str]) -> bool:
-    """An earlier export, or a second adapter."""
-    choices = filter(None, map(layout.by_name, names))
-    return layout.PIPELINE_INDEX in names or any(layout.CONFIG_OF[choice.library] in names for choice in choices)
+@dataclass(frozen=True)
+class _Walk:
+    folder: Folder
+    weights: Collection[str]
+    components: Collection[str]
+    model_type: object
+    found: Gathered
+
+    def add_files(self, under: str) -> None:
+        for last in self.folder.names(under):
+            name = f"{under}/{last}" if under else last
+            if name in self.weights or _is_litter(last):
+                continue
+            if is_clutter(last) and last != ".gitattributes":
+                self.found.left_out[name] = _HIDDEN
+            elif source := stays_inside(name) and Attempts()(self.folder.open, name):
+                self.found.files[name] = source
+            else:
+                self.found.left_out[name] = _UNREADABLE
+
+    def add_subfolder(self, under: str) -> None:
+        last = under.rpartition("/")[2]
+        if _is_litter(last):
+            return
+        if is_clutter(last):
+            self.found.left_out[f"{under}/"] = _HIDDEN
+            return
+        try:
+            if under not in self.components:
+                if _STEP_FOLDER.fullmatch(last) or self._is_another_checkpoint(under):
+                    self.found.left_out[f"{under}/"] = _OTHER_MODELS
+                    return
+                if under.count("/") >= _DEEPEST or len(self.found.files) + len(self.folder.names(under)) > _MOST_FILES:
+                    raise _TooMuch
+            self.add_files(under)
+            for name in self.folder.subfolders(under):
+                self.add_subfolder(f"{under}/{name}")
+        except UnreadableError:
+            self.found.left_out[f"{under}/"] = _UNREADABLE
+
+    def _is_another_checkpoint(self, under: str) -> bool:
+        """Such as an earlier export. A whole model may have a helper of another type, or adapters, in subfolders."""
+        inner = self.folder.enter(under)
+        names = inner.names()
+        if layout.PIPELINE_INDEX in names:
+            return True
+        choice = next(filter(None, map(layout.by_name, names)), None)
+        if choice is None or _COPY.fullmatch(f"{under}/"):
+            return False
+        config = layout.config_of(inner, choice.library)
+        if config is None:  # the modules of sentence-transformers have configs of their own kind
+            return layout.CONFIG_OF[choice.library] not in names
+        return self.model_type is None or config.get("model_type") == self.model_type
+
+
+def _is_litter(name: str) -> bool:
+    return name in _LITTER or name.startswith(PARTIAL) or name.endswith(_OUR_MARK)
 
 
 def copies_of(model: Model, names: Iterable[str]) -> list[str]:
@@ -120,6 +136,8 @@ def copies_of(model: Model, names: Iterable[str]) -> list[str]:
     own = _ADAPTER_COPY if model.library == "peft" else _COPY
 
     def is_copy(name: str) -> bool:
+        if name == f"{model.prefix}{layout.named_weights(model.config)}":
+            return True
         if name.startswith(model.prefix):
             return bool(own.fullmatch(name.removeprefix(model.prefix)))
         return bool(_PIPELINE_COPY.fullmatch(name) or _COPY.fullmatch(name))

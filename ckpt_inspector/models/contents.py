@@ -11,6 +11,7 @@ from ..core.capabilities import (
     HasLoadOptions,
     HasPortableForm,
     HasTies,
+    HasTrial,
     export_losses_of,
     load_options_of,
     portable_form,
@@ -20,14 +21,18 @@ from ..core.contents import Contents, Output, Wanted
 from ..core.errors import FixRefusedError, UnreadableError
 from ..core.format import Format
 from ..core.losses import Loss, Part
+from ..core.shapes import InputShapes
 from ..core.source import Source
 from ..core.tensor import Tensor
+from ..core.trial import Trial
 from . import documents
 from .companions import FileValue, copies_of
 from .layout import PIPELINE_INDEX
 from .libraries import Library
 from .model import Model
 from .prefixes import joined_rows
+from .summary import folder_facts
+from .trials import model_trial, pipeline_trial
 
 T = TypeVar("T")
 
@@ -35,7 +40,7 @@ _STALE = "The files {}, which are other copies of the weights, from before the f
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class FolderContents(Contents[Tensor], HasTies, HasPortableForm, HasLoadOptions, HasExportLosses):
+class FolderContents(Contents[Tensor], HasTies, HasTrial, HasPortableForm, HasLoadOptions, HasExportLosses):
     """`tensors` are those of all `models`. `companions` are all other files, the configs included, by relative name."""
 
     safetensors_format: ClassVar[str] = "pt"
@@ -85,7 +90,14 @@ class FolderContents(Contents[Tensor], HasTies, HasPortableForm, HasLoadOptions,
         return parts + [Part("file", name, FileValue(source)) for name, source in self.companions.items()]
 
     def facts(self) -> dict[str, str]:
-        return {} if self.index_name else self.models[0].weights.facts()
+        names = (name for name in self.companions if name == self.index_name or name.endswith("tokenizer_config.json"))
+        own = folder_facts(self.models, self.index_name, self.companions, {name: self.document(name) for name in names})
+        return own if self.index_name else own | self.models[0].weights.facts()
+
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        if self.index_name == PIPELINE_INDEX:
+            return pipeline_trial(self.models, self.document(PIPELINE_INDEX), self.companions)
+        return model_trial(self.models[0])
 
     # Exporting
 

@@ -1,7 +1,7 @@
 """What each library calls its files, and which of them it loads. This goes by names and configs, never by weights."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..core.errors import UnreadableError
@@ -35,6 +35,12 @@ _MARKS: Mapping[Library, Sequence[str]] = {
     "peft": ("peft_type", "base_model_name_or_path", "target_modules", "lora_alpha"),
     "diffusers": ("_class_name", "_diffusers_version"),
 }
+_SURE_MARKS: Mapping[Library, Sequence[set[str]]] = {
+    "transformers": ({"transformers_version"}, {"model_type", "architectures"}),
+    "peft": ({"peft_type"},),
+    "diffusers": ({"_diffusers_version"},),
+}
+_TRAINING_STATE = re.compile(r"(optimizer|scheduler|scaler|training_args|rng_state|random_states)(_\d+)?\.\w+")
 _SHARD = re.compile(r"-\d{5,}-of-\d{5,}")
 _WEIGHTS = re.compile(
     r"(?P<stem>\w+)(\.(?P<early>[\w-]+))?\.(?P<kind>safetensors|bin)(?P<index>\.index(\.(?P<late>[\w-]+))?\.json)?"
@@ -84,23 +90,24 @@ def config_of(folder: Folder, library: Library) -> Mapping[str, Any] | None:
 
 def choices(folder: Folder, library: Library) -> dict[str, Choice]:
     """For each variant that the folder has, with "" for none, the weights that this library would load."""
-    ranked = sorted(
-        (rank, Choice(library, name, variant))
-        for name in folder.names()
-        for whose, rank, variant in _readings(name)
-        if whose == library
-    )
-    if (not ranked and library != "transformers") or (config := config_of(folder, library)) is None:
+    names = folder.names()
+    if CONFIG_OF[library] not in names or (config := config_of(folder, library)) is None:
         return {}
-    if library == "transformers" and (named := named_weights(config)) and folder.has(named):
+    named = named_weights(config)
+    return choices_among([*names, named] if named and folder.has(named) else names, library, config)
+
+
+def choices_among(names: Collection[str], library: Library, config: Mapping[str, Any]) -> dict[str, Choice]:
+    if library == "transformers" and (named := named_weights(config)) and named in names:
         return {"": Choice(library, named)}
-    return {choice.variant: choice for _, choice in reversed(ranked)}
+    readings = ((rank, name, variant) for name in names for whose, rank, variant in _readings(name) if whose == library)
+    return {variant: Choice(library, name, variant) for _, name, variant in sorted(readings, reverse=True)}
 
 
 def named_weights(config: Mapping[str, Any]) -> str | None:
     """The file that a Transformers config names, which then wins over all others."""
     name = config.get("transformers_weights")
-    return name if isinstance(name, str) and stays_inside(name) else None
+    return name if isinstance(name, str) and name.endswith((".safetensors", ".json")) and stays_inside(name) else None
 
 
 def weights_in(folder: Folder, libraries: Sequence[Library] = tuple(CONFIG_OF)) -> dict[str, Choice]:
@@ -108,15 +115,34 @@ def weights_in(folder: Folder, libraries: Sequence[Library] = tuple(CONFIG_OF)) 
     return next(filter(None, (choices(folder, library) for library in libraries)), {})
 
 
+def library_of(folder: Folder, only: str = "") -> Library | None:
+    """The library that surely wrote a config here, or `only` that one. With no weights to go by, more is asked."""
+    names = folder.names()
+    for library, name in CONFIG_OF.items():
+        config = config_of(folder, library) if name in names and only in ("", name) else None
+        if config and any(config.keys() >= keys for keys in _SURE_MARKS[library]):
+            return library
+    return None
+
+
 def choice_for(folder: Folder, entry: str) -> Choice | None:
-    """What this very file is to a library, if the folder has that library's config."""
+    """What this very file is to a library, if the folder has that library's config.
+
+    Weights of some other name count if the config names them, or if it has no others.
+    """
     if choice := by_name(entry):
         return None if config_of(folder, choice.library) is None else choice
-    if entry.endswith((".safetensors", ".safetensors.index.json")) and (config := config_of(folder, "transformers")):
-        named = named_weights(config) or ""
-        if _SHARD.sub("", entry) in (named, named.removesuffix(".index.json")):
-            return Choice("transformers", entry)
-    return None
+    if is_training_state(entry):
+        return None
+    if own := weights_in(folder):
+        first = next(iter(own.values()))
+        is_named = _SHARD.sub("", entry) == first.entry.removesuffix(".index.json") or entry == first.entry
+        return Choice(first.library, entry) if is_named else None
+    return Choice(library, entry) if (library := library_of(folder)) else None
+
+
+def is_training_state(name: str) -> bool:
+    return bool(_TRAINING_STATE.fullmatch(name))
 
 
 def components(index_name: str, index: Any) -> list[str]:
@@ -141,17 +167,26 @@ def components_in(folder: Folder, index_name: str) -> list[str]:
     return [name for name in folder.subfolders() if not is_clutter(name)]
 
 
-def component_weights(folder: Folder, index_name: str) -> dict[str, dict[str, Choice]]:
+def component_weights(folder: Folder, index_name: str, variant: str = "") -> dict[str, dict[str, Choice]]:
     """The `choices` of each component that has weights, by its subfolder."""
     names = components_in(folder, index_name)
     for name in names:
-        ask_for_usual_names(folder.enter(name))
-    return {name: found for name in names if (found := weights_in(folder.enter(name), ("diffusers", "transformers")))}
+        ask_for_usual_names(folder.enter(name), variant)
+    find = _weights_of_a_component if index_name == PIPELINE_INDEX else lambda inner: choices(inner, "transformers")
+    return {name: found for name in names if (found := find(folder.enter(name)))}
 
 
-def ask_for_usual_names(folder: Folder) -> None:
+def _weights_of_a_component(folder: Folder) -> dict[str, Choice]:
+    """The index vouches for it, whatever has become of its config."""
+    libraries: Sequence[Library] = ("diffusers", "transformers")
+    by_names = (choices_among(folder.names(), library, {}) for library in libraries)
+    return weights_in(folder, libraries) or next(filter(None, by_names), {})
+
+
+def ask_for_usual_names(folder: Folder, variant: str = "") -> None:
     """Where there is no listing, only asking finds a model's files."""
     if not folder.is_listed:
         folder.look_for(dict.fromkeys(CONFIG_OF.values()))
         present = [library for library, name in CONFIG_OF.items() if folder.has(name)]
-        folder.look_for(name for library in present for name in WEIGHTS_OF[library])
+        names = [name for library in present for name in WEIGHTS_OF[library]]
+        folder.look_for([*names, *(with_variant(name, variant) for name in names)])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..core.damage import Attempts
 from ..core.errors import OptionError, SeveralCheckpointsError, UnreadableError
 from ..core.folder import Folder
 from ..core.format import HEAD_BYTES, Format
@@ -11,6 +12,7 @@ from ..wire.impostors import genuine
 from . import layout
 from .companions import gather
 from .contents import FolderContents
+from .documents import parsed
 from .layout import MODULE_LIST, PIPELINE_INDEX, Choice
 from .model import Model
 from .prefixes import joined_rows
@@ -24,7 +26,7 @@ def read(formats: Sequence[Format], folder: Folder, entry: str, variant: str = "
         chosen = chosen_components(folder, index_name, variant)
         folder.expect(prefix + choice.entry for prefix, choice in chosen.items())
     else:
-        chosen = {"": layout.by_name(entry) or Choice("transformers", entry)}
+        chosen = {"": layout.by_name(entry) or Choice(layout.library_of(folder) or "transformers", entry)}
     for prefix, choice in chosen.items():
         try:
             models.append(_read_model(formats, folder, prefix, choice, options))
@@ -35,7 +37,9 @@ def read(formats: Sequence[Format], folder: Folder, entry: str, variant: str = "
     weights = [model.prefix + name for model in models for name in model.weights.members]
     lists = [name for name in (PIPELINE_INDEX, MODULE_LIST) if name in folder.names()]
     components = [component for name in lists for component in layout.components_in(folder, name)]
-    found = gather(folder, {*weights, *(prefix + choice.entry for prefix, choice in chosen.items())}, components)
+    entries = [prefix + choice.entry for prefix, choice in chosen.items()]
+    model_type = None if index_name else models[0].config.get("model_type")
+    found = gather(folder, {*weights, *entries}, components, model_type)
     return FolderContents(
         name=index_name or models[0].weights.name,
         members=tuple(sorted([*weights, *found.files], key=lambda name: name != index_name)),
@@ -51,9 +55,9 @@ def read(formats: Sequence[Format], folder: Folder, entry: str, variant: str = "
 
 def chosen_components(folder: Folder, index_name: str, variant: str) -> dict[str, Choice]:
     """The weights of each component, by its prefix. As in Diffusers, a variant applies where a component has it."""
-    found = layout.component_weights(folder, index_name)
+    found = layout.component_weights(folder, index_name, variant)
     if not found:
-        cause = "none of the components that it names has its weights and its config.json here. Copy the whole folder."
+        cause = "none of the components that it names has its weights here. Copy the whole folder."
         raise UnreadableError(folder.path(index_name), cause)
     if variant and not any(variant in choices for choices in found.values()):
         raise _no_such_variant(folder, variant, {name for choices in found.values() for name in choices})
@@ -96,13 +100,14 @@ def _read_model(
     formats: Sequence[Format], folder: Folder, prefix: str, choice: Choice, options: Mapping[str, Any]
 ) -> Model:
     home = folder.enter(prefix.rstrip("/")) if prefix else folder
-    format = format_of(formats, home, choice.entry)
+    format, config_name = format_of(formats, home, choice.entry), layout.CONFIG_OF[choice.library]
+    config = Attempts()(lambda name: parsed(home.open(name)), config_name)
     return Model(
         library=choice.library,
         format=format,
         weights=format.read(home, choice.entry, **options),
-        config_name=prefix + layout.CONFIG_OF[choice.library],
-        config=layout.config_of(home, choice.library) or {},
+        config_name=prefix + config_name,
+        config=config if isinstance(config, dict) else {},
         prefix=prefix,
         variant=choice.variant,
     )

@@ -40,7 +40,7 @@ def files_at(plan: Plan, path: str) -> str:
     place = place_of(path)
     if path.endswith("/") or not naming.names_a_file(place, plan.members):
         return f"A folder with {listed(plan.published, 4)}."
-    names = naming.renamed(plan.format, [output.name for output in plan.outputs], place.name)
+    names = [output.name for output in plan.as_file(place.name).outputs]
     return f"The {'file' if len(names) == 1 else 'files'} {listed(names, 4)}."
 
 
