@@ -53,8 +53,13 @@ class _TooMuch(Exception):
     pass
 
 
-def gather(folder: Folder, weights: Collection[str], components: Collection[str], model_type: object) -> Gathered:
-    """All files but `weights`. `components` are the subfolders that are known to belong to the model."""
+def gather(
+    folder: Folder, weights: Collection[str], components: Collection[str], model_type: object = None
+) -> Gathered:
+    """All files but `weights`. `components` are the subfolders that are known to belong to the model.
+
+    With the `model_type` of a whole model, subfolders that hold a model of another type belong to it too.
+    """
     if not folder.is_listed:
         usual = [f"{home}{name}" for home in ("", *(f"{each}/" for each in components)) for name in _USUAL]
         folder.look_for(usual, "only the usual companions of the model were found, and an export carries no others.")
@@ -87,7 +92,7 @@ class _Walk:
                 continue
             if is_clutter(last) and last != ".gitattributes":
                 self.found.left_out[name] = _HIDDEN
-            elif source := stays_inside(name) and Attempts()(self.folder.open, name):
+            elif stays_inside(name) and (source := Attempts()(self.folder.open, name)):
                 self.found.files[name] = source
             else:
                 self.found.left_out[name] = _UNREADABLE
