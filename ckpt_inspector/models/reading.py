@@ -16,6 +16,7 @@ from .documents import parsed
 from .layout import MODULE_LIST, PIPELINE_INDEX, Choice
 from .model import Model
 from .prefixes import joined_rows
+from .weight_files.spare import without_spare_entries
 
 
 def read(formats: Sequence[Format], folder: Folder, entry: str, variant: str = "", **options: Any) -> FolderContents:
@@ -102,7 +103,7 @@ def _read_model(
     home = folder.enter(prefix.rstrip("/")) if prefix else folder
     format, config_name = format_of(formats, home, choice.entry), layout.CONFIG_OF[choice.library]
     config = Attempts()(lambda name: parsed(home.open(name)), config_name)
-    return Model(
+    model = Model(
         library=choice.library,
         format=format,
         weights=format.read(home, choice.entry, **options),
@@ -111,3 +112,4 @@ def _read_model(
         prefix=prefix,
         variant=choice.variant,
     )
+    return without_spare_entries(model)

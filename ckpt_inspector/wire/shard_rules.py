@@ -1,6 +1,6 @@
 """An index against its shards, and `rebuild-index`, for every format that keeps a `ShardSet`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -34,12 +34,7 @@ DAMAGE_SYMPTOMS = (
     "review",
     topic="Release and file",
 )
-def rebuild_index_fix(contents: Contents) -> Edit:
-    return rebuilt_index(contents)
-
-
-def rebuilt_index(contents: Any, unneeded: Collection[str] = ()) -> Edit:
-    """`unneeded` are tensors that the model loads without, so that it is whole even if no shard holds them."""
+def rebuild_index_fix(contents: Any) -> Edit:
     if (shards := shard_set_of(contents)) is None:
         return Edit(contents)
     if damage := shard_damage(contents):
@@ -52,11 +47,11 @@ def rebuilt_index(contents: Any, unneeded: Collection[str] = ()) -> Edit:
         f"Rebuilt {shards.index_name}, which now lists the {counted(len(whole.tensors), 'tensor')} of the shards."
     ]
     losses = [Loss("tensor", "The index's entries for {}, which no shard holds.", shards.unheld)]
-    if lost := tuple(name for name in shards.unheld if name not in unneeded):
+    if shards.unheld:
         earlier = contents.salvage or Salvage((), ())
         cause = f"{shards.index_name} listed tensors that no shard held."
-        whole = replace(whole, salvage=Salvage((*earlier.causes, cause), (*earlier.lost, *lost)))
-    return Edit(whole, changes, losses if shards.unheld else (), _safety(shards, unneeded))
+        whole = replace(whole, salvage=Salvage((*earlier.causes, cause), (*earlier.lost, *shards.unheld)))
+    return Edit(whole, changes, losses if shards.unheld else (), _safety(shards))
 
 
 def shard_damage(contents: Contents) -> list[str]:
@@ -65,27 +60,27 @@ def shard_damage(contents: Contents) -> list[str]:
     return [f"{PurePath(error.file).name}: {error.cause}" for error in contents.damage if error not in of_index]
 
 
-def offers(contents: Contents, unneeded: Collection[str] = ()) -> tuple[Fix, ...]:
+def offers(contents: Contents) -> tuple[Fix, ...]:
     """`rebuild-index`, if it can be applied."""
     shards = shard_set_of(contents)
     if shards is None or isinstance(contents, ReadOnlyContents) or shard_damage(contents):
         return ()
-    safety = _safety(shards, unneeded)
+    safety = _safety(shards)
     note = f"The model stays without {listed(shards.unheld)}." if safety == "lossy" else ""
     return (rebuild_index_fix.propose("", note, safety),)
 
 
-def _safety(shards: ShardSet, unneeded: Collection[str]) -> Safety:
-    if any(name not in unneeded for name in shards.unheld):
+def _safety(shards: ShardSet) -> Safety:
+    if shards.unheld:
         return "lossy"
     # Shards that hold other tensors than the index lists may be those of another model.
     return "review" if shards.gone and shards.omitted else "safe"
 
 
-def outdated(shards: ShardSet, prefix: str = "") -> str:
+def outdated(shards: ShardSet) -> str:
     """What to say of an index whose shards are `gone`."""
     return (
-        f"The index {prefix}{shards.index_name} is from another save: it names {listed(shards.gone)}, and none of "
+        f"The index {shards.index_name} is from another save: it names {listed(shards.gone)}, and none of "
         f"them is there. The folder has {listed(shards.unlisted)} instead."
     )
 

@@ -1,0 +1,1 @@
+"""The files that hold a model's weights: which of them a library reads, and what they need not hold."""
