@@ -12,7 +12,7 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
-from ..checkpoint import Checkpoint, Loadable, opened
+from ..checkpoint import Checkpoint, Loadable, opened, state_of
 from ..core.errors import CheckpointError
 from ..core.peeking import entries
 from ..diagnosis.error_text import chain, error_text
@@ -20,6 +20,7 @@ from ..diagnosis.explaining import explain
 from ..editing.state import State
 from ..loading import file_names
 from ..loading.live_model import peek_at_model
+from ..models.contents import FolderContents
 from ..storage.url import is_url, shown
 from .clues import LOADING, Clue, arrays_in, is_absent, paths_in
 from .code_reading import Code
@@ -108,22 +109,32 @@ def _arguments(frame: FrameType) -> Iterator[Clue]:
 
 
 def _distinct(paths: Sequence[str]) -> dict[str, str]:
-    """For each path, the one that stands for its checkpoint. A graph's file gives way to that of its weights."""
+    """For each path, the one that stands for its checkpoint.
+
+    A graph's file gives way to that of its weights, and a component to its pipeline.
+    """
+
+    @cache
+    def checkpoint(path: str) -> Checkpoint | None:
+        with suppress(CheckpointError):
+            return None if is_url(path) else opened(path)
+        return None
 
     @cache
     def files(path: str) -> frozenset[str]:
-        with suppress(CheckpointError):
-            if not is_url(path):
-                return frozenset(os.path.realpath(file) for file in opened(path).files)
-        return frozenset([path])
+        return frozenset(map(os.path.realpath, found.files) if (found := checkpoint(path)) else [path])
 
     def is_same(path: str, other: str) -> bool:
         is_graph = file_names.is_graph(path)
         return os.path.realpath(path) in files(other) if is_graph else files(path) == files(other)
 
+    def whole(path: str) -> str:
+        is_model = (found := checkpoint(path)) and isinstance(state_of(found).contents, FolderContents)
+        return next((other for other in few if is_model and files(path) < files(other)), path)
+
     few = list(dict.fromkeys(paths))[:_MOST_PATHS]
     weights_first = sorted(few, key=file_names.is_graph)
-    return {path: next(other for other in weights_first if other is path or is_same(path, other)) for path in few}
+    return {path: whole(next(each for each in weights_first if each is path or is_same(path, each))) for path in few}
 
 
 def _loading_method(frames: Sequence[FrameType]) -> dict[str, Any] | None:

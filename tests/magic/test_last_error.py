@@ -9,10 +9,12 @@ from IPython.core.error import UsageError
 
 import ckpt_inspector as ci
 from ckpt_inspector.diagnosis.error_text import error_text
+from tests.models import folders
 from tests.support import ROOT, copy_case
 
 FRAMEWORK = """
 import numpy as np
+from pathlib import Path
 
 def load(f):
     return dict(np.load(f))
@@ -22,6 +24,12 @@ def refuse(f, *rest, **options):
 
 def load_checkpoint(prefix, epoch):
     raise RuntimeError("no")
+
+def from_pretrained(pretrained_model_name_or_path, cache_dir=None):
+    _load_shards(sorted(map(str, Path(pretrained_model_name_or_path).rglob("*.safetensors"))))
+
+def _load_shards(checkpoint_files):
+    raise RuntimeError("size mismatch for lm_head.weight")
 
 class Module:
     def __init__(self, modules=None, **parameters):
@@ -203,3 +211,10 @@ def test_like_takes_anything_with_a_state_dict():
     assert "the Net in memory" in finding.message
     fixed = checkpoint.apply(finding.fixes[0])
     assert list(fixed.tensors) == ["dense.weight"] and "dense.weight" in fixed.recipe.to_json()
+
+
+@pytest.mark.parametrize("make", [lambda folder: folders.llama(folder, shards=3), folders.lora, folders.pipeline])
+def test_a_folder_that_from_pretrained_was_given_is_opened_whole(last, tmp_path, make):
+    whole = ci.load(make(tmp_path / "chat"))
+    inspector = last('fw.from_pretrained("chat")')
+    assert {file.resolve() for file in inspector.checkpoint.files} == set(whole.files)
