@@ -58,8 +58,9 @@ class Diagnosis:
         terminal.table(verdict_lines(verdicts).items())
         if not self.target:  # with one, its own gaps are among the findings
             shown = {finding.message for finding in self.findings}
-            for reason in dict.fromkeys(v.reason for v in verdicts if v.verdict == "unchecked"):
-                if reason not in shown:
+            reasons = dict.fromkeys(v.reason for v in verdicts if v.verdict == "unchecked")
+            for reason in reasons:
+                if reason not in shown and not any(reason in other for other in reasons if other != reason):
                     terminal.paragraph(reason, "dim", indent=2)
         terminal.line()
         terminal.paragraph(self._verdict(), "bold")

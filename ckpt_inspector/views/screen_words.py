@@ -5,7 +5,7 @@ import re
 from ..registry import ALL_FORMATS, remedies_of
 
 _CONTROLS = {
-    r"`?like=`?": "“Model to load into” under Findings",
+    r"(?:`?like=`?|--like)": "“Model to load into” under Findings",
     r"pass overwrite=True": "tick Overwrite",
     r"verify_with= has one do so": "name a Python under Verify with to have one do so",
     r"verify_with=?": "Verify with",

@@ -163,8 +163,11 @@ class Workspace:
         self._announce("findings")
 
     def set_like(self, model: Checkpoint | None) -> None:
-        """The model that the checkpoint has to fit."""
-        self._check(replace(self._session, like=model))
+        """The model that the checkpoint has to fit. An adapter meets its base in PEFT, which becomes the target."""
+        contents = self.state.contents if self.checkpoint else None
+        is_base = model and isinstance(contents, FolderContents) and contents.library == "peft"
+        target = self.target or (parse_target("peft") if is_base else None)
+        self._check(replace(self._session, like=model, target=target))
         self._announce("findings")
 
     @property

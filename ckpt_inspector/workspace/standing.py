@@ -8,6 +8,8 @@ from ..core.findings import Finding
 from ..core.target import Target
 from ..diagnosis.checking import parse_target, value_codes
 from ..diagnosis.verdicts import word_for
+from ..models.contents import FolderContents
+from ..models.libraries import LIBRARIES
 from ..views.verdicts.chips import Chip, Mark, chips
 from ..views.verdicts.strip import Standing
 from .background_checks import BackgroundChecks
@@ -26,7 +28,7 @@ def chips_of(checks: BackgroundChecks) -> list[Chip]:
     marks |= judged
     for target in _export_targets(checkpoint):
         marks[target] = "unchecked", "The export is checked once it is the target."
-    if chosen and chosen not in judged:
+    if chosen and (chosen not in judged or checks.request.like):  # a usual verdict is about the files alone
         marks[chosen] = word_for(checks.findings) if checks.has_findings else (waiting, "")
     if checks.stage != "done":
         marks |= {target: (mark, _VALUES_UNREAD) for target, (mark, _) in marks.items() if mark == "loads"}
@@ -36,6 +38,10 @@ def chips_of(checks: BackgroundChecks) -> list[Chip]:
 def standing_of(checks: BackgroundChecks) -> Standing:
     request, verdicts = checks.request, checks.verdicts
     assert request.checkpoint is not None
+    if isinstance(
+        state_of(request.checkpoint).contents, FolderContents
+    ):  # that its weights can be read is no all-clear
+        verdicts = [each for each in verdicts if each.target.partition("-")[0] in LIBRARIES]
     inputs = checks.inference.inputs if checks.inference else ()
     return Standing(
         checks.causes,
