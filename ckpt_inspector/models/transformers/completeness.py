@@ -21,6 +21,14 @@ _BIAS_SWITCHES = {
     "mlp_bias": ("gate", "up", "down"),
     **dict.fromkeys(("use_bias", "enable_bias", "bias"), (*_ATTENTION, "up", "down")),
 }
+_NORM_SWITCHES = ("use_qk_norm", "qk_layernorm")
+# Switches that add no tensor, or whose tensors are looked for.
+_KNOWN_SWITCH = re.compile(
+    r"use_(cache|sliding_window|bfloat16)|tie_\w+|is_(encoder_)?decoder|is_gated_act|is_\w+_config|add_cross_attention"
+    r"|multi_query|(scale|output|summary|return|force|rope)_\w+|\w+_in_fp32|gradient_checkpointing|do_sample"
+    r"|early_stopping|do_layer_norm_before|layer_norm_elementwise_affine|normalize_embedding|_attn_\w+"
+    r"|norm_topk_prob"
+)
 _OWN_POSITIONS = re.compile(r"rope|rotary|alibi|relative_attention")
 
 
@@ -34,6 +42,7 @@ def doubts(layout: Layout) -> Iterator[str]:
     outer = _modules(layout.outer, in_layer=False)
     inner = [module for stack in layout.stacks for module in _modules(stack.layers[0], in_layer=True)]
     yield from _prefixes(layout)
+    yield from _settings(layout, inner)
     for stack in layout.stacks:
         yield from _layers(layout, stack)
     yield from _biases(layout, inner, outer)
@@ -63,12 +72,33 @@ def _prefixes(layout: Layout) -> Iterator[str]:
         yield "its layers are under several prefixes"
 
 
+def _settings(layout: Layout, inner: list[Module]) -> Iterator[str]:
+    config, width = layout.config, layout.root.size("hidden_size")
+    for key, value in config.items():
+        if key in _BIAS_SWITCHES or key in _NORM_SWITCHES:
+            continue
+        if value is True and not _KNOWN_SWITCH.fullmatch(key):
+            yield f"{key} is on, which may add or remove tensors"
+        if value is False and key in ("do_layer_norm_before", "layer_norm_elementwise_affine"):
+            yield f"{key} is off, which may remove norms"
+        if key in ("embedding_size", "word_embed_proj_dim") and width and value not in (None, width.value):
+            yield f"{key} is not the width of its layers"
+    if "feed_forward_proj" in config:
+        is_gated = config.get("is_gated_act", str(config["feed_forward_proj"]).startswith("gated"))
+        if is_gated != any(module.role == "gate" for module in inner):
+            yield "its feed-forward parts are not gated as the config says"
+    if "multi_query" in config and config.get("num_key_value_heads", 1) == 1 and not config["multi_query"]:
+        yield "multi_query is off, though it may have one head for keys"
+
+
 def _layers(layout: Layout, stack: Stack) -> Iterator[str]:
     first = stack.layers[0]
     later = {frozenset(layer) for index, layer in stack.layers.items() if index}
     # The first layer's relative positions may serve all.
     if len(later) > 1 or later - {frozenset(first), frozenset(n for n in first if "relative_attention" not in n)}:
         yield f"the layers of {stack.name} differ in their tensors"
+    if stack.depth == 2 and frozenset(first) not in later:
+        yield f"only the first of the two layers of {stack.name} has relative positions"
     modules = _modules(first, in_layer=True)
     roles = Counter(module.role for module in modules)
     has_cross = layout.config.get("add_cross_attention") or (
@@ -82,7 +112,7 @@ def _layers(layout: Layout, stack: Stack) -> Iterator[str]:
         yield f"the layers of {stack.name} have no gate beside their up-projection"
     if bool(roles["router"]) != any(".experts." in name for name in first):
         yield f"the layers of {stack.name} have only one of a router and experts"
-    normed = layout.config.get("use_qk_norm", layout.config.get("qk_layernorm", bool(roles["head norm"])))
+    normed = next((layout.config[key] for key in _NORM_SWITCHES if key in layout.config), roles["head norm"])
     if roles["head norm"] != (2 if normed else 0):
         yield f"the norms of queries and keys in {stack.name} are not as the config says"
     if ("relative_attention_num_buckets" in layout.config) != bool(roles["relative"]):

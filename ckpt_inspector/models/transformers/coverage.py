@@ -18,7 +18,7 @@ from .widths import Measured, measure
 
 _ADVICE = "like= compares the weights with a model of that class."
 _MEANS = (
-    "`from_pretrained`, by the class in `architectures`, finds each tensor in its shape and leaves none over. The "
+    "`from_pretrained`, by the class in `architectures`, finds each tensor that it needs, in its shape. The "
     "config explains the shape of every tensor, the layers are alike and as many as it says, and the embedding, norms "
     "and head are there. The class is not consulted, so this does not rule out a `model_type` that the release lacks, "
     "an optional tensor that is absent from every layer, or a wrong setting that changes no shape."

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...core.findings import Severity
 from ...core.tensor import Tensor
 from ...core.text import listed
 from .layout import Fault, Layout
@@ -35,6 +36,8 @@ def wrong_vocabulary(layout: Layout) -> Iterator[Fault]:
         if len({each.tokens for each in tensors}) == 1:
             yield Fault(message, names, dict.fromkeys(vocabulary_keys(layout.config, size), wrong[0].tokens))
             continue
+        if {each.tokens for each in wrong} <= {other.value for other in _vocabularies(layout) if other != size}:
+            continue  # they are another section's
         counts = listed(f"{each.tokens} in {each.tensor.name}" for each in tensors)
         if not all(each.use == "embedding" and 0 < each.tokens - size.value <= _SPARE_ROWS for each in wrong):
             yield Fault(f"{message} The weights disagree too ({counts}), so use resize on those left behind.", names)
@@ -76,7 +79,8 @@ def wrong_labels(layout: Layout) -> Iterator[Fault]:
         message = (
             f"{tensors[0].name} has {found} labels, but {how}. Loading it as a classifier stops at the wrong shape."
         )
-        severity = "error" if CLASSIFIES.search(layout.architecture) or "id2label" not in layout.config else "warning"
+        is_certain = CLASSIFIES.search(layout.architecture) or "id2label" not in layout.config
+        severity: Severity = "error" if is_certain else "warning"
         yield Fault(message, tuple(tensor.name for tensor in tensors), {("num_labels",): found}, severity)
 
 
@@ -85,6 +89,7 @@ def absent_head(layout: Layout) -> Iterator[Fault]:
     name = layout.architecture
     if not (layout.is_whole and layout.tensors):
         return
+    usual: tuple[str, ...]
     if CLASSIFIES.search(name):
         wanted, usual = r"classif|score|logits|summary|head|^fc\.", ("classifier.weight", "score.weight")
     elif ANSWERS.search(name):
@@ -105,6 +110,10 @@ def absent_head(layout: Layout) -> Iterator[Fault]:
     is_stale = bool(others) and name.endswith("ForMaskedLM")
     advice = "That class would get a random head. Save the whole model again, or name the class that saved this one."
     yield Fault(f"{message} {advice}", usual, severity="warning" if is_stale else "error")
+
+
+def _vocabularies(layout: Layout) -> list[Size]:
+    return [size for section in layout.root.children if (size := section.size("vocab_size"))]
 
 
 def _is_padded(layout: Layout, size: Size, wrong: list[TokenTensor]) -> bool:

@@ -41,7 +41,8 @@ _IN_LAYERS = [
         Role("down", ("hidden", "inner")),
     ),
     (r"(mlp|block_sparse_moe|feed_forward)\.(gate|router)", Role("router", ("experts", "hidden"))),
-    (rf"{_EXPERT}\.(gate_proj|up_proj|w1|w3)", Role("up", ("expert", "hidden"))),
+    (rf"{_EXPERT}\.(gate_proj|w1)", Role("gate", ("expert", "hidden"))),
+    (rf"{_EXPERT}\.(up_proj|w3)", Role("up", ("expert", "hidden"))),
     (rf"{_EXPERT}\.(down_proj|w2)", Role("down", ("hidden", "expert"))),
     (r"((attention\.)?output\.)?LayerNorm|\w*(layer_?norm\w*|ln_[12])|norm[12]?", Role("norm", ("hidden",))),
 ]

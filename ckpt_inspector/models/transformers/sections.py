@@ -49,7 +49,7 @@ class Section:
             Section((*self.path, name), value)
             for name, value in self.values.items()
             if isinstance(value, Mapping) and len(self.path) < _MAX_DEPTH and name not in _NOT_MODELS
-            if name.endswith("_config") or name in ("encoder", "decoder") or "model_type" in value
+            if "model_type" in value or _is_model(name, value)
         ]
 
     def walk(self) -> Iterator["Section"]:
@@ -85,6 +85,12 @@ class Section:
 def side_of(name: str) -> str:
     """The half that a tensor is in, "encoder" or "decoder", as the prefix of such keys as `decoder_layers`."""
     return next((part for part in name.split(".") if part in ("encoder", "decoder")), "")
+
+
+def _is_model(name: str, values: Mapping[str, Any]) -> bool:
+    """Other programs keep their settings under such names too, but have no sizes."""
+    has_sizes = any(type(value) is int for value in values.values())
+    return name in ("text_config", "encoder", "decoder") or (name.endswith("_config") and has_sizes)
 
 
 def _words(name: str) -> list[str]:

@@ -96,7 +96,7 @@ def _has_old_rope_keys(section: Section) -> bool:
 
 
 def _old_rope_keys(section: Section, rope: dict[str, Any]) -> dict[Key, Any]:
-    old = {name: rope[name] for name in ("rope_theta", "partial_rotary_factor") if name in rope}
+    old: dict[str, Any] = {name: rope[name] for name in ("rope_theta", "partial_rotary_factor") if name in rope}
     scaling = {name: value for name, value in rope.items() if name not in old}
     if scaling.get("rope_type", scaling.get("type", "default")) != "default" or "mrope_section" in scaling:
         old["rope_scaling"] = scaling

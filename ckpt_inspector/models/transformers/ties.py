@@ -36,8 +36,8 @@ def flags(layout: Layout) -> dict[Key, bool]:
 def is_tied(layout: Layout) -> bool | None:
     """None if the config contradicts itself, or leaves it to the class."""
     said = set(flags(layout).values())
-    if not said and str(layout.config.get("transformers_version")).startswith("4.") and not layout.root.children:
-        return True  # 4 writes the key whenever it is false
+    if not said and not layout.root.children and _is_from_before_5(layout):
+        return True  # those releases write the key whenever it is false
     return said.pop() if len(said) == 1 else None
 
 
@@ -97,6 +97,13 @@ def false_tie(layout: Layout, release: int | None) -> Iterator[Fault]:
             dict.fromkeys(flags(layout) or [(TIE,)], False),
             "error" if release == 4 else "warning",
         )
+
+
+def _is_from_before_5(layout: Layout) -> bool:
+    """With no release named, it is either from before 4 or written by hand. Rotary models came after."""
+    if "transformers_version" in layout.config:
+        return str(layout.config["transformers_version"]).startswith("4.")
+    return any(re.search(r"position|wpe|relative_attention", name) for name in layout.tensors)
 
 
 def _is_alone(layout: Layout, stored: Tensor) -> bool:
