@@ -8,6 +8,7 @@ from .core.format import Format
 from .core.rules import Check, Remedy
 from .formats import gguf, keras, mxnet, onnx, safetensors, tensorflow, torch, tvm
 from .models.format import folder_format
+from .models.rules.merge_adapter import merge_adapter_fix
 from .rules.damage import damaged_file
 
 FORMATS: tuple[Format, ...] = tuple(
@@ -40,6 +41,8 @@ def checks_of(format: Format) -> list[Check]:
 def remedies_of(format: Format) -> Mapping[str, Remedy]:
     """The format's own come first."""
     remedies = {remedy.id: remedy for remedy in format.remedies}
+    if format.name in FOLDER_FORMATS:  # a base model's weights need no config to take an adapter
+        remedies.setdefault(merge_adapter_fix.id, merge_adapter_fix)
     for general in rules.REMEDIES:
         if general.id not in remedies:
             remedies[general.id] = general

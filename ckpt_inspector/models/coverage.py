@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from ..core.coverage import Coverage
 from ..core.target import Target
+from .adapters import coverage as adapter_coverage
 from .contents import FolderContents
-from .libraries import DIFFUSERS, PEFT
+from .libraries import DIFFUSERS
 from .transformers import coverage as transformers
 
 _OF_LIBRARIES: tuple[Coverage[FolderContents], ...] = (
     transformers.COVERAGE,
-    Coverage(PEFT),
+    adapter_coverage.COVERAGE,
     Coverage(DIFFUSERS),
 )
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ...core.losses import Loss
 from ...core.rules import Edit, remedy
+from ..adapters.mending import match_adapter
 from ..contents import FolderContents
 from ..libraries import Library
 from ..model import Model
@@ -11,6 +12,7 @@ from ..transformers.matching import match_transformers
 
 _MATCHERS: dict[Library, Callable[[FolderContents, Model], Edit[FolderContents]]] = {
     "transformers": match_transformers,
+    "peft": match_adapter,
 }
 
 
