@@ -1,0 +1,140 @@
+"""`resize`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import prod
+from typing import Annotated, TypeVar
+
+from ..analysis.resizing import resized
+from ..core.capabilities import ties_of, wanted_by
+from ..core.contents import Contents
+from ..core.dtypes import is_float, is_numeric
+from ..core.errors import FixRefusedError, OptionError
+from ..core.losses import Loss
+from ..core.options import Help, pick
+from ..core.rules import Edit, remedy
+from ..core.tensor import Encoded, Tensor
+from ..core.text import listed
+
+C = TypeVar("C", bound=Contents)
+
+# Optimizer state that is a copy of the weights, where zeros would undo the fill.
+_COPIES = ("/master", "/ExponentialMovingAverage", ".ax")
+
+
+@remedy(
+    "resize",
+    "Resize along an axis",
+    "Extends or cuts tensors at the end of one axis, as when tokens are added to an embedding. Tied copies follow, "
+    "and so does optimizer state, with zeros. In a model's folder, the config and the rest of the vocabulary's "
+    "tensors follow too. Cutting is lossy.",
+    "review",
+    after=("cast",),
+    topic="Tensors",
+)
+def resize_fix(
+    contents: Contents,
+    *,
+    names: Annotated[list[str], Help("The tensors to resize, by name.", label="Tensors")],
+    axis: Annotated[int, Help("The axis to resize. 0 is the rows of an embedding, and -1 the last axis.")] = 0,
+    size: Annotated[int, Help("The new length of that axis.")],
+    fill: Annotated[str, Help("What is added: the mean along the axis, or zeros.", ("mean", "zeros"))] = "mean",
+) -> Edit:
+    return resize(contents, dict.fromkeys(names, axis), size, fill)
+
+
+def resize(
+    contents: C,
+    axes: Mapping[str, int],
+    size: int,
+    fill: str,
+    with_slots: Callable[[C, Mapping[str, Tensor]], C] = lambda contents, slots: contents.with_values(slots),
+) -> Edit[C]:
+    """`axes` has the axis of each tensor. `with_slots` stores optimizer state, for a format that keeps it apart."""
+    if size < 1:
+        raise OptionError(f"the size must be 1 or more; it was {size}.")
+    picked = [contents.tensor(name) for name in pick(contents.tensors, list(axes), None)]
+    rows = [row for row in picked if _length(row, axes[row.name]) != size]
+    for row in rows:
+        _require_plain(row, axes[row.name], size, fill)
+    _require_graph_to_agree(contents, rows, axes, size)
+
+    # One tensor of each tie goes first, and its format takes along those that are the same tensor.
+    tie_of = {name: group[0] for group in ties_of(contents) for name in group}
+    result, axis_of = contents, {tie_of.get(row.name, row.name): axes[row.name] for row in rows}
+    for batch in ({tie_of.get(row.name, row.name): row for row in rows}.values(), rows):
+        if due := [row for row in batch if result.tensor(row.name).shape == row.shape]:
+            result = result.with_values({r.name: resized(r, axes[r.name], size, with_mean=fill == "mean") for r in due})
+    named = {row.name for row in rows}
+    tied = [contents.tensor(name) for name, first in tie_of.items() if first in axis_of and name not in named]
+    rows += [row for row in tied if result.tensor(row.name).shape != row.shape]
+    axes = {row.name: axes[row.name] if row.name in named else axis_of[tie_of[row.name]] for row in rows}
+
+    changes = [_change(row, axes[row.name], size, fill, is_tied=row.name not in named) for row in rows]
+    cut = [row.name for row in rows if _length(row, axes[row.name]) > size]
+    slots, stale = _following_slots(contents, axes, size, fill)
+    if slots:
+        result = with_slots(result, slots)
+        changes.append(f"Resized the optimizer state {listed(slots)} to match.")
+    losses = [
+        Loss("values", f"The values past the first {size:,} along the resized axis of {{}}.", cut),
+        Loss("behaviour", "The fit of the optimizer state {}, which keeps its shape: training may not resume.", stale),
+    ]
+    return Edit(result, changes, [loss for loss in losses if loss.names], "lossy" if cut else None)
+
+
+def _length(row: Tensor, axis: int) -> int:
+    if not row.stored or row.shape is None:
+        raise FixRefusedError(f"the values of {row.name} are not in the checkpoint.")
+    if not -len(row.shape) <= axis < len(row.shape):
+        raise OptionError(f"{row.name} has the shape {row.shape}, and so no axis {axis}.")
+    return row.shape[axis]
+
+
+def _is_plain(row: Tensor) -> bool:
+    return row.stored and row.stype == "default" and is_numeric(row.dtype or "") and not isinstance(row.data, Encoded)
+
+
+def _require_plain(row: Tensor, axis: int, size: int, fill: str) -> None:
+    if not _is_plain(row):
+        kind = row.dtype if row.stype == "default" else row.stype
+        raise FixRefusedError(f"{row.name} is stored as {kind}, and only dense tensors of plain numbers are resized.")
+    if fill == "mean" and size > (length := _length(row, axis)) and not (length and is_float(row.dtype or "")):
+        raise FixRefusedError(f"{row.name} holds no floating-point values to take the mean of. Fill it with zeros.")
+
+
+def _require_graph_to_agree(contents: Contents, rows: Sequence[Tensor], axes: Mapping[str, int], size: int) -> None:
+    """A graph agrees only if it asks for the new size itself."""
+    if contents.graph is None:
+        return
+    wanted = {parameter.name: parameter.shape or () for parameter in wanted_by(contents) or ()}
+    for row in rows:
+        shape = wanted.get(row.name, ())
+        if len(shape) != len(row.shape or ()) or shape[axes[row.name]] != size:
+            raise FixRefusedError(
+                f"the graph does not ask for {size:,} along axis {axes[row.name]} of {row.name}, and is not "
+                "rewritten. Convert the tensors to a format with no graph, such as safetensors, and resize those."
+            )
+
+
+def _change(row: Tensor, axis: int, size: int, fill: str, *, is_tied: bool) -> str:
+    length, what = _length(row, axis), f"the tied {row.name}" if is_tied else row.name
+    added = f", adding {'the mean' if fill == 'mean' else 'zeros'}" if size > length else ""
+    return f"Resized axis {axis} of {what} from {length:,} to {size:,}{added}."
+
+
+def _following_slots(
+    contents: Contents, axes: Mapping[str, int], size: int, fill: str
+) -> tuple[dict[str, Tensor], list[str]]:
+    """The resized optimizer state of these tensors, and the names of what may be theirs and cannot follow."""
+    shapes = {contents.tensor(name).shape for name in axes}
+    following, stale = {}, []
+    for row in contents.rows:
+        if row.slot is None or row.name in axes or prod(row.shape or ()) == 1:
+            continue
+        owner = row.slot.parameter_name or ""
+        if owner in axes and row.shape == contents.tensor(owner).shape and _is_plain(row):
+            with_mean = fill == "mean" and row.name.endswith(_COPIES)
+            following[row.name] = resized(row, axes[owner], size, with_mean=with_mean)
+        elif owner in axes or (not owner and row.shape in shapes):
+            stale.append(row.name)
+    return following, stale
