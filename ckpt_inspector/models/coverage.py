@@ -7,13 +7,13 @@ from ..core.coverage import Coverage
 from ..core.target import Target
 from .adapters import coverage as adapter_coverage
 from .contents import FolderContents
-from .libraries import DIFFUSERS
+from .diffusers import coverage as diffusers
 from .transformers import coverage as transformers
 
 _OF_LIBRARIES: tuple[Coverage[FolderContents], ...] = (
     transformers.COVERAGE,
     adapter_coverage.COVERAGE,
-    Coverage(DIFFUSERS),
+    diffusers.COVERAGE,
 )
 
 

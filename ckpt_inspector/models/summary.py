@@ -7,10 +7,11 @@ from typing import Any
 
 from ..core.errors import UnreadableError
 from ..core.source import Source
-from ..core.text import listed
+from ..core.text import counted, listed
 from ..wire.documents import decode
 from .layout import MODULE_LIST, PIPELINE_INDEX
 from .model import Model
+from .tokenizers.tokenizer import tokenizer_in
 
 _KINDS = {"transformers": "Transformers model", "peft": "PEFT adapter", "diffusers": "Diffusers model"}
 _SIZES = {  # with the keys that configs have for each
@@ -81,6 +82,8 @@ def _tokenizers(companions: Mapping[str, Source], documents: Mapping[str, Any]) 
             if name.rpartition("/")[2] == wanted and home not in found:
                 kind = _text(_as_object(documents.get(f"{home}tokenizer_config.json")), "tokenizer_class")
                 found[home] = f"{kind} ({name})" if kind else name
+                if (tokenizer := tokenizer_in(companions, home)) and not tokenizer.fault:
+                    found[home] += f" with {counted(tokenizer.size, 'token')}"
     return found.get("") or listed(found.values())
 
 

@@ -15,7 +15,7 @@ from ..core.rules import Edit, Question, check, remedy
 from ..core.text import counted, listed
 from .rename import require_distinct
 
-_ALWAYS_WRAPPERS = re.compile(r"(?<![^.])(?:_orig_mod|_fsdp_wrapped_module|_checkpoint_wrapped_module)\.")
+ALWAYS_WRAPPERS = re.compile(r"(?<![^.])(?:_orig_mod|_fsdp_wrapped_module|_checkpoint_wrapped_module)\.")
 _MODULE = re.compile(r"(?<![^.])module\.")
 _POSITION = re.compile(r"(?<![^.])\d+\.")
 
@@ -41,7 +41,7 @@ def unwrapped(contents: Contents) -> Unwrapped:
     rows = [row for row in contents.tensors if row.role != "optimizer"]
     if not any("mod" in row.name for row in rows):
         return Unwrapped({}, [])
-    names = {row.name: _ALWAYS_WRAPPERS.sub("", row.name) for row in rows}
+    names = {row.name: ALWAYS_WRAPPERS.sub("", row.name) for row in rows}
     # A loss, a step or a generator's state may lie beside the model.
     weights = {row.name for row in rows if is_float(row.dtype or "") and row.size != 1}
     doubtful: dict[str, None] = {}

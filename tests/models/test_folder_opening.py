@@ -237,7 +237,7 @@ def test_the_summary(tmp_path):
         "Folder": "Transformers model",
         "Architecture": "LlamaForCausalLM (llama)",
         "Sizes": "layers 2, width 8, heads 2, vocabulary 12",
-        "Tokenizer": "PreTrainedTokenizerFast (tokenizer.json)",
+        "Tokenizer": "PreTrainedTokenizerFast (tokenizer.json) with 12 tokens",
         "Base model": "acme/base",
     }.items() <= ci.load(tmp_path).summary().items()
 

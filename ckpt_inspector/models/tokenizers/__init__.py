@@ -1,0 +1,1 @@
+"""A folder's tokenizers: which ids they can give, and to which model."""
