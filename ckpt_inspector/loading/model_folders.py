@@ -23,7 +23,7 @@ def entry_of(folder: Folder, config: str = "", variant: str = "") -> str | None:
     layout.ask_for_usual_names(folder, variant)
 
     def has_components(index_name: str) -> bool:
-        is_meant = config in ("", index_name) and index_name in folder.names()
+        is_meant = config in ("", index_name) and layout.holds(folder, index_name)
         return is_meant and bool(layout.component_weights(folder, index_name, variant))
 
     if has_components(PIPELINE_INDEX):
@@ -36,7 +36,7 @@ def entry_of(folder: Folder, config: str = "", variant: str = "") -> str | None:
 
 def refuse_config_alone(folder: Folder, config: str = "") -> None:
     """For a folder, or one `config` in it, for which no weights were found."""
-    if PIPELINE_INDEX in folder.names() and config in ("", PIPELINE_INDEX):
+    if layout.holds(folder, PIPELINE_INDEX) and config in ("", PIPELINE_INDEX):
         chosen_components(folder, PIPELINE_INDEX, "")  # which raises, since none has weights
     if library := layout.library_of(folder, config):
         names = listed(layout.WEIGHTS_OF[library])

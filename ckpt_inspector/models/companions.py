@@ -36,7 +36,7 @@ _USUAL = (
 _COPY = re.compile(
     r"(onnx|openvino|coreml|original)/.*"
     r"|[^/]*\.(onnx|onnx_data|onnx\.data|gguf|tflite|mlmodel|mlpackage/.*)"
-    r"|(model|converted|(diffusion_)?(pytorch|flax)_model|(tf|rust|openvino)_model|consolidated)([-._][^/]*)?"
+    r"|((model|converted|consolidated)([-.][^/]*)?|((diffusion_)?(pytorch|flax)|tf|rust|openvino)_model[^/]*)"
     r"\.(safetensors|bin|h5|msgpack|ot|pth?|ckpt|xml|index(\.[\w-]+)?\.json)"
 )
 _ADAPTER_COPY = re.compile(r"adapter_model([-._][^/]*)?\.(safetensors|bin)")

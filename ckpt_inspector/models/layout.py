@@ -74,6 +74,11 @@ def _readings(name: str) -> Iterator[tuple[Library, int, str]]:
                 yield library, names.index(usual) + len(names) * (whole != name), match["early"] or match["late"] or ""
 
 
+def holds(folder: Folder, name: str) -> bool:
+    """Neither lists a folder of many files, nor costs a request where there is no listing."""
+    return folder.has(name) if folder.is_listed else name in folder.names()
+
+
 def config_of(folder: Folder, library: Library) -> Mapping[str, Any] | None:
     """None if the folder has no config of this library. One that cannot be read may be its, and is empty."""
     name = CONFIG_OF[library]
@@ -90,10 +95,9 @@ def config_of(folder: Folder, library: Library) -> Mapping[str, Any] | None:
 
 def choices(folder: Folder, library: Library) -> dict[str, Choice]:
     """For each variant that the folder has, with "" for none, the weights that this library would load."""
-    names = folder.names()
-    if CONFIG_OF[library] not in names or (config := config_of(folder, library)) is None:
+    if not holds(folder, CONFIG_OF[library]) or (config := config_of(folder, library)) is None:
         return {}
-    named = named_weights(config)
+    names, named = folder.names(), named_weights(config)
     return choices_among([*names, named] if named and folder.has(named) else names, library, config)
 
 
@@ -117,9 +121,8 @@ def weights_in(folder: Folder, libraries: Sequence[Library] = tuple(CONFIG_OF)) 
 
 def library_of(folder: Folder, only: str = "") -> Library | None:
     """The library that surely wrote a config here, or `only` that one. With no weights to go by, more is asked."""
-    names = folder.names()
     for library, name in CONFIG_OF.items():
-        config = config_of(folder, library) if name in names and only in ("", name) else None
+        config = config_of(folder, library) if only in ("", name) and holds(folder, name) else None
         if config and any(config.keys() >= keys for keys in _SURE_MARKS[library]):
             return library
     return None

@@ -70,7 +70,8 @@ def _sizes(config: Mapping[str, Any]) -> str:
     """Of a model with several towers, those of its language model."""
     known = {**_as_object(config.get("text_config")), **config}
     sizes = {label: next((known[k] for k in keys if type(known.get(k)) is int), None) for label, keys in _SIZES.items()}
-    sizes["labels"] = len(_as_object(config.get("id2label"))) or None
+    if "Classification" in _text(config, "architectures"):  # any other model has labels that it does not use
+        sizes["labels"] = len(_as_object(config.get("id2label"))) or None
     return ", ".join(f"{label} {size:,}" for label, size in sizes.items() if size is not None)
 
 

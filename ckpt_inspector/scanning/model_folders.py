@@ -1,6 +1,5 @@
 """A Transformers, PEFT or Diffusers folder is one row, which stands for several files that look like checkpoints."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -18,9 +17,6 @@ OTHERS = "other-checkpoints"
 
 M = TypeVar("M", bound=Mirrored)
 
-# What Trainer and Accelerate save beside a model.
-_TRAINING_STATE = re.compile(r"(training_args|optimizer|scheduler|scaler|rng_state|random_states)(_\d+)?\.\w+")
-
 
 def model_in(folder: Folder, names: Sequence[str], wanted: Wanted) -> Found | None:
     """Reads only configs. Its `members` are all the files that an export would carry."""
@@ -33,7 +29,7 @@ def model_in(folder: Folder, names: Sequence[str], wanted: Wanted) -> Found | No
         home, _, rest = name.partition("/")
         inner = rest if home in components else name
         is_weights = is_named_like_weights(inner, is_pipeline=entry in INDEXES)
-        return is_weights or name == entry or bool(_TRAINING_STATE.fullmatch(name))
+        return is_weights or name == entry or layout.is_training_state(name)
 
     return Found(str(folder.path(entry)), entry, members=members, stands_for=(entry, *filter(is_own, members)))
 

@@ -32,7 +32,7 @@ def test_an_unedited_export_is_the_same_files(tmp_path, make):
 
 
 def test_other_copies_of_edited_weights_are_left_out_and_named(tmp_path):
-    put(llama(tmp_path / "m"), *COPIES, "value_head.safetensors", "optimizer.pt", "tokenizer.model")
+    put(llama(tmp_path / "m"), *COPIES, "model_head.safetensors", "optimizer.pt", "tokenizer.model")
     report = ci.load(tmp_path / "m").apply("cast", dtype="float16").export(tmp_path / "out")
     assert lost(report) == files_in(tmp_path / "m").keys() - files_in(tmp_path / "out").keys() == set(COPIES)
 
