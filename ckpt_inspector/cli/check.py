@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..checkpoint import load
+from ..checkpoint import load, opened
 from ..core.errors import UnreadableError
 from ..wire.documents import decode
 from .command import Command, add_inputs, add_path, add_target, input_shapes
@@ -24,8 +24,9 @@ def run(arguments: argparse.Namespace) -> Diagnosis:
     checkpoint = load(arguments.path)
     inputs = input_shapes(arguments)
     error = _error_text(arguments.error)
-    findings = checkpoint.diagnose(arguments.target, error, arguments.like, arguments.values, inputs)
-    return Diagnosis(checkpoint, findings, arguments.target, arguments.values)
+    like = None if arguments.like is None else opened(arguments.like, beside=checkpoint)
+    findings = checkpoint.diagnose(arguments.target, error, like, arguments.values, inputs)
+    return Diagnosis(checkpoint, findings, arguments.target, arguments.values, like)
 
 
 def _error_text(given: str | None) -> str | None:

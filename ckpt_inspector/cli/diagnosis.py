@@ -1,6 +1,7 @@
 """Findings as every command reports them."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,8 @@ from ..checkpoint import Checkpoint, state_of
 from ..core.findings import SEVERITIES, Finding, Fix
 from ..core.text import counted
 from ..diagnosis.verdicts import Verdict, verdict_lines
-from ..editing.repairing import usual_verdicts, verdict_on
+from ..editing.repairing import library_verdicts, usual_verdicts, verdict_on
+from ..models.contents import FolderContents
 from ..views.titles import title_of
 from .steps import format_step
 from .terminal import Terminal
@@ -26,6 +28,7 @@ class Diagnosis:
     findings: list[Finding]
     target: str | None = None
     values: bool = False
+    like: Checkpoint | None = None
 
     @property
     def title(self) -> str:
@@ -46,7 +49,7 @@ class Diagnosis:
             "target": self.target,
             "values_read": self.values,
             "verdict": self._chosen and self._chosen.verdict,
-            "verdicts": [verdict._asdict() for verdict in usual_verdicts(state_of(self.checkpoint), self.findings)],
+            "verdicts": [verdict._asdict() for verdict in self._verdicts],
             "findings": findings,
         }
 
@@ -54,7 +57,7 @@ class Diagnosis:
         for finding in self.findings:
             self._show_finding(finding, terminal)
             terminal.line()
-        verdicts = usual_verdicts(state_of(self.checkpoint), self.findings)
+        verdicts = self._verdicts
         terminal.table(verdict_lines(verdicts).items())
         if not self.target:  # with one, its own gaps are among the findings
             shown = {finding.message for finding in self.findings}
@@ -94,6 +97,14 @@ class Diagnosis:
         if self._chosen is None:
             return f"{self.title}: {counts}"
         return f"{self.title} on {self.target}: {counts} {_SENTENCES[self._chosen.verdict]}"
+
+    @cached_property
+    def _verdicts(self) -> Sequence[Verdict]:
+        """They are about the files alone, but a folder's can rest on `like`, as an adapter's does on its base."""
+        state = state_of(self.checkpoint)
+        if self.like and isinstance(state.contents, FolderContents):
+            return library_verdicts(state, state_of(self.like), self.findings)
+        return usual_verdicts(state, self.findings)
 
     @cached_property
     def _chosen(self) -> Verdict | None:

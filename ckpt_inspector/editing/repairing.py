@@ -9,6 +9,7 @@ from ..core.findings import Finding
 from ..core.target import Target
 from ..diagnosis.checking import errors_in_values, usual_targets
 from ..diagnosis.verdicts import Verdict, with_errors, word_for
+from ..models.libraries import LIBRARIES
 from .applying import with_offered_fix
 from .state import State
 
@@ -73,3 +74,14 @@ def usual_verdicts(state: State, findings: Sequence[Finding] = ()) -> Sequence[V
         _known_verdicts[state] = [verdict_on(state, *pair) for pair in usual_findings(state).items()]
     in_values = errors_in_values(format, findings)
     return [with_errors(verdict, in_values) for verdict in _known_verdicts[state]]
+
+
+def library_verdicts(state: State, like: State, findings: Sequence[Finding]) -> Sequence[Verdict]:
+    """The usual ones of a model's folder, with those of its library judged anew against the model `like`."""
+    in_values = errors_in_values(state.origin.format, findings)
+    return [
+        with_errors(verdict_on(state, each.target, state.diagnose(each.target, like=like)), in_values)
+        if each.target.partition("-")[0] in LIBRARIES
+        else each
+        for each in usual_verdicts(state, findings)
+    ]
