@@ -10,6 +10,7 @@ from ...core.target import Target
 from ...core.text import counted, listed
 from ..contents import FolderContents
 from ..libraries import TRANSFORMERS
+from ..wrappers import is_wrapped
 from . import heads, ties
 from .completeness import doubts
 from .layers import counted_stacks, own_layers
@@ -27,7 +28,7 @@ _MEANS = (
 
 def gaps(contents: FolderContents, target: Target) -> Iterator[str]:
     for model in contents.models:
-        if model.library == "transformers":
+        if model.library == "transformers" and not is_wrapped(model):
             yield from (f"{model.config_name}: {gap}" for gap in left_out(layout_of(model), target.version[0]))
 
 
