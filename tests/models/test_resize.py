@@ -28,10 +28,10 @@ def test_the_head_its_bias_and_the_config_follow(tmp_path, weights):
 
 def test_a_head_that_was_left_behind_is_reported_until_it_is_resized(tmp_path):
     arrays = folders.llama_arrays() | folders.random_arrays({EMBEDDING: (14, 8)})
-    half = ci.load(folders.llama(tmp_path, arrays)).apply("resize", names=[EMBEDDING], size=20)
+    half = ci.load(folders.llama(tmp_path, arrays)).apply("resize", names=[EMBEDDING], size=30)
     assert errors(half)
-    whole = half.apply("resize", names=["lm_head.weight"], size=20)
-    assert (errors(whole), whole.metadata["vocab_size"]) == ([], 20)
+    whole = half.apply("resize", names=["lm_head.weight"], size=30)
+    assert (errors(whole), whole.metadata["vocab_size"]) == ([], 30)
 
 
 def test_unusual_names_go_by_their_length(tmp_path):

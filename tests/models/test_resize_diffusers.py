@@ -104,7 +104,7 @@ def test_absent_weights(pipeline, gone):
     ("gone", "words"),
     [
         ("vae/*", "vae/ is absent"),
-        ("vae/config.json", "vae/ has no config.json"),
+        ("vae/config.json", "vae/config.json: it is absent"),
         ("vae/*.safetensors", "vae/ has its config and no weights"),
         ("scheduler/*", "scheduler/ is absent"),
         ("tokenizer/*", "tokenizer/ is absent"),

@@ -52,6 +52,6 @@ def components_of(contents: FolderContents) -> Iterator[Component]:
             continue  # a setting that happens to be a pair
         home = f"{name}/"
         files = frozenset(file.removeprefix(home) for file in contents.companions if file.startswith(home))
-        is_model = home in opened or CONFIG in files or any(file.endswith(_WEIGHTS) for file in files)
+        is_model = CONFIG in files or any(file.endswith(_WEIGHTS) for file in files)
         kinds = (kind for kind, endings in _ENDINGS.items() if class_name.endswith(endings))
         yield Component(name, class_name, next(kinds, "model" if is_model else "other"), files, home in opened)

@@ -45,19 +45,21 @@ _USUAL_MODELS = {
 def _detect_absent(contents: FolderContents, question: Question) -> Iterator[Finding]:
     for component in components_of(contents):
         name = component.name
+        if component.is_opened:
+            continue  # its config and weights have their own checks
         if lack := _lack(contents, component):
             message = (
                 f"{PIPELINE_INDEX} names the component {name} ({component.class_name}), but {lack}. Copy {name}/ from "
                 f"the pipeline that this one was made from, or pass {name}= to from_pretrained."
             )
             yield Finding("absent-component", "error", message, (f"{name}/",))
-        elif not component.is_opened and component.kind in ("model", "other"):
+        elif component.kind in ("model", "other"):
             yield not_checked(f"The files of {name}/ ({component.class_name}) were not read.", [f"{name}/"])
 
 
 def _lack(contents: FolderContents, component: Component) -> str:
     name, needed = component.name, NEEDED[component.kind]
-    if not component.files and not component.is_opened:
+    if not component.files:
         is_at_the_top = any(file in contents.companions for file in needed)
         return "" if is_at_the_top or f"{name}/" in contents.left_out else f"{name}/ is absent or empty"
     if needed and not component.files.intersection(needed):
@@ -65,7 +67,7 @@ def _lack(contents: FolderContents, component: Component) -> str:
     is_configured = component.kind in ("scheduler", "image processor")
     if is_configured and not isinstance(contents.document(component.config_name), dict):
         return f"{component.config_name} is cut short or no JSON object"
-    if component.kind == "model" and not component.is_opened:
+    if component.kind == "model":
         is_unread = any(file.endswith(_OTHER_WEIGHTS) for file in component.files)
         is_damaged = any(f"{name}/" in error.file.replace("\\", "/") for error in contents.damage)
         return "" if is_unread or is_damaged else f"{name}/ has its config and no weights"
