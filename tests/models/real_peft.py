@@ -41,6 +41,12 @@ def tied():
     return llama(tied=True)
 
 
+def sharing():
+    model = llama()
+    model.lm_head.weight = model.model.embed_tokens.weight
+    return model
+
+
 def gpt2():
     return tf.GPT2LMHeadModel(tf.GPT2Config(n_embd=16, n_layer=2, n_head=2, vocab_size=30, n_positions=16))
 
@@ -70,6 +76,7 @@ VARIANTS = {
     "biases": variant(lambda: llama(attention_bias=True), ["q_proj", "k_proj"], lora_bias=True, bias="all"),
     "pickled": variant(tied, ["embed_tokens", "v_proj"], "pickled"),
     "pickled-tie-stays": variant(tied, ["v_proj"], "pickled resized"),
+    "pickled-shared-but-untied": variant(sharing, ["embed_tokens"], "pickled"),
     "tied-embedding": variant(tied, ["embed_tokens"]),
     "tied-head": variant(tied, ["lm_head"], use_dora=True),
     "tied-saved-embedding": variant(tied, ["q_proj"], modules_to_save=["embed_tokens"]),
@@ -113,14 +120,16 @@ def save(case, make, how, options):
     base = make()
     base.config.pad_token_id = 0
     shake(base.parameters())
-    base.save_pretrained(case / "base")
     weights = case / "base/model.safetensors"
+    if "pickled" in how:
+        base.config.architectures = [type(base).__name__]
+        base.config.save_pretrained(case / "base")
+        torch.save(base.state_dict(), case / "base/pytorch_model.bin")
+    else:
+        base.save_pretrained(case / "base")
     if "bare" in how:
         bare = {name.removeprefix("transformer."): tensor for name, tensor in load_file(weights).items()}
         save_file(bare, weights, {"format": "pt"})
-    if "pickled" in how:
-        weights.unlink()
-        torch.save(base.state_dict(), case / "base/pytorch_model.bin")
     loader, more = (
         (tf.AutoModelForSequenceClassification, {"num_labels": 3}) if "classifier" in how else (type(base), {})
     )

@@ -96,6 +96,28 @@ def test_the_config_is_made_to_follow_the_tensors(adapter, base, tmp_path, array
     assert json.loads((tmp_path / "out/adapter_config.json").read_text())["lora_alpha"] == 4
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (PREFIX, PREFIX * 2),
+        (PREFIX, ""),
+        (".weight", ".default.weight"),
+        (PREFIX, f"_orig_mod.{PREFIX * 2}"),
+        (PREFIX, f"module.{PREFIX}"),
+    ],
+)
+def test_names_that_peft_would_pass_over_are_repaired(adapter, old, new):
+    [finding] = said(ckpt := adapter(renamed(old, new)))
+    assert [fix.id for fix in finding.fixes] == ["strip-wrapper"]
+    assert set(ckpt.repair("peft").table()["name"]) == set(lora_arrays())
+
+
+def test_a_saved_module_loses_the_adapters_name(adapter):
+    live = {f"{PREFIX}lm_head.modules_to_save.default.weight": ones(VOCABULARY, WIDTH)}
+    ckpt = adapter(lora_arrays() | live, modules_to_save=["lm_head"])
+    assert f"{PREFIX}lm_head.weight" in set(ckpt.repair("peft").table()["name"])
+
+
 def test_names_without_the_prefix_fail_only_in_peft(adapter):
     assert said(adapter(renamed(PREFIX, "")), target=None) == []
 
@@ -164,6 +186,13 @@ def test_names_that_transformers_may_give_on_loading_are_no_error(adapter, base)
     ckpt = adapter(renamed("q_proj", "query"), target_modules=["query"])
     assert said(ckpt, like=base) == []
     assert "renames" in unchecked(ckpt, like=base)
+
+
+def test_a_wrapped_base_is_to_be_stripped_first(adapter, tmp_path):
+    base = folders.llama(tmp_path / "base", {f"_orig_mod.{n}": array for n, array in folders.llama_arrays().items()})
+    ckpt = adapter()
+    assert said(ckpt, like=base) == []
+    assert "strip-wrapper to the base" in unchecked(ckpt, like=base)
 
 
 def test_a_live_model_is_a_base_too(adapter):

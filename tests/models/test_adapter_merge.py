@@ -168,6 +168,7 @@ TIED = {"arrays": llama_arrays(tied=True), "tie_word_embeddings": True}
         ({}, pair(Q0, 9), {}, "(9, 8) in the adapter"),
         ({}, pair(Q0) | whole(20, EMBEDDING), {}, "new tokens in lm_head.weight"),
         ({"quantization_config": {"quant_method": "gptq"}}, None, {}, "quantised (gptq)"),
+        ({"arrays": {f"module.{name}": each for name, each in llama_arrays().items()}}, None, {}, "strip-wrapper"),
         ({"arrays": QUANTISED}, None, {}, "int8"),
         ({"arrays": random_arrays(SQUARE | CONV1D | LINEAR)}, pair("h.0.square"), {}, "is square"),
         (TIED | {"is_encoder_decoder": True}, embedding_pair(), {}, "the encoder, the decoder"),

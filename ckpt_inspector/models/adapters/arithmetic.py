@@ -98,8 +98,10 @@ class _Factors:
         self._weight, self._type = update.weight, _working_type(update.weight)
         down, up = (half.array().astype(self._type, copy=False) for half in (update.down, update.up))
         down, up = down.reshape(len(down), -1), up.reshape(len(up), -1) * self._type(update.scale)
-        self._left, right = (down.T, up.T) if update.is_transposed else (up, down)
-        rank, self.width = right.shape
+        self._left: np.ndarray = down.T if update.is_transposed else up
+        right: np.ndarray = up.T if update.is_transposed else down
+        rank = len(right)
+        self.width: int = right.shape[1]
         columns = min(max(_MOST_MULTIPLICATIONS // (_BLOCK_ROWS * rank), 1), self.width)
         padded = np.pad(right, ((0, 0), (0, -self.width % columns)))
         self._right_tiles = np.ascontiguousarray(padded.reshape(rank, -1, columns).swapaxes(0, 1))

@@ -8,9 +8,11 @@ from typing import Any
 from ...core.capabilities import wanted_by
 from ...core.contents import Contents
 from ...core.tensor import Tensor, known_shape
+from ...rules.strip_wrapper import unwrapped
 from ..contents import FolderContents
 from ..transformers.sections import Section
 from ..transformers.vocabulary import TokenTensor, token_tensors
+from ..wrappers import bare_names
 from .patterns import scopes
 
 PLAIN_TYPES = ("float16", "bfloat16", "float32", "float64")
@@ -74,6 +76,11 @@ class Base:
         for name, tensor in self.tensors.items():
             found[_unnested(name)].append(tensor)
         return found
+
+    @property
+    def is_wrapped(self) -> bool:
+        found = bare_names(self.model) if self.model else unwrapped(self.contents)
+        return len(found.names) > len(found.doubtful) or self.added in ("_orig_mod.", "module.")
 
     @cached_property
     def quantisation(self) -> str | None:

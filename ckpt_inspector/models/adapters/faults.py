@@ -50,7 +50,7 @@ def of_pairs(adapter: Adapter) -> Iterator[Fault]:
     broken = [layer for layer in adapter.layers.values() if layer.pair is None]
     if halves := [layer for layer in broken if not (layer.down and layer.up)]:
         yield Fault(
-            f"In {adapter.name}, {counted(len(halves), 'layer')} lack a half of the pair: "
+            f"In {adapter.name}, a half of the pair is absent in {counted(len(halves), 'layer')}: "
             f"{listed(map(_lacking, halves), 3)}. PEFT leaves that half as it initialised it, zero or random. "
             "Save the adapter again.",
             tuple(tensor.name for layer in halves for tensor in layer.tensors),

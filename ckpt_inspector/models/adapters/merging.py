@@ -32,7 +32,7 @@ def merged(contents: Contents, source: Contents) -> Edit:
         if reason := next(chain(refusals.against_adapter(adapter), refusals.against_base(fit)), None):
             raise FixRefusedError(reason)
         return _Merge(fit, tie_of(fit)).edit(source)
-    except (ValueError, CostlyPatternError) as error:
+    except CostlyPatternError as error:
         raise FixRefusedError(f"in {adapter.model.config_name}, {error}.") from None
 
 
@@ -41,6 +41,11 @@ def _the_adapter(contents: Contents, source: Contents) -> Adapter:
         raise FixRefusedError("this is an adapter. Open its base model, and give the adapter as the source.")
     if isinstance(contents, FolderContents) and any(model.prefix for model in contents.models):
         raise FixRefusedError("this is a pipeline. Open the subfolder of the model that the adapter is for.")
+    if isinstance(contents, FolderContents) and "adapter_config.json" in contents.companions:
+        raise FixRefusedError(
+            "this folder has an adapter beside the model, which Transformers would add to the merged weights again. "
+            "Move the adapter's files into a folder of their own."
+        )
     if source.damage or source.missing:
         raise FixRefusedError(f"the adapter cannot be read whole: {next(iter(source.damage), source.name)}")
     if len(adapters := adapters_in(source)) != 1:
@@ -59,6 +64,7 @@ class _Merge:
         types = Counter(each.dtype for each in self.base.tensors.values() if each.dtype in PLAIN_TYPES)
         self.usual_type = max(types, key=types.__getitem__, default=None) or "float32"
         self.guessed: list[str] = []
+        self.parted: list[str] = []  # heads that leave a shared storage, and come back with their own
         self.values = {self._place(name): own for name, own in self.adapter.whole.items()}
         if tie:
             self.values.pop(tie.head, None)
@@ -76,19 +82,20 @@ class _Merge:
     def _spread_over_shared_storage(self) -> None:
         """A pickle may store one tensor under several names, and the loader would keep whichever it reads last."""
         adapted = {self._place(f"{module}.weight") for module in self.adapter.layers}
-        parted = {self.tie.embedding, self.tie.head} if self.tie and self.tie.is_broken else set()
-        is_untied = self.base.config.get("tie_word_embeddings") is False
-        for group in ties_of(self.base.contents):
-            if set(group) == parted or (is_untied and self.fit.embedding and self.fit.embedding.name in group):
+        heads = {each.tensor.name for each in self.base.token_tensors if each.use == "head"}
+        stays_tied = self.tie is not None and not self.tie.is_broken
+        for tie in ties_of(self.base.contents):
+            if adapted.isdisjoint(tie) and self.values.keys().isdisjoint(tie):
                 continue
-            if changed := adapted.intersection(group):
-                if self.fit.embedding and self.fit.embedding.name in group and not self.tie:
-                    continue  # the head that shares it is not used
+            self.parted += [name for name in tie if name in heads and not stays_tied]
+            group = [name for name in tie if name not in self.parted]
+            if len(group) > 1 and (changed := adapted.intersection(group)):
                 raise FixRefusedError(
                     f"{listed(group)} share their values, and the adapter changes {min(changed)} alone."
                 )
             if given := next((self.values[name] for name in group if name in self.values), None):
-                self.values = dict.fromkeys(group, given) | self.values
+                self.values |= {name: given for name in group if name not in self.values}
+        self.values |= {name: self.base.tensors[name] for name in self.parted if name not in self.values}
 
     def _with_updates(self) -> Iterator[tuple[str, Tensor]]:
         for placed in self.fit.placed:
@@ -109,8 +116,7 @@ class _Merge:
     def edit(self, source: Contents) -> Edit:
         contents, changes = self.base.contents, list(self._changes())
         values = {place: _in_type(tensor, self._type(place)) for place, tensor in self.values.items()}
-        if self.tie and self.tie.is_broken and any(self.tie.head in group for group in ties_of(contents)):
-            contents = contents.without({self.tie.head})  # so that it comes back with a storage of its own
+        contents = contents.without(self.parted) if self.parted else contents
         if self.base.dropped and not values.keys() <= self.base.tensors.keys():
             # Transformers adds the prefix to every name or to none, and a head has none.
             names = {name: self.base.name_in_adapter(name) for name in self.base.tensors}

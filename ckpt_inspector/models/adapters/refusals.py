@@ -14,7 +14,10 @@ _USE_PEFT = "Merge it with PEFT's merge_and_unload()."
 
 
 def against_adapter(adapter: Adapter) -> Iterator[str]:
+    """Only the first reason may be asked for: each takes it that the earlier ones do not hold."""
     config = adapter.model.config_name
+    if adapter.fault_in_config:
+        yield f"in {config}, {adapter.fault_in_config}."
     if not adapter.is_lora:
         yield f"{config} has the peft_type {adapter.method}, and only LORA is merged. {_USE_PEFT}"
     settings = adapter.settings
@@ -44,6 +47,8 @@ def against_adapter(adapter: Adapter) -> Iterator[str]:
 def against_base(fit: Fit) -> Iterator[str]:
     adapter, base = fit.adapter, fit.base
     unquantised = "Apply dequantize first, or merge into the model that it was quantised from."
+    if base.is_wrapped:
+        yield "the names of this model carry a wrapper's prefix. Apply strip-wrapper first."
     if base.quantisation:
         yield f"this model is quantised ({base.quantisation}). {unquantised}"
     wanted = adapter.model.config.get("base_model_name_or_path")

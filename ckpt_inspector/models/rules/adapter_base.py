@@ -86,6 +86,12 @@ def _against(fit: Fit) -> Iterator[Finding]:
     if fit.base.contents.damage:
         yield not_checked(f"{fit.adapter.name} was not compared with its base, which cannot be read whole.")
         return
+    if fit.base.is_wrapped:
+        yield not_checked(
+            f"{fit.adapter.name} was not compared with its base, whose names carry a wrapper's prefix. Apply "
+            "strip-wrapper to the base first."
+        )
+        return
     yield from _names(fit)
     if fit.base.quantisation:
         yield not_checked(f"Shapes were not compared, since the base is quantised ({fit.base.quantisation}).")
