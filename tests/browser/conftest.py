@@ -1,11 +1,13 @@
 """One JupyterLab and one Chromium for all browser tests. Playwright is imported late, so collecting needs none."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 
 from tests.browser.lab import PATIENCE_MS, Notebook, serve
 
+TESTS_PER_PAGE = 20
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -37,17 +39,27 @@ def chromium():
 
 
 @pytest.fixture(scope="session")
-def shared_notebook(lab_server, chromium):
-    opened = Notebook(lab_server, chromium)
-    yield opened
-    opened.shut_down()
+def shared_notebooks(lab_server, chromium):
+    """Gives the same page again and again, and then a new one: JupyterLab slows down with each widget it has shown."""
+
+    def pages():
+        while True:
+            opened = Notebook(lab_server, chromium)
+            try:
+                yield from [opened] * TESTS_PER_PAGE
+            finally:
+                opened.shut_down()
+
+    with closing(pages()) as shared:
+        yield shared
 
 
 @pytest.fixture
-def notebook(shared_notebook):
+def notebook(shared_notebooks):
     """JupyterLab on a laptop, with its sidebar open. Tests share the page and the kernel, which are slow to start."""
-    yield shared_notebook.start()
-    assert not shared_notebook.errors, "the page raised:\n" + "\n".join(shared_notebook.errors)
+    opened = next(shared_notebooks).start()
+    yield opened
+    assert not opened.errors, "the page raised:\n" + "\n".join(opened.errors)
 
 
 @pytest.fixture

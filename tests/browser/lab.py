@@ -146,7 +146,7 @@ class Notebook:
         self("%load_ext ckpt_inspector", f"%ckpt {arguments}")
         self.run("inspector = _")
         widget = self.output.locator(".ckpt-inspector")
-        if "--static" not in arguments:
+        if "--static" not in str(arguments):
             widget.and_(self.page.locator("[data-ckpt-frame=live]")).wait_for()
         widget.evaluate("widget => widget.scrollIntoView({block: 'start'})")
         return widget

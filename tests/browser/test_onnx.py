@@ -24,4 +24,4 @@ def test_mxnet_verifies_an_export_to_onnx(notebook):
     out.get_by_placeholder("a Python that has the framework").fill(interpreter("mx19"))
     out.get_by_role("button", name="Export", exact=True).click()
     expect(out.get_by_text("agree with the original's")).to_be_visible(timeout=90_000)
-    assert [file.name for file in notebook.folder.rglob("*.onnx")] == ["face.onnx"]
+    assert [file.name for file in notebook.folder.rglob("*.onnx")] == ["model.onnx"]

@@ -18,7 +18,7 @@ def test_a_url_with_a_password(notebook, web):
     out.get_by_role("button", name="Open", exact=True).click()
     expect(out.get_by_role("grid")).to_contain_text("layer3.weight")
     expect(box).to_have_value(f"{web.url}/{file.name}")
-    expect(out.locator(".ckpt-checking")).to_contain_text("Values unread")
+    expect(out.locator(".ckpt-checking")).to_contain_text("Download and check")
     assert web.sent < file.stat().st_size / 100
 
     out.get_by_role("button", name="Download and check").click()

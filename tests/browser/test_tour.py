@@ -76,9 +76,10 @@ def shapes(widget, expect):
     expect(widget.locator(".ckpt-layers")).to_contain_text(re.compile("61.{1,3}75|31.{1,3}38"))
 
 
-def test_the_steps_stand_beside_their_widgets_and_work(notebook):
+def test_the_steps_stand_beside_their_widgets_and_work(own_notebook):
     from playwright.sync_api import expect
 
+    notebook = own_notebook()
     shutil.copytree(SAMPLES, notebook.folder / "samples")
     cells = json.loads((SAMPLES.parent / "tour.ipynb").read_text(encoding="utf-8"))["cells"]
     notebook.page.evaluate(SET_CELLS, [cell | {"source": "".join(cell["source"])} for cell in cells])

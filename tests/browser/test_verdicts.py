@@ -78,8 +78,8 @@ def test_a_double_click_on_apply_is_one_step(notebook, options):
     widget.get_by_role("tab", name="Fixes").click()
     widget.locator(".ckpt-menu select", has_text="Rename by pattern").select_option(label="Rename by pattern")
     form = widget.locator(".ckpt-form")
-    form.get_by_label("Find", exact=True).fill("^")
-    form.get_by_label("Replace with").fill("module.")
+    for label, text in {"Find": "^", "Replace with": "module."}.items():
+        form.locator(f".ckpt-field:has(.ckpt-label :text('{label}')) input").fill(text)
     button(form, "Apply").dblclick()
     expect(button(form, "Applied")).to_be_disabled()
     assert notebook.evaluate("sorted(inspector.checkpoint.tensors)") == ["module.bias", "module.weight"]

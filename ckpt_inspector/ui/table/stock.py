@@ -11,7 +11,7 @@ from ...views.table.listing import Line, Query, TableListing
 from ...views.table.rows import TableRows
 from ..controls import prose, set_html, set_visible, styled
 
-PAGE_ROWS = 15  # all in sight at once: a stock list cannot be scrolled to a selected row
+PAGE_ROWS = 7  # all in sight at once: a stock list cannot be scrolled to a selected row
 LINE_CHARACTERS = 76
 SIGNS = {"slot": SLOT_MARK, "folded": "▸ ", "unfolded": "▾ ", "flawed": "! "}
 STYLE = """<style>
