@@ -83,6 +83,12 @@ def _settings(layout: Layout, inner: list[Module]) -> Iterator[str]:
             yield f"{key} is off, which may remove norms"
         if key in ("embedding_size", "word_embed_proj_dim") and width and value not in (None, width.value):
             yield f"{key} is not the width of its layers"
+    if (
+        config.get("decoder_sparse_step", 1) != 1
+        or config.get("mlp_only_layers")
+        or config.get("first_k_dense_replace")
+    ):
+        yield "the config gives only some layers experts"
     if "feed_forward_proj" in config:
         is_gated = config.get("is_gated_act", str(config["feed_forward_proj"]).startswith("gated"))
         if is_gated != any(module.role == "gate" for module in inner):

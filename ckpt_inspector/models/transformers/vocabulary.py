@@ -16,7 +16,7 @@ _HEADS = (
 _NAMES: dict[Use, re.Pattern[str]] = {
     "embedding": re.compile(
         r"((^|\.)(embed_tokens|word_embeddings?|wte|shared|embed_in|tok_embeddings|(text_)?token_embedding|tokens_embed)"
-        r"|^((backbone|transformer|rwkv|model)\.)?(embeddings|w))\.weight$|(^|\.)wte\.embedding$"
+        r"|^((backbone|transformer|rwkv|model)\.)?(embeddings|w))\.weight$"
     ),
     "head": re.compile(rf"(^|\.)({_HEADS})\.weight$"),
     "bias": re.compile(rf"(^|\.)(({_HEADS})\.bias|final_logits_bias)$"),
