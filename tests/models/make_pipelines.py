@@ -16,7 +16,7 @@ import transformers as t
 source, out = map(Path, sys.argv[1:])
 BLOCKS = {"block_out_channels": (8, 16), "norm_num_groups": 4}
 CROSS = {"down_block_types": ("DownBlock2D", "CrossAttnDownBlock2D"), "attention_head_dim": 2, **BLOCKS}
-UNET = {**CROSS, "up_block_types": ("CrossAttnUpBlock2D", "UpBlock2D"), "layers_per_block": 1}
+UNET = {**CROSS, "up_block_types": ("CrossAttnUpBlock2D", "UpBlock2D"), "layers_per_block": 1, "sample_size": 8}
 PLAIN = {"down_block_types": ("DownBlock2D", "AttnDownBlock2D"), "up_block_types": ("AttnUpBlock2D", "UpBlock2D")}
 HEADS = {"num_attention_heads": 2, "attention_head_dim": 8, "num_layers": 2}
 TEXT = {"joint_attention_dim": 16, "pooled_projection_dim": 8}
