@@ -65,7 +65,9 @@ def dequantised(weight: Tensor, scale: Tensor, block: Block, dtype: str) -> Sour
         first, last = start // columns, -(-stop // columns)
         # Looking each byte up is faster than converting it.
         table = np.arange(256, dtype=np.uint8).view(numpy_dtype(stored)).astype(np.float32)
-        values = table[weight.dense().elements(np.uint8, first * columns, last * columns)].reshape(-1, columns)
+        values: np.ndarray = table[weight.dense().elements(np.uint8, first * columns, last * columns)].reshape(
+            -1, columns
+        )
         if scale.size == 1:
             multiplier = factors(scale)
         else:

@@ -63,6 +63,7 @@ class Contents(ABC, Generic[T_co]):
     damage: tuple[UnreadableError, ...] = ()  # what could not be read; the rest is still shown
     wrapped: Mapping[str, str] = field(default_factory=dict)  # the members that were unpacked, and from what
     salvage: Salvage | None = None
+    superseded: Collection[str] = ()  # the members whose tensors a fix has moved into other files, so no loss
 
     @cached_property
     def rows(self) -> Sequence[Tensor]:

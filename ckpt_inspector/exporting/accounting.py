@@ -69,7 +69,7 @@ def lost_by_translation(source: Contents, carried: Collection[str], told: Sequen
 
 def lost_by_writing(contents: Contents, written: Collection[str], told: Sequence[Loss]) -> list[Loss]:
     """Of an export in the same format, whose files are `written`."""
-    files = [name for name in contents.members if name not in written]
+    files = [name for name in contents.members if name not in written and name not in contents.superseded]
     wording = "The files {}, which were read and are not written under these names."
     return _added([*told, *export_losses_of(contents)], [Loss("file", wording, files)])
 

@@ -195,6 +195,11 @@ def test_reshard_turns_each_component_into_safetensors(tmp_path):
     assert not any(".bin" in name for name in files) and resharded.metadata["unet/format"] == "pt"
 
 
+def test_files_that_reshard_replaces_are_no_loss(tmp_path):
+    ckpt = ci.load(folders.llama(tmp_path / "in", weights="pytorch_model.bin", shards=2))
+    assert not ckpt.apply("reshard").export(tmp_path / "out").losses
+
+
 def test_an_adapter_is_never_sharded(tmp_path):
     ckpt = ci.load(folders.lora(tmp_path / "in", weights="adapter_model.bin"))
     assert holds(exported(ckpt.apply("reshard", max_size=1), tmp_path / "out"), folders.lora_arrays())

@@ -154,7 +154,7 @@ def test_bare_weights_are_resharded_and_joined_again(whole, options, files, tmp_
     arrays = {"a": np.ones(2, "f4"), "b": np.arange(2, dtype="f4"), "c": np.arange(9.0), "d": np.ones(1, "i1")}
     ckpt = ci.load(ci.load(arrays).export(tmp_path / whole).files[0]).apply("set-metadata", key="step", value=7)
     report = ckpt.apply("reshard", **options).export(tmp_path / "out")
-    assert [file.name for file in report.files] == files
+    assert [file.name for file in report.files] == files and not report.losses
     [joined] = ci.load(tmp_path / "out").apply("reshard", max_size="1GB").export(tmp_path / "one").files
     back = ci.load(joined)
     assert dict(back.metadata) == {"step": "7"}

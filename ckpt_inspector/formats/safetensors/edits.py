@@ -19,7 +19,7 @@ def _reshard(
     whole = whole_name(contents.name).removesuffix(".safetensors") + ".safetensors"
     groups = shard_groups(contents.tensors, max_size)
     resharded = contents.in_shards(whole if keep_variant else without_variant(whole), groups, contents)
-    return Edit(resharded, [layout_change(resharded, len(groups))])
+    return Edit(replace(resharded, superseded=frozenset(contents.members)), [layout_change(resharded, len(groups))])
 
 
 @set_metadata_fix.with_edit()

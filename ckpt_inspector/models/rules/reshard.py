@@ -13,6 +13,7 @@ from ...core.rules import Edit
 from ...core.sizes import ByteSize
 from ...core.text import listed
 from ...rules.reshard import USUAL_SIZE, layout_change, require_whole, reshard_fix, shard_groups
+from ...wire.shard_rules import offers
 from .. import layout
 from ..contents import FolderContents
 from ..model import Model
@@ -29,8 +30,9 @@ def _reshard(
     safety: Safety = "safe"
     for model in contents.models:
         variant = model.variant if keep_variant and model.library != "peft" else ""
-        if variant != model.variant or hidden_by(contents, model):
-            safety = "review"  # weights that may differ are left out
+        is_doubted = any(fix.safety != "safe" for fix in offers(model.weights))
+        if variant != model.variant or is_doubted or hidden_by(contents, model):
+            safety = "review"  # which weights are the model's was a choice
         try:
             edit = _resharded(contents, model, max_size, variant)
         except FixRefusedError as error:
@@ -56,7 +58,8 @@ def _resharded(contents: FolderContents, model: Model, max_size: int, variant: s
     rivals = [model.prefix + name for name in rivals_of(contents, model, variant)]
     result = with_same_values(contents, model, weights, format).without_companions(rivals)
     models = (replace(each, variant=variant) if each.prefix == model.prefix else each for each in result.models)
-    result = replace(result, models=tuple(models))
+    superseded = {*result.superseded, *(model.prefix + name for name in model.weights.members)}
+    result = replace(result, models=tuple(models), superseded=superseded)
     changes = [layout_change(weights, len(groups), model.prefix)]
     if model.library == "peft":
         changes.append("An adapter stays in one file whatever its size, since PEFT reads no shards.")
