@@ -151,6 +151,8 @@ def _model_for(checkpoint: Checkpoint, variables: dict[str, Any]) -> Checkpoint 
     if given := arrays_in(variables.get("state_dict")):
         weights = {name for name, tensor in checkpoint.tensors.items() if tensor.role != "optimizer"}
         is_as_stored = weights <= given.keys() and any(name in checkpoint.tensors for name in given)
+    elif isinstance(state_of(checkpoint).contents, FolderContents):  # its library renames what it loads
+        is_as_stored = False
     else:  # Gluon goes by other names in a file that has no dotted ones
         is_as_stored = any("." in name for name in checkpoint.tensors)
     return Checkpoint(State(*model)) if is_as_stored else None

@@ -35,6 +35,9 @@ class Module:
     def __init__(self, modules=None, **parameters):
         self._parameters, self._buffers, self._modules = parameters, {}, modules or {}
 
+    def load_adapter(self, model_id):
+        raise RuntimeError("size mismatch for fc.lora_A.default.weight")
+
     def load_state_dict(self, state_dict, strict=True):
         raise RuntimeError(
             'Missing key(s) in state_dict: "fc.weight". Unexpected key(s) in state_dict: "module.fc.weight".'
@@ -218,3 +221,9 @@ def test_a_folder_that_from_pretrained_was_given_is_opened_whole(last, tmp_path,
     whole = ci.load(make(tmp_path / "chat"))
     inspector = last('fw.from_pretrained("chat")')
     assert {file.resolve() for file in inspector.checkpoint.files} == set(whole.files)
+
+
+def test_the_model_that_wraps_an_adapter_is_not_taken_for_its_base(last, tmp_path):
+    folders.lora(tmp_path / "lora")
+    inspector = last('model.load_adapter("lora")')
+    assert inspector.checkpoint.name == "adapter_model.safetensors" and inspector.workspace.like is None
