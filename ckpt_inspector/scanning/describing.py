@@ -7,6 +7,7 @@ from ..core.findings import Finding
 from ..diagnosis.verdicts import word_for
 from ..editing.repairing import usual_verdicts
 from ..editing.state import State
+from ..models.contents import FolderContents
 from .plan import ScanPlan
 from .rows import Row
 
@@ -41,6 +42,8 @@ def with_verdicts(row: Row, state: State, findings: Sequence[Finding], plan: Sca
     word, reason = word_for(findings)
     if plan.target and not plan.target_for(state) and word != "fails":
         word, reason = "unchecked", f"Its format, {state.origin.format.name}, is not one of {plan.target.framework}'s."
+        if isinstance(state.contents, FolderContents):
+            reason = f"It is a folder for {state.contents.library}, and not for {plan.target.framework}."
     # With no target, only what holds for every target is a verdict.
     return row if word == "loads" and not plan.target else replace(row, verdict=word, reason=reason or None)
 

@@ -15,6 +15,8 @@ from ..core.target import Target
 from ..core.text import suggestion
 from ..editing.state import State
 from ..loading.reading import open_path
+from ..models.contents import FolderContents
+from ..models.libraries import LIBRARIES
 from ..recipe import Recipe, Step
 from ..registry import ALL_FORMATS
 from ..storage.place import Place
@@ -69,6 +71,8 @@ class ScanPlan:
 
     def target_for(self, state: State) -> Target | None:
         """A tree holds many formats, and a target speaks only of those that its framework reads."""
+        if self.target and self.target.framework in LIBRARIES and isinstance(state.contents, FolderContents):
+            return self.target if self.target.framework == state.contents.library else None
         fits = self.target and any(known.name == self.target.framework for known in state.frameworks)
         return self.target if fits else None
 

@@ -41,6 +41,13 @@ def test_each_folder_is_one_row_that_says_what_opening_it_says(tree):
         assert row.loads == tuple(verdicts.index[verdicts["verdict"] == "loads"])
 
 
+def test_a_library_as_the_target_speaks_only_of_its_own_folders(tree):
+    folders.llama(tree / "model", vocab_size=10)
+    folders.pipeline(tree / "pipe")
+    model, pipe = scan(tree, target="transformers-5").values()
+    assert (model.verdict, pipe.verdict, pipe.errors) == ("fails", "unchecked", 0) and "diffusers" in pipe.reason
+
+
 def test_the_files_of_a_folder_give_its_row_once(tree):
     with_copies(folders.llama(tree))
     assert list(scan(tree, sorted(tree.iterdir()))) == ["model.safetensors"]
