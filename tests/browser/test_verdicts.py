@@ -105,12 +105,12 @@ def test_the_shortcut_that_strips_the_optimizer_is_previewed(notebook):
 
 
 def test_onnx_asks_for_the_input_shape(notebook):
-    widget = notebook.inspect(SAMPLES / "face")
+    widget = sparse(notebook)
     strip = widget.locator(".ckpt-strip")
     button(widget, "? ONNX").click()
     expect(strip).to_contain_text("needs the shape of data")
     expect(widget).not_to_contain_text("no errors", ignore_case=True)
-    strip.get_by_role("textbox").fill("1,3,48,48")
+    strip.get_by_role("textbox").fill("1,100")
     strip.get_by_role("textbox").press("Enter")
     expect(button(widget, "✓ ONNX")).to_be_visible()
     expect(button(strip, "Export…")).to_be_visible()
