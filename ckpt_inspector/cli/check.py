@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..checkpoint import load, opened
+from ..checkpoint import opened
 from ..core.errors import UnreadableError
 from ..wire.documents import decode
-from .command import Command, add_inputs, add_path, add_target, input_shapes
+from .command import Command, add_inputs, add_path, add_target, checkpoint_of, input_shapes
 from .diagnosis import Diagnosis
 
 
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Diagnosis:
-    checkpoint = load(arguments.path)
+    checkpoint = checkpoint_of(arguments)
     inputs = input_shapes(arguments)
     error = _error_text(arguments.error)
     like = None if arguments.like is None else opened(arguments.like, beside=checkpoint)

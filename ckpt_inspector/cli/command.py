@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from ..checkpoint import Checkpoint, load
 from ..core.shapes import InputShapes, parse_shape
 from ..registry import FRAMEWORKS
 from .terminal import Terminal
@@ -31,6 +32,17 @@ class Command:
 
 def add_path(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help="any file of the checkpoint, its prefix, folder, archive or URL")
+    parser.add_argument("--variant", metavar="NAME", help="which weights of a model's folder, such as fp16")
+
+
+def variant_option(variant: str | None) -> dict[str, Any]:
+    """For `load`. Only a model's folder takes the option, so it is left out unless it was given."""
+    return {} if variant is None else {"variant": variant}
+
+
+def checkpoint_of(arguments: argparse.Namespace, **options: Any) -> Checkpoint:
+    """What the arguments of `add_path` name."""
+    return load(arguments.path, **options | variant_option(arguments.variant))
 
 
 def add_inputs(parser: argparse.ArgumentParser, purpose: str) -> None:

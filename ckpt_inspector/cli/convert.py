@@ -4,14 +4,14 @@ import argparse
 from dataclasses import dataclass
 from typing import Any
 
-from ..checkpoint import load, state_of
+from ..checkpoint import state_of
 from ..core.errors import OptionError
 from ..exporting.converting import CONVERTERS, implied_format
 from ..exporting.export import ExportReport
 from ..recipe import Recipe
 from ..registry import FORMATS
 from ..storage.resolving import place_of
-from .command import Command, add_path, add_verification, input_shapes
+from .command import Command, add_path, add_verification, checkpoint_of, input_shapes
 from .steps import parse_step
 from .terminal import Terminal
 
@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Conversion:
     file = arguments.file
-    checkpoint = load(arguments.path).apply(Recipe(tuple(map(parse_step, arguments.apply))))
+    checkpoint = checkpoint_of(arguments).apply(Recipe(tuple(map(parse_step, arguments.apply))))
     if (format := arguments.format or implied_format(place_of(file), state_of(checkpoint).origin.format)) is None:
         raise OptionError(f"{file}: its suffix implies no format. Choose one with --format.")
     if arguments.dry_run:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..checkpoint import load, opened
+from ..checkpoint import load
 from ..comparing import Comparison, compared
-from .command import Command
+from .command import Command, variant_option
 from .terminal import Terminal
 
 
@@ -55,11 +55,14 @@ def _counts(statuses: Iterable[str]) -> str:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help="a checkpoint")
     parser.add_argument("b", metavar="B", help="another, of any format")
+    parser.add_argument("--variant", metavar="NAME", help="which weights of the model's folder A, such as fp16")
+    parser.add_argument("--variant-b", metavar="NAME", help="the same for B")
 
 
 def run(arguments: argparse.Namespace) -> Differences:
-    first = load(arguments.a)
-    return Differences(compared(first, opened(arguments.b, beside=first)))
+    first = load(arguments.a, **variant_option(arguments.variant))
+    second = load(arguments.b, **variant_option(arguments.variant_b))
+    return Differences(compared(first, second))
 
 
 COMMAND = Command("diff", "Compare the tensors, graphs and metadata of two checkpoints.", add_arguments, run)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import rules
-from ..checkpoint import Checkpoint, load, state_of
+from ..checkpoint import Checkpoint, state_of
 from ..core.errors import ExportError, OptionError
 from ..core.losses import Loss
 from ..editing.repairing import repair
@@ -16,7 +16,7 @@ from ..exporting.publishing import Destination
 from ..recipe import Recipe
 from ..registry import FOLDER_FORMATS, FORMATS
 from ..storage.resolving import place_of
-from .command import Command, add_path, add_target, add_verification, input_shapes
+from .command import Command, add_path, add_target, add_verification, checkpoint_of, input_shapes
 from .diagnosis import Diagnosis
 from .steps import format_step, parse_step
 from .terminal import Terminal
@@ -92,7 +92,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if not arguments.output and not arguments.dry_run:
         raise OptionError(f"{arguments.path}: give a folder for the result with -o DIR, or use --dry-run.")
     recipe = Recipe.load(arguments.recipe) if arguments.recipe else Recipe()
-    checkpoint = load(arguments.path, **recipe.load_options).apply(recipe)
+    checkpoint = checkpoint_of(arguments, **recipe.load_options).apply(recipe)
     checkpoint = checkpoint.apply(Recipe(tuple(map(parse_step, arguments.apply))))
     warned: list[str] = []
     if arguments.target or not (arguments.recipe or arguments.apply):

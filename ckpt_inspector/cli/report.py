@@ -4,12 +4,12 @@ import argparse
 from dataclasses import dataclass
 from typing import Any
 
-from ..checkpoint import load, state_of
+from ..checkpoint import state_of
 from ..core.errors import ExportError
 from ..exporting.publishing import Destination
 from ..storage.place import Place
 from ..storage.resolving import place_of
-from .command import Command, add_inputs, add_path, add_target, input_shapes
+from .command import Command, add_inputs, add_path, add_target, checkpoint_of, input_shapes
 from .diagnosis import Diagnosis
 from .terminal import Terminal
 
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     from ..views.report import Page  # the other commands do without the widget's imports
 
-    checkpoint = load(arguments.path)
+    checkpoint = checkpoint_of(arguments)
     inputs = input_shapes(arguments)
     file = place_of(arguments.output)
     if file.names_a_folder():

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..analysis import table
-from ..checkpoint import load
 from ..views import static_summary
 from ..views.structure import wording
 from ..views.structure.outline import Outline
 from ..views.table.columns import STORAGE
-from .command import Command, add_path
+from .command import Command, add_path, checkpoint_of
 from .diagnosis import Diagnosis
 from .terminal import Terminal
 
@@ -47,7 +46,7 @@ class Overview(Diagnosis):
 
 
 def run(arguments: argparse.Namespace) -> Overview:
-    checkpoint = load(arguments.path)
+    checkpoint = checkpoint_of(arguments)
     return Overview(checkpoint, checkpoint.diagnose())
 
 

@@ -17,7 +17,7 @@ _OPTIONS = {
     r"verify_with=?": "--verify-with",
     r"storage_options=?": "--storage-option",
     r"inputs=": "--input",
-    r"(like|target|error|format|recipe|workers|scheduler)=": r"--\1",
+    r"(like|target|error|format|recipe|workers|scheduler|variant)=": r"--\1",
 }
 # Only as words of a sentence: a path such as runs/target=a/ stays as it is.
 _PATTERNS = {re.compile(rf"(?<![^\s(]){name}(?=[.,;:)]*(?:\s|$))"): option for name, option in _OPTIONS.items()}
