@@ -10,7 +10,7 @@ from tests.support import ROOT
 
 PACKAGE = ROOT / "ckpt_inspector"
 ORDER = [
-    *("core", "wire", "storage", "analysis", "rules", "translation", "formats", "models", "registry"),
+    *("core", "wire", "storage", "analysis", "fitting", "rules", "translation", "formats", "models", "registry"),
     *("loading", "exporting", "diagnosis", "recipe", "editing", "views", "checkpoint", "comparing", "scanning"),
     *("workspace", "ui", "magic", "cli", "__main__"),
 ]

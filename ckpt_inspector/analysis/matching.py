@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from ..core.bulk import in_bulk
+from ..core.shapes import fits as fits
 from ..core.tensor import PartialShape
 from .names import Name
 
@@ -42,15 +43,6 @@ class _Layer(NamedTuple):
 
 
 _Twins = tuple[_Layer, _Layer]  # stored, and wanted
-
-
-def fits(shape: PartialShape | None, wanted: PartialShape | None) -> bool:
-    """Whether two shapes agree wherever both are known."""
-    if shape is None or wanted is None or shape == wanted:
-        return True
-    return len(shape) == len(wanted) and all(
-        a is None or b is None or a == b for a, b in zip(shape, wanted, strict=True)
-    )
 
 
 @in_bulk()

@@ -5,7 +5,7 @@ Other code calls the function below each class, which also answers for contents 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from .contents import Contents, Wanted
 from .graph import Node
@@ -104,7 +104,20 @@ def trial_of(contents: Contents, inputs: InputShapes) -> Trial | None:
     return contents.trial(inputs) if isinstance(contents, HasTrial) else None
 
 
+class HasAttentionHeads(ABC):
+    @property
+    @abstractmethod
+    def attention_heads(self) -> int | None:
+        """The number of query heads in each attention, if a config tells."""
+
+
+def attention_heads_of(contents: Contents) -> int | None:
+    return contents.attention_heads if isinstance(contents, HasAttentionHeads) else None
+
+
 class HasPortableForm(ABC):
+    portable_fixes: ClassVar[tuple[str, ...]] = ()  # the ids of the fixes that do the same to the values
+
     @abstractmethod
     def portable(self) -> tuple[Self, list[str]]:
         """With the values that mean elsewhere what these mean here, and the changes. It may raise `ExportError`."""

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .plan import Plan
+from .safety import SAFETIES as SAFETIES
+from .safety import Safety as Safety
 from .text import printable
 
 Severity = Literal["error", "warning", "info"]
-Safety = Literal["safe", "review", "lossy"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
-SAFETIES: tuple[Safety, ...] = ("safe", "review", "lossy")
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Fix:
 
     `safe` leaves inference results unchanged, `review` rests on a guess or needs an input, `lossy` discards something.
     `label` suits a button; `note` is what to know before pressing it. An option that is None is one to ask for.
+    A fix that fits the checkpoint to a model has its `plan`, and may stand for several `steps`, applied as one.
     """
 
     id: str
@@ -26,6 +28,8 @@ class Fix:
     safety: Safety = "review"
     label: str = ""
     note: str = ""
+    steps: tuple["Fix", ...] = field(default=(), repr=False)
+    plan: Plan | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

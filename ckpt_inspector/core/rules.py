@@ -87,13 +87,15 @@ class Edit(Generic[C]):
     """The result of a fix, with a sentence for each change. An edit with no changes is not recorded.
 
     `safety` is that of this occurrence, where it is not the remedy's. Tensors and parts that are gone need no entry in
-    `losses`, unless there is more to say of them: they are found by comparing the contents.
+    `losses`, unless there is more to say of them: they are found by comparing the contents. `steps` are other fixes, which
+    are still to be applied to `contents` as a part of this one.
     """
 
     contents: C
     changes: Sequence[str] = ()
     losses: Sequence[Loss] = ()
     safety: Safety | None = None
+    steps: Sequence[Fix] = ()
 
 
 @dataclass(frozen=True)

@@ -54,3 +54,12 @@ def parse_shape(text: str) -> PartialShape:
     if not all(word in _UNKNOWN or _SIZE.fullmatch(word) for word in words):
         raise OptionError(f"{text!r} is not a shape. Write sizes such as 1,3,224,224, with ? for an unknown one.")
     return tuple(None if word in _UNKNOWN else int(word) for word in words)
+
+
+def fits(shape: PartialShape | None, wanted: PartialShape | None) -> bool:
+    """Whether two shapes agree wherever both are known."""
+    if shape is None or wanted is None or shape == wanted:
+        return True
+    return len(shape) == len(wanted) and all(
+        a is None or b is None or a == b for a, b in zip(shape, wanted, strict=True)
+    )

@@ -8,7 +8,9 @@ from ..core.bulk import in_bulk
 from ..core.errors import FixRefusedError, OptionError
 from ..core.findings import SAFETIES, Fix, Safety
 from ..core.options import checked_options
+from ..core.rules import Edit
 from ..core.text import suggestion
+from ..fitting.steps import STEPS_OF_PAIRS, changes_of
 from ..loading.arrays import open_arrays
 from ..loading.reading import open_path
 from ..recipe import Recipe, Step
@@ -54,11 +56,47 @@ def replayed(state: State, recipe: Recipe) -> State:
 def with_offered_fix(state: State, fix: Fix, options: Mapping[str, Any]) -> State:
     # With other options it is no longer the occurrence whose safety was judged.
     is_as_offered = all(fix.options.get(name) == value for name, value in options.items())
+    if fix.steps and is_as_offered:
+        return _with_plan(state, fix)
     return with_fix(state, fix.id, {**fix.options, **options}, fix.safety if is_as_offered else None)
 
 
 def with_fix(state: State, fix: str, options: Mapping[str, Any], offered_as: Safety | None = None) -> State:
     """The same state, if the fix finds nothing to change."""
+    edit, step = _edited(state, fix, options)
+    if edit.steps:
+        edit, _ = _carried_out(state, edit)
+    if not edit.changes:
+        return state
+    safety = max(filter(None, (offered_as, edit.safety)), key=SAFETIES.index, default=state.remedies[fix].safety)
+    return _after(state, Applied(state.contents, edit, step, safety))
+
+
+def _with_plan(state: State, fix: Fix) -> State:
+    """One entry of the history. The recipe gets the steps, which need no model to be replayed."""
+    edit, steps = _carried_out(state, Edit(state.contents, changes_of(fix.plan) if fix.plan else (), steps=fix.steps))
+    shown_options = {name: shown(value) for name, value in fix.options.items() if isinstance(value, str)}
+    return _after(state, Applied(state.contents, edit, Step(fix.id, shown_options), fix.safety, steps))
+
+
+def _carried_out(state: State, whole: Edit) -> tuple[Edit, tuple[Step, ...]]:
+    """A step that changes nothing here is kept, since it may have work to do on the next checkpoint."""
+    contents, changes, losses, steps = whole.contents, list(whole.changes), list(whole.losses), []
+    for fix in whole.steps:
+        edit, step = _edited(State(state.origin, contents), fix.id, fix.options)
+        # A plan tells of its pairs itself, under their first and last names.
+        changes += () if whole.changes and fix.id in STEPS_OF_PAIRS else edit.changes
+        losses += edit.losses
+        contents = edit.contents
+        steps.append(step)
+    return Edit(contents, changes, losses, whole.safety), tuple(steps)
+
+
+def _after(state: State, applied: Applied) -> State:
+    return State(state.origin, applied.edit.contents, (*state.history, applied))
+
+
+def _edited(state: State, fix: str, options: Mapping[str, Any]) -> tuple[Edit, Step]:
     remedy = state.remedies.get(fix) if isinstance(fix, str) else None
     if remedy is None:
         raise OptionError(f"{state.name}: there is no fix {fix!r} for it. {suggestion(str(fix), state.remedies)}")
@@ -75,13 +113,9 @@ def with_fix(state: State, fix: str, options: Mapping[str, Any], offered_as: Saf
         edit = remedy.edit(state.contents, **arguments | {name: model.contents for name, model in models.items()})
     except (OptionError, FixRefusedError) as error:
         raise type(error)(f"{state.name}: cannot apply {fix}: {error}") from None
-    if not edit.changes:
-        return state
-    safety = max(filter(None, (offered_as, edit.safety)), key=SAFETIES.index, default=remedy.safety)
     recorded |= {name: model.recipe.as_option(paths[name]) for name, model in models.items()}
     in_memory = {name: model for name, model in models.items() if not model.can_be_reopened}
-    applied = Applied(state.contents, edit, Step(fix, recorded, in_memory), safety)
-    return State(state.origin, edit.contents, (*state.history, applied))
+    return edit, Step(fix, recorded, in_memory)
 
 
 def _path_as_given(given: object, model: State) -> str:

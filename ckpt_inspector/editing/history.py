@@ -9,10 +9,16 @@ from ..recipe import Step
 
 @dataclass(frozen=True)
 class Applied(AppliedEdit):
-    """A step of the recipe. `claimed` is the safety that the fix gave this occurrence."""
+    """One fix, and so one step to undo. `claimed` is the safety that the fix gave this occurrence."""
 
     step: Step
     claimed: Safety
+    planned: tuple[Step, ...] = ()
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """What the recipe has for it: the steps of a plan, or else its one step."""
+        return self.planned or (self.step,)
 
     @property
     def safety(self) -> Safety:

@@ -52,7 +52,8 @@ class State:
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe(tuple(applied.step for applied in self.history), self.origin.path, self.origin.options)
+        steps = tuple(step for applied in self.history for step in applied.steps)
+        return Recipe(steps, self.origin.path, self.origin.options)
 
     @property
     def can_be_reopened(self) -> bool:

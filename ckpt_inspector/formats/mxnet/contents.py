@@ -188,6 +188,8 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
         change = f"Stored ones in {listed(names, len(names))}, which is what MXNet computes with (fix_gamma)."
         return replace(self, tensors=tensors), [change]
 
+    portable_fixes = ("bake-gamma",)
+
     def portable(self) -> tuple[Self, list[str]]:
         if names := self.differing_gammas(shared=True):
             raise ExportError(f"{self.name}: {SHARED_GAMMAS.format(listed(names))}")

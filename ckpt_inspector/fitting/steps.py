@@ -1,0 +1,113 @@
+"""A plan as ordinary fixes."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from ..core.bulk import in_bulk
+from ..core.findings import Fix
+from ..core.plan import BASES, Move, Pair, Plan
+from .templates import as_table, selection
+
+STEPS_OF_PAIRS = ("reshape", "transpose", "rename-each", "concatenate", "split")
+_MOST_LISTED = 200
+
+
+@in_bulk()
+def as_fix(plan: Plan) -> Fix:
+    """A plan that only drops is offered as that `drop`."""
+    steps = tuple(_steps(plan))
+    if [step.id for step in steps] == ["drop"]:
+        label = "Drop the tensors that do not fit" if plan.left else "Drop the unexpected tensors"
+        return replace(steps[0], label=label, note=plan.summary, plan=plan)
+    is_lossy = any(step.safety == "lossy" for step in steps)
+    options = {"like": plan.like} if plan.like else {}
+    return Fix(
+        "match-names", options, "lossy" if is_lossy else plan.safety, "Fit to the model", plan.summary, steps, plan
+    )
+
+
+def changes_of(plan: Plan) -> list[str]:
+    """A sentence for each pair that changes something, the least certain first, and then the summary."""
+    ranks = {basis: rank for rank, basis in enumerate(BASES)}
+    pairs = [pair for pair in plan.pairs if pair.sources != (pair.wanted,) or pair.move]
+    pairs.sort(key=lambda pair: (not pair.doubt, ranks[pair.basis]))
+    more = [f"Changed {len(pairs) - _MOST_LISTED:,} more."] if len(pairs) > _MOST_LISTED else []
+    return [*map(_change, pairs[:_MOST_LISTED]), *more, *([plan.summary] if plan.safety != "safe" else [])]
+
+
+def _change(pair: Pair) -> str:
+    if not pair.transformation:
+        return f"Renamed {pair.sources[0]} to {pair.wanted} ({pair.rests_on})."
+    return f"Made {pair.wanted} of {', '.join(pair.sources)}: {pair.transformation} ({pair.rests_on})."
+
+
+def _steps(plan: Plan) -> Iterator[Fix]:
+    yield from (Fix(id, safety="safe") for id in plan.preparations)
+    prefix = _prefix_to_extract(plan)
+    if prefix is not None:
+        loses = plan.has_graph or plan.holds_more or not all(name.startswith(prefix) for name in plan.stored)
+        yield Fix("extract", {"prefix": prefix}, "lossy" if loses else "safe")
+    names = {name: name[len(prefix or "") :] for name in plan.stored if name.startswith(prefix or "")}
+    if dropped := [names[name] for name in plan.dropped if name in names]:
+        yield Fix("drop", selection(dropped, names.values()), "lossy")
+    pairs = plan.pairs
+    if prefix:
+        pairs = [pair._replace(sources=tuple(names[name] for name in pair.sources)) for pair in pairs]
+    yield from _moving(pairs)
+    yield from _renaming(pairs, plan.collections)
+    yield from _regrouping(pairs)
+    if copied := plan.copied:
+        yield Fix("fill-missing", {"source": plan.like, "names": copied})
+
+
+def _prefix_to_extract(plan: Plan) -> str | None:
+    """The scope that holds all sources and is not the model's own. With "", the tensors only leave their graph."""
+    is_reshaped = any(pair.move or pair.share or len(pair.sources) > 1 for pair in plan.pairs)
+    if plan.has_graph:
+        return "" if plan.is_leaving and (is_reshaped or plan.dropped or plan.copied or plan.holds_more) else None
+    sources = [name for pair in plan.pairs for name in pair.sources]
+    ours, theirs = _shared_scopes(sources), _shared_scopes([pair.wanted for pair in plan.pairs])
+    length = next(n for n in range(len(ours) + 1) if ours[n:] == theirs[: len(ours) - n])
+    prefix = "".join(f"{scope}." for scope in ours[:length])
+    if plan.part.endswith(".") and all(name.startswith(plan.part) for name in sources):
+        return plan.part
+    if prefix and plan.holds_more and all("." in name[len(ours[0]) + 1 :] for name in sources):
+        return f"{ours[0]}."
+    return "" if plan.is_leaving and plan.holds_more and is_reshaped else None
+
+
+def _shared_scopes(names: Sequence[str]) -> list[str]:
+    return os.path.commonprefix(names).split(".")[:-1]  # noqa: RUF071
+
+
+def _moving(pairs: Sequence[Pair]) -> Iterator[Fix]:
+    moved: dict[Move, dict[str, None]] = {}
+    for pair in pairs:
+        if pair.move:
+            moved.setdefault(pair.move, {}).update(dict.fromkeys(pair.sources))
+    for move, names in moved.items():
+        chosen = selection(names, (name for pair in pairs for name in pair.sources))
+        stages = ("reshape", "shape", move.view), ("transpose", "axes", move.axes), ("reshape", "shape", move.shape)
+        yield from (Fix(id, chosen | {option: list(sizes)}) for id, option, sizes in stages if sizes is not None)
+
+
+def _renaming(pairs: Sequence[Pair], collections: Mapping[str, str]) -> Iterator[Fix]:
+    names = {
+        name: name if pair.share or len(pair.sources) > 1 else pair.wanted for pair in pairs for name in pair.sources
+    }
+    if table := as_table(names):
+        tags = {new: collections[new] for old, new in names.items() if new in collections}
+        yield Fix("rename-each", {"names": table} | ({"collections": tags} if tags else {}))
+
+
+def _regrouping(pairs: Sequence[Pair]) -> Iterator[Fix]:
+    shares: dict[tuple[str, int, tuple[int, ...]], dict[int, str]] = {}
+    for pair in pairs:
+        if pair.share:
+            shares.setdefault((pair.sources[0], pair.axis, pair.share.sizes), {})[pair.share.number] = pair.wanted
+        elif len(pair.sources) > 1:
+            yield Fix("concatenate", {"names": list(pair.sources), "to": pair.wanted, "axis": pair.axis})
+    for (name, axis, sizes), parts in shares.items():
+        options = {"name": name, "to": [parts[number] for number in sorted(parts)], "axis": axis}
+        yield Fix("split", options | ({"sizes": list(sizes)} if len(set(sizes)) > 1 else {}))
