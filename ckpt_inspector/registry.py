@@ -19,6 +19,17 @@ WEIGHT_FORMATS = (safetensors.FORMAT, torch.FORMAT)
 FOLDER_FORMATS: Mapping[str, Format] = {each.name: folder_format(each, WEIGHT_FORMATS) for each in WEIGHT_FORMATS}
 ALL_FORMATS = (*FORMATS, *FOLDER_FORMATS.values())
 FRAMEWORKS = tuple({framework.name: framework for format in ALL_FORMATS for framework in format.frameworks}.values())
+ERROR_READERS = tuple(reader for format in FORMATS for reader in format.error_readers)
+
+
+def _with_readers(check: Check) -> Check:
+    """Any checkpoint may be given to any loader, so what every format can read is a symptom of `unlike-model`."""
+    if check.code != "unlike-model":
+        return check
+    return replace(check, symptoms=(*check.symptoms, *(each for reader in ERROR_READERS for each in reader.symptoms)))
+
+
+GENERAL_CHECKS = tuple(map(_with_readers, rules.CHECKS))
 
 
 def own_checks(format: Format) -> tuple[Check, ...]:
@@ -35,7 +46,7 @@ def checks_of(format: Format) -> list[Check]:
         if check.code in checks and not check.replaces_general:
             raise ValueError(f"{format.name} declares the check {check.code} again, without `replaces_general`.")
         checks[check.code] = check
-    return list(checks.values())
+    return list(map(_with_readers, checks.values()))
 
 
 def remedies_of(format: Format) -> Mapping[str, Remedy]:

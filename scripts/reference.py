@@ -11,7 +11,7 @@ from ckpt_inspector import rules
 from ckpt_inspector.core import limits
 from ckpt_inspector.core.options import Option
 from ckpt_inspector.core.rules import Check, Remedy
-from ckpt_inspector.registry import FORMATS, own_checks
+from ckpt_inspector.registry import FORMATS, GENERAL_CHECKS, own_checks
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "findings-and-fixes.md"
 SAFETY_PAGE = PAGE.with_name("safety.md")
@@ -54,7 +54,7 @@ def page() -> str:
 
 
 def _groups() -> Iterator[tuple[str, list[Check[Any]], Sequence[Remedy]]]:
-    yield EVERY_FORMAT, list(rules.CHECKS), rules.REMEDIES
+    yield EVERY_FORMAT, list(GENERAL_CHECKS), rules.REMEDIES
     for format in FORMATS:
         for_exports = (check for exporter in format.exporters for check in exporter.checks)
         yield format.title, [*own_checks(format), *for_exports], format.remedies

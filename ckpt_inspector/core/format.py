@@ -11,7 +11,7 @@ from .errors import UnreadableError
 from .files import Confidence, Files
 from .folder import Folder
 from .options import Option
-from .rules import Check, Remedy, Symptom
+from .rules import Check, ErrorReader, Remedy, Symptom
 from .source import Source
 from .target import Framework
 
@@ -37,6 +37,7 @@ class Format:
     remedies: tuple[Remedy, ...] = ()
     damage_symptoms: tuple[Symptom, ...] = ()  # what its frameworks say of a file that `damaged-file` reports
     damage_remark: str = ""  # what else those errors can mean
+    error_readers: tuple[ErrorReader, ...] = ()  # of its frameworks' loaders, which may be given any format's file
     options: tuple[Option, ...] = ()  # of `read`, for what a file does not say about itself
     converters: tuple[Converter, ...] = ()
     exporters: tuple[Exporter, ...] = ()

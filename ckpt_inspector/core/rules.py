@@ -7,6 +7,7 @@ from typing import Any, Concatenate, Generic, Literal
 
 from typing_extensions import ParamSpec, TypeVar
 
+from .complaints import Complaint
 from .contents import Contents
 from .findings import Finding, Fix, Safety
 from .folder import Folder
@@ -34,6 +35,7 @@ class Question:
     reported: bool = False  # the pasted error is a symptom of the check that is being asked
     error: str = ""  # that error, on one line
     subject: str = ""  # the name in that error, if it has one
+    complaint: Complaint = field(default_factory=Complaint)  # what that error says of the model
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,19 @@ class Symptom:
     example: str
     targets: tuple[str, ...] = ()
     means_other_format: bool = False
+
+
+@dataclass(frozen=True)
+class ErrorReader:
+    """Reads the texts with one of its `symptoms`, on one line. `unlike-model` then fits what they describe."""
+
+    symptoms: tuple[Symptom, ...]
+    read: Callable[[str], Complaint]
+
+
+def error_reader(*symptoms: Symptom) -> Callable[[Callable[[str], Complaint]], ErrorReader]:
+    """Makes an `ErrorReader` of the function below it, for `Format.error_readers`."""
+    return lambda read: ErrorReader(symptoms, read)
 
 
 @dataclass(frozen=True)

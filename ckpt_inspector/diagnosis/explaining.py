@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .. import rules
+from ..core.complaints import Complaint
 from ..core.contents import Contents
 from ..core.findings import SEVERITIES, Finding
 from ..core.format import Format
 from ..core.rules import Check, Question, Symptom
-from ..registry import ALL_FORMATS, FORMATS, checks_of, own_checks
+from ..registry import ALL_FORMATS, ERROR_READERS, FORMATS, GENERAL_CHECKS, checks_of, own_checks
 from .checking import for_own_checks, parse_target, worst_first
 from .other_targets import wrong_framework
 
@@ -18,7 +18,7 @@ _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
 def explain(error: str | BaseException) -> list[Finding]:
     """What an error text means in general."""
-    checks = [*rules.CHECKS, *(check for format in ALL_FORMATS for check in own_checks(format))]
+    checks = [*GENERAL_CHECKS, *(check for format in ALL_FORMATS for check in own_checks(format))]
     meanings = {check.explanation: check.snippet for check, _, _ in _symptoms(checks, str(error))}
     if not meanings:
         return [Finding("unknown-error", "info", "The pasted error is not one that ckpt_inspector knows.")]
@@ -39,6 +39,7 @@ def with_cause(
 def _cause(checks: Sequence[Check], contents: Contents, question: Question, error: str) -> Finding | None:
     """One text can have several causes: prefer one about the name in the text, then the worst, then one with a fix."""
     ranked = []
+    question = replace(question, complaint=_complaint(_one_line(error)))
     for check, symptom, subject in _symptoms(checks, error):
         for target in [question.target, *map(parse_target, symptom.targets)]:
             for finding in check.detect(
@@ -49,6 +50,11 @@ def _cause(checks: Sequence[Check], contents: Contents, question: Question, erro
                 if finding.severity != "info" and (is_subject or is_mentioned):
                     ranked.append(((not is_subject, SEVERITIES.index(finding.severity), not finding.fixes), finding))
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def _complaint(text: str) -> Complaint:
+    readers = (each for each in ERROR_READERS if any(re.search(symptom.pattern, text) for symptom in each.symptoms))
+    return next(filter(None, (reader.read(text) for reader in readers)), Complaint())
 
 
 def _given_to_another(format: Format, contents: Contents, error: str) -> Finding | None:

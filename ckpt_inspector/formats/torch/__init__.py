@@ -2,7 +2,7 @@
 
 from ...core.format import Format
 from ...wire import shard_rules
-from . import conversion, coverage, reader, rules
+from . import complaints, conversion, coverage, reader, rules
 from .rules.reading import DAMAGE_SYMPTOMS
 
 FORMAT = Format(
@@ -15,5 +15,6 @@ FORMAT = Format(
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
     damage_symptoms=(*DAMAGE_SYMPTOMS, *shard_rules.DAMAGE_SYMPTOMS),
+    error_readers=complaints.READERS,
     converters=(conversion.CONVERTER,),
 )

@@ -1,0 +1,36 @@
+"""What a loader's error says of the model that it was loading into."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .tensor import PartialShape
+
+
+class Misfit(NamedTuple):
+    """A tensor that the model wants in another shape or type. What the text does not give is left empty.
+
+    Without a `name`, the tensor is looked for by its `stored_shape`. Types are named as in the table, such as float32.
+    """
+
+    name: str = ""
+    shape: PartialShape | None = None
+    stored_shape: PartialShape | None = None
+    dtype: str = ""
+    stored_dtype: str = ""
+
+
+@dataclass(frozen=True)
+class Complaint:
+    """Names are as the loader spells them. `lists_all` is false of a loader that stops at the first fault.
+
+    `framework` is that of the model, which tells how its kernels are laid out.
+    """
+
+    missing: tuple[str, ...] = ()
+    unexpected: tuple[str, ...] = ()
+    misfits: tuple[Misfit, ...] = ()
+    lists_all: bool = False
+    framework: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.missing or self.unexpected or self.misfits)
