@@ -62,7 +62,7 @@ class Checkpoint:
 
     @property
     def format(self) -> str:
-        return self._state.origin.format.name
+        return self._state.format.name
 
     @property
     def name(self) -> str:
@@ -151,9 +151,7 @@ class Checkpoint:
         inference = self.infer(inputs)
         if inference is None:
             cause = (
-                f"shapes are not inferred for {self._state.origin.format.title} graphs"
-                if self.graph
-                else "there is no graph"
+                f"shapes are not inferred for {self._state.format.title} graphs" if self.graph else "there is no graph"
             )
             raise CheckpointError(f"{self.name}: {cause}. table() has the shapes of the tensors.")
         if inference.mismatches:
@@ -246,7 +244,7 @@ class Checkpoint:
         self._state.require_undamaged()
         destination = place_of(path, storage_options, self._state.origin.url)
         state = self._state
-        format = converting.implied_format(destination, state.origin.format) if format is None else format
+        format = converting.implied_format(destination, state.format) if format is None else format
         plan = plan_export(state.origin, state.contents, state.history, format, destination.name, shapes)
         if format == OWN and not os.fspath(path).endswith("/") and names_a_file(destination, plan.members):
             plan = plan.as_file(destination.name)
@@ -256,9 +254,7 @@ class Checkpoint:
     def export_formats(self) -> dict[str, tuple[str, str]]:
         """What `export` can convert or translate this checkpoint to: each format's title and usual suffix."""
         formats = {name: (c.title, c.suffixes[0]) for name, (_, c) in converting.CONVERTERS.items()}
-        return formats | {
-            e.framework.name: (e.framework.title, e.suffixes[0]) for e in self._state.origin.format.exporters
-        }
+        return formats | {e.framework.name: (e.framework.title, e.suffixes[0]) for e in self._state.format.exporters}
 
     def preview(self, format: str | None = None, inputs: NamedShapes | None = None) -> ExportReport:
         """The `changes` and `losses` that an export would report. Nothing is written."""

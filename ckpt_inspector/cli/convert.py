@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Conversion:
     file = arguments.file
     checkpoint = checkpoint_of(arguments).apply(Recipe(tuple(map(parse_step, arguments.apply))))
-    if (format := arguments.format or implied_format(place_of(file), state_of(checkpoint).origin.format)) is None:
+    if (format := arguments.format or implied_format(place_of(file), state_of(checkpoint).format)) is None:
         raise OptionError(f"{file}: its suffix implies no format. Choose one with --format.")
     if arguments.dry_run:
         return Conversion(checkpoint.preview(format, input_shapes(arguments)))

@@ -104,12 +104,27 @@ class Contents(ABC, Generic[T_co]):
         made = {name: self.as_own_tensor(name, tensor) for name, tensor in tensors.items()}
         return replace(self, tensors=(*(made.pop(tensor.name, tensor) for tensor in self.tensors), *made.values()))
 
+    def with_slots(self, slots: Mapping[str, Tensor]) -> Self:
+        """With these values for rows of optimizer state. A format that keeps it apart overrides this."""
+        return self.with_values(slots)
+
     def as_own_tensor(self, name: str, tensor: Tensor) -> T_co:
         """Another checkpoint's tensor as one of ours. A format that subclasses `Tensor` overrides this."""
         return cast(T_co, Tensor(name=name, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense()))
 
     def without(self, names: Collection[str]) -> Self:
         return replace(self, tensors=tuple(tensor for tensor in self.tensors if tensor.name not in names))
+
+    def without_graph(self) -> "Contents":
+        """Asked only of contents with a graph. A format that can store tensors without one overrides this."""
+        own = {tensor.name for tensor in self.tensors}
+        rows = tuple(row for row in self.rows if row.name in own)
+        return BareTensors(name=self.name, members=self.members, tensors=rows, damage=self.damage, salvage=self.salvage)
+
+    def extracted(self, prefix: str, names: Collection[str]) -> Self:
+        """With only these tensors, and with `prefix` taken off their names."""
+        kept = self.without({tensor.name for tensor in self.tensors if tensor.name not in names})
+        return kept.renamed({t.name: t.name.removeprefix(prefix) for t in kept.tensors}) if prefix else kept
 
     def salvaged(self) -> Self:
         """Without what is damaged."""
@@ -131,6 +146,14 @@ class ReadOnlyContents(Contents[Tensor]):
 
     def outputs(self) -> list[Output]:
         raise ExportError(f"{self.name}: this format is only read. Convert it, as by export('model.safetensors').")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BareTensors(ReadOnlyContents):
+    """Tensors that were taken out of a graph, without which their format cannot hold them. They are of no format."""
+
+    def outputs(self) -> list[Output]:
+        raise ExportError(f"{self.name}: only its tensors are left. Convert them, as by export('model.safetensors').")
 
 
 def open_salvage(contents: Contents) -> Salvage | None:

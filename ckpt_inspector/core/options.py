@@ -18,7 +18,19 @@ from .tensor import Tensor
 from .text import suggestion
 
 OptionKind = Literal[
-    "flag", "text", "choice", "regex", "names", "mapping", "checkpoint", "shapes", "number", "integer", "size", "json"
+    "flag",
+    "text",
+    "choice",
+    "regex",
+    "names",
+    "mapping",
+    "checkpoint",
+    "shapes",
+    "number",
+    "integer",
+    "integers",
+    "size",
+    "json",
 ]
 JsonValue: TypeAlias = object  # but null, which leaves an option out
 
@@ -72,6 +84,7 @@ _KINDS: dict[object, OptionKind] = {
     str: "text",
     float: "number",
     int: "integer",
+    list[int]: "integers",
     ByteSize: "size",
     JsonValue: "json",
     list[str]: "names",
@@ -170,6 +183,18 @@ def _integer(value: object) -> int:
     return int(value)
 
 
+def _integers(value: object) -> list[int]:
+    # The command line gives `axes=1,0` as text.
+    try:
+        if isinstance(value, str):
+            return [int(word) for word in value.strip("()[] ").replace(",", " ").split()]
+        if isinstance(value, Iterable) and not isinstance(value, Mapping | set):
+            return [_integer(item) for item in value]
+        return [_integer(value)]
+    except (TypeError, ValueError):
+        raise TypeError("a list of whole numbers, such as [1, 0]") from None
+
+
 def _size(value: object) -> int:
     wanted = "a number of bytes above zero, such as 5000000, '5GB' or '512MiB'"
     try:
@@ -217,6 +242,7 @@ _READERS: dict[OptionKind, Callable[[object], Any]] = {
     "shapes": _shapes,
     "number": _number,
     "integer": _integer,
+    "integers": _integers,
     "size": _size,
     "json": _json,
 }

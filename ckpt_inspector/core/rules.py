@@ -1,6 +1,6 @@
 """How a check and a fix are declared. A rule's module holds its explanation, detection, options and edit."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Concatenate, Generic, Literal
@@ -102,8 +102,9 @@ class Edit(Generic[C]):
     """The result of a fix, with a sentence for each change. An edit with no changes is not recorded.
 
     `safety` is that of this occurrence, where it is not the remedy's. Tensors and parts that are gone need no entry in
-    `losses`, unless there is more to say of them: they are found by comparing the contents. `steps` are other fixes, which
-    are still to be applied to `contents` as a part of this one.
+    `losses`, unless there is more to say of them: they are found by comparing the contents. `steps` are other fixes,
+    which are still to be applied to `contents` as a part of this one. `carried` are the tensors that are gone, but
+    whose values are all in others.
     """
 
     contents: C
@@ -111,6 +112,7 @@ class Edit(Generic[C]):
     losses: Sequence[Loss] = ()
     safety: Safety | None = None
     steps: Sequence[Fix] = ()
+    carried: Collection[str] = ()
 
 
 @dataclass(frozen=True)

@@ -62,14 +62,14 @@ def verdict_on(state: State, target: str, findings: Sequence[Finding] | None = N
 def usual_findings(state: State) -> Mapping[str, Sequence[Finding]]:
     """Those for each usual target, without the values. They are remembered."""
     if state not in _known_findings:
-        targets = usual_targets(state.origin.format, state.contents)
+        targets = usual_targets(state.format, state.contents)
         _known_findings[state] = {target: state.diagnose(target) for target in targets}
     return _known_findings[state]
 
 
 def usual_verdicts(state: State, findings: Sequence[Finding] = ()) -> Sequence[Verdict]:
     """They are remembered. An error in the values, if `findings` has one, counts against every target."""
-    format = state.origin.format
+    format = state.format
     if state not in _known_verdicts:
         _known_verdicts[state] = [verdict_on(state, *pair) for pair in usual_findings(state).items()]
     in_values = errors_in_values(format, findings)
@@ -78,7 +78,7 @@ def usual_verdicts(state: State, findings: Sequence[Finding] = ()) -> Sequence[V
 
 def library_verdicts(state: State, like: State, findings: Sequence[Finding]) -> Sequence[Verdict]:
     """The usual ones of a model's folder, with those of its library judged anew against the model `like`."""
-    in_values = errors_in_values(state.origin.format, findings)
+    in_values = errors_in_values(state.format, findings)
     return [
         with_errors(verdict_on(state, each.target, state.diagnose(each.target, like=like)), in_values)
         if each.target.partition("-")[0] in LIBRARIES

@@ -10,6 +10,7 @@ from ..core.capabilities import shapes_of, ties_of
 from ..core.contents import Contents
 from ..core.errors import ExportError, OptionError
 from ..core.findings import Finding, Fix
+from ..core.format import Format
 from ..core.options import INPUTS
 from ..core.rules import Question, Remedy
 from ..core.shapes import Inference, InputShapes
@@ -36,6 +37,10 @@ class State:
     @property
     def name(self) -> str:
         return self.contents.name
+
+    @property
+    def format(self) -> Format:
+        return self.origin.format_of(self.contents)
 
     @property
     def files(self) -> list[Location]:
@@ -66,12 +71,12 @@ class State:
     @property
     def frameworks(self) -> tuple[Framework, ...]:
         """The frameworks that read this format, or that it is exported for, from which targets are made."""
-        format = self.origin.format
+        format = self.format
         return (*format.frameworks, *(exporter.framework for exporter in format.exporters))
 
     @property
     def remedies(self) -> Mapping[str, Remedy]:
-        remedies = remedies_of(self.origin.format).items()
+        remedies = remedies_of(self.format).items()
         return {id: remedy for id, remedy in remedies if remedy.suits is None or remedy.suits(self.contents)}
 
     @property
@@ -97,7 +102,7 @@ class State:
         stored = [row for row in contents.rows if row.stored]
         absent = len(contents.rows) - len(stored)
         return {
-            "Format": self.origin.format.title,
+            "Format": self.format.title,
             **contents.facts(),
             "Tensors": f"{len(stored):,}" + (f", and {absent:,} not stored" if absent else ""),
             "Parameters": f"{self.parameters:,}" if stored else "none stored",
@@ -123,9 +128,9 @@ class State:
             option = like.recipe.as_option(like.origin.path) if like.can_be_reopened else like
             is_live = isinstance(like.contents, LiveModel)  # no recipe could name it, so its fixes spell the names out
             question = replace(question, like=like.contents, like_option="" if is_live else option)
-        findings = checking.run_checks(self.origin.format, self.contents, question, values)
+        findings = checking.run_checks(self.format, self.contents, question, values)
         if error and error.strip():
-            return with_cause(self.origin.format, self.contents, question, error, findings)
+            return with_cause(self.format, self.contents, question, error, findings)
         return findings
 
     def input_shapes(self, inputs: InputShapes | None) -> InputShapes:

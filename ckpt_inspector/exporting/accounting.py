@@ -33,7 +33,8 @@ class AppliedEdit:
     def lost(self) -> tuple[Loss, ...]:
         """What the fix told of, and whatever else is gone."""
         before, after, names = self.before, self.edit.contents, self.new_names
-        gone = Loss("tensor", "The tensors {}.", (name for name in _held(before) if name not in names))
+        absent = (name for name in _held(before) if name not in names and name not in self.edit.carried)
+        gone = Loss("tensor", "The tensors {}.", absent)
         return tuple(_added(self.edit.losses, [gone, *_lost_around_tensors(before, after, names)]))
 
 

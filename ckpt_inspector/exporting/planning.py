@@ -108,10 +108,10 @@ def plan_export(
 ) -> Plan:
     """In its own format, or else converted or translated into the file `file_name`."""
     format = None if format == OWN else format
-    reader, contents, check = origin.format, edited, None
+    reader, contents, check = origin.format_of(edited), edited, None
     changes = [change for applied in history for change in applied.edit.changes]
     losses = [loss for applied in history for loss in applied.lost]
-    if exporter := exporter_named(origin.format, format):
+    if exporter := exporter_named(reader, format):
         exported = exporter.export(edited, file_name, inputs)
         outputs, check = exported.outputs, exported.check
         changes += exported.changes

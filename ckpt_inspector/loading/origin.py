@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..core.contents import Contents
+from ..core.contents import BareTensors, Contents
 from ..core.folder import Folder, ListedFolder
 from ..core.format import Format
 from ..storage.folder import RemoteFolder
@@ -43,6 +43,12 @@ class Origin:
     def url(self) -> Url | None:
         """Holds the credentials, which other URLs of the same store may use."""
         return self.store.link if self.store else None
+
+    def format_of(self, contents: Contents) -> Format:
+        """The one whose checks and fixes suit contents that were read from here, and perhaps edited since."""
+        if not isinstance(contents, BareTensors):
+            return self.format
+        return Format(name=self.format.name, title=self.format.title, probe=self.format.probe, read=self.format.read)
 
     def path_of(self, member: str) -> str:
         path = self.folder.path(member)

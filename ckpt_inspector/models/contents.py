@@ -210,6 +210,11 @@ class FolderContents(Contents[Tensor], HasTies, HasTrial, HasPortableForm, HasLo
         shares = self._shares((name, None) for name in names)
         return self._with_each(lambda m: m.weights.without(own) if (own := shares[m.prefix]) else m.weights)
 
+    def extracted(self, prefix: str, names: Collection[str]) -> Self:
+        if self.index_name:
+            raise FixRefusedError(f"{self.index_name} needs all its components. Open the subfolder of one by itself.")
+        return self._with_each(lambda model: model.weights.extracted(prefix, names))
+
     def salvaged(self) -> Self:
         return replace(self._with_each(lambda m: m.weights.salvaged() if m.weights.damage else m.weights), damage=())
 

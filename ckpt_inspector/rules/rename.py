@@ -24,9 +24,9 @@ def require_distinct(names: Iterable[str], new_names: Mapping[str, str]) -> None
         raise FixRefusedError("a tensor would be left with an empty name.")
 
 
-def shortened(changes: list[str]) -> list[str]:
+def shortened(changes: list[str], verb: str = "Renamed") -> list[str]:
     extra = len(changes) - _MOST_LISTED
-    return [*changes[:_MOST_LISTED], f"Renamed {extra:,} more."] if extra > 0 else changes
+    return [*changes[:_MOST_LISTED], f"{verb} {extra:,} more."] if extra > 0 else changes
 
 
 def substitution(pattern: str, to: str) -> Callable[[str], str]:

@@ -25,6 +25,7 @@ PLACEHOLDERS = {
     "shapes": "name: 1, 3, 224, 224, one input a line",
     "number": "A number",
     "integer": "A whole number",
+    "integers": "Whole numbers, such as 1, 0",
     "size": "Bytes, or a size such as 5GB",
     "json": 'Text, or JSON such as 8, true or ["a"]',
 }
@@ -39,6 +40,8 @@ def written(option: Option, value: Any) -> str:
         return "\n".join(printable(f"{old} {_ARROW} {new}") for old, new in value.items())
     if option.kind == "shapes":
         return "\n".join(printable(f"{name}: {editable(shape)}") for name, shape in value.items())
+    if option.kind == "integers":
+        return ", ".join(map(str, value))
     if option.kind == "size":
         return spelt_size(value)
     if option.kind == "json":
@@ -58,6 +61,8 @@ def parsed(option: Option, typed: str, inputs: Sequence[str]) -> Any:
         return dict(_shape(option, line, inputs) for line in lines) or None
     if option.kind in _NUMBERS:
         return _number(option, typed) if lines else None
+    if option.kind == "integers":
+        return option.checked(typed) if lines else None
     if option.kind == "json":
         return _json_or_text(typed) if lines else None
     return typed or None

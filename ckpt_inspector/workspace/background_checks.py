@@ -141,7 +141,7 @@ class BackgroundChecks:
     def usual_targets(self) -> Sequence[str]:
         """Known before their verdicts are."""
         state = state_of(self.request.checkpoint) if self.request.checkpoint else None
-        return usual_targets(state.origin.format, state.contents) if state else ()
+        return usual_targets(state.format, state.contents) if state else ()
 
     @property
     def causes(self) -> list[Cause]:

@@ -58,7 +58,7 @@ def standing_of(checks: BackgroundChecks) -> Standing:
 
 
 def _export_targets(checkpoint: Checkpoint) -> list[Target]:
-    exporters = state_of(checkpoint).origin.format.exporters if checkpoint.graph else ()
+    exporters = state_of(checkpoint).format.exporters if checkpoint.graph else ()
     return [Target(exporter.framework.name) for exporter in exporters]
 
 
@@ -66,7 +66,7 @@ def _is_cured(checks: BackgroundChecks) -> bool:
     """Whether a fault that was seen before a fix is known to be gone: for the target or, with none, for any."""
     request = checks.request
     assert request.checkpoint is not None
-    unknown = set() if checks.stage == "done" else value_codes(state_of(request.checkpoint).origin.format)
+    unknown = set() if checks.stage == "done" else value_codes(state_of(request.checkpoint).format)
     passing = {
         each.target
         for each in checks.verdicts

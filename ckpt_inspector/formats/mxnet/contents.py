@@ -278,6 +278,15 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
             raise FixRefusedError("there is no readable file of named arrays to add to.")
         return super().with_values(tensors)
 
+    def with_slots(self, slots: Mapping[str, Tensor]) -> Self:
+        by_data = {id(self.tensor(name).data): slot for name, slot in slots.items()}
+
+        def follow(key: object, array: NDArray) -> NDArray:
+            slot = by_data.get(id(array.data))
+            return replace(array, shape=slot.shape, data=slot.data) if slot else array
+
+        return replace(self, states=self.states and self.states.with_arrays(follow))
+
     def as_own_tensor(self, name: str, tensor: Tensor) -> NDArray:
         if tensor.dtype not in DTYPES:
             raise FixRefusedError(f"{tensor.name} has the type {tensor.dtype}, which MXNet lacks.")
@@ -304,6 +313,10 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
         result = replace(result, states=following.without(self.states, self.numbering, names))
         gone = self._parameter_rows.keys() - result._parameter_rows.keys() - result.variables.keys()
         return self._states_following(result, dict.fromkeys(gone))
+
+    def without_graph(self) -> Self:
+        """The states go too, since it is the graph that says whose they are."""
+        return replace(self.without_states(), symbol=None, symbol_name=None)
 
     def without_states(self) -> Self:
         """Also if they are unreadable."""

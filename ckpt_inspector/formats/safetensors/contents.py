@@ -100,7 +100,7 @@ class SafetensorsContents(Contents[ShardTensor], HasTrial, HasLoadOptions, HasHe
             raise FixRefusedError(f"{tensor.name} is a scalar of {PAIRS}, which safetensors cannot hold.")
         if not self.shards:
             raise FixRefusedError("none of its shards could be read, so there is no file to put a tensor into.")
-        old = self.by_name.get(name)
+        old = self.by_name.get(name, tensor)
         shard = old.shard if isinstance(old, ShardTensor) and old.shard in self.shards else list(self.shards)[-1]
         return ShardTensor(
             name=name, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense(), role=tensor.role, shard=shard

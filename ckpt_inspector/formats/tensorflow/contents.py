@@ -281,6 +281,12 @@ class TFContents(
             self.store.check_removal(self.tensors, names)
         return super().without(names)
 
+    def without_graph(self) -> Contents:
+        """A SavedModel is none without its graph, and a frozen graph is where the tensors are."""
+        if self.graph_file and self.graph_file.kind in ("GraphDef", "SavedModel"):
+            return super().without_graph()
+        return replace(self, graph_file=None)
+
     def salvaged(self) -> Self:
         """All that is whole stays, to be converted, even where it cannot be written back."""
         return replace(self, tensors=tuple(t for t in self.tensors if t.stored or self.is_frozen), damage=())

@@ -16,6 +16,7 @@ from ...core.text import listed
 from ...core.trial import Trial
 from ...wire.pickle.records import Call, Global
 from ...wire.shard_index import ShardSet
+from .extracting import extracted
 from .file import TorchFile
 from .filling import Filling
 from .objects import class_of
@@ -155,7 +156,8 @@ class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, H
             elif not self.shards:
                 raise FixRefusedError("none of its shards can be read, so there is no file to put tensors into.")
             else:
-                new[old.shard if old and old.shard in self.shards else list(self.shards)[-1]][name] = tensor
+                shard = kin.shard if isinstance(kin := old or tensor, TorchTensor) else ""
+                new[shard if shard in self.shards else list(self.shards)[-1]][name] = tensor
 
         def fill(rows: Rows) -> TorchFile:
             file = rows.file
@@ -175,6 +177,11 @@ class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, H
             return without_parameters(rows, gone) if gone else rows.file
 
         return replace(self, tensors=[t for t in self.tensors if t.name not in names]).with_files(drop)
+
+    def extracted(self, prefix: str, names: Collection[str]) -> Self:
+        absent = [t for t in self.tensors if not t.leaf and t.name in names]
+        renamed = [replace(tensor, name=tensor.name.removeprefix(prefix)) for tensor in absent]
+        return replace(self, tensors=renamed).with_files(lambda rows: extracted(rows.file, prefix, names))
 
     def salvaged(self) -> Self:
         """Tensors that are whole stay, whether or not their values are decoded. So does all optimizer state."""

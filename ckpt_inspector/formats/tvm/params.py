@@ -167,6 +167,9 @@ class ParamsContents(
             raise FixRefusedError(f"the graph already has another variable called {listed(merged)}.")
         return replace(super().renamed(names), executor=self.executor and self.executor.renamed(names))
 
+    def without_graph(self) -> Self:
+        return replace(self, executor=None)
+
     def as_own_tensor(self, name: str, tensor: Tensor) -> BlobTensor:
         if self.file is None:
             raise FixRefusedError("there is no readable .params to add to. Convert the other checkpoint to tvm-params.")

@@ -25,12 +25,12 @@ def formats(checkpoint: Checkpoint) -> dict[str, str]:
 
 
 def is_translation(checkpoint: Checkpoint, format: str) -> bool:
-    return exporter_named(state_of(checkpoint).origin.format, format) is not None
+    return exporter_named(state_of(checkpoint).format, format) is not None
 
 
 def format_for(checkpoint: Checkpoint, target: Target | None) -> str:
     """The format that the target loads."""
-    offered, own = formats(checkpoint), state_of(checkpoint).origin.format
+    offered, own = formats(checkpoint), state_of(checkpoint).format
     if target and not (OWN in offered and any(each.name == target.framework for each in own.frameworks)):
         if is_translation(checkpoint, target.framework):
             return target.framework

@@ -28,7 +28,7 @@ def planned(checkpoint: Checkpoint, format: str, inputs: InputShapes) -> Plan:
 def carried(checkpoint: Checkpoint, format: str) -> str:
     """What goes into the export."""
     if format == naming.OWN:
-        what = f"All of this {state_of(checkpoint).origin.format.title} checkpoint"
+        what = f"All of this {state_of(checkpoint).format.title} checkpoint"
     else:
         what = "The graph and its weights" if is_translation(checkpoint, format) else "The tensors only"
     fixes = len(checkpoint.history)

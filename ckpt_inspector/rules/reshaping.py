@@ -1,0 +1,69 @@
+"""What the fixes that move values about have in common: which tensors they take, and what must agree afterwards."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from ..core.capabilities import wanted_by
+from ..core.contents import Contents, ReadOnlyContents
+from ..core.dtypes import is_numeric
+from ..core.errors import FixRefusedError, OptionError
+from ..core.losses import Loss
+from ..core.shapes import fits, format_shape
+from ..core.tensor import Encoded, Shape, Tensor, known_shape
+from ..core.text import listed
+
+# What a quantiser adds to a weight's name, for the tensors that say what its numbers mean.
+_SCALES = ("_scale", "_scale_inv", ".absmax", "._scale")
+_WITHOUT_GRAPH = "and is not rewritten. Apply extract first, which leaves the tensors alone."
+
+
+def is_plain(row: Tensor) -> bool:
+    """Whether each element has a place of its own, once the tensor is dense."""
+    return row.stored and is_numeric(row.dtype or "") and not isinstance(row.data, Encoded)
+
+
+def movable(contents: Contents, name: str, moved: Collection[str], *, is_kept_whole: bool = False) -> Tensor:
+    """The tensor, if its elements mean the same in other places. `moved` are all the tensors of this edit."""
+    row = contents.tensor(name)
+    if not row.stored or row.shape is None:
+        raise FixRefusedError(f"the values of {name} are not in the checkpoint.")
+    if not is_plain(row):
+        raise FixRefusedError(f"{name} is stored as {row.dtype}, and not as plain numbers. Dequantize it first.")
+    if name.endswith(("qweight", "weight_packed")) and "int" in (row.dtype or ""):
+        raise FixRefusedError(f"each element of {name} packs several quantised values. Dequantize it first.")
+    for other in (*(name + ending for ending in _SCALES), name.removesuffix("weight") + "SCB"):
+        scale = contents.by_name.get(other)
+        if scale and other not in moved and not (is_kept_whole and scale.size == 1):
+            raise FixRefusedError(f"{name} is quantised, and would no longer fit its {other}. Dequantize it first.")
+    return row
+
+
+def axis_of(row: Tensor, axis: int) -> int:
+    """Counted from the front."""
+    rank = len(row.shape or ())
+    if not -rank <= axis < rank:
+        raise OptionError(f"{row.name} has the shape {row.shape}, and so no axis {axis}.")
+    return axis % rank
+
+
+def densified(rows: Iterable[Tensor]) -> Loss:
+    return Loss(
+        "storage", "The sparse storage of {}, which are now dense.", (r.name for r in rows if r.stype != "default")
+    )
+
+
+def require_graph_to_agree(contents: Contents, gone: Iterable[str], shapes: Mapping[str, Shape | None]) -> None:
+    """`shapes` are those that tensors will have. A graph that is never written again has no say."""
+    if isinstance(contents, ReadOnlyContents) or contents.graph is None:
+        return
+    wanted = {place.name: place.shape for place in wanted_by(contents) or ()}
+    used = {name for node in contents.graph.nodes for name in node.tensors} | wanted.keys()
+    if needed := [name for name in gone if name in used and name not in shapes]:
+        raise FixRefusedError(f"the graph needs {listed(needed)}, {_WITHOUT_GRAPH}")
+    for name, shape in shapes.items():
+        asked, old = wanted.get(name), contents.by_name.get(name)
+        if known_shape(asked) is None and old and old.stored and fits(old.shape, asked):
+            asked = old.shape  # nothing says that the graph would take another
+        if name in used and not fits(shape, asked):
+            raise FixRefusedError(
+                f"the graph takes {name} as {format_shape(asked)}, not {format_shape(shape)}, {_WITHOUT_GRAPH}"
+            )
