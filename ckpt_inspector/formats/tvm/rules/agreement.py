@@ -1,21 +1,43 @@
 """A .params blob that disagrees with its graph."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from ....core.capabilities import shapes_of
 from ....core.contents import Contents
-from ....core.findings import Finding
+from ....core.findings import Finding, Fix
 from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
-from ....rules import fill_missing, match_names
+from ....rules import cast, fill_missing, match_names
 from ..blob import BlobTensor
+from ..executor_graph import NodeOutput
 from ..params import ParamsContents
+
+_FLOATS = ("float16", "bfloat16", "float32", "float64")
+# A parameter and an input are copied in alike, so the text does not tell which of them was refused.
+COPY_SYMPTOMS = (
+    Symptom(r"size must exactly match", "TVMArrayCopyFromTo: The size must exactly match"),
+    Symptom(
+        r"array shape do not match the shape of NDArray",
+        "ValueError: array shape do not match the shape of NDArray (1, 4) vs (1, 3)",
+    ),
+)
+
+
+def _casts(misfits: Sequence[BlobTensor], variables: Mapping[str, NodeOutput]) -> Iterator[Fix]:
+    """For the floats that differ from the graph's in nothing but their type."""
+    by_dtype = defaultdict(list)
+    for tensor in misfits:
+        shape, dtype = variables[tensor.name]
+        if shape == tensor.shape and dtype in _FLOATS and tensor.dtype in _FLOATS:
+            by_dtype[dtype].append(tensor.name)
+    return (cast.cast_fix.propose(f"Cast to {dtype}", names=names, dtype=dtype) for dtype, names in by_dtype.items())
 
 
 @check(
     "graph-mismatch",
     "The executor copies each tensor of the .params into the graph's input of that name, whose size is fixed.",
-    Symptom(r"size must exactly match", "TVMArrayCopyFromTo: The size must exactly match"),
+    *COPY_SYMPTOMS,
     after=("ambiguous-type-codes",),
 )
 def _detect(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
@@ -33,7 +55,8 @@ def _detect(contents: Contents[BlobTensor], question: Question) -> Iterator[Find
     }
     if misfits:
         message = f"{contents.name} does not fit {graph}: {listed(misfits.values())}. They come from different builds."
-        yield Finding("graph-mismatch", "error", message, tuple(misfits))
+        casts = tuple(_casts([stored[name] for name in misfits], variables))
+        yield Finding("graph-mismatch", "error", message, tuple(misfits), casts)
     if missing := tuple(row.name for row in contents.rows if row.name not in stored):
         message = (
             f"{graph} needs {counted(len(missing), 'weight')} that {contents.name} lacks: {listed(missing)}. The "
