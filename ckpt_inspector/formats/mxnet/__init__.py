@@ -1,7 +1,7 @@
 """MXNet: PREFIX-symbol.json, PREFIX-NNNN.params and PREFIX-NNNN.states."""
 
 from ...core.format import Format
-from . import conversion, members, reader, rules, to_onnx
+from . import complaints, conversion, members, reader, rules, to_onnx
 from .coverage import COVERAGE
 from .rules.damage import DAMAGE_SYMPTOMS
 
@@ -15,6 +15,7 @@ FORMAT = Format(
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
     damage_symptoms=DAMAGE_SYMPTOMS,
+    error_readers=complaints.READERS,
     converters=(conversion.CONVERTER,),
     exporters=(to_onnx.EXPORTER,),
 )

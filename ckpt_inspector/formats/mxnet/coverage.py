@@ -27,8 +27,6 @@ def _usual(contents: MXNetContents) -> tuple[str, ...]:
 def _gaps(contents: MXNetContents, target: Target) -> Iterator[str]:
     if (*target.version, 0)[:2] not in RECORDED:
         yield f"MXNet {format_version(target.version)} is not on record; {listed(map(format_version, RECORDED))} are."
-    if "Custom" in _operators(contents):
-        yield "The graph has Custom operators. It loads only once your code has registered them, which was not checked."
     if (optimizer := contents.states and contents.states.optimizer) and optimizer.name not in SLOTS:
         yield f"Whether {target} has the pickled optimizer {optimizer.kind.name} was not checked."
     if uses_gluon(target) or uses_module(target):

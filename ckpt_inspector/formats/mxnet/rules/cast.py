@@ -6,6 +6,7 @@ from ....core.options import Match, Names
 from ....core.rules import Edit
 from ....core.text import listed
 from ....rules import cast as general
+from ..block_names import batch_norm_names
 from ..contents import MXNetContents
 from ..ndarray import DTYPES
 from ..symbol import SymbolNode
@@ -13,7 +14,9 @@ from ..variables import BATCH_NORMS
 
 
 def _batch_norm_parameters(contents: MXNetContents) -> set[str]:
-    graphs = contents.symbol.explicit().graphs() if contents.symbol else ()
+    if contents.symbol is None:
+        return batch_norm_names([array.name for array in contents.tensors])
+    graphs = contents.symbol.explicit().graphs()
     return {g.nodes[entry[0]].name for g in graphs for n in g.nodes if n.op in BATCH_NORMS for entry in n.inputs[1:]}
 
 
@@ -36,7 +39,7 @@ def cast_fix(contents: MXNetContents, *, names: Names = None, match: Match = Non
 
     if changes and inputs:
         changes.append(f"The model now takes {dtype} inputs.")
-    if changes and inputs and kept:
+    if changes and kept and names is None and match is None:
         changes.append(f"Left batch norm's {listed(sorted(kept))} as they were, as MXNet requires.")
     tensors = tuple(general.cast_tensor(array, dtype) if array.name in cast else array for array in contents.tensors)
     return Edit(

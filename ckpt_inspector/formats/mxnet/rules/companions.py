@@ -14,7 +14,7 @@ from ..targets import NUMPY, uses_gluon, uses_module
     "absent-companion",
     "A model is two files, PREFIX-symbol.json and PREFIX-NNNN.params, and MXNet looks for them by those names.",
     Symptom(
-        r'LocalFileSystem::Open .*?(?:\.params|-symbol\.json)"',
+        r'(?:LocalFileSystem:|allow_null: ):Open .{0,4096}?(?:\.params|-symbol\.json)"',
         'Check failed: allow_null: LocalFileSystem::Open "model-symbol.json": No such file or directory',
     ),
     after=("json-spelling",),
@@ -57,7 +57,7 @@ def _empty(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     "MXNet 2.0 dropped the Module API. Releases before 1.5 have no NumPy semantics, and under them "
     "the SymbolBlock of 1.6 does not run.",
     Symptom(
-        r"module 'mxnet' has no attribute 'mod(ule)?'",
+        r"module 'mxnet' has no attribute '(?:mod|module|rnn)'|No module named 'mxnet\.(?:module|rnn)'",
         "AttributeError: module 'mxnet' has no attribute 'mod'",
         ("mxnet-2.0+module",),
     ),

@@ -31,6 +31,7 @@ def _detect_spelling(contents: MXNetContents, question: Question) -> Iterator[Fi
 
 DAMAGE_SYMPTOMS = (
     Symptom(r"Invalid NDArray file format", "Check failed: fi->Read(data): Invalid NDArray file format"),
+    Symptom(r"pickle data was truncated|EOFError: Ran out of input", "UnpicklingError: pickle data was truncated"),
     Symptom(r"Failed to open archive", "Failed to open archive model-0000.params: failed finding central directory"),
     Symptom(r"json\.h.{0,200}?Error at Line \d+", "json.h:708: Error at Line 12, around ^``, Expect '\"'"),
 )

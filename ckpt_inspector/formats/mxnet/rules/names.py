@@ -3,25 +3,13 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding
-from ....core.rules import Question, Symptom, check
+from ....core.rules import Question, check
 from ....core.text import counted, listed
 from ....rules import drop, fill_missing, match_names
 from ..contents import MXNetContents, remembered
 from ..targets import error_if, error_if_bound, uses_gluon
-
-_MISSING = (
-    Symptom(
-        r"Parameter u?'(?P<subject>.*?)' is missing in",
-        "Parameter 'net_conv0_weight' is missing in file: model-0000.params",
-        ("mxnet-1.9+gluon",),
-    ),
-    Symptom(r"(?P<subject>\S+) is not presented", "RuntimeError: conv1_weight is not presented", ("mxnet-1.9+module",)),
-)
-_UNUSED = Symptom(
-    r"Parameter u?'(?P<subject>.*?)' loaded from .*? is not present in",
-    "Parameter 'fc2_weight' loaded from file: model-0000.params is not present in ParameterDict",
-    ("mxnet-1.9+gluon",),
-)
+from . import calls, repack_rnn
+from .texts import MISSING, NOT_AN_ARGUMENT, UNUSED
 
 
 @remembered
@@ -29,11 +17,14 @@ def _mismatch(contents: MXNetContents) -> tuple[tuple[str, ...], tuple[str, ...]
     """The graph's parameters that have no array, and the arrays that have no variable."""
     if contents.symbol is None or contents.params is None or contents.damage:
         return (), ()
-    stored = {array.name for array in contents.tensors}
+    # What is there in another layout is neither, and `rnn-layout` reports it.
+    repacked = {name for move in repack_rnn.moves_for_graph(contents) for stack in move for name in stack.names}
+    stored = {array.name for array in contents.tensors} | repacked
     missing = tuple(
         name for name, variable in contents.variables.items() if variable.is_parameter and name not in stored
     )
-    return missing, tuple(array.name for array in contents.tensors if array.stored_name not in contents.variables)
+    unused = (array.name for array in contents.tensors if array.stored_name not in contents.variables)
+    return missing, tuple(name for name in unused if name not in repacked)
 
 
 _matching = remembered(match_names.propose)
@@ -42,9 +33,9 @@ _matching = remembered(match_names.propose)
 @check(
     "missing-parameters",
     "A loader needs an array, under the same name, for every variable of the graph that is not an input.",
-    *_MISSING,
-    _UNUSED,
-    after=("storage-mismatch",),
+    *MISSING,
+    UNUSED,
+    after=("rnn-layout",),
 )
 def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     missing, unused = _mismatch(contents)
@@ -65,7 +56,7 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
         )
 
 
-@check("unused-parameters", "Gluon refuses an array that the model has no parameter for.", _UNUSED)
+@check("unused-parameters", "Gluon refuses an array that the model has no parameter for.", UNUSED, NOT_AN_ARGUMENT)
 def _detect_unused(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     missing, unused = _mismatch(contents)
     if unused and not (missing and _matching(contents)):
@@ -93,7 +84,7 @@ def _detect_repeats(contents: MXNetContents, question: Question) -> Iterator[Fin
 @check(
     "undeclared-input",
     "An input that is left out of input_names or data_names is reported as a missing parameter.",
-    *_MISSING,
+    *MISSING,
 )
 def _detect_inputs(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     inputs = contents.input_names
@@ -102,5 +93,5 @@ def _detect_inputs(contents: MXNetContents, question: Question) -> Iterator[Find
             f"The inputs of {contents.symbol_name} are {listed(inputs, 12)}. A loader takes any that it is not told of "
             "for a parameter, and then misses it in the file. Nothing is wrong with the files: name every input."
         )
-        snippet = f"net = mx.gluon.SymbolBlock.imports({contents.symbol_name!r}, {inputs!r}, {contents.params.name!r})"
+        snippet = (calls.module_call if "is not presented" in question.error else calls.imports_call)(contents)
         yield Finding("undeclared-input", "warning", message, tuple(inputs), snippet=snippet)

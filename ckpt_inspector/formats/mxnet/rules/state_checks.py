@@ -1,11 +1,14 @@
 """Optimizer states that do not fit their weights or the target."""
 
+import re
 from collections.abc import Iterator
 
 from ....core.findings import Finding, Fix, Severity
 from ....core.rules import Question, Symptom, check
+from ....core.shapes import format_shape
 from ....core.tensor import Tensor
 from ....core.text import counted, format_bytes, listed
+from ..complaints import shape_in
 from ..contents import MXNetContents
 from ..ndarray import NDArray
 from ..states.model import leaves
@@ -14,6 +17,7 @@ from ..targets import error_if, uses_module, uses_np_shape
 from . import create_state, np_shape, retarget_version, sparsify, strip_optimizer
 
 _LARGE_BYTES = 16 << 20
+_AT_UPDATE = r"Incompatible attr in node at [2-9]-th input: expected \[([\d,]*)\], got \[([\d,]*)\]"
 
 
 def _pairs(contents: MXNetContents) -> Iterator[tuple[NDArray, Tensor]]:
@@ -66,6 +70,25 @@ def _detect_mismatch(contents: MXNetContents, question: Question) -> Iterator[Fi
                 f"{listed(found.values(), 3)}. {outcome}; inference is not affected."
             )
             yield Finding("state-mismatch", severity, message, tuple(found), _start_again(contents, question))
+
+
+@check(
+    "other-states",
+    "load_states compares nothing, so the states of another model fail only at the first update.",
+    Symptom(_AT_UPDATE, "Incompatible attr in node  at 2-th input: expected [5,4], got [2,4]"),
+)
+def _detect_other_model(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if not (found := re.search(_AT_UPDATE, question.error)):
+        return
+    wanted, stored = shape_in(found[1]), shape_in(found[2])
+    slots = tuple(slot.name for slot in contents.slots if slot.shape == stored)
+    if slots and all(weight.shape in (None, slot.shape) for slot, weight in _pairs(contents)):
+        message = (
+            f"The update is of a weight of {format_shape(wanted)}, and {contents.states_name} has state of "
+            f"{format_shape(stored)} under its number ({listed(slots, 3)}). The model has other layers than the one "
+            "that was saved, or its Trainer was given other parameters. Train on without these states."
+        )
+        yield Finding("other-states", "error", message, slots, strip_optimizer.propose(contents))
 
 
 @check("state-coverage", "A .states file has one entry for each parameter that was trained.")

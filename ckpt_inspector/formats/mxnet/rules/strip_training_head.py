@@ -15,6 +15,7 @@ from ..settings import as_bool
 from ..symbol import PREVIOUS, Symbol, SymbolNode
 from ..targets import error_if, uses_gluon
 from ..variables import graph_variables
+from .texts import MISSING
 
 # What each head computes at inference, from its first input alone.
 INFERENCE_FORMS = {
@@ -121,13 +122,14 @@ def propose(contents: MXNetContents) -> tuple[Fix, ...]:
 @check(
     "training-head",
     "A graph saved from training ends in a loss operator, whose label input has no stored array.",
+    *MISSING,
+    Symptom(r"key `(?P<subject>[^`%]*)` is missing in `", "ValueError: key `softmax_label` is missing in `args`"),
+    Symptom(r"Error in operator (?P<subject>[^\s:]+):", "Error in operator multibox_target: Label should be [batch]"),
     Symptom(
-        r"Parameter u?'(?P<subject>.*?)' is missing in",
-        "Parameter 'softmax_label' is missing in file: model-0001.params",
-        ("mxnet-1.9+gluon",),
+        r"InferShape pass cannot decide shapes.{0,200}?inputs: (?P<subject>\w*label)\b",
+        "InferShape pass cannot decide shapes for the following arguments. Please consider providing them as inputs: "
+        "label: None",
     ),
-    Symptom(r"(?P<subject>\S+) is not presented", "RuntimeError: softmax_label is not presented"),
-    Symptom(r"key `(?P<subject>.*?)` is missing in `", "ValueError: key `softmax_label` is missing in `args`"),
     after=("state-code",),
 )
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -146,4 +148,17 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
             "misses it in the weights."
         )
     severity = error_if(uses_gluon(question.target)) if labels else "info"
-    yield Finding("training-head", severity, message, (*(node.name for node in heads), *labels), propose(contents))
+    subjects = [*(node.name for node in heads), *labels]
+    if question.reported and question.subject in _label_readers(symbol, labels) - set(subjects):
+        message += f" {question.subject} is computed from a label, and cannot be bound without one."
+        subjects.append(question.subject)
+    yield Finding("training-head", severity, message, tuple(subjects), propose(contents))
+
+
+def _label_readers(symbol: Symbol, labels: list[str]) -> set[str]:
+    """The names of the nodes that take a label, or anything that is computed from one."""
+    reached, names = set[int](), set(labels)
+    for position, node in enumerate(symbol.nodes):
+        if (node.is_variable and node.name in names) or not reached.isdisjoint(node.sources):
+            reached.add(position)
+    return {symbol.nodes[position].name for position in reached}

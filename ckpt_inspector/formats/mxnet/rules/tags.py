@@ -13,6 +13,7 @@ from ....core.text import counted, listed
 from ..contents import MXNetContents
 from ..params import TAGS
 from ..targets import error_if, uses_gluon, uses_module
+from .texts import MISSING_IN_MODULE, NOT_A_PAIR
 
 
 def _retagged(contents: MXNetContents, tags: Mapping[str, str | None]) -> Edit[MXNetContents]:
@@ -98,11 +99,8 @@ def move_fix(
 @check(
     "missing-tags",
     "load_checkpoint expects every name to be arg:NAME or aux:NAME. Gluon's own save methods write no tags.",
-    Symptom(
-        r"not enough values to unpack \(expected 2, got 1\)|need more than 1 value to unpack",
-        "ValueError: not enough values to unpack (expected 2, got 1)",
-        ("mxnet-1.9+module",),
-    ),
+    NOT_A_PAIR,
+    Symptom(r"Invalid param file", "ValueError: Invalid param file model.params", ("mxnet-1.9+module",)),
     after=("undeclared-input",),
 )
 def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -125,7 +123,7 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
 @check(
     "wrong-tags",
     "Module finds batch norm's moving statistics only under aux:, and everything else only under arg:.",
-    Symptom(r"(?P<subject>\S+) is not presented", "RuntimeError: bn1_gamma is not presented", ("mxnet-1.9+module",)),
+    MISSING_IN_MODULE,
 )
 def _detect_wrong(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if wrong := _misplaced(contents):
@@ -142,7 +140,8 @@ def _detect_wrong(contents: MXNetContents, question: Question) -> Iterator[Findi
 @check(
     "unwanted-tags",
     "Symbol.bind wants bare names, and nd.load returns them with their arg: and aux: tags.",
-    Symptom(r"key `(?P<subject>.*?)` is missing in `", "ValueError: key `conv1_weight` is missing in `args`"),
+    Symptom(r"key `(?P<subject>[^`%]*)` is missing in `", "ValueError: key `conv1_weight` is missing in `args`"),
+    Symptom(r'Find name "?(?:arg|aux):', 'ValueError: Find name "arg:fc_weight" that is not in the arguments'),
 )
 def _detect_unwanted(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     # Tags are normal, so this is a fault only for code that has just tripped over them.
