@@ -13,7 +13,9 @@ from .analysis.stats import all_stats
 from .core.conversion import NamedShapes
 from .core.errors import CheckpointError, CheckpointWarning, OptionError
 from .core.findings import Finding, Fix
+from .core.frames import frame
 from .core.graph import Graph
+from .core.plan import Plan
 from .core.rules import Remedy
 from .core.shapes import Inference, InputShapes
 from .core.target import Target
@@ -31,6 +33,7 @@ from .exporting.export import ExportReport, export
 from .exporting.naming import OWN, names_a_file
 from .exporting.planning import plan_export
 from .exporting.verifying import Verifier
+from .fitting.steps import as_fix
 from .loading import reading
 from .loading.live_model import open_model
 from .recipe import Recipe
@@ -128,7 +131,7 @@ class Checkpoint:
 
     def structure(self) -> "pd.DataFrame":
         """The outline that the tensors' names imply, folded into series, with a row per block. Reads no weights."""
-        return table.frame(Outline(self._state.contents.rows).lines(), Line._fields)
+        return frame(Outline(self._state.contents.rows).lines(), Line._fields)
 
     def stats(self) -> "pd.DataFrame":
         """A row per stored, numeric tensor, from one streaming pass. Moments are over the finite values."""
@@ -192,8 +195,24 @@ class Checkpoint:
         model = None if like is None else opened_model(like, beside=self)._state
         return self._state.diagnose(target, None if error is None else error_text(error), model, values, inputs)
 
-    def apply(self, fix: str | Fix | Recipe, /, **options: Any) -> "Checkpoint":
-        """A new checkpoint with a fix, or a whole recipe, applied. Options add to or replace those of a `Fix`."""
+    def plan(self, like: object = None, error: str | BaseException | None = None) -> Plan | None:
+        """How to fit it to the model that is given, or that the error describes: see `table()`, and `apply` it.
+
+        None if it fits already, or no plan helps: `diagnose` says which.
+        """
+        if like is None and error is None:
+            raise OptionError(f"{self.name}: a plan needs a model to fit. Give it as like=, or its error as error=.")
+        fixes = (fix for finding in self.diagnose(error=error, like=like) for fix in finding.fixes)
+        return next((fix.plan for fix in fixes if fix.plan), None)
+
+    def apply(self, fix: str | Fix | Plan | Recipe, /, **options: Any) -> "Checkpoint":
+        """A new checkpoint with a fix, a plan or a recipe applied. Options add to or replace those of a `Fix`."""
+        if isinstance(fix, Plan):
+            if options:
+                raise OptionError(f"{self.name}: a plan takes no options. Change it with plan.with_pair().")
+            fix = as_fix(fix)
+            if not fix.steps and fix.id == "match-names":  # its edits have left nothing to do
+                return self
         options = {name: value._state if isinstance(value, Checkpoint) else value for name, value in options.items()}
         if isinstance(fix, Fix):
             return self._after(applying.with_offered_fix(self._state, fix, options))

@@ -12,6 +12,7 @@ from .checkpoint import Checkpoint, PathLike, opened, state_of
 from .core import progress
 from .core.contents import Contents
 from .core.errors import CheckpointError
+from .core.frames import frame
 from .core.tensor import Tensor
 from .models.contents import FolderContents
 from .views.part_comparison import PartDifference, compare_parts
@@ -112,7 +113,7 @@ def run_norms(checkpoint: Checkpoint | PathLike) -> "pd.DataFrame":
         for step, path in steps.items():
             rows += _norms(step, path)
             count(1)
-    return table.frame(rows, ("step", "name", "norm", "nan", "inf", "error"))
+    return frame(rows, ("step", "name", "norm", "nan", "inf", "error"))
 
 
 def _norms(step: str, path: str) -> Iterator[tuple[object, ...]]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..core.frames import frame
 from ..core.listing import Listing
 from ..core.tensor import Tensor
 
@@ -64,16 +65,6 @@ def by_name(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.Dat
 
     table = frame(rows, columns)
     return table.set_axis(pd.Index(table[columns[0]].tolist(), dtype=object))
-
-
-def frame(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.DataFrame":
-    import pandas as pd
-
-    def series(values: list[Any]) -> "pd.Series[Any]":
-        # Text stays in Python's strings, since Arrow's cannot hold a name that is not UTF-8.
-        return pd.Series(values, dtype=object if not values or any(isinstance(v, str) for v in values) else None)
-
-    return pd.DataFrame({name: series([row[index] for row in rows]) for index, name in enumerate(columns)})
 
 
 def _typed(columns: Mapping[str, Sequence[Any]], dtypes: Mapping[str, str]) -> "pd.DataFrame":

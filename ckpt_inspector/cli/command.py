@@ -1,13 +1,17 @@
 """What a command gives `main`, and the arguments that commands share."""
 
 import argparse
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from ..checkpoint import Checkpoint, load
+from ..core.errors import UnreadableError
 from ..core.shapes import InputShapes, parse_shape
 from ..registry import FRAMEWORKS
+from ..wire.documents import decode
 from .terminal import Terminal
 
 
@@ -67,3 +71,20 @@ def add_target(parser: argparse.ArgumentParser, purpose: str) -> None:
         loaders = f"[+{'|+'.join(framework.loaders)}]" if framework.loaders else ""
         forms.append(framework.name + versions + loaders + "".join(f"[+{flag}]" for flag in framework.switches))
     parser.add_argument("--target", help=f"{purpose}: {', '.join(forms)}")
+
+
+def add_error(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--error", metavar="TEXT|@FILE|-", help=f"{purpose}: its text, a file, or - for stdin")
+
+
+def error_of(arguments: argparse.Namespace) -> str | None:
+    given: str | None = arguments.error
+    if given == "-":
+        return decode(sys.stdin.buffer.read())
+    if given is None or not given.startswith("@"):
+        return given
+    try:
+        return decode(Path(given[1:]).expanduser().read_bytes())
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", error)
+        raise UnreadableError(given[1:], f"the error text cannot be read ({cause}). Check the path.") from error

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -13,10 +13,12 @@ from ..diagnosis.verdicts import Verdict, verdict_lines
 from ..editing.repairing import library_verdicts, usual_verdicts, verdict_on
 from ..models.contents import FolderContents
 from ..views.titles import title_of
+from .plan import plan_json, show_plan
 from .steps import format_step
 from .terminal import Terminal
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
+_MOST_TO_COPY = 4000
 _SENTENCES = {"loads": "It loads.", "fails": "It fails.", "unchecked": "Whether it loads was not checked."}
 
 
@@ -39,10 +41,7 @@ class Diagnosis:
         return any(finding.severity == "error" for finding in self.findings)
 
     def to_json(self) -> dict[str, Any]:
-        findings = [
-            asdict(finding) | {"fixes": [asdict(fix) | {"apply": self._step(fix)} for fix in finding.fixes]}
-            for finding in self.findings
-        ]
+        findings = [_fields(finding) | {"fixes": list(map(self._fix_json, finding.fixes))} for finding in self.findings]
         return {
             "path": self.checkpoint.path,
             "format": self.checkpoint.format,
@@ -78,11 +77,28 @@ class Diagnosis:
         terminal.paragraph(finding.message, indent=2)
         for fix in finding.fixes:
             terminal.paragraph(f"Fix ({fix.safety}): {fix.label.rstrip('.')}. {fix.note}".rstrip(), indent=2)
-            terminal.line(f"--apply {shlex.quote(self._step(fix))}", "green", indent=4)
+            if fix.plan and fix is finding.fixes[0]:
+                show_plan(fix.plan, terminal)
+            steps = [f"--apply {shlex.quote(self._step(step))}" for step in fix.steps or [fix]]
+            if sum(map(len, steps)) > _MOST_TO_COPY and fix.plan and fix is finding.fixes[0]:
+                terminal.line(
+                    "Its steps are too long to copy. 'fix' follows it, given the same --like or --error.", indent=4
+                )
+                continue
+            for step in steps:
+                terminal.line(step, "green", indent=4)
         if finding.snippet:
             terminal.line("In Python:", indent=2)
             for line in finding.snippet.splitlines():
                 terminal.line(line, "cyan", indent=4)
+
+    def _fix_json(self, fix: Fix) -> dict[str, Any]:
+        """A plan has no one text for `--apply`, but one for each of its steps."""
+        return _fields(fix) | {
+            "apply": None if fix.steps else self._step(fix),
+            "steps": [self._step(step) for step in fix.steps or [fix]],
+            "plan": fix.plan and plan_json(fix.plan),
+        }
 
     def _step(self, fix: Fix) -> str:
         """The `--apply` text, with a blank for each option that the user must supply."""
@@ -109,3 +125,7 @@ class Diagnosis:
     @cached_property
     def _chosen(self) -> Verdict | None:
         return verdict_on(state_of(self.checkpoint), self.target, self.findings) if self.target else None
+
+
+def _fields(value: Finding | Fix) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}

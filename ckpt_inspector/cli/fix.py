@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import rules
-from ..checkpoint import Checkpoint, state_of
+from ..checkpoint import Checkpoint, opened, state_of
 from ..core.errors import ExportError, OptionError
 from ..core.losses import Loss
 from ..editing.repairing import repair
@@ -16,8 +16,9 @@ from ..exporting.publishing import Destination
 from ..recipe import Recipe
 from ..registry import FOLDER_FORMATS, FORMATS
 from ..storage.resolving import place_of
-from .command import Command, add_path, add_target, add_verification, checkpoint_of, input_shapes
+from .command import Command, add_error, add_path, add_target, add_verification, checkpoint_of, error_of, input_shapes
 from .diagnosis import Diagnosis
+from .plan import followed
 from .steps import format_step, parse_step
 from .terminal import Terminal
 
@@ -36,7 +37,9 @@ class Outcome(Diagnosis):
 
     def to_json(self) -> dict[str, Any]:
         steps = [
-            done.step.to_data() | {"safety": done.safety, "changes": done.changes, "losses": done.losses}
+            done.step.to_data()
+            | {"safety": done.safety, "changes": done.changes, "losses": done.losses}
+            | {"steps": [step.to_data() for step in done.steps]}
             for done in self.checkpoint.history
         ]
         return super().to_json() | {
@@ -55,7 +58,8 @@ class Outcome(Diagnosis):
     def show(self, terminal: Terminal) -> None:
         history = self.checkpoint.history
         for done in history:
-            terminal.line(f"Applied: {format_step(done.step.fix, done.step.options)}", "bold green")
+            for step in done.steps:
+                terminal.line(f"Applied: {format_step(step.fix, step.options)}", "bold green")
             for change in done.changes:
                 terminal.paragraph(change, indent=2)
         if not history:
@@ -80,6 +84,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="DIR", help="a new or empty folder for the result")
     parser.add_argument("--recipe", metavar="FILE", help="first replay this saved recipe")
     parser.add_argument("--apply", action="append", default=[], metavar="'FIX NAME=VALUE ...'", help="then this fix")
+    parser.add_argument("--like", metavar="PATH", help="then follow the plan that fits it to this model")
+    add_error(parser, "or apply the first fix for this error")
     add_target(parser, "then apply the safe fixes that this target needs")
     parser.add_argument("--save-recipe", metavar="FILE", help="save the applied steps, for --recipe")
     add_verification(parser)
@@ -94,18 +100,26 @@ def run(arguments: argparse.Namespace) -> Outcome:
     recipe = Recipe.load(arguments.recipe) if arguments.recipe else Recipe()
     checkpoint = checkpoint_of(arguments, **recipe.load_options).apply(recipe)
     checkpoint = checkpoint.apply(Recipe(tuple(map(parse_step, arguments.apply))))
+    error = error_of(arguments)
+    like = None if arguments.like is None else opened(arguments.like, beside=checkpoint)
+    is_asked = like is not None or error is not None
+    if is_asked:
+        checkpoint = followed(checkpoint, arguments.target, error, like)
     warned: list[str] = []
-    if arguments.target or not (arguments.recipe or arguments.apply):
+    if arguments.target or not (arguments.recipe or arguments.apply or is_asked):
         state, _, warned = repair(state_of(checkpoint), arguments.target)
         checkpoint = Checkpoint(state)
-    findings = checkpoint.diagnose(arguments.target)
+    # An error is about the checkpoint as it was, so it is explained only where nothing was done.
+    findings = checkpoint.diagnose(arguments.target, None if checkpoint.history else error, like)
     report = recipe_file = None
     if not arguments.dry_run:
         file = _recipe_file(checkpoint, arguments) if arguments.save_recipe else None
         inputs, overwrite, python = input_shapes(arguments), arguments.overwrite, arguments.verify_with
         report = checkpoint.export(arguments.output, inputs=inputs, overwrite=overwrite, verify_with=python)
         recipe_file = checkpoint.recipe.save(file, overwrite=overwrite) if file else None
-    return Outcome(checkpoint, findings, arguments.target, report=report, recipe_file=recipe_file, warnings=warned)
+    return Outcome(
+        checkpoint, findings, arguments.target, like=like, report=report, recipe_file=recipe_file, warnings=warned
+    )
 
 
 def _recipe_file(checkpoint: Checkpoint, arguments: argparse.Namespace) -> Path:
@@ -122,7 +136,7 @@ def _recipe_file(checkpoint: Checkpoint, arguments: argparse.Namespace) -> Path:
 def _fixes_help() -> str:
     lines = [
         "--apply may repeat. A value is read as JSON where it is JSON, and otherwise as text.",
-        "With no --recipe, --apply or --target, the safe fixes that every target needs are applied.",
+        "With no --recipe, --apply, --like, --error or --target, the safe fixes that every target needs are applied.",
     ]
     groups = {format.title: format.remedies for format in FORMATS}
     folders = {remedy.id: remedy for format in FOLDER_FORMATS.values() for remedy in format.remedies}

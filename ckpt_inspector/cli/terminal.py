@@ -33,10 +33,10 @@ class Terminal:
         for line in Text(printable(text)).wrap(self._console, width, overflow="fold"):
             self.line(line.plain.rstrip(), style, indent)
 
-    def table(self, rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
+    def table(self, rows: Iterable[Sequence[str]], header: Sequence[str] = (), indent: int = 0) -> None:
         """A line per row. Unlike rich's tables, it never cuts a name, and suits 100,000 rows."""
         lines = aligned([[printable(cell) for cell in row] for row in [header, *rows] if row])
         if header:
-            self.line(lines.pop(0), "bold")
+            self.line(lines.pop(0), "bold", indent)
         if lines:
-            self._console.out("\n".join(lines))
+            self._console.out("\n".join(" " * indent + line for line in lines))

@@ -4,14 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, permutations
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from .errors import OptionError
+from .frames import frame
 from .safety import Safety
 from .shapes import fits, format_shape
 from .tensor import PartialShape, Shape
 from .text import counted, listed, suggestion
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Status = Literal["guess", "left", "dropped", "chosen", "certain"]  # what needs a look comes first
 Basis = Literal["same", "prefix", "spelling", "name", "counter", "shape", "choice"]
 
 BASES: Mapping[Basis, str] = {  # the weakest first
@@ -82,6 +87,18 @@ class Pair(NamedTuple):
     @property
     def is_certain(self) -> bool:
         return self.basis in ("same", "prefix", "spelling") and not self.doubt
+
+
+class Row(NamedTuple):
+    """A line of a plan's table: a pair, a stored tensor that is dropped, or one of the model's that is left."""
+
+    status: Status
+    sources: tuple[str, ...]
+    source_shapes: tuple[Shape | None, ...]
+    transformation: str
+    wanted: str | None
+    shape: PartialShape | None
+    rests_on: str
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -155,6 +172,31 @@ class Plan:
         if absent := [name for name in self.left if name not in self.to_copy and not is_counter(name)]:
             said.append(f"Has nothing for {listed(absent)}: a lenient load leaves them as the model has them")
         return " ".join([*(f"{sentence.removesuffix('.')}." for sentence in said), *self.caveats])
+
+    def rows(self) -> list[Row]:
+        """By status, with the weakest guesses first."""
+        ranks = {basis: rank for rank, basis in enumerate(BASES)}
+        rows = [
+            Row(
+                "certain" if pair.is_certain else "chosen" if pair.basis == "choice" and not pair.doubt else "guess",
+                pair.sources,
+                tuple(self.stored[name] for name in pair.sources),
+                pair.transformation,
+                pair.wanted,
+                self.wanted[pair.wanted],
+                pair.rests_on,
+            )
+            for pair in sorted(self.pairs, key=lambda pair: (not pair.doubt, ranks[pair.basis]))
+        ]
+        rows += (Row("left", (), (), "", name, self.wanted[name], why) for name, why in self.left.items())
+        rows += (
+            Row("dropped", (name,), (self.stored[name],), "", None, None, why) for name, why in self.dropped.items()
+        )
+        order = get_args(Status)
+        return sorted(rows, key=lambda row: order.index(row.status))
+
+    def table(self) -> "pd.DataFrame":
+        return frame(self.rows(), Row._fields)
 
     def with_pair(self, wanted: str, sources: Sequence[str] | str, axes: Sequence[int] | None = None) -> "Plan":
         """With `wanted` made of these tensors, which other pairs give up. With none, it is left as the model has it.

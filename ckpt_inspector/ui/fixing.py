@@ -34,12 +34,16 @@ class FixingPane(Pane):
             return self.button(f"{label}…", partial(self.navigation.review, fix), tooltip=tooltip, **traits)
         return self.button(label, partial(self.apply, fix), tooltip=tooltip, **traits)
 
+    def plan_button(self, fix: Fix) -> Any:
+        tooltip = "See which tensor goes where, and change that before it is applied"
+        return self.button("See the plan…", partial(self.navigation.review, fix), tooltip=tooltip)
+
     def apply(self, fix: Fix) -> None:
         self.try_fix(fix, {}, self.adopt)
 
     def repair(self) -> None:
         checks = self.workspace.checks
-        self._work_out("Repairing", partial(fixing.repaired, checks.request), self.adopt, checks.is_slow)
+        self.work_out("Repairing", partial(fixing.repaired, checks.request), self.adopt, checks.is_slow)
 
     def try_fix(self, fix: Fix | str, options: dict[str, Any], then: Callable[[Outcome], object]) -> None:
         """Work a fix out, and leave it to `then` whether to adopt the result."""
@@ -47,7 +51,7 @@ class FixingPane(Pane):
         remedy = checkpoint.remedies[fix if isinstance(fix, str) else fix.id]
         opens_another = any(option.kind == "checkpoint" for option in remedy.options)
         work = partial(fixing.with_fix, checkpoint, fix, options)
-        self._work_out(remedy.title, work, then, self.workspace.checks.is_slow or opens_another)
+        self.work_out(remedy.title, work, then, self.workspace.checks.is_slow or opens_another)
 
     def adopt(self, outcome: Outcome) -> None:
         if self.workspace.advance(outcome.edited):
@@ -63,7 +67,7 @@ class FixingPane(Pane):
     def after_work(self) -> None:
         """Called however the working out has ended."""
 
-    def _work_out(
+    def work_out(
         self, label: str, work: Callable[[], Outcome], then: Callable[[Outcome], object], is_slow: bool
     ) -> None:
         remedies = self.workspace.current.remedies

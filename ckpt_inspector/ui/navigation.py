@@ -15,7 +15,7 @@ class Navigation(Protocol):
     def show(self, tab: TabName) -> None: ...
 
     def review(self, fix: Fix) -> None:
-        """Open the form of a fix, filled in and previewed."""
+        """Open the form of a fix, filled in and previewed, or the table of its plan."""
 
     def fix_selection(self) -> None:
         """Open the form of a fix that takes the selected rows."""

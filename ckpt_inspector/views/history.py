@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from ..core.rules import Remedy
 from ..core.text import counted, listed
@@ -12,8 +13,8 @@ from . import markup
 
 def history_html(history: Sequence[Applied], remedies: Mapping[str, Remedy]) -> str:
     steps = "".join(
-        f"<li><b>{markup.text(_title(applied.step, remedies))}</b> {markup.badge(applied.safety, applied.safety)}"
-        f"{markup.effects(applied.changes, applied.lost)}</li>"
+        f"<li><b>{markup.text(_heading(applied, remedies))}</b> {markup.badge(applied.safety, applied.safety)}"
+        f"{_steps_html(applied, remedies)}{markup.effects(applied.changes, applied.lost)}</li>"
         for applied in history
     )
     return f"<ol>{steps}</ol>" if steps else markup.muted("Fixes appear here as you apply them.")
@@ -34,6 +35,17 @@ def replay_failure(message: str, remedies: Mapping[str, Remedy]) -> str:
     for fix, remedy in remedies.items():
         message = message.replace(f"cannot apply {fix}:", f"cannot apply “{remedy.title}”:")
     return f"No step was replayed. {message}"
+
+
+def _heading(applied: Applied, remedies: Mapping[str, Remedy]) -> str:
+    return "Fit to the model" if applied.planned else _title(applied.step, remedies)
+
+
+def _steps_html(applied: Applied, remedies: Mapping[str, Remedy]) -> str:
+    """The ordinary steps that a plan is made of."""
+    titles = ((title, len(list(same))) for title, same in groupby(_title(step, remedies) for step in applied.planned))
+    steps = [f"{title} ({count:,} times)" if count > 1 else title for title, count in titles]
+    return markup.labelled({"Steps": steps}) if steps else ""
 
 
 def _title(step: Step, remedies: Mapping[str, Remedy]) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..checkpoint import Checkpoint, state_of
 from ..core.errors import FixRefusedError
 from ..core.findings import Fix
+from ..core.plan import Plan
 from ..diagnosis.causes import causes_of
 from ..editing.repairing import repair
 from .background_checks import CheckRequest
@@ -20,7 +21,7 @@ class Outcome(NamedTuple):
     left: Sequence[str] = ()
 
 
-def with_fix(checkpoint: Checkpoint, fix: Fix | str, options: dict[str, object]) -> Outcome:
+def with_fix(checkpoint: Checkpoint, fix: Fix | Plan | str, options: dict[str, object]) -> Outcome:
     return _accounted(Outcome(checkpoint.apply(fix, **options)))
 
 

@@ -101,7 +101,7 @@ def _opening(session: Session, is_upload: bool, variables: Mapping[str, object])
         ]
         name = min(names, key=lambda name: name.startswith("_"), default="SOURCE")
         note = [] if names else ["# It was opened from memory: put it in the place of SOURCE."]
-        return (name, note, len(given.history)) if isinstance(given, Checkpoint) else (f"ci.load({name})", note, 0)
+        return (name, note, len(given.recipe)) if isinstance(given, Checkpoint) else (f"ci.load({name})", note, 0)
     note = []
     if is_upload:
         note = ["# An upload is deleted when its widget closes. After that, give the path of your own copy."]

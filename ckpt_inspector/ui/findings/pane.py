@@ -112,7 +112,9 @@ class FindingsPane(FixingPane):
     def _offer(self, fix: Fix) -> Any:
         is_direct = not needs_form(fix, self.workspace.current.remedies[fix.id])
         buttons = [self.fix_button(fix, button_style="primary" if is_direct else "")]
-        if is_direct and fix.safety == "review":
+        if is_direct and fix.plan:
+            buttons.append(self.plan_button(fix))
+        elif is_direct and fix.safety == "review":
             tooltip = "See what it would change, and adjust it"
             buttons.append(self.button("Preview…", partial(self.navigation.review, fix), tooltip=tooltip))
         note = f"{safety_badge(fix.safety)} {markup.muted(self.in_screen_words(fix.note))}"

@@ -36,7 +36,8 @@ class FixFormPane(FixingPane):
         self._preview = self.button("Preview", self._start_preview)
         self._apply = self.button("Apply", self._start_applying, button_style="primary")
         self._use_selection = self.button("", self.take_selection)
-        self._buttons = row(self._preview, self._apply, self._use_selection)
+        self._plan = row()
+        self._buttons = row(self._preview, self._apply, self._plan, self._use_selection)
         self.children = (self._about, self._field_box, self._buttons, self.status.widget, self._effects)
         self.show(None)
         self.follow(self._outdate, "checkpoint")
@@ -79,6 +80,8 @@ class FixFormPane(FixingPane):
         set_children(self._field_box, [field.widget for field in self._fields.values()])
         set_visible(self._field_box, self._fields)
         set_visible(self._buttons, self._entry)
+        proposed = self._entry.proposed if self._entry else None
+        set_children(self._plan, [self.plan_button(proposed)] if proposed and proposed.plan else ())
         self._follow_selection()
 
     def _about_html(self, entry: Entry) -> str:
@@ -107,6 +110,7 @@ class FixFormPane(FixingPane):
     def _outdate(self) -> None:
         """What was previewed or applied no longer goes with the fields, or with the checkpoint."""
         self._previewed = None
+        set_children(self._plan, ())
         self._apply.description, self._apply.disabled = "Apply", False
         set_html(self._effects, "")
 

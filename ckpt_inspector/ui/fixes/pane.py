@@ -1,13 +1,16 @@
-"""Every fix: their list, and beside it the form of the chosen one."""
+"""Every fix: their list, and beside it the form of the chosen one. A plan takes the place of both."""
 
 from functools import partial
+from typing import Any
 
 from ...core.findings import Fix
 from ...views.verdicts.menu import Entry, menu
+from ...views.verdicts.offers import lacks_input
 from ...workspace import Workspace
-from ..controls import row, styled
+from ..controls import row, set_visible, styled
 from ..navigation import Navigation
 from ..pane import Pane
+from ..plan.pane import PlanPane
 from .form import FixFormPane
 from .menu import FixMenu
 
@@ -21,7 +24,12 @@ class FixesPane(Pane):
         self._menu = FixMenu(lambda entry: self.act(partial(self._choose, entry)))
         self._form = FixFormPane(workspace, navigation)
         self._entry: Entry | None = None
-        self.children = (self.status.widget, styled(row(self._menu, self._form), "fix-sides"))
+        self._navigation = navigation
+        self._plan: PlanPane | None = None  # made when first needed
+        self._planned_for: object = None
+        self._sides = styled(row(self._menu, self._form), "fix-sides")
+        self.children: tuple[Any, ...] = (self.status.widget, self._sides)
+        self.follow(self._drop_outdated_plan, "findings")
         self.follow(self._forget, "opened")
         self.follow(self._show, "findings")
 
@@ -30,7 +38,11 @@ class FixesPane(Pane):
         self.refresh(self._show)
 
     def prefill(self, fix: Fix) -> None:
-        self._choose(Entry(fix.label or self.workspace.current.remedies[fix.id].title, fix.id, fix))
+        remedy = self.workspace.current.remedies[fix.id]
+        if fix.plan and not lacks_input(fix, remedy):
+            self._open_plan(fix)
+            return
+        self._choose(Entry(fix.label or remedy.title, fix.id, fix))
         self._form.focus()
 
     def take_selection(self) -> None:
@@ -42,7 +54,31 @@ class FixesPane(Pane):
         self._form.take_selection()
         self._form.focus()
 
+    def _open_plan(self, fix: Fix) -> None:
+        if self._plan is None:
+            self._plan = PlanPane(self.workspace, self._navigation, partial(self._show_plan, False))
+            self.children += (self._plan,)
+        self._planned_for = self._question
+        self._show_plan(True)
+        self._plan.act(partial(self._plan.show, fix))
+
+    def _show_plan(self, is_shown: bool) -> None:
+        set_visible(self._sides, not is_shown)
+        if self._plan:
+            set_visible(self._plan, is_shown)
+
+    @property
+    def _question(self) -> object:
+        return self.workspace.checkpoint, self.workspace.like, self.workspace.error
+
+    def _drop_outdated_plan(self) -> None:
+        if self._plan and self._planned_for not in (None, self._question):
+            self._planned_for = None
+            self._plan.forget()
+            self._show_plan(False)
+
     def _choose(self, entry: Entry) -> None:
+        self._show_plan(False)
         self._entry = entry
         self._form.show(entry)
         self._show()

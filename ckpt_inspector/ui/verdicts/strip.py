@@ -5,7 +5,7 @@ from typing import Any
 
 from ...core.findings import Fix
 from ...views import markup
-from ...views.verdicts.offers import safety_badge
+from ...views.verdicts.offers import needs_form, safety_badge
 from ...views.verdicts.strip import Strip, strip, strip_html
 from ...workspace import Workspace
 from ...workspace.standing import standing_of
@@ -59,7 +59,10 @@ class StripPane(FixingPane):
             set_children(self._offer, self._fix_controls(said.fix, not said.repair) if said.fix else ())
 
     def _fix_controls(self, fix: Fix, is_main: bool) -> list[Any]:
-        return [self.fix_button(fix, button_style="primary" if is_main else ""), prose(safety_badge(fix.safety))]
+        controls = [self.fix_button(fix, button_style="primary" if is_main else ""), prose(safety_badge(fix.safety))]
+        if fix.plan and not needs_form(fix, self.workspace.current.remedies[fix.id]):  # else its own button opens it
+            controls.append(styled(self.plan_button(fix), "link"))
+        return controls
 
     def _shape_controls(self, name: str) -> list[Any]:
         box = shape_box(name)

@@ -12,8 +12,12 @@ _MEANINGS: dict[Safety, str] = {
 
 
 def needs_form(fix: Fix, remedy: Remedy) -> bool:
+    return fix.safety == "lossy" or lacks_input(fix, remedy)
+
+
+def lacks_input(fix: Fix, remedy: Remedy) -> bool:
     needed = [*fix.options, *(option.name for option in remedy.options if option.required)]
-    return fix.safety == "lossy" or any(fix.options.get(name) is None for name in needed)
+    return any(fix.options.get(name) is None for name in needed)
 
 
 def safety_badge(safety: Safety) -> str:

@@ -1,0 +1,1 @@
+"""A plan as the widget lists, words and edits it."""
