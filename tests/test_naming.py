@@ -37,12 +37,15 @@ def test_match_names_is_safe_only_for_the_whole_model_under_another_prefix(store
     assert ("certain" in ckpt.apply(fix).history[-1].changes[0]) == (safety == "safe")
 
 
-@pytest.mark.parametrize(("file", "name"), [("a.npz", "net.dense.weight"), ("a.safetensors", "dense/kernel")])
-def test_a_kernel_that_may_need_transposing_is_named(file, name, tmp_path):
+@pytest.mark.parametrize(
+    ("file", "name", "doubt"),
+    [("a.npz", "net.dense.weight", "is not transposed"), ("a.safetensors", "dense/kernel", "as its name suggests")],
+)
+def test_a_square_kernel_of_an_unknown_framework_is_named(file, name, doubt, tmp_path):
     ckpt, like = saved(tmp_path / file, name), saved(tmp_path / "b.pt", "dense.weight")
     (fix,) = finding(ckpt, "unlike-model", like=like).fixes
-    assert fix.safety == "review" and "axes of dense.weight" in fix.note
-    assert "not transposed" in ckpt.apply(fix).history[-1].changes[-1]
+    assert fix.safety == "review" and "Check dense.weight" in fix.note and doubt in fix.note
+    assert doubt in ckpt.apply(fix).history[-1].changes[0]
 
 
 @pytest.mark.parametrize(

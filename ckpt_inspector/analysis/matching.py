@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from ..core.bulk import in_bulk
-from ..core.shapes import fits as fits
+from ..core.shapes import fits
 from ..core.tensor import PartialShape
 from .names import Name
 

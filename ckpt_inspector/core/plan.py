@@ -110,6 +110,7 @@ class Plan:
     pairs: Sequence[Pair]
     reasons_to_drop: Mapping[str, str] = field(default_factory=dict)
     reasons_to_leave: Mapping[str, str] = field(default_factory=dict)
+    usual_moves: Mapping[str, Move] = field(default_factory=dict)  # of stored tensors, for pairs that are edited
     to_copy: frozenset[str] = frozenset()  # the model's tensors to take from its file, if they are left
     part: str = ""  # the prefix under which the sources were looked for
     other_parts: tuple[str, ...] = ()  # those under which the model is found too
@@ -117,6 +118,7 @@ class Plan:
     like: Any = ""  # what opens the model's file, as the option of a fix
     collections: Mapping[str, str] = field(default_factory=dict)  # of the model's tensors, where the format has such
     preparations: tuple[str, ...] = ()  # the format's own fixes, to come first
+    keeps_unplaced: bool = False  # what is `dropped` stays under its name, unless it is outside the part
     has_graph: bool = False
     is_leaving: bool = False  # the model is of another format, so it has no use for the graph
     holds_more: bool = False  # than `stored`, such as an optimizer's state or an epoch
@@ -140,9 +142,9 @@ class Plan:
 
     @property
     def safety(self) -> Safety:
-        if self.dropped or (self.part and self.holds_more):
+        if (self.dropped and not self.keeps_unplaced) or (self.part and self.holds_more):
             return "lossy"
-        is_proven = not (self.left or self.caveats) and all(pair.is_certain for pair in self.pairs)
+        is_proven = not (self.dropped or self.left or self.caveats) and all(pair.is_certain for pair in self.pairs)
         return "safe" if is_proven else "review"
 
     @property
@@ -166,7 +168,7 @@ class Plan:
                 doubts.setdefault(pair.doubt, []).append(pair.wanted)
         said += [f"Check {listed(names, 3)}: {doubt}" for doubt, names in doubts.items()]
         if self.dropped:
-            said.append(f"Drops {listed(self.dropped)}")
+            said.append(f"{'Has no place for' if self.keeps_unplaced else 'Drops'} {listed(self.dropped)}")
         if copied := self.copied:
             said.append(f"Leaves {listed(copied)} as the model has them, by copying them from it: train those anew")
         if absent := [name for name in self.left if name not in self.to_copy and not is_counter(name)]:
@@ -201,7 +203,7 @@ class Plan:
     def with_pair(self, wanted: str, sources: Sequence[str] | str, axes: Sequence[int] | None = None) -> "Plan":
         """With `wanted` made of these tensors, which other pairs give up. With none, it is left as the model has it.
 
-        Several are concatenated. Without `axes`, they are transposed like the pair before, or as the shapes demand.
+        Several are concatenated. Without `axes`, they are transposed as was first planned, or as the shapes demand.
         """
         names = (sources,) if isinstance(sources, str) else tuple(sources)
         if wanted not in self.wanted:
@@ -226,13 +228,12 @@ class Plan:
         rank = len(shapes[0])
         if axes and sorted(axes) != list(range(rank)):
             raise OptionError(f"{list(axes)} is no order of the {rank} axes of {names[0]}.")
-        # A square kernel fits either way, so it keeps the move that the plan had for it, or for its place.
-        planned = [p.move for p in self.pairs if p.move and p.sources[0] == names[0] and not p.share]
-        planned += [p.move for p in self.pairs if p.move and p.wanted == wanted and not (p.move.view or p.move.shape)]
+        # A square kernel fits either way, so it keeps the move that the plan had for it.
+        planned = [self.usual_moves[names[0]]] if names[0] in self.usual_moves else []
         orders = [tuple(axes or range(rank))] if axes is not None else islice(permutations(range(rank)), _MOST_ORDERS)
         moves = [None if order == tuple(range(rank)) else Move(order) for order in orders]
         if axes is None:
-            moves = [*(move for move in planned if move.view or len(move.axes or ()) == rank), *moves]
+            moves = [*planned, *moves]
         for move in moves if all(len(shape) == rank for shape in shapes) else ():
             moved = [move.of(shape) if move else shape for shape in shapes]
             for axis in range(rank) if len(names) > 1 else (0,):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..core.bulk import in_bulk
@@ -10,6 +11,7 @@ from ..core.findings import SAFETIES, Fix, Safety
 from ..core.options import checked_options
 from ..core.rules import Edit
 from ..core.text import suggestion
+from ..exporting.accounting import AppliedEdit
 from ..fitting.steps import STEPS_OF_PAIRS, changes_of
 from ..loading.arrays import open_arrays
 from ..loading.reading import open_path
@@ -64,32 +66,35 @@ def with_offered_fix(state: State, fix: Fix, options: Mapping[str, Any]) -> Stat
 def with_fix(state: State, fix: str, options: Mapping[str, Any], offered_as: Safety | None = None) -> State:
     """The same state, if the fix finds nothing to change."""
     edit, step = _edited(state, fix, options)
-    if edit.steps:
-        edit, _ = _carried_out(state, edit)
     if not edit.changes:
         return state
     safety = max(filter(None, (offered_as, edit.safety)), key=SAFETIES.index, default=state.remedies[fix].safety)
-    return _after(state, Applied(state.contents, edit, step, safety))
+    applied = Applied(state.contents, edit, step, safety)
+    # The recipe has the fix as it was asked for, and plans anew for the next checkpoint.
+    return _after(state, replace(_carried_out(state, applied), planned=()) if edit.steps else applied)
 
 
 def _with_plan(state: State, fix: Fix) -> State:
     """One entry of the history. The recipe gets the steps, which need no model to be replayed."""
-    edit, steps = _carried_out(state, Edit(state.contents, changes_of(fix.plan) if fix.plan else (), steps=fix.steps))
-    shown_options = {name: shown(value) for name, value in fix.options.items() if isinstance(value, str)}
-    return _after(state, Applied(state.contents, edit, Step(fix.id, shown_options), fix.safety, steps))
+    edit = Edit(state.contents, changes_of(fix.plan) if fix.plan else (), steps=fix.steps)
+    options = dict(fix.options)
+    if not isinstance(like := options.pop("like", None), State | None):
+        options["like"] = shown(like) if isinstance(like, str) else like
+    return _after(state, _carried_out(state, Applied(state.contents, edit, Step(fix.id, options), fix.safety)))
 
 
-def _carried_out(state: State, whole: Edit) -> tuple[Edit, tuple[Step, ...]]:
+def _carried_out(state: State, whole: Applied) -> Applied:
     """A step that changes nothing here is kept, since it may have work to do on the next checkpoint."""
-    contents, changes, losses, steps = whole.contents, list(whole.changes), list(whole.losses), []
-    for fix in whole.steps:
+    contents, changes, stages, steps = whole.edit.contents, list(whole.changes), [], []
+    for fix in whole.edit.steps:
         edit, step = _edited(State(state.origin, contents), fix.id, fix.options)
         # A plan tells of its pairs itself, under their first and last names.
         changes += () if whole.changes and fix.id in STEPS_OF_PAIRS else edit.changes
-        losses += edit.losses
-        contents = edit.contents
+        stages.append(AppliedEdit(contents, edit))
         steps.append(step)
-    return Edit(contents, changes, losses, whole.safety), tuple(steps)
+        contents = edit.contents
+    edit = Edit(contents, changes, [loss for stage in stages for loss in stage.edit.losses])
+    return replace(whole, edit=edit, planned=tuple(steps), stages=tuple(stages))
 
 
 def _after(state: State, applied: Applied) -> State:

@@ -1,8 +1,11 @@
 """The fixes that were applied to a checkpoint, and what they did."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..core.findings import Safety
+from ..core.losses import Loss
 from ..exporting.accounting import AppliedEdit
 from ..recipe import Step
 
@@ -14,6 +17,21 @@ class Applied(AppliedEdit):
     step: Step
     claimed: Safety
     planned: tuple[Step, ...] = ()
+    stages: tuple[AppliedEdit, ...] = field(default=(), repr=False)  # where it was made of several edits
+
+    @cached_property
+    def new_names(self) -> Mapping[str, str]:
+        """A tensor that is both transposed and renamed can only be followed from stage to stage."""
+        if not self.stages:
+            return super().new_names
+        names = self.stages[0].new_names
+        for stage in self.stages[1:]:
+            names = {old: stage.new_names[name] for old, name in names.items() if name in stage.new_names}
+        return names
+
+    @cached_property
+    def lost(self) -> tuple[Loss, ...]:
+        return tuple(loss for stage in self.stages for loss in stage.lost) if self.stages else super().lost
 
     @property
     def steps(self) -> tuple[Step, ...]:

@@ -33,7 +33,7 @@ def as_table(names: Mapping[str, str]) -> dict[str, str]:
     for old, new in names.items():
         (before, numbers), (after, new_numbers) = _taken_apart(old), _taken_apart(new)
         families.setdefault(before, {})[old] = after if numbers == new_numbers else None
-    table = {}
+    table: dict[str, str] = {}
     for before, members in families.items():
         (result, *others) = set(members.values())
         if others or result is None:

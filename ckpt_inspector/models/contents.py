@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
 from ..core.capabilities import (
+    HasAttentionHeads,
     HasExportLosses,
     HasLoadOptions,
     HasPortableForm,
@@ -40,7 +41,9 @@ _STALE = "The files {}, which are other copies of the weights, from before the f
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class FolderContents(Contents[Tensor], HasTies, HasTrial, HasPortableForm, HasLoadOptions, HasExportLosses):
+class FolderContents(
+    Contents[Tensor], HasTies, HasTrial, HasPortableForm, HasLoadOptions, HasExportLosses, HasAttentionHeads
+):
     """`tensors` are those of all `models`. `companions` are all other files, the configs included, by relative name."""
 
     safetensors_format: ClassVar[str] = "pt"
@@ -56,6 +59,11 @@ class FolderContents(Contents[Tensor], HasTies, HasTrial, HasPortableForm, HasLo
     def library(self) -> Library:
         """The one that loads the folder as a whole."""
         return "diffusers" if self.index_name == PIPELINE_INDEX else self.models[0].library
+
+    @property
+    def attention_heads(self) -> int | None:
+        heads = self.models[0].config.get("num_attention_heads") if len(self.models) == 1 else None
+        return heads if type(heads) is int and heads > 0 else None
 
     @cached_property
     def rows(self) -> Sequence[Tensor]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
+from ..analysis.fused_names import Fused, expanded
 from ..analysis.rearranging import concatenated
 from ..core.bulk import in_bulk
 from ..core.contents import Contents
@@ -12,7 +13,7 @@ from ..core.rules import Edit, remedy
 from ..core.shapes import format_shape
 from ..core.tensor import Tensor
 from ..core.text import listed
-from .fusing import C, Fused, exchanged, expanded, slot_groups
+from .fusing import C, exchanged, slot_groups
 from .rename import shortened
 from .reshaping import axis_of, movable
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from ..analysis.matching import fits
 from ..core.bulk import in_bulk
 from ..core.capabilities import native_name, ties_of
 from ..core.contents import Contents
@@ -13,6 +12,7 @@ from ..core.findings import Fix
 from ..core.losses import Loss
 from ..core.options import Help, pick
 from ..core.rules import Edit, remedy
+from ..core.shapes import fits
 from ..core.tensor import Tensor
 from ..core.text import counted, listed
 

@@ -45,8 +45,5 @@ def rename_each_fix(
     if contents.graph:  # which has to follow
         contents = contents.renamed(found)
         places = {place.name: place for place in places.values()}
-    places |= {
-        name: Wanted(name, None, tag) for name, tag in tags.items() if name in stored and name not in found
-    } | places
     changes = shortened([f"Renamed {old} to {new}." for old, new in found.items() if old != new])
     return Edit(contents.with_names_of(places), changes)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Annotated
 
+from ..analysis.fused_names import Fused, expanded
 from ..analysis.rearranging import section
 from ..core.bulk import in_bulk
 from ..core.contents import Contents
@@ -11,7 +12,7 @@ from ..core.errors import FixRefusedError, OptionError
 from ..core.options import Help
 from ..core.rules import Edit, remedy
 from ..core.tensor import Tensor
-from .fusing import C, Fused, exchanged, expanded, slot_groups
+from .fusing import C, exchanged, slot_groups
 from .rename import shortened
 from .reshaping import axis_of, movable
 

@@ -13,6 +13,7 @@ from ..core.dtypes import is_float
 from ..core.findings import Finding, Fix, Safety
 from ..core.rules import Edit, Question, check, remedy
 from ..core.text import counted, listed
+from ..fitting.model import places_of
 from .rename import require_distinct
 
 ALWAYS_WRAPPERS = re.compile(r"(?<![^.])(?:_orig_mod|_fsdp_wrapped_module|_checkpoint_wrapped_module)\.")
@@ -95,6 +96,8 @@ def strip_wrapper_fix(contents: Contents) -> Edit:
 )
 def wrapper_prefix(contents: Contents, question: Question) -> Iterator[Finding]:
     if (found := unwrapped(contents)).names and contents.graph is None:
+        if question.like and all(place.name in contents.by_name for place in places_of(contents, question.like)):
+            return  # the model is wrapped too
         carry = "seem to carry" if found.doubtful else "carry"
         message = (
             f"The names in {contents.name} {carry} the prefix of a wrapper, such as DataParallel or torch.compile: "

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..analysis.matching import fits
 from ..core import progress
 from ..core.dtypes import numpy_dtype
 from ..core.errors import ExportError
 from ..core.extras import import_extra
-from ..core.shapes import format_shape
+from ..core.shapes import fits, format_shape
 from ..core.text import counted, listed
 from .translated import Translated
 

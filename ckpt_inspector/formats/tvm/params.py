@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import IO, Any, Self
 
-from ...analysis.matching import fits
 from ...core import limits
 from ...core.capabilities import (
     HasLoadOptions,
@@ -23,7 +22,7 @@ from ...core.conversion import Converter
 from ...core.errors import DamagedError, ExportError, FixRefusedError, OptionError, TruncatedError, UnreadableError
 from ...core.graph import Graph
 from ...core.losses import Part
-from ...core.shapes import Inference, InputShapes, Mismatch, format_shape
+from ...core.shapes import Inference, InputShapes, Mismatch, fits, format_shape
 from ...core.source import Cursor, Source
 from ...core.tensor import Tensor
 from ...core.text import listed, suggestion

@@ -8,7 +8,7 @@ from ...core.findings import Finding, Severity, not_checked
 from ...core.rules import Check, Question, check
 from ...core.shapes import format_shape
 from ...core.text import counted, listed
-from ...rules.match_names import places_of
+from ...fitting.model import places_of
 from ..adapters import faults
 from ..adapters.adapter import Adapter, adapters_in
 from ..adapters.fitting import Fit

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ....analysis.matching import fits
 from ....core.findings import Finding, Fix
 from ....core.rules import Question, Symptom, check
+from ....core.shapes import fits
 from ....core.text import counted, listed
 from ....rules import fill_missing, match_names
 from ..contents import TFContents

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from ....analysis.matching import fits
 from ....core.contents import Contents, Wanted
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
 from ....core.options import Help
 from ....core.rules import Edit, Question, Symptom, check, remedy
+from ....core.shapes import fits
 from ....core.text import counted, listed
-from ....rules.match_names import places_of
+from ....fitting.model import places_of
 from ....rules.rename import shortened
 from ..arrays.npz_store import NpzStore
 from ..contents import TFContents
