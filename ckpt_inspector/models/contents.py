@@ -69,11 +69,11 @@ class FolderContents(
     def rows(self) -> Sequence[Tensor]:
         if all(model.weights.rows is model.weights.tensors for model in self.models):
             return self.tensors
-        return joined_rows([(model.prefix, model.weights.rows) for model in self.models])
+        return joined_rows([(model.row_prefix, model.weights.rows) for model in self.models])
 
     @cached_property
     def ties(self) -> Sequence[Sequence[str]]:
-        return [[model.prefix + name for name in tie] for model in self.models for tie in ties_of(model.weights)]
+        return [[model.row_prefix + name for name in tie] for model in self.models for tie in ties_of(model.weights)]
 
     def document(self, name: str) -> Any:
         """A companion's JSON, parsed once. None if it is absent or unreadable."""
@@ -89,11 +89,11 @@ class FolderContents(
     def _parts(self) -> list[Part]:
         index = self.document(self.index_name)
         keys = dict(index) if isinstance(index, dict) else {}
-        keys |= {model.prefix + key: value for model in self.models for key, value in model.config.items()}
+        keys |= {model.row_prefix + key: value for model in self.models for key, value in model.config.items()}
         parts = [Part("metadata", name, value) for name, value in keys.items()]
         for model in self.models:
             for part in model.weights.parts():
-                name = model.prefix + part.name
+                name = model.row_prefix + part.name
                 parts.append(replace(part, name=f"{name} of the weights" if name in keys else name))
         return parts + [Part("file", name, FileValue(source)) for name, source in self.companions.items()]
 
@@ -128,7 +128,7 @@ class FolderContents(
         for name, wording in {**dict.fromkeys(self.stale, _STALE), **self.left_out}.items():
             reasons[wording].append(name)
         own = [
-            Loss(loss.kind, loss.wording, (model.prefix + name for name in loss.names))
+            Loss(loss.kind, loss.wording, map(model.in_folder, loss.names))
             for model in self.models
             for loss in export_losses_of(model.weights)
         ]
@@ -185,7 +185,7 @@ class FolderContents(
             self,
             name=self.index_name or weights.name,
             models=models,
-            tensors=joined_rows([(each.prefix, each.weights.tensors) for each in models]),
+            tensors=joined_rows([(each.row_prefix, each.weights.tensors) for each in models]),
             damage=tuple(error for error in self.damage if id(error) not in mended),
             edited=self.edited | {model.prefix},
         )
@@ -234,8 +234,8 @@ class FolderContents(
 
     def _shares(self, pairs: Iterable[tuple[str, T]]) -> dict[str, dict[str, T]]:
         """What concerns each model, by its prefix, under the names that its own weights use."""
-        if not self.index_name:
-            return {"": dict(pairs)}
+        if not self.models[0].row_prefix:
+            return {self.models[0].prefix: dict(pairs)}
         shares: dict[str, dict[str, T]] = {model.prefix: {} for model in self.models}
         for name, value in pairs:
             component, slash, own = name.partition("/")
@@ -246,9 +246,9 @@ class FolderContents(
 
     @staticmethod
     def _inside(model: Model, old: str, new: str) -> str:
-        if not new.startswith(model.prefix):
+        if not new.startswith(model.row_prefix):
             raise FixRefusedError(f"{model.prefix}{old} cannot become {new}: its name must start with {model.prefix}.")
-        return new.removeprefix(model.prefix)
+        return new.removeprefix(model.row_prefix)
 
 
 def weights_alone(contents: Contents) -> Contents:

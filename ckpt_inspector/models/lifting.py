@@ -52,7 +52,7 @@ def of_model(model: Model, finding: Finding) -> Finding:
     """A finding about a model's weights, with the names that the folder has for its tensors and files."""
     if not model.prefix:
         return finding
-    subjects = tuple(model.prefix + name for name in finding.subjects)
+    subjects = tuple(map(model.in_folder, finding.subjects))
     return replace(finding, message=f"In {model.prefix}: {finding.message}", subjects=subjects)
 
 
@@ -82,7 +82,7 @@ def _lifted_remedy(remedies: Mapping[str, Remedy]) -> Remedy:
             if made.changes:
                 contents = contents.with_weights(model, made.contents)
                 changes += (_placed(model, change) for change in made.changes)
-                losses += (Loss(x.kind, x.wording, (model.prefix + name for name in x.names)) for x in made.losses)
+                losses += (Loss(x.kind, x.wording, map(model.in_folder, x.names)) for x in made.losses)
                 safeties.append(made.safety)
         safety = max((each or first.safety for each in safeties), key=SAFETIES.index) if any(safeties) else None
         return Edit(contents, changes, losses, safety)

@@ -18,5 +18,11 @@ class Model:
     weights: Contents
     config_name: str  # with `prefix`
     config: Mapping[str, Any]  # empty if its file cannot be read, which the check `unreadable-config` reports
-    prefix: str = ""  # its subfolder, such as "unet/", which also starts its rows' names
+    prefix: str = ""  # its subfolder, such as "unet/", which starts the names of its files
+    row_prefix: str = ""  # the same for its rows' names, where the folder may have several models
     variant: str = ""  # such as "fp16"
+
+    def in_folder(self, name: str) -> str:
+        """What the folder calls a tensor or a file of these weights."""
+        is_file = name == self.weights.name or name in self.weights.members
+        return (self.prefix if is_file else self.row_prefix) + name

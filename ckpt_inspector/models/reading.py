@@ -1,6 +1,7 @@
 """Reads a model's folder: each model's weights with their own format, and the list of all other files."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..core.damage import Attempts
@@ -35,6 +36,8 @@ def read(formats: Sequence[Format], folder: Folder, entry: str, variant: str = "
             damage.append(error)
     if not models:
         raise damage[0]
+    if index_name == PIPELINE_INDEX or len(chosen) > 1:
+        models = [replace(model, row_prefix=model.prefix) for model in models]
     weights = [model.prefix + name for model in models for name in model.weights.members]
     lists = [name for name in (PIPELINE_INDEX, MODULE_LIST) if name in folder.names()]
     components = [component for name in lists for component in layout.components_in(folder, name)]
@@ -44,7 +47,7 @@ def read(formats: Sequence[Format], folder: Folder, entry: str, variant: str = "
     return FolderContents(
         name=index_name or models[0].weights.name,
         members=tuple(sorted([*weights, *found.files], key=lambda name: name != index_name)),
-        tensors=joined_rows([(model.prefix, model.weights.tensors) for model in models]),
+        tensors=joined_rows([(model.row_prefix, model.weights.tensors) for model in models]),
         damage=(*damage, *(error for model in models for error in model.weights.damage)),
         models=tuple(models),
         companions=found.files,

@@ -126,6 +126,10 @@ def test_sentence_transformers(tmp_path, home):
     write_json(folder / "modules.json", [{"path": home}, {"path": "2_Dense"}, {"path": "3_Normalize"}])
     ckpt = ci.load(folder)
     assert ckpt.summary()["Folder"] == "sentence-transformers model"
+    assert ckpt.tensors.keys() == llama_arrays().keys() and ckpt.metadata["vocab_size"] == folders.VOCABULARY
+    grown = ckpt.apply("resize", names=["model.embed_tokens.weight"], size=20)
+    assert grown.tensors["lm_head.weight"].shape[0] == grown.metadata["vocab_size"] == 20
+    assert "norm" in ckpt.apply("rename", mapping={"model.norm.weight": "norm"}).tensors
     ckpt.apply("cast", dtype="float16").export(tmp_path / "out")
     assert folders.files_in(tmp_path / "out").keys() == folders.files_in(folder).keys()
 

@@ -40,7 +40,7 @@ def _the_adapter(contents: Contents, source: Contents) -> Adapter:
     if adapters_in(contents):
         raise FixRefusedError("this is an adapter. Open its base model, and give the adapter as the source.")
     if isinstance(contents, FolderContents) and any(model.prefix for model in contents.models):
-        raise FixRefusedError("this is a pipeline. Open the subfolder of the model that the adapter is for.")
+        raise FixRefusedError("its models lie in subfolders. Open the subfolder of the model that the adapter is for.")
     if isinstance(contents, FolderContents) and "adapter_config.json" in contents.companions:
         raise FixRefusedError(
             "this folder has an adapter beside the model, which Transformers would add to the merged weights again. "

@@ -95,9 +95,9 @@ def _with_plain_weights(contents: FolderContents, quantisation: Quantisation, dt
     changes = [f"Dequantized {counted(len(pairs), 'FP8 weight')}{where} to {dtype}: {after} in place of {before}."]
     if not quantisation.declared and (block := quantisation.block):
         changes.append(f"No config states the blocks. By the shapes of the scales they are {block[0]} x {block[1]}.")
-    losses = [Loss("tensor", "The scales {}, which plain weights do not need.", (model.prefix + n for n in scales))]
+    losses = [Loss("tensor", "The scales {}, which plain weights do not need.", (model.row_prefix + n for n in scales))]
     if dtype != "float32":
-        losses.append(Loss("precision", "Precision in {}.", (model.prefix + name for name in plain)))
+        losses.append(Loss("precision", "Precision in {}.", (model.row_prefix + name for name in plain)))
     return Edit(contents.with_weights(model, weights), changes, losses)
 
 

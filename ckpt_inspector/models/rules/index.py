@@ -123,7 +123,7 @@ def _rebuilt(contents: FolderContents, model: Model) -> Edit[FolderContents]:
     result = with_same_values(contents, model, replace(edit.contents, salvage=None))
     if partial := edit.contents.salvage:
         earlier = contents.salvage or Salvage((), ())
-        lost = (*earlier.lost, *(model.prefix + name for name in partial.lost))
+        lost = (*earlier.lost, *(model.row_prefix + name for name in partial.lost))
         result = replace(result, salvage=Salvage((*earlier.causes, *partial.causes), lost))
-    losses = [Loss(loss.kind, loss.wording, (model.prefix + name for name in loss.names)) for loss in edit.losses]
+    losses = [Loss(loss.kind, loss.wording, map(model.in_folder, loss.names)) for loss in edit.losses]
     return Edit(result, [place + change for change in edit.changes], losses, edit.safety)

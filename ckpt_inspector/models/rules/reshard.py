@@ -66,7 +66,7 @@ def _resharded(contents: FolderContents, model: Model, max_size: int, variant: s
     if "transformers_weights" in model.config:
         result = result.with_keys(model.config_name, {}, [("transformers_weights",)])
         changes.append(f"Removed transformers_weights from {model.config_name}, since the weights have the usual name.")
-    tied = [model.prefix + name for name in copies]
+    tied = [model.row_prefix + name for name in copies]
     losses = [
         Loss("tensor", "The names {}, which Transformers ties to the token embedding again when it loads.", tied),
         Loss("file", "The files {}, which the library could load in place of the new ones.", rivals),

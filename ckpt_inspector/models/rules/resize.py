@@ -57,7 +57,7 @@ def _vocabulary(model: Model, axes: Mapping[str, int]) -> list[TokenTensor]:
     known = {each.tensor.name: each for each in token_tensors(model.config, model.weights.tensors)}
     named, tokens = [], _telling_size(model)
     for tensor in model.weights.tensors:
-        axis, shape = axes.get(model.prefix + tensor.name), tensor.shape or ()
+        axis, shape = axes.get(model.row_prefix + tensor.name), tensor.shape or ()
         if axis is None or not -len(shape) <= axis < len(shape):
             continue
         if tensor.name in known:
@@ -85,7 +85,7 @@ def _with_vocabulary(contents: FolderContents, model: Model, group: list[TokenTe
     if not any(each.size for each in group):
         changes.append(f"Left {model.config_name} as it is: none of its keys is known to count these tokens.")
     tokens = _telling_size(model) if ("vocab_size",) in old else None
-    left = [model.prefix + tensor.name for tensor in model.weights.tensors if tokens in (tensor.shape or ())]
+    left = [model.row_prefix + tensor.name for tensor in model.weights.tensors if tokens in (tensor.shape or ())]
     wording = f"Perhaps the fit of {{}}, still {tokens} long. If that is one entry for each token, resize it too."
     losses = [Loss("behaviour", wording, left)] if left else []
     return Edit(contents.with_keys(model.config_name, dict.fromkeys(old, size)) if old else contents, changes, losses)

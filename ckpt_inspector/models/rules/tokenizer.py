@@ -75,7 +75,7 @@ def _detect_outgrown(contents: FolderContents, question: Question) -> Iterator[F
         if model and short and short == embeddings:
             yield _outgrown(tokenizer, model, tensors, question)
         elif model and short:
-            names = [model.prefix + each.tensor.name for each in short]
+            names = [model.row_prefix + each.tensor.name for each in short]
             message = f"{tokenizer.file} has ids past the rows of {listed(names)}, which may be for other tokens."
             yield not_checked(message, names)
         elif not tensors:  # with only a head, as in CTC, the ids are no input
@@ -87,13 +87,13 @@ def _outgrown(tokenizer: Tokenizer, model: Model, tensors: Sequence[TokenTensor]
     embedding = max((each for each in tensors if each.use == "embedding"), key=lambda each: each.tokens)
     rows, size = embedding.tokens, tokenizer.size
     past = [token for id, token in sorted(tokenizer.tokens.items()) if id >= rows]
-    names = [model.prefix + each.tensor.name for each in tensors if each.tokens == rows and each.axis == 0]
+    names = [model.row_prefix + each.tensor.name for each in tensors if each.tokens == rows and each.axis == 0]
     note = "The new rows are the mean of the others. They stop the failure, and mean nothing until they are trained."
     fix = resize_fix.propose(f"Resize to {size:,} tokens", note, names=names, axis=0, size=size, fill="mean")
     texts = [repr(token.text[:40]) for token in past]
     shown = listed(texts) if len(past) == size - rows else f"{size - rows:,} ids, such as {texts[-1]}"
     message = (
-        f"{tokenizer.file} needs {counted(size, 'row')}, and {model.prefix}{embedding.tensor.name} has {rows:,}: "
+        f"{tokenizer.file} needs {counted(size, 'row')}, and {model.row_prefix}{embedding.tensor.name} has {rows:,}: "
         f"there is none for {shown}. "
     )
     uses = {_use(tokenizer, token) for token in past}

@@ -200,7 +200,7 @@ def _findings(
             message, severity = f"{model.config_name}: {fault.message}", fault.severity
             if severity == "error" and not layout.is_conventional:
                 message, severity = f"{message} That holds if its class reads the config as most do.", "warning"
-            subjects = tuple(model.prefix + name for name in fault.subjects) or (model.config_name,)
+            subjects = tuple(model.row_prefix + name for name in fault.subjects) or (model.config_name,)
             fixes = (fix or match_config.propose(),) if fault.keys else ()
             yield Finding(code, severity, message, subjects, fixes)
 

@@ -45,7 +45,7 @@ def _renamed(contents: FolderContents, by_model: Mapping[Model, Mapping[str, str
         if names:
             require_distinct((tensor.name for tensor in model.weights.tensors), names)
             contents = contents.with_weights(model, model.weights.renamed(names))
-            old, new = (model.prefix + name for name in next(iter(names.items())))
+            old, new = (model.row_prefix + name for name in next(iter(names.items())))
             changes.append(f"Undid a wrapper's change to {counted(len(names), 'name')}: {old} is now {new}.")
     return contents, changes
 
@@ -78,7 +78,7 @@ def _detect(contents: FolderContents, question: Question) -> Iterator[Finding]:
         file, names = model.prefix + model.weights.name, bare_names(model).names
         if names:
             fix = strip_wrapper_fix.propose("", _doubt(model), _safety(contents))
-            subjects = tuple(model.prefix + name for name in names)
+            subjects = tuple(model.row_prefix + name for name in names)
             is_sure = is_wrapped(model)
             message = _message(model, file, is_sure)
             yield Finding(
@@ -88,7 +88,7 @@ def _detect(contents: FolderContents, question: Question) -> Iterator[Finding]:
             yield not_checked(
                 f"{file} holds an adapter's tensors among the model's own: {listed(held, 3)}. The loader ignores them, "
                 "and whether they were merged into the other weights does not show.",
-                (model.prefix + name for name in held),
+                (model.row_prefix + name for name in held),
             )
 
 
