@@ -1,12 +1,14 @@
 """The files that go with a model's weights, those that only lie in its folder, and the other copies of the weights."""
 
+import os
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from ..core.damage import Attempts
 from ..core.errors import UnreadableError
-from ..core.folder import PARTIAL, Folder, is_clutter, stays_inside
+from ..core.folder import PARTIAL, Folder, LocalFolder, is_clutter, stays_inside
 from ..core.source import Source
 from ..core.text import exact_bytes
 from . import layout
@@ -16,15 +18,24 @@ from .model import Model
 _HIDDEN = "The hidden files and folders {}, which no loader reads."
 _OTHER_MODELS = "The folders {}, which hold checkpoints of their own. Open and export each by itself."
 _TOO_MUCH = "The folders {}, which are too large or too deep to be taken for a part of the model."
+_SECRET = "The files {}, which may hold credentials. No loader reads them."
+_ELSEWHERE = "The folders {}, which are links, or belong to a logger or a Python environment. No loader reads them."
 _UNREADABLE = "The files {}, which cannot be opened."
 
-NOT_THE_MODELS = (_HIDDEN, _OTHER_MODELS)
+NOT_THE_MODELS = (_HIDDEN, _OTHER_MODELS, _SECRET, _ELSEWHERE)
 
 _MOST_FILES = 1000  # below one subfolder; more are a data set or a log
 _DEEPEST = 6
 _STEP_FOLDER = re.compile(r"(tmp-)?checkpoint-\d+")
 _OUR_MARK = ".salvaged"  # each export writes its own
 _LITTER = (".DS_Store", "__pycache__", "__MACOSX")
+# An export is often shared or uploaded.
+_SECRET_NAME = re.compile(
+    r"id_(rsa|dsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx|env)|\.netrc|\.git-credentials|kaggle\.json|stored_tokens"
+    r"|((hf|wandb|api|access|auth|client)[-_])?(token|api[-_]?key|secrets?|credentials)(\.(txt|json|ya?ml|toml|ini))?"
+    r"|service[-_]account.*\.json",
+    re.IGNORECASE,
+)
 
 # What a server that lists nothing is asked for.
 _USUAL = (
@@ -92,6 +103,8 @@ class _Walk:
                 continue
             if is_clutter(last) and last != ".gitattributes":
                 self.found.left_out[name] = _HIDDEN
+            elif any(map(_SECRET_NAME.fullmatch, (last, self._link_target(name) or last))):
+                self.found.left_out[name] = _SECRET
             elif stays_inside(name) and (source := Attempts()(self.folder.open, name)):
                 self.found.files[name] = source
             else:
@@ -109,6 +122,9 @@ class _Walk:
                 if _STEP_FOLDER.fullmatch(last) or self._is_another_checkpoint(under):
                     self.found.left_out[f"{under}/"] = _OTHER_MODELS
                     return
+                if last == "wandb" or self._link_target(under) or "pyvenv.cfg" in self.folder.names(under):
+                    self.found.left_out[f"{under}/"] = _ELSEWHERE
+                    return
                 if under.count("/") >= _DEEPEST or len(self.found.files) + len(self.folder.names(under)) > _MOST_FILES:
                     raise _TooMuch
             self.add_files(under)
@@ -116,6 +132,12 @@ class _Walk:
                 self.add_subfolder(f"{under}/{name}")
         except UnreadableError:
             self.found.left_out[f"{under}/"] = _UNREADABLE
+
+    def _link_target(self, name: str) -> str:
+        """The last part of the path that a link leads to, and "" for what is no link."""
+        if not isinstance(self.folder, LocalFolder) or not os.path.islink(path := self.folder.root / name):  # noqa: PTH114
+            return ""
+        return Path(os.path.realpath(path)).name or "/"
 
     def _is_another_checkpoint(self, under: str) -> bool:
         """Such as an earlier export. A whole model may have a helper of another type, or adapters, in subfolders."""
@@ -129,6 +151,8 @@ class _Walk:
         config = layout.config_of(inner, choice.library)
         if config is None:  # the modules of sentence-transformers have configs of their own kind
             return layout.CONFIG_OF[choice.library] not in names
+        if choice.library == "peft" and layout.holds(self.folder, layout.ADAPTER_CONFIG):
+            return "README.md" in names  # PEFT writes one for each save, and none for a further adapter of that save
         return self.model_type is None or config.get("model_type") == self.model_type
 
 

@@ -142,3 +142,24 @@ def test_a_folder_is_a_source_and_a_recipe_replays(tmp_path):
     replayed = ci.load(part, variant="fp16").apply(filled.recipe)
     assert np.array_equal(replayed.array("model.norm.weight"), llama_arrays()["model.norm.weight"])
     assert any("model.norm.weight" in finding.subjects for finding in ci.load(part).diagnose(like=whole))
+
+
+def test_credentials_and_linked_folders_stay_behind(tmp_path):
+    folder = llama(tmp_path / "m")
+    own = files_in(folder).keys() | {"tokens.txt", "vocab.txt"}
+    put(folder, "id_rsa", "hf_token.txt", "keys/a.pem", "wandb/run/config.yaml", "venv/pyvenv.cfg", "tokens.txt")
+    put(tmp_path, "home/id_ed25519", "blobs/0a1b")
+    for name, target in {"notes.txt": "home/id_ed25519", "data": "home", "vocab.txt": "blobs/0a1b"}.items():
+        (folder / name).symlink_to(tmp_path / target)
+    report = ci.load(folder).export(tmp_path / "out")
+    assert files_in(tmp_path / "out").keys() == own
+    assert lost(report) == {"id_rsa", "hf_token.txt", "keys/a.pem", "wandb/", "venv/", "notes.txt", "data/"}
+
+
+def test_a_second_adapter_goes_with_the_first(tmp_path):
+    put(folder := folders.lora(tmp_path / "m"), "README.md")
+    folders.lora(folder / "second")
+    saved = files_in(folder)
+    ci.load(folder).export(folder / "fixed")
+    assert lost(ci.load(folder).export(tmp_path / "out")) == {"fixed/"}
+    assert files_in(tmp_path / "out") == saved
