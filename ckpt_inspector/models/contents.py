@@ -52,6 +52,7 @@ class FolderContents(
     companions: Mapping[str, Source]
     formats: Sequence[Format]  # all that a model's weights may be in
     index_name: str = ""  # the companion that names the models' subfolders, if they lie in any
+    asked_variant: str = ""  # what `load` was given, and so what the user will give the library
     left_out: Mapping[str, str] = field(default_factory=dict)  # what is no companion, with the wording of its loss
     edited: frozenset[str] = frozenset()  # the prefixes of the models whose weights are no longer as they were read
 

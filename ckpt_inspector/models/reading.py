@@ -53,6 +53,7 @@ def read(formats: Sequence[Format], folder: Folder, entry: str, variant: str = "
         companions=found.files,
         formats=formats,
         index_name=index_name,
+        asked_variant=variant,
         left_out=found.left_out,
     )
 

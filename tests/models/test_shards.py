@@ -20,7 +20,7 @@ def errors(ckpt, target=None):
 
 
 def only(ckpt, code, target=None):
-    [found] = (finding for finding in ckpt.diagnose(target) if finding.code == code)
+    [found] = (finding for finding in ckpt.diagnose(target, values=True) if finding.code == code)
     return found
 
 
@@ -107,7 +107,8 @@ def test_a_stale_single_file_hides_new_shards(tmp_path):
     new = folders.llama_arrays() | {NORM: np.ones(folders.WIDTH, "f4")}
     folders.write_weights(folders.llama(tmp_path / "in") / "model.safetensors", new, shards=2)
     ckpt = ci.load(tmp_path / "in")
-    found = only(ckpt, "hidden-weights")
+    assert not errors(ckpt) and only(ckpt, "hidden-weights").unchecked
+    found = only(ckpt, "hidden-values")
     assert found.severity == "error" and NORM in found.message
     shards, single = (exported(ckpt.apply(fix), tmp_path / fix.id) for fix in found.fixes)
     assert holds(shards, new) and "model.safetensors" not in weight_files(tmp_path / "rebuild-index")
@@ -129,7 +130,7 @@ def test_in_diffusers_a_stale_index_hides_a_new_file(are_shards_left, tmp_path):
     for shard in () if are_shards_left else unet.glob("*-of-*"):
         shard.unlink()
     ckpt = ci.load(tmp_path / "in")
-    found = only(ckpt, "hidden-weights", "diffusers")
+    found = only(ckpt, "hidden-values" if are_shards_left else "hidden-weights", "diffusers")
     assert found.severity == "error"
     ckpt.apply(found.fixes[0] if are_shards_left else "rebuild-index").export(tmp_path / "out")
     assert weight_files(tmp_path / "out/unet") == [UNET] and (tmp_path / "out/unet" / UNET).read_bytes() == new
@@ -138,7 +139,7 @@ def test_in_diffusers_a_stale_index_hides_a_new_file(are_shards_left, tmp_path):
 @pytest.mark.parametrize(
     ("make", "code", "severity", "wanted"),
     [
-        (lambda at: folders.llama(at, weights="model.fp16.safetensors"), "only-variant", "warning", "model"),
+        (lambda at: folders.llama(at, weights="model.fp16.safetensors"), "only-variant", "error", "model"),
         (lambda at: folders.llama(at, weights="final.safetensors"), "weights-name", "error", "model"),
         (lambda at: folders.llama(at, transformers_weights="gone.safetensors"), "weights-name", "error", "model"),
         (lambda at: folders.lora(at, weights="adapter_model.a.safetensors"), "weights-name", "error", "adapter_model"),
@@ -204,3 +205,10 @@ def test_an_adapter_is_never_sharded(tmp_path):
     ckpt = ci.load(folders.lora(tmp_path / "in", weights="adapter_model.bin"))
     assert holds(exported(ckpt.apply("reshard", max_size=1), tmp_path / "out"), folders.lora_arrays())
     assert weight_files(tmp_path / "out") == ["adapter_model.safetensors"]
+
+
+def test_a_variant_that_is_asked_for_is_no_error(tmp_path):
+    ckpt = ci.load(folders.llama(tmp_path / "in", weights="model.fp16.safetensors"), variant="fp16")
+    assert only(ckpt, "only-variant", "transformers-5").severity == "warning"
+    ckpt.export(tmp_path / "out")
+    assert weight_files(tmp_path / "out") == ["model.fp16.safetensors"]

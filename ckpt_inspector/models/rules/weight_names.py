@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Annotated
 
+from ...core.contents import Contents
 from ...core.errors import OptionError
-from ...core.findings import Finding
+from ...core.findings import Finding, Fix, Severity
 from ...core.losses import Loss
 from ...core.options import Help
 from ...core.rules import Edit, Question, Symptom, check, remedy
@@ -16,7 +17,7 @@ from .. import layout
 from ..contents import FolderContents
 from ..lifting import of_model
 from ..model import Model
-from ..weight_files.rivals import difference, hidden_by, rivals_of, with_other_weights
+from ..weight_files.rivals import difference, hidden_by, rivals_of, sampled_difference, with_other_weights
 
 NO_WEIGHTS = Symptom(
     r"Error no file named|does not appear to have a file named (model|pytorch_model|diffusion_pytorch_model)\.",
@@ -57,7 +58,8 @@ def _detect_variant(contents: FolderContents, question: Question) -> Iterator[Fi
                 f"given variant={model.variant!r}."
             )
             fix = reshard_fix.propose("Write them without the variant", "", "review", keep_variant=False)
-            yield of_model(model, Finding("only-variant", "warning", message, (model.weights.name,), (fix,)))
+            severity: Severity = "warning" if model.variant == contents.asked_variant else "error"
+            yield of_model(model, Finding("only-variant", severity, message, (model.weights.name,), (fix,)))
 
 
 @check(
@@ -69,25 +71,47 @@ def _detect_hidden(contents: FolderContents, question: Question) -> Iterator[Fin
     for model in contents.models:
         if (hidden := hidden_by(contents, model)) is None:
             continue
-        loaded, other = model.prefix + model.weights.name, model.prefix + hidden.name
-        lead = f"{model.library.title()} loads {loaded}, and never comes to {other}."
-        use = use_weights_fix.propose(f"Use {hidden.name}", f"Leaves out {loaded}.", file=other)
-        keep = use_weights_fix.propose(f"Keep {model.weights.name}", f"Leaves out {other}.", file=loaded)
+        files, lead, use, keep = _standoff(model, hidden)
         if hidden.damage:
             message = f"{lead} Those weights are not whole, so they are likely what is left of an older save."
-            yield Finding("hidden-weights", "warning", message, (loaded, other), (keep,))
+            yield Finding("hidden-weights", "warning", message, files, (keep,))
         elif model.weights.damage:
             message = f"{lead} Only the latter is whole, so the index is likely what is left of an older save."
-            yield Finding("hidden-weights", "error", message, (loaded, other), (use,))
+            yield Finding("hidden-weights", "error", message, files, (use,))
         elif unlike := difference(model.weights, hidden):
-            message = f"{lead} They are from different saves: {unlike}. If {other} is the newer, it is silently lost."
-            rebuild = shard_rules.rebuild_index_fix.propose(use.label, use.note, "lossy")
-            yield Finding(
-                "hidden-weights", "error", message, (loaded, other), (rebuild if shard_set_of(hidden) else use, keep)
-            )
+            yield _different_saves("hidden-weights", model, hidden, unlike)
         else:
-            message = f"{lead} A sample of their values shows no difference, but not all were compared. Keep one."
-            yield Finding("hidden-weights", "warning", message, (loaded, other), (keep, use), unchecked=True)
+            message = f"{lead} Their shapes agree, but they may be from different saves. Keep one."
+            yield Finding("hidden-weights", "warning", message, files, (keep, use), unchecked=True)
+
+
+@check(
+    "hidden-values",
+    "A single file and shards of the same shapes may be from different saves, and only one of them is loaded.",
+    reads_values=True,
+)
+def _detect_hidden_values(contents: FolderContents, question: Question) -> Iterator[Finding]:
+    for model in contents.models:
+        hidden = hidden_by(contents, model)
+        if hidden is None or hidden.damage or model.weights.damage or difference(model.weights, hidden):
+            continue
+        if unlike := sampled_difference(model.weights, hidden):
+            yield _different_saves("hidden-values", model, hidden, unlike)
+
+
+def _standoff(model: Model, hidden: Contents) -> tuple[tuple[str, str], str, Fix, Fix]:
+    """The two files, a sentence on them, and the fixes that use the hidden one and that keep the loaded one."""
+    loaded, other = model.prefix + model.weights.name, model.prefix + hidden.name
+    use = use_weights_fix.propose(f"Use {hidden.name}", f"Leaves out {loaded}.", file=other)
+    keep = use_weights_fix.propose(f"Keep {model.weights.name}", f"Leaves out {other}.", file=loaded)
+    return (loaded, other), f"{model.library.title()} loads {loaded}, and never comes to {other}.", use, keep
+
+
+def _different_saves(code: str, model: Model, hidden: Contents, unlike: str) -> Finding:
+    files, lead, use, keep = _standoff(model, hidden)
+    message = f"{lead} They are from different saves: {unlike}. If {files[1]} is the newer, it is silently lost."
+    rebuild = shard_rules.rebuild_index_fix.propose(use.label, use.note, "lossy")
+    return Finding(code, "error", message, files, (rebuild if shard_set_of(hidden) else use, keep))
 
 
 @remedy(

@@ -49,14 +49,18 @@ def read_companion(contents: FolderContents, model: Model, name: str) -> tuple[F
 
 
 def difference(ours: Contents, theirs: Contents) -> str:
-    """What shows that two sets of weights differ. Their headers seldom do, so a few KiB of values are compared too."""
+    """What shows that two sets of weights differ, by their headers."""
     pairs = [(t, theirs.by_name[t.name]) for t in ours.tensors if t.name in theirs.by_name]
     if not pairs:
         return "they have no tensor's name in common"
-    pairs = [(a, b) for a, b in pairs if a.stored and b.stored]
-    if unlike := [a.name for a, b in pairs if a.shape != b.shape]:
-        return f"the shapes of {listed(unlike)} differ"
-    pairs = [(a, b) for a, b in pairs if a.dtype == b.dtype]
+    unlike = [a.name for a, b in pairs if a.stored and b.stored and a.shape != b.shape]
+    return f"the shapes of {listed(unlike)} differ" if unlike else ""
+
+
+def sampled_difference(ours: Contents, theirs: Contents) -> str:
+    """The same by a few KiB of their values, since the headers of two saves seldom differ."""
+    pairs = [(t, theirs.by_name[t.name]) for t in ours.tensors if t.name in theirs.by_name]
+    pairs = [(a, b) for a, b in pairs if a.stored and b.stored and (a.dtype, a.shape) == (b.dtype, b.shape)]
     count = min(len(pairs), _SAMPLED_TENSORS)
     sampled = (pairs[n * len(pairs) // count] for n in range(count))
     return next((f"the values of {a.name} differ" for a, b in sampled if _sample(a) != _sample(b)), "")
