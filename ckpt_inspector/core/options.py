@@ -32,12 +32,12 @@ OptionKind = Literal[
     "size",
     "json",
 ]
-JsonValue: TypeAlias = object  # but null, which leaves an option out
+JsonValue: TypeAlias = object
 
 
 @dataclass(frozen=True)
 class Option:
-    """An option that is left out, or None, takes `default`."""
+    """An option that is left out takes `default`. So does None, except where it is JSON's null."""
 
     name: str
     kind: OptionKind
@@ -113,10 +113,11 @@ def checked_options(declared: Sequence[Option], given: Mapping[str, object]) -> 
     for name in given:
         if name not in known:
             raise OptionError(f"there is no option {name!r}. {suggestion(name, known)}")
+    given = {name: value for name, value in given.items() if value is not None or known[name].kind == "json"}
     for option in declared:
-        if option.required and given.get(option.name) is None:
+        if option.required and option.name not in given:
             raise OptionError(f"the option {option.name!r} is needed. {option.help}")
-    return {name: known[name].checked(value) for name, value in given.items() if value is not None}
+    return {name: known[name].checked(value) for name, value in given.items()}
 
 
 def pick(tensors: Iterable[Tensor], names: Sequence[str] | None, match: str | None) -> list[str]:
@@ -210,7 +211,7 @@ def _json(value: object) -> Any:
     try:
         return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError, RecursionError):
-        raise TypeError("text, a finite number, true, false, or a list or mapping of such") from None
+        raise TypeError("text, a finite number, true, false, null, or a list or mapping of such") from None
 
 
 def _shapes(value: object) -> dict[str, list[int | None]]:

@@ -212,3 +212,11 @@ def test_a_variant_that_is_asked_for_is_no_error(tmp_path):
     assert only(ckpt, "only-variant", "transformers-5").severity == "warning"
     ckpt.export(tmp_path / "out")
     assert weight_files(tmp_path / "out") == ["model.fp16.safetensors"]
+
+
+def test_a_key_can_be_set_to_null(tmp_path):
+    ckpt = ci.load(folders.llama(tmp_path, pad_token_id=3))
+    edited = ckpt.apply("set-metadata", key="config.json:pad_token_id", value=None)
+    assert edited.metadata["pad_token_id"] is ckpt.apply(edited.recipe).metadata["pad_token_id"] is None
+    with pytest.raises(ci.CheckpointError, match="'value' is needed"):
+        ckpt.apply("set-metadata", key="config.json:pad_token_id")

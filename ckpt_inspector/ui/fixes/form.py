@@ -151,7 +151,11 @@ class FixFormPane(FixingPane):
             values: dict[str, Any] = {name: field.value for name, field in self._fields.items()}
         except OptionError as error:
             raise OptionError(with_labels(str(error), self._remedy)) from error
-        options = {name: value for name, value in values.items() if value != self._fields[name].option.default}
+        options = {
+            name: value
+            for name, value in values.items()
+            if self._fields[name].option.required or value != self._fields[name].option.default
+        }
         if self._entry.proposed and not self._is_touched:  # then it has the safety that it was offered with
             self.try_fix(replace(self._entry.proposed, options=options), {}, then)
         else:
