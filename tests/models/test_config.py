@@ -223,6 +223,15 @@ def test_4_needs_the_old_rotary_keys(tmp_path):
     assert not codes(ci.load(tmp_path / "out"), "transformers-4")
 
 
+@pytest.mark.parametrize(
+    ("model_type", "theta", "is_wrong"),
+    [("mixtral", 1e6, False), ("mixtral", 1e4, True), ("llama", 1e6, True), ("llama", 1e4, False)],
+)
+def test_rotary_settings_that_are_the_class_s_own_do_no_harm(tmp_path, model_type, theta, is_wrong):
+    ckpt = ci.load(folders.llama(tmp_path, model_type=model_type, rope_parameters={"rope_theta": theta}))
+    assert codes(ckpt, "transformers-4") == ["rope-ignored"] * is_wrong
+
+
 def test_model_type_must_be_there(tmp_path):
     assert codes(llama(tmp_path, model_type=None)) == ["model-type-absent"]
 

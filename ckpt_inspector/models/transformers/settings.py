@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from .layout import Fault, Layout
+from .rope_defaults import default_rope
 from .sections import Key, Section
 
 _WHOLE_NUMBERS = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads", "num_key_value_heads")
-_USUAL_THETA = 10000
 # For each type of weights, those that cannot hold all its values.
 _NARROWER = {
     "float64": ("float32", "bfloat16", "float16"),
@@ -75,13 +75,14 @@ def rope_unread_by_4(layout: Layout) -> Iterator[Fault]:
             continue
         keys = _old_rope_keys(section, rope)
         said = ", ".join(f"{key[-1]} = {value}" for key, value in keys.items())
-        if rope.get("rope_theta", _USUAL_THETA) == _USUAL_THETA and (*section.path, "rope_scaling") not in keys:
+        theta, scaling = default_rope(section.values.get("model_type"))
+        if rope.get("rope_theta", theta) == theta and keys.get((*section.path, "rope_scaling")) in (None, scaling):
             message = f"Transformers 4 ignores {name} ({said}). That does no harm if the class's defaults are the same."
             yield Fault(message, keys=keys, severity="warning")
         else:
             message = (
-                f"Transformers 4 silently ignores {name} ({said}) and takes the class's defaults, usually rope_theta = "
-                f"{_USUAL_THETA} and no scaling, which gives wrong outputs."
+                f"Transformers 4 silently ignores {name} ({said}) and takes the class's defaults, rope_theta = "
+                f"{theta} and {'its own' if scaling else 'no'} scaling, which gives wrong outputs."
             )
             yield Fault(message, keys=keys)
 
