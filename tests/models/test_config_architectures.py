@@ -1,6 +1,7 @@
 """The checks against a tiny model of every architecture that Transformers can shrink."""
 
 import json
+from collections import Counter
 
 import pytest
 
@@ -44,6 +45,12 @@ def test_no_sound_folder_has_an_error(sound):
         for target in (None, "transformers-5")
         for finding in errors(ckpt, target, values=True)
     ]
+
+
+def test_plain_models_are_said_to_load(sound):
+    verdicts = Counter(ci.load(folder).verdicts().loc["transformers-5", "verdict"] for folder in sound)
+    print(verdicts)
+    assert verdicts.keys() == {"loads", "unchecked"}
 
 
 @pytest.mark.parametrize("change", [lambda size: size + 1, lambda size: size - 7], ids=["larger", "smaller"])
