@@ -129,7 +129,7 @@ def test_sentence_transformers(tmp_path, home):
     assert ckpt.tensors.keys() == llama_arrays().keys() and ckpt.metadata["vocab_size"] == folders.VOCABULARY
     grown = ckpt.apply("resize", names=["model.embed_tokens.weight"], size=20)
     assert grown.tensors["lm_head.weight"].shape[0] == grown.metadata["vocab_size"] == 20
-    assert "norm" in ckpt.apply("rename", mapping={"model.norm.weight": "norm"}).tensors
+    assert "norm" in ckpt.apply("rename", pattern="model.norm.weight", to="norm").tensors
     ckpt.apply("cast", dtype="float16").export(tmp_path / "out")
     assert folders.files_in(tmp_path / "out").keys() == folders.files_in(folder).keys()
 

@@ -25,7 +25,9 @@ def resize_fix(
 ) -> Edit[FolderContents]:
     axes = dict.fromkeys(pick(contents.tensors, names, None), axis)
     vocabularies = {model.prefix: _vocabulary(model, axes) for model in contents.models}
-    axes = {prefix + each.tensor.name: each.axis for prefix, group in vocabularies.items() for each in group} | axes
+    axes = {
+        m.row_prefix + each.tensor.name: each.axis for m in contents.models for each in vocabularies[m.prefix]
+    } | axes
     _require_unscaled(contents, axes)
     edit = general.resize(contents, axes, size, fill)
     if not edit.changes:
