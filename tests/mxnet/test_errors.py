@@ -207,3 +207,38 @@ def test_the_template_in_a_traceback_is_not_taken_for_the_name(tmp_path):
     ckpt = ci.load(write_model(tmp_path, [("SoftmaxOutput", "scores", ["data", "scores_label"])], {}))
     error = 'raise RuntimeError("%s is not presented" % name)\nRuntimeError: scores_label is not presented'
     assert cause(ckpt, error).code == "training-head"
+
+
+def test_a_lone_layer_wants_bare_names(tmp_path):
+    ckpt = weights(tmp_path, {"arg:dense0_weight": (2, 3), "arg:dense0_bias": (2,)})
+    assert list(cured(ckpt, missing("weight")).tensors) == ["weight", "bias"]
+
+
+def test_names_by_path_lose_their_tags(tmp_path):
+    error = "Parameter '0.weight' is missing in file 'net.params', which contains parameters: 'arg:0.weight'."
+    assert cause(weights(tmp_path, {"arg:0.weight": (2, 3)}), error).fixes[0].id == "strip-prefixes"
+
+
+def test_the_layers_number_tells_arrays_of_one_shape_apart(tmp_path, texts):
+    ckpt = weights(tmp_path, {"0.weight": (2, 4), "2.weight": (2, 4), "4.weight": (2, 4)})
+    assert list(cured(ckpt, texts["shape"]).tensors) == ["0.weight", "4.weight"]
+    assert not cause(ckpt, texts["shape"].replace("net_dense1_weight", "weight")).fixes
+
+
+def test_a_matrix_that_fits_the_other_way_round_is_transposed(tmp_path, texts):
+    ckpt = cured(weights(tmp_path, BY_PATH), texts["shape"].replace("(5, 0)", "(4, 2)"))
+    assert ckpt.array("2.weight").shape == (4, 2)
+
+
+def test_a_matrix_is_transposed_to_suit_the_graph(tmp_path):
+    layers = [
+        ("null", "fc_weight", [], {"__shape__": (4, 3)}),
+        ("FullyConnected", "fc", ["data", "fc_weight"], {"num_hidden": 4, "no_bias": True}),
+    ]
+    ckpt = ci.load(write_model(tmp_path, layers, {"arg:fc_weight": (3, 4)}))
+    assert not finding(ckpt.apply(finding(ckpt, "weight-shape").fixes[0]), "weight-shape")
+
+
+def test_code_for_1_x_is_given_the_call_of_2_0(tmp_path):
+    first = cause(model(tmp_path), "AttributeError: 'Symbol' object has no attribute 'simple_bind'")
+    assert (first.code, "SymbolBlock.imports" in first.snippet) == ("removed-api", True)

@@ -20,6 +20,7 @@ def ckpt():
     [
         ("RuntimeError: Could not find 'x' in graph's inputs", "executor-input", "set_input("),
         ("ValueError: array shape do not match the shape of NDArray (1, 4) vs (1, 3)", "executor-input", "set_input("),
+        ("ModuleNotFoundError: No module named 'tvm.relay'", "removed-executor", "tvm.runtime.load_param_dict"),
         (SIZE, "executor-input", "set_input("),
         (
             "Check failed: static_cast<size_t>(index) < outputs_.size() (3 vs. 1) :",
@@ -53,3 +54,10 @@ def test_parameters_of_another_type_are_cast_to_the_graphs(tmp_path):
     first = half.diagnose(error=SIZE)[0]
     assert (first.code, first.explains_error) == ("graph-mismatch", True)
     assert not [finding for finding in half.apply(first.fixes[0]).diagnose() if finding.severity == "error"]
+
+
+def test_each_framework_is_told_of_the_others_files(ckpt):
+    mxnet = ci.load(entry("mxnet/gluon-export"))
+    as_graph = mxnet.diagnose(error="Check failed: bitmask == 1 | 2 | 4 | 8 (0 vs. 15) : invalid format")[0]
+    as_arrays = ckpt.diagnose(error="Check failed: header == kMXAPINDArrayListMagic: Invalid NDArray file format")[0]
+    assert as_graph.code == as_arrays.code == "wrong-framework"

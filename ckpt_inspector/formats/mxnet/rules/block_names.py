@@ -7,9 +7,9 @@ from ....core.findings import Finding, Fix
 from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
 from ....rules import drop, fill_missing, match_names, rename
-from ..block_names import layer_of, other_counters, other_prefix
+from ..block_names import layer_of, leaf_of, other_counters, other_prefix
 from ..contents import MXNetContents
-from . import repack_rnn
+from . import calls, repack_rnn
 from .texts import MISSING, NOT_A_PAIR, NOT_AN_ARGUMENT, UNUSED
 
 _BY_PATH = "save_parameters names arrays by their path in the block, which no prefix or counter changes."
@@ -67,6 +67,9 @@ def _in_other_style(contents: MXNetContents, wanted: str, first: str) -> Finding
         "those."
     )
     snippet = "net.initialize()\nnet(example)\nnet.save_parameters('fresh.params')  # the model to fit, as like=\n"
+    snippet += (
+        f"# Or run the stored graph in place of the block:\n{calls.imports_call(contents)}" if contents.symbol else ""
+    )
     return Finding("other-names", "error", message, (wanted, first), (_matching(),), snippet)
 
 
@@ -86,16 +89,16 @@ def _detect_missing(contents: MXNetContents, question: Question) -> Iterator[Fin
         return
     if any(repack_rnn.asked_for(contents, wanted)):
         return
-    if wanted.endswith("label") or not re.search(r"[._]", wanted):
+    if wanted.endswith("label") or not (re.search(r"[._]", wanted) or wanted in map(leaf_of, names)):
         message = (
             f"{contents.name} has no {wanted}, which by its name is an input or a label, and no parameter. A loader "
             "takes any input that it is not told of for one: list it in input_names, data_names or label_names."
         )
         yield Finding("other-names", "warning", message, (wanted,))
-    elif ("." in wanted) != ("." in names[0]):
-        yield _in_other_style(contents, wanted, names[0])
     elif prefixes := other_prefix(names, wanted):
         yield _under_prefix(contents, wanted, *prefixes)
+    elif layer_of(wanted) and ("." in wanted) != any("." in name for name in names):
+        yield _in_other_style(contents, wanted, next((name for name in names if "." in name), names[0]))
     elif "." not in wanted and (pairs := other_counters(names, wanted)):
         yield _under_counters(contents, wanted, names[0], pairs)
     else:

@@ -164,6 +164,7 @@ def _detect_path(contents: MXNetContents, question: Question) -> Iterator[Findin
     Symptom(
         r"header == kMXAPINDArrayListMagic",
         "Check failed: header == kMXAPINDArrayListMagic: Invalid NDArray file format",
+        means_other_format=True,
     ),
 )
 def _detect_member(contents: MXNetContents, question: Question) -> Iterator[Finding]:

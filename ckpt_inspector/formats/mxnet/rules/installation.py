@@ -7,6 +7,7 @@ from ....core.findings import Finding
 from ....core.rules import Edit, Question, Symptom, check, remedy
 from ....core.text import counted, listed
 from ..contents import MXNetContents
+from .calls import imports_call
 
 _CPU, _GPU = (1, 0), 2
 _NEWER_NUMPY = (
@@ -37,6 +38,40 @@ def _detect_numpy(contents: MXNetContents, question: Question) -> Iterator[Findi
         yield Finding(
             "numpy-too-new", "warning", message, snippet=f"{_OLDER_NUMPY}{export}  # or this, with no MXNet\n"
         )
+
+
+@check(
+    "removed-api",
+    "MXNet 2.0 removed ParameterDict, prefixes and name scopes, hybrid_forward, FeedForward and Symbol's bind methods.",
+    Symptom(
+        r"'_?Symbol' object has no attribute '(?:simple_)?bind'|module 'mxnet\.model' has no attribute 'FeedForward'",
+        "AttributeError: 'Symbol' object has no attribute 'simple_bind'",
+    ),
+    Symptom(
+        r"'dict' object has no attribute '(?:load|reset_ctx|initialize)'",
+        "AttributeError: 'dict' object has no attribute 'reset_ctx'",
+    ),
+    Symptom(
+        r"object has no attribute '(?:load_params|name_scope)'",
+        "AttributeError: 'HybridSequential' object has no attribute 'name_scope'",
+    ),
+    Symptom(
+        r"__init__\(\) got an unexpected keyword argument 'prefix'",
+        "TypeError: __init__() got an unexpected keyword argument 'prefix'",
+    ),
+    Symptom(
+        r"'forward' instead of 'hybrid_forward' interface",
+        "AssertionError: 'forward' instead of 'hybrid_forward' interface needs to be used starting from Gluon2.0.",
+    ),
+)
+def _detect_removed(contents: MXNetContents, question: Question) -> Iterator[Finding]:
+    if question.reported:
+        message = (
+            f"The error does not come from {contents.name}. The code calls a part of MXNet 1.x that 2.0 removed: run "
+            "it on 1.9, or load the model as 2.0 does. The target mxnet-2.0+gluon tells whether the files suit that."
+        )
+        snippet = imports_call(contents) if contents.symbol else f"net.load_parameters({contents.name!r})\n"
+        yield Finding("removed-api", "warning", message, snippet=snippet)
 
 
 def _from_gpu(contents: MXNetContents) -> list[str]:

@@ -7,8 +7,9 @@ from ....core.complaints import Misfit
 from ....core.findings import Finding, Fix
 from ....core.rules import Question, Symptom, check
 from ....core.shapes import format_shape
+from ....core.tensor import PartialShape
 from ....core.text import listed
-from ....rules import drop, resize
+from ....rules import drop, resize, transpose
 from ..block_names import layer_of, leaf_of
 from ..complaints import COPY_SYMPTOMS, misfit_in, shape_in
 from ..contents import MXNetContents
@@ -24,7 +25,26 @@ def _candidates(contents: MXNetContents, misfit: Misfit) -> list[NDArray]:
     return named or [array for array in alike if leaf_of(array.name) == leaf_of(misfit.name)]
 
 
-def _fixes(contents: MXNetContents, array: NDArray, wanted: Sequence[int | None]) -> Iterator[Fix]:
+def _likeliest(contents: MXNetContents, name: str, found: Sequence[NDArray]) -> NDArray | None:
+    """Of several, `dense2_weight` is the third matrix that is called weight, unless the block was built before."""
+    if len(found) == 1:
+        return found[0]
+    counter, first = re.search(r"(?<!\d)\d{1,9}\Z", layer_of(name)), found[0]
+    kind = [
+        a for a in contents.tensors if (leaf_of(a.name), len(a.shape or ())) == (leaf_of(name), len(first.shape or ()))
+    ]
+    counted = kind[int(counter[0])] if counter and int(counter[0]) < len(kind) else None
+    return counted if counted and counted.shape == first.shape else None
+
+
+def is_transposed(stored: PartialShape | None, wanted: PartialShape | None) -> bool:
+    """Whether a matrix fits only the other way round, as one from another framework may."""
+    return stored is not None and len(stored) == 2 and stored != wanted and stored[::-1] == wanted
+
+
+def _fixes(contents: MXNetContents, array: NDArray, wanted: PartialShape) -> Iterator[Fix]:
+    if is_transposed(array.shape, wanted):
+        yield transpose.transpose_fix.propose(f"Transpose {array.name}", names=[array.name])
     stored, layer = array.shape or (), layer_of(array.name)
     axes = [axis for axis, (had, size) in enumerate(zip(stored, wanted, strict=False)) if size not in (None, had)]
     # A bias or a statistic has one number for each row of its weight.
@@ -55,7 +75,7 @@ def _fixes(contents: MXNetContents, array: NDArray, wanted: Sequence[int | None]
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     if not (misfit := misfit_in(question.error)) or not misfit.shape or not (found := _candidates(contents, misfit)):
         return
-    if contents.symbol and contents.infer({}).mismatches and question.subject in contents.variables:
+    if contents.symbol and contents.infer({}).mismatches and (not misfit.name or misfit.name in contents.variables):
         return  # `weight-shape` names all that the graph contradicts
     names, stored = [array.name for array in found], found[0].shape or ()
     message = (
@@ -68,7 +88,10 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         message += "The layer was built with another size, such as another number of classes: build it as it was saved."
     if len(found) > 1:
         message += f" The file alone cannot tell which of {listed(names)} is meant: give the model as like=."
-    fixes = tuple(_fixes(contents, found[0], misfit.shape)) if len(found) == 1 else ()
+    likeliest = _likeliest(contents, misfit.name, found)
+    if likeliest and len(found) > 1:
+        message += f" By the layer's number it is {likeliest.name}."
+    fixes = tuple(_fixes(contents, likeliest, misfit.shape)) if likeliest else ()
     subjects = tuple(dict.fromkeys(filter(None, [misfit.name, *names])))
     snippet = (
         "net.initialize()\nnet.load_parameters(path, allow_missing=True)  # after the drop; set_params takes it too\n"

@@ -32,7 +32,7 @@ from ..to_onnx import findings
         "AssertionError: The lengths of in_types and in_shapes must equal",
     ),
     Symptom(
-        r"Unrecognized attribute: spatial for operator BatchNormalization",
+        r"Unrecognized attribute: spatial for operator BatchNormalization|does not support non-spatial cases",
         "ValidationError: Unrecognized attribute: spatial for operator BatchNormalization",
     ),
     after=("wrong-member",),

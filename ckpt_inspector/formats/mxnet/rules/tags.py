@@ -141,13 +141,17 @@ def _detect_wrong(contents: MXNetContents, question: Question) -> Iterator[Findi
     "unwanted-tags",
     "Symbol.bind wants bare names, and nd.load returns them with their arg: and aux: tags.",
     Symptom(r"key `(?P<subject>[^`%]*)` is missing in `", "ValueError: key `conv1_weight` is missing in `args`"),
+    Symptom(
+        r"which contains parameters: u?'(?:arg|aux):",
+        "Parameter '0.weight' is missing in file 'net.params', which contains parameters: 'arg:0.weight'",
+    ),
     Symptom(r'Find name "?(?:arg|aux):', 'ValueError: Find name "arg:fc_weight" that is not in the arguments'),
 )
 def _detect_unwanted(contents: MXNetContents, question: Question) -> Iterator[Finding]:
     # Tags are normal, so this is a fault only for code that has just tripped over them.
     if question.reported and (tagged := tuple(array.name for array in contents.tensors if array.collection)):
         message = (
-            f"The names in {contents.name} start with arg: or aux:. Symbol.bind wants bare names, and nd.load, "
-            "unlike load_checkpoint, leaves the tags on."
+            f"The names in {contents.name} start with arg: or aux:. Symbol.bind wants bare names, as load_parameters "
+            "does for names by path, and nd.load, unlike load_checkpoint, leaves the tags on."
         )
         yield Finding("unwanted-tags", "error", message, tagged, (strip_prefixes_fix.propose(),))

@@ -2,21 +2,32 @@
 
 from collections.abc import Iterator
 
-from ....core.findings import Finding
+from ....core.findings import Finding, Fix
 from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
+from ....rules import fill_missing, transpose
+from ..complaints import COPY_SYMPTOMS
 from ..contents import MXNetContents
 from ..targets import error_if_bound, uses_gluon, uses_module
+from .other_shape import is_transposed
+
+
+def _fixes(contents: MXNetContents, names: tuple[str, ...]) -> tuple[Fix, ...]:
+    wanted = {place.name: place.shape for place in contents.wanted or ()}
+    turned = [name for name in names if is_transposed(contents.by_name[name].shape, wanted.get(name))]
+    replace = fill_missing.propose("Take them from another checkpoint", "Needs one that suits this graph.", names)
+    return (transpose.transpose_fix.propose("Transpose them", names=turned), replace) if turned else (replace,)
 
 
 @check(
     "weight-shape",
     "A stored array must have the shape that its layer's settings and inputs imply.",
     Symptom(
-        r"Failed loading Parameter u?'(?P<subject>.*?)' from saved params: shape incompatible",
+        r"Failed loading Parameter u?'(?P<subject>[^'%]*)' from saved params: shape incompatible",
         "Failed loading Parameter 'fc_weight' from saved params: shape incompatible expected (5, 0) vs saved (3, 4)",
     ),
     Symptom(r"Shape inconsistent, Provided", "Shape inconsistent, Provided = [3,4], inferred shape=(5,4)"),
+    *COPY_SYMPTOMS,
     after=("training-head",),
 )
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -30,7 +41,7 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
             f"{contents.name} has {counted(len(names), 'array')} of a shape that the graph contradicts "
             f"({listed(names)}): {examples}. The two files may come from different versions of the model."
         )
-        yield Finding("weight-shape", error_if_bound(target), message, names)
+        yield Finding("weight-shape", error_if_bound(target), message, names, _fixes(contents, names))
     elif mismatches:
         first = mismatches[0]
         message = f"With the shapes that it declares, {contents.symbol_name} fails {first.message}."

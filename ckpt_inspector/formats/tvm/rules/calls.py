@@ -89,3 +89,24 @@ def _detect_path(contents: Contents[BlobTensor], question: Question) -> Iterator
     if name:
         message = f"The loader takes what is in {name}, and was given something else, such as its path. Read it first."
         yield Finding("path-for-content", "warning", message, (name,), snippet=snippet)
+
+
+@check(
+    "removed-executor",
+    "Recent releases of TVM have no Relay, graph executor or tvm.nd.",
+    Symptom(
+        r"cannot import name '(?:relay|graph_executor|graph_runtime)' from 'tvm"
+        r"|No module named 'tvm\.(?:relay|contrib\.graph_(?:executor|runtime))'"
+        r"|module 'tvm' has no attribute '(?:relay|nd)'",
+        "ImportError: cannot import name 'graph_executor' from 'tvm.contrib'",
+    ),
+)
+def _detect_removed(contents: Contents[BlobTensor], question: Question) -> Iterator[Finding]:
+    if question.reported:
+        message = (
+            f"The error does not come from {contents.name}. The code imports a part of TVM that this release lacks. A "
+            "compiled graph needs the release that built it; parameters alone still load, through tvm.runtime."
+        )
+        file = contents.file if isinstance(contents, ParamsContents) else None
+        snippet = f"params = tvm.runtime.load_param_dict(open({file!r}, 'rb').read())\n" if file else ""
+        yield Finding("removed-executor", "warning", message, snippet=snippet)

@@ -83,4 +83,9 @@ DAMAGE_SYMPTOMS = (
         "Check failed: header == kTVMNDArrayListMagic: Invalid parameters file format",
         means_other_format=True,
     ),
+    Symptom(
+        r"bitmask == 1 \| 2 \| 4 \| 8",
+        "Check failed: bitmask == 1 | 2 | 4 | 8 (0 vs. 15) : invalid format",
+        means_other_format=True,
+    ),
 )
