@@ -239,7 +239,7 @@ class Plan:
             for axis in range(rank) if len(names) > 1 else (0,):
                 if (whole := joined(moved, axis)) is not None and fits(whole, goal):
                     return Pair(names, wanted, "choice", move, axis)
-        given = listed(f"{name} ({format_shape(shape)})" for name, shape in zip(names, shapes, strict=True))
+        given = listed(f"{name} {format_shape(shape)}" for name, shape in zip(names, shapes, strict=True))
         raise OptionError(f"{wanted} is {format_shape(goal)}, which cannot be made of {given} in this way.")
 
     def __repr__(self) -> str:

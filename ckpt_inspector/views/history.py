@@ -14,7 +14,7 @@ from . import markup
 def history_html(history: Sequence[Applied], remedies: Mapping[str, Remedy]) -> str:
     steps = "".join(
         f"<li><b>{markup.text(_heading(applied, remedies))}</b> {markup.badge(applied.safety, applied.safety)}"
-        f"{_steps_html(applied, remedies)}{markup.effects(applied.changes, applied.lost)}</li>"
+        f"{markup.effects(applied.changes, applied.lost, steps=_planned(applied, remedies))}</li>"
         for applied in history
     )
     return f"<ol>{steps}</ol>" if steps else markup.muted("Fixes appear here as you apply them.")
@@ -41,11 +41,10 @@ def _heading(applied: Applied, remedies: Mapping[str, Remedy]) -> str:
     return "Fit to the model" if applied.planned else _title(applied.step, remedies)
 
 
-def _steps_html(applied: Applied, remedies: Mapping[str, Remedy]) -> str:
+def _planned(applied: Applied, remedies: Mapping[str, Remedy]) -> list[str]:
     """The ordinary steps that a plan is made of."""
     titles = ((title, len(list(same))) for title, same in groupby(_title(step, remedies) for step in applied.planned))
-    steps = [f"{title} ({count:,} times)" if count > 1 else title for title, count in titles]
-    return markup.labelled({"Steps": steps}) if steps else ""
+    return [f"{title} ({count:,} times)" if count > 1 else title for title, count in titles]
 
 
 def _title(step: Step, remedies: Mapping[str, Remedy]) -> str:

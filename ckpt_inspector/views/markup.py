@@ -80,7 +80,7 @@ def labelled(groups: Mapping[str, Sequence[object]]) -> str:
     return f'<dl class="ckpt-lines">{"".join(rows)}</dl>'
 
 
-def effects(changes: Sequence[str], lost: Iterable[Loss], is_preview: bool = False) -> str:
+def effects(changes: Sequence[str], lost: Iterable[Loss], is_preview: bool = False, steps: Sequence[str] = ()) -> str:
     """What a fix or an export did or, in a preview, would do."""
     labels = ("Would change", "Would lose") if is_preview else ("Changed", "Lost")
-    return labelled({labels[0]: changes, labels[1]: [loss.brief() for loss in lost]})
+    return labelled({"Steps": steps, labels[0]: changes, labels[1]: [loss.brief() for loss in lost]})

@@ -34,6 +34,7 @@ SHELL_RESULTS = {
     "onnx.md": [(0, "data (?, 3, 48, 48)")],
     "remote.md": [(0, "MXNet")],
     "scan.md": [(1, "with errors"), (1, "copied")],
+    "weights-do-not-load.md": [(1, "concatenate along axis 0"), (0, "Applied: concatenate")],
 }
 AS_A_CELL = "import sys, IPython; IPython.InteractiveShell.instance().run_cell(sys.argv[1]).raise_error()"
 

@@ -41,7 +41,7 @@ class RowEditor:
         self._other.value, self._other.options = "", list(map(printable, draft.candidates(chosen)))
         is_dropped = chosen.wanted is None
         self._other.placeholder = "a tensor of the model" if is_dropped else "another tensor, or several joined by +"
-        self._order.options = list(orders_of(chosen).items())
+        self._order.options = list(orders_of(chosen))
         self._order.index = 0
         self._order.disabled = len(self._order.options) == 1
         self._row = chosen
@@ -59,7 +59,7 @@ class RowEditor:
 
     def _take_order(self) -> None:
         if (chosen := self._row) and chosen.wanted is not None and self._order.index:
-            _, axes = self._order.options[self._order.index]
+            axes = orders_of(chosen)[self._order.value]
             self._on_edit(chosen, partial(Draft.with_pair, wanted=chosen.wanted, sources=chosen.sources, axes=axes))
 
     def _leave_out(self) -> None:

@@ -140,7 +140,7 @@ class PlanPane(FixingPane):
         status = self._status.value or ""
         self._status.options = filters(draft, status)
         self._status.value = status
-        self._summary.value = summary_html(draft)
+        self._summary.value = summary_html(draft, self.in_screen_words)
         set_visible(self._undo, draft.before)
         for part in self._body:
             set_visible(part, True)
@@ -165,7 +165,7 @@ class PlanPane(FixingPane):
         self._serial += list(map(key_of, rows[:1])) != list(map(key_of, self._rows[:1]))
         self._rows = rows
         selected = next((each for each in rows if key_of(each) == self._selected), None)
-        html = table_html(rows, selected, is_live=not self._picker)
+        html = table_html(rows, selected, not self._picker, self.in_screen_words)
         if self._picker:
             self._table.value = html
             self._picker.options = ["Change a row…", *(printable(key_of(each)[1]) for each in rows)]

@@ -34,7 +34,6 @@ class Draft:
     rows: Sequence[Row]
     places: Mapping[Key, int]
     counts: Mapping[str, int]  # by status
-    summary: str
     before: "Draft | None" = None
 
     @classmethod
@@ -43,7 +42,7 @@ class Draft:
             rows = plan.rows()
             places = before.places if before else _places(rows)
             rows.sort(key=lambda row: places[key_of(row)])
-            return cls(plan, rows, places, Counter(row.status for row in rows), plan.summary, before)
+            return cls(plan, rows, places, Counter(row.status for row in rows), before)
 
     def listed(self, search: str, status: str) -> Sequence[Row]:
         rows = [row for row in self.rows if row.status == status] if status else self.rows

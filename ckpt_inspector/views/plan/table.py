@@ -1,9 +1,10 @@
 """A page of a plan as a table, and the words around it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ...core.plan import Row, Status
 from ...core.tensor import PartialShape
+from ...core.text import counted, listed
 from .. import markup
 from ..dimensions import compact
 from ..verdicts.offers import safety_badge
@@ -33,13 +34,13 @@ def filters(draft: Draft, kept: str) -> list[tuple[str, str]]:
     return [(f"All rows ({len(draft.rows):,})", ""), *own]
 
 
-def table_html(rows: Sequence[Row], selected: Row | None, is_live: bool) -> str:
+def table_html(rows: Sequence[Row], selected: Row | None, is_live: bool, reword: Callable[[str], str]) -> str:
     """The rows of a live table can be chosen, as `ui/lines.js` reads it."""
 
     def line(number: int, row: Row) -> str:
         marks = ' class="ckpt-lit" aria-selected="true"' if row is selected else ""
         marks += f' data-line="{number}"' if is_live else ""
-        return f"<tr{marks}>{''.join(f'<td>{cell}</td>' for cell in _cells(row))}</tr>"
+        return f"<tr{marks}>{''.join(f'<td>{cell}</td>' for cell in _cells(row, reword))}</tr>"
 
     head = "".join(f"<th>{heading}</th>" for heading in _HEADINGS)
     body = "".join(line(number, row) for number, row in enumerate(rows))
@@ -60,17 +61,32 @@ def subject_html(row: Row | None) -> str:
     return f"Make <b>{markup.breakable(row.wanted)}</b> of"
 
 
-def summary_html(draft: Draft) -> str:
-    return f'<div tabindex="0">{safety_badge(draft.plan.safety)} {markup.muted(draft.summary)}</div>'
+def summary_html(draft: Draft, reword: Callable[[str], str]) -> str:
+    """What the rows do not show comes first, and then how many there are of each kind."""
+    plan = draft.plan
+    said = list(plan.caveats)
+    if plan.part:
+        others = f", and nothing of {listed(plan.other_parts)}" if plan.other_parts else ""
+        said.append(f"Takes what is under “{plan.part}”{others}.")
+    guesses, copied = draft.counts.get("guess", 0), len(plan.copied)
+    doubt = counted(guesses, "guess", "guesses") if guesses else "no guess"
+    said.append(f"{counted(len(plan.pairs), 'pair')}, with {doubt}.")
+    if plan.dropped:
+        said.append(f"Drops {counted(len(plan.dropped), 'tensor')}.")
+    if copied:
+        said.append(f"Copies {counted(copied, 'tensor')} from the model's file, still to be trained.")
+    if absent := len(plan.left) - copied:
+        said.append(f"The result lacks {absent:,} of the model's tensors, which a lenient load leaves as they are.")
+    return f'<div tabindex="0">{safety_badge(plan.safety)} {markup.text(reword(" ".join(said)))}</div>'
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: Row, reword: Callable[[str], str]) -> tuple[str, ...]:
     nothing = markup.muted("nothing")
     return (
         "".join(map(_tensor, row.sources, row.source_shapes)) or nothing,
         markup.text(row.transformation) or markup.muted(_plain_change(row)),
         nothing if row.wanted is None else _tensor(row.wanted, row.shape),
-        f"{markup.badge(row.status, _TONES[row.status])} {markup.muted(_reason(row))}",
+        f"{markup.badge(row.status, _TONES[row.status])} {markup.muted(reword(_reason(row)))}",
     )
 
 
