@@ -1,5 +1,6 @@
 """What a loader's error says of the model that it was loading into."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,3 +35,15 @@ class Complaint:
 
     def __bool__(self) -> bool:
         return bool(self.missing or self.unexpected or self.misfits)
+
+
+def merged(complaints: Iterable[Complaint]) -> Complaint:
+    """What several readers found in one text."""
+    found = list(filter(None, complaints))
+    return Complaint(
+        tuple(dict.fromkeys(name for each in found for name in each.missing)),
+        tuple(dict.fromkeys(name for each in found for name in each.unexpected)),
+        tuple(dict.fromkeys(misfit for each in found for misfit in each.misfits)),
+        bool(found) and all(each.lists_all for each in found),
+        next((each.framework for each in found if each.framework), ""),
+    )

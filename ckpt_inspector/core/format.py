@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from .advice import Advice
 from .contents import Contents
 from .conversion import Converter, Exporter
 from .coverage import Coverage
@@ -38,6 +39,8 @@ class Format:
     damage_symptoms: tuple[Symptom, ...] = ()  # what its frameworks say of a file that `damaged-file` reports
     damage_remark: str = ""  # what else those errors can mean
     error_readers: tuple[ErrorReader, ...] = ()  # of its frameworks' loaders, which may be given any format's file
+    advice: tuple[Advice, ...] = ()  # likewise for any file
+    loader: str = ""  # the call that reads it, to tell whoever gave the file to another framework
     options: tuple[Option, ...] = ()  # of `read`, for what a file does not say about itself
     converters: tuple[Converter, ...] = ()
     exporters: tuple[Exporter, ...] = ()

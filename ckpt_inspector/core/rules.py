@@ -51,6 +51,7 @@ class Symptom:
     example: str
     targets: tuple[str, ...] = ()
     means_other_format: bool = False
+    is_decisive: bool = False  # so telling that, if its check finds something, that is the cause
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ def wrong_framework(format: Format, contents: Contents, framework: str) -> Findi
     own = contents.facts().get("Format", format.title)
     message = f"{contents.name} is in the format of {own}, which {title} does not read, whatever its suffix."
     snippet = "".join(f"ckpt.export('converted{c.suffixes[0]}', format={c.name!r})\n" for c in converters)
+    if format.loader:
+        message += f" It is read by {format.loader}."
     if snippet:
         message += " Its tensors can be converted, though not its graph."
     return Finding("wrong-framework", "error", message, (contents.name,), snippet=snippet)

@@ -1,9 +1,10 @@
 """GGUF. It is read, and converted to other formats."""
 
+from ...core.discovery import checks_in
 from ...core.files import Member
 from ...core.format import Format
 from ...wire.shard_index import ShardedFiles
-from . import coverage, reader
+from . import coverage, reader, rules
 
 FORMAT = Format(
     name="gguf",
@@ -12,4 +13,7 @@ FORMAT = Format(
     files=ShardedFiles(members=(Member("weights", ".gguf"),), counts_steps=True),
     read=reader.read,
     coverage=coverage.COVERAGE,
+    checks=checks_in(rules),
+    damage_symptoms=rules.DAMAGE_SYMPTOMS,
+    loader="llama.cpp",
 )

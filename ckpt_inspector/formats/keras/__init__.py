@@ -1,8 +1,9 @@
 """Keras: HDF5 files, their shards, and .keras archives. They are read, and converted to other formats."""
 
+from ...core.discovery import checks_in
 from ...core.format import Format
 from ...wire import shard_rules
-from . import coverage, reader
+from . import coverage, reader, rules
 
 FORMAT = Format(
     name="keras",
@@ -11,5 +12,8 @@ FORMAT = Format(
     files=reader.FILES,
     read=reader.read,
     coverage=coverage.COVERAGE,
-    checks=shard_rules.CHECKS,
+    checks=(*shard_rules.CHECKS, *checks_in(rules)),
+    damage_symptoms=rules.DAMAGE_SYMPTOMS,
+    advice=rules.ADVICE,
+    loader="load_model or load_weights of Keras",
 )

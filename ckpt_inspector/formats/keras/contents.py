@@ -19,6 +19,7 @@ class KerasContents(ReadOnlyContents, HasOutputsLast):
     metadata: Mapping[str, Any] = field(default_factory=dict)
     assets: Sequence[str] = ()  # the other members of a .keras archive, such as a vocabulary
     has_root: bool = False  # the group of the model's own variables, which Keras 3 writes first
+    is_archive: bool = False
     shard_set: ShardSet | None = None
 
     @property

@@ -79,6 +79,7 @@ def _read_archive(name: str, source: Source) -> KerasContents:
     return replace(
         weights,
         damage=(*weights.damage, *([cut.error] if cut else [])),
+        is_archive=True,
         config=read_json(members[_CONFIG]),
         metadata=about | dict(weights.metadata),
         assets=[member for member in members if member not in (_METADATA, _CONFIG, _WEIGHTS) and member[-1:] != "/"],

@@ -2,7 +2,7 @@
 
 from ...core.discovery import checks_in
 from ...core.format import Format
-from . import coverage, members, reader, rules
+from . import calls, coverage, members, reader, rules, sorting
 
 FORMAT = Format(
     name="onnx",
@@ -11,6 +11,9 @@ FORMAT = Format(
     files=members.FILES,
     read=reader.read,
     coverage=coverage.COVERAGE,
-    checks=checks_in(rules),
+    checks=(*checks_in(rules), *checks_in(sorting), *checks_in(calls)),
+    remedies=(sorting.sort_nodes_fix,),
+    advice=calls.ADVICE,
+    loader="onnxruntime.InferenceSession",
     damage_symptoms=rules.DAMAGE_SYMPTOMS,
 )

@@ -2,16 +2,15 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
 from math import prod
 
 from ...core.shapes import InputShapes
 from ...wire.isolation import borrowed
-from ...wire.protobuf import Message, refill
+from ...wire.protobuf import Message
 from . import examiner
-from .tensors import EXTERNAL, defined, discarded, graphs
+from .ordering import sort_nodes
+from .tensors import EXTERNAL, discarded, graphs
 
 _MOST_KEPT = 1024  # elements; inference reads small constants, such as the shape that a Reshape is given
 _HOLDERS = ("GraphProto", "FunctionProto", "NodeProto", "AttributeProto", "TensorProto")
@@ -60,7 +59,7 @@ def _outline(model: Message, inputs: InputShapes) -> Message:
                 value.type.tensor_type.ClearField("shape")
         for node in graph.node:
             node.domain = domain_of(node)
-    _sort(result.graph)
+    sort_nodes(result)
     for value in result.graph.input:
         kind = value.type.tensor_type
         for dim in kind.shape.dim:
@@ -114,21 +113,3 @@ def _stand_in(target: Message, tensor: Message, dims: list[int]) -> None:
     target.name, target.data_type, target.data_location = tensor.name, tensor.data_type, EXTERNAL
     target.dims.extend(dims)
     target.external_data.add(key="location", value="#")
-
-
-def _sort(graph: Message) -> None:
-    """Puts each node after those that it reads from. A cycle is left for the checker to name."""
-    makers = {name: position for position, node in enumerate(graph.node) for name in node.output if name}
-    before = {}
-    for position, node in enumerate(graph.node):
-        bodies = [attribute.g for attribute in node.attribute if attribute.HasField("g")]
-        for body in bodies:
-            _sort(body)
-        inner = [each for body in bodies for nested in graphs(body) for each in nested.node]
-        own = {name for body in bodies for nested in graphs(body) for name in defined(nested)}
-        reads = [*node.input, *(name for each in inner for name in each.input if name not in own)]
-        before[position] = [makers[name] for name in reads if name in makers]
-    if all(maker < position for position, each in before.items() for maker in each):
-        return
-    with suppress(CycleError):
-        refill(graph.node, [graph.node[position] for position in TopologicalSorter(before).static_order()])

@@ -29,6 +29,10 @@ def _dangling(contents: OnnxContents) -> list[str]:
         r"Node input '(?P<subject>.*?)' is not a graph input",
         "Node input 'w' is not a graph input, initializer, or output of a previous node.",
     ),
+    Symptom(
+        r"topologically sorted, however input '(?P<subject>[^']*)'",
+        "Nodes in a graph must be topologically sorted, however input 'w' of node: name: fc",
+    ),
 )
 def _detect_dangling(contents: OnnxContents, question: Question) -> Iterator[Finding]:
     if absent := tuple(_dangling(contents)):
@@ -138,4 +142,15 @@ def _detect_unused(contents: OnnxContents, question: Question) -> Iterator[Findi
         )
 
 
-DAMAGE_SYMPTOMS = (Symptom(r"INVALID_PROTOBUF|Protobuf parsing failed", "INVALID_PROTOBUF : Protobuf parsing failed."),)
+DAMAGE_SYMPTOMS = (
+    Symptom(
+        r"INVALID_PROTOBUF|Protobuf parsing failed|Error parsing message with type 'onnx\.|onnx/.{0,600}?DecodeError",
+        "INVALID_PROTOBUF : Protobuf parsing failed.",
+        means_other_format=True,
+    ),
+    Symptom(
+        r"should be stored in .{1,500}?, but it|External data path (?:does not exist|validation failed)"
+        r"|External initializer: .{1,500}? out of bounds|GetFileLength for|filesystem error: cannot get file size",
+        "Data of TensorProto ( tensor name: w) should be stored in model.onnx.data, but it is not regular file.",
+    ),
+)

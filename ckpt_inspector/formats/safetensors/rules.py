@@ -16,7 +16,9 @@ from .header import as_text, as_unicode
 MAX_HEADER_BYTES = 100_000_000  # what the safetensors library accepts
 
 _TOO_LARGE = Symptom(
-    r"HeaderTooLarge|header too large", "SafetensorError: Error while deserializing header: HeaderTooLarge"
+    r"HeaderTooLarge|header too large",
+    "SafetensorError: Error while deserializing header: HeaderTooLarge",
+    means_other_format=True,
 )
 _INVALID_JSON = Symptom(
     r"invalid (JSON|UTF-8) in header|InvalidHeaderDeserialization",

@@ -2,7 +2,7 @@
 
 from ...core.format import Format
 from ...wire import shard_rules
-from . import complaints, conversion, coverage, reader, rules
+from . import advice, complaints, conversion, coverage, reader, rules
 from .rules.reading import DAMAGE_SYMPTOMS
 
 FORMAT = Format(
@@ -16,5 +16,7 @@ FORMAT = Format(
     remedies=rules.REMEDIES,
     damage_symptoms=(*DAMAGE_SYMPTOMS, *shard_rules.DAMAGE_SYMPTOMS),
     error_readers=complaints.READERS,
+    advice=advice.ADVICE,
+    loader="torch.load",
     converters=(conversion.CONVERTER,),
 )

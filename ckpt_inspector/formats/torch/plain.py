@@ -7,7 +7,7 @@ from ...wire.pickle.arrays import scalar_of
 from ...wire.pickle.records import Bytes, Call, Dict, Global, Set, text_of
 from ...wire.pickle.walking import globals_in
 from .globals import is_allowed
-from .objects import Entries, entries
+from .objects import Entries, attributes, class_of, entries
 from .records import ORDERED_DICT
 from .tree import Node
 
@@ -17,7 +17,7 @@ _LARGEST_INT = 1 << 2039  # that the short opcode holds
 
 
 def simplified(value: object) -> object:
-    """The one spelling of what pickles spell in several ways: text, bytes, sets and NumPy's scalars."""
+    """The one spelling of what pickles spell in several ways: text, bytes, sets, NumPy's scalars, OmegaConf."""
     match value:
         case Bytes("str", source):
             try:
@@ -30,6 +30,11 @@ def simplified(value: object) -> object:
             return Set(items)
         case Call(target=Global("torch.torch_version", "TorchVersion"), args=(str(version),)):
             return version
+        case Call() if class_of(value).startswith("omegaconf."):
+            # Lightning builds the model from these. A container keeps its items in _content, and a node its _val.
+            fields = attributes(value)
+            if held := [fields[name] for name in ("_content", "_val") if name in fields]:
+                return held[0]
     if isinstance(scalar := scalar_of(value), complex):
         return Call(Global("__builtin__", "complex"), (scalar.real, scalar.imag))
     return value if scalar is None else scalar

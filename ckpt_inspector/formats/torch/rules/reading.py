@@ -90,6 +90,12 @@ def _detect_tar(contents: TorchContents, question: Question) -> Iterator[Finding
         ("torch-2.6+jit",),
     ),
     Symptom(
+        r"jit(?:[/\\]_serialization\.py|\.load\().{0,600}?failed finding central directory",
+        "torch.jit.load(path) RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central "
+        "directory",
+        ("torch-2.6+jit",),
+    ),
+    Symptom(
         r"failed locating file data\.pkl",
         "RuntimeError: PytorchStreamReader failed locating file data.pkl: file not found",
         ("torch-2.6",),
@@ -119,5 +125,12 @@ DAMAGE_SYMPTOMS = (
     Symptom(
         r"PytorchStreamReader failed|unexpected EOF, expected \d+ more bytes|invalid load key|Ran out of input",
         "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory",
+    ),
+    Symptom(
+        r"invalid load key|failed finding central directory|Invalid magic number; corrupt file|Unsupported operand \d+"
+        r"|pickle data was truncated|Unable to load weights from (?:pytorch )?checkpoint file"
+        r"|Expected hasRecord\(\"version\"\)|file in archive is not in a subdirectory",
+        "UnpicklingError: invalid load key, '\\xa0'.",
+        means_other_format=True,
     ),
 )
