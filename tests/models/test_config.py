@@ -232,6 +232,21 @@ def test_rotary_settings_that_are_the_class_s_own_do_no_harm(tmp_path, model_typ
     assert codes(ckpt, "transformers-4") == ["rope-ignored"] * is_wrong
 
 
+@pytest.mark.parametrize(
+    ("pattern", "to"),
+    [
+        (r"^model\.", "transformer."),
+        (r"^model\.", "model.transformer."),
+        (r"\.layers\.", ".h."),
+        ("^lm_head", "model.lm_head"),
+        ("q_proj", "query"),
+    ],
+)
+def test_names_of_another_architecture_are_not_said_to_load(tmp_path, pattern, to):
+    ckpt = llama(tmp_path)
+    assert (verdict(ckpt), verdict(ckpt.apply("rename", pattern=pattern, to=to))) == ("loads", "unchecked")
+
+
 def test_model_type_must_be_there(tmp_path):
     assert codes(llama(tmp_path, model_type=None)) == ["model-type-absent"]
 

@@ -21,6 +21,9 @@ _BIAS_SWITCHES = {
     "mlp_bias": ("gate", "up", "down"),
     **dict.fromkeys(("use_bias", "enable_bias", "bias"), (*_ATTENTION, "up", "down")),
 }
+# A base model that is not named after its type, with the list of layers that goes with that name.
+_USUAL_LISTS = (("model", "layers"), ("transformer", "h"))
+_SPELLINGS = ({"q_proj", "k_proj", "v_proj"}, {"query", "key", "value"}, {"q", "k", "v"}, {"q_lin", "k_lin", "v_lin"})
 _NORM_SWITCHES = ("use_qk_norm", "qk_layernorm")
 # Switches that add no tensor, or whose tensors are looked for.
 _KNOWN_SWITCH = re.compile(
@@ -61,15 +64,21 @@ def _modules(tensors: Mapping[str, Tensor], in_layer: bool) -> list[Module]:
 def _prefixes(layout: Layout) -> Iterator[str]:
     """The loader adds or strips the base model's own name, and no other."""
     own = str(layout.config.get("model_type")).replace("-", "_")
-    bases = {"model", "transformer", own, own.rpartition("_")[2], own.partition("_")[0]}
+    own_names = {own, own.rpartition("_")[2], own.partition("_")[0]}
+    has_head = not layout.architecture.endswith("Model") or heads.PREDICTS_TOKENS.search(layout.architecture)
     prefixes = set()
     for stack in layout.stacks:
-        prefix = [part for part in stack.name.split(".")[:-1] if part not in ("encoder", "decoder")]
+        *path, last = stack.name.split(".")
+        prefix = [part for part in path if part not in ("encoder", "decoder")]
         prefixes.add(prefix[0] if prefix else "")
-        if prefix and (prefix[0] not in bases or prefix[1:] not in ([], ["transformer"])):
+        is_own = not prefix or (prefix[0] in own_names and prefix[1:] in ([], ["transformer"]))
+        if not (is_own or (has_head and (*prefix, last) in _USUAL_LISTS)):
             yield f"its layers are under the unusual name {stack.name}"
     if len(prefixes) > 1:
         yield "its layers are under several prefixes"
+    for head in (each.tensor.name for each in layout.tokens if each.use != "embedding"):
+        if head.partition(".")[0] in {*prefixes, *(base for base, _ in _USUAL_LISTS)}:
+            yield f"{head} is inside the base model, and not beside it"
 
 
 def _settings(layout: Layout, inner: list[Module]) -> Iterator[str]:
@@ -114,6 +123,9 @@ def _layers(layout: Layout, stack: Stack) -> Iterator[str]:
     is_whole = all(roles[part] + roles["fused"] == attentions == roles["out"] for part in ("query", "key", "value"))
     if not (is_whole and roles["up"] == roles["down"] > 0 and roles["norm"] >= attentions + 1):
         yield f"the layers of {stack.name} do not have the usual attention, feed-forward part and norms"
+    spelt = {module.name.rpartition(".")[2] for module in modules if module.role in ("query", "key", "value")}
+    if spelt and spelt not in _SPELLINGS:
+        yield f"the queries, keys and values of {stack.name} are not named alike"
     if not roles["gate"] and any(module.name.endswith((".up_proj", "wi_1")) for module in modules):
         yield f"the layers of {stack.name} have no gate beside their up-projection"
     if bool(roles["router"]) != any(".experts." in name for name in first):
