@@ -26,6 +26,8 @@ from ..core.tensor import Encoded, Tensor
 from ..core.text import counted, format_bytes, listed
 
 T = TypeVar("T", bound=Tensor)
+FLOATS = ("float16", "bfloat16", "float32", "float64")
+INTEGERS = ("int32", "int64")
 
 
 def cast_tensor(tensor: T, dtype: str) -> T:
@@ -48,6 +50,26 @@ def to_cast(
     if others := [row.name for row in rows if row.name in named and not _holds_floats(row)]:
         raise FixRefusedError(f"{listed(others)} do not hold plain floating-point numbers.")
     return [row for row in rows if _holds_floats(row) and row.dtype != dtype]
+
+
+def _integers(contents: Contents, names: list[str] | None, match: str | None, dtype: str) -> list[Tensor]:
+    """They must be chosen, since most integers in a checkpoint are indices or quantised weights."""
+    if names is None and match is None:
+        raise FixRefusedError(f"choose the tensors to store as {dtype}, with 'names' or 'match'.")
+    rows = [contents.tensor(name) for name in pick((t for t in contents.tensors if t.stored), names, match)]
+    if others := [row.name for row in rows if not is_integer_type(row.dtype or "") or isinstance(row.data, Encoded)]:
+        raise FixRefusedError(f"{listed(others)} do not hold plain integers.")
+    limits = np.iinfo(dtype)
+    for row in (row for row in rows if not np.can_cast(numpy_dtype(row.dtype or ""), dtype)):
+        # The blocks may be floats, in which the largest int64 cannot be told from the next number.
+        blocks = (block for part in Values.of(row).parts() for block in part.reals())
+        if any(((block < limits.min) | (block >= limits.max + 1.0)).any() for block in blocks):
+            raise FixRefusedError(f"{row.name} would overflow {dtype}.")
+    return [row for row in rows if row.dtype != dtype]
+
+
+def is_integer_type(dtype: str) -> bool:
+    return dtype.startswith(("int", "uint")) and is_numeric(dtype)
 
 
 def _holds_floats(row: Tensor) -> bool:
@@ -113,7 +135,7 @@ def _range(dtype: str) -> tuple[float, float]:
     "cast",
     "Cast to another type",
     "Stores floating-point tensors in another type: all but optimizer state, or those chosen. It refuses to "
-    "overflow, and counts the values that become zero.",
+    "overflow, and counts the values that become zero. An integer type is for chosen integers, such as a counter.",
     "lossy",
     after=("drop",),
     topic="Tensors",
@@ -124,9 +146,10 @@ def cast_fix(
     *,
     names: Names = None,
     match: Match = None,
-    dtype: Annotated[str, Help("The new type.", ("float16", "bfloat16", "float32", "float64"), label="Type")],
+    dtype: Annotated[str, Help("The new type.", (*FLOATS, *INTEGERS), label="Type")],
 ) -> Edit:
-    rows = to_cast(contents, names, match, dtype)
+    is_integer = dtype in INTEGERS
+    rows = _integers(contents, names, match, dtype) if is_integer else to_cast(contents, names, match, dtype)
     if not rows:
         return Edit(contents)
     scaled = scaled_weights(contents)
@@ -142,5 +165,8 @@ def cast_fix(
     # A tensor that is tied to a chosen one follows it.
     tied = {name for group in ties_of(contents) for name in group} - {row.name for row in rows}
     rows += [row for row in contents.rows if row.name in tied and result.tensor(row.name).dtype != row.dtype]
+    if is_integer:
+        change = f"Cast {listed(row.name for row in rows)} to {dtype}. The values stay as they were."
+        return Edit(result, [change], safety="review")
     changes, losses = effects(rows, dtype)
     return Edit(result, changes, losses, safety(losses))
