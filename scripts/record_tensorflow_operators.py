@@ -27,11 +27,10 @@ def argument_text(argument: Any) -> str:
 
 
 def attribute_text(attribute: Any) -> str:
-    """`=` if it has a default, which is given for a type or a count. After `:` come the values that it allows."""
+    """After `=` comes its default, an AttrValue in hexadecimal, and after `:` the values that it allows."""
     text: str = attribute.name
     if attribute.HasField("default_value"):
-        default = attribute.default_value
-        text += f"={default.type or ''}" if attribute.type != "int" else f"={default.i}"
+        text += f"={attribute.default_value.SerializeToString().hex()}"
     allowed = attribute.allowed_values.list
     if allowed.type:
         text += f":{sum(1 << code for code in set(allowed.type)):x}"  # a bit for each code

@@ -64,11 +64,11 @@ def test_a_newer_attribute_explains_the_error():
     ckpt = model("pooling_frozen")
     assert verdicts(ckpt) == {"tensorflow-1": F, "tensorflow-2": L}
     first = ckpt.diagnose(error="ValueError: NodeDef mentions attr 'explicit_paddings' not in Op<name=MaxPool>")[0]
-    assert (first.code, first.explains_error) == ("refused-graph", True)
+    assert (first.code, first.explains_error) == ("newer-attribute", True)
 
 
 def test_updates_of_frozen_statistics_are_refused():
-    assert "from a Const" in errors(model("batch_norm_frozen"), "tensorflow-2")["refused-graph"]
+    assert "became constant" in errors(model("batch_norm_frozen"), "tensorflow-2")["half-frozen"]
 
 
 @pytest.mark.parametrize(("name", "key"), [("mutable_table", "prices"), ("iterator", "Iterator")])
@@ -100,7 +100,7 @@ def test_a_saved_model_needs_its_folders(folder, code, tmp_path):
 
 def test_input_shapes_are_held_against_placeholders():
     ckpt = model("batch_norm_frozen")
-    assert errors(ckpt, inputs={"x": (7, 3)}) == {}
+    assert "input-shape" not in errors(ckpt, inputs={"x": (7, 3)})
     for shape in ((7, 4), (3,)):
         assert "takes (?, 3)" in errors(ckpt, inputs={"x": shape})["input-shape"]
 

@@ -1,7 +1,7 @@
 """TensorFlow and TensorLayer: bundles, V1 files, graphs, SavedModels, npz and HDF5."""
 
 from ...core.format import Format
-from . import members, reader, rules
+from . import complaints, members, reader, rules
 from .contents import CONVERTER
 from .coverage import COVERAGE
 from .rules.checksums import DAMAGE_SYMPTOMS
@@ -16,5 +16,6 @@ FORMAT = Format(
     checks=rules.CHECKS,
     remedies=rules.REMEDIES,
     damage_symptoms=DAMAGE_SYMPTOMS,
+    error_readers=complaints.READERS,
     converters=(CONVERTER,),
 )

@@ -322,6 +322,10 @@ class TFContents(
             return replace(tensor, name=name, slot=None)
         return super().as_own_tensor(name, tensor)
 
+    def with_graph(self, graph: GraphFile) -> Self:
+        """The tensors of a bare graph follow it."""
+        return self.with_frozen_graph(graph) if self.is_frozen else replace(self, graph_file=graph)
+
     def with_frozen_graph(self, graph: GraphFile) -> Self:
         """Nothing but this bare graph, and its constants."""
         return replace(self, graph_file=graph, tensors=constants(graph, graph.name), store=None, state=None, extras={})

@@ -1,7 +1,7 @@
 """Turns the part of a graph that some outputs need into a graph with no variables."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ....wire.protobuf import Message, copied
 from ..graphs.graph_file import attribute, node_name, nodes_by_name, split_input
 from ..graphs.tracing import ancestors, origin
 from ..graphs.variables import VARIABLE_OPS, partitions
+from ..graphs.wiring import ValueForVariable
 from ..schema import PROTO, dtype_code
 from ..tensor_proto import to_proto
 
@@ -22,6 +23,8 @@ _FORWARDING = frozenset({"Identity", "Switch", "Merge", "Enter", "Exit", "NextIt
 _REFERENCE_UPDATES = {"AssignAdd": "Add", "AssignSub": "Sub", "Assign": "Identity"}
 _RESOURCE_UPDATES = frozenset({"AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp"})
 _STATEFUL_PREFIXES = ("Apply", "SparseApply", "Scatter", "CountUpTo", "StridedSliceAssign", "IsVariableInitialized")
+
+_Readers = dict[str, list[tuple[Message, int]]]  # of a node, each with the position of that input
 
 
 def table_initializers(nodes: Mapping[str, Message], kept: Collection[str]) -> list[str]:
@@ -39,30 +42,54 @@ def frozen(meta: Message, outputs: list[str], values: Mapping[str, Tensor]) -> t
         raise FixRefusedError(
             f"the outputs need {listed(absent)}, whose values are not stored. Apply fill-missing first."
         )
-    readers = defaultdict(list)
     for node in nodes.values():
         node.attr.pop("_class", None)  # it may name a node that is gone
-        for slot, text in enumerate(node.input):
-            if (source := split_input(text))[1] >= 0:
-                readers[source[0]].append((node, slot))
-    parts = partitions(meta)
+    readers, parts = _readers(nodes), partitions(meta)
     updates: list[str] = []
     for variable in variables:
         is_resource = variable.op == "VarHandleOp"
         value = to_proto(_part(values[variable.name], parts.get(variable.name)))
         value.dtype = attribute(variable, "dtype").type or value.dtype
         _become(variable, "Const", dtype={"type": value.dtype}, value={"tensor": value})
-        pending, seen = list(readers[variable.name]), set[str]()
-        while pending:
-            node, slot = pending.pop()
-            if node.name not in seen and (is_resource or slot == 0):
-                seen.add(node.name)
-                if node.op in _REFERENCE_UPDATES or node.op in _RESOURCE_UPDATES:
-                    updates.append(node.name)
-                if _rewrite_reader(node, is_resource, value.dtype, nodes):
-                    pending += readers[node.name]
+        updates += _give_value(readers[variable.name], is_resource, value.dtype, nodes, readers)
     graph = PROTO["GraphDef"](node=nodes.values(), versions=meta.graph_def.versions, library=meta.graph_def.library)
     return PROTO["MetaGraphDef"](graph_def=graph), updates
+
+
+def finish_freezing(meta: Message, inputs: Iterable[ValueForVariable]) -> list[str]:
+    """Has the nodes with these inputs take the values that they are given. Returns those that were updates."""
+    nodes = nodes_by_name(meta)
+    readers, count = _readers(nodes), len(nodes)
+    updates: list[str] = []
+    for name, slot, code, is_resource in inputs:
+        updates += _give_value([(nodes[name], slot)], is_resource, code, nodes, readers)
+    meta.graph_def.node.extend(list(nodes.values())[count:])
+    return updates
+
+
+def _readers(nodes: Mapping[str, Message]) -> _Readers:
+    readers: _Readers = defaultdict(list)
+    for node in nodes.values():
+        for slot, text in enumerate(node.input):
+            if (source := split_input(text))[1] >= 0:
+                readers[source[0]].append((node, slot))
+    return readers
+
+
+def _give_value(
+    first: list[tuple[Message, int]], is_resource: bool, dtype: int, nodes: dict[str, Message], readers: _Readers
+) -> list[str]:
+    """Rewrites the `first` readers of a variable, and those that they hand it on to. Returns the updates among them."""
+    pending, seen, updates = list(first), set[str](), []
+    while pending:
+        node, slot = pending.pop()
+        if node.name not in seen and (is_resource or slot == 0):
+            seen.add(node.name)
+            if node.op in _REFERENCE_UPDATES or node.op in _RESOURCE_UPDATES:
+                updates.append(node.name)
+            if _rewrite_reader(node, is_resource, dtype, nodes):
+                pending += readers[node.name]
+    return updates
 
 
 def _rewrite_reader(node: Message, is_resource: bool, dtype: int, nodes: dict[str, Message]) -> bool:

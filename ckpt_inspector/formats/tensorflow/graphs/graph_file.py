@@ -11,6 +11,7 @@ from ....core import limits
 from ....core.bulk import in_bulk
 from ....core.contents import Output
 from ....core.errors import DamagedError, TruncatedError, UnreadableError
+from ....core.findings import Safety
 from ....core.folder import stays_inside
 from ....core.source import Source
 from ....core.tensor import PartialShape
@@ -92,6 +93,9 @@ class GraphFile:
     def has_fragile_fields(self) -> bool:
         """Whether an edit loses something. Binary files keep the fields that we do not declare, and text cannot."""
         return not self.is_complete and self.unedited_text is not None
+
+    def safety_of_edit(self, usual: Safety = "safe") -> Safety:
+        return "lossy" if self.has_fragile_fields else usual
 
     def edited(self, edit: Callable[[Message], object]) -> "GraphFile":
         """A copy in which `edit` has changed every MetaGraphDef in place."""

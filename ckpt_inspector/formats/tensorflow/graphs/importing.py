@@ -10,10 +10,9 @@ from .functions import called_by
 from .graph_file import GraphFile, attribute, node_name
 from .releases import Release, releases
 from .variables import COLLECTIONS, variable_defs
-from .wiring import Fault, Form, FormFeeds, forms_of, operator_faults
+from .wiring import Fault, Form, FormFeeds, ValueForVariable, forms_of, operator_faults
 
 _PYTHON_CALLS = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
-_IMAGE_OPS = ("Conv", "DepthwiseConv", "MaxPool", "AvgPool")
 
 
 class Import:
@@ -21,8 +20,14 @@ class Import:
 
     def __init__(self, file: GraphFile) -> None:
         self._file, self._meta = file, file.meta
+        self._found: dict[Release, list[Fault]] = {}
 
-    def faults(self, release: Release) -> Iterator[Fault]:
+    def faults(self, release: Release) -> list[Fault]:
+        if release not in self._found:
+            self._found[release] = list(self._faults(release))
+        return self._found[release]
+
+    def _faults(self, release: Release) -> Iterator[Fault]:
         versions = self._meta.graph_def.versions
         if versions.min_consumer > release.graph_version or release.graph_version in versions.bad_consumers:
             yield Fault(f"the graph excludes its version of the format, {release.graph_version}", ())
@@ -45,6 +50,11 @@ class Import:
                     yield Fault(
                         f"{form.node.op} is none of its own operators, so it needs a library", form.names, False
                     )
+
+    @cached_property
+    def values_for_variables(self) -> list[ValueForVariable]:
+        """Every release refuses these."""
+        return self._wiring.values_for_variables(releases()[-1])
 
     @cached_property
     def _wiring(self) -> FormFeeds:
@@ -115,5 +125,3 @@ def _needs_more_than_the_file(form: Form) -> Iterator[Fault]:
         yield Fault(f"{node.op} calls Python code, which is not in the file", form.names, is_certain=False)
     elif node.op == "DeserializeIterator":
         yield Fault("an iterator is restored only once the program has initialised it", form.names, is_certain=False)
-    elif node.op.startswith(_IMAGE_OPS) and attribute(node, "data_format").s.startswith(b"NC"):
-        yield Fault(f"{node.op} has its channels first, which most builds run only on a GPU", form.names, False)

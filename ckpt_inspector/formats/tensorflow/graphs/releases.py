@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ....core.target import Target, parse_version
+from ....wire.protobuf import Message
+from ..schema import PROTO
 
 _ARGUMENT = re.compile(r"(&?)(?:(\w+)\*)?(\w+)")
-_ATTRIBUTE = re.compile(r"(\w+)(?:=(-?\d*))?(?::(.*))?")
+_ATTRIBUTE = re.compile(r"(\w+)(?:=([0-9a-f]*))?(?::(.*))?")
 
 
 class Argument(NamedTuple):
@@ -23,9 +25,9 @@ class Argument(NamedTuple):
 
 
 class Attribute(NamedTuple):
-    """`default` is None if there is none, and 0 unless it is a type or a number. An empty `allowed` allows all."""
+    """`default` is an AttrValue, or None if there is none. An empty `allowed` allows all."""
 
-    default: int | None
+    default: Message | None
     allowed: frozenset[int | bytes]
 
 
@@ -68,13 +70,24 @@ def release_for(target: Target) -> tuple[Release, bool]:
 
 
 @cache
+def default_of(op: str, name: str) -> Message | None:
+    """The default of an attribute, in the newest release that has it. TensorFlow never changes one."""
+    operators = (operator for release in reversed(releases()) if (operator := release.operator(op)))
+    return next((each.attributes[name].default for each in operators if name in each.attributes), None)
+
+
+def is_at_default(node: Message, name: str) -> bool:
+    return name in node.attr and node.attr[name] == default_of(node.op, name)
+
+
+@cache
 def _operator(text: str) -> Operator:
     inputs, outputs, attributes, removed_in, no_cpu = (*text.split(";"), "", "", "", "")[:5]
     matches = (match for item in attributes.split(",") if (match := _ATTRIBUTE.fullmatch(item)))
     return Operator(
         _arguments(inputs),
         _arguments(outputs),
-        {m[1]: Attribute(None if m[2] is None else int(m[2] or 0), _allowed(m[3] or "0")) for m in matches},
+        {m[1]: Attribute(_default(m[2]), _allowed(m[3] or "0")) for m in matches},
         int(removed_in or 0),
         not no_cpu,
     )
@@ -82,6 +95,10 @@ def _operator(text: str) -> Operator:
 
 def _arguments(text: str) -> list[Argument]:
     return [Argument(bool(mark), counter, type) for mark, counter, type in _ARGUMENT.findall(text)]
+
+
+def _default(text: str | None) -> Message | None:
+    return None if text is None else PROTO.parse("AttrValue", bytes.fromhex(text), "releases.json")
 
 
 def _allowed(text: str) -> frozenset[int | bytes]:

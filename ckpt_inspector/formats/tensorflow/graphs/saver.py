@@ -124,6 +124,28 @@ def exclude(meta: Message, variables: Collection[str]) -> set[str]:
     return _stop_saving(nodes, variables) | _stop_restoring(nodes, variables)
 
 
+def retype(meta: Message, keys: Collection[str], code: int) -> None:
+    """Have every Saver store these keys in the type `code`, and cast them from and to the types of their variables."""
+    nodes = nodes_by_name(meta)
+    graph = _Builder(meta, nodes, nodes[node_name(meta.saver_def.restore_op_name)])
+    restored: dict[tuple[str, int], str] = {}
+    for op in (node for node in nodes.values() if node.op in _SAVE_OPS | RESTORE_OPS):
+        for position, (key, _, old) in enumerate(_columns(nodes, op)):
+            if key.decode(errors="surrogateescape") not in keys or old == code:
+                continue
+            if op.op in _SAVE_OPS:
+                slot = _first_tensor(op) + position
+                op.input[slot] = graph.cast(op.input[slot], old, code)
+            else:
+                restored[op.name, position] = graph.cast(f"{op.name}:{position}", code, old)
+            if "dt" in op.attr:
+                op.attr["dt"].type = code
+            else:
+                _dtypes(op)[position] = code
+    for node in nodes.values():
+        node.input[:] = [restored.get(split_input(text), text) for text in node.input]
+
+
 def upgrade(meta: Message) -> None:
     """Turn `RestoreSlice` ops, which read only V1 files, into `RestoreV2`, which also reads bundles."""
     nodes = nodes_by_name(meta)
@@ -295,6 +317,11 @@ class _Builder:
         assign = self._add(op, [variable.name, value], variable.device)
         assign.attr[dtype].type = attribute(variable, "dtype").type
         self._restore_all.input.append(f"^{assign.name}")
+
+    def cast(self, value: str, old: int, new: int) -> str:
+        cast = self._add("Cast", [value], "")
+        cast.attr["SrcT"].type, cast.attr["DstT"].type = old, new
+        return str(cast.name)
 
     def _add(self, op: str, inputs: Sequence[str], device: str) -> Message:
         return self._graph.node.add(name=next(self._names), op=op, input=inputs, device=device or None)

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from ....wire.protobuf import Message
 from ..schema import REFERENCE, dtype_name
 from .graph_file import GraphFile, attribute
-from .releases import Argument, Operator, Release
+from .releases import Argument, Operator, Release, is_at_default
 
 _BULKY = ("value", "shape", "shared_name")  # attributes that differ from node to node, and that no operator restricts
+_RESOURCE = 20  # the type of a handle to a variable
+_FROZEN = ("Const", "Identity", "Switch", "Enter")  # what a frozen variable is, and what hands it on
 _MOST_TENSORS = 1 << 20  # of one node
 
 
@@ -28,6 +30,16 @@ class Fault(NamedTuple):
     text: str
     nodes: Sequence[str]
     is_certain: bool = True
+    attribute: str = ""  # as `Op.name`, if the fault is that the release does not know it
+
+
+class ValueForVariable(NamedTuple):
+    """An input that has to be a variable, and is given a plain value of the type `code`."""
+
+    node: str
+    slot: int
+    code: int
+    is_resource: bool
 
 
 def forms_of(nodes: Iterable[Message]) -> list[Form]:
@@ -52,9 +64,11 @@ def operator_faults(
         yield Fault(f"{node.op} does not run on a CPU there", form.names, is_certain=False)
     for name in sorted(node.attr):
         if name[:1] != "_" and name not in operator.attributes and defaults.get((node.op, name)) != node.attr[name]:
-            is_refused = release.name.startswith("1.")
-            outcome = "" if is_refused else ", and passes over it, which may change the results"
-            yield Fault(f"its {node.op} has no attribute {name}{outcome}", form.names, is_refused)
+            text = f"its {node.op} has no attribute {name}"
+            if release.name.startswith("1."):
+                yield Fault(text, form.names, attribute=f"{node.op}.{name}")
+            elif not is_at_default(node, name):
+                yield Fault(f"{text}, and passes over it, which may change the results", form.names, is_certain=False)
     for name, declared in operator.attributes.items():
         value = attribute(node, name)
         types = [*value.list.type, *([value.type] if value.HasField("type") else [])]
@@ -81,6 +95,13 @@ class FormFeeds:
 
     def faults(self, release: Release) -> Iterator[Fault]:
         """Inputs of the wrong number or type. Operators that the release lacks are passed over."""
+        return (each for each in self._mismatches(release) if isinstance(each, Fault))
+
+    def values_for_variables(self, release: Release) -> list[ValueForVariable]:
+        """What freezing leaves behind, which is not among `faults`."""
+        return [each for each in self._mismatches(release) if isinstance(each, ValueForVariable)]
+
+    def _mismatches(self, release: Release) -> Iterator[Fault | ValueForVariable]:
         operators = {form: release.operator(form.node.op) for form in self.forms}
         outputs = {form: _types(form.node, op, op.outputs) for form, op in operators.items() if op}
         for (form, sources), names in self._feeds.items():
@@ -90,11 +111,15 @@ class FormFeeds:
             if len(wanted) != len(sources):
                 yield Fault(f"{op} takes {len(wanted):,} inputs, and is given {len(sources):,}", names)
                 continue
-            for (source, output), code in zip(sources, wanted, strict=True):
+            for slot, ((source, output), code) in enumerate(zip(sources, wanted, strict=True)):
                 if source is None or (given := outputs.get(source)) is None:
                     continue
                 if output >= len(given):
                     yield Fault(f"{op} is given output {output} of a {source.node.op}, which has no such output", names)
+                elif code == given[output] + REFERENCE or (
+                    code == _RESOURCE and source.node.op in _FROZEN and given[output] != code
+                ):
+                    yield from (ValueForVariable(name, slot, given[output], code == _RESOURCE) for name in names)
                 elif code not in (given[output], given[output] % REFERENCE):
                     found = f"{_type_text(given[output])} from a {source.node.op}"
                     yield Fault(f"{op} takes {_type_text(code)}, and is given {found}", names)
@@ -104,7 +129,8 @@ def _types(node: Message, operator: Operator, arguments: Sequence[Argument]) -> 
     """The type of each tensor. None if an attribute that tells is absent."""
 
     def setting(name: str, field: str) -> int | None:
-        return int(getattr(node.attr[name], field)) if name in node.attr else operator.attributes[name].default
+        value = node.attr[name] if name in node.attr else operator.attributes[name].default
+        return None if value is None else int(getattr(value, field))
 
     codes: list[int] = []
     for is_reference, counter, type in arguments:

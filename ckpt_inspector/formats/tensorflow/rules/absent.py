@@ -1,28 +1,17 @@
 """What the graph has and the file lacks, and the reverse."""
 
-import re
 from collections.abc import Iterator
 
-from ....core.findings import Finding, Fix
+from ....core.findings import Finding
 from ....core.rules import Question, Symptom, check
 from ....core.shapes import fits
 from ....core.text import counted, listed
 from ....rules import fill_missing, match_names
+from ..complaints import KEY_NOT_FOUND
 from ..contents import TFContents
 from ..targets import is_tensorflow
 from .move_collection import UNINITIALISED
-from .rename import rename_fix
 from .strip_optimizer import offers_to_strip
-
-KEY_NOT_FOUND = (
-    Symptom(
-        r"Key (?P<subject>\S+) not found in checkpoint", "NotFoundError: Key model/bn/beta not found in checkpoint"
-    ),
-    Symptom(
-        r"Tensor name \"?(?P<subject>[^\s\"]+)\"? not found in checkpoint",
-        'NotFoundError: Tensor name "conv1/biases" not found in checkpoint files',
-    ),
-)
 
 
 def _is_comparable(contents: TFContents) -> bool:
@@ -79,44 +68,6 @@ def _detect_missing(contents: TFContents, question: Question) -> Iterator[Findin
         )
         fixes = (fill_missing.propose(), *offers_to_strip(contents))
         yield Finding("missing-variables", "error" if is_read else "warning", message, tuple(training), fixes)
-
-
-@check(
-    "other-names",
-    "A Saver asks for each variable by its full name, scopes included, and fails at the first that is not stored.",
-    *KEY_NOT_FOUND,
-)
-def _detect_other_key(contents: TFContents, question: Question) -> Iterator[Finding]:
-    """The user's own graph, which we cannot see, asked for a key that is neither stored nor in our graph."""
-    key = question.subject
-    if not question.reported or not contents.tensors or key in contents.by_name:
-        return
-    message = f"The graph that was being restored wants {key}, and {contents.name} has no such key."
-    fixes: tuple[Fix, ...] = ()
-    if guess := _renaming_towards(key, [tensor.name for tensor in contents.tensors]):
-        stored, pattern, to = guess
-        message += f" It has {stored}: the model was probably saved under another scope or layer number."
-        fixes = (rename_fix.propose(f"Rename {stored} and its like", "", "review", pattern=pattern, to=to),)
-    fixes += (match_names.match_names_fix.propose("Match the names to that graph", "Needs its .meta file.", like=None),)
-    yield Finding("other-names", "error", message, (key,), fixes)
-
-
-def _renaming_towards(key: str, stored: list[str]) -> tuple[str, str, str] | None:
-    """The stored name that ends most like `key`, and the change of leading scopes that turns it into `key`."""
-    wanted = key.split("/")
-
-    def shared(name: str) -> int:
-        pairs = zip(reversed(name.split("/")), reversed(wanted), strict=False)
-        return next((count for count, (a, b) in enumerate(pairs) if a != b), min(name.count("/") + 1, len(wanted)))
-
-    def likeness(name: str) -> tuple[int, bool]:
-        return shared(name), re.sub(r"_\d+", "", name) == re.sub(r"_\d+", "", key)
-
-    best = max(stored, key=likeness)
-    if count := shared(best):
-        old, new = ("".join(f"{part}/" for part in parts[:-count]) for parts in (best.split("/"), wanted))
-        return best, f"^{re.escape(old)}", new.replace("\\", r"\\")
-    return (best, f"^{re.escape(best)}(?=/|$)", key.replace("\\", r"\\")) if likeness(best)[1] else None
 
 
 @check("unused-tensors", "Stored tensors that the graph has no variable for are never restored.")

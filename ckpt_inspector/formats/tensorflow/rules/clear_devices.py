@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ....core.findings import Finding, Safety
+from ....core.findings import Finding
 from ....core.rules import Edit, Question, Symptom, check
 from ....core.text import counted, listed
 from ....rules import by_format
 from ....wire.protobuf import Message
 from ..contents import TFContents
-from ..graphs.graph_file import GraphFile, all_nodes
+from ..graphs.graph_file import all_nodes
 
 # Every machine has this device, and a Saver pins its own nodes to it.
 _EVERYWHERE = re.compile(r"(/job:localhost)?(/replica:0)?(/task:0)?(/(device:)?cpu(:[0*])?)?", re.IGNORECASE)
@@ -23,10 +23,6 @@ def _pinned(contents: TFContents) -> list[Message]:
 def rare_devices(contents: TFContents) -> set[str]:
     """Those that nodes are pinned to, and that not every machine has."""
     return {device for device in {str(node.device) for node in _pinned(contents)} if not _EVERYWHERE.fullmatch(device)}
-
-
-def _safety(graph: GraphFile) -> Safety:
-    return "lossy" if graph.has_fragile_fields else "safe"
 
 
 def _clear(meta: Message) -> None:
@@ -43,7 +39,7 @@ def clear_devices_fix(contents: TFContents) -> Edit[TFContents]:
         return Edit(contents)
     change = f"Unpinned {counted(len(pinned), 'node')} from {listed(sorted({str(node.device) for node in pinned}))}."
     graph = contents.graph_file
-    return Edit(replace(contents, graph_file=graph.edited(_clear)), [change], safety=_safety(graph))
+    return Edit(replace(contents, graph_file=graph.edited(_clear)), [change], safety=graph.safety_of_edit())
 
 
 @check(
@@ -63,5 +59,5 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
             f"{listed(sorted(devices))}. On a machine without that device a session "
             "fails, unless it allows soft placement, which TensorFlow 1 does not by default."
         )
-        fix = clear_devices_fix.propose("", "", _safety(contents.graph_file))
+        fix = clear_devices_fix.propose("", "", contents.graph_file.safety_of_edit())
         yield Finding("pinned-devices", "warning", message, tuple(node.name for node in nodes), (fix,))

@@ -10,12 +10,9 @@ from ....core.text import listed
 from ..contents import TFContents
 from ..graphs.graph_file import placeholder_shape
 from ..graphs.releases import release_for
-from ..targets import is_tensorflow
+from ..targets import RELEASES, is_tensorflow
 
 _MOST_FINDINGS = 20
-
-
-_TARGETS = ("tensorflow-1", "tensorflow-2")
 
 
 @check(
@@ -23,14 +20,34 @@ _TARGETS = ("tensorflow-1", "tensorflow-2")
     "TensorFlow imports a graph only if it has every operator, attribute and type in it, and each node is given "
     "the inputs that it takes. A newer release writes some that an older one lacks.",
     Symptom(
-        r"Op type not registered '(?P<subject>\w+)'",
-        "NotFoundError: Op type not registered 'BatchMatMulV3' in binary running on host",
-        _TARGETS,
+        r"NodeDef missing attr '(?P<subject>\w+)'",
+        "ValueError: NodeDef missing attr 'T' from Op<name=Mul>",
+        RELEASES,
     ),
     Symptom(
-        r"NodeDef mentions attr '(?P<subject>\w+)' not in Op",
-        "ValueError: NodeDef mentions attr 'explicit_paddings' not in Op<name=MaxPool>",
-        _TARGETS,
+        r"Value for attr '(?P<subject>\w+)' of \S+ is not in the list of allowed values",
+        "InvalidArgumentError: Value for attr 'T' of string is not in the list of allowed values: float, double",
+        RELEASES,
+    ),
+    Symptom(
+        r"Input \d+ of node (?P<subject>\S+) was passed \w+ from \S+ incompatible with expected",
+        "ValueError: Input 0 of node y was passed float from x:0 incompatible with expected double.",
+        RELEASES,
+    ),
+    Symptom(
+        r"Node '(?P<subject>[^']+)' is not unique|expects to be colocated with unknown node|nodes in a cycle",
+        "ValueError: Node 'x' is not unique",
+        RELEASES,
+    ),
+    Symptom(
+        r"NodeDef expected inputs '[^']*' do not match \d+ inputs specified|Connecting to invalid output \d+ of source",
+        "ValueError: NodeDef expected inputs 'float, float' do not match 1 inputs specified",
+        RELEASES,
+    ),
+    Symptom(
+        r"GraphDef min consumer version \d+ above current|is not available in GraphDef version",
+        "ValueError: GraphDef min consumer version 999 above current version 134 for TensorFlow 1.15.5.",
+        RELEASES,
     ),
 )
 def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
@@ -40,7 +57,8 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
     release, is_exact = release_for(target)
     grouped = defaultdict[tuple[bool, str], list[str]](list)
     for fault in contents.importing.faults(release):
-        grouped[not (fault.is_certain and is_exact), fault.text].extend(fault.nodes)
+        if not (fault.attribute and is_exact):  # which `newer-attribute` reports
+            grouped[not (fault.is_certain and is_exact), fault.text].extend(fault.nodes)
     for (is_open, text), nodes in sorted(grouped.items())[:_MOST_FINDINGS]:
         detail = f"{text} ({listed(nodes, 3)})" if nodes else text
         if is_open:

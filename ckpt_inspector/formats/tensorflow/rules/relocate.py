@@ -60,19 +60,21 @@ def _detect_stale(contents: TFContents, question: Question) -> Iterator[Finding]
 @check(
     "restore-path",
     "A checkpoint is restored by its prefix, such as model.ckpt-100, and not by one of its files.",
+    Symptom(
+        r"Unable to open table file .{0,600}?(?:Is a directory|Access is denied)",
+        "DataLossError: Unable to open table file ./run: Failed precondition: run; Is a directory",
+    ),
     Symptom(r"not an sstable \(bad magic number\)", "DataLossError: not an sstable (bad magic number)"),
     Symptom(
-        r"The passed save_path is not a valid checkpoint|Failed to find any matching files for",
+        r"The passed save_path is not a valid checkpoint|Failed to find any matching files for"
+        r"|Couldn.t find .checkpoint. file",
         "ValueError: The passed save_path is not a valid checkpoint: model.ckpt.index",
     ),
-    Symptom(r"SavedModel file does not exist at", "OSError: SavedModel file does not exist at: export/variables"),
 )
 def _detect_path(contents: TFContents, question: Question) -> Iterator[Finding]:
     if question.reported and contents.store and contents.store.is_saver_format and not contents.damage:
         path = contents.facts()["Restore path"]
-        message = (
-            f"The files of {contents.name} are readable. TensorFlow wants {path}, and not the name of any one file."
-        )
+        message = f"The files of {contents.name} are readable. TensorFlow wants just the path {path}."
         is_saved_model = contents.graph_file is not None and contents.graph_file.kind == "SavedModel"
         joined = f"os.path.join(folder, {path!r})"
         snippet = f"tf.saved_model.load({joined})" if is_saved_model else f"saver.restore(sess, {joined})"

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from ....core.findings import Finding, Severity
-from ....core.rules import Question, Symptom, check
+from ....core.rules import Question, check
 from ....core.text import counted, listed
-from ..bundles.bundle_store import OBJECT_GRAPH, type_name
+from ..bundles.bundle_store import OBJECT_GRAPH
+from ..complaints import KEY_NOT_FOUND
 from ..contents import TFContents
 from ..graphs.graph_file import all_nodes
 from ..objects import Objects
 from ..targets import is_tensorflow
-from .absent import KEY_NOT_FOUND
 
 
 @check(
@@ -35,25 +35,6 @@ def _detect_keys(contents: TFContents, question: Question) -> Iterator[Finding]:
         yield Finding(
             "missing-keys", "warning" if is_optional else "error", message, tuple(absent), unchecked=is_optional
         )
-
-
-@check(
-    "variable-type",
-    "A stored tensor must have the type that the Saver restores.",
-    Symptom(
-        r"tensor_name = (?P<subject>\S+); expected dtype",
-        "InvalidArgumentError: tensor_name = step; expected dtype int64 does not equal original dtype int32",
-    ),
-)
-def _detect_types(contents: TFContents, question: Question) -> Iterator[Finding]:
-    wrong = {
-        key: f"{key} is {row.dtype}, and is restored as {type_name(code)}"
-        for key, code in contents.requested.items()
-        if (row := contents.by_name.get(key)) and row.stored and row.dtype != type_name(code)
-    }
-    if wrong:
-        message = f"{contents.name} does not fit its graph's Saver, which converts nothing: {listed(wrong.values())}."
-        yield Finding("variable-type", "error", message, tuple(wrong))
 
 
 @check("absent-asset", "A SavedModel's vocabularies and other assets are files in its folder.")
