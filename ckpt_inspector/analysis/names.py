@@ -88,6 +88,8 @@ def differ_in_prefix(pairs: Sequence[tuple[str, str]]) -> bool:
         shared = len(os.path.commonprefix([old[::-1], new[::-1]]))  # noqa: RUF071
         prefixes.add(("".join(old[: len(old) - shared]), "".join(new[: len(new) - shared])))
         has_layer = has_layer or shared > 1
+        if len(prefixes) > 1:
+            break
     if len(prefixes) != 1:
         return False
     before, after = prefixes.pop()

@@ -14,7 +14,7 @@ from .forms import BY_SHAPE, Side, is_table
 _RECURRENT = re.compile(
     r"recurrent_kernel|(?<![a-z])(?:lstm|gru|rnn)(?![a-z])|/cell/|(?:weight|bias)_[ih]h", re.IGNORECASE
 )
-_ADJACENT_PAIRS = re.compile(r"(?<![^.])(?:wq|wk|attn_q|attn_k)\.(?:weight|bias)$")
+_ADJACENT_PAIRS = tuple(f".{part}.{kind}" for part in ("wq", "wk", "attn_q", "attn_k") for kind in ("weight", "bias"))
 _HALVES = re.compile(r"(?<![^.])([qk])_proj\.(?:weight|bias)$")
 _LIKE_THE_OTHERS = "it fits either way, and is transposed because the other kernels are"
 _EITHER_WAY = "it fits either way and is not transposed, though the model may order its axes otherwise"
@@ -34,12 +34,11 @@ def with_square_kernels(pairs: Sequence[Pair], ours: Side, theirs: Side) -> list
     result, open_ones = list(pairs), []
     for position, pair in enumerate(pairs):
         name = pair.sources[0]
-        if pair.move or pair.doubt or len(shape := _shape(ours, name)) < 2:
+        is_renamed = name[-7:] != pair.wanted[-7:] and is_kernel(name) != is_kernel(pair.wanted)
+        if pair.move or pair.doubt or not (turned or is_renamed or ours.is_last != theirs.is_last):
             continue
-        is_unsure = ours.is_last != theirs.is_last or (
-            pair.basis != "same" and is_kernel(name) != is_kernel(pair.wanted)
-        )
-        if not (turned or is_unsure) or is_table(name) or (name in ours.forms and pair.wanted in theirs.forms):
+        shape = _shape(ours, name)
+        if len(shape) < 2 or is_table(name) or (name in ours.forms and pair.wanted in theirs.forms):
             continue
         move = usual.get(len(shape)) or Move((len(shape) - 1, len(shape) - 2, *range(len(shape) - 2)))
         if fits_turned := move.of(shape) == shape:
@@ -70,7 +69,7 @@ def with_flattened_inputs(pairs: Sequence[Pair], ours: Side, theirs: Side, conte
     layers = sorted(layers, key=lambda pair: order[pair.sources[0]]) if nodes else layers
     widths, channels, changed = Counter(shapes[pair][0] for pair in layers), {shapes[p][0] for p in convolutions}, {}
     for before, pair in zip([None, *layers], layers, strict=False):
-        if pair.move != Move((1, 0)) or pair.share or len(pair.sources) > 1:
+        if pair.move != Move((1, 0)) or _is_regrouped(pair):
             continue
         outputs, inputs = shapes[pair]
         is_explained = widths[inputs] > (inputs == outputs)  # another layer gives just as many
@@ -94,10 +93,12 @@ def with_rotary_rows(pairs: Sequence[Pair], ours: Side, head_size: int | None, h
     result = list(pairs)
     for position, pair in enumerate(pairs):
         name = pair.sources[0]
-        is_from_meta = bool(_ADJACENT_PAIRS.search(name))
-        if is_from_meta == bool(_ADJACENT_PAIRS.search(pair.wanted)):
+        if not (name.endswith(_ADJACENT_PAIRS) or pair.wanted.endswith(_ADJACENT_PAIRS)):
             continue
-        if not (found := _HALVES.search(pair.wanted if is_from_meta else name)) and len(pair.sources) == 1:
+        is_from_meta = name.endswith(_ADJACENT_PAIRS)
+        if is_from_meta == pair.wanted.endswith(_ADJACENT_PAIRS):
+            continue
+        if not (found := _HALVES.search(pair.wanted if is_from_meta else name)) and not _is_regrouped(pair):
             continue
         shape = _shape(ours, name)
         query = re.sub(r"(?<![^.])(w|attn_|)k(?=(?:_proj)?\.\w+$)", r"\1q", name)  # k may have fewer heads
@@ -116,6 +117,10 @@ def with_rotary_rows(pairs: Sequence[Pair], ours: Side, head_size: int | None, h
             )
             result[position] = pair._replace(doubt=doubt)
     return result
+
+
+def _is_regrouped(pair: Pair) -> bool:
+    return len(pair.sources) > 1 or pair.share is not None
 
 
 def is_recurrent(name: str) -> bool:

@@ -41,10 +41,12 @@ class Side:
         self.forms = {name: form for name in aliases if (form := self._form(name))}
 
     def usual_shape(self, name: str) -> PartialShape | None:
-        form, shape = self.forms.get(name), known_shape(self.shapes[name])
-        return form.of(shape) if form and shape else self.shapes[name]
+        form, shape = self.forms.get(name), self.shapes[name]
+        return form.of(known_shape(shape) or ()) if form else shape
 
     def _form(self, name: str) -> Move | None:
+        if not (self._layouts or self.is_last or "/" in name or "kernel" in name):
+            return None
         if (shape := known_shape(self.shapes[name])) is None or (rank := len(shape)) < 2:
             return None
         layout = self._layouts.of(row) if self._layouts and (row := self._rows.get(name)) and row.shape else None
@@ -89,8 +91,9 @@ class Carrying(NamedTuple):
 
 def carrying(ours: Side, name: str, theirs: Side, wanted: str, goal: PartialShape | None) -> Carrying | None:
     """None if no order of the axes gives the shape `goal`."""
-    shape, form = known_shape(ours.shapes[name]), ours.forms.get(name)
-    if shape is None or (form is None and wanted not in theirs.forms and goal == shape):
+    form = ours.forms.get(name)
+    is_plain = form is None and wanted not in theirs.forms and goal == ours.shapes[name]
+    if is_plain or (shape := known_shape(ours.shapes[name])) is None:
         return Carrying()
     if fits(shape, goal) and _is_spelt_alike(name, wanted) and name not in ours.by_operator:
         return Carrying()

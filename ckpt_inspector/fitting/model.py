@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..core.capabilities import native_name, wanted_by
+from ..core.bulk import in_bulk
+from ..core.capabilities import HasOwnSpelling, wanted_by
 from ..core.contents import Contents, Wanted
 from ..core.tensor import Tensor
 
@@ -20,6 +21,7 @@ class Model(NamedTuple):
     framework: str = ""  # that raised the error
 
     @classmethod
+    @in_bulk()
     def of(cls, contents: Contents, like: Contents, option: Any = "") -> "Model":
         return cls(places_of(contents, like), like, option)
 
@@ -37,6 +39,5 @@ def places_of(contents: Contents, model: Contents) -> Sequence[Wanted]:
     stored = [Wanted(row.name, row.shape, row.collection) for row in model_tensors(model)]
     shapes = {place.name: place.shape for place in stored}
     places = stored if (wanted := wanted_by(model)) is None else wanted
-    return [
-        Wanted(native_name(contents, name), shapes.get(name, shape), collection) for name, shape, collection in places
-    ]
+    spelt = contents.native_name if isinstance(contents, HasOwnSpelling) else str
+    return [Wanted(spelt(name), shapes.get(name, shape), collection) for name, shape, collection in places]

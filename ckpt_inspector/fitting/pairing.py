@@ -10,10 +10,13 @@ from ..core.shapes import fits
 from ..core.tensor import PartialShape, Shape, known_shape
 from .forms import BY_SHAPE, Side, carrying, signature
 from .fusion import Piece, pieces
+from .templates import taken_apart
 
 Items = Mapping[str, PartialShape | None]  # by alias
 Link = tuple[str, str, Basis]  # the stored and the wanted one
 
+_MANY = 2000  # names, above which it pays to pair them by series
+_LEAST_SERIES = 16
 _STACKED = "the projections are taken to be stacked whole and in their usual order, not interleaved by head"
 
 
@@ -61,6 +64,40 @@ def _links(stored: Items, wanted: Items) -> Sequence[Link]:
     if rests.keys() == {alias[ours:] for alias in stored} and any("." in rest for rest in rests):
         return [(alias, rests[alias[ours:]], "name") for alias in stored]
 
+    links = list(_by_series(stored, wanted)) if len(stored) > _MANY else []
+    done = [{link[side] for link in links} for side in (0, 1)]
+    stored, wanted = (
+        {a: s for a, s in side.items() if a not in d} for side, d in zip((stored, wanted), done, strict=True)
+    )
+    return [*links, *_one_by_one(stored, wanted)]
+
+
+def _by_series(stored: Items, wanted: Items) -> Iterator[Link]:
+    """Names that differ only in their numbers are paired as a whole, by the first of each."""
+    ours, theirs = _series(stored), _series(wanted)
+    for length in {len(names) for names in ours.values() if len(names) > _LEAST_SERIES}:
+        firsts = [
+            {first: side[first] for first, names in series.items() if len(names) == length}
+            for series, side in ((ours, stored), (theirs, wanted))
+        ]
+        # With more on one side, a series could take the place of one that is only longer or shorter.
+        for old, new, basis in _one_by_one(*firsts) if len(firsts[0]) == len(firsts[1]) else ():
+            links = [(a, b, basis) for a, b in zip(ours[old], theirs[new], strict=True)]
+            shapes = {(stored[a], wanted[b]) for a, b, _ in links}
+            yield from links if all(fits(signature(a), signature(b)) for a, b in shapes) else ()
+
+
+def _series(items: Items) -> dict[str, list[str]]:
+    """Each in the order of its numbers, under its first name."""
+    found = defaultdict(list)
+    for alias in items:
+        template, numbers = taken_apart(alias)
+        found[template].append((tuple(map(int, numbers)), alias))
+    ordered = ([alias for _, alias in sorted(members)] for members in found.values())
+    return {names[0]: names for names in ordered}
+
+
+def _one_by_one(stored: Items, wanted: Items) -> Sequence[Link]:
     def matched(seen: Callable[[PartialShape | None], PartialShape | None]) -> Sequence[Link]:
         return match(*([(alias, seen(shape)) for alias, shape in side.items()] for side in (stored, wanted)))
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -75,6 +76,12 @@ def _prefixes(name: str) -> Iterator[str]:
         yield prefix
 
 
+def _ending(name: str) -> str:
+    """The layer and its tensor, which no prefix changes."""
+    return name[name.rfind(".", 0, name.rfind(".")) + 1 :]
+
+
+@lru_cache(maxsize=1024)
 def _size(shape: PartialShape | None) -> int | None:
     """It stays the same in any layout."""
     return None if (sizes := known_shape(shape)) is None else prod(sizes)
@@ -86,10 +93,15 @@ def _by_names(stored: Shapes, wanted: Shapes) -> list[tuple[str, int]]:
     own = os.path.commonprefix(list(sizes)).rpartition(".")[0] + "."  # noqa: RUF071 - the model may have a prefix too
     sizes = {rest: size for name, size in sizes.items() if "." in (rest := name.removeprefix(own))} | sizes
     hits, exact = Counter[str](), Counter[str]()
+    endings = {_ending(name) for name in sizes}
+    is_shallow = any("." not in name for name in sizes)
     for name, shape in stored.items():
+        if not is_shallow and _ending(plain(name)) not in endings:
+            continue
+        size = _size(shape)
         for prefix in _prefixes(name):
             rest = name[len(prefix) :]
-            if (key := plain(rest)) in sizes and sizes[key] in (None, _size(shape)):
+            if (key := plain(rest)) in sizes and sizes[key] in (None, size):
                 hits[prefix] += 1
                 exact[prefix] += rest in wanted
     found = [(prefix, min(count, len(wanted))) for prefix, count in hits.items() if 2 * count > len(wanted)]

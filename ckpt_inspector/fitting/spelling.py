@@ -55,9 +55,9 @@ def plain(name: str) -> str:
 
 def aliases(names: Collection[str], contents: Contents | None, prefix: str = "") -> dict[str, str]:
     """A distinct name for each, to match by: likely the same on both sides for the same tensor."""
-    scopes = dict(_SCOPES)
+    scopes, text = dict(_SCOPES), "\n".join(names)
     for mark, spellings in _BESIDE.items():
-        scopes |= spellings if any(mark in name for name in names) else {}
+        scopes |= spellings if mark in text else {}
     known = _keras_names(names, contents)
     found = {name: _alias(known.get(name) or name.removeprefix(prefix), scopes) for name in names}
     counts = Counter(found.values())
@@ -75,7 +75,7 @@ def _alias(name: str, scopes: Mapping[str, str]) -> str:
         path, kind = [*path, "pointwise"], kind.removeprefix("pointwise_")
     elif kind.endswith("_alpha"):
         kind = kind.removesuffix("alpha") + "weight"
-    return ".".join([*filter(None, (scopes.get(scope, scope) for scope in path)), _KINDS.get(kind, kind)])
+    return ".".join([*filter(None, map(scopes.get, path, path)), _KINDS.get(kind, kind)])
 
 
 def _keras_names(names: Collection[str], contents: Contents | None) -> dict[str, str]:

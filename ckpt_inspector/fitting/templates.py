@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-_NUMBER = re.compile(r"(?<![^./])(\d+)(?![^./])")  # a whole part of a name: the 1 of `w1` tells a kind of layer
+_NUMBER = re.compile(r"(?<![\dw])(\d{1,18})(?![^./_])")  # but the 1 of `w1` tells a kind of layer
 _HOLE = "{}"
 _MOST_SPELT_OUT = 200
 
@@ -13,7 +13,7 @@ def looked_up(table: Mapping[str, str], name: str) -> str | None:
     """The new name by its own entry, or else by that of its template."""
     if name in table:
         return table[name]
-    template, numbers = _taken_apart(name)
+    template, numbers = taken_apart(name)
     if (new := table.get(template)) is None:
         return None
     pieces = new.split(_HOLE)
@@ -31,7 +31,7 @@ def as_table(names: Mapping[str, str]) -> dict[str, str]:
         return changed
     families: dict[str, dict[str, str | None]] = {}
     for old, new in names.items():
-        (before, numbers), (after, new_numbers) = _taken_apart(old), _taken_apart(new)
+        (before, numbers), (after, new_numbers) = taken_apart(old), taken_apart(new)
         families.setdefault(before, {})[old] = after if numbers == new_numbers else None
     table: dict[str, str] = {}
     for before, members in families.items():
@@ -46,7 +46,7 @@ def as_table(names: Mapping[str, str]) -> dict[str, str]:
 def selection(names: Collection[str], among: Iterable[str]) -> dict[str, Any]:
     """The option `names` or, for many, a `match` that picks the same."""
     if len(names) > _MOST_SPELT_OUT:
-        templates = dict.fromkeys(_taken_apart(name)[0] for name in names)
+        templates = dict.fromkeys(taken_apart(name)[0] for name in names)
         if len(templates) <= _MOST_SPELT_OUT:
             spelt = (r"\d+".join(map(re.escape, template.split(_HOLE))) for template in templates)
             pattern = re.compile(f"^(?:{'|'.join(spelt)})$")
@@ -55,6 +55,7 @@ def selection(names: Collection[str], among: Iterable[str]) -> dict[str, Any]:
     return {"names": list(names)}
 
 
-def _taken_apart(name: str) -> tuple[str, list[str]]:
+def taken_apart(name: str) -> tuple[str, list[str]]:
+    """The template, and the numbers."""
     pieces = _NUMBER.split(name)
     return _HOLE.join(pieces[::2]), pieces[1::2]

@@ -15,8 +15,8 @@ from .rename import require_distinct, shortened
 @remedy(
     "rename-each",
     "Rename by table",
-    "Gives each listed tensor its new name, all at once, so two can swap. `{}` stands for a number between dots or "
-    "slashes, as in `layers.{}.wq`, and the new name gets the numbers in their order.",
+    "Gives each listed tensor its new name, all at once, so two can swap. `{}` stands for each number that ends a "
+    "word, but for that of `w1`, as in `layers.{}.wq`, and the new name gets the numbers in their order.",
     "review",
     after=("rename",),
     topic="Names",

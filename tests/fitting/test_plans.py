@@ -215,3 +215,11 @@ def test_an_added_wrapper_is_read_from_the_error_and_takes_the_counters_along():
     result = ci.load(stored).apply(offered(ci.load(stored), error=error))
     np.testing.assert_equal(values(result), under("module.", stored))
     assert not [each for each in result.diagnose(error=error) if each.severity == "error"]
+
+
+def test_many_experts_under_unknown_names_keep_their_layer_and_number():
+    places = [(layer, expert, part) for layer in range(12) for expert in range(60) for part in ("gate", "up", "down")]
+    stored = arrays({f"net.blocks.{n}.moe.expert_{e}.{p}.weight": 2 for n, e, p in places})
+    wanted = [f"layers.{n}.mlp.experts.{e}.{p}_proj.weight" for n, e, p in places]
+    fix = offered(ci.load(dict(sorted(stored.items()))), arrays(dict.fromkeys(wanted, 2)))
+    assert {pair.sources[0]: pair.wanted for pair in fix.plan.pairs} == dict(zip(stored, wanted, strict=True))
