@@ -11,11 +11,13 @@ from ckpt_inspector import rules
 from ckpt_inspector.core import limits
 from ckpt_inspector.core.options import Option
 from ckpt_inspector.core.rules import Check, Remedy
+from ckpt_inspector.diagnosis.explaining import ADVICE
 from ckpt_inspector.registry import FORMATS, GENERAL_CHECKS, own_checks
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "findings-and-fixes.md"
 SAFETY_PAGE = PAGE.with_name("safety.md")
 EVERY_FORMAT = "Every format"
+ABOUT_ADVICE = "These are warnings about a pasted error. They hold for any file, where no check finds the cause."
 
 INTRODUCTION = """\
 # Findings and fixes
@@ -47,6 +49,10 @@ def page() -> str:
     blocks = [INTRODUCTION, "## Index", _index(), "## What a verdict covers", _coverage(), "## Findings"]
     for code in sorted(checks):
         blocks += _finding(code, checks[code])
+    blocks += ["## Errors of the call or the environment", ABOUT_ADVICE]
+    for each in sorted(ADVICE, key=lambda each: each.code):
+        examples = "\n".join(["```text", *(symptom.example for symptom in each.symptoms), "```"])
+        blocks += [f"### `{each.code}`", _prose(each.explanation), "It explains errors such as:", examples]
     blocks.append("## Fixes")
     for id in sorted(remedies):
         blocks += _fix(id, remedies[id])

@@ -113,7 +113,7 @@ def _meaning(chain: Sequence[Raised], own: Sequence[Check] = ()) -> Finding:
     every = [*GENERAL_CHECKS, *(check for format in ALL_FORMATS for check in own_checks(format))]
     suspects = next(filter(None, (_suspects(checks, raised) for checks in (own, every) for raised in chain)), [])
     meanings = {suspect.check.explanation: suspect.check.snippet for suspect in suspects}
-    if advice := _advice(chain, is_known=bool(suspects)):
+    if advice := _advice(chain, is_known=any(_suspects(own, raised) for raised in chain)):
         meanings[advice.explanation] = advice.snippet
     if not meanings:
         return Finding("unknown-error", "info", "The pasted error is not one that ckpt_inspector knows.")

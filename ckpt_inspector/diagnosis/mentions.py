@@ -27,7 +27,8 @@ def with_mentions(finding: Finding, contents: Contents, error: str) -> Finding:
     present = {name for name, _ in found}
     absent = [name for name in names if name not in present and _PARAMETER.search(name) and _STEP.search(name)]
     told = (
-        f"{row.name} ({format_shape(row.shape)}, {row.dtype if row.stored else 'not stored'})" for row in rows.values()
+        f"{row.name} as {row.dtype} {format_shape(row.shape)}" if row.stored else f"{row.name} without values"
+        for row in rows.values()
     )
     message = finding.message
     if rows:

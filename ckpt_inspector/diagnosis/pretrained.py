@@ -28,6 +28,17 @@ ADVICE = (
         ),
     ),
     advice(
+        "component-not-in-file",
+        "call",
+        "from_single_file found no weights for one of the pipeline's components, as when the file holds only the "
+        "denoiser or an adapter. Load that component from elsewhere, and pass it in.",
+        Symptom(
+            r"Weights for this component appear to be missing in the checkpoint",
+            "Failed to load CLIPTextModel. Weights for this component appear to be missing in the checkpoint.",
+        ),
+        snippet="pipeline = Pipeline.from_single_file(PATH, text_encoder=CLIPTextModel.from_pretrained(FOLDER))\n",
+    ),
+    advice(
         "library-too-old",
         "environment",
         "The installed Transformers does not know this architecture, or refuses to unpickle weights with a PyTorch "

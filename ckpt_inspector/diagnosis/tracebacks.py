@@ -19,7 +19,8 @@ _CHAIN = re.compile(
 _HEADING = re.compile(r"(?:[\w.]+ +)?Traceback \(most recent call last\):?|-{20,}")
 _FRAME = re.compile(r'File "[^"]+", line \d+(?:, in \S+)?')
 _IPYTHON_FRAME = re.compile(
-    r"(?:Cell|Input) In ?\[\d*\].*|File \S.*:\d+(?:, in .*)?|(?:\S+\.pyc?|<ipython-\S+>) in (?:[\w.<>]+|<cell line: \d+>)(?:\(.*\))?"
+    r"(?:Cell|Input) In ?\[\d*\].*|File \S.*:\d+(?:, in .*)?"
+    r"|(?:\S+\.pyc?|<ipython-\S+>) in (?:[\w.<>]+|<cell line: \d+>)(?:\(.*\))?"
 )
 _IPYTHON_SOURCE = re.compile(r"(?P<arrow>-*> ?)?\d+(?: +(?P<code>.*))?|\(\.\.\.\).*")
 _PYTEST_MESSAGE = re.compile(r"E(?: {3}|$)")

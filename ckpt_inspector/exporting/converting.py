@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.capabilities import portable_form
+from ..core.capabilities import HasHeaderMetadata, portable_form
 from ..core.contents import Contents
 from ..core.conversion import Exporter, NamedShapes
 from ..core.errors import ExportError, OptionError
@@ -80,7 +80,11 @@ def convert(contents: Contents, name: str, file_name: str) -> Converted:
     plain = [plain for t in contents.tensors if t.stored and converter.accepts((plain := _plain(t)).dtype or "")]
     if not plain:
         raise ExportError(f"{contents.name}: it has no stored tensor that {converter.title} can hold.")
-    result = converter.contents(file_name, plain, weights_alone(contents))
+    result = converter.contents(file_name, plain, weights := weights_alone(contents))
+    is_of_a_folder = weights is not contents
+    if is_of_a_folder and isinstance(result, HasHeaderMetadata) and not any(result.header_metadata.values()):
+        result = result.with_header_metadata({"format": "pt"})
+        changes = [*changes, "Set the metadata's format to pt, which older releases of Transformers look up."]
     return Converted(format, result, changes, lost_by_conversion(contents, result, converter.title))
 
 

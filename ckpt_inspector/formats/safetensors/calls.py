@@ -60,4 +60,5 @@ def _detect_absent(contents: SafetensorsContents, question: Question) -> Iterato
         message = f"{contents.name} has no tensor called {name}. {suggestion(name, contents.by_name)}"
         yield Finding("absent-tensor", "warning", message, (name,))
     elif contents.shard_set:
-        yield Finding("absent-tensor", "warning", f"{name} is in the shard {contents.by_name[name].shard}.", (name,))
+        shard = next(tensor.shard for tensor in contents.tensors if tensor.name == name)
+        yield Finding("absent-tensor", "warning", f"{name} is in the shard {shard}. Open that one.", (name,))
