@@ -43,6 +43,8 @@ def to_cast(
     contents: Contents, names: list[str] | None, match: str | None, dtype: str, kept: Collection[str] = ()
 ) -> list[Tensor]:
     """The floats among those picked. With none named, that leaves out optimizer state and the names in `kept`."""
+    if not is_float(dtype):
+        raise FixRefusedError(f"these tensors can be cast only to a floating-point type, and not to {dtype}.")
     rows = [contents.tensor(name) for name in pick((t for t in contents.tensors if t.stored), names, match)]
     if names is None and match is None:
         rows = [row for row in rows if row.role != "optimizer" and row.name not in kept]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....core.dtypes import is_float
-from ....core.findings import Finding, Fix
+from ....core.findings import Finding, Fix, Safety
 from ....core.rules import Edit, Question, Symptom, check
 from ....core.text import listed
 from ....rules import cast as general
@@ -43,7 +43,7 @@ def _casts(names: list[str], stored: str, wanted: str) -> tuple[Fix, ...]:
     is_integer = general.is_integer_type(stored) and wanted in general.INTEGERS
     if not (is_integer or (is_float(stored) and wanted in general.FLOATS)):
         return ()
-    safety = "review" if is_integer or wanted == "float64" else "lossy"
+    safety: Safety = "review" if is_integer or wanted == "float64" else "lossy"
     return (cast_fix.propose(f"Cast to {wanted}", "", safety, names=names, dtype=wanted),)
 
 
