@@ -15,6 +15,7 @@ _RECURRENT = re.compile(
     r"recurrent_kernel|(?<![a-z])(?:lstm|gru|rnn)(?![a-z])|/cell/|(?:weight|bias)_[ih]h", re.IGNORECASE
 )
 _ADJACENT_PAIRS = tuple(f".{part}.{kind}" for part in ("wq", "wk", "attn_q", "attn_k") for kind in ("weight", "bias"))
+_IS_FOREIGN = re.compile(r"/|kernel|onnx::")  # a name of TensorFlow, Keras, Flax or ONNX
 _HALVES = re.compile(r"(?<![^.])([qk])_proj\.(?:weight|bias)$")
 _LIKE_THE_OTHERS = "it fits either way, and is transposed because the other kernels are"
 _EITHER_WAY = "it fits either way and is not transposed, though the model may order its axes otherwise"
@@ -67,13 +68,14 @@ def with_flattened_inputs(pairs: Sequence[Pair], ours: Side, theirs: Side, conte
     shapes = {pair: known_shape(ours.usual_shape(pair.sources[0])) or () for pair in pairs}
     layers = [pair for pair in pairs if len(shapes[pair]) > 1]
     layers = sorted(layers, key=lambda pair: order[pair.sources[0]]) if nodes else layers
-    widths, channels, changed = Counter(shapes[pair][0] for pair in layers), {shapes[p][0] for p in convolutions}, {}
+    outputs_of = {pair: ours.channels(pair.sources[0]) for pair in layers}
+    widths, channels, changed = Counter(outputs_of.values()), {outputs_of[pair] for pair in convolutions}, {}
     for before, pair in zip([None, *layers], layers, strict=False):
         if pair.move != Move((1, 0)) or _is_regrouped(pair):
             continue
         outputs, inputs = shapes[pair]
         is_explained = widths[inputs] > (inputs == outputs)  # another layer gives just as many
-        last = shapes[before][0] if before and len(shapes[before]) > 2 else 0
+        last = outputs_of[before] if before and len(shapes[before]) > 2 else 0
         if last == 1:
             continue
         # Twice the channels are rather two poolings side by side.
@@ -136,7 +138,7 @@ def foreign_recurrent(ours: Collection[str], theirs: Collection[str]) -> list[st
     if is_like_pytorch(ours) == is_like_pytorch(theirs):
         return []
     other = theirs if is_like_pytorch(ours) else ours
-    if not any(is_recurrent(name) and ("/" in name or "kernel" in name) for name in other):
+    if not any(is_recurrent(name) and _IS_FOREIGN.search(name) for name in other):
         return []
     return [name for name in (*ours, *theirs) if is_recurrent(name)]
 

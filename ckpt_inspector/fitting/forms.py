@@ -5,6 +5,7 @@ A tensor's form is the move that takes it to the order of PyTorch and MXNet: out
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from math import prod
 from typing import NamedTuple
 
@@ -43,6 +44,19 @@ class Side:
     def usual_shape(self, name: str) -> PartialShape | None:
         form, shape = self.forms.get(name), self.shapes[name]
         return form.of(known_shape(shape) or ()) if form else shape
+
+    def channels(self, name: str) -> int:
+        """The outputs of a weight's layer. A transposed convolution has them on another axis than the usual one."""
+        bias = self.shapes.get(self.by_alias.get(self.aliases[name].removesuffix("weight") + "bias", ""))
+        if bias and len(bias) == 1 and bias[0]:
+            return bias[0]
+        if self._layouts and name in self.by_operator:
+            return self._layouts.of(row := self._rows[name]).channels(row.shape or ())
+        return (known_shape(self.usual_shape(name)) or (0,))[0]
+
+    @cached_property
+    def by_alias(self) -> Mapping[str, str]:
+        return {alias: name for name, alias in self.aliases.items()}
 
     def _form(self, name: str) -> Move | None:
         if not (self._layouts or self.is_last or "/" in name or "kernel" in name):

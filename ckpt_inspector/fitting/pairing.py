@@ -23,7 +23,7 @@ _STACKED = "the projections are taken to be stacked whole and in their usual ord
 def pair_up(ours: Side, theirs: Side) -> tuple[list[Pair], dict[str, str]]:
     """The pairs, and the stored names with those of their namesakes that have another size."""
     split, fused = pieces(ours.aliases, theirs.aliases.values()), pieces(theirs.aliases, ours.aliases.values())
-    stored, wanted = ({alias: name for name, alias in side.aliases.items()} for side in (ours, theirs))
+    stored, wanted = ours.by_alias, theirs.by_alias
     pairs, misfits = [], {}
     to_split, to_fuse = defaultdict[str, dict[int, str]](dict), defaultdict[str, dict[int, str]](dict)
     for old, new, basis in _links(_items(ours, split), _items(theirs, fused)):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from ..analysis.names import differ_in_prefix
+from ..analysis.names import Name, differ_in_prefix
 from ..core.bulk import in_bulk
 from ..core.capabilities import HasPortableForm, attention_heads_of, header_metadata_of, output_axis_of, ties_of
 from ..core.contents import Contents
@@ -16,6 +16,8 @@ from .model import Model, model_tensors
 from .pairing import pair_up
 from .parts import choose_part
 from .spelling import aliases, plain
+
+_MOST_IN_A_LAYER = 8
 
 
 @in_bulk()
@@ -109,7 +111,10 @@ def _to_copy(plan: Plan, model: Model, misfits: Collection[str]) -> frozenset[st
     left = [name for name in plan.left if not is_counter(name)]
     if len(left) > len(plan.pairs) or plan.caveats:
         return frozenset()
-    is_one_for_one = all(len({name.rpartition(".")[0] for name in side}) == 1 for side in (left, plan.dropped))
+    is_one_for_one = all(
+        len({Name.parse(name).tokens for name in side[: _MOST_IN_A_LAYER + 1]}) == 1
+        for side in (left, list(plan.dropped))
+    )
     return frozenset(can_be_copied(model, left if is_one_for_one else misfits))
 
 

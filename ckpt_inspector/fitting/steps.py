@@ -23,11 +23,11 @@ def as_fix(plan: Plan) -> Fix:
     if [step.id for step in steps] == ["drop"]:
         label = "Drop the tensors that do not fit" if plan.left else "Drop the unexpected tensors"
         return replace(steps[0], label=label, note=plan.summary, plan=plan)
-    is_lossy = any(step.safety == "lossy" for step in steps)
-    options = _options(plan)
-    return Fix(
-        "match-names", options, "lossy" if is_lossy else plan.safety, "Fit to the model", plan.summary, steps, plan
-    )
+    note = plan.summary
+    if (plan.has_graph or plan.holds_more) and any(step.id == "extract" for step in steps):
+        note += f" Leaves {'the graph and any' if plan.has_graph else 'the'} training state behind."
+    safety = "lossy" if any(step.safety == "lossy" for step in steps) else plan.safety
+    return Fix("match-names", _options(plan), safety, "Fit to the model", note.strip(), steps, plan)
 
 
 def _options(plan: Plan) -> dict[str, Any]:

@@ -75,12 +75,15 @@ def _names_and_shapes(contents: Contents, model: Model, question: Question) -> l
         for kind, names in groups.items()
         if names
     ]
-    fixes = list(_cures(contents, model)) if unexpected or misshapen else list(_filling(model, missing))
+    plan = plan_for(contents, model) if unexpected or misshapen else None
+    fixes = list(_cures(contents, model, plan) if plan else _filling(model, missing))
     if misshapen and not any(fix.id == drop_fix.id for fix in fixes):
         note = "As for a head with another class count. Load the rest leniently (strict=False), and train those anew."
         fixes.append(drop_fix.propose("Drop the mis-shaped tensors", note, names=misshapen))
     message = f"{contents.name} does not fit {model.name}: {'; '.join(parts)}."
-    if missing and not (unexpected or misshapen):
+    if plan:
+        message = " ".join([message, *plan.caveats])
+    else:
         message += " A lenient load (strict=False in PyTorch) leaves those as the model has them."
     severity: Severity = "error" if missing or misshapen or question.reported else "warning"
     return [Finding(_CODE, severity, message, (*missing, *unexpected, *misshapen), tuple(fixes))]
@@ -92,8 +95,7 @@ def _may_go_without(missing: Sequence[str], stored: Collection[str], question: Q
     return all(map(is_counter, missing)) and not any(map(is_counter, (*stored, *named)))
 
 
-def _cures(contents: Contents, model: Model) -> Iterator[Fix]:
-    plan = plan_for(contents, model)
+def _cures(contents: Contents, model: Model, plan: Plan) -> Iterator[Fix]:
     if not plan.pairs:  # to drop everything cures nothing
         return
     if (fix := _stripping(contents, plan) or as_fix(plan)).steps or fix.id != "match-names":

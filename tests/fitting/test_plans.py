@@ -1,12 +1,15 @@
 """Plans, from the finding to the values that they give."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.core.contents import Wanted
 from ckpt_inspector.core.errors import OptionError
+from ckpt_inspector.fitting.generalising import under_its_prefix
 from ckpt_inspector.fitting.steps import as_fix
 from tests.models import folders
 
@@ -223,3 +226,41 @@ def test_many_experts_under_unknown_names_keep_their_layer_and_number():
     wanted = [f"layers.{n}.mlp.experts.{e}.{p}_proj.weight" for n, e, p in places]
     fix = offered(ci.load(dict(sorted(stored.items()))), arrays(dict.fromkeys(wanted, 2)))
     assert {pair.sources[0]: pair.wanted for pair in fix.plan.pairs} == dict(zip(stored, wanted, strict=True))
+
+
+def test_the_channels_of_a_transposed_convolution_order_a_flatten():
+    stored = arrays({"up/kernel": (2, 2, 5, 6), "up/bias": 5, "fc/kernel": (9 * 5, 7)})
+    dense = stored["fc/kernel"].reshape(9, 5, 7).T.reshape(7, 45)
+    kernel = stored["up/kernel"].transpose(3, 2, 0, 1)
+    fitted(stored, {"up.weight": kernel, "up.bias": stored["up/bias"], "fc.weight": dense})
+
+
+def test_the_numbered_variables_of_keras_go_by_their_layers_names():
+    ckpt = ci.load(Path(__file__).with_name("named_layers.keras"))
+    stored = {name.removeprefix("layers/").replace("/vars/", ""): array for name, array in values(ckpt).items()}
+    kinds = ["weight", "bias", "running_mean", "running_var"]
+    expected = {f"norm.{kind}": stored[f"batch_normalization{n}"] for n, kind in enumerate(kinds)}
+    layers = [("embedding", "dense_1", (1, 0)), ("hidden", "dense", (1, 0)), ("stem", "conv2d", (3, 2, 0, 1))]
+    for name, folder, axes in [*layers, ("depthwise", "depthwise_conv2d", (2, 3, 0, 1))]:
+        expected |= {f"{name}.weight": stored[f"{folder}0"].transpose(axes), f"{name}.bias": stored[f"{folder}1"]}
+    np.testing.assert_equal(values(ckpt.apply(offered(ckpt, expected))), expected)
+
+
+def test_only_one_layer_that_stands_for_another_is_copied():
+    body = {f"body{n}/bias": n + 1 for n in range(4)}
+    ckpt = ci.load(arrays(body | {"old/bias": 9}))
+    assert offered(ckpt, arrays(body | {"new/bias": 8})).plan.copied == ["new/bias"]
+    assert offered(ckpt, arrays(body | {"new/bias": 8, "more/bias": 7})).plan.copied == []
+
+
+@pytest.mark.parametrize(
+    ("stored", "missing", "wanted"),
+    [
+        ("net1_a_w net1_b_w", "net0_b_w", "net0_a_w net0_b_w"),
+        ("a/w b/w", "model/a/w", "model/a/w model/b/w"),
+        ("block1/fc/w block2/fc/w", "block3/fc/w", "block1/fc/w block2/fc/w block3/fc/w"),
+    ],
+)
+def test_one_missing_name_stands_for_all_only_if_all_have_its_prefix(stored, missing, wanted):
+    places = [Wanted(name, None) for name in (*stored.split(), missing)]
+    assert [place.name for place in under_its_prefix(places, stored.split())] == wanted.split()
