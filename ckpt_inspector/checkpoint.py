@@ -318,6 +318,7 @@ def opened(other: Checkpoint | Loadable, beside: Checkpoint | None = None) -> Ch
 
 
 def opened_model(like: Any, beside: Checkpoint | None = None) -> Checkpoint:
-    """What `opened` takes, or a PyTorch module or Gluon block, of which only names and shapes are read."""
-    model = None if isinstance(like, Checkpoint | str | os.PathLike | Mapping) else open_model(like)
+    """What `opened` takes, or a live model, of which only names, shapes and types are read."""
+    is_stored = isinstance(like, Checkpoint | str | os.PathLike | Mapping)
+    model = None if is_stored else open_model(like, beside._state.contents if beside else None)
     return Checkpoint(State(*model)) if model else opened(like, beside)

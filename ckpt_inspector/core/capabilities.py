@@ -5,7 +5,7 @@ Other code calls the function below each class, which also answers for contents 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from .contents import Contents, Wanted
 from .graph import Node
@@ -81,6 +81,24 @@ class HasOperands(ABC):
     @abstractmethod
     def operands(self) -> Iterator[tuple[Node, int, str]]:
         """Each operator with the position and the name of each tensor that it takes, in the graph's order."""
+
+
+class SavedObject(NamedTuple):
+    """`children` are positions among the objects, by attribute. `key` is the row that has its value, if it has one."""
+
+    children: Mapping[str, int]
+    key: str = ""
+
+
+class HasSavedObjects(ABC):
+    @property
+    @abstractmethod
+    def saved_objects(self) -> Sequence[SavedObject]:
+        """The root first, where the loader goes by these and not by names."""
+
+
+def saved_objects_of(contents: Contents) -> Sequence[SavedObject]:
+    return contents.saved_objects if isinstance(contents, HasSavedObjects) else ()
 
 
 class HasTies(ABC):

@@ -10,7 +10,16 @@ from typing import Self
 import numpy as np
 
 from ...analysis.samples import seeded_inputs
-from ...core.capabilities import HasExportLosses, HasOutputsLast, HasOwnModel, HasOwnSpelling, HasTrial, HasTypedGraph
+from ...core.capabilities import (
+    HasExportLosses,
+    HasOutputsLast,
+    HasOwnModel,
+    HasOwnSpelling,
+    HasSavedObjects,
+    HasTrial,
+    HasTypedGraph,
+    SavedObject,
+)
 from ...core.contents import Contents, Output, Wanted
 from ...core.conversion import Converter
 from ...core.errors import FixRefusedError
@@ -36,6 +45,7 @@ from .graphs.importing import Import
 from .graphs.tracing import ancestors
 from .graphs.variables import Variable, graph_variables, object_variables
 from .graphs.view import graph_view
+from .objects import Objects
 from .optimizer import optimizer_slots
 from .parts import file_part, graph_parts
 from .store import TensorStore
@@ -46,7 +56,14 @@ STATISTIC = re.compile(r"(?:^|/)(?:moving|running|pop)_(?:mean|var|variance|stdd
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TFContents(
-    Contents[Tensor], HasOwnModel, HasTypedGraph, HasOwnSpelling, HasTrial, HasExportLosses, HasOutputsLast
+    Contents[Tensor],
+    HasOwnModel,
+    HasTypedGraph,
+    HasOwnSpelling,
+    HasTrial,
+    HasExportLosses,
+    HasOutputsLast,
+    HasSavedObjects,
 ):
     """With a bare GraphDef there is no store, and `tensors` are its Const nodes."""
 
@@ -155,6 +172,11 @@ class TFContents(
     def graph_dtypes(self) -> Mapping[str, str]:
         typed = self.by_name if self.is_frozen else self.variables
         return {name: item.dtype for name, item in typed.items() if item.dtype}
+
+    @property
+    def saved_objects(self) -> Sequence[SavedObject]:
+        graph = self.store and self.store.object_graph
+        return Objects(graph).as_saved() if graph else ()
 
     def native_name(self, name: str) -> str:
         bare = name.removesuffix(":0")

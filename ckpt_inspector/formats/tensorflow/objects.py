@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from ...analysis.reachability import reachable
+from ...core.capabilities import SavedObject
 from ...wire.protobuf import Message, copied, refill, remove_from
 
 _STEPS = frozenset({"iter", "iterations"})
@@ -27,6 +28,9 @@ class Objects:
 
     def keys(self, numbers: Iterable[int]) -> list[str]:
         return [str(entry.checkpoint_key) for number in numbers for entry in self._graph.nodes[number].attributes]
+
+    def as_saved(self) -> list[SavedObject]:
+        return [SavedObject(each, next(iter(self.keys([at])), "")) for at, each in enumerate(self._children)]
 
     def variable_keys(self) -> list[str]:
         """Other state, such as a table's, is stored under keys that its object makes up."""
