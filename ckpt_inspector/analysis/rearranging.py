@@ -33,10 +33,11 @@ def transposed(tensor: Tensor, axes: Sequence[int]) -> Tensor:
 def section(tensor: Tensor, axis: int, start: int, length: int) -> Tensor:
     _, shape, dtype = tensor.parts()
     sizes, strides, width = (*shape[:axis], length, *shape[axis + 1 :]), _strides(shape), itemsize(dtype)
-    if prod(shape[:axis]) > 1 and prod(sizes):
+    count = prod(sizes)
+    if prod(shape[:axis]) > 1 and count > 0:
         data: Source = _View(tensor.dense(), width, sizes, strides, start * strides[axis])
     else:
-        data = tensor.dense().slice(start * strides[axis] * width if prod(sizes) else 0, prod(sizes) * width)
+        data = tensor.dense().slice(start * strides[axis] * width if count else 0, count * width)
     return replace(tensor, shape=sizes, data=data)
 
 

@@ -48,12 +48,15 @@ def extract(contents: Contents, prefix: str) -> Edit:
     result = bare.extracted(prefix, names)
     kept = {prefix + tensor.name for tensor in result.tensors}
     left = [row for row in contents.rows if row.name not in kept and (row.stored or row.name in own)]
-    is_all = not left and len(list(result.parts())) >= len(list(contents.parts()))
+    staying = {(part.kind, home + part.name) for part in result.parts() for home in ("", prefix)}
+    parts = [part for part in contents.parts() if (part.kind, part.name) not in staying]
+    is_all = not left and not parts
     if is_all and not prefix:
         return Edit(contents)
     losses = (
         Loss("tensor", "The tensors {}.", (row.name for row in left if row.role != "optimizer")),
         Loss("tensor", "The training state {}.", (row.name for row in left if row.role == "optimizer")),
+        Loss("metadata", "The metadata {}.", (part.name for part in parts if part.kind == "metadata")),
     )
     what = counted(len(kept), "tensor")
     changes.append(f"Kept {what} under {prefix!r}, without that prefix." if prefix else f"Kept {what}, and no more.")

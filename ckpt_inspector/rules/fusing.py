@@ -11,7 +11,7 @@ from ..core.losses import Loss
 from ..core.rules import Edit
 from ..core.tensor import Tensor
 from ..core.text import listed
-from .reshaping import densified, is_plain, require_graph_to_agree
+from .reshaping import densified, is_plain, owner_of, require_graph_to_agree
 
 C = TypeVar("C", bound=Contents)
 
@@ -19,9 +19,12 @@ C = TypeVar("C", bound=Contents)
 def slot_groups(contents: Contents, groups: Iterable[Fused], *, is_split: bool) -> list[Fused]:
     """The same groups of optimizer state, where that is named after its parameter, as `kernel/Adam` is."""
     endings = defaultdict[str, dict[str, None]](dict)
-    for row in contents.tensors:
-        owner = contents.by_name.get(row.slot.parameter_name or "") if row.slot else None
-        if owner and row.name.startswith(owner.name) and row.shape == owner.shape and is_plain(row):
+    states = [
+        (row, owner) for row in contents.rows if (name := owner_of(row)) and (owner := contents.by_name.get(name))
+    ]
+    own = {tensor.name for tensor in contents.tensors} if states else ()
+    for row, owner in states:
+        if row.name in own and row.name.startswith(owner.name) and row.shape == owner.shape and is_plain(row):
             endings[owner.name][row.name.removeprefix(owner.name)] = None
     found = []
     for group in groups if endings else ():
@@ -42,7 +45,7 @@ def exchanged(contents: C, old: Collection[str], new: Sequence[tuple[str, Tensor
     require_graph_to_agree(contents, old, {name: tensor.shape for name, tensor in new})
     # In this order, so that a new tensor under an old name is not taken for new values of all that is tied to it.
     result = contents.without(old).with_values(made)
-    slots = [row.name for row in contents.rows if row.slot and row.slot.parameter_name in old and row.name not in old]
+    slots = [row.name for row in contents.rows if owner_of(row) in old and row.name not in old]
     losses = (
         densified(map(contents.tensor, old)),
         Loss("behaviour", "The use of the optimizer state {}, which cannot follow: resume with a new one.", slots),

@@ -14,7 +14,7 @@ from ..core.shapes import format_shape
 from ..core.tensor import Tensor
 from ..core.text import listed
 from .rename import shortened
-from .reshaping import densified, is_plain, require_graph_to_agree
+from .reshaping import densified, is_plain, owner_of, require_graph_to_agree
 
 C = TypeVar("C", bound=Contents)
 Numbers = tuple[int, ...]  # an order of axes, or a shape
@@ -88,9 +88,8 @@ def _following_slots(
     shapes = {contents.by_name[name].shape for name in moves}
     following, stale = {}, []
     for row in contents.rows:
-        if row.slot is None or row.name in moves or row.size == 1:
+        if (owner := owner_of(row)) is None or row.name in moves or row.size == 1:
             continue
-        owner = row.slot.parameter_name or ""
         if owner in moves and row.shape == contents.by_name[owner].shape and is_plain(row):
             following[row.name] = move(row, moves[owner])
         elif owner in moves or (not owner and row.shape in shapes):

@@ -13,12 +13,20 @@ from ..core.text import listed
 
 # What a quantiser adds to a weight's name, for the tensors that say what its numbers mean.
 _SCALES = ("_scale", "_scale_inv", ".absmax", "._scale")
+_AVERAGE = "/ExponentialMovingAverage"
 _WITHOUT_GRAPH = "and is not rewritten. Apply extract first, which leaves the tensors alone."
 
 
 def is_plain(row: Tensor) -> bool:
     """Whether each element has a place of its own, once the tensor is dense."""
     return row.stored and is_numeric(row.dtype or "") and not isinstance(row.data, Encoded)
+
+
+def owner_of(row: Tensor) -> str | None:
+    """The parameter whose layout this state must share: empty if the file does not tell, None if it is no state."""
+    if row.slot:
+        return row.slot.parameter_name or ""
+    return row.name.removesuffix(_AVERAGE) if row.name.endswith(_AVERAGE) else None
 
 
 def movable(contents: Contents, name: str, moved: Collection[str], *, is_kept_whole: bool = False) -> Tensor:

@@ -88,7 +88,11 @@ class Filling:
         root = self._file.root
         if entries(root) is None or self._file.packing == "export":
             raise FixRefusedError("there is no dictionary to add tensors to. Apply drop-objects first.")
-        return self._added(root, {name: self.record(tensor, keep_sparse=True) for name, tensor in tensors.items()})
+        keys = {name: (id(tensor.data), tensor.shape, tensor.dtype) for name, tensor in tensors.items()}
+        # Names of one tensor get one storage, and so stay tied.
+        distinct = {keys[name]: tensor for name, tensor in tensors.items()}
+        records = {key: self.record(tensor, keep_sparse=True) for key, tensor in distinct.items()}
+        return self._added(root, {name: records[key] for name, key in keys.items()})
 
     def _added(self, container: object, records: Mapping[str, Call]) -> object:
         pairs, left = list(entries(container) or ()), dict(records)
