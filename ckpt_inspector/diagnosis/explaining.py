@@ -52,8 +52,13 @@ def _causes(
     """What the file bears out comes before what only the text suggests, and each time the root cause comes first."""
     yield from (_in_the_file(checks, contents, question, raised) for raised in chain)
     yield from (_given_to_another(format, contents, raised) for raised in chain)
-    if advice := _advice(chain, is_known=any(_suspects(checks, raised) for raised in chain)):
-        message = f"The pasted error comes from the {advice.lies_in}, not from {contents.name}. {advice.explanation}"
+    if advice := _advice(chain, checks):
+        lead = (
+            "points to the {}, and no check finds its cause in {}"
+            if advice.is_broad
+            else "comes from the {}, not from {}"
+        )
+        message = f"The pasted error {lead.format(advice.lies_in, contents.name)}. {advice.explanation}"
         yield Finding(advice.code, "warning", message, snippet=advice.snippet.replace("PATH", repr(contents.name)))
 
 
@@ -99,8 +104,12 @@ def _given_to_another(format: Format, contents: Contents, raised: Raised) -> Fin
     return None
 
 
-def _advice(chain: Sequence[Raised], is_known: bool) -> Advice | None:
-    """Broad advice waits for the whole chain, since a library often tries a path or a module, and then goes on."""
+def _advice(chain: Sequence[Raised], own: Sequence[Check]) -> Advice | None:
+    """Broad advice waits for the whole chain, since a library often tries a path or a module, and then goes on.
+
+    It also gives way to the file's `own` checks, unless they know the error only for a name that the file lacks.
+    """
+    is_known = any(not suspect.subject for raised in chain for suspect in _suspects(own, raised))
     for is_broad in (False,) if is_known else (False, True):
         for raised in chain:
             if found := next((a for a in ADVICE if a.is_broad == is_broad and raised.shows(a.symptoms)), None):
@@ -113,8 +122,8 @@ def _meaning(chain: Sequence[Raised], own: Sequence[Check] = ()) -> Finding:
     every = [*GENERAL_CHECKS, *(check for format in ALL_FORMATS for check in own_checks(format))]
     suspects = next(filter(None, (_suspects(checks, raised) for checks in (own, every) for raised in chain)), [])
     meanings = {suspect.check.explanation: suspect.check.snippet for suspect in suspects}
-    if advice := _advice(chain, is_known=any(_suspects(own, raised) for raised in chain)):
-        meanings[advice.explanation] = advice.snippet
+    if advice := _advice(chain, own):
+        meanings = {advice.explanation: advice.snippet} | meanings
     if not meanings:
         return Finding("unknown-error", "info", "The pasted error is not one that ckpt_inspector knows.")
     return Finding("known-error", "info", " ".join(meanings), snippet="".join(meanings.values()))

@@ -15,7 +15,7 @@ ADVICE = (
             r"config file at '[^']*\.(?:safetensors|bin|pt|pth|ckpt|gguf|h5|onnx)' is not a valid JSON file"
             r"|is not a local folder (?:and is not|or) a valid|Repo id must (?:be in the form|use alphanumeric)"
             r"|Incorrect path_or_model_id|is neither a valid local path nor a valid repo id"
-            r"|Can't load (?:the configuration of|config for) '",
+            r"|Can't load (?:the configuration of|config for) '|Cannot load model \S+\.(?:safetensors|ckpt|bin|pth?): ",
             "OSError: It looks like the config file at 'model.safetensors' is not a valid JSON file.",
         ),
         Symptom(

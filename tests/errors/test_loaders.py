@@ -1,7 +1,8 @@
 """The errors of real loaders, each with the file that it was raised for.
 
-real_errors.json has tracebacks of PyTorch, safetensors, onnx, ONNX Runtime and Keras 2 and 3, without the caller's
-frames. The texts of llama.cpp are written after the messages in its source.
+real_errors.json has tracebacks of PyTorch, Lightning, safetensors, Transformers, Diffusers, onnx, ONNX Runtime and
+Keras 2 and 3, without the caller's frames.
+The texts of llama.cpp are written after the messages in its source.
 """
 
 import json
@@ -137,3 +138,8 @@ def test_the_errors_of_llama_cpp_are_held_against_the_file():
     }.items():
         assert code in [found.code for found in ckpt.diagnose(error=f"error loading model: {error}")], error
     assert first("state.pt", "gguf_init_from_file: invalid magic characters 'PK'").code == "wrong-framework"
+
+
+@pytest.mark.parametrize(("module", "code"), [("omegaconf", "pickled-objects"), ("cv2", "missing-module")])
+def test_a_missing_module_is_the_files_fault_only_if_its_pickle_asks_for_it(module, code):
+    assert first("omegaconf.ckpt", f"ModuleNotFoundError: No module named '{module}'").code == code

@@ -90,7 +90,7 @@ def test_a_pasted_error_lists_everything_and_offers_the_cures():
         "model is torch.Size([10])."
     )[0]
     assert first.subjects == ("model.conv.weight", "model.conv.bias", "model.0.weight", "model.0.bias", "model.4.bias")
-    mended = ckpt.apply(first.fixes[0]).apply(first.fixes[1])
+    mended = ckpt.apply(first.fixes[0])
     assert "model.conv.bias" in mended.tensors and "model.4.bias" not in mended.tensors
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...analysis.stats import all_stats
 from ...core.findings import Finding
 from ...core.rules import Question, Symptom, check
 from ...core.shapes import format_shape
@@ -96,3 +97,21 @@ def _detect_part(contents: GgufContents, question: Question) -> Iterator[Finding
     if question.reported and len(contents.members) > 1:
         message = f"The fault lies in the call: give llama.cpp {contents.name}, and it finds the other parts itself."
         yield Finding("first-part", "warning", message, (contents.name,))
+
+
+@check(
+    "invalid-values",
+    "llama.cpp refuses NaN and infinities when it quantises, or is told to check the tensors.",
+    Symptom(
+        r"tensor '(?P<subject>[^']+)' has invalid data", "failed to quantize: tensor 'output.weight' has invalid data"
+    ),
+)
+def _detect_invalid(contents: GgufContents, question: Question) -> Iterator[Finding]:
+    if question.reported and (tensor := contents.by_name.get(question.subject)):
+        stats = all_stats([tensor], {}).get(tensor.name)
+        if stats and stats.nan + stats.inf:
+            message = (
+                f"In {contents.name}, {tensor.name} has {counted(stats.nan + stats.inf, 'value')} that are NaN or "
+                "infinite. Convert the model again, from a sound checkpoint and in a type that holds its values."
+            )
+            yield Finding("invalid-values", "error", message, (tensor.name,))

@@ -164,7 +164,8 @@ def _detect_lambdas(contents: KerasContents, question: Question) -> Iterator[Fin
     "other-keras",
     "Keras 2 and 3, and some of their releases, store settings and name modules that the others do not know.",
     Symptom(
-        r"(?:Unrecognized keyword arguments(?: passed to \w+)?: [{\[]|Keyword argument not understood:', )"
+        r"(?:Unrecognized keyword arguments(?: passed to \w+)?: [{\[]|Keyword argument not understood:', "
+        r"|Argument\(s\) not recognized: \{|__init__\(\) got an unexpected keyword argument )"
         r"'(?P<subject>\w+)'",
         "ValueError: Unrecognized keyword arguments passed to DepthwiseConv2D: {'groups': 1}",
     ),
@@ -173,18 +174,25 @@ def _detect_lambdas(contents: KerasContents, question: Question) -> Iterator[Fin
         r"|No module named '(?:tf_)?keras\.src\.|Unknown dtype policy: 'DTypePolicy'",
         "ValueError: Could not deserialize 'keras.metrics.mse' because it is not a KerasSaveable subclass",
     ),
+    Symptom(
+        r"could not be deserialized properly|Error when deserializing class|cannot contain character `/`",
+        "TypeError: Error when deserializing class 'Conv2D' using config={'name': 'conv1/conv'}.",
+    ),
 )
 def _detect_release(contents: KerasContents, question: Question) -> Iterator[Finding]:
     if not question.reported or contents.config is None:
         return
     message = f"{contents.name} was written by {f'Keras {contents.version}' if contents.version else 'another Keras'}"
     if setting := question.subject:
-        if not (kinds := sorted({kind for kind, settings in _objects(contents.config) if setting in settings})):
+        stored = f"{contents.config} {contents.metadata.get('training_config')}"
+        if not re.search(rf"['\"]{setting}['\"]:", stored):
             return
-        message += f", which gave {listed(kinds)} the setting {setting}"
+        kinds = sorted({kind for kind, settings in _objects(contents.config) if setting in settings})
+        message += f", which gave {listed(kinds) or 'the optimizer or the loss'} the setting {setting}"
     message += (
-        ". The installed Keras does not know all that it stored. Load it with the release that wrote it, or build "
-        "the model in code and call load_weights. For a loss or a metric, compile=False is enough."
+        ". The installed Keras cannot rebuild all that it stored. Load it with the release that wrote it, or build the "
+        "model in code and call load_weights. For a loss, a metric or the optimizer, compile=False is enough. A class "
+        "of your own must take all that its get_config returns."
     )
     is_older = contents.version.startswith(("1.", "2."))
     snippet = _BY_KERAS_2.format(contents.name) if is_older else "# pip install --upgrade keras\n"

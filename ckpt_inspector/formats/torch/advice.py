@@ -10,8 +10,19 @@ USED_AS_MODEL = Symptom(
     r"'(?:eval|train|to|cuda|cpu|half|float|parameters|named_parameters|state_dict|load_state_dict|predict|module)')",
     "AttributeError: 'collections.OrderedDict' object has no attribute 'eval'",
 )
+OTHER_GROUPS = Symptom(
+    r"has a different number of parameter groups|parameter group that doesn't match the size of optimizer's group",
+    "ValueError: loaded state dict has a different number of parameter groups",
+)
 
 ADVICE = (
+    advice(
+        "other-parameter-groups",
+        "call",
+        "The optimizer has other parameters or groups than the one whose state was saved, as after a layer was frozen "
+        "or added. Build it as it was then, or load only the weights and start a new optimizer.",
+        OTHER_GROUPS,
+    ),
     advice(
         "weights-are-no-model",
         "call",

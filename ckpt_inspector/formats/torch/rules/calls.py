@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ....core.findings import Finding
 from ....core.rules import Question, Symptom, check
 from ....core.text import counted, listed
-from ..advice import USED_AS_MODEL
+from ..advice import OTHER_GROUPS, USED_AS_MODEL
 from ..contents import TorchContents
 from ..objects import entries, key_text
 from ..tree import Node
@@ -104,10 +104,7 @@ def _detect_key(contents: TorchContents, question: Question) -> Iterator[Finding
 @check(
     "other-optimizer",
     "An optimizer takes only its own kind's state, with as many groups, and as many parameters in each.",
-    Symptom(
-        r"has a different number of parameter groups|parameter group that doesn't match the size of optimizer's group",
-        "ValueError: loaded state dict has a different number of parameter groups",
-    ),
+    OTHER_GROUPS,
     Symptom(
         r"KeyError: '(?:param_groups|momentum|betas|exp_avg|exp_avg_sq|dampening|nesterov|square_avg)'",
         "KeyError: 'param_groups'",

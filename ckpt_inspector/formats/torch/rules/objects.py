@@ -87,8 +87,8 @@ def _detect_code(contents: TorchContents, question: Question) -> Iterator[Findin
         "AttributeError: Can't get attribute 'Net' on <module '__main__'>",
     ),
     Symptom(
-        r"in (?:find_class|_load).*No module named '(?P<subject>[\w.]+)'",
-        "in find_class ModuleNotFoundError: No module named 'models'",
+        r"No module named '(?!torch'|numpy')(?P<subject>[\w.]+)'",
+        "ModuleNotFoundError: No module named 'models'",
     ),
 )
 def _detect_objects(contents: TorchContents, question: Question) -> Iterator[Finding]:
