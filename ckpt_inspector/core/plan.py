@@ -121,6 +121,7 @@ class Plan:
     keeps_unplaced: bool = False  # what is `dropped` stays under its name, unless it is outside the part
     has_graph: bool = False
     is_leaving: bool = False  # the model is of another format, so it has no use for the graph
+    is_bound: bool = False  # to a saved object that knows the tensors by name, so they have to be taken out of it
     holds_more: bool = False  # than `stored`, such as an optimizer's state or an epoch
 
     @cached_property
@@ -142,7 +143,7 @@ class Plan:
 
     @property
     def safety(self) -> Safety:
-        if (self.dropped and not self.keeps_unplaced) or (self.part and self.holds_more):
+        if (self.dropped and not self.keeps_unplaced) or self.is_bound or (self.part and self.holds_more):
             return "lossy"
         is_proven = not (self.dropped or self.left or self.caveats) and all(pair.is_certain for pair in self.pairs)
         return "safe" if is_proven else "review"

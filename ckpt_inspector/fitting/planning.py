@@ -7,6 +7,7 @@ from ..analysis.names import Name, differ_in_prefix
 from ..core.bulk import in_bulk
 from ..core.capabilities import HasPortableForm, attention_heads_of, header_metadata_of, output_axis_of, ties_of
 from ..core.contents import Contents
+from ..core.errors import FixRefusedError
 from ..core.plan import Basis, Pair, Plan, is_counter
 from ..core.shapes import format_shape
 from ..core.tensor import Shape
@@ -90,6 +91,8 @@ def plan_for(
         is_leaving=is_leaving,
         holds_more=_holds_more(contents),
     )
+    if plan.has_graph or plan.holds_more:
+        plan = replace(plan, is_bound=_refuses_renaming(contents, pairs))
     caveats = conventions.caveats(plan.dropped, plan.left, recurrent)
     plan = replace(plan, to_copy=_to_copy(plan, model, misfits.values()), caveats=tuple(caveats))
     for old, new in given.items():
@@ -164,6 +167,16 @@ def _collections(contents: Contents, model: Model, pairs: Sequence[Pair]) -> dic
         return {}
     rows = contents.by_name
     return {p.wanted: tag for p in pairs if (tag := tags.get(p.wanted)) and tag != rows[p.sources[0]].collection}
+
+
+def _refuses_renaming(contents: Contents, pairs: Sequence[Pair]) -> bool:
+    """As a pickled module and a SavedModel do. Only the format knows, so one name is tried."""
+    if name := next((pair.sources[0] for pair in pairs if pair.sources != (pair.wanted,)), None):
+        try:
+            contents.renamed({name: f"{name}_renamed"})
+        except FixRefusedError:
+            return True
+    return False
 
 
 def _holds_more(contents: Contents) -> bool:

@@ -79,7 +79,7 @@ def _prefix_to_extract(plan: Plan) -> str | None:
     is_reshaped = any(pair.move or pair.share or len(pair.sources) > 1 for pair in plan.pairs)
     if plan.has_graph:
         loses_tensors = (plan.dropped or plan.holds_more) and not plan.keeps_unplaced
-        return "" if plan.is_leaving and (is_reshaped or loses_tensors or plan.copied) else None
+        return "" if plan.is_bound or (plan.is_leaving and (is_reshaped or loses_tensors or plan.copied)) else None
     sources = [name for pair in plan.pairs for name in pair.sources]
     ours, theirs = _shared_scopes(sources), _shared_scopes([pair.wanted for pair in plan.pairs])
     if plan.part.endswith(".") and all(name.startswith(plan.part) for name in sources):
@@ -87,7 +87,7 @@ def _prefix_to_extract(plan: Plan) -> str | None:
     is_nested = ours and ours[:1] != theirs[:1] and all("." in name[len(ours[0]) + 1 :] for name in sources)
     if is_nested and plan.holds_more and not plan.keeps_unplaced:
         return f"{ours[0]}."
-    return "" if plan.is_leaving and plan.holds_more and is_reshaped else None
+    return "" if plan.is_bound or (plan.is_leaving and plan.holds_more and is_reshaped) else None
 
 
 def _shared_scopes(names: Sequence[str]) -> list[str]:

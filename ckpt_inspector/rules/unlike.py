@@ -107,7 +107,7 @@ def _cures(contents: Contents, model: Model, plan: Plan) -> Iterator[Fix]:
 
 def _stripping(contents: Contents, plan: Plan) -> Fix | None:
     """`strip-wrapper`, if that is all that the plan does."""
-    if plan.dropped or plan.left or not all(pair.is_certain for pair in plan.pairs):
+    if plan.dropped or plan.left or plan.is_bound or not all(pair.is_certain for pair in plan.pairs):
         return None
     stripped = unwrapped(contents)
     names = {pair.sources[0]: pair.wanted for pair in plan.pairs if pair.sources != (pair.wanted,)}

@@ -12,6 +12,7 @@ from ckpt_inspector.core.errors import OptionError
 from ckpt_inspector.fitting.generalising import under_its_prefix
 from ckpt_inspector.fitting.steps import as_fix
 from tests.models import folders
+from tests.support import entry
 
 
 def arrays(shapes, seed=0):
@@ -264,3 +265,13 @@ def test_only_one_layer_that_stands_for_another_is_copied():
 def test_one_missing_name_stands_for_all_only_if_all_have_its_prefix(stored, missing, wanted):
     places = [Wanted(name, None) for name in (*stored.split(), missing)]
     assert [place.name for place in under_its_prefix(places, stored.split())] == wanted.split()
+
+
+@pytest.mark.parametrize("case", ["torch/torch_zip_whole_module", "tensorflow/savedmodel_tf2"])
+def test_tensors_that_a_saved_object_knows_by_name_are_taken_out_of_it(case):
+    ckpt = ci.load(entry(case))
+    rows = [row for row in ckpt.tensors.values() if row.stored and row.role != "optimizer"]
+    expected = {f"net.{row.name}": ckpt.array(row.name) for row in rows}
+    fix = offered(ckpt, expected)
+    assert (fix.safety, fix.steps[0].id) == ("lossy", "extract")
+    np.testing.assert_equal(values(ckpt.apply(fix)), expected)
