@@ -85,6 +85,12 @@ def test_the_examples_run(page, tmp_path, request, monkeypatch):
                 run(["bash", "-c", line], folder, status, printed)
 
 
+def test_the_errors_that_the_how_to_lists_are_known():
+    table = (ROOT / "docs" / "weights-do-not-load.md").read_text(encoding="utf-8").partition("## What the common")[2]
+    texts = re.findall(r"^\| [\w ]+ \| `([^`]+)` \|", table, re.MULTILINE)
+    assert texts and [text for text in texts if ci.explain(text)[0].code == "unknown-error"] == []
+
+
 def anchors(page):
     titles = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
     return {"", *(re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles)}
