@@ -132,6 +132,8 @@ def savers():
     fails("other scope", "net", lambda: restore(path, {f"model/{k}": v for k, v in net.items()}))
     fails("new slot", "net", lambda: restore(path, {**net, "body/kernel/Adam": (3, 4)}))
     fails("other head", "net", lambda: restore(path, small))
+    session()
+    fails("assigned array", "net", lambda: variables(small)[1].assign(np.ones((4, 7), "f4")))
     fails("other float", "net", lambda: restore(path, net, dtype="float64"))
     fails("warm start shape", "net", lambda: warm_start(path, small, {"head/bias": "head/bias"}))
     fails("warm start name", "net", lambda: warm_start(path, {"top/bias": (7,)}, {"top/bias": "top/bias"}))

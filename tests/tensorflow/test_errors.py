@@ -35,6 +35,7 @@ EXPECTED = {
     "warm start scope": ("other-names", "head/bias", "rename"),
     "warm start shape": ("other-shape", "head/bias", "drop"),
     "other head": ("other-shape", "head/", "drop"),
+    "assigned array": ("other-shape", "head/kernel", "drop"),
     "object shape": ("other-shape", "net/w", None),
     "other float": ("variable-type", "float64", "cast"),
     "other integer": ("variable-type", "int64", "cast"),
@@ -82,6 +83,37 @@ def test_the_cause_comes_first(label):
     assert next((each.id for each in first.fixes), None) == fix
     if fix:
         assert not ckpt.apply(first.fixes[0]).diagnose(error=ERRORS[label][1])[0].explains_error
+
+
+@pytest.mark.parametrize(("shape", "code"), [((3, 4), "other-names"), ((4, 4), "unlike-model")])
+def test_a_model_that_was_built_twice_is_told_from_a_deeper_one(shape, code, tmp_path):
+    ckpt = ci.load(FAILING / "net")
+    first = {"body/kernel": (3, 4), "head/kernel": (4, 7), "head/bias": (7,)}
+    shapes = first | {"body_1/kernel": shape, "head_1/kernel": (4, 7), "head_1/bias": (7,)}
+    np.savez(tmp_path / "live.npz", **{name: np.ones(sizes, "f4") for name, sizes in shapes.items()})
+    finding = ckpt.diagnose(error=ERRORS["built twice"][1], like=tmp_path / "live.npz")[0]
+    assert (finding.code, "built twice" in finding.message) == (code, code == "other-names")
+
+
+def test_weights_that_tensorlayer_has_no_place_for_are_dropped(tmp_path):
+    np.savez(tmp_path / "m.npz", **{"fc/weights:0": np.ones(2), "aux/weights:0": np.ones(3)})
+    error = "RuntimeError: Weights named 'aux/weights:0' not found in network. Hint: set argument skip=Ture"
+    ckpt = ci.load(tmp_path / "m.npz")
+    ckpt.apply(ckpt.diagnose(error=error)[0].fixes[0]).export(tmp_path / "out")
+    with np.load(tmp_path / "out/m.npz") as arrays:
+        assert arrays.files == ["fc/weights:0"]
+
+
+def test_a_newer_operator_gives_way_to_its_forerunner(tmp_path):
+    def spoil(meta, nodes):
+        nodes["y"].op = "BatchMatMulV3"
+        del nodes["y"].attr["T"]
+        for name in ("Ta", "Tb", "Tout"):
+            nodes["y"].attr[name].type = 1
+
+    ckpt = ci.load(spoiled(spoil, tmp_path))
+    assert verdicts(ckpt)["tensorflow-1"] == "fails"
+    assert verdicts(ckpt.apply(ckpt.diagnose("tensorflow-1")[0].fixes[0]))["tensorflow-1"] == "loads"
 
 
 def test_a_head_goes_with_its_bias():

@@ -53,6 +53,12 @@ OTHER_SHAPE = (
         "InvalidArgumentError: Cannot update variable with shape [4,5] using a Tensor with shape [4,7], shapes must be "
         "equal.",
     ),
+    # TensorLayer 1 and Keras assign arrays themselves.
+    Symptom(
+        rf"for '[^']*Assign[^']*' \(op: 'Assign'\) with input shapes: {_MODEL}, {_STORED}",
+        "ValueError: Dimension 1 in both shapes must be equal, but are 5 and 7. Shapes are [4,5] and [4,7]. for "
+        "'Assign' (op: 'Assign') with input shapes: [4,5], [4,7].",
+    ),
     # Any operator may say this, so it counts only below the frame that assigns.
     Symptom(
         rf"shape_safe_assign_variable_handle.{{0,600}}?Shapes {_MODEL} and {_STORED} are incompatible",
@@ -81,4 +87,13 @@ def other_shapes(error: str) -> Complaint:
     return Complaint(misfits=tuple(dict.fromkeys(found)), framework="tensorflow")
 
 
-READERS = (missing_keys, other_shapes)
+_UNKNOWN_WEIGHTS = r"Weights named '([^']+)' not found in network"
+
+
+@error_reader(Symptom(_UNKNOWN_WEIGHTS, "RuntimeError: Weights named 'fc/weights:0' not found in network."))
+def unknown_weights(error: str) -> Complaint:
+    """Of TensorLayer 2, which goes through the file and not through the model."""
+    return Complaint(unexpected=tuple(dict.fromkeys(re.findall(_UNKNOWN_WEIGHTS, error))), framework="tensorflow")
+
+
+READERS = (missing_keys, other_shapes, unknown_weights)

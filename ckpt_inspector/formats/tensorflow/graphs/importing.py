@@ -45,7 +45,7 @@ class Import:
                     yield from operator_faults(form, release, versions.producer, defaults)
                     yield from _needs_more_than_the_file(form)
                 elif any(form.node.op in other.operators for other in releases()):
-                    yield Fault(f"it has no operator {form.node.op}", form.names)
+                    yield Fault(f"it has no operator {form.node.op}", form.names, operator=form.node.op)
                 else:
                     yield Fault(
                         f"{form.node.op} is none of its own operators, so it needs a library", form.names, False

@@ -31,6 +31,7 @@ class Fault(NamedTuple):
     nodes: Sequence[str]
     is_certain: bool = True
     attribute: str = ""  # as `Op.name`, if the fault is that the release does not know it
+    operator: str = ""  # if the fault is that the release lacks it
 
 
 class ValueForVariable(NamedTuple):

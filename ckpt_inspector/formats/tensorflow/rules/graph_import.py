@@ -11,6 +11,7 @@ from ..contents import TFContents
 from ..graphs.graph_file import placeholder_shape
 from ..graphs.releases import release_for
 from ..targets import RELEASES, is_tensorflow
+from .absent_operators import offers_older
 
 _MOST_FINDINGS = 20
 
@@ -56,6 +57,7 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
         return
     release, is_exact = release_for(target)
     grouped = defaultdict[tuple[bool, str], list[str]](list)
+    absent = {fault.text: fault.operator for fault in contents.importing.faults(release)}
     for fault in contents.importing.faults(release):
         if not (fault.attribute and is_exact):  # which `newer-attribute` reports
             grouped[not (fault.is_certain and is_exact), fault.text].extend(fault.nodes)
@@ -65,7 +67,7 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
             yield not_checked(f"Whether {target} runs {file.name} was not checked. In {release.name}, {detail}.", nodes)
         else:
             message = f"TensorFlow {release.name} refuses {file.name}: {detail}."
-            yield Finding("refused-graph", "error", message, tuple(nodes))
+            yield Finding("refused-graph", "error", message, tuple(nodes), offers_older(contents, absent[text]))
 
 
 @check("input-shape", "A placeholder is fed only with arrays of the shape that it declares.")

@@ -1,10 +1,12 @@
 """A key that the program's own graph asks for, and the file lacks. Its name often tells why."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 
 from ....core.findings import Finding, Fix
 from ....core.rules import Question, check
+from ....core.tensor import Tensor
 from ....core.text import counted, listed
 from ....rules.match_names import match_names_fix
 from ....rules.rename_each import rename_each_fix
@@ -42,7 +44,7 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
 
     earlier = _earlier_copy(key, set(stored))
     if question.like:  # anything else is for `unlike-model` to fit
-        if earlier and _is_built_twice(stored, [row.name for row in question.like.rows]):
+        if earlier and _is_built_twice(set(stored), question.like.rows):
             yield finding(
                 f"The file is sound: the model was built twice in one graph, which has both {earlier} and {key}. "
                 "Start from an empty graph, and build it once.",
@@ -95,12 +97,11 @@ def _earlier_copy(key: str, stored: Collection[str]) -> str | None:
     return None
 
 
-def _is_built_twice(stored: list[str], wanted: list[str]) -> bool:
-    """The model has every stored name, and as many again that differ from those only in their numbers."""
-    stems, more = {_COUNTER.sub("", name) for name in stored}, set(wanted) - set(stored)
-    copies = [name for name in more if _COUNTER.sub("", name) in stems]
-    shared = [name for name in set(stored) & set(wanted) if "global_step" not in name]
-    return 0 < len(shared) <= len(copies)
+def _is_built_twice(stored: Collection[str], model: Sequence[Tensor]) -> bool:
+    """For each variable that is stored, the model has another that differs only in its numbers."""
+    kinds = [(row.name in stored, (_COUNTER.sub("", row.name), row.shape)) for row in model if row.shape]
+    first, further = (Counter(kind for is_stored, kind in kinds if is_stored == side) for side in (True, False))
+    return bool(first) and first <= further
 
 
 def _renaming_towards(key: str, stored: list[str]) -> tuple[str, str, str] | None:

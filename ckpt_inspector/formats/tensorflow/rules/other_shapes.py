@@ -63,9 +63,10 @@ def _detect(contents: TFContents, question: Question) -> Iterator[Finding]:
         else:
             message += f"The error names none, and {listed(found)} have that shape: the model (like=) tells which."
         message += " Build it in the stored size, or restore the rest and train that layer anew."
-        is_by_name = contents.store is not None and contents.store.object_graph is None
-        note = "Restore only the variables that are left, and initialise the others."
-        fixes = (drop_fix.propose(f"Drop {listed(names, 3)}", note, names=names),) if is_by_name else ()
-        yield Finding(
-            "other-shape", "error", message, tuple(names), fixes, RESTORE_THE_STORED if is_by_name else _BY_OBJECT
-        )
+        store, note = contents.store, "Restore only the variables that are left, and initialise the others."
+        has_objects = store is not None and store.object_graph is not None
+        snippet = _BY_OBJECT if has_objects else RESTORE_THE_STORED if store and store.is_saver_format else ""
+        # Arrays without names are assigned by position, so those after a dropped one would move up.
+        can_drop = not has_objects and not contents.is_nameless
+        fixes = (drop_fix.propose(f"Drop {listed(names, 3)}", note, names=names),) if can_drop else ()
+        yield Finding("other-shape", "error", message, tuple(names), fixes, snippet)
