@@ -18,6 +18,7 @@ _ADJACENT_PAIRS = tuple(f".{part}.{kind}" for part in ("wq", "wk", "attn_q", "at
 _IS_FOREIGN = re.compile(r"/|kernel|onnx::")  # a name of TensorFlow, Keras, Flax or ONNX
 _HALVES = re.compile(r"(?<![^.])([qk])_proj\.(?:weight|bias)$")
 _LIKE_THE_OTHERS = "it fits either way, and is transposed because the other kernels are"
+_SQUARE_PARTS = "its parts fit either way, and are taken to be stacked whole and ordered like the other kernels"
 _EITHER_WAY = "it fits either way and is not transposed, though the model may order its axes otherwise"
 _FLATTENED = "its inputs are reordered, taking each side to flatten the channels where its framework has them"
 _MAYBE_FLATTENED = "if it follows a flatten, its inputs are in another order here, which is not carried"
@@ -32,25 +33,48 @@ def with_square_kernels(pairs: Sequence[Pair], ours: Side, theirs: Side) -> list
     turned = [pair for pair in pairs if pair.move and pair.doubt == BY_SHAPE]
     usual = {2: Move((1, 0))} | {len(pair.move.axes): pair.move for pair in turned if pair.move and pair.move.axes}
     votes = Counter(len(_shape(ours, pair.sources[0])) for pair in turned)
+    regrouped = [n for n, pair in enumerate(pairs) if _is_regrouped(pair) and _has_square_parts(pair, ours, theirs)]
+    votes[2] -= sum(pairs[n].doubt == BY_SHAPE and pairs[n].move is not None for n in regrouped)
     result, open_ones = list(pairs), []
     for position, pair in enumerate(pairs):
         name = pair.sources[0]
         is_renamed = name[-7:] != pair.wanted[-7:] and is_kernel(name) != is_kernel(pair.wanted)
-        if pair.move or pair.doubt or not (turned or is_renamed or ours.is_last != theirs.is_last):
+        is_unsure = is_renamed or ours.is_last != theirs.is_last
+        if pair.move or pair.doubt or not (turned or regrouped or is_unsure):
             continue
         shape = _shape(ours, name)
         if len(shape) < 2 or is_table(name) or (name in ours.forms and pair.wanted in theirs.forms):
             continue
         move = usual.get(len(shape)) or Move((len(shape) - 1, len(shape) - 2, *range(len(shape) - 2)))
         if fits_turned := move.of(shape) == shape:
-            open_ones.append((position, move, len(shape)))
+            open_ones.append((position, move, len(shape), is_unsure))
         votes[len(shape)] -= not fits_turned
-    for position, move, rank in open_ones:
+    for position, move, rank, is_unsure in open_ones:
         if (votes[rank] or votes.total()) > 0:
             result[position] = pairs[position]._replace(move=move, doubt=_LIKE_THE_OTHERS)
-        elif turned or pairs[position].sources[0] not in ours.by_operator:
+        elif turned or (is_unsure and pairs[position].sources[0] not in ours.by_operator):
             result[position] = pairs[position]._replace(doubt=_EITHER_WAY)
+    for position in regrouped if votes[2] else ():
+        result[position] = _like_the_others(pairs[position], is_turned=votes[2] > 0)
     return result
+
+
+def _has_square_parts(pair: Pair, ours: Side, theirs: Side) -> bool:
+    """Of a fused tensor, with nothing but shapes to tell their order."""
+    shape = _shape(ours, pair.sources[0])
+    if len(shape) != 2 or pair.sources[0] in ours.forms or pair.wanted in theirs.forms:
+        return False
+    if pair.share:
+        return set(pair.share.sizes) == {min(shape)}
+    return {_shape(ours, name) for name in pair.sources} == {shape[::-1]}
+
+
+def _like_the_others(pair: Pair, *, is_turned: bool) -> Pair:
+    if is_turned == (pair.move is not None):
+        return pair
+    # The model's fused tensor keeps its axis. A stored one is split along its long side, wherever that now is.
+    axis = 1 - pair.axis if pair.share else pair.axis
+    return pair._replace(move=Move((1, 0)) if is_turned else None, axis=axis, doubt=_SQUARE_PARTS)
 
 
 def with_flattened_inputs(pairs: Sequence[Pair], ours: Side, theirs: Side, contents: Contents) -> list[Pair]:

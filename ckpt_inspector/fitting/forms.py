@@ -133,7 +133,7 @@ def carrying(ours: Side, name: str, theirs: Side, wanted: str, goal: PartialShap
 
 def is_table(name: str) -> bool:
     """An embedding has one row for each token in every framework."""
-    return bool(_TABLE.search(name))
+    return bool(_TABLE.search(".".join(name.replace("/", ".").split(".")[-2:])))
 
 
 def signature(shape: PartialShape | None) -> PartialShape | None:

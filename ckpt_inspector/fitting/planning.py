@@ -80,7 +80,8 @@ def plan_for(
         reasons_to_drop=dict.fromkeys(stored.keys() - chosen.names, "it belongs to another part") | sizes | not_carried,
         reasons_to_leave={name: "it only counts batches" for name in wanted if is_counter(name)}
         | {new: sizes[old] for old, new in misfits.items()}
-        | not_carried,
+        | not_carried
+        | _tied(like, pairs),
         usual_moves=usual_moves,
         part=chosen.prefix,
         other_parts=chosen.others,
@@ -107,6 +108,15 @@ def can_be_copied(model: Model, names: Collection[str]) -> list[str]:
     rows = model.contents.by_name
     tied = {name for group in ties_of(model.contents) if not set(group) <= set(names) for name in group}
     return [name for name in names if name in rows and rows[name].stored and name not in tied]
+
+
+def _tied(like: Contents | None, pairs: Sequence[Pair]) -> dict[str, str]:
+    """Why the model's tensors that share their storage with a paired one may be left."""
+    if not (groups := ties_of(like) if like else ()):
+        return {}
+    made = {pair.wanted for pair in pairs}
+    twins = ((group, next((name for name in group if name in made), None)) for group in groups)
+    return {name: f"it is tied to {twin}, and gets its values" for group, twin in twins if twin for name in group}
 
 
 def _to_copy(plan: Plan, model: Model, misfits: Collection[str]) -> frozenset[str]:

@@ -275,3 +275,15 @@ def test_tensors_that_a_saved_object_knows_by_name_are_taken_out_of_it(case):
     fix = offered(ckpt, expected)
     assert (fix.safety, fix.steps[0].id) == ("lossy", "extract")
     np.testing.assert_equal(values(ckpt.apply(fix)), expected)
+
+
+@pytest.mark.parametrize("turn_apart", [np.asarray, np.transpose])
+@pytest.mark.parametrize("turn_fused", [np.asarray, np.transpose])
+def test_square_projections_are_fused_and_split_in_the_order_of_the_other_kernels(turn_apart, turn_fused):
+    parts = arrays({f"attn.{part}_proj.weight": (4, 4) for part in "qkv"})
+    rest = arrays({"fc.weight": (9, 4), "time_embedding.mix.weight": (4, 4)}, 1)
+    apart = {name: turn_apart(array) for name, array in (parts | rest).items()}
+    whole = {"attn.qkv.weight": np.concatenate(list(parts.values()))}
+    fused = {name: turn_fused(array) for name, array in (whole | rest).items()}
+    fitted(apart, fused)
+    fitted(fused, apart)
