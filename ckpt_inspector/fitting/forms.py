@@ -5,7 +5,7 @@ A tensor's form is the move that takes it to the order of PyTorch and MXNet: out
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -116,8 +116,15 @@ def carrying(ours: Side, name: str, theirs: Side, wanted: str, goal: PartialShap
         other = (form or _usual(len(shape))) if is_last and len(shape) > 1 else None
     else:
         other = theirs.forms.get(wanted)
+    return _carrying(shape, form, other, goal, is_by_name=not ours.is_last and name not in ours.by_operator)
+
+
+@lru_cache(maxsize=1024)  # a large model has few shapes
+def _carrying(
+    shape: Shape, form: Move | None, other: Move | None, goal: PartialShape | None, *, is_by_name: bool
+) -> Carrying | None:
     move = _between(form, other, shape)
-    doubt = _BY_NAME if move and (form and not ours.is_last and name not in ours.by_operator) else ""
+    doubt = _BY_NAME if move and form and is_by_name else ""
     moved = move.of(shape) if move else shape
     if fits(moved, goal):
         return Carrying(move, doubt)

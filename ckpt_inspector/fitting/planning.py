@@ -153,6 +153,8 @@ def _counters_following(pairs: Sequence[Pair], stored: Collection[str], wanted: 
 
 def _with_proofs(pairs: Sequence[Pair], is_whole: bool) -> list[Pair]:
     """A name proves a pair if it is the same, or if all are under one other prefix. Others may be another layer's."""
+    if all(pair.sources == (pair.wanted,) for pair in pairs):
+        return [Pair(pair.sources, pair.wanted, "same", *pair[3:]) for pair in pairs]
     names = [(plain(pair.sources[0]), plain(pair.wanted)) for pair in pairs]
     is_prefixed = is_whole and differ_in_prefix(names)
 
