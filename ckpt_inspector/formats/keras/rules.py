@@ -170,7 +170,7 @@ def _detect_lambdas(contents: KerasContents, question: Question) -> Iterator[Fin
         "ValueError: Unrecognized keyword arguments passed to DepthwiseConv2D: {'groups': 1}",
     ),
     Symptom(
-        r"Could not deserialize (?:class '\w+' because its parent module (?:tf_)?keras|'keras\.\w+\.\w+' because)"
+        r"Could not deserialize (?:class '\w+' because its parent module '?(?:tf_)?keras|'keras\.\w+\.\w+' because)"
         r"|No module named '(?:tf_)?keras\.src\.|Unknown dtype policy: 'DTypePolicy'",
         "ValueError: Could not deserialize 'keras.metrics.mse' because it is not a KerasSaveable subclass",
     ),
