@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from math import prod
 from typing import ClassVar
 from weakref import WeakKeyDictionary
@@ -20,14 +21,19 @@ GAP_BYTES = 64 << 10  # a longer stretch that is not needed costs more to read t
 _MOST_HELD = 8
 
 
-def transposed(tensor: Tensor, axes: Sequence[int]) -> Tensor:
+def transposed(tensor: Tensor, axes: tuple[int, ...]) -> Tensor:
     """`axes` is a permutation, as in NumPy, with no negative number."""
     _, shape, dtype = tensor.parts()
-    sizes, strides, data = tuple(shape[axis] for axis in axes), _strides(shape), tensor.dense()
+    (sizes, strides), data = _turned(shape, axes), tensor.dense()
+    return replace(tensor, shape=sizes, data=_View(data, itemsize(dtype), sizes, strides, 0) if strides else data)
+
+
+@lru_cache  # very many tensors have few shapes
+def _turned(shape: Shape, axes: tuple[int, ...]) -> tuple[Shape, Shape]:
+    """The new shape, and its strides among the old elements: none, if those stay in their order."""
     moved = [axis for axis in axes if shape[axis] != 1]
-    if data.size and moved != sorted(moved):
-        data = _View(data, itemsize(dtype), sizes, tuple(strides[axis] for axis in axes), 0)
-    return replace(tensor, shape=sizes, data=data)
+    strides = () if 0 in shape or moved == sorted(moved) else tuple(_strides(shape)[axis] for axis in axes)
+    return tuple(shape[axis] for axis in axes), strides
 
 
 def section(tensor: Tensor, axis: int, start: int, length: int) -> Tensor:
@@ -64,6 +70,7 @@ def _side_by_side(parts: Sequence[Source], rows: int) -> Source:
     return Elementwise(name, rows, total, compute)
 
 
+@lru_cache
 def _strides(shape: Shape) -> Shape:
     return tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
@@ -74,7 +81,7 @@ class _View(Source):
     A block is let go when its end has been read. Of those that are left half read, as by a preview, few are kept.
     """
 
-    __slots__ = ("_axis", "_shape", "_source", "_start", "_steps", "_strides", "_width")
+    __slots__ = ("_shape", "_source", "_start", "_strides", "_width")
 
     _held: ClassVar[WeakKeyDictionary[Source, tuple[int, memoryview]]] = WeakKeyDictionary()
     _lock = threading.Lock()
@@ -82,10 +89,6 @@ class _View(Source):
     def __init__(self, source: Source, width: int, shape: Shape, strides: Shape, start: int) -> None:
         super().__init__(source.name, prod(shape) * width)
         self._source, self._width, self._shape, self._strides, self._start = source, width, shape, strides, start
-        # A block has one index of each axis before `_axis`, `_steps` of that one, and all of those after it.
-        sizes = [count * width for count in _strides(shape)]
-        self._axis = next(axis for axis, size in enumerate(sizes) if size <= BLOCK_BYTES)
-        self._steps = BLOCK_BYTES // sizes[self._axis]
 
     def fill(self, offset: int, buffer: memoryview) -> None:
         while len(buffer):
@@ -104,11 +107,14 @@ class _View(Source):
 
     def _block_at(self, offset: int) -> tuple[int, memoryview]:
         """Where the block with this byte begins, and its bytes."""
-        axis, shape, own = self._axis, self._shape, _strides(self._shape)
+        shape, own = self._shape, _strides(self._shape)
+        # A block has one index of each axis before `axis`, `steps` of that one, and all of those after it.
+        axis = next(each for each, count in enumerate(own) if count * self._width <= BLOCK_BYTES)
+        steps = BLOCK_BYTES // (own[axis] * self._width)
         index = [offset // self._width // own[each] % shape[each] for each in range(axis + 1)]
-        index[axis] -= index[axis] % self._steps
+        index[axis] -= index[axis] % steps
         element = f"u{self._width}" if self._width in (1, 2, 4, 8) else f"V{self._width}"
-        block = np.empty((min(self._steps, shape[axis] - index[axis]), *shape[axis + 1 :]), element)
+        block = np.empty((min(steps, shape[axis] - index[axis]), *shape[axis + 1 :]), element)
         strides = self._strides[axis:]
         order = sorted(range(block.ndim), key=lambda each: -strides[each])
         start = self._start + sum(at * self._strides[each] for each, at in enumerate(index))

@@ -93,7 +93,9 @@ class Contents(ABC, Generic[T_co]):
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         """With tensors renamed, and whatever else refers to them. The caller keeps the names distinct."""
-        return replace(self, tensors=tuple(replace(t, name=names.get(t.name, t.name)) for t in self.tensors))
+        return replace(
+            self, tensors=tuple(replace(t, name=names[t.name]) if t.name in names else t for t in self.tensors)
+        )
 
     def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
         """With these tensors stored as the model wants them. The graph stays as it is."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from math import prod
-from typing import Literal, NamedTuple, NoReturn
+from typing import Literal, NamedTuple, NoReturn, cast
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def role_by_name(name: str) -> Role:
 
 def known_shape(shape: PartialShape | None) -> Shape | None:
     """The shape, if all of it is known."""
-    return None if shape is None or None in shape else tuple(size or 0 for size in shape)
+    return None if shape is None or None in shape else cast(Shape, shape)
 
 
 class Slot(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 from ..core.capabilities import ties_of
@@ -11,7 +12,7 @@ from ..core.losses import Loss
 from ..core.options import pick
 from ..core.rules import Edit
 from ..core.shapes import format_shape
-from ..core.tensor import Tensor
+from ..core.tensor import Shape, Tensor
 from ..core.text import listed
 from .rename import shortened
 from .reshaping import densified, is_plain, owner_of, require_graph_to_agree
@@ -42,11 +43,12 @@ def rearranged(
     if untied := _to_untie(contents, moves):
         result = result.without(untied)
 
-    def change(name: str, new: Tensor) -> str:
-        old = contents.by_name[name]
-        return f"{verb} {name}{how(moves[name])} from {format_shape(old.shape)} to {format_shape(new.shape)}."
+    @cache
+    def told(numbers: Numbers, old: Shape, new: Shape) -> str:
+        return f"{how(numbers)} from {format_shape(old)} to {format_shape(new)}"
 
-    changes = shortened([change(name, tensor) for name, tensor in made.items()], verb)
+    rows = contents.by_name
+    changes = shortened([f"{verb} {n}{told(moves[n], rows[n].shape, new.shape)}." for n, new in made.items()], verb)
     changes += [f"{verb} the optimizer state {listed(slots)} to match."] if slots else []
     losses = (
         densified(map(contents.tensor, made)),

@@ -38,9 +38,8 @@ def movable(contents: Contents, name: str, moved: Collection[str], *, is_kept_wh
         raise FixRefusedError(f"{name} is stored as {row.dtype}, and not as plain numbers. Dequantize it first.")
     if name.endswith(("qweight", "weight_packed")) and "int" in (row.dtype or ""):
         raise FixRefusedError(f"each element of {name} packs several quantised values. Dequantize it first.")
-    for other in (*(name + ending for ending in _SCALES), name.removesuffix("weight") + "SCB"):
-        scale = contents.by_name.get(other)
-        if scale and other not in moved and not (is_kept_whole and scale.size == 1):
+    for other in contents.by_name.keys() & (*map(name.__add__, _SCALES), name.removesuffix("weight") + "SCB"):
+        if other not in moved and not (is_kept_whole and contents.by_name[other].size == 1):
             raise FixRefusedError(f"{name} is quantised, and would no longer fit its {other}. Dequantize it first.")
     return row
 

@@ -38,14 +38,20 @@ def transpose_fix(
 @in_bulk()
 def transpose(contents: C, axes: Mapping[str, Sequence[int] | None]) -> Edit[C]:
     """`axes` has the order for each tensor."""
-    given = {name: _order(movable(contents, name, axes, is_kept_whole=True), each) for name, each in axes.items()}
-    orders = {name: order for name, order in given.items() if list(order) != sorted(order)}
+    orders, checked = {}, dict[object, tuple[int, ...]]()
+    for name, given in axes.items():
+        row = movable(contents, name, axes, is_kept_whole=True)
+        if (key := (id(given), row.shape)) not in checked:
+            checked[key] = _order(row, given)
+        if checked[key]:
+            orders[name] = checked[key]
     return rearranged(contents, orders, transposed, "Transposed", lambda order: f" by {order}")
 
 
 def _order(row: Tensor, axes: Sequence[int] | None) -> tuple[int, ...]:
+    """Empty if it changes nothing."""
     rank = len(row.shape or ())
     order = tuple(reversed(range(rank)) if axes is None else (axis + rank if axis < 0 else axis for axis in axes))
     if sorted(order) != list(range(rank)):
         raise OptionError(f"{row.name} has the shape {row.shape}, so 'axes' must name each of {rank} axes once.")
-    return order
+    return () if order == tuple(range(rank)) else order
