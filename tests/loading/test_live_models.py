@@ -1,7 +1,6 @@
 """Models in memory as `like`. PyTorch and Gluon are played by objects with their attributes; TensorFlow is real."""
 
 import json
-import sysconfig
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -96,7 +95,7 @@ def test_a_plan_for_a_live_model_replays(tmp_path):
 @pytest.mark.judge
 def test_real_keras_models_and_modules_fit_their_own_files_of_every_kind(tmp_path):
     script = Path(__file__).with_name("live_in_tensorflow.py")
-    answers = json.loads(run_in("tf2", script, tmp_path, ROOT, sysconfig.get_path("purelib")).splitlines()[-1])
+    answers = json.loads(run_in("tf2", script, tmp_path, ROOT, Path(np.__file__).parents[1]).splitlines()[-1])
     # TensorFlow does not save the layers that Keras 3 holds in a list.
     [(severity, message)] = answers.pop("Subclassed-root")["same"]
     assert severity == "error" and "4 missing names" in message
