@@ -10,7 +10,7 @@ import pytest
 import ckpt_inspector as ci
 from tests import disguises
 
-SEEDS = range(120)
+SEEDS = (*range(120), 370, 542)  # the last have a model with no prefix beside its average
 
 
 class Outcome(NamedTuple):

@@ -42,6 +42,11 @@ def choose_part(stored: Shapes, wanted: Shapes, prefix: str | None = None) -> Pa
         (prefix, hits), *rest = ranked
     else:
         prefix, hits, rest = "", 0, []
+    is_average = _is_average(prefix) and not wants_average
+    if is_average and all(name.removeprefix(prefix) in stored for name in stored):
+        # The model itself lies beside its average, under no prefix by which it could have been found.
+        own = choose_part({name: shape for name, shape in stored.items() if not name.startswith(prefix)}, wanted)
+        return own._replace(others=(*own.others, prefix))
     others: list[str] = []
     for other, count in rest:
         is_inside = other.startswith(prefix) and (prefix or not _is_average(other) or wants_average)
@@ -49,7 +54,7 @@ def choose_part(stored: Shapes, wanted: Shapes, prefix: str | None = None) -> Pa
         if 2 * count > hits and not (is_inside or is_known or prefix.startswith(other)):
             others.append(other)
     # Some of the model may lie beside the prefix, as a head does beside `bert.`. Not so if there are several models.
-    home = prefix if others or hits == len(places) else ""
+    home = prefix if others or is_average or hits == len(places) else ""
     names = [name for name in stored if name.startswith(home) and not name.startswith(tuple(others))]
     if not wants_average and not _is_average(prefix):
         names = [name for name in names if not _is_average(name)] or names
