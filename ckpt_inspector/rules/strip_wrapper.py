@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from ..core.bulk import in_bulk
 from ..core.contents import Contents
@@ -36,8 +37,18 @@ class Unwrapped(NamedTuple):
         return strip_wrapper_fix.propose("", note if self.doubtful else "", self.safety)
 
 
-@in_bulk()
+# Two checks and the fix all ask for it.
+_known: WeakKeyDictionary[Contents, Unwrapped] = WeakKeyDictionary()
+
+
 def unwrapped(contents: Contents) -> Unwrapped:
+    if contents not in _known:
+        _known[contents] = _unwrapped(contents)
+    return _known[contents]
+
+
+@in_bulk()
+def _unwrapped(contents: Contents) -> Unwrapped:
     """`module` counts only where all the names beside it have it, and is certain only around the whole model."""
     rows = [row for row in contents.tensors if row.role != "optimizer"]
     if not any("mod" in row.name for row in rows):
