@@ -52,7 +52,7 @@ def page() -> str:
     blocks += ["## Errors of the call or the environment", ABOUT_ADVICE]
     for each in sorted(ADVICE, key=lambda each: each.code):
         examples = "\n".join(["```text", *(symptom.example for symptom in each.symptoms), "```"])
-        blocks += [f"### `{each.code}`", _prose(each.explanation), "It explains errors such as:", examples]
+        blocks += [f"### Advice `{each.code}`", _prose(each.explanation), "It explains errors such as:", examples]
     blocks.append("## Fixes")
     for id in sorted(remedies):
         blocks += _fix(id, remedies[id])
@@ -74,6 +74,7 @@ def _index() -> str:
     for title, checks, remedies in _groups():
         codes, ids = (check.code for check in checks), (remedy.id for remedy in remedies)
         rows.append(f"| {title} | {links(codes)} | {links(ids, 'fix-')} |")
+    rows.append(f"| The call or the environment | {links((each.code for each in ADVICE), 'advice-')} | |")
     return "\n".join(rows)
 
 

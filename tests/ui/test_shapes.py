@@ -142,7 +142,7 @@ def test_the_form_takes_its_shapes_from_the_field(inspector):
 
 
 def typed(kind, text):
-    field = Field(Option("value", kind, ""), lambda: ("a", "b:0"))
+    field = Field(Option("value", kind, ""), lambda: ("a", "b:0"), make_browser=None)
     field.control.value = text
     return field.value
 

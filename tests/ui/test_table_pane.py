@@ -160,7 +160,7 @@ def test_the_static_pane_turns_to_the_selected_page():
     user.pane.select(["w425"])
     assert (user.names()[0], user.selected()) == ("w420", [425])
     user.click("Previous")
-    assert (user.names()[0], user.calls) == ("w405", [])
+    assert (user.names()[0], user.calls) == ("w413", [])
     assert not parts(user.pane, anywidget.AnyWidget)
 
 

@@ -24,7 +24,8 @@ NET = {"a/x/w": 1, "b/w": 10, "a/x/b": 2, "a/w": 3, "b/b": 20, "top": 4}
 
 
 @pytest.fixture(params=[False, True], ids=["paged", "static"])
-def user(request):
+def user(request, monkeypatch):
+    monkeypatch.setattr("ckpt_inspector.ui.table.stock.PAGE_ROWS", 15)  # so that one page has all of the tree
     made = User(request.param)
     yield made
     made.pane.close()
