@@ -122,9 +122,13 @@ def test_every_control_has_a_name(widget):
         tab = widget.get_by_role("tab", name=name)
         tab.click()
         expect(tab).to_have_attribute("aria-selected", "true")
-        lines = widget.aria_snapshot().splitlines()
+        for _ in range(20):  # a control is named in the frame after the one in which it arrives
+            widget.evaluate("() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+            lines = widget.aria_snapshot().splitlines()
+            if not (unnamed := [line for line in lines if nameless.search(line)]):
+                break
         assert any("- tablist" in line for line in lines)
-        assert not [line for line in lines if nameless.search(line)], name
+        assert not unnamed, name
 
 
 def test_dropdown_arrows_take_the_text_colour_in_the_dark_theme(notebook, widget):

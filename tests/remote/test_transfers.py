@@ -14,7 +14,8 @@ from tests.remote.stores import upload, write_weights
 from tests.support import copy_case
 
 
-@pytest.mark.parametrize(("suffix", "most_requests"), [("safetensors", 3), ("pt", 6), ("params", 10), ("npz", 14)])
+# For model.safetensors, one request asks whether it has a config.
+@pytest.mark.parametrize(("suffix", "most_requests"), [("safetensors", 4), ("pt", 6), ("params", 10), ("npz", 14)])
 def test_opening_fetches_under_a_hundredth(web, suffix, most_requests):
     write_weights(file := web.root / f"model.{suffix}", tensors=4, mebibytes=12)
     assert len(ci.load(f"{web.url}/{file.name}").table()) == 4

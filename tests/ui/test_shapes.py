@@ -150,7 +150,7 @@ def typed(kind, text):
 def test_fields_read_shapes_and_numbers():
     assert typed("shapes", "a: 1x?\n\nb:0: ()") == {"a": (1, None), "b:0": ()}
     assert (typed("number", " 1e-3"), typed("number", " "), typed("shapes", "")) == (0.001, None, None)
-    zero = Field(Option("value", "number", "", default=0), tuple)
+    zero = Field(Option("value", "number", "", default=0), tuple, make_browser=None)
     assert (zero.control.value, zero.value) == ("0", 0)
     for kind, message in (("shapes", "must be 'name: shape'"), ("number", "must be a number")):
         with pytest.raises(OptionError, match=message):
