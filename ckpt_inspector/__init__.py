@@ -7,7 +7,6 @@ from .comparing import diff, diff_parts, run_norms
 from .core.errors import CheckpointError, CheckpointWarning
 from .core.findings import Finding, Fix
 from .core.limits import set_limits
-from .core.plan import Plan
 from .diagnosis.explaining import explain
 from .exporting.export import ExportReport
 from .exporting.unused import unused_path
@@ -27,7 +26,6 @@ __all__ = [
     "Finding",
     "Fix",
     "Inspector",
-    "Plan",
     "Recipe",
     "diff",
     "diff_parts",

@@ -143,7 +143,7 @@ class Plan:
 
     @property
     def safety(self) -> Safety:
-        if (self.dropped and not self.keeps_unplaced) or self.is_bound or (self.part and self.holds_more):
+        if (self.dropped and not self.keeps_unplaced) or self.is_bound:
             return "lossy"
         is_proven = not (self.dropped or self.left or self.caveats) and all(pair.is_certain for pair in self.pairs)
         return "safe" if is_proven else "review"

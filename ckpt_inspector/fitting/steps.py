@@ -57,7 +57,8 @@ def _steps(plan: Plan) -> Iterator[Fix]:
     yield from (Fix(id, safety="safe") for id in plan.preparations)
     prefix = _prefix_to_extract(plan)
     if prefix is not None:
-        loses = plan.has_graph or plan.holds_more or not all(name.startswith(prefix) for name in plan.stored)
+        # Training state changes no output, so leaving only that behind is safe. The losses name it.
+        loses = plan.has_graph or not all(name.startswith(prefix) for name in plan.stored)
         yield Fix("extract", {"prefix": prefix}, "lossy" if loses else "safe")
     names = {name: name[len(prefix or "") :] for name in plan.stored if name.startswith(prefix or "")}
     dropped = [names[name] for name in plan.dropped if name in names]

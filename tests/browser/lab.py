@@ -22,6 +22,11 @@ EVALUATE = f"""async ([code, expression]) => {{
     const {{content}} = await {KERNEL}.requestExecute(request).done;
     return content.status === "ok" ? content.user_expressions.value : content;
 }}"""
+# On a very busy machine JupyterLab can miss the end of a cell that did run, and Run All then never ends.
+COMMAND = """([name, args]) => Promise.race([
+    jupyterapp.commands.execute(name, args).then(() => 0),
+    new Promise(done => setTimeout(done, 60_000)),
+])"""
 SET_CELLS = """sources => {
     const {sharedModel} = jupyterapp.shell.currentWidget.content.model, before = sharedModel.cells.length;
     sharedModel.insertCells(before, sources.map(source => ({cell_type: "code", source, metadata: {trusted: true}})));
@@ -167,7 +172,7 @@ class Notebook:
 
     def command(self, name, **arguments):
         """Run one of JupyterLab's commands."""
-        self.page.evaluate("([name, args]) => jupyterapp.commands.execute(name, args).then(() => 0)", [name, arguments])
+        self.page.evaluate(COMMAND, [name, arguments])
 
     def run(self, code):
         """Run statements in the kernel."""

@@ -287,3 +287,13 @@ def test_square_projections_are_fused_and_split_in_the_order_of_the_other_kernel
     fused = {name: turn_fused(array) for name, array in (whole | rest).items()}
     fitted(apart, fused)
     fitted(fused, apart)
+
+
+def test_leaving_only_the_training_state_behind_is_safe_and_said():
+    ckpt = ci.load(entry("torch/torch_zip_training_adam"))
+    model = {name.removeprefix("model."): ckpt.array(name) for name in ckpt.tensors if name.startswith("model.")}
+    fix = offered(ckpt, model)
+    fitted = ckpt.apply(fix)
+    assert (fix.safety, set(fitted.tensors)) == ("safe", set(model))
+    assert "training state" in fix.note
+    assert any("optimizer.state.0.exp_avg" in loss.names for loss in fitted.history[-1].lost)
