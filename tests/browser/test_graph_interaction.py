@@ -120,8 +120,9 @@ def test_a_searched_layer_is_previewed_by_a_double_click_and_stays_selected(note
     place = preview.bounding_box()
     preview.dblclick()
     expect(cut).to_be_in_viewport()
-    expect(view.locator(".card.selected")).to_be_in_viewport()
     assert preview.bounding_box() == place
+    view.scroll_into_view_if_needed()  # the notebook may have scrolled on to its next cell
+    expect(view.locator(".card.selected")).to_be_in_viewport()
     assert not notebook.evaluate("inspector.workspace.can_undo")
 
     cut.click()
