@@ -10,6 +10,13 @@ from tests.browser.stories import SAMPLES, click, export
 
 pytestmark = pytest.mark.browser
 
+# JupyterLab may scroll back to the cell that was clicked last, and lays out no cell that is out of sight.
+SCROLL_UNTIL_LIVE = """([steps, widget]) => {
+    const hasStayed = Math.abs(steps.getBoundingClientRect().top - steps.lastTop) < 2;
+    steps.scrollIntoView();
+    steps.lastTop = steps.getBoundingClientRect().top;
+    return hasStayed && widget.dataset.ckptFrame === "live";
+}"""
 SET_CELLS = """cells => {
     const {sharedModel} = jupyterapp.shell.currentWidget.content.model, before = sharedModel.cells.length;
     sharedModel.insertCells(before, cells);
@@ -90,7 +97,8 @@ def test_the_steps_stand_beside_their_widgets_and_work(own_notebook):
     for index, story in enumerate([sparse, global_variables, optimizer_state, lost_payload, shapes]):
         widget = widgets.nth(index)
         if index:  # Run All itself ends at the first
-            steps.nth(index).evaluate("steps => steps.scrollIntoView()")
+            handles = [steps.nth(index).element_handle(), widget.element_handle()]
+            notebook.page.wait_for_function(SCROLL_UNTIL_LIVE, arg=handles, polling=200)
         expect(widget).to_have_attribute("data-ckpt-frame", "live")
         expect(steps.nth(index)).to_be_in_viewport(ratio=0.95)
         expect(widget).to_be_in_viewport(ratio=0.9)
