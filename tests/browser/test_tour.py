@@ -96,9 +96,11 @@ def test_the_steps_stand_beside_their_widgets_and_work(own_notebook):
 
     for index, story in enumerate([sparse, global_variables, optimizer_state, lost_payload, shapes]):
         widget = widgets.nth(index)
-        if index:  # Run All itself ends at the first
-            handles = [steps.nth(index).element_handle(), widget.element_handle()]
-            notebook.page.wait_for_function(SCROLL_UNTIL_LIVE, arg=handles, polling=200)
+        if index == 0:  # Run All itself ends at the first steps
+            expect(steps.first).to_be_in_viewport(ratio=0.95)
+            notebook.page.keyboard.press("Shift")  # the reader takes over, and the tour stops scrolling
+        handles = [steps.nth(index).element_handle(), widget.element_handle()]
+        notebook.page.wait_for_function(SCROLL_UNTIL_LIVE, arg=handles, polling=200)
         expect(widget).to_have_attribute("data-ckpt-frame", "live")
         expect(steps.nth(index)).to_be_in_viewport(ratio=0.95)
         expect(widget).to_be_in_viewport(ratio=0.9)
