@@ -11,8 +11,8 @@ from ..exporting.export import ExportReport
 from ..recipe import Recipe
 from ..registry import FORMATS
 from ..storage.resolving import place_of
+from .apply_syntax import parse_step
 from .command import Command, add_path, add_verification, checkpoint_of, input_shapes
-from .steps import parse_step
 from .terminal import Terminal
 
 

@@ -13,8 +13,8 @@ from ..diagnosis.verdicts import Verdict, verdict_lines
 from ..editing.repairing import library_verdicts, usual_verdicts, verdict_on
 from ..models.contents import FolderContents
 from ..views.titles import title_of
+from .apply_syntax import format_step
 from .plan import plan_json, show_plan
-from .steps import format_step
 from .terminal import Terminal
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}

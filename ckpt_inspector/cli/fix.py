@@ -16,10 +16,10 @@ from ..exporting.publishing import Destination
 from ..recipe import Recipe
 from ..registry import FOLDER_FORMATS, FORMATS
 from ..storage.resolving import place_of
+from .apply_syntax import format_step, parse_step
 from .command import Command, add_error, add_path, add_target, add_verification, checkpoint_of, error_of, input_shapes
 from .diagnosis import Diagnosis
 from .plan import followed
-from .steps import format_step, parse_step
 from .terminal import Terminal
 
 

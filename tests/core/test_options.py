@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 import pytest
 
-from ckpt_inspector.cli.steps import parse_step
+from ckpt_inspector.cli.apply_syntax import parse_step
 from ckpt_inspector.core.errors import OptionError
 from ckpt_inspector.core.options import Help, JsonValue, checked_options, options_of
 from ckpt_inspector.core.sizes import ByteSize

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ckpt_inspector import CheckpointError
-from ckpt_inspector.cli.steps import format_step, parse_step
+from ckpt_inspector.cli.apply_syntax import format_step, parse_step
 from ckpt_inspector.recipe import Step
 
 
