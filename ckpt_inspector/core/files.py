@@ -9,6 +9,7 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from .folder import Folder, loosely
+from .text import natural
 
 # "state" resumes training, and "data" is bare values, in files that are named after the entry.
 FileRole = Literal["weights", "graph", "state", "index", "data"]
@@ -64,6 +65,10 @@ class Files:
     unscanned: tuple[str, ...] = ()  # endings of plain arrays that a scan passes over, unless it is asked for them
     run_list: str | None = None  # a file that lists a run's checkpoints, each of which loads without it
     part_mark: str | None = None  # a pattern for what only the names of its index and shards have, besides a number
+
+    def claims(self, name: str) -> bool:
+        """Whether a file of this name is this format's, whatever its content looks like, and even if it is hidden."""
+        return False
 
     def find(self, folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
         """Groups the files that the probe accepted with their companions, oldest first."""
@@ -130,3 +135,28 @@ class Files:
             named = (*longer, *(self._stem(loose) + ending for ending in endings))
             data[entry] = [present[name] for name in named if name in present]
         return data
+
+
+@dataclass(frozen=True, kw_only=True)
+class FolderFiles(Files):
+    """Of a format whose checkpoint is a folder, in which its framework names every file.
+
+    Any of those files opens the whole. The folder means this checkpoint, whatever other files lie in it.
+    """
+
+    own_names: tuple[str, ...]  # as patterns of whole names; the first that a file has gives the entry
+
+    def claims(self, name: str) -> bool:
+        return any(re.fullmatch(pattern, name) for pattern in self.own_names)
+
+    def in_folder(self, folder: Folder) -> list[str]:
+        """Its files, the entry first."""
+        names = sorted(folder.names(), key=natural)
+        return list(dict.fromkeys(name for pattern in self.own_names for name in names if re.fullmatch(pattern, name)))
+
+    def find(self, folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
+        members = self.in_folder(folder) or list(recognised)
+        return [Candidate(members[0], tuple(members), prefix="", series="")]
+
+    def ask_for_companions(self, folder: Folder, entry: str) -> None:
+        folder.look_for(self.usual_names)

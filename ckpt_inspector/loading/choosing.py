@@ -18,7 +18,7 @@ from ..wire.foreign import foreign
 from ..wire.impostors import impostor
 from ..wire.mangling import mangling
 from . import file_names, model_folders
-from .identifying import ask_for_companions, candidates, identify, near
+from .identifying import ask_for_companions, candidates, claimant, identify, near
 from .origin import Origin
 from .placing import Spot
 
@@ -122,7 +122,9 @@ def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | S
 
 
 def _may_be_weights(folder: Folder) -> list[str]:
-    """Beside a library's config, what a trainer keeps for itself is never the model."""
+    """What a trainer keeps for itself, beside a library's config or the files of its ranks, is never the model."""
+    if claimed := list(filter(claimant, folder.names())):
+        return claimed
     names = [name for name in folder.names() if name != PIPELINE_INDEX]
     return [name for name in names if not is_training_state(name)] if library_of(folder) else names
 

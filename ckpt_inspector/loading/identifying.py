@@ -8,7 +8,14 @@ from ..registry import FORMATS
 from . import file_names
 
 
+def claimant(name: str) -> Format | None:
+    """The format whose checkpoint is the whole folder in which a file of this name lies."""
+    return next((format for format in FORMATS if format.files.claims(name)), None)
+
+
 def identify(folder: Folder, name: str) -> Format | None:
+    if format := claimant(name):
+        return format
     source = folder.open(name)
     head = source.head(HEAD_BYTES)
     confidence, format = max(((format.probe(source, head), format) for format in FORMATS), key=lambda pair: pair[0])
@@ -18,10 +25,10 @@ def identify(folder: Folder, name: str) -> Format | None:
 def candidates(folder: Folder, names: list[str]) -> list[tuple[Format, Candidate]]:
     """The checkpoints that these files of `folder` belong to. Reads the start of each file."""
     formats: dict[str, Format | None] = {}
-    folder.expect(name for name in names if not is_clutter(name))
+    folder.expect(name for name in names if not (is_clutter(name) or claimant(name)))
     for name in names:
         try:
-            formats[name] = None if is_clutter(name) else identify(folder, name)
+            formats[name] = claimant(name) if is_clutter(name) else identify(folder, name)
         except UnreadableError:  # a neighbour that cannot be opened must not hide the others
             continue
     return [
