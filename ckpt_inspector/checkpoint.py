@@ -99,9 +99,7 @@ class Checkpoint:
     @property
     def metadata(self) -> Mapping[str, object]:
         """The plain values that the files hold besides tensors, such as an epoch or a learning rate."""
-        return MappingProxyType(
-            {part.name: part.value for part in self._state.contents.parts() if part.kind == "metadata"}
-        )
+        return MappingProxyType(self._state.contents.plain_values)
 
     @property
     def history(self) -> tuple[Applied, ...]:

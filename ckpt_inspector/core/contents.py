@@ -91,6 +91,15 @@ class Contents(ABC, Generic[T_co]):
         """All that it holds besides tensors. What is listed here and absent from an export is reported as lost."""
         return [Part("graph", self.name)] if self.graph else []
 
+    def notes(self) -> Mapping[str, object]:
+        """Plain values that are no parts of their own: what a file's name, an object or a scalar tensor tells."""
+        return {}
+
+    @cached_property
+    def plain_values(self) -> Mapping[str, object]:
+        """What `ckpt.metadata` shows."""
+        return {**self.notes(), **{part.name: part.value for part in self.parts() if part.kind == "metadata"}}
+
     def renamed(self, names: Mapping[str, str]) -> Self:
         """With tensors renamed, and whatever else refers to them. The caller keeps the names distinct."""
         return replace(
