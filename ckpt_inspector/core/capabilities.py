@@ -4,13 +4,14 @@ Other code calls the function below each class, which also answers for contents 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 from .contents import Contents, Wanted
 from .graph import Node
 from .losses import Loss
 from .shapes import Inference, InputShapes
+from .tensor import Shape
 from .trial import Trial
 
 
@@ -110,6 +111,45 @@ class HasTies(ABC):
 
 def ties_of(contents: Contents) -> Sequence[Sequence[str]]:
     return contents.ties if isinstance(contents, HasTies) else ()
+
+
+class SavedParameter(NamedTuple):
+    """A place in an optimizer's group. A parameter that never had a gradient has no slots."""
+
+    key: str  # its number as text, or its name where the state goes by names
+    name: str | None  # as `param_names` has it
+    shape: Shape | None  # as its slots tell
+    slots: Sequence[str]  # rows
+
+
+class SavedGroup(NamedTuple):
+    parameters: Sequence[SavedParameter]
+    options: Mapping[str, object]  # the numbers and texts among its settings, such as `lr` and `weight_decay`
+
+
+class SavedOptimizer(NamedTuple):
+    home: str  # how the names of its rows and metadata start: empty, or with a dot at the end
+    groups: Sequence[SavedGroup]
+
+
+class HasOptimizers(ABC):
+    """For the state dicts of torch.optim, whose model may be in another file."""
+
+    @property
+    @abstractmethod
+    def optimizers(self) -> Sequence[SavedOptimizer]: ...
+
+    @abstractmethod
+    def without_parameters(self, home: str, keys: Collection[str]) -> Self:
+        """Without their slots and their places in the groups. The others are renumbered, which renames their rows."""
+
+    @abstractmethod
+    def with_parameter_names(self, home: str, names: Mapping[str, str]) -> Self:
+        """With these names, by key, wherever the optimizer has stored names."""
+
+
+def optimizers_of(contents: Contents) -> Sequence[SavedOptimizer]:
+    return contents.optimizers if isinstance(contents, HasOptimizers) else ()
 
 
 class HasTrial(ABC):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-from ...core.capabilities import HasLoadOptions, HasPortableForm, HasTies, HasTrial
+from ...core.capabilities import HasLoadOptions, HasOptimizers, HasPortableForm, HasTies, HasTrial, SavedOptimizer
 from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError
 from ...core.losses import Part
@@ -20,8 +20,10 @@ from .extracting import extracted
 from .file import TorchFile
 from .filling import Filling
 from .objects import class_of
+from .optimizers import Optimizer
 from .parts import member_parts, parts_of
-from .removing import only_plain, without, without_parameters
+from .regrouping import with_names
+from .removing import only_plain, without, without_keys, without_parameters
 from .renaming import Renaming
 from .tensors import Rows, TorchTensor
 from .tree import Node
@@ -30,7 +32,7 @@ _TITLES = {"zip": "zip", "legacy": "before 1.6", "tar": "tar", "script": "TorchS
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, HasLoadOptions):
+class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, HasLoadOptions, HasOptimizers):
     safetensors_format: ClassVar[str] = "pt"
 
     shards: Mapping[str, Rows]  # those that could be read
@@ -72,6 +74,21 @@ class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, H
             if tensor.storage and tensor.storage.elements:
                 users[tensor.shard, tensor.storage.key].append(tensor.name)
         return [names for names in users.values() if len(names) > 1]
+
+    @cached_property
+    def optimizers(self) -> Sequence[SavedOptimizer]:
+        return [optimizer.described() for rows in self.shards.values() for optimizer in rows.optimizers]
+
+    def without_parameters(self, home: str, keys: Collection[str]) -> Self:
+        return self._with_optimizer(home, lambda file, optimizer: without_keys(file, {optimizer: set(keys)}))
+
+    def with_parameter_names(self, home: str, names: Mapping[str, str]) -> Self:
+        return self._with_optimizer(home, lambda file, optimizer: with_names(file, optimizer, names))
+
+    def _with_optimizer(self, home: str, edit: Callable[[TorchFile, Optimizer], TorchFile]) -> Self:
+        return self.with_files(
+            lambda rows: next((edit(rows.file, each) for each in rows.optimizers if each.home == home), rows.file)
+        )
 
     def parts(self) -> list[Part]:
         return self._parts

@@ -8,10 +8,11 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from ...core.capabilities import SavedGroup, SavedOptimizer, SavedParameter
 from ...core.dtypes import is_float
 from ...core.tensor import Shape, role_by_name
 from ...wire.pickle.records import text_of
@@ -21,6 +22,8 @@ from .values import Values
 
 # The slots that have their parameter's shape. Others may be scalars, factors or blocks.
 _FULL_SLOTS = ("exp_avg", "exp_avg_sq", "momentum_buffer", "square_avg", "sum", "exp_inf", "ax", "prev", "variance")
+_FULL_SLOTS += ("state1", "codes")  # of the 8-bit optimizers of bitsandbytes and torchao
+_MOST_NESTED, _MOST_ENTRIES = 3, 16  # of the containers in which an optimizer with no tensors is looked for
 _AVERAGE = re.compile(r"(?<![a-z])(ema|swa|avg|averaged?|teacher|target|best)(?![a-z])", re.IGNORECASE)
 _NOT_DECAYED = re.compile(r"bias|norm", re.IGNORECASE)
 
@@ -34,6 +37,7 @@ class Owner(NamedTuple):
 class Optimizer:
     """Its parameters go by the text of their keys."""
 
+    home: str
     parts: Sequence[Node]  # its state and its groups
     states: Mapping[str, Node]
     groups: Sequence[Mapping[str, object]]
@@ -45,20 +49,67 @@ class Optimizer:
         return [[key_text(key) for _, key in entries(group.get("params")) or ()] for group in self.groups]
 
     @cached_property
+    def all_keys(self) -> list[str]:
+        return [key for keys in self.keys for key in keys]
+
+    @property
+    def is_numbered(self) -> bool:
+        """As since PyTorch 1.6. Before, the keys were addresses; in distributed training they are names."""
+        listed = [key for group in self.groups for _, key in entries(group.get("params")) or ()]
+        return listed == list(range(len(listed)))
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """An optimizer that was given named parameters keeps the names, and distributed training has them for keys."""
+        names: dict[str, str] = {}
+        for group, keys in zip(self.groups, self.keys, strict=True):
+            given = [text_of(name) or "" for _, name in entries(group.get("param_names")) or ()]
+            names |= zip(keys, given if len(given) == len(keys) else keys, strict=True)
+        return {key: name for key, name in names.items() if not name.isdigit()}
+
+    @cached_property
     def shapes(self) -> dict[str, Shape]:
         """Of the parameters whose state tells."""
-        slots = ((key, slot) for key, state in self.states.items() for slot in state.children if slot in self.values)
-        shapes = {key: self.values[slot].shape for key, slot in slots if slot.label in _FULL_SLOTS}
-        return {key: shape for key, shape in shapes.items() if shape is not None}
+        slots = {key: {x.label: self.values[x].shape for x in state.leaves()} for key, state in self.states.items()}
+        return {key: shape for key, held in slots.items() if (shape := _parameter_shape(held)) is not None}
+
+    def described(self) -> SavedOptimizer:
+        def parameter(key: str) -> SavedParameter:
+            slots = [leaf.name for leaf in self.states[key].leaves()] if key in self.states else []
+            return SavedParameter(key, self.names.get(key), self.shapes.get(key), slots)
+
+        options = [{k: v for k, v in group.items() if isinstance(v, int | float | str)} for group in self.groups]
+        pairs = zip(self.keys, options, strict=True)
+        return SavedOptimizer(self.home, [SavedGroup(list(map(parameter, keys)), held) for keys, held in pairs])
+
+
+def _parameter_shape(slots: Mapping[str, Shape | None]) -> Shape | None:
+    # Adafactor keeps a mean over each of the last two axes: PyTorch's with that axis as 1, and Transformers' without.
+    if (rows := slots.get("row_var")) and (columns := slots.get("col_var")):
+        return (*rows[:-1], columns[-1])
+    if (rows := slots.get("exp_avg_sq_row")) and (columns := slots.get("exp_avg_sq_col")):
+        return (*rows, columns[-1])
+    return next((slots[label] for label in _FULL_SLOTS if label in slots), None)
 
 
 def optimizers_in(tree: Node, values: Mapping[Node, Values]) -> Iterator[Optimizer]:
-    for node in tree.walk():
+    for node in (each for node in tree.walk() if node.kind != "tensor" for each in _opened(node)):
         parts = {child.label: child for child in node.children}
         if "state" in parts and "param_groups" in parts:
             groups = [by_text(group) for _, group in entries(parts["param_groups"].value) or ()]
             states = {state.label: state for state in parts["state"].children}
-            yield Optimizer((parts["state"], parts["param_groups"]), states, groups, values)
+            yield Optimizer(node.home, (parts["state"], parts["param_groups"]), states, groups, values)
+
+
+def _opened(node: Node, depth: int = _MOST_NESTED) -> Iterator[Node]:
+    """The tree does not enter what holds no tensor, such as the state dict of plain SGD."""
+    if node.kind != "other":
+        yield node
+    elif depth and len(held := entries(node.value) or ()) <= _MOST_ENTRIES:
+        inner = [Node(key, key_text(key), node.home + key_text(key), item, "other") for key, item in held]
+        yield replace(node, children=inner)
+        for child in inner:
+            yield from _opened(child, depth - 1)
 
 
 def models_in(tree: Node, values: Mapping[Node, Values], optimizers: Sequence[Optimizer]) -> dict[str, list[Node]]:

@@ -1,18 +1,19 @@
 """Takes tensors out of a file, with their optimizer state, or all that is no tensor or plain data."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from ...core.errors import FixRefusedError
 from ...core.text import listed
 from ...wire.pickle.records import Call, Global
-from ...wire.pickle.walking import globals_in, substituted
+from ...wire.pickle.walking import globals_in
 from .file import TorchFile
 from .filling import Filling
 from .globals import is_allowed
-from .optimizers import misfits
+from .optimizers import Optimizer, misfits
 from .plain import DROPPED, Plainer
-from .records import ORDERED_DICT, core_of, function_of, is_parameter, is_tensor
+from .records import ORDERED_DICT, core_of, function_of, is_parameter
+from .regrouping import renumbered, shortened, with_records
 from .storage import WRITABLE
 from .tensors import Rows
 from .tree import Node
@@ -39,7 +40,7 @@ def without(file: TorchFile, gone: Collection[Node]) -> TorchFile:
 def without_parameters(rows: Rows, gone: Collection[Node]) -> TorchFile:
     """An optimizer loses the state and the place of a parameter that is gone under all its names."""
     values = rows.file.values
-    nodes, shortened = set(gone), dict[int, object]()
+    nodes, leaving = set(gone), dict[Optimizer, set[str]]()
     leaves = [leaf for model in rows.models.values() for leaf in model]
     kept = {values[leaf].identity for leaf in values if leaf not in gone}
     for optimizer, owners in rows.owners.items():
@@ -58,15 +59,20 @@ def without_parameters(rows: Rows, gone: Collection[Node]) -> TorchFile:
                 f"the file does not tell which of {names} is the optimizer state of these tensors, and the optimizer "
                 f"would not load with it left in. Drop all of {optimizer.parts[0].name} first."
             )
-        nodes.update(optimizer.states[key] for key in keys & optimizer.states.keys())
-        for group, group_keys in zip(optimizer.groups, optimizer.keys, strict=True):
-            for listing in (group.get("params"), group.get("param_names")):
-                if isinstance(listing, list) and len(listing) == len(group_keys) and not keys.isdisjoint(group_keys):
-                    shortened[id(listing)] = [x for x, key in zip(listing, group_keys, strict=True) if key not in keys]
-    file = without(rows.file, nodes)
-    if not shortened:
-        return file
-    return file.edited(substituted(file.root, lambda value: value if is_tensor(value) else shortened.get(id(value))))
+        leaving[optimizer] = keys
+    return without_keys(rows.file, leaving, nodes)
+
+
+def without_keys(
+    file: TorchFile, leaving: Mapping[Optimizer, Collection[str]], gone: Collection[Node] = ()
+) -> TorchFile:
+    """Without these parameters of each optimizer, and without the nodes `gone`."""
+    nodes, lists = set(gone), dict[int, object]()
+    for optimizer, keys in leaving.items():
+        nodes.update(optimizer.states[key] for key in keys if key in optimizer.states)
+        lists |= shortened(optimizer, keys)
+    homes = {optimizer.home for optimizer, keys in leaving.items() if keys and optimizer.is_numbered}
+    return renumbered(with_records(without(file, nodes), lists), homes)
 
 
 def only_plain(rows: Rows, gone: Collection[Node] = ()) -> TorchFile:
