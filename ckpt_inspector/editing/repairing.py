@@ -6,10 +6,12 @@ from weakref import WeakKeyDictionary
 
 from ..core.errors import FixRefusedError
 from ..core.findings import Finding
+from ..core.shapes import InputShapes
 from ..core.target import Target
 from ..diagnosis.checking import errors_in_values, usual_targets
 from ..diagnosis.verdicts import Verdict, with_errors, word_for
 from ..models.libraries import LIBRARIES
+from ..registry import FRAMEWORKS
 from .applying import with_offered_fix
 from .state import State
 
@@ -29,10 +31,18 @@ class Repair(NamedTuple):
         return [*self.refusals, *(f"no safe fix: {finding.message}" for finding in self.errors)]
 
 
-def repair(state: State, target: str | Target | None) -> Repair:
+def repair(
+    state: State,
+    target: str | Target | None,
+    error: str | None = None,
+    like: State | None = None,
+    inputs: InputShapes | None = None,
+) -> Repair:
+    """A pasted error, a model to load into or an input's shape can reveal faults that the target alone does not."""
     tried, refusals = list[tuple[str, str, Mapping[str, Any]]](), list[str]()
     while True:
-        errors = [finding for finding in state.diagnose(target) if finding.severity == "error"]
+        findings = state.diagnose(target, error, like, inputs=inputs)
+        errors = [finding for finding in findings if finding.severity == "error"]
         offers = ((finding.code, fix) for finding in errors for fix in finding.fixes if fix.safety == "safe")
         # Nothing is tried twice, so fixes that undo each other cannot loop.
         code, fix = next(((c, f) for c, f in offers if (c, f.id, f.options) not in tried), ("", None))
@@ -76,12 +86,16 @@ def usual_verdicts(state: State, findings: Sequence[Finding] = ()) -> Sequence[V
     return [with_errors(verdict, in_values) for verdict in _known_verdicts[state]]
 
 
+def is_for_a_library(verdict: Verdict) -> bool:
+    return Target.parse(verdict.target, FRAMEWORKS).framework in LIBRARIES
+
+
 def library_verdicts(state: State, like: State, findings: Sequence[Finding]) -> Sequence[Verdict]:
     """The usual ones of a model's folder, with those of its library judged anew against the model `like`."""
     in_values = errors_in_values(state.format, findings)
     return [
         with_errors(verdict_on(state, each.target, state.diagnose(each.target, like=like)), in_values)
-        if each.target.partition("-")[0] in LIBRARIES
+        if is_for_a_library(each)
         else each
         for each in usual_verdicts(state, findings)
     ]

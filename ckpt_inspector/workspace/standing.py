@@ -8,8 +8,8 @@ from ..core.findings import Finding
 from ..core.target import Target
 from ..diagnosis.checking import parse_target, value_codes
 from ..diagnosis.verdicts import word_for
+from ..editing.repairing import is_for_a_library
 from ..models.contents import FolderContents
-from ..models.libraries import LIBRARIES
 from ..views.verdicts.chips import Chip, Mark, chips
 from ..views.verdicts.strip import Standing
 from .background_checks import BackgroundChecks
@@ -38,10 +38,8 @@ def chips_of(checks: BackgroundChecks) -> list[Chip]:
 def standing_of(checks: BackgroundChecks) -> Standing:
     request, verdicts = checks.request, checks.verdicts
     assert request.checkpoint is not None
-    if isinstance(
-        state_of(request.checkpoint).contents, FolderContents
-    ):  # that its weights can be read is no all-clear
-        verdicts = [each for each in verdicts if each.target.partition("-")[0] in LIBRARIES]
+    if isinstance(state_of(request.checkpoint).contents, FolderContents):
+        verdicts = list(filter(is_for_a_library, verdicts))  # that its weights can be read is no all-clear
     inputs = checks.inference.inputs if checks.inference else ()
     return Standing(
         checks.causes,
