@@ -152,6 +152,24 @@ def optimizers_of(contents: Contents) -> Sequence[SavedOptimizer]:
     return contents.optimizers if isinstance(contents, HasOptimizers) else ()
 
 
+class InnerModel(NamedTuple):
+    """`prefix` is how its names start. A moving average has that of the model that is trained as `average_of`."""
+
+    prefix: str
+    average_of: str | None = None
+
+
+class HasInnerModels(ABC):
+    @property
+    @abstractmethod
+    def inner_models(self) -> Sequence[InnerModel]:
+        """The models that a training checkpoint holds among other things."""
+
+
+def inner_models_of(contents: Contents) -> Sequence[InnerModel]:
+    return contents.inner_models if isinstance(contents, HasInnerModels) else ()
+
+
 class HasTrial(ABC):
     @abstractmethod
     def trial(self, inputs: InputShapes) -> Trial | None:

@@ -1,12 +1,13 @@
 """`extract`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 from ..core.bulk import in_bulk
-from ..core.capabilities import portable_form
+from ..core.capabilities import inner_models_of, portable_form
 from ..core.contents import Contents
 from ..core.errors import ExportError, FixRefusedError, OptionError
+from ..core.findings import Fix
 from ..core.losses import Loss
 from ..core.options import Help
 from ..core.rules import Edit, remedy
@@ -17,6 +18,15 @@ from .rename import require_distinct
 _SEPARATORS = (".", "/")
 
 
+def _offered(contents: Contents) -> Iterator[Fix]:
+    for prefix, average_of in inner_models_of(contents):
+        is_average = average_of is not None
+        is_normed = is_average and any(t.role == "statistic" and t.name.startswith(prefix) for t in contents.tensors)
+        note = "If batch norm's statistics were not averaged too, compute them anew, as update_bn does."
+        label = f"Extract the {'moving average' if is_average else 'model'} ({prefix[:-1]})"
+        yield extract_fix.propose(label, note if is_normed else "", prefix=prefix)
+
+
 @remedy(
     "extract",
     "Extract a part",
@@ -24,6 +34,7 @@ _SEPARATORS = (".", "/")
     "`load_state_dict` takes, with no graph and no optimizer state. With no prefix it keeps all the model's tensors.",
     "lossy",
     after=("match-names",),
+    shortcuts=_offered,
     topic="Names",
 )
 def extract_fix(

@@ -45,7 +45,9 @@ def exchanged(contents: C, old: Collection[str], new: Sequence[tuple[str, Tensor
     require_graph_to_agree(contents, old, {name: tensor.shape for name, tensor in new})
     # In this order, so that a new tensor under an old name is not taken for new values of all that is tied to it.
     result = contents.without(old).with_values(made)
-    slots = [row.name for row in contents.rows if owner_of(row) in old and row.name not in old]
+    shapes = {contents.tensor(name).shape for name in old}
+    owners = ((row, owner_of(row)) for row in contents.rows if row.name not in old)
+    slots = [row.name for row, owner in owners if owner in old or (owner == "" and row.shape in shapes)]
     losses = (
         densified(map(contents.tensor, old)),
         Loss("behaviour", "The use of the optimizer state {}, which cannot follow: resume with a new one.", slots),

@@ -21,7 +21,10 @@ from . import fill_missing
 
 _FLOAT16_MAX = float(np.finfo(np.float16).max)
 _VARIANCE = re.compile(r"(?:moving|running|pop)_var(?:iance)?(?![a-z])")
-_SECOND_MOMENT = re.compile(r"(?:exp_avg_sq|square_avg|/Adam_1|/RMSProp|/Adagrad)(?::0)?$")
+_SECOND_MOMENT = re.compile(
+    r"(?:exp_avg_sq(?:_row|_col)?|square_avg|/Adam_1|/RMSProp|/Adagrad"
+    r"|(?<![^.])state\.\d+\.(?:row_var|col_var|variance|sum|acc_delta))(?::0)?$"
+)
 
 
 def _can_be_nan(row: Tensor) -> bool:

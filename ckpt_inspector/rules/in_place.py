@@ -15,7 +15,7 @@ from ..core.shapes import format_shape
 from ..core.tensor import Shape, Tensor
 from ..core.text import listed
 from .rename import shortened
-from .reshaping import densified, is_plain, owner_of, require_graph_to_agree
+from .reshaping import densified, inferred_owners, is_elementwise, owner_of, require_graph_to_agree
 
 C = TypeVar("C", bound=Contents)
 Numbers = tuple[int, ...]  # an order of axes, or a shape
@@ -50,6 +50,7 @@ def rearranged(
     rows = contents.by_name
     changes = shortened([f"{verb} {n}{told(moves[n], rows[n].shape, new.shape)}." for n, new in made.items()], verb)
     changes += [f"{verb} the optimizer state {listed(slots)} to match."] if slots else []
+    changes += inferred_owners(map(contents.tensor, slots))
     losses = (
         densified(map(contents.tensor, made)),
         Loss("behaviour", "The fit of the optimizer state {}, which stays as it is: training may not resume.", stale),
@@ -92,7 +93,7 @@ def _following_slots(
     for row in contents.rows:
         if (owner := owner_of(row)) is None or row.name in moves or row.size == 1:
             continue
-        if owner in moves and row.shape == contents.by_name[owner].shape and is_plain(row):
+        if owner in moves and row.shape == contents.by_name[owner].shape and is_elementwise(row):
             following[row.name] = move(row, moves[owner])
         elif owner in moves or (not owner and row.shape in shapes):
             stale.append(row.name)

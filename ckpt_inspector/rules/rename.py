@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Annotated
 
+from ..core.capabilities import optimizers_of
 from ..core.contents import Contents
 from ..core.errors import FixRefusedError, OptionError
 from ..core.graph import Graph
@@ -58,12 +59,27 @@ def rename_fix(
     names = [tensor.name for tensor in contents.tensors or contents.rows]
     substitute = substitution(pattern, to)
     new_names = {name: new for name in names if (new := substitute(name)) != name}
+    new_names = _sparing_slots(contents, new_names)
     if not any(re.search(pattern, name) for name in names):
         raise OptionError(f"no tensor's name matches {pattern!r}.")
     require_distinct(names, new_names)
     result = contents.renamed(new_names)
     changes = shortened([f"Renamed {old} to {new}." for old, new in new_names.items()])
     return Edit(result, changes, safety="safe" if _graph_followed(contents, result, new_names) else "review")
+
+
+def _sparing_slots(contents: Contents, new_names: dict[str, str]) -> dict[str, str]:
+    """A pattern for the model's layers may match inside an optimizer's state too, where a `0` is no layer."""
+    inside = {
+        slot: slot.removeprefix(optimizer.home)
+        for optimizer in optimizers_of(contents)
+        for group in optimizer.groups
+        for parameter in group.parameters
+        for slot in parameter.slots
+    }
+    if new_names.keys() <= inside.keys():
+        return new_names
+    return {old: new for old, new in new_names.items() if new.endswith(inside.get(old, ""))}
 
 
 def _graph_followed(before: Contents, after: Contents, new_names: Mapping[str, str]) -> bool:

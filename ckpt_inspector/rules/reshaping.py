@@ -1,5 +1,6 @@
 """What the fixes that move values about have in common: which tensors they take, and what must agree afterwards."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 
 from ..core.capabilities import wanted_by
@@ -14,6 +15,9 @@ from ..core.text import listed
 # What a quantiser adds to a weight's name, for the tensors that say what its numbers mean.
 _SCALES = ("_scale", "_scale_inv", ".absmax", "._scale")
 _AVERAGE = "/ExponentialMovingAverage"
+# The state of an 8-bit optimizer besides its integer codes. It goes by blocks of the flattened parameter.
+_BLOCKWISE = re.compile(r"\.(?:codes|scale|qmap\d?|absmax\d|(?:new_)?max\d)$")
+_FACTORS = {"row_var": -1, "col_var": -2, "exp_avg_sq_row": -1, "exp_avg_sq_col": -2}  # the axis that each lacks
 _WITHOUT_GRAPH = "and is not rewritten. Apply extract first, which leaves the tensors alone."
 
 
@@ -27,6 +31,29 @@ def owner_of(row: Tensor) -> str | None:
     if row.slot:
         return row.slot.parameter_name or ""
     return row.name.removesuffix(_AVERAGE) if row.name.endswith(_AVERAGE) else None
+
+
+def inferred_owners(slots: Iterable[Tensor]) -> list[str]:
+    """What to say of an edit that took this optimizer state along."""
+    owners = dict.fromkeys(row.slot.parameter_name or "" for row in slots if row.slot and row.slot.is_inferred)
+    said = f"Which state belongs to {listed(owners)} was inferred: it holds if the optimizer had the model's order."
+    return [said] if owners else []
+
+
+def is_elementwise(slot: Tensor) -> bool:
+    """Whether each number of this optimizer state means the same wherever it is put."""
+    return is_plain(slot) and "int" not in (slot.dtype or "") and not _BLOCKWISE.search(slot.name)
+
+
+def slot_axes(slot: Tensor, shape: Shape) -> list[int | None] | None:
+    """For each axis of a parameter of this shape, the slot's axis along it. Adafactor's factors each lack one."""
+    axes, label = list[int | None](range(len(shape))), slot.name.rpartition(".")[2]
+    if len(shape) > 1 and label in _FACTORS:
+        lacking, is_kept = len(shape) + _FACTORS[label], label.endswith("_var")
+        if slot.shape != (*shape[:lacking], *[1] * is_kept, *shape[lacking + 1 :]):
+            return None
+        return [*axes[:lacking], None, *axes[lacking + is_kept : len(shape) - 1 + is_kept]]
+    return axes if slot.shape == shape else None
 
 
 def movable(contents: Contents, name: str, moved: Collection[str], *, is_kept_whole: bool = False) -> Tensor:

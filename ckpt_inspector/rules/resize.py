@@ -5,7 +5,7 @@ from math import prod
 from typing import Annotated, TypeVar
 
 from ..analysis.resizing import resized
-from ..core.capabilities import ties_of, wanted_by
+from ..core.capabilities import inner_models_of, ties_of, wanted_by
 from ..core.contents import Contents
 from ..core.dtypes import is_float, is_numeric
 from ..core.errors import FixRefusedError, OptionError
@@ -14,19 +14,20 @@ from ..core.options import Help, pick
 from ..core.rules import Edit, remedy
 from ..core.tensor import Encoded, Tensor
 from ..core.text import listed
+from .reshaping import inferred_owners, is_elementwise, slot_axes
 
 C = TypeVar("C", bound=Contents)
 
-# Optimizer state that is a copy of the weights, where zeros would undo the fill.
-_COPIES = ("/master", "/ExponentialMovingAverage", ".ax")
+# Optimizer state that is a copy of the weights, where zeros would undo the fill, or Rprop's size of a step.
+_COPIES = ("/master", "/ExponentialMovingAverage", ".ax", ".step_size")
 
 
 @remedy(
     "resize",
     "Resize along an axis",
-    "Extends or cuts tensors at the end of one axis, as when tokens are added to an embedding. Tied copies follow, "
-    "and so does optimizer state, with zeros. In a model's folder, the config and the rest of the vocabulary's "
-    "tensors follow too. Cutting is lossy.",
+    "Extends or cuts tensors at the end of one axis, as when tokens are added to an embedding. Tied copies and moving "
+    "averages follow, and so does optimizer state, with zeros. In a model's folder, the config and the rest of the "
+    "vocabulary's tensors follow too. Cutting is lossy.",
     "review",
     after=("cast",),
     topic="Tensors",
@@ -39,7 +40,17 @@ def resize_fix(
     size: Annotated[int, Help("The new length of that axis.")],
     fill: Annotated[str, Help("What is added: the mean along the axis, or zeros.", ("mean", "zeros"))] = "mean",
 ) -> Edit:
-    return resize(contents, dict.fromkeys(names, axis), size, fill)
+    return resize(contents, dict.fromkeys(_with_averages(contents, names), axis), size, fill)
+
+
+def _with_averages(contents: Contents, names: list[str]) -> list[str]:
+    """The same tensors in the model that is trained, and in each of its moving averages."""
+    averages = [(prefix, model) for prefix, model in inner_models_of(contents) if model is not None]
+    rows, found = contents.by_name, list(names)
+    for own, other in (*averages, *(pair[::-1] for pair in averages)):
+        copies = {other + name.removeprefix(own): name for name in found if name.startswith(own) and name in rows}
+        found += [copy for copy, name in copies.items() if copy in rows and rows[copy].shape == rows[name].shape]
+    return found
 
 
 def resize(
@@ -75,6 +86,7 @@ def resize(
     if slots:
         result = with_slots(result, slots)
         changes.append(f"Resized the optimizer state {listed(slots)} to match.")
+        changes += inferred_owners(map(contents.tensor, slots))
     losses = [
         Loss("values", f"The values past the first {size:,} along the resized axis of {{}}.", cut),
         Loss("behaviour", "The fit of the optimizer state {}, which keeps its shape: training may not resume.", stale),
@@ -126,15 +138,16 @@ def _following_slots(
     contents: Contents, axes: Mapping[str, int], size: int, fill: str
 ) -> tuple[dict[str, Tensor], list[str]]:
     """The resized optimizer state of these tensors, and the names of what may be theirs and cannot follow."""
-    shapes = {contents.tensor(name).shape for name in axes}
+    shapes = {contents.tensor(name).shape or () for name in axes}
     following, stale = {}, []
     for row in contents.rows:
-        if row.slot is None or row.name in axes or prod(row.shape or ()) == 1:
+        if row.slot is None or row.name in axes:
             continue
         owner = row.slot.parameter_name or ""
-        if owner in axes and row.shape == contents.tensor(owner).shape and _is_plain(row):
-            with_mean = fill == "mean" and row.name.endswith(_COPIES)
-            following[row.name] = resized(row, axes[owner], size, with_mean=with_mean)
-        elif owner in axes or (not owner and row.shape in shapes):
+        along = slot_axes(row, contents.tensor(owner).shape or ()) if owner in axes else None
+        if along and _is_plain(row) and is_elementwise(row):
+            if (axis := along[axes[owner]]) is not None:
+                following[row.name] = resized(row, axis, size, with_mean=fill == "mean" and row.name.endswith(_COPIES))
+        elif prod(row.shape or ()) != 1 and (owner in axes or (not owner and any(slot_axes(row, s) for s in shapes))):
             stale.append(row.name)
     return following, stale

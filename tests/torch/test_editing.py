@@ -67,9 +67,8 @@ def test_a_dropped_parameter_takes_its_optimizer_state_along():
     assert sample("equal_groups").apply("drop", match=r"^optimizer\.state|model\.0").parameters == 6
 
 
-def test_an_assumed_order_does_not_decide_whose_state_is_dropped():
-    with pytest.raises(ci.CheckpointError, match=r"which of optimizer\.state\.0 and optimizer\.state\.1 is"):
-        sample("decay").apply("drop", names=["model.0.weight"])
+def test_a_drop_says_that_it_went_by_an_assumed_order():
+    assert "was inferred" in sample("decay").apply("drop", names=["model.0.weight"]).history[0].changes[-1]
     assert sample("decay").apply("drop", match=r"^optimizer\.state|model\.0\.weight").parameters == 31
     assert len(owners(sample("named").apply("drop", names=["model.0.weight"]))) == 3
 

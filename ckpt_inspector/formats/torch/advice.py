@@ -15,7 +15,41 @@ OTHER_GROUPS = Symptom(
     "ValueError: loaded state dict has a different number of parameter groups",
 )
 
+OTHER_SLOT_SHAPES = Symptom(
+    r"optim[/\\]\w+\.py.{0,600}?(?:must match the size of tensor|doesn't match the broadcast shape)",
+    "torch/optim/adam.py in _single_tensor_adam RuntimeError: The size of tensor a (5) must match the size of tensor b",
+)
+
 ADVICE = (
+    advice(
+        "other-slot-shapes",
+        "call",
+        "The optimizer was given the state of parameters with other shapes, which loading does not check. If the model "
+        "has grown, apply resize to the checkpoint, and the state follows. Otherwise give the optimizer its parameters "
+        "in the order that they had, or start a new one.",
+        OTHER_SLOT_SHAPES,
+    ),
+    advice(
+        "lightning-finished",
+        "call",
+        "max_epochs counts from the start of the first run, and the checkpoint is past it. Raise it, or start a new "
+        "run from load_from_checkpoint, with no ckpt_path.",
+        Symptom(
+            r"You restored a checkpoint with current_epoch=\d+, but you have set Trainer\(max_epochs",
+            "MisconfigurationException: You restored a checkpoint with current_epoch=2, but you have set "
+            "Trainer(max_epochs=1).",
+        ),
+    ),
+    advice(
+        "lightning-no-best",
+        "call",
+        "A new Trainer does not know which checkpoint was the best. Give ckpt_path the file's path; the last "
+        "checkpoint has it in its metadata, as best_model_path.",
+        Symptom(
+            r'ckpt_path="best"\)` is set but `ModelCheckpoint` is not configured|found no path for the best weights',
+            'ValueError: `.test(ckpt_path="best")` is set but `ModelCheckpoint` is not configured.',
+        ),
+    ),
     advice(
         "other-parameter-groups",
         "call",

@@ -6,7 +6,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-from ...core.capabilities import HasLoadOptions, HasOptimizers, HasPortableForm, HasTies, HasTrial, SavedOptimizer
+from ...core.capabilities import (
+    HasInnerModels,
+    HasLoadOptions,
+    HasOptimizers,
+    HasPortableForm,
+    HasTies,
+    HasTrial,
+    InnerModel,
+    SavedOptimizer,
+)
 from ...core.contents import Contents, Output, Wanted
 from ...core.errors import FixRefusedError
 from ...core.losses import Part
@@ -21,8 +30,9 @@ from .file import TorchFile
 from .filling import Filling
 from .objects import class_of
 from .optimizers import Optimizer
+from .owners import followed_name
 from .parts import member_parts, parts_of
-from .regrouping import with_names
+from .regrouping import named, with_records
 from .removing import only_plain, without, without_keys, without_parameters
 from .renaming import Renaming
 from .tensors import Rows, TorchTensor
@@ -32,7 +42,9 @@ _TITLES = {"zip": "zip", "legacy": "before 1.6", "tar": "tar", "script": "TorchS
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, HasLoadOptions, HasOptimizers):
+class TorchContents(
+    Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, HasLoadOptions, HasOptimizers, HasInnerModels
+):
     safetensors_format: ClassVar[str] = "pt"
 
     shards: Mapping[str, Rows]  # those that could be read
@@ -79,11 +91,15 @@ class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, H
     def optimizers(self) -> Sequence[SavedOptimizer]:
         return [optimizer.described() for rows in self.shards.values() for optimizer in rows.optimizers]
 
+    @cached_property
+    def inner_models(self) -> Sequence[InnerModel]:
+        return [model for rows in self.shards.values() for model in rows.inner_models]
+
     def without_parameters(self, home: str, keys: Collection[str]) -> Self:
         return self._with_optimizer(home, lambda file, optimizer: without_keys(file, {optimizer: set(keys)}))
 
     def with_parameter_names(self, home: str, names: Mapping[str, str]) -> Self:
-        return self._with_optimizer(home, lambda file, optimizer: with_names(file, optimizer, names))
+        return self._with_optimizer(home, lambda file, optimizer: with_records(file, named(optimizer, names)))
 
     def _with_optimizer(self, home: str, edit: Callable[[TorchFile, Optimizer], TorchFile]) -> Self:
         return self.with_files(
@@ -151,7 +167,7 @@ class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, H
                 raise FixRefusedError(
                     "the exported program knows its tensors by their names. Apply drop-objects first."
                 )
-            return rows.file.edited(Renaming(names, training, flat).root(rows.file.tree))
+            return _with_followed_names(rows, rows.file.edited(Renaming(names, training, flat).root(rows.file.tree)))
 
         absent = [t if t.leaf else replace(t, name=names.get(t.name, t.name)) for t in self.tensors]
         renamed = replace(self, tensors=absent).with_files(rename)
@@ -211,6 +227,23 @@ class TorchContents(Contents[TorchTensor], HasTies, HasTrial, HasPortableForm, H
             return only_plain(rows, gone) if is_model else without(file, gone)
 
         return replace(self, tensors=[t for t in self.tensors if t.leaf], damage=()).with_files(salvage)
+
+
+def _with_followed_names(before: Rows, file: TorchFile) -> TorchFile:
+    """`file` is the renamed one, whose optimizers still have the old names of their parameters."""
+    labels = defaultdict[int, list[str]](list)
+    for leaf in file.tree.leaves() if any(optimizer.names for optimizer in before.optimizers) else ():
+        labels[id(leaf.value)].append(leaf.label)
+    new: dict[int, object] = {}
+    for optimizer, owners in before.owners.items():
+        names = {
+            key: followed_name(name, leaf.label, labels[id(leaf.value)][0])
+            for key, name in optimizer.names.items()
+            if key in owners and labels[id((leaf := owners[key].leaf).value)]
+        }
+        if any(name != optimizer.names[key] for key, name in names.items()):
+            new |= named(optimizer, names)
+    return with_records(file, new)
 
 
 def _home(tensor: TorchTensor) -> str:

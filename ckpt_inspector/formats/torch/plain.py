@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import PurePosixPath, PureWindowsPath
 
 from ...wire.pickle.arrays import scalar_of
 from ...wire.pickle.records import Bytes, Call, Dict, Global, Set, text_of
 from ...wire.pickle.walking import globals_in
-from .globals import is_allowed
-from .objects import Entries, attributes, class_of, entries
+from .globals import is_allowed, runs_code
+from .objects import Entries, attributes, class_of, entries, is_module
 from .records import ORDERED_DICT
 from .tree import Node
 
@@ -17,7 +18,7 @@ _LARGEST_INT = 1 << 2039  # that the short opcode holds
 
 
 def simplified(value: object) -> object:
-    """The one spelling of what pickles spell in several ways: text, bytes, sets, NumPy's scalars, OmegaConf."""
+    """The one spelling of what pickles spell in several ways: text, bytes, sets, paths, enums, scalars, OmegaConf."""
     match value:
         case Bytes("str", source):
             try:
@@ -34,10 +35,24 @@ def simplified(value: object) -> object:
             # Lightning builds the model from these. A container keeps its items in _content, and a node its _val.
             fields = attributes(value)
             if held := [fields[name] for name in ("_content", "_val") if name in fields]:
-                return held[0]
+                return _named_value(held[0])
     if isinstance(scalar := scalar_of(value), complex):
         return Call(Global("__builtin__", "complex"), (scalar.real, scalar.imag))
-    return value if scalar is None else scalar
+    return _named_value(value) if scalar is None else scalar
+
+
+def _named_value(value: object) -> object:
+    """A path as its text, and a member of an enum as its value, or as its name where only that is stored."""
+    if not isinstance(value, Call) or value.state is not None or value.entries or value.items:
+        return value
+    match value.target, value.args:
+        case Global("pathlib" | "pathlib._local", kind), parts if all(isinstance(part, str) for part in parts):
+            return str((PureWindowsPath if "Windows" in kind else PurePosixPath)(*map(str, parts)))
+        case Global("builtins" | "__builtin__", "getattr"), (Global(), str(name)) if name.isupper():
+            return name
+        case Global(name=name) as kind, (str() | int() | float() as held,) if name[:1].isupper():
+            return value if is_allowed(kind) or runs_code(kind) else held
+    return value
 
 
 class Plainer:
@@ -75,6 +90,10 @@ class Plainer:
                 return self._as_dict(value, self._pairs(held))
             case Call() if all(map(is_allowed, globals_in(value))) and not value.items:
                 return replace(value, args=tuple(map(self.value, value.args)))
+            case Call() if (fields := attributes(value)) and not is_module(value):  # a Namespace, a dataclass
+                return Dict(self._pairs(list(fields.items())))
+            case Call(opcode="NEWOBJ", state=None, args=(_, _, *_)) if not value.items:  # a named tuple
+                return self.value(value.args)
             case int() if abs(value) >= _LARGEST_INT:
                 return DROPPED
         return DROPPED if isinstance(value, Call) or not all(map(is_allowed, globals_in(value))) else value

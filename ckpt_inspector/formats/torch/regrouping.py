@@ -35,13 +35,13 @@ def renumbered(file: TorchFile, homes: Collection[str]) -> TorchFile:
     return with_records(file, new)
 
 
-def with_names(file: TorchFile, optimizer: Optimizer, names: Mapping[str, str]) -> TorchFile:
-    """`names` are by key. They go into `param_names`, and into the keys where those are names."""
+def named(optimizer: Optimizer, names: Mapping[str, str]) -> dict[int, object]:
+    """Its `param_names` with these names by key, and its keys too where those are names. For `with_records`."""
     new: dict[int, object] = {
         id(listing): [names.get(key, name) for name, key in zip(listing, keys, strict=True)]
         for listing, keys in _listings(optimizer, "param_names")
     }
-    return with_records(file, new | _rekeyed(optimizer, {k: name for k, name in names.items() if not k.isdigit()}))
+    return new | _rekeyed(optimizer, {key: name for key, name in names.items() if not key.isdigit()})
 
 
 def _rekeyed(optimizer: Optimizer, new_keys: Mapping[str, object]) -> dict[int, object]:

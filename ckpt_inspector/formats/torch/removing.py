@@ -10,7 +10,8 @@ from ...wire.pickle.walking import globals_in
 from .file import TorchFile
 from .filling import Filling
 from .globals import is_allowed
-from .optimizers import Optimizer, misfits
+from .optimizers import Optimizer
+from .owners import misfits
 from .plain import DROPPED, Plainer
 from .records import ORDERED_DICT, core_of, function_of, is_parameter
 from .regrouping import renumbered, shortened, with_records
@@ -48,16 +49,14 @@ def without_parameters(rows: Rows, gone: Collection[Node]) -> TorchFile:
         stated = {key for key, state in optimizer.states.items() if not nodes.issuperset(state.leaves())}
         staying = replace(optimizer, states={key: optimizer.states[key] for key in stated - keys})
         orphans = set(misfits(staying, [x for x in leaves if values[x].identity in kept]))
-        # An owner that rests on an assumed order could as well be any parameter of its shape that stays.
-        shapes = {key: values[owner.leaf].shape for key, owner in owners.items()} | optimizer.shapes
-        rivals = {shapes.get(key) for key in staying.states}
-        guessed = {key for key in keys & stated if owners[key].is_inferred and shapes[key] in rivals}
-        if unsure := guessed | (orphans - set(misfits(optimizer, leaves)) - owners.keys()):
+        if unsure := orphans - set(misfits(optimizer, leaves)) - owners.keys():
+            shapes = optimizer.shapes
             confused = {shapes.get(key) for key in unsure}
             names = listed(sorted(optimizer.states[key].name for key in stated if shapes.get(key) in confused))
             raise FixRefusedError(
                 f"the file does not tell which of {names} is the optimizer state of these tensors, and the optimizer "
-                f"would not load with it left in. Drop all of {optimizer.parts[0].name} first."
+                f"would not load with it left in. Drop all of {optimizer.parts[0].name} first, or apply "
+                "strip-optimizer."
             )
         leaving[optimizer] = keys
     return without_keys(rows.file, leaving, nodes)

@@ -5,15 +5,20 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ...core.capabilities import InnerModel
 from ...core.errors import UnreadableError
-from ...core.tensor import Role, Slot, Tensor, role_by_name
+from ...core.tensor import Role, Shape, Slot, Tensor, role_by_name
+from .averages import averages_in, inside_wrappers
 from .file import TorchFile
-from .objects import entries, key_text
-from .optimizers import Optimizer, Owner, models_in, optimizers_in, owners_of
+from .objects import by_text, entries, key_text
+from .optimizers import Optimizer, optimizers_in
+from .owners import Owner, models_in, owners_in
 from .records import is_array
 from .storage import StorageRef
 from .tree import Node
 from .values import View
+
+LIGHTNING_VERSION = "pytorch-lightning_version"
 
 _RANDOM_STATE = re.compile(r"(?<![a-z])(rng|random|generator_?state|seed)", re.IGNORECASE)
 _GENERATOR_BYTES = (5048, 5056)  # of the state of PyTorch's generator for the CPU
@@ -49,16 +54,41 @@ class Rows:
         return list(optimizers_in(self.file.tree, self.file.values))
 
     @cached_property
-    def models(self) -> dict[str, list[Node]]:
-        return models_in(self.file.tree, self.file.values, self.optimizers) if self.optimizers else {}
+    def is_lightning(self) -> bool:
+        return LIGHTNING_VERSION in by_text(self.file.root)
 
     @cached_property
-    def owners(self) -> dict[Optimizer, Mapping[str, Owner]]:
-        return {optimizer: owners_of(optimizer, self.models) for optimizer in self.optimizers}
+    def averages(self) -> list[InnerModel]:
+        return averages_in(self._shapes)
+
+    @property
+    def inner_models(self) -> list[InnerModel]:
+        """Those that are trained, and then their averages."""
+        homes = [each.average_of or "" for each in self.averages] or (["state_dict."] if self.is_lightning else [])
+        leaves = (owner.leaf for owners in self.owners.values() for owner in owners.values())
+        trained = dict.fromkeys(leaf.name.removesuffix(leaf.label) for leaf in leaves)
+        homes += [home for home in trained if not any(other.startswith(home) for other in homes)]
+        held = (home for home in homes if home and any(name.startswith(home) for name in self._shapes))
+        return [*map(InnerModel, dict.fromkeys(inside_wrappers(home, self._shapes) for home in held)), *self.averages]
+
+    @cached_property
+    def models(self) -> dict[str, list[Node]]:
+        return models_in(self.file.tree, self.file.values, self.optimizers, self.averages) if self.optimizers else {}
+
+    @cached_property
+    def owners(self) -> Mapping[Optimizer, Mapping[str, Owner]]:
+        return owners_in(self.optimizers, self.models)
+
+    @cached_property
+    def _shapes(self) -> dict[str, Shape | None]:
+        return {leaf.name: held.shape for leaf, held in self.file.values.items() if leaf not in self._state}
+
+    @cached_property
+    def _state(self) -> set[Node]:
+        return {leaf for optimizer in self.optimizers for part in optimizer.parts for leaf in part.leaves()}
 
     @cached_property
     def tensors(self) -> Sequence[TorchTensor]:
-        training = {leaf for optimizer in self.optimizers for part in optimizer.parts for leaf in part.leaves()}
         transient = {leaf for node in self.file.tree.walk() if node.is_transient for leaf in node.leaves()}
         slots = self._slots()
         return [
@@ -67,7 +97,7 @@ class Rows:
                 shape=values.shape,
                 dtype=values.dtype,
                 data=values.data,
-                role="optimizer" if leaf in training else self._role(leaf, leaf in transient),
+                role="optimizer" if leaf in self._state else self._role(leaf, leaf in transient),
                 slot=slots.get(leaf),
                 shard=self.file.name,
                 leaf=leaf,

@@ -39,7 +39,8 @@ def note(block: Block) -> str:
     structure, rows, branch = block.structure, block.rows, block.branch
     main = structure.tensors[rows[structure.nbytes[rows].argmax()]]
     if block.key and not block.members and len(block.starts) == 1 and block.label.isdecimal() and main.slot:
-        return f"of {main.slot.parameter_name}" if main.slot.parameter_name else _shape(main)
+        doubt = " (inferred)" if main.slot.is_inferred else ""
+        return f"of {main.slot.parameter_name}{doubt}" if main.slot.parameter_name else _shape(main)
     if block.members and block.is_even and block.nbytes:
         each = format_bytes(block.nbytes / len(block.starts) / len(block.members))
         return f"{_shape(main) if block.members[0].size == 1 else each} each"

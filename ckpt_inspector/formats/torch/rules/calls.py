@@ -9,13 +9,13 @@ from ....core.text import counted, listed
 from ..advice import OTHER_GROUPS, USED_AS_MODEL
 from ..contents import TorchContents
 from ..objects import entries, key_text
+from ..tensors import LIGHTNING_VERSION
 from ..tree import Node
 
 _USUAL_KEYS = (
     r"\w*state(?:_dict)?|model\w*|net(?:work)?|module|weights|params(?:_ema)?|ema|generator|optim\w*|\w*scheduler\w*"
     r"|epoch|(?:global_)?step|hyper_parameters|hparams|args|config"
 )
-_LIGHTNING_VERSION = "pytorch-lightning_version"
 
 
 def _keys(node: Node) -> list[str]:
@@ -83,7 +83,7 @@ def _detect_structure(contents: TorchContents, question: Question) -> Iterator[F
 @check(
     "absent-key",
     "The keys of a training checkpoint are its author's choice, and a bare state dict has none of them.",
-    Symptom(rf"KeyError: '(?P<subject>{_USUAL_KEYS}|{_LIGHTNING_VERSION})'", "KeyError: 'state_dict'"),
+    Symptom(rf"KeyError: '(?P<subject>{_USUAL_KEYS}|{LIGHTNING_VERSION})'", "KeyError: 'state_dict'"),
     Symptom(
         r"restore (?:optimizer|learning rate scheduler|training) state but checkpoint contains only the model",
         "KeyError: 'Trying to restore optimizer state but checkpoint contains only the model.'",
@@ -92,11 +92,17 @@ def _detect_structure(contents: TorchContents, question: Question) -> Iterator[F
 def _detect_key(contents: TorchContents, question: Question) -> Iterator[Finding]:
     if not _is_asked(contents, question) or (root := contents.files[0].tree).kind != "dict":
         return
-    key, keys = question.subject or "optimizer_states", _keys(root)
+    keys = _keys(root)
+    key = question.subject or ("lr_schedulers" if "learning rate scheduler" in question.error else "optimizer_states")
     if key not in keys:
         message = f"The code asks for the key {key}, and {contents.name} has {listed(keys, 8) or 'none'}."
-        if key == _LIGHTNING_VERSION:
+        if key == LIGHTNING_VERSION:
             message += " It is no checkpoint of Lightning's, so load_from_checkpoint cannot take it."
+        elif not question.subject and LIGHTNING_VERSION in keys:
+            message += (
+                " It was saved with save_weights_only=True, so Trainer.fit(ckpt_path=...) cannot resume from it. "
+                "Train on from load_from_checkpoint, with no ckpt_path."
+            )
         message += " Its weights can be loaded as they are."
         yield Finding("absent-key", "warning", message, (key,), snippet=_right_call(contents))
 

@@ -35,7 +35,8 @@ def _is_plain(file: TorchFile) -> bool:
     "drop-objects",
     "Keep only tensors and plain data",
     "Leaves out every object that a safe torch.load refuses, and writes the rest as torch.save does. A whole module "
-    "becomes its state dict, and another object with tensors a dictionary of its fields.",
+    "becomes its state dict, another object such as a Namespace a dictionary of its fields, a path its text, and an "
+    "enum its value.",
     "lossy",
     topic="Release and file",
 )
@@ -45,6 +46,13 @@ def drop_objects_fix(contents: TorchContents) -> Edit[TorchContents]:
     edited = contents.with_files(lambda rows: rows.file if _is_plain(rows.file) else only_plain(rows))
     changes = ["Kept the tensors and the plain data, as torch.load accepts them with weights_only=True."]
     refused = [str(name) for name in contents.asked_for if not is_allowed(name)]
+    if any(rows.is_lightning for rows in contents.shards.values()) and any(
+        part.kind == "object" and part.name.startswith("hyper_parameters.") for part in contents.parts()
+    ):
+        changes.append(
+            "Objects among the hyperparameters are now dictionaries, or gone. Where __init__ needs the object, give it "
+            "to load_from_checkpoint as a keyword."
+        )
     if refused:
         return Edit(edited, changes, [Loss("object", "The classes and functions {}.", refused)])
     is_whole = edited.parts() == contents.parts() and edited.by_name.keys() == contents.by_name.keys()
