@@ -9,6 +9,7 @@ from ..models import layout
 from ..models.layout import ADAPTER_CONFIG, CONFIG, MODULE_LIST, PIPELINE_INDEX
 from ..models.libraries import LIBRARIES
 from ..models.reading import chosen, chosen_components, format_of
+from ..models.training.state import OPTIMIZERS
 from ..registry import FOLDER_FORMATS, WEIGHT_FORMATS
 from ..wire.archive import Archive
 from ..wire.documents import decode
@@ -70,6 +71,12 @@ def with_its_folder(origin: Origin) -> Origin:
     if origin.format in WEIGHT_FORMATS and layout.choice_for(origin.folder, origin.entry):
         return replace(origin, format=FOLDER_FORMATS[origin.format.name])
     return origin
+
+
+def implied_options(origin: Origin, given: str) -> dict[str, bool]:
+    """Whoever names the weights' own file gets their rows, and not those of the optimizer beside it."""
+    is_of_weights = origin.format in FOLDER_FORMATS.values() and (given == origin.entry or layout.by_name(given))
+    return {"slots": False} if is_of_weights and any(layout.holds(origin.folder, name) for name in OPTIMIZERS) else {}
 
 
 def of_its_variant(origin: Origin, variant: str) -> Origin:

@@ -19,7 +19,7 @@ from ..storage.resolving import place_of
 from ..storage.url import shown
 from .choosing import choose, damaged_member, refusal
 from .identifying import candidates, near
-from .model_folders import of_its_variant, with_its_folder
+from .model_folders import implied_options, of_its_variant, with_its_folder
 from .origin import Origin
 from .placing import Spot, spot_of
 from .salvage_mark import with_mark
@@ -32,13 +32,14 @@ def open_path(
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise OptionError(f"{given!r} is not a path. Give a checkpoint's file, prefix, folder, archive or URL.")
     try:
-        origin = _locate(place_of(given, storage_options), str(options.get("variant") or ""))
+        place = place_of(given, storage_options)
+        origin = _locate(place, str(options.get("variant") or ""))
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise UnreadableError(shown(given), f"it cannot be opened ({cause}).") from error
     folder, entry = origin.format.files.root(origin.folder, origin.entry)
     try:
-        options = checked_options(origin.format.options, options)
+        options = checked_options(origin.format.options, {**implied_options(origin, place.name), **options})
     except OptionError as error:
         raise OptionError(f"{origin.path}: {error}") from None
     origin, contents = read(replace(origin, folder=folder, entry=entry, options=options))

@@ -13,6 +13,7 @@ from ..core.source import Source
 from ..core.text import exact_bytes
 from . import layout
 from .model import Model
+from .training.state import SHARDED
 
 # Why something in the folder is left out, as a loss words it.
 _HIDDEN = "The hidden files and folders {}, which no loader reads."
@@ -28,6 +29,7 @@ _MOST_FILES = 1000  # below one subfolder; more are a data set or a log
 _DEEPEST = 6
 _STEP_FOLDER = re.compile(r"(tmp-)?checkpoint-\d+")
 _OUR_MARK = ".salvaged"  # each export writes its own
+_NOT_HIDDEN = (".gitattributes", ".metadata")  # the second is the index of torch.distributed.checkpoint
 _LITTER = (".DS_Store", "__pycache__", "__MACOSX")
 # An export is often shared or uploaded.
 _SECRET_NAME = re.compile(
@@ -101,7 +103,7 @@ class _Walk:
             name = f"{under}/{last}" if under else last
             if name in self.weights or _is_litter(last):
                 continue
-            if is_clutter(last) and last != ".gitattributes":
+            if is_clutter(last) and last not in _NOT_HIDDEN:
                 self.found.left_out[name] = _HIDDEN
             elif any(map(_SECRET_NAME.fullmatch, (last, self._link_target(name) or last))):
                 self.found.left_out[name] = _SECRET
@@ -118,7 +120,7 @@ class _Walk:
             self.found.left_out[f"{under}/"] = _HIDDEN
             return
         try:
-            if under not in self.components:
+            if under not in self.components and not (SHARDED.fullmatch(under) and not self._link_target(under)):
                 if _STEP_FOLDER.fullmatch(last) or self._is_another_checkpoint(under):
                     self.found.left_out[f"{under}/"] = _OTHER_MODELS
                     return

@@ -33,6 +33,7 @@ from .libraries import Library
 from .model import Model
 from .prefixes import joined_rows
 from .summary import folder_facts
+from .training.state import OPTIMIZERS, PROGRESS, SCALER, SCHEDULERS, TrainingState
 from .trials import model_trial, pipeline_trial
 
 T = TypeVar("T")
@@ -55,6 +56,8 @@ class FolderContents(
     asked_variant: str = ""  # what `load` was given, and so what the user will give the library
     left_out: Mapping[str, str] = field(default_factory=dict)  # what is no companion, with the wording of its loss
     edited: frozenset[str] = frozenset()  # the prefixes of the models whose weights are no longer as they were read
+    training: TrainingState = field(default_factory=TrainingState)
+    lists_slots: bool = True  # whether the optimizer's state is among the rows; it follows the weights either way
 
     @property
     def library(self) -> Library:
@@ -68,6 +71,8 @@ class FolderContents(
 
     @cached_property
     def rows(self) -> Sequence[Tensor]:
+        if self.lists_slots and self.training.slots:
+            return (*self.models[0].weights.rows, *self.training.slots.values())
         if all(model.weights.rows is model.weights.tensors for model in self.models):
             return self.tensors
         return joined_rows([(model.row_prefix, model.weights.rows) for model in self.models])
@@ -98,6 +103,11 @@ class FolderContents(
                 parts.append(replace(part, name=f"{name} of the weights" if name in keys else name))
         return parts + [Part("file", name, FileValue(source)) for name, source in self.companions.items()]
 
+    def notes(self) -> Mapping[str, object]:
+        progress = self.document(PROGRESS)
+        own = {model.row_prefix + key: value for model in self.models for key, value in model.weights.notes().items()}
+        return own | (progress if isinstance(progress, dict) else {}) | self.training.plain_values()
+
     def facts(self) -> dict[str, str]:
         names = (name for name in self.companions if name == self.index_name or name.endswith("tokenizer_config.json"))
         own = folder_facts(self.models, self.index_name, self.companions, {name: self.document(name) for name in names})
@@ -120,6 +130,7 @@ class FolderContents(
         weights = [replace(each, name=m.prefix + each.name) for m in self.models for each in m.weights.outputs()]
         if not weights:
             return []
+        weights += (each for file in self.training.files.values() if file.is_edited for each in file.contents.outputs())
         skipped = {*self.stale, *(output.name for output in weights)}
         others = [Output.copied(name, source) for name, source in self.companions.items() if name not in skipped]
         return sorted([*weights, *others], key=lambda output: output.name != self.index_name)
@@ -138,7 +149,7 @@ class FolderContents(
     def load_options(self) -> dict[str, Any]:
         if self.index_name:
             return {"variant": next((model.variant for model in self.models if model.variant), "")}
-        return load_options_of(self.models[0].weights)
+        return load_options_of(self.models[0].weights) | ({} if self.lists_slots else {"slots": False})
 
     def portable(self) -> tuple[Self, list[str]]:
         forms = {model.prefix: portable_form(model.weights) for model in self.models}
@@ -163,7 +174,7 @@ class FolderContents(
 
     def without_companions(self, names: Collection[str]) -> Self:
         kept = {name: source for name, source in self.companions.items() if name not in names}
-        return replace(self, companions=kept)._with_configs(names)
+        return replace(self, companions=kept, training=self.training.without_files(names))._with_configs(names)
 
     def _with_configs(self, changed: Collection[str]) -> Self:
         def follow(model: Model) -> Model:
@@ -198,7 +209,7 @@ class FolderContents(
             own = {old: self._inside(model, old, new) for old, new in shares[model.prefix].items()}
             return model.weights.renamed(own) if own else model.weights
 
-        return self._with_each(rename)
+        return replace(self._with_each(rename), training=self.training.renamed(names))
 
     def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
         shares = self._shares(places.items())
@@ -209,20 +220,29 @@ class FolderContents(
             }
             return model.weights.with_names_of(own) if own else model.weights
 
-        return self._with_each(rename)
+        names = {old: new.name for old, new in places.items()}
+        return replace(self._with_each(rename), training=self.training.renamed(names))
 
     def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
-        shares = self._shares(tensors.items())
-        return self._with_each(lambda m: m.weights.with_values(own) if (own := shares[m.prefix]) else m.weights)
+        slots = {name: tensor for name, tensor in tensors.items() if name in self.training.slots}
+        shares = self._shares(pair for pair in tensors.items() if pair[0] not in slots)
+        edited = self._with_each(lambda m: m.weights.with_values(own) if (own := shares[m.prefix]) else m.weights)
+        return replace(edited, training=self.training.with_slots(slots)) if slots else edited
 
     def without(self, names: Collection[str]) -> Self:
         shares = self._shares((name, None) for name in names)
-        return self._with_each(lambda m: m.weights.without(own) if (own := shares[m.prefix]) else m.weights)
+        edited = self._with_each(lambda m: m.weights.without(own) if (own := shares[m.prefix]) else m.weights)
+        if not self.training.optimizer:
+            return edited
+        # A parameter lives on under any name of its tie that stays.
+        heirs = {old: new for tie in self.ties for new in tie if new not in names for old in tie if old in names}
+        return replace(edited, training=self.training.renamed(heirs).without(names))
 
     def extracted(self, prefix: str, names: Collection[str]) -> Self:
         if self.index_name:
             raise FixRefusedError(f"{self.index_name} needs all its components. Open the subfolder of one by itself.")
-        return self._with_each(lambda model: model.weights.extracted(prefix, names))
+        model = self._with_each(lambda model: model.weights.extracted(prefix, names))
+        return model.without_companions([*OPTIMIZERS, *SCHEDULERS, SCALER])
 
     def salvaged(self) -> Self:
         return replace(self._with_each(lambda m: m.weights.salvaged() if m.weights.damage else m.weights), damage=())

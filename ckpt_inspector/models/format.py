@@ -15,12 +15,16 @@ from .coverage import COVERAGE
 from .libraries import LIBRARIES
 from .lifting import lifted_checks, lifted_coverage, lifted_remedies
 from .reading import read
+from .training.pickles import with_state_edits, with_state_findings
 
 
 def _options(
     folder: object,
     *,
     variant: Annotated[str, Help("Of a model's folder, which weights to open, such as fp16.")] = "",
+    slots: Annotated[
+        bool, Help("Of a Trainer's folder, list the optimizer's state too. Off where the weights' file is opened.")
+    ] = True,
 ) -> None: ...
 
 
@@ -29,8 +33,11 @@ def folder_format(weights: Format, formats: Sequence[Format]) -> Format:
 
     A rule of the folder's own takes the place of a format's with the same code or id.
     """
-    checks = {check.code: check for check in (*lifted_checks(formats), *map(_as_library_check, rules.CHECKS))}
-    remedies = {remedy.id: remedy for remedy in (*lifted_remedies(formats), *rules.REMEDIES)}
+    checks = {
+        check.code: check
+        for check in (*map(with_state_findings, lifted_checks(formats)), *map(_as_library_check, rules.CHECKS))
+    }
+    remedies = {remedy.id: remedy for remedy in (*map(with_state_edits, lifted_remedies(formats)), *rules.REMEDIES)}
     return replace(
         weights,
         read=partial(read, formats),

@@ -17,10 +17,14 @@ from .documents import parsed
 from .layout import MODULE_LIST, PIPELINE_INDEX, Choice
 from .model import Model
 from .prefixes import joined_rows
+from .training.reading import read_state
+from .training.state import TrainingState
 from .weight_files.spare import without_spare_entries
 
 
-def read(formats: Sequence[Format], folder: Folder, entry: str, variant: str = "", **options: Any) -> FolderContents:
+def read(
+    formats: Sequence[Format], folder: Folder, entry: str, variant: str = "", slots: bool = True, **options: Any
+) -> FolderContents:
     """`entry` is a file of the weights, or the index that names the models' subfolders. `options` are the weights'."""
     index_name = entry if entry in (PIPELINE_INDEX, MODULE_LIST) else ""
     models, damage = list[Model](), list[UnreadableError]()
@@ -44,6 +48,9 @@ def read(formats: Sequence[Format], folder: Folder, entry: str, variant: str = "
     entries = [prefix + choice.entry for prefix, choice in chosen.items()]
     model_type = None if index_name else models[0].config.get("model_type")
     found = gather(folder, {*weights, *entries}, components, model_type)
+    state = TrainingState()
+    if not index_name:
+        state = read_state(folder, found.files, models[0], lambda name: format_of(formats, folder, name))
     return FolderContents(
         name=index_name or models[0].weights.name,
         members=tuple(sorted([*weights, *found.files], key=lambda name: name != index_name)),
@@ -55,6 +62,8 @@ def read(formats: Sequence[Format], folder: Folder, entry: str, variant: str = "
         index_name=index_name,
         asked_variant=variant,
         left_out=found.left_out,
+        training=state,
+        lists_slots=slots,
     )
 
 

@@ -13,6 +13,8 @@ from ...core.text import listed, suggestion
 from ...rules.set_metadata import set_metadata_fix, with_header_key
 from ..contents import FolderContents
 from ..lifting import of_model
+from ..training.settings import with_setting
+from ..training.state import PROGRESS
 from ..weight_files.loaders import loaders_of, severity_for
 from ..weight_files.rivals import with_same_values
 
@@ -49,7 +51,11 @@ def _detect_format(contents: FolderContents, question: Question) -> Iterator[Fin
 @set_metadata_fix.with_edit()
 def _set_metadata(contents: FolderContents, *, key: str, value: JsonValue) -> Edit[FolderContents]:
     stem, mark, path = key.partition(".json:")
-    return _in_document(contents, f"{stem}.json", path, value) if mark else _in_headers(contents, key, value)
+    if mark:
+        return _in_document(contents, f"{stem}.json", path, value)
+    if isinstance(progress := contents.document(PROGRESS), dict) and key in progress:
+        return _in_document(contents, PROGRESS, key, value)
+    return with_setting(contents, key, value) or _in_headers(contents, key, value)
 
 
 def _in_document(contents: FolderContents, name: str, path: str, value: JsonValue) -> Edit[FolderContents]:

@@ -11,12 +11,13 @@ from ...core.text import listed
 from ...rules import resize as general
 from ..contents import FolderContents
 from ..model import Model
+from ..training.resizing import resize
+from ..training.state import OPTIMIZERS
 from ..transformers.sections import Size
 from ..transformers.vocabulary import TokenTensor, token_tensors, vocabulary_keys
 from .match_config import matched
 
 _SCALES = ("weight_scale", "weight_scale_inv", "SCB", "weight.absmax", "scales")
-_OPTIMIZERS = ("optimizer.pt", "optimizer.bin")
 
 
 @general.resize_fix.with_edit()
@@ -29,7 +30,7 @@ def resize_fix(
         m.row_prefix + each.tensor.name: each.axis for m in contents.models for each in vocabularies[m.prefix]
     } | axes
     _require_unscaled(contents, axes)
-    edit = general.resize(contents, axes, size, fill)
+    edit = resize(contents, axes, size, fill)
     if not edit.changes:
         return edit
     result, changes, losses = edit.contents, list(edit.changes), list(edit.losses)
@@ -40,7 +41,7 @@ def resize_fix(
             result = followed.contents
             changes += followed.changes
             losses += followed.losses
-    if states := [name for name in _OPTIMIZERS if name in contents.companions]:
+    if states := [name for name in OPTIMIZERS if name in contents.companions and not contents.training.optimizer]:
         losses.append(Loss("behaviour", "The fit of {}, which keeps the old shapes: training cannot resume.", states))
     return replace(edit, contents=result, changes=changes, losses=losses)
 
