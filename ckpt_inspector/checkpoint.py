@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from .analysis import table
 from .analysis.stats import all_stats
 from .core.conversion import NamedShapes
+from .core.copies import Copies
 from .core.errors import CheckpointError, CheckpointWarning, OptionError
 from .core.findings import Finding, Fix
 from .core.frames import frame
@@ -99,7 +99,7 @@ class Checkpoint:
     @property
     def metadata(self) -> Mapping[str, object]:
         """The plain values that the files hold besides tensors, such as an epoch or a learning rate."""
-        return MappingProxyType(self._state.contents.plain_values)
+        return Copies(self._state.contents.plain_values)
 
     @property
     def history(self) -> tuple[Applied, ...]:
@@ -211,7 +211,7 @@ class Checkpoint:
             fix = as_fix(fix)
             if not fix.steps and fix.id == "match-names":  # its edits have left nothing to do
                 return self
-        options = {name: value._state if isinstance(value, Checkpoint) else value for name, value in options.items()}
+        options = {name: _unwrapped(value) for name, value in options.items()}
         if isinstance(fix, Fix):
             return self._after(applying.with_offered_fix(self._state, fix, options))
         if not isinstance(fix, Recipe):
@@ -301,6 +301,13 @@ class Checkpoint:
         if not tensor.stored:
             raise CheckpointError(f"{self.name}: the values of {name!r} are not stored; diagnose() says why.")
         return tensor
+
+
+def _unwrapped(option: object) -> object:
+    """With its state in the place of a checkpoint, also in a list."""
+    if isinstance(option, list | tuple) and any(isinstance(each, Checkpoint) for each in option):
+        return [_unwrapped(each) for each in option]
+    return state_of(option) if isinstance(option, Checkpoint) else option
 
 
 def state_of(checkpoint: Checkpoint) -> State:

@@ -33,9 +33,7 @@ class Step:
         """The call that applies this step. Every value goes through `repr`, so text stays text."""
         arguments = [repr(self.fix)]
         for name, value in self.options.items():
-            donor = Recipe.of_option(value)
-            code = "ARRAYS" if name in self.in_memory else repr(value) if donor is None else donor.to_expression()
-            arguments.append(_argument(name, code))
+            arguments.append(_argument(name, "ARRAYS" if name in self.in_memory else _expression(value)))
         return f"apply({', '.join(arguments)})"
 
     def to_data(self) -> dict[str, Any]:
@@ -91,7 +89,7 @@ class Recipe:
                     f"the recipe cannot be saved: the {name!r} of {step.fix} is arrays in memory, which a replay "
                     "would not find. Export those to a file, and apply the fix with that file."
                 )
-        has_donors = any(Recipe.of_option(value) is not None for step in self for value in step.options.values())
+        has_donors = any(_has_donor(value) for step in self for value in step.options.values())
         document: dict[str, Any] = {"format": FORMAT_NAME, "version": 2 if has_donors or self.load_options else 1}
         if self.load_options:
             document["load_options"] = dict(self.load_options)
@@ -143,6 +141,18 @@ def _file(path: str | os.PathLike[str]) -> Path:
     if "\0" in os.fspath(path):
         raise OptionError(f"{os.fspath(path)!r} is not a path.")
     return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for a user who does not exist
+
+
+def _has_donor(value: object) -> bool:
+    """Whether an option's value is a checkpoint that is more than a path, or a list with one."""
+    return any(Recipe.of_option(each) is not None for each in (value if isinstance(value, list) else [value]))
+
+
+def _expression(value: object) -> str:
+    if isinstance(value, list) and _has_donor(value):
+        return f"[{', '.join(map(_expression, value))}]"
+    donor = Recipe.of_option(value)
+    return repr(value) if donor is None else donor.to_expression()
 
 
 def _argument(name: str, code: str) -> str:

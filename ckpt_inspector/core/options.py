@@ -25,6 +25,7 @@ OptionKind = Literal[
     "names",
     "mapping",
     "checkpoint",
+    "checkpoints",
     "shapes",
     "number",
     "integer",
@@ -46,6 +47,10 @@ class Option:
     default: Any = None
     choices: tuple[str, ...] = ()
     label: str = ""  # of its field in a form
+
+    @property
+    def names_checkpoints(self) -> bool:
+        return self.kind in ("checkpoint", "checkpoints")
 
     def checked(self, value: object) -> Any:
         """The value as plain JSON data, fit for a recipe."""
@@ -90,6 +95,7 @@ _KINDS: dict[object, OptionKind] = {
     list[str]: "names",
     dict[str, str]: "mapping",
     Contents: "checkpoint",
+    list[Contents]: "checkpoints",
     InputShapes: "shapes",
 }
 
@@ -232,6 +238,18 @@ def _path(value: object) -> str:
     return os.fsdecode(value)
 
 
+def _paths(value: object) -> list[str]:
+    paths = as_list(value)
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise TypeError("a list of one or more checkpoints or their paths")
+    return [_path(path) for path in paths]
+
+
+def as_list(value: object) -> list[Any]:
+    """For an option that takes several checkpoints, and so also a single one."""
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) else [value]
+
+
 _READERS: dict[OptionKind, Callable[[object], Any]] = {
     "flag": _flag,
     "text": _text,
@@ -240,6 +258,7 @@ _READERS: dict[OptionKind, Callable[[object], Any]] = {
     "names": _names,
     "mapping": _mapping,
     "checkpoint": _path,
+    "checkpoints": _paths,
     "shapes": _shapes,
     "number": _number,
     "integer": _integer,

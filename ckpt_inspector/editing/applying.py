@@ -1,14 +1,14 @@
 """Opening a checkpoint, and applying fixes and recipes to it."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..core.bulk import in_bulk
 from ..core.errors import FixRefusedError, OptionError
 from ..core.findings import SAFETIES, Fix, Safety
-from ..core.options import checked_options
+from ..core.options import Option, as_list, checked_options
 from ..core.rules import Edit
 from ..core.text import suggestion
 from ..exporting.accounting import AppliedEdit
@@ -106,21 +106,61 @@ def _edited(state: State, fix: str, options: Mapping[str, Any]) -> tuple[Edit, S
     if remedy is None:
         raise OptionError(f"{state.name}: there is no fix {fix!r} for it. {suggestion(str(fix), state.remedies)}")
     try:
-        kinds = {option.name: option.kind for option in remedy.options}
-        models = {
-            name: open_other(value, beside=state)
-            for name, value in options.items()
-            if kinds.get(name) == "checkpoint" and isinstance(value, State | Mapping | str | os.PathLike)
+        opened = {
+            option.name: others
+            for option in remedy.options
+            if option.names_checkpoints and (others := _Others.of(option, options.get(option.name), state))
         }
-        paths = {name: _path_as_given(options[name], model) for name, model in models.items()}
-        recorded = checked_options(remedy.options, {**options, **paths})
+        recorded = checked_options(remedy.options, {**options, **{name: o.paths for name, o in opened.items()}})
         arguments = {option.name: recorded.get(option.name, option.default) for option in remedy.options}
-        edit = remedy.edit(state.contents, **arguments | {name: model.contents for name, model in models.items()})
+        edit = remedy.edit(state.contents, **arguments | {name: others.contents for name, others in opened.items()})
     except (OptionError, FixRefusedError) as error:
         raise type(error)(f"{state.name}: cannot apply {fix}: {error}") from None
-    recorded |= {name: model.recipe.as_option(paths[name]) for name, model in models.items()}
-    in_memory = {name: model for name, model in models.items() if not model.can_be_reopened}
+    recorded |= {name: others.as_option for name, others in opened.items()}
+    in_memory = {name: others.states for name, others in opened.items() if not others.can_be_reopened}
     return edit, Step(fix, recorded, in_memory)
+
+
+@dataclass(frozen=True)
+class _Others:
+    """The checkpoints that one option names. Each property is a list if the option is one, and else a single value."""
+
+    opened: Sequence[tuple[State, str]]  # each with its path
+    is_list: bool
+
+    @classmethod
+    def of(cls, option: Option, value: object, beside: State) -> "_Others | None":
+        """None for a value of the wrong type, which the option's own check then words."""
+        is_list = option.kind == "checkpoints"
+        given: list[Any] = as_list(value) if is_list else [value]
+        if not all(isinstance(each, State | Mapping | str | os.PathLike) for each in given):
+            return None
+        states = [open_other(each, beside) for each in given]
+        return cls(list(zip(states, map(_path_as_given, given, states), strict=True)), is_list)
+
+    @property
+    def states(self) -> object:
+        return self._each(lambda state, _: state)
+
+    @property
+    def contents(self) -> object:
+        return self._each(lambda state, _: state.contents)
+
+    @property
+    def paths(self) -> object:
+        return self._each(lambda _, path: path)
+
+    @property
+    def as_option(self) -> object:
+        return self._each(lambda state, path: state.recipe.as_option(path))
+
+    @property
+    def can_be_reopened(self) -> bool:
+        return all(state.can_be_reopened for state, _ in self.opened)
+
+    def _each(self, take: Callable[[State, str], object]) -> object:
+        taken = [take(state, path) for state, path in self.opened]
+        return taken if self.is_list else taken[0]
 
 
 def _path_as_given(given: object, model: State) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import rules
 from ..core.errors import OptionError
-from ..core.options import checked_options
+from ..core.options import as_list, checked_options
 from ..core.rules import Remedy
 from ..core.target import Target
 from ..core.text import suggestion
@@ -95,15 +95,24 @@ def _with_paths(recipe: Recipe, change: Callable[[str, Mapping[str, Any]], Any])
         for option in _remedy_for(step).options:
             if option.kind == "checkpoint" and options.get(option.name):
                 options[option.name] = changed(options[option.name])
+            elif option.kind == "checkpoints" and options.get(option.name):
+                options[option.name] = [changed(model) for model in as_list(options[option.name])]
         steps.append(replace(step, options=options))
     return replace(recipe, steps=tuple(steps))
+
+
+def _bare(value: Any) -> object:
+    """An option's value, with only the path of each checkpoint in it."""
+    if isinstance(value, list):
+        return [_bare(each) for each in value]
+    return value if Recipe.of_option(value) is None else value["path"]
 
 
 def _remedy_for(step: Step) -> Remedy:
     """One that has the step's id and takes its options."""
     remedies = [*(remedy for format in ALL_FORMATS for remedy in format.remedies), *rules.REMEDIES]
     known: Mapping[str, object] = dict.fromkeys(remedy.id for remedy in remedies)
-    donors = {name: value["path"] for name, value in step.options.items() if Recipe.of_option(value) is not None}
+    donors = {name: _bare(value) for name, value in step.options.items()}
     problem = f"there is no such fix. {suggestion(step.fix, known)}"
     for remedy in remedies:
         if remedy.id == step.fix:

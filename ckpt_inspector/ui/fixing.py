@@ -49,7 +49,7 @@ class FixingPane(Pane):
         """Work a fix out, and leave it to `then` whether to adopt the result."""
         checkpoint = self.workspace.current
         remedy = checkpoint.remedies[fix if isinstance(fix, str) else fix.id]
-        opens_another = any(option.kind == "checkpoint" for option in remedy.options)
+        opens_another = any(option.names_checkpoints for option in remedy.options)
         work = partial(fixing.with_fix, checkpoint, fix, options)
         self.work_out(remedy.title, work, then, self.workspace.checks.is_slow or opens_another)
 

@@ -22,6 +22,7 @@ PLACEHOLDERS = {
     "mapping": f"old name {_ARROW} new name, one pair a line",
     "regex": "A regular expression",
     "checkpoint": "Path of a checkpoint",
+    "checkpoints": "The path of one checkpoint a line",
     "shapes": "name: 1, 3, 224, 224, one input a line",
     "number": "A number",
     "integer": "A whole number",
@@ -34,7 +35,7 @@ PLACEHOLDERS = {
 def written(option: Option, value: Any) -> str:
     if value is None:
         return ""
-    if option.kind == "names":
+    if option.kind in ("names", "checkpoints"):
         return "\n".join(map(printable, value))
     if option.kind == "mapping":
         return "\n".join(printable(f"{old} {_ARROW} {new}") for old, new in value.items())
@@ -53,7 +54,7 @@ def written(option: Option, value: Any) -> str:
 def parsed(option: Option, typed: str, inputs: Sequence[str]) -> Any:
     """None for an empty box. `inputs` names the graph's: a lone one need not be named."""
     lines = [line.strip() for line in typed.splitlines() if line.strip()]
-    if option.kind == "names":
+    if option.kind in ("names", "checkpoints"):
         return lines or None
     if option.kind == "mapping":
         return dict(_pair(option, line) for line in lines) or None

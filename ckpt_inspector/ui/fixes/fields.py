@@ -33,7 +33,7 @@ class Field:
         self._given: tuple[object, object] = (None, None)
         label = markup.text(option.label) + (' <span title="required">*</span>' if option.required else "")
         parts = [styled(prose(label), "label"), self.control, styled(prose(markup.muted(option.help)), "help")]
-        if option.kind == "checkpoint":
+        if option.names_checkpoints:
             browser = make_browser(self._take_path)
             parts[1] = styled(row(styled(self.control, "grow"), browser.toggle), "path-line")
             parts.append(browser)
@@ -54,7 +54,8 @@ class Field:
         self.control.value = shown
 
     def _take_path(self, path: str) -> None:
-        self.control.value = path
+        earlier = self.control.value.splitlines() if self.option.kind == "checkpoints" else []
+        self.control.value = "\n".join([*earlier, path])
         self.control.focus()
 
     @property
@@ -81,6 +82,6 @@ def _control(option: Option) -> Any:
         unset = [("choose…" if option.required else "left out", "")] if option.default is None else []
         return w.Dropdown(options=[*unset, *choices])
     placeholder = option_text.PLACEHOLDERS.get(option.kind, "")
-    if option.kind in ("names", "mapping", "shapes"):
+    if option.kind in ("names", "mapping", "shapes", "checkpoints"):
         return w.Textarea(placeholder=placeholder, rows=3)
     return w.Text(placeholder=placeholder)
