@@ -36,7 +36,7 @@ class Progress:
 
     def facts(self) -> dict[str, str]:
         """Lines for a summary."""
-        rates = [f"{rate:.4g}" for rate in dict.fromkeys(self.learning_rates.values())]
+        rates = list(dict.fromkeys(f"{rate:.4g}" for rate in self.learning_rates.values()))
         lines = {
             "Step": "" if self.step is None else f"{self.step:,}",
             "Epoch": "" if self.epoch is None else f"{round(self.epoch, 2):.10g}",
@@ -53,7 +53,7 @@ def progress_in(metadata: Mapping[str, object]) -> Progress:
     """From values under dotted keys, such as those of `ckpt.metadata`."""
     by_word: dict[str, dict[str, object]] = {}
     for key, value in _flat(metadata):
-        by_word.setdefault(_WORD_BREAK.split(key)[-1], {})[key] = value
+        by_word.setdefault(_WORD_BREAK.split(key)[-1].lstrip("_"), {})[key] = value
 
     def found(words: Sequence[str]) -> list[tuple[str, object]]:
         """The outermost first."""
@@ -66,10 +66,13 @@ def progress_in(metadata: Mapping[str, object]) -> Progress:
     steps = [int(n) for key, n in numbers(_STEPS).items() if n.is_integer() and n >= 0 and not _ELSEWHERE.search(key)]
     epochs = [n for key, n in numbers(_EPOCHS).items() if 0 <= n < 1e9 and not _ELSEWHERE.search(key)]
     log = next((value for _, value in found(_LOGS) if isinstance(value, list | tuple)), ())
+    # Where an optimizer has both, as in MXNet, `lr` is the rate before its schedule.
+    unscheduled = {key.removesuffix("learning_rate") + "lr" for key in by_word.get("learning_rate", ())}
+    rates = {key: rate for key, rate in numbers(_RATES).items() if key not in unscheduled}
     return Progress(
         step=steps[0] if steps else None,
         epoch=next((int(epoch) if epoch.is_integer() else epoch for epoch in epochs), None),
-        learning_rates=_current(numbers(_RATES)) or _last_logged(log),
+        learning_rates=_current(rates) or _last_logged(log),
         losses=_logged(log, "loss") or _listed(found(_LOSS_LISTS)),
         eval_losses=_logged(log, "eval_loss"),
     )
@@ -91,7 +94,8 @@ def _current(rates: Mapping[str, float]) -> dict[str, float]:
 
 
 def _last_logged(log: Sequence[object]) -> dict[str, float]:
-    return {"log_history": rate for _, rate in _logged(log, "learning_rate")[-1:]}
+    rates = _logged(log, "learning_rate")
+    return {"log_history": rates[-1][1]} if rates else {}
 
 
 def _logged(log: Sequence[object], key: str) -> list[tuple[float, float]]:

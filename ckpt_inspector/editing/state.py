@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..analysis.layouts import Layouts
+from ..analysis.progress import progress_of
 from ..core.capabilities import shapes_of, ties_of
 from ..core.contents import Contents
 from ..core.errors import ExportError, OptionError
@@ -104,6 +105,7 @@ class State:
         return {
             "Format": self.format.title,
             **contents.facts(),
+            **progress_of(contents).facts(),
             "Tensors": f"{len(stored):,}" + (f", and {absent:,} not stored" if absent else ""),
             "Parameters": f"{self.parameters:,}" if stored else "none stored",
             "Size": format_bytes(sum(row.nbytes or 0 for row in stored)),

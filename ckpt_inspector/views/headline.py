@@ -13,7 +13,8 @@ def headline(summary: Mapping[str, str]) -> str:
         count, comma, remark = summary.get(label, "").partition(", ")
         if count[:1].isdigit():
             facts.append(f"{count} {noun}{'' if count == '1' else 's'}{comma}{remark}")
-    return " · ".join(filter(None, [*facts, summary.get("Size")]))
+    standing = next((f"{label.lower()} {summary[label]}" for label in ("Step", "Epoch") if label in summary), "")
+    return " · ".join(filter(None, [*facts, summary.get("Size"), standing]))
 
 
 def headline_html(name: str, summary: Mapping[str, str]) -> str:

@@ -96,7 +96,7 @@ def test_np_shape_keeps_the_values(case, tmp_path):
 def test_summary_and_names():
     ckpt = ci.load(entry("mxnet/states-trainer-adam"))
     summary = ckpt.summary()
-    assert (summary["Optimizer"], summary["Steps"]) == ("Adam", "3")
+    assert (summary["Optimizer"], summary["Step"]) == ("Adam", "3")
     assert "lr=0.01" in summary["Optimizer settings"]
     assert summary["Schedule"].startswith("FactorScheduler(base_lr=0.005")
     assert "net_conv0_weight/variance" in ckpt.tensors

@@ -1,5 +1,6 @@
 """An MXNet checkpoint: arrays, a graph and optimizer states, any of which may be absent."""
 
+import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
@@ -43,6 +44,7 @@ SHARED_GAMMAS = (
     "one array serves both in another framework. Export to ONNX, which keeps them apart, or open the weights in a "
     "folder without their graph to convert them as they are."
 )
+_EPOCH = re.compile(r"-(\d{4})\.(?:params|states)$")  # as MXNet pads it, unlike the 50 of resnet-50.params
 _WRITERS = {"V0": "0.10 or earlier", "V1": "0.11", "V2": "0.12 or later", "V3": "1.5 or later", "npy": "2.0"}
 
 
@@ -246,6 +248,16 @@ class MXNetContents(Contents[NDArray], HasOwnModel, HasShapeRules, HasTrial, Has
             yield Part("graph", self.symbol_name or self.name, whole)
         if optimizer := self.states and self.states.optimizer:
             yield from optimizer.parts()
+
+    def notes(self) -> Mapping[str, object]:
+        notes: dict[str, object] = {}
+        if epoch := _EPOCH.search(self.name):
+            notes["epoch"] = int(epoch[1])
+        if self.symbol and self.symbol.version:
+            notes["mxnet_version"] = format_version(self.symbol.version)
+        if optimizer := self.states and self.states.optimizer:
+            notes |= {"optimizer.class_name": optimizer.kind.name, "optimizer.learning_rate": optimizer.learning_rate}
+        return notes
 
     def export_losses(self) -> Sequence[Loss]:
         return self.states.losses if self.states else ()

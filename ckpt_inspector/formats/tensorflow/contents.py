@@ -36,6 +36,7 @@ from .arrays.npz_store import NpzStore, is_npz_type
 from .bundles.bundle_store import BundleTensor
 from .bundles.state_file import StateFile
 from .bundles.v1 import V1Store
+from .counters import counters
 from .edits import renaming
 from .graphs import saver
 from .graphs.attributes import input_spec
@@ -263,6 +264,10 @@ class TFContents(
             *([Part("file", state.name, state.paths)] if state else []),
             *(file_part(name.removeprefix(home), source) for name, source in self.extras.items()),
         ]
+
+    def notes(self) -> Mapping[str, object]:
+        version = self.graph_file and self.graph_file.meta.meta_info_def.tensorflow_version
+        return {**({"tensorflow_version": version} if version else {}), **counters(self.tensors if self.store else ())}
 
     def export_losses(self) -> list[Loss]:
         losses = self.store.export_losses(self.tensors) if self.store else []

@@ -74,6 +74,9 @@ class IRContents(Contents[BlobTensor], HasTypedGraph, HasTrial):
         header = self.document.data.get("metadata" if self.objects.is_ffi else "attrs")
         return str(header["tvm_version"]) if isinstance(header, dict) and "tvm_version" in header else None
 
+    def notes(self) -> Mapping[str, object]:
+        return {"tvm_version": self.writer} if self.writer else {}
+
     def parts(self) -> list[Part]:
         """The saved object counts as a graph, here without the tensors' payloads."""
         nodes = list(self.objects.nodes)

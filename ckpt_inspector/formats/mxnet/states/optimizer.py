@@ -67,12 +67,20 @@ class Optimizer:
         pairs = [*named, *self._entries("idx2name")]
         return {index: text for key, name in pairs if isinstance(index := key_of(key), int) and (text := text_of(name))}
 
+    @property
+    def learning_rate(self) -> object:
+        """The one in force. MXNet's own schedules keep it in `base_lr` once warm; of any other it is not known."""
+        if not (schedule := class_of(scheduler := self.attributes.get("lr_scheduler"))):
+            return _scalars(self.record).get("lr")
+        settings = _scalars(scheduler)
+        warmup = settings.get("warmup_steps", 0)
+        is_warm = isinstance(warmup, int) and (self.steps or 0) >= warmup
+        return settings.get("base_lr") if is_warm and schedule.module == "mxnet.lr_scheduler" else None
+
     def facts(self) -> dict[str, str]:
         facts = {"Optimizer": self.kind.name, "Optimizer settings": _settings(self.record)}
         if schedule := class_of(scheduler := self.attributes.get("lr_scheduler")):
             facts["Schedule"] = f"{schedule.name}({_settings(scheduler)})"
-        if self.steps is not None:
-            facts["Steps"] = f"{self.steps:,}"
         return facts
 
     def parts(self) -> Iterator[Part]:
