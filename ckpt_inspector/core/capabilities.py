@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from .contents import Contents, Wanted
 from .graph import Node
-from .losses import Loss
+from .losses import Loss, Part
 from .shapes import Inference, InputShapes
 from .tensor import Shape
 from .trial import Trial
@@ -247,3 +247,19 @@ class HasLoadOptions(ABC):
 
 def load_options_of(contents: Contents) -> dict[str, Any]:
     return contents.load_options() if isinstance(contents, HasLoadOptions) else {}
+
+
+class HasQualifiedKeys(ABC):
+    """`set-metadata` takes other keys than `ckpt.metadata` shows."""
+
+    @abstractmethod
+    def settable_key(self, name: str) -> str | None:
+        """The key that sets the plain value of this name, if any does."""
+
+
+def settable_key(contents: Contents, name: str) -> str | None:
+    if isinstance(contents, HasQualifiedKeys):
+        return contents.settable_key(name)
+    if headers := header_metadata_of(contents):
+        return name if any(name in (entries or {}) for entries in headers.values()) else None
+    return name if Part("metadata", name) in contents.parts() else None

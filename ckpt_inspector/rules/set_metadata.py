@@ -1,15 +1,19 @@
 """What `set-metadata` means in every format that has it. Where a key is kept, and in what type, is the format's."""
 
 import json
+import math
 from typing import Annotated
 
-from ..core.capabilities import HasHeaderMetadata
+from ..core.capabilities import HasHeaderMetadata, settable_key
 from ..core.contents import Contents
 from ..core.errors import FixRefusedError, OptionError
+from ..core.findings import Fix
 from ..core.losses import Loss
 from ..core.options import Help, JsonValue
 from ..core.rules import Edit, remedy
 from ..core.text import listed
+
+_MOST_ITEMS = 16  # of a list that is edited in a line of a form
 
 
 @remedy(
@@ -46,3 +50,12 @@ def with_header_key(weights: Contents, key: str, value: JsonValue, prefix: str =
     is_replaced = any(old not in (None, text) for old in before.values())
     losses = [Loss("metadata", "The former value of {}.", [key])] if is_replaced else []
     return Edit(weights.with_header_metadata({key: text}), [f"Set {key} to {text!r} in {listed(files)}."], losses)
+
+
+def proposal_for(contents: Contents, name: str) -> Fix | None:
+    """The fix that sets a key of `ckpt.metadata`, filled in with its present value. None if that cannot be set."""
+    value = contents.plain_values.get(name)
+    items = value if isinstance(value, list | tuple) and len(value) <= _MOST_ITEMS else [value]
+    is_plain = all(isinstance(x, str | int | None) or (isinstance(x, float) and math.isfinite(x)) for x in items)
+    key = settable_key(contents, name) if is_plain else None
+    return None if key is None else set_metadata_fix.propose(key=key, value=value)

@@ -4,7 +4,7 @@ from typing import Literal, Protocol
 
 from ..core.findings import Fix
 
-TabName = Literal["Model", "Files", "Findings", "Fixes", "Layers", "Compare", "History", "Export"]
+TabName = Literal["Model", "Metadata", "Files", "Findings", "Fixes", "Layers", "Compare", "History", "Export"]
 
 
 class Navigation(Protocol):

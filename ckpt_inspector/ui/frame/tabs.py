@@ -1,5 +1,6 @@
 """The tabs, and the way from one to another."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import ipywidgets as w
@@ -17,6 +18,7 @@ from ..findings.pane import FindingsPane
 from ..fixes.pane import FixesPane
 from ..history.pane import HistoryPane
 from ..layers import LayersPane
+from ..metadata.pane import MetadataPane
 from ..navigation import TabName
 from ..pane import Pane
 
@@ -32,7 +34,7 @@ class TabsPane(Pane):
         self._bridge = bridge
         self.explorer = ExplorerPane(workspace, may_go_live=bridge is not None)
         self.explorer.on_fix = self.fix_selection
-        self._files: FilesPane | None = None
+        self._optional: dict[TabName, Pane] = {}  # made when first needed
         self._pages: dict[TabName, Pane] = {"Model": self.explorer}
         self._tabs = styled(w.Tab([self.explorer], titles=["Model"]), "pages")
         self._tabs.observe(lambda _: self._tell_pages(), "selected_index")
@@ -58,7 +60,7 @@ class TabsPane(Pane):
         self._tabs.children = tuple(self._pages.values())
         self.children = (self._tabs, EditsPane(workspace, self), self.status.widget)
         self.follow(self._show_first_tab, "opened")
-        self.follow(self._offer_files, "opened")
+        self.follow(self._offer_tabs, "opened")
         self.follow(self._show_titles, "findings")
 
     def show(self, tab: TabName) -> None:
@@ -81,21 +83,25 @@ class TabsPane(Pane):
         self.show("Findings")
         self._findings.focus_target()
 
-    def _offer_files(self) -> None:
-        """Only a model's folder has that tab. It follows the tabs that can be in view by now, so none of them moves."""
-        has_files = bool(self.workspace.checkpoint and isinstance(self.workspace.state.contents, FolderContents))
-        if has_files == ("Files" in self._pages):
+    def _offer_tabs(self) -> None:
+        """Only some checkpoints have these. They follow the tabs that can be in view by now, so none of those moves."""
+        contents = self.workspace.state.contents if self.workspace.checkpoint else None
+        makers: dict[TabName, Callable[[], Pane]] = {}
+        if contents and contents.plain_values:
+            makers["Metadata"] = lambda: MetadataPane(self.workspace, self)
+        if isinstance(contents, FolderContents):
+            makers["Files"] = lambda: FilesPane(self.workspace)
+        if makers.keys() == self._pages.keys() & self._optional.keys():
             return
-        pages: list[tuple[TabName, Pane]] = [(name, page) for name, page in self._pages.items() if name != "Files"]
-        if has_files:
-            self._files = self._files or FilesPane(self.workspace)
-            pages.insert(list(self._pages).index("Layers"), ("Files", self._files))
-        self._pages = dict(pages)
+        self._optional |= {name: make() for name, make in makers.items() if name not in self._optional}
+        pages = [(name, page) for name, page in self._pages.items() if name not in self._optional]
+        place = [name for name, _ in pages].index("Layers")
+        self._pages = dict([*pages[:place], *((name, self._optional[name]) for name in makers), *pages[place:]])
         self._tabs.children = tuple(self._pages.values())
 
     def close(self) -> None:
-        if self._files:
-            self._files.close()
+        for page in self._optional.values():
+            page.close()
         super().close()
 
     def _show_titles(self) -> None:

@@ -2,7 +2,7 @@
 
 const PADDING = 11;
 const SORT_ARROW = 8;
-const NAME_EXTRAS = 20; // a slot's indent, or the sign for NaN
+const NAME_EXTRAS = 20; // a slot's indent, or the sign for NaN or for an inferred owner
 const WIDEST_COLUMN = 150;
 const FONT_SIZES = [12, 11]; // the smaller is used if it saves a name from being cut
 const WHOLE_NAME_SHARE = 0.6; // of the table's width: a name that needs no more is never cut for the storage columns

@@ -167,13 +167,14 @@ class Table {
       if (label.textContent !== shown) label.textContent = shown;
       cell.ariaLabel = shown === text ? null : text;
       cell.title = !index && words.includes("flawed") ? `${text} holds NaN or infinity` : text;
+      if (!index && words.includes("inferred")) cell.title += ". Its parameter is inferred: the file does not name it.";
     });
   }
 
   nameToShow(name, marks, depth) {
     if (this.isHidden) return name;
     const { widths, font, isTight } = this.fitted;
-    const extras = marks.filter((mark) => mark === "slot" || mark === "flawed").length * NAME_EXTRAS;
+    const extras = marks.filter((mark) => ["slot", "inferred", "flawed"].includes(mark)).length * NAME_EXTRAS;
     const room = widths[0] - PADDING - depth * INDENT - extras;
     // Where some names must lose their common start, all do, so that they stay in line.
     return isTight || textWidth(name, font) > room ? fitName(name, room, font, this.listing.commonStart) : name;

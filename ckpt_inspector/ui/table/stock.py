@@ -6,14 +6,14 @@ from typing import Any
 import ipywidgets as widgets
 
 from ...views import markup
-from ...views.table.columns import SLOT_MARK, VALUES, sorting_hint
+from ...views.table.columns import INFERRED_MARK, SLOT_MARK, VALUES, sorting_hint
 from ...views.table.listing import Line, Query, TableListing
 from ...views.table.rows import TableRows
 from ..controls import prose, set_html, set_visible, styled
 
 PAGE_ROWS = 7  # all in sight at once: a stock list cannot be scrolled to a selected row
 LINE_CHARACTERS = 76
-SIGNS = {"slot": SLOT_MARK, "folded": "▸ ", "unfolded": "▾ ", "flawed": "! "}
+SIGNS = {"slot": SLOT_MARK, "inferred": INFERRED_MARK, "folded": "▸ ", "unfolded": "▾ ", "flawed": "! "}
 STYLE = """<style>
 .ckpt-stock-table :is(select, option, .ckpt-stock-head button) {
   font: 11px/1.5 var(--jp-code-font-family, monospace) !important;

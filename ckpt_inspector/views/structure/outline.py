@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+import numpy as np
+
 from ...core.tensor import Tensor
 from .blocks import Block, Structure
 
@@ -36,6 +38,8 @@ class Outline:
         self.root = self.structure.root
         self._open = {self.root.key}
         self._is_folded: dict[str, bool] = {}  # where the user has chosen
+        self._model_bytes = np.where(self.structure.is_optimizer, 0, self.structure.nbytes)
+        self._model_total = self._model_bytes.sum()
         self._open_largest()
 
     def is_open(self, block: Block) -> bool:
@@ -97,12 +101,17 @@ class Outline:
         if sum(1 for _ in self.walk()) > MOST_LINES:
             self._open = {key for key in self._open if f"{block.key}/".startswith(f"{key}/")}
 
+    def _interest(self, block: Block) -> float:
+        """Its share of the model. Optimizer state is most of a training checkpoint, and counts only if there is no more."""
+        total = self._model_total
+        return float(self._model_bytes[block.rows].sum() / total) if total else self.share(block)
+
     def _open_largest(self) -> None:
         """Open the heaviest blocks that there is room for, down to layers. Most of the file is worth scrolling for."""
         waiting: list[tuple[float, str, Block]] = []
         lines, block = 1, self.root
         while True:
-            parts, share = self._parts(block), self.share(block)
+            parts, share = self._parts(block), self._interest(block)
             is_needed = block is self.root or (lines < _FEW_LINES and share > _MAIN_SHARE)
             if is_needed or (lines + len(parts) <= FIRST_LINES and share >= _SMALL_SHARE and not _is_layer(block)):
                 self._open.add(block.key)
@@ -110,8 +119,8 @@ class Outline:
                 for part in parts:
                     # One member open among its like would look special.
                     is_one_of_many = block.members and not self.is_folded(block) and not part.members
-                    if part.branch.children and not (is_one_of_many and self.share(part) <= _MAIN_SHARE):
-                        heappush(waiting, (-self.share(part), part.key, part))
+                    if part.branch.children and not (is_one_of_many and self._interest(part) <= _MAIN_SHARE):
+                        heappush(waiting, (-self._interest(part), part.key, part))
             if not waiting:
                 return
             block = heappop(waiting)[-1]

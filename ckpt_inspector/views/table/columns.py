@@ -8,6 +8,7 @@ VALUES = ("name", *MOMENTS, "zeros", "NaN/inf")
 LARGEST_FIRST = ("size", "zeros", "NaN/inf")  # whoever sorts by these is looking for the most
 NOT_STORED = "not stored"
 SLOT_MARK = "└ "
+INFERRED_MARK = "? "  # after SLOT_MARK, where the file does not name the slot's parameter
 MEANINGS = {
     "dtype": "dtype is the type of the elements.",
     "stype": (

@@ -160,6 +160,7 @@ class TableListing:
             marks = {"folded" if self._is_folded[scope] else "unfolded": True, "flawed": is_flawed}
             return Line([printable(rows.scopes.prefixes[scope]), *subtotals], _words(marks), depth - 1)
         marks = {"absent": not rows.tensors[entry].stored, "slot": self._is_nested[entry], "flawed": is_flawed}
+        marks["inferred"] = (slot := rows.tensors[entry].slot) is not None and slot.is_inferred
         return Line(rows.cells(entry, self.columns), _words(marks), depth)
 
 

@@ -41,8 +41,12 @@ def description(tensor: Tensor) -> str:
 
 
 def details(tensor: Tensor) -> str:
-    """What only its format says of it, if anything."""
-    line = " · ".join(f"{label}: {text}" for label, text in tensor.details().items())
+    """Whose state it is, and what only its format says of it, if anything."""
+    facts = tensor.details()
+    if (slot := tensor.slot) and slot.parameter_name is not None:
+        how = " (inferred from the order and shapes of the parameters)" if slot.is_inferred else ""
+        facts = {"Optimizer state of": slot.parameter_name + how} | facts
+    line = " · ".join(f"{label}: {text}" for label, text in facts.items())
     return line and note(line)
 
 

@@ -1,0 +1,1 @@
+"""The tab for what is not a tensor."""
