@@ -155,7 +155,7 @@ class FolderFiles(Files):
         return list(dict.fromkeys(name for pattern in self.own_names for name in names if re.fullmatch(pattern, name)))
 
     def find(self, folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
-        members = self.in_folder(folder) or list(recognised)
+        members = self.in_folder(folder.real) or list(recognised)  # a view may leave hidden files out
         return [Candidate(members[0], tuple(members), prefix="", series="")]
 
     def ask_for_companions(self, folder: Folder, entry: str) -> None:

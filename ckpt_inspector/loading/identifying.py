@@ -28,7 +28,8 @@ def candidates(folder: Folder, names: list[str]) -> list[tuple[Format, Candidate
     folder.expect(name for name in names if not (is_clutter(name) or claimant(name)))
     for name in names:
         try:
-            formats[name] = claimant(name) if is_clutter(name) else identify(folder, name)
+            is_hidden = is_clutter(name) and name not in file_names.USUAL_NAMES
+            formats[name] = None if is_hidden else identify(folder, name)
         except UnreadableError:  # a neighbour that cannot be opened must not hide the others
             continue
     return [

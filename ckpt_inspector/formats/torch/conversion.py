@@ -1,5 +1,6 @@
 """Any checkpoint as one file that a safe torch.load accepts on any machine."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
 
@@ -20,8 +21,19 @@ from .storage import WRITABLE, amended
 from .tensors import Rows
 
 
+class HasNestedForm(ABC):
+    """For contents whose flat names were made from a nested state dict."""
+
+    @abstractmethod
+    def nested_file(self, name: str, tensors: Sequence[Tensor]) -> TorchFile:
+        """That state dict, with these tensors and with all its other values."""
+
+
 def _converted(name: str, tensors: Sequence[Tensor], source: Contents) -> TorchContents:
-    rows = Rows(_joined(name, source) if isinstance(source, TorchContents) else _state_dict(name, tensors, source))
+    if isinstance(source, HasNestedForm):
+        rows = Rows(only_plain(Rows(source.nested_file(name, tensors))))
+    else:
+        rows = Rows(_joined(name, source) if isinstance(source, TorchContents) else _state_dict(name, tensors, source))
     return TorchContents(name=name, members=(name,), tensors=rows.tensors, shards={name: rows})
 
 

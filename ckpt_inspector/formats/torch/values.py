@@ -72,7 +72,7 @@ class ValueReader:
             case "_rebuild_sparse_tensor", (Call(args=(layout,)), tuple(parts)):
                 return self._sparse(text_of(layout), parts, depth)
             case "_rebuild_meta_tensor_no_storage", (Global(name=dtype), shape, *_):
-                return Values(_sizes(shape), dtype)
+                return Values(sizes_of(shape), dtype)
             case name, (Call() as held, Global(name=dtype), *_) if "device_tensor" in name or "xla" in name:
                 return _as_type(self.read(held, depth + 1), dtype)
             case name, () if name.endswith("Tensor") and isinstance(core.state, tuple) and len(core.state) == 4:
@@ -96,7 +96,7 @@ class ValueReader:
         dtype: str | None = None,
         grad: bool = False,
     ) -> Values:
-        ref, shape, strides = storage_ref(storage), _sizes(size), _sizes(stride)
+        ref, shape, strides = storage_ref(storage), sizes_of(size), sizes_of(stride)
         if ref and shape == strides == () and not ref.elements:  # before 0.4, no sizes meant no elements
             shape, strides = (0,), (1,)
         if ref is None or shape is None or strides is None or len(strides) != len(shape) or not isinstance(offset, int):
@@ -153,7 +153,7 @@ class ValueReader:
         if len(parts) <= count:
             return Values()
         *indices, values = read = [self.read(part, depth + 1) for part in parts[:count]]
-        shape, dtype = _sizes(parts[count]), values.dtype
+        shape, dtype = sizes_of(parts[count]), values.dtype
         identity = (layout, shape, *(part.identity for part in read))
         found = Values(shape, dtype, None, values.storage, None, identity, any(part.is_cut for part in read))
         sources = [
@@ -173,7 +173,7 @@ class ValueReader:
         return found
 
 
-def _sizes(value: object) -> Shape | None:
+def sizes_of(value: object) -> Shape | None:
     sizes = value.args[0] if isinstance(value, Call) and function_of(value) == "Size" and value.args else value
     if not isinstance(sizes, tuple | list) or len(sizes) > limits.RANK.highest:
         return None
