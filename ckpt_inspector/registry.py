@@ -7,13 +7,13 @@ from . import rules
 from .core.format import Format
 from .core.rules import Check, Remedy
 from .formats import gguf, keras, mxnet, onnx, safetensors, tensorflow, torch, tvm
-from .formats.torch import distributed
+from .formats.torch import distributed, zero
 from .models.format import folder_format
 from .models.rules.merge_adapter import merge_adapter_fix
 from .rules.damage import damaged_file
 
 FORMATS: tuple[Format, ...] = tuple(
-    package.FORMAT for package in (mxnet, tensorflow, tvm, safetensors, torch, distributed, onnx, keras, gguf)
+    package.FORMAT for package in (mxnet, tensorflow, tvm, safetensors, torch, distributed, zero, onnx, keras, gguf)
 )
 # A model's folder is found by its config, and not by a probe. It has the name of the format that holds its weights.
 WEIGHT_FORMATS = (safetensors.FORMAT, torch.FORMAT)

@@ -70,6 +70,10 @@ class Files:
         """Whether a file of this name is this format's, whatever its content looks like, and even if it is hidden."""
         return False
 
+    def current_step(self, run: Folder, name: str = "") -> str | None:
+        """Where each step is a subfolder: the one that the run's folder, or the file `name` in it, stands for."""
+        return None
+
     def find(self, folder: Folder, recognised: Sequence[str]) -> list[Candidate]:
         """Groups the files that the probe accepted with their companions, oldest first."""
         data = self._data(folder, recognised)

@@ -39,6 +39,8 @@ def choose(spot: Spot, variant: str = "") -> Origin | Spot:
         if entry in model_folders.INDEXES:
             return model_folders.origin_of_index(folder, entry, archive, variant)
         name = entry
+    elif step := _current_step(folder, name):
+        return choose(Spot(step, "", archive), variant)
     elif name in model_folders.CONFIGS:
         model_folders.refuse_config_alone(folder, name)
     if format := identify(folder, name):
@@ -91,7 +93,7 @@ def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | S
     for _ in range(_SEARCH_DEPTH):
         level = list(map(model_folders.cached_snapshot, level))
         models = {folder: entry for folder in level if (entry := model_folders.entry_of(folder, "", variant))}
-        others = (folder for folder in level if folder not in models)
+        others = (_current_step(folder) or folder for folder in level if folder not in models)
         found = [(folder, *pair) for folder in others for pair in _shortlisted(folder, _may_be_weights(folder))]
         only_data = not models and all(candidate.may_be_data for _, _, candidate in found)
         latest = {
@@ -119,6 +121,10 @@ def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | S
         raise UnreadableError(top.path(), "the server does not list this folder. Give the URL of one of its files.")
     holds = f"It holds {listed(top.names() + top.subfolders(), 6) or 'nothing'}."
     raise UnreadableError(top.path(), f"no checkpoint was found in it. {holds}")
+
+
+def _current_step(run: Folder, name: str = "") -> Folder | None:
+    return next((run.enter(step) for format in FORMATS if (step := format.files.current_step(run, name))), None)
 
 
 def _may_be_weights(folder: Folder) -> list[str]:

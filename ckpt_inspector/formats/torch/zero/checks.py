@@ -94,7 +94,9 @@ def _detect_no_latest(contents: ZeroContents, question: Question) -> Iterator[Fi
     outer = question.folder.outer() if question.folder and names.LATEST not in contents.members else None
     tag = names.latest_in(outer[0]) if outer else ""
     if outer and tag and outer[0].is_listed and tag not in outer[0].subfolders():
-        message = f"The file latest names {tag}, which is not there, so DeepSpeed needs tag={outer[1]!r} to load this step."
+        message = (
+            f"The file latest names {tag}, which is not there, so DeepSpeed needs tag={outer[1]!r} to load this step."
+        )
         yield Finding("no-latest", "warning", message, (names.LATEST,))
     elif question.reported:
         message = (

@@ -114,7 +114,10 @@ class ZeroContents(Contents[ZeroTensor], HasTies, HasPortableForm):
             raise ExportError(f"{self.name}: its tensors are not assembled. Apply salvage to convert them as they are.")
         model = [row for row in self.tensors if not row.is_extra] or self.tensors
         exact = {row.name: row.as_saved for row in model if row.as_saved and _is_rounded(row)}
-        kept = [replace(row, dtype=saved.dtype, data=saved.data, as_saved=None) if (saved := exact.get(row.name)) else row for row in model]
+        kept = [
+            replace(row, dtype=saved.dtype, data=saved.data, as_saved=None) if (saved := exact.get(row.name)) else row
+            for row in model
+        ]
         beside = [row for row in self.tensors if row.is_extra and model is not self.tensors]
         changes = [f"Kept the saved type of {listed(exact)}, whose values float32 cannot hold."] if exact else []
         return replace(self, tensors=kept, beside=(*self.beside, *beside)), changes
@@ -141,7 +144,11 @@ class ZeroContents(Contents[ZeroTensor], HasTies, HasPortableForm):
 
     def as_own_tensor(self, name: str, tensor: Tensor) -> ZeroTensor:
         old = self.by_name.get(name)
-        row = old if isinstance(old, ZeroTensor) else ZeroTensor(name=name, shape=None, dtype=None, role=role_by_name(name))
+        row = (
+            old
+            if isinstance(old, ZeroTensor)
+            else ZeroTensor(name=name, shape=None, dtype=None, role=role_by_name(name))
+        )
         return replace(row, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense(), as_saved=None)
 
     def without(self, names: Collection[str]) -> Self:

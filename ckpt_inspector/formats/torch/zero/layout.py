@@ -41,7 +41,11 @@ def places_of(groups: Groups, ranks: Sequence[OptimizerFile | None]) -> list[Pla
             assert rank
             cause = f"its partitions have other sizes than those of {first.file.name}, so the two are not of one run."
             raise DamagedError(rank.path, f"{cause} Copy the files of one step into an empty folder.")
-    places = list(_by_parameter(groups, own, len(ranks), first) if first.is_stage_3 else _by_group(groups, lengths, len(ranks), first))
+    places = list(
+        _by_parameter(groups, own, len(ranks), first)
+        if first.is_stage_3
+        else _by_group(groups, lengths, len(ranks), first)
+    )
     return places
 
 
@@ -76,7 +80,9 @@ def _by_parameter(groups: Groups, lengths: Sequence[int], world: int, first: Opt
         raise _misfit(first, groups)
 
 
-def _by_group(groups: Groups, lengths: Mapping[int, Sequence[int]], world: int, first: OptimizerFile) -> Iterator[Place]:
+def _by_group(
+    groups: Groups, lengths: Mapping[int, Sequence[int]], world: int, first: OptimizerFile
+) -> Iterator[Place]:
     """Stages 1 and 2: a group's parameters lie end to end, and each rank has an equal share of that."""
     paddings = items(first.zero.get("param_alignment_paddings")) or [[0] * len(group) for group in groups]
     if not len(groups) == len(paddings) == len(first.weights):

@@ -17,6 +17,8 @@ OPTIMIZER = re.compile(r"(?P<kind>bf16_)?zero_pp_rank_(?P<rank>\d{1,7})_mp_rank_
 EXPERT = re.compile(r"(?:(?:layer_\d+_)?expert|expp_rank)_\d+_mp_rank_\d+_(?:model|optim)_states\.pt")
 LAYER = re.compile(r"layer_\d+(?:-model_\d+)?-model_states\.pt")
 
+_CONVERTER = "zero_to_fp32.py"
+_TRAINER_STATE = "trainer_state.json"
 _STEP = re.compile(r"global_step\d+")
 
 
@@ -39,22 +41,23 @@ def latest_in(run: Folder) -> str:
 
 def beside_step(run: Folder) -> list[str]:
     """The files of the run's folder that go with its latest step. A Trainer's folder is all one checkpoint."""
-    is_trainers = run.has("trainer_state.json")
-    return [n for n in run.names() if n in (LATEST, "zero_to_fp32.py") or (is_trainers and not is_clutter(n))]
+    is_trainers = run.has(_TRAINER_STATE)
+    return [n for n in run.names() if n in (LATEST, _CONVERTER) or (is_trainers and not is_clutter(n))]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ZeroFiles(FolderFiles):
-    def current_step(self, folder: Folder) -> str | None:
-        if self.in_folder(folder):
+    def current_step(self, run: Folder, name: str = "") -> str | None:
+        """The one that `latest` names, or else the last."""
+        if name not in ("", LATEST, _CONVERTER, _TRAINER_STATE, "config.json") or self.in_folder(run):
             return None
-        tag = latest_in(folder)
+        tag = latest_in(run)
         tags = [tag] if stays_inside(tag) and "/" not in tag else []
-        for name in (*tags, *sorted(filter(_STEP.fullmatch, folder.subfolders()), key=natural, reverse=True)):
-            step = folder.enter(name)
+        for tag in (*tags, *sorted(filter(_STEP.fullmatch, run.subfolders()), key=natural, reverse=True)):
+            step = run.enter(tag)
             step.look_for(self.usual_names)
             if self.in_folder(step):
-                return name
+                return tag
         return None
 
     def root(self, folder: Folder, entry: str) -> tuple[Folder, str]:

@@ -45,7 +45,11 @@ class RankFile:
         """None unless it is a plain tensor that can be read whole."""
         values = self.values(record)
         if values and isinstance(values.data, Source) and not isinstance(values.data, Encoded):
-            return Partition(self.file.name, values, values.data, dtype) if is_numeric(dtype := values.dtype or "") else None
+            return (
+                Partition(self.file.name, values, values.data, dtype)
+                if is_numeric(dtype := values.dtype or "")
+                else None
+            )
         return None
 
     def number(self, record: object) -> object:
@@ -64,7 +68,11 @@ class RankFile:
     def shapes(self, value: object) -> dict[str, Shape]:
         found = {}
         for name, shape in by_text(value).items():
-            sizes = shape.args[0] if isinstance(shape, Call) and shape.target == Global("torch", "Size") and shape.args else shape
+            sizes = (
+                shape.args[0]
+                if isinstance(shape, Call) and shape.target == Global("torch", "Size") and shape.args
+                else shape
+            )
             counts = [count for size in items(sizes) if (count := count_of(size)) is not None]
             if not isinstance(sizes, list | tuple) or len(counts) != len(sizes):
                 raise UnsupportedError.variant(self.path, f"the way in which it gives the shape of {name}")
@@ -145,5 +153,7 @@ class OptimizerFile(RankFile):
     def step(self) -> object:
         """As the optimizer counts. None for one that does not, such as SGD."""
         steps = (self.number(each.get("step")) for each in (*self.states, *map(by_text, self.param_groups)))
-        found = next((step for step in steps if step is not None), self.number(self.zero.get("base_optimizer_state_step")))
+        found = next(
+            (step for step in steps if step is not None), self.number(self.zero.get("base_optimizer_state_step"))
+        )
         return int(found) if isinstance(found, float) and found.is_integer() else found

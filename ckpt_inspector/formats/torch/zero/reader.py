@@ -15,7 +15,7 @@ from ..reader import read as read_torch
 from . import names, rows
 from .contents import Kind, ZeroContents
 from .layout import places_of
-from .ranks import ModelFile, OptimizerFile, RankFile, count_of
+from .ranks import ModelFile, OptimizerFile, RankFile, count_of, items
 
 R = TypeVar("R", bound=RankFile)
 
@@ -39,7 +39,11 @@ class _Step:
         if variant := self._variant_by_names():
             return self._unassembled(variant)
         optimizer = self._first(OptimizerFile, names.OPTIMIZER)
-        model = self._first(ModelFile, names.MODEL, lambda name: bool(optimizer) and (name == names.ONLY_MODEL) == bool(optimizer and optimizer.is_stage_3))
+        model = self._first(
+            ModelFile,
+            names.MODEL,
+            lambda name: bool(optimizer) and (name == names.ONLY_MODEL) == bool(optimizer and optimizer.is_stage_3),
+        )
         self._attempt.require(model or optimizer)
         if variant := _variant_by_content(model, optimizer):
             return self._unassembled(variant)
@@ -54,18 +58,26 @@ class _Step:
         first = optimizer or model
         assert first
         if world > len(self._names()) + _MOST_ABSENT_RANKS:
-            raise DamagedError(first.path, f"it is one of {world:,} ranks, nearly all of which are missing. {_ONE_STEP}")
+            raise DamagedError(
+                first.path, f"it is one of {world:,} ranks, nearly all of which are missing. {_ONE_STEP}"
+            )
         is_bf16 = "/bf16_" in f"/{optimizer.file.name}" if optimizer else first.setting("bf16", "enabled") is True
         wanted = [names.optimizer_file(rank, "bf16_" if is_bf16 else "") for rank in range(world)]
         wanted_models = [names.model_file(rank) for rank in range(world)] if is_stage_3 else [names.ONLY_MODEL]
         optimizers, models = self._all(OptimizerFile, wanted), self._all(ModelFile, wanted_models)
-        optimizers = self._agreeing(optimizers, lambda rank: f"of a run with {counted(max(rank.partition_counts, default=0), 'rank')}")
+        optimizers = self._agreeing(
+            optimizers, lambda rank: f"of a run with {counted(max(rank.partition_counts, default=0), 'rank')}"
+        )
         optimizers = self._agreeing(optimizers, lambda rank: f"from the optimizer's step {rank.step}")
         models = self._agreeing(models, lambda rank: f"from step {count_of(rank.top.get('global_steps'))}")
 
         model = next(filter(None, models), None)
         groups = (model.groups if model else []) or (optimizer.groups if optimizer else [])
-        weights = [rows.ZeroTensor(name=name, shape=shape, dtype="float32") for group in groups for name, shape in group.items()]
+        weights = [
+            rows.ZeroTensor(name=name, shape=shape, dtype="float32")
+            for group in groups
+            for name, shape in group.items()
+        ]
         moments: list[rows.ZeroTensor] = []
         if model and not groups and optimizer:
             return self._unassembled("partitions without param_shapes, which names the parameters in them")
@@ -84,7 +96,9 @@ class _Step:
 
     def _variant_by_names(self) -> str:
         present = self._names()
-        parts = {int(m["part"]) for name in present if (m := names.MODEL.fullmatch(name) or names.OPTIMIZER.fullmatch(name))}
+        parts = {
+            int(m["part"]) for name in present if (m := names.MODEL.fullmatch(name) or names.OPTIMIZER.fullmatch(name))
+        }
         if "zero" in self._folder.subfolders(self._tag):
             return "DeepSpeed's universal checkpoints"
         if any(map(names.EXPERT.fullmatch, present)):
@@ -106,16 +120,28 @@ class _Step:
         tensors = [row for file in files for row in rows.unassembled(file)]
         return self._made("unassembled", tensors, models=[file for file in files if isinstance(file, ModelFile)])
 
-    def _made(self, kind: Kind, tensors: Sequence[rows.ZeroTensor], *, models: Sequence[ModelFile], optimizers: Sequence[OptimizerFile] = (), world_size: int | None = None, strays: Sequence[str] = ()) -> ZeroContents:
+    def _made(
+        self,
+        kind: Kind,
+        tensors: Sequence[rows.ZeroTensor],
+        *,
+        models: Sequence[ModelFile],
+        optimizers: Sequence[OptimizerFile] = (),
+        world_size: int | None = None,
+        strays: Sequence[str] = (),
+    ) -> ZeroContents:
         folder, home = self._folder, self._home
-        own = names.FILES.in_folder(folder.enter(self._tag) if self._tag else folder)
-        own = list(dict.fromkeys([*own, *filter(names.FILES.claims, self._names())]))
+        own = sorted(filter(names.FILES.claims, self._names()), key=lambda name: not names.MODEL.fullmatch(name))
         # With no `latest` to mark a step's folder, the files may lie among anything else.
         others = [name for name in folder.walk(self._tag) if not is_clutter(name.rpartition("/")[2])] if home else []
-        members = list(dict.fromkeys([*(home + name for name in own), *others, *(names.beside_step(folder) if home else ())]))
+        members = list(
+            dict.fromkeys([*(home + name for name in own), *others, *(names.beside_step(folder) if home else ())])
+        )
         sources = {name: source for name in members if (source := Attempts()(folder.open, name))}
         distinct = unique_names(row.name for row in tensors)
-        table = [row if row.name == name else replace(row, name=name) for row, name in zip(tensors, distinct, strict=True)]
+        table = [
+            row if row.name == name else replace(row, name=name) for row, name in zip(tensors, distinct, strict=True)
+        ]
         return ZeroContents(
             name=members[0],
             members=tuple(members),
@@ -142,10 +168,14 @@ class _Step:
             found = self._attempt(lambda each: read_torch(self._folder, each, alone=True), member)
             self._attempt.damage += found.damage if found else ()
             is_read = found and found.files and (found.files[0].root is not None or not found.damage)
-            self._read[name] = kind(replace(found.files[0], name=member), self._folder.path(member)) if found and is_read else None
+            self._read[name] = (
+                kind(replace(found.files[0], name=member), self._folder.path(member)) if found and is_read else None
+            )
         return file if isinstance(file := self._read[name], kind) else None
 
-    def _first(self, kind: type[R], pattern: re.Pattern[str], is_unlikely: Callable[[str], bool] = lambda name: False) -> R | None:
+    def _first(
+        self, kind: type[R], pattern: re.Pattern[str], is_unlikely: Callable[[str], bool] = lambda name: False
+    ) -> R | None:
         """The lowest rank that can be read."""
         present = sorted(filter(pattern.fullmatch, self._names()), key=is_unlikely)
         return next((file for name in present if (file := self._open(kind, name))), None)
@@ -168,17 +198,25 @@ class _Step:
         other = next((rank.file.name.removeprefix(self._home) for rank, text in told.items() if text == usual), "")
         for rank, text in told.items():
             if text != usual:
-                self._attempt.damage.append(DamagedError(rank.path, f"it is {text}, but {other} is {usual}. {_ONE_STEP}"))
+                self._attempt.damage.append(
+                    DamagedError(rank.path, f"it is {text}, but {other} is {usual}. {_ONE_STEP}")
+                )
         return [rank if rank and told.get(rank, usual) == usual else None for rank in ranks]
 
 
 def _variant_by_content(model: ModelFile | None, optimizer: OptimizerFile | None) -> str:
     if model and (count_of(model.top.get("mp_world_size")) or 1) > 1:
         return "a model that is split by tensor or pipeline parallelism"
-    if model and (model.top.get("ds_autoep_layers") or model.top.get("autoep_layers") or model.top.get("num_experts")):
+    if model and (
+        model.top.get("ds_autoep_layers") or model.top.get("autoep_layers") or items(model.top.get("num_experts"))
+    ):
         return "a mixture of experts that is split over ranks"
     if model and not model.module:
         return "a model's file with no state dict under the key module"
     if optimizer and len(optimizer.partition_counts) > 1:
         return "groups that are split over different numbers of ranks, as those of experts are"
-    return "" if not optimizer or (optimizer.weights and optimizer.partition_counts) else "this layout of ZeRO's partitions"
+    return (
+        ""
+        if not optimizer or (optimizer.weights and optimizer.partition_counts)
+        else "this layout of ZeRO's partitions"
+    )

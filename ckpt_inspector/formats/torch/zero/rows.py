@@ -39,7 +39,9 @@ def with_owner(row: ZeroTensor, owner: str) -> ZeroTensor:
     return replace(row, name=name, slot=row.slot._replace(parameter=owner, parameter_name=owner))
 
 
-def trained(places: Sequence[Place], ranks: Sequence[OptimizerFile | None], path: str) -> tuple[list[ZeroTensor], list[ZeroTensor]]:
+def trained(
+    places: Sequence[Place], ranks: Sequence[OptimizerFile | None], path: str
+) -> tuple[list[ZeroTensor], list[ZeroTensor]]:
     """The weights, and their moments."""
     first = next(rank for rank in ranks if rank)
     flats = [_alike([rank and rank.partition(rank.weights[at]) for rank in ranks]) for at in range(len(first.weights))]
@@ -58,12 +60,21 @@ def trained(places: Sequence[Place], ranks: Sequence[OptimizerFile | None], path
     return weights, moments
 
 
-def _moments(ranks: Sequence[OptimizerFile | None], at: int, weights: Sequence[Partition | None]) -> Iterator[tuple[str, list[Partition | None]]]:
+def _moments(
+    ranks: Sequence[OptimizerFile | None], at: int, weights: Sequence[Partition | None]
+) -> Iterator[tuple[str, list[Partition | None]]]:
     """The state that has an element for each of the weights, and so is cut as they are."""
     first, own = next(((r, held) for r, held in zip(ranks, weights, strict=True) if r and held), (None, None))
     for key, record in first.states[at].items() if first and own else ():
         values = first.values(record) if first else None
-        if own and values and values.shape and len(values.shape) == 1 and values.shape[0] >= own.length and key != "step":
+        if (
+            own
+            and values
+            and values.shape
+            and len(values.shape) == 1
+            and values.shape[0] >= own.length
+            and key != "step"
+        ):
             found = [rank and rank.partition(rank.states[at].get(key)) for rank in ranks]
             pairs = zip(found, weights, strict=True)
             yield key, _alike([held if held and flat and held.length >= flat.length else None for held, flat in pairs])
@@ -92,7 +103,9 @@ def _single(name: str, model: RankFile, record: object) -> ZeroTensor | None:
     if (values := model.values(record)) is None:
         return None
     spans = (Span.whole(held),) if (held := model.partition(record)) else ()
-    return ZeroTensor(name=name, shape=values.shape, dtype=values.dtype, data=values.data, role=role_by_name(name), spans=spans)
+    return ZeroTensor(
+        name=name, shape=values.shape, dtype=values.dtype, data=values.data, role=role_by_name(name), spans=spans
+    )
 
 
 def state_dict(weights: Sequence[ZeroTensor], models: Sequence[ModelFile | None], is_stage_3: bool) -> list[ZeroTensor]:
@@ -117,10 +130,16 @@ def state_dict(weights: Sequence[ZeroTensor], models: Sequence[ModelFile | None]
 
 def _aliases(model: ModelFile, stored: Mapping[str, ZeroTensor]) -> dict[str, str]:
     """Releases without `shared_params` show a tie only by its storage."""
-    held = {name: values.identity for name, record in model.module.items() if (values := model.values(record)) and prod(values.shape or ()) > 0}
+    held = {
+        name: values.identity
+        for name, record in model.module.items()
+        if (values := model.values(record)) and prod(values.shape or ()) > 0
+    }
     owners = {held[name]: name for name in (*reversed(held), *stored) if name in held}
     by_storage = {name: owners[identity] for name, identity in held.items() if owners[identity] != name}
-    return {alias: by_storage.get(name, name) for alias, name in model.aliases.items() if by_storage.get(name) != alias} | by_storage
+    return {
+        alias: by_storage.get(name, name) for alias, name in model.aliases.items() if by_storage.get(name) != alias
+    } | by_storage
 
 
 def _with_copies(row: ZeroTensor, models: Sequence[ModelFile | None]) -> ZeroTensor:
@@ -149,4 +168,6 @@ def unassembled(file: RankFile) -> Iterator[ZeroTensor]:
     home = file.file.name.rpartition("/")[2].removesuffix(".pt")
     for leaf, values in file.file.values.items():
         role = "optimizer" if isinstance(file, OptimizerFile) else role_by_name(leaf.name)
-        yield ZeroTensor(name=f"{home}/{leaf.name}", shape=values.shape, dtype=values.dtype, data=values.data, role=role)
+        yield ZeroTensor(
+            name=f"{home}/{leaf.name}", shape=values.shape, dtype=values.dtype, data=values.data, role=role
+        )

@@ -31,10 +31,18 @@ def changed(before: Sequence[ZeroTensor], after: Sequence[ZeroTensor]) -> list[Z
     return [row for row in after if row.data is not old.get(row.name)]
 
 
-def written(name: str, before: Sequence[ZeroTensor], after: Sequence[ZeroTensor], ranks: Sequence[RankFile], settings: Mapping[str, object]) -> dict[str, TorchFile]:
+def written(
+    name: str,
+    before: Sequence[ZeroTensor],
+    after: Sequence[ZeroTensor],
+    ranks: Sequence[RankFile],
+    settings: Mapping[str, object],
+) -> dict[str, TorchFile]:
     """The files that differ. There may be new values, new metadata, and no moments at all."""
     is_stripped = any(row.slot for row in before) and not any(row.slot for row in after)
-    forms = [{(row.name, row.shape, row.dtype) for row in rows if not (is_stripped and row.slot)} for rows in (before, after)]
+    forms = [
+        {(row.name, row.shape, row.dtype) for row in rows if not (is_stripped and row.slot)} for rows in (before, after)
+    ]
     if other := sorted({form[0] for form in forms[0] ^ forms[1]}):
         raise refusal(name, f"the names, shapes or types of {listed(other)} have changed")
     patches, files = _patches(name, before, after), {}
@@ -68,7 +76,10 @@ def with_value(record: object, key: str, value: object) -> object:
 
 
 def _patches(name: str, before: Sequence[ZeroTensor], after: Sequence[ZeroTensor]) -> Patches:
-    old, patches = {row.name: row for row in before}, defaultdict[str, dict[str, dict[int, Source]]](lambda: defaultdict(dict))
+    old, patches = (
+        {row.name: row for row in before},
+        defaultdict[str, dict[str, dict[int, Source]]](lambda: defaultdict(dict)),
+    )
     holders: dict[int, ZeroTensor] = {}
     for row in after:
         first = holders.setdefault(id(old[row.name].data), row)
