@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from .checkpoint import Checkpoint, load
-from .comparing import diff, diff_parts, run_norms
+from .comparing import diff, diff_parts, run_norms, steps
 from .core.errors import CheckpointError, CheckpointWarning
 from .core.findings import Finding, Fix
 from .core.limits import set_limits
 from .diagnosis.explaining import explain
+from .diagnosis.run import Run
 from .exporting.export import ExportReport
 from .exporting.unused import unused_path
 from .recipe import Recipe
@@ -27,6 +28,7 @@ __all__ = [
     "Fix",
     "Inspector",
     "Recipe",
+    "Run",
     "diff",
     "diff_parts",
     "explain",
@@ -34,6 +36,7 @@ __all__ = [
     "run_norms",
     "scan",
     "set_limits",
+    "steps",
     "unused_path",
 ]
 

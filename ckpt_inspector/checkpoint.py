@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +35,7 @@ from .exporting.naming import OWN, names_a_file
 from .exporting.planning import plan_export
 from .exporting.verifying import Verifier
 from .fitting.steps import as_fix
-from .loading import reading
+from .loading import runs
 from .loading.live_model import open_model
 from .recipe import Recipe
 from .storage.credentials import StorageOptions
@@ -135,9 +136,12 @@ class Checkpoint:
         """A row per stored, numeric tensor, from one streaming pass. Moments are over the finite values."""
         return table.stats_table(all_stats(self._state.contents.rows))
 
-    def steps(self) -> dict[str, str]:
-        """The checkpoints of the same training run, oldest first: each one's name, and a path that opens it."""
-        return reading.steps(self._state.origin)
+    def steps(self, paths: Iterable[PathLike] | None = None) -> dict[str, str]:
+        """The checkpoints of the same training run, oldest first: each one's name, and a path that opens it.
+
+        `paths` are the steps of a run that their names do not reveal. `ci.steps` reads and judges them.
+        """
+        return runs.steps_of(self._state.origin) if paths is None else runs.listed_steps(paths)
 
     def states(self) -> "pd.DataFrame":
         """A row per optimizer slot, with the parameter that it belongs to."""

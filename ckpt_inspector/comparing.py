@@ -1,20 +1,19 @@
 """Two checkpoints, or all those of one training run, side by side."""
 
-import math
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from .analysis import table
 from .analysis.comparison import LETTERS, Difference, Sides, compare
-from .analysis.stats import all_stats
 from .checkpoint import Checkpoint, PathLike, opened, state_of
-from .core import progress
 from .core.contents import Contents
-from .core.errors import CheckpointError
-from .core.frames import frame
 from .core.tensor import Tensor
+from .diagnosis.run import Run, read_run
+from .loading import runs
 from .models.contents import FolderContents
+from .storage.credentials import StorageOptions
 from .views.part_comparison import PartDifference, compare_parts
 
 if TYPE_CHECKING:
@@ -101,30 +100,18 @@ def diff_parts(a: Checkpoint | PathLike, b: Checkpoint | PathLike) -> "pd.DataFr
     )
 
 
-def run_norms(checkpoint: Checkpoint | PathLike) -> "pd.DataFrame":
-    """A row for each tensor in each step of the run, oldest first: `step`, `name`, `norm`, `nan`, `inf` and `error`.
+def steps(run: Checkpoint | PathLike | Iterable[PathLike], storage_options: StorageOptions | None = None) -> Run:
+    """Read a training run, to find the first step that went bad and the last that is sound.
 
-    The L2 norm is over the finite values. A step that cannot be read is one row, with the `error`.
+    Give its folder, any of its checkpoints, or a list of paths. Every value is read once, as it is in the files.
     """
-    rows: list[tuple[object, ...]] = []
-    steps = opened(checkpoint).steps()
-    # One bar for the whole run, which can still be stopped inside a step.
-    with progress.counting("Reading the run", len(steps), "steps") as count, progress.watch(lambda _: count(0)):
-        for step, path in steps.items():
-            rows += _norms(step, path)
-            count(1)
-    return frame(rows, ("step", "name", "norm", "nan", "inf", "error"))
+    if isinstance(run, Checkpoint):
+        return read_run(run.steps())
+    if isinstance(run, str | os.PathLike):
+        return read_run(runs.steps_at(run, storage_options))
+    return read_run(runs.listed_steps(run, storage_options))
 
 
-def _norms(step: str, path: str) -> Iterator[tuple[object, ...]]:
-    try:
-        loaded = opened(path)
-        if damage := [f.message for f in loaded.diagnose() if f.code == "damaged-file"]:
-            raise CheckpointError(damage[0])
-        found = all_stats(tensor for tensor in loaded.tensors.values() if tensor.role != "optimizer")
-    except CheckpointError as error:
-        yield step, None, math.nan, 0, 0, str(error)
-        return
-    for name, stats in found.items():
-        norm = math.sqrt(stats.finite) * math.hypot(stats.mean, stats.std) if stats.finite else math.nan
-        yield step, name, norm, stats.nan, stats.inf, None
+def run_norms(checkpoint: Checkpoint | PathLike) -> "pd.DataFrame":
+    """The same as `steps(checkpoint).norms()`."""
+    return steps(checkpoint).norms()

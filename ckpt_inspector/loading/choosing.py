@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
+from pathlib import PurePath
 
 from ..core.errors import SeveralCheckpointsError, UnreadableError, UnsupportedError
 from ..core.files import Candidate
@@ -12,7 +13,7 @@ from ..core.folder import Folder, is_clutter, loosely
 from ..core.format import Format
 from ..core.text import listed, suggestion
 from ..models.layout import PIPELINE_INDEX, is_training_state, library_of
-from ..registry import FORMATS
+from ..registry import FORMATS, WEIGHT_FORMATS
 from ..wire.archive import Archive
 from ..wire.foreign import foreign
 from ..wire.impostors import impostor
@@ -21,6 +22,7 @@ from . import file_names, model_folders
 from .identifying import ask_for_companions, candidates, claimant, identify, near
 from .origin import Origin
 from .placing import Spot
+from .step_names import in_order, lies_beside_steps, step_name, suffix_of
 
 _SEARCH_DEPTH = 3
 
@@ -104,6 +106,8 @@ def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | S
         spots = [Spot(folder, entry, archive) for folder, entry in models.items()]
         if len(latest) + len(spots) == 1:
             return spots[0] if spots else next(iter(latest.values()))
+        if last := _last_step(top, [*spots, *latest.values()]):
+            return last
         if latest or spots:
             choices = (*(folder.path() for folder in models), *(origin.path for origin in latest.values()))
             names = listed((os.path.relpath(choice, top.path()) for choice in choices), 12)
@@ -125,6 +129,29 @@ def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | S
 
 def _current_step(run: Folder, name: str = "") -> Folder | None:
     return next((run.enter(step) for format in FORMATS if (step := format.files.current_step(run, name))), None)
+
+
+def counts_steps(format: Format) -> bool:
+    """Whether scripts save a run in this format, under names of their own."""
+    return format.files.counts_steps or format in WEIGHT_FORMATS
+
+
+def _last_step(top: Folder, found: Sequence[Origin | Spot]) -> Origin | Spot | None:
+    """If these checkpoints are those of one run, and what it keeps beside them."""
+    by_path: dict[str, Origin | Spot] = {}
+    for each in found:
+        name = each.entry if isinstance(each, Origin) else each.name
+        if lies_beside_steps(name):
+            continue
+        if isinstance(each, Origin) and step_name(name) and each.folder is top and not counts_steps(each.format):
+            return None
+        by_path[PurePath(os.path.relpath(each.folder.path(name), top.path())).as_posix()] = each
+    is_one_kind = len({suffix_of(path) for path in by_path if "/" not in path}) <= 1
+    if len(by_path) == 1:  # which a folder's name, or its own, must show to be a step
+        ((path, only),) = by_path.items()
+        outer = only.folder.outer()
+        return only if step_name(PurePath(path).name) or (outer and step_name(outer[1], is_folder=True)) else None
+    return by_path[ordered[-1]] if is_one_kind and (ordered := in_order(list(by_path))) else None
 
 
 def _may_be_weights(folder: Folder) -> list[str]:

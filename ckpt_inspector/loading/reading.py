@@ -1,7 +1,8 @@
 """Opens a checkpoint: place, choose, unwrap, and then read no more of its files than its format needs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +12,12 @@ from ..core.damage import Attempts
 from ..core.errors import OptionError, SeveralCheckpointsError, UnreadableError, UnsupportedError
 from ..core.listing import Listing
 from ..core.options import checked_options
-from ..core.text import natural
 from ..models.contents import FolderContents
 from ..storage.credentials import StorageOptions
 from ..storage.place import Place
 from ..storage.resolving import place_of
 from ..storage.url import shown
 from .choosing import choose, damaged_member, refusal
-from .identifying import candidates, near
 from .model_folders import implied_options, of_its_variant, with_its_folder
 from .origin import Origin
 from .placing import Spot, spot_of
@@ -31,12 +30,9 @@ def open_path(
 ) -> tuple[Origin, Contents]:
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise OptionError(f"{given!r} is not a path. Give a checkpoint's file, prefix, folder, archive or URL.")
-    try:
+    with opening(given):
         place = place_of(given, storage_options)
-        origin = _locate(place, str(options.get("variant") or ""))
-    except (OSError, ValueError, RuntimeError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise UnreadableError(shown(given), f"it cannot be opened ({cause}).") from error
+        origin = locate(place, str(options.get("variant") or ""))
     folder, entry = origin.format.files.root(origin.folder, origin.entry)
     try:
         options = checked_options(origin.format.options, {**implied_options(origin, place.name), **options})
@@ -47,7 +43,17 @@ def open_path(
     return origin, contents
 
 
-def _locate(place: Place, variant: str) -> Origin:
+@contextmanager
+def opening(given: str | os.PathLike[str]) -> Iterator[None]:
+    """Turns what the system says of a path into our error."""
+    try:
+        yield
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UnreadableError(shown(given), f"it cannot be opened ({cause}).") from error
+
+
+def locate(place: Place, variant: str = "") -> Origin:
     try:
         return of_its_variant(origin_at(spot_of(place), variant), variant)
     except SeveralCheckpointsError as error:
@@ -101,14 +107,3 @@ def _read(origin: Origin) -> Contents:
         files = Attempts().each(origin.folder.open, contents.members)
         limits.check_unpacking(sum(file.size for file in files), declared, origin.path)
     return contents
-
-
-def steps(origin: Origin) -> dict[str, str]:
-    """The checkpoints of the same run, oldest first."""
-    names = near(origin.folder, origin.entry)
-    found = [candidate for format, candidate in candidates(origin.folder, names) if format.name == origin.format.name]
-    series = next((candidate.series for candidate in found if origin.entry in candidate.members), None)
-    run = sorted(
-        (candidate for candidate in found if candidate.series == series), key=lambda each: natural(each.prefix)
-    )
-    return {each.prefix: origin.path_of(each.entry) for each in run} or {origin.entry: origin.path}

@@ -73,7 +73,7 @@ def _infinite(row: Tensor, stats: Stats) -> str | None:
     return f"has {counted(stats.inf, 'infinity', 'infinities')}" if stats.inf and row.role != "constant" else None
 
 
-def _negative_variance(row: Tensor, stats: Stats) -> str | None:
+def negative_variance(row: Tensor, stats: Stats) -> str | None:
     is_variance = (row.role == "statistic" and _VARIANCE.search(row.name)) or _SECOND_MOMENT.search(row.name)
     return f"goes down to {stats.min:.3g}" if is_variance and stats.min < 0 else None
 
@@ -129,8 +129,8 @@ _INFINITE_VALUES = _check(
 )
 _NEGATIVE_VARIANCE = _check(
     "negative-variance",
-    _Fault("Batch norm takes the square root of a variance, so a negative one gives NaN.", "error", _negative_variance),
-    _Fault(f"Its square root is NaN. {_CANNOT_TRAIN}", "error", _negative_variance),
+    _Fault("Batch norm takes the square root of a variance, so a negative one gives NaN.", "error", negative_variance),
+    _Fault(f"Its square root is NaN. {_CANNOT_TRAIN}", "error", negative_variance),
 )
 _CONSTANT_WEIGHTS = _constant(
     "constant-weights",

@@ -1,55 +1,49 @@
-"""How the tensors' norms move over a training run, and where the run first goes wrong."""
+"""How the tensors' norms and the loss move over a training run, and the verdict on it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.text import listed, printable
+from ..core.text import printable
+from ..diagnosis.run import Run
 from . import markup
-from .tensor.palette import ACCENT, INF, NAN
+from .tensor.palette import ACCENT, INF, NAN, WARM
 from .tensor.wording import colour_key
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 MOST_LINES = 400
-_MOST_NAMES = 8
 
 
 @dataclass(frozen=True)
 class RunNorms:
     """The arrays have a row for each of `names` and a column for each of `steps`. An unknown norm is NaN."""
 
+    run: Run
     steps: list[str]
     names: list[str]
     norms: NDArray[np.float64]
-    nan: NDArray[np.bool_]
-    inf: NDArray[np.bool_]
-    errors: dict[str, str]  # by step
+    marks: dict[str, NDArray[np.bool_]]  # by the kind of fault
 
     @classmethod
-    def of(cls, run_norms: "pd.DataFrame") -> "RunNorms":
-        columns, steps = run_norms["step"].factorize()
-        rows, names = run_norms["name"].factorize()
-        read = rows >= 0
-        norms = np.full((len(names), len(steps)), np.nan)
-        nan, inf = np.zeros((2, *norms.shape), bool)
-        for array, column in ((norms, "norm"), (nan, "nan"), (inf, "inf")):
-            array[rows[read], columns[read]] = run_norms[column].to_numpy()[read]
-        errors = dict(zip(run_norms["step"][~read], run_norms["error"][~read], strict=True))
-        return cls(list(steps), list(names), norms, nan, inf, errors)
+    def of(cls, run: Run) -> "RunNorms":
+        """Of the model's tensors, and of the optimizer slots that go bad before any of those."""
+        shown = [name for step in run for name, each in step.measures.items() if each.role != "optimizer"]
+        culprits = next((step.faults for step in run if step.faults), ())
+        shown += [fault.tensor for fault in culprits if culprits[0].is_optimizer]
+        rows = {name: row for row, name in enumerate(dict.fromkeys(shown))}
+        norms = np.full((len(rows), len(run)), np.nan)
+        marks = {kind: np.zeros(norms.shape, bool) for kind in ("exploding", "inf", "nan")}
+        for column, step in enumerate(run):
+            for name in rows.keys() & step.measures.keys():
+                norms[rows[name], column] = step.measures[name].norm
+            for fault in step.faults:
+                if fault.tensor in rows and fault.kind in marks:
+                    marks[fault.kind][rows[fault.tensor], column] = True
+        return cls(run, [step.name for step in run], list(rows), norms, marks)
 
-    def first(self, marks: NDArray[np.bool_]) -> tuple[int, list[str]] | None:
-        """The position of the first step with one of `marks`, which is `nan` or `inf`, and the tensors that have it."""
-        if not marks.any():
-            return None
-        step = int(marks.any(axis=0).argmax())
-        return step, [self.names[row] for row in np.flatnonzero(marks[:, step])]
-
-    def first_fault(self) -> tuple[int, list[str]] | None:
-        return self.first(self.nan) or self.first(self.inf)
+    @property
+    def losses(self) -> NDArray[np.float64]:
+        return np.array([np.nan if step.loss is None else step.loss for step in self.run], np.float64)
 
     def relative(self) -> NDArray[np.float64]:
         """Each norm divided by that tensor's first one above zero."""
@@ -58,27 +52,15 @@ class RunNorms:
             return np.asarray(self.norms / first[:, None])
 
 
-def verdict_html(run: RunNorms) -> str:
-    notices = []
-    for word, marks in (("NaN", run.nan), ("infinity", run.inf)):
-        if fault := run.first(marks):
-            step, names = run.steps[fault[0]], listed(map(printable, fault[1]), _MOST_NAMES)
-            notices.append(markup.notice(f"The first {word} is in {step}: {names}.", "error"))
-    if not notices and run.names:
-        notices.append(markup.notice("No step that was read has a NaN or an infinity in its weights.", "safe"))
-    if run.errors:
-        steps, cause = listed(run.errors), next(iter(run.errors.values()))
-        notices.append(markup.notice(f"Could not read {steps}. {cause}", "warning"))
-    return "".join(notices)
+def verdict_html(run: Run) -> str:
+    return "".join(markup.notice(printable(sentence), tone) for sentence, tone in run.verdict())
 
 
 def key_html(run: RunNorms, selected: str | None) -> str:
     """What the plot's colours mean, and what it leaves out."""
     keys = [(ACCENT, "━", selected)] if selected else []
-    if run.nan.any():
-        keys.append((NAN, "✖", "has NaN"))
-    if run.inf.any():
-        keys.append((INF, "◆", "has inf"))
+    legend = {"exploding": (WARM, "▲", "exploded"), "nan": (NAN, "✖", "has NaN"), "inf": (INF, "◆", "has inf")}
+    keys += [key for kind, key in legend.items() if run.marks[kind].any()]
     count = len(run.names)
     notes = [
         f"About {MOST_LINES} of {count:,} tensors are drawn." if count > MOST_LINES else "A line for each tensor.",

@@ -55,7 +55,7 @@ class Journal:
         self._add(checkpoint, *calls, setup=(f"other = {code}",))
 
     def add_norms(self, checkpoint: Checkpoint) -> None:
-        self._add(checkpoint, ("norms = ci.run_norms(", ")"))
+        self._add(checkpoint, ("run = ci.steps(", ")"))
 
     def script(self, session: Session, reads_values: bool, is_upload: bool, variables: Mapping[str, object]) -> str:
         """`variables` are the notebook's, among which a checkpoint that is in no file has its name."""

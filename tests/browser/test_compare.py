@@ -20,8 +20,8 @@ def test_the_run_leads_to_the_first_nan_and_to_what_changed(notebook):
     out = notebook("%load_ext ckpt_inspector", "%ckpt run-0001.params").output
     out.get_by_role("tab", name="Compare").click()
     tab = out.locator(".ckpt-compare")
-    tab.get_by_role("button", name="Plot norms").click()
-    expect(tab.get_by_text("The first NaN is in run-0003: fc_weight.")).to_be_visible()
+    tab.get_by_role("button", name="Check run").click()
+    expect(tab.get_by_text("bad values is run-0003: fc_weight has 1 NaN.")).to_be_visible()
     expect(tab.locator(".ckpt-run img")).to_be_visible()
 
     expect(tab.locator(".ckpt-step")).to_contain_text("run-0003")
@@ -35,6 +35,14 @@ def test_the_run_leads_to_the_first_nan_and_to_what_changed(notebook):
     tab.get_by_role("button", name="Open step").click()
     expect(tab.locator(".ckpt-step")).to_contain_text("2 of 4, open")
     expect(tab).to_be_visible()
+
+    tab.get_by_role("slider").press("End")
+    expect(tab.locator(".ckpt-step")).to_contain_text("run-0004")
+    tab.get_by_role("button", name="Open step").click()
+    expect(tab.locator(".ckpt-step")).to_contain_text("4 of 4, open")
+    tab.get_by_role("button", name="Check run").click()
+    tab.get_by_role("button", name="Open last sound step").click()
+    expect(tab.locator(".ckpt-step")).to_contain_text("2 of 4, open")
     out.get_by_role("tab", name="Model").click()
     expect(out.locator(".ckpt-tensor [data-stat=max]")).to_have_text("5")
 

@@ -122,7 +122,7 @@ def test_no_other_step_is_read_unasked(opened, monkeypatch):
     pane = opened()
     slide(pane, 0)
     assert read <= {"0002.params"}
-    press(pane, "Plot norms")
+    press(pane, "Check run")
     assert len(read) == len(RUN)
 
 
@@ -159,8 +159,8 @@ def test_fixes_are_never_discarded_unasked(opened, dropped, answer, epoch, fixes
 def test_the_plot_points_to_the_first_nan_and_follows_the_selection(opened, tmp_path):
     (tmp_path / "run-0005.params").write_bytes((tmp_path / "run-0004.params").read_bytes()[:40])
     pane = opened()
-    press(pane, "Plot norms")
-    assert "The first NaN is in run-0003: a." in text(pane) and "The first infinity is in run-0003: b." in text(pane)
+    press(pane, "Check run")
+    assert "bad values is run-0003: a has 1 NaN. Also bad: b." in text(pane)
     assert "Could not read run-0005" in text(pane) and "run-0003 3 of 5" in text(pane)
     [image] = shown(pane, w.Image)
     pictures = {image.value}
@@ -170,11 +170,21 @@ def test_the_plot_points_to_the_first_nan_and_follows_the_selection(opened, tmp_
     assert len(pictures | {image.value}) == 3 and "━ a" in text(pane)
 
 
+def test_the_last_sound_step_of_a_run_of_folders_opens_with_a_click(opened, tmp_path):
+    for step, value in {8: 1, 9: 2, 10: np.nan}.items():
+        ci.load({"w": np.full(2, value, "f4")}).export(tmp_path / "run" / f"step_{step}" / "model.safetensors")
+    pane = opened("run")
+    assert "step_10 3 of 3, open" in text(pane)
+    press(pane, "Check run")
+    press(pane, "Open last sound step")
+    assert "step_9 2 of 3, open" in text(pane) and "The last sound step is step_9." in text(pane)
+
+
 def test_a_healthy_tensorflow_run(opened, tmp_path):
     checkpoint = ci.load(copy_case("tensorflow/tf1_stale_state", tmp_path))
     pane = opened(checkpoint)
-    press(pane, "Plot norms")
-    assert "model.ckpt-100 2 of 2, open" in text(pane) and "No step that was read has a NaN" in text(pane)
+    press(pane, "Check run")
+    assert "model.ckpt-100 2 of 2, open" in text(pane) and "All 2 steps are sound" in text(pane)
     assert output_axis_of(state_of(checkpoint).contents) == -1
 
 
@@ -226,8 +236,8 @@ def test_files_of_one_name_are_told_apart_by_their_folders(opened, tmp_path):
 
 def test_the_plot_and_the_differences_take_turns(opened):
     pane = opened()
-    press(pane, "Plot norms")
+    press(pane, "Check run")
     press(pane, "Compare with step")
-    assert shown(pane, w.Select) and "The first NaN" not in text(pane)
-    control(pane, "Plot norms").click()
-    assert "The first NaN" in text(pane) and not shown(pane, w.Select)
+    assert shown(pane, w.Select) and "bad values" not in text(pane)
+    control(pane, "Check run").click()
+    assert "bad values" in text(pane) and not shown(pane, w.Select)

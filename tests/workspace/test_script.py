@@ -56,7 +56,7 @@ def test_each_checkpoint_has_its_own_script(workspace):
     workspace.record_export(first, "late")
     results = run(workspace.script())
     assert results["tensors"].equals(ci.diff(workspace.current, first))
-    assert results["norms"].equals(ci.run_norms(workspace.current))
+    assert results["run"].norms().equals(ci.run_norms(workspace.current))
     assert "report" not in results
     workspace.go_back(workspace.way_back)
     assert "ckpt.export(ci.unused_path('late'))" in workspace.script()

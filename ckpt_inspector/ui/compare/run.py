@@ -1,4 +1,4 @@
-"""The other steps of the training run: open one, compare with one, or plot the norms over all."""
+"""The other steps of the training run: open one, compare with one, or check them all."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,7 @@ from pathlib import Path
 import ipywidgets as w
 
 from ...checkpoint import Checkpoint, load
-from ...comparing import run_norms
+from ...comparing import steps as judged_run
 from ...core.text import counted
 from ...recipe import Recipe
 from ...views import markup
@@ -49,9 +49,10 @@ class RunPane(Pane):
         )
         self._relative = checkbox("Relative")
         self._image = w.Image(format="png")
-        beside = column(self._verdict, self._key, self.on_change(self._relative, self._draw))
+        self._resume = self.button("Open last sound step", self._open_last_sound, button_style="primary")
+        beside = column(self._verdict, row(self._resume), self._key, self.on_change(self._relative, self._draw))
         self._plot = styled(row(self._image, beside), "norms")
-        measure = self.button("Plot norms", self._measure, tooltip="Reads every checkpoint of the run")
+        measure = self.button("Check run", self._measure, tooltip="Reads every step, to find where it went bad")
         bar = row(self._slider, self._label, self._open, self._versus, measure)
         self.children = (bar, self._confirmation, self.status.widget, self._plot)
         set_visible(self, False)
@@ -69,7 +70,7 @@ class RunPane(Pane):
         return self._is_plot_wanted and self._run is not None
 
     def hide_plot(self) -> None:
-        """It takes the same room as a comparison. Plot norms brings it back with no reading."""
+        """It takes the same room as a comparison. Check run brings it back with no reading."""
         self.status.stop()
         self._is_plot_wanted = False
         self.refresh(self._draw)
@@ -133,21 +134,35 @@ class RunPane(Pane):
         if not is_only_hidden:
             self._run, checkpoint = None, self.workspace.current
             self.status.run(
-                self.workspace.errands, "Reading the run", lambda: RunNorms.of(run_norms(checkpoint)), self._show_norms
+                self.workspace.errands, "Reading the run", lambda: RunNorms.of(judged_run(checkpoint)), self._show_norms
             )
         self._draw()
 
     def _show_norms(self, run: RunNorms) -> None:
         self._run, self._drawn = run, None
         self.workspace.record_norms(self.workspace.current)
-        self._verdict.value = verdict_html(run)
+        self._verdict.value = verdict_html(run.run)
         self._draw()
-        if (fault := run.first_fault()) and run.steps == list(self._steps):
-            self._slider.value = fault[0]
+        if (bad := run.run.first_bad) and bad.name in self._steps:
+            self._slider.value = list(self._steps).index(bad.name)
+
+    @property
+    def _last_sound(self) -> str | None:
+        """Where it is worth a button: some step is not sound, and another than this one is open."""
+        run = self._run.run if self._run else None
+        if run is None or run.last_sound is None or all(step.status == "sound" for step in run):
+            return None
+        return name if (name := run.last_sound.name) in self._steps and name != self._open_step else None
+
+    def _open_last_sound(self) -> None:
+        if name := self._last_sound:
+            self._slider.value = list(self._steps).index(name)
+            self._ask_or_open()
 
     def _draw(self) -> None:
         run = self._run
         set_visible(self._plot, self.has_plot)
+        set_visible(self._resume, self._last_sound is not None)
         selected = next((name for name in self.workspace.selection.names if run and name in run.names), None)
         wanted = selected, self._relative.value, self._open_step
         if run is None or not (self._is_in_view and self.has_plot) or wanted == self._drawn:
@@ -167,6 +182,7 @@ def _loaded(path: str, recipe: Recipe | None) -> Checkpoint:
 
 
 def _step_of(checkpoint: Checkpoint, steps: dict[str, str]) -> str | None:
-    """A checkpoint may have been opened by another of its files than the one that stands for its step."""
-    members = {checkpoint.name, *(file.name for file in checkpoint.files)}
-    return next((step for step, path in steps.items() if path == checkpoint.path or Path(path).name in members), None)
+    """A checkpoint may have been opened by another of its files than the one that stands for its step, or its folder."""
+    own = [Path(str(path)) for path in (checkpoint.path, *checkpoint.files)]
+    places = {*own, *own[0].parents, own[0].with_name(Path(checkpoint.name).name)}
+    return next((step for step, path in steps.items() if Path(path) in places), None)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from .palette import INF, INK, NAN, PLOT_SIZE
+from .palette import INF, INK, NAN, PLOT_SIZE, WARM
 
 _TOP_PX, _BOTTOM_PX = 20, 22
 # Starting from the defaults keeps the notebook's own settings, such as usetex, out of these plots.
@@ -39,13 +39,12 @@ class Plot:
         self._size = width_px, height_px
         self._figure = Figure(figsize=(width_px / 96, height_px / 96), dpi=192)  # sharp on dense screens
 
-    def axes(self, left_px: int = 50, right_px: int = 14) -> Axes:
-        """A negative `left_px` counts from the right edge."""
+    def axes(self, left_px: int = 50, right_px: int = 14, above_px: int = 0, below_px: int = 0) -> Axes:
+        """A negative `left_px` counts from the right edge. The room above and below is left for other axes."""
         width, height = self._size
-        left, tall = left_px % width, height - _TOP_PX - _BOTTOM_PX
-        return self._figure.add_axes(
-            (left / width, _BOTTOM_PX / height, (width - left - right_px) / width, tall / height)
-        )
+        left, bottom = left_px % width, _BOTTOM_PX + below_px
+        tall = height - _TOP_PX - above_px - bottom
+        return self._figure.add_axes((left / width, bottom / height, (width - left - right_px) / width, tall / height))
 
     def png(self) -> bytes:
         buffer = io.BytesIO()
@@ -81,8 +80,8 @@ def value_ticks(axes: Axes, log: bool, scale: float = 1.0) -> None:
 
 
 def mark(axes: Axes, kind: str, x: ArrayLike, y: ArrayLike) -> None:
-    """NaN and infinity differ in form as well as colour."""
-    marker, colour = {"nan": ("X", NAN), "inf": ("D", INF)}[kind]
+    """The kinds differ in form as well as colour."""
+    marker, colour = {"nan": ("X", NAN), "inf": ("D", INF), "exploding": ("^", WARM)}[kind]
     if np.size(x):
-        size = 7.5 if kind == "nan" else 5.5
+        size = 5.5 if kind == "inf" else 7.5
         axes.plot(x, y, marker, color=colour, markersize=size, mec="white", mew=0.5, clip_on=False, zorder=5)

@@ -1,0 +1,138 @@
+"""Tells from the statistics of a run's steps which tensors went bad. docs/training.md states these rules."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..analysis.purpose import is_matrix
+from ..analysis.stats import Stats
+from ..analysis.values import Values
+from ..core.dtypes import is_float
+from ..core.tensor import Quantised, Role, Tensor
+from ..core.text import counted
+from ..rules.health import negative_variance
+
+_JUMP = 20  # times a weight's size in the last sound step
+_DRIFT = 100  # times its size in the first
+_SLOT_JUMP = 1e6  # a second moment is a square, and follows every spike of the gradients
+_ABSURD = 1e6  # for a matrix with nothing to compare it with
+# Smaller sizes count as these, since growth from nearly nothing is how training starts.
+_SMALL_MATRIX, _SMALL = 0.05, 1.0
+
+_TALLIES = re.compile(
+    r"(?<![a-z])(?:steps?|count(?:s|er)?|iterations?|num_updates|total|cluster_size|histogram|history|losses|queue)"
+    r"(?![a-z])[^./]*$",
+    re.IGNORECASE,
+)
+# A best score, and the range that a quantiser has seen, start at infinity. A scaler skips a step with a NaN loss.
+_SCORES = re.compile(
+    r"(?<![a-z])(?:callbacks|best|loss(?:es)?|metrics?|scaler|(?:min|max)_val)(?![a-z])", re.IGNORECASE
+)
+
+
+class Fault(NamedTuple):
+    """`detail` completes a sentence that starts with the tensor's name."""
+
+    tensor: str
+    kind: Literal["nan", "inf", "exploding", "negative"]
+    is_optimizer: bool
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{'the optimizer slot ' if self.is_optimizer else ''}{self.tensor} {self.detail}"
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    """What is kept of a tensor, so that a long run holds no checkpoint open."""
+
+    stats: Stats
+    role: Role
+    is_real: bool
+    is_matrix: bool
+    has_positive_inf: bool
+    negative: str | None
+
+    @classmethod
+    def of(cls, row: Tensor, stats: Stats) -> "Measure":
+        is_real = is_float(row.dtype or "") or isinstance(row.data, Quantised)
+        has_positive_inf = bool(stats.inf) and any(np.isposinf(block).any() for block in Values.of(row).reals())
+        return cls(stats, row.role, is_real, is_matrix(row), has_positive_inf, negative_variance(row, stats))
+
+    @property
+    def rms(self) -> float:
+        """Of the finite values. Unlike the norm, it does not grow with the tensor."""
+        return math.hypot(self.stats.mean, self.stats.std)
+
+    @property
+    def norm(self) -> float:
+        return math.sqrt(self.stats.finite) * self.rms
+
+
+Measures = Mapping[str, Measure]
+
+
+def faults_by_step(steps: Sequence[Measures]) -> Iterator[list[Fault]]:
+    """The model's faults come first. A bad step is no yardstick, so what stays exploded stays bad."""
+    masks = _masks(steps)
+    first: dict[str, Measure] = {}
+    last: dict[str, Measure] = {}
+    for step in steps:
+        found = {name: _fault(name, now, first.get(name), last.get(name), masks) for name, now in step.items()}
+        faults = sorted(filter(None, found.values()), key=lambda fault: fault.is_optimizer)
+        sound = {name: step[name] for name, fault in found.items() if not fault}
+        first = sound | first
+        last = sound | last if faults else last | sound
+        yield faults
+
+
+def _masks(steps: Sequence[Measures]) -> dict[str, float]:
+    """The tensors that had -inf from the start and on purpose, with how many they may have."""
+    masks: dict[str, float] = {}
+    for name in {name for step in steps for name, measure in step.items() if measure.stats.inf}:
+        first, *later = (step[name] for step in steps if name in step)
+        if first.stats.inf and not first.has_positive_inf and first.role != "optimizer":
+            if "mask" in name.lower() or first.stats.min == first.stats.max:
+                masks[name] = math.inf
+            elif later and later[0].stats.inf == first.stats.inf:
+                masks[name] = first.stats.inf
+    return masks
+
+
+def _fault(
+    name: str, now: Measure, first: Measure | None, last: Measure | None, masks: Mapping[str, float]
+) -> Fault | None:
+    stats, is_optimizer = now.stats, now.role == "optimizer"
+    if now.role == "constant" or _is_score(name, now):
+        return None
+    if stats.nan:
+        return Fault(name, "nan", is_optimizer, f"has {counted(stats.nan, 'NaN')}")
+    if now.has_positive_inf or stats.inf > masks.get(name, 0):
+        return Fault(name, "inf", is_optimizer, f"has {counted(stats.inf, 'infinity', 'infinities')}")
+    if now.negative:
+        return Fault(name, "negative", is_optimizer, f"is a variance, and {now.negative}")
+    can_explode = now.is_real and now.role != "statistic" and stats.count > 1 and not _TALLIES.search(name)
+    if can_explode and "mask" not in name.lower() and (growth := _explosion(now, first, last)):
+        return Fault(name, "exploding", is_optimizer, f"has exploded: its root mean square {growth}")
+    return None
+
+
+def _is_score(name: str, now: Measure) -> bool:
+    is_range = name.endswith(("min_val", "max_val")) and not now.stats.nan
+    return is_range or (bool(_SCORES.search(name)) if now.stats.count == 1 else bool(_SCORES.fullmatch(name)))
+
+
+def _explosion(now: Measure, first: Measure | None, last: Measure | None) -> str | None:
+    if not (first and last):
+        is_absurd = now.role == "weight" and now.is_matrix and min(now.stats.max, -now.stats.min) > _ABSURD
+        return f"is {now.rms:.3g}" if is_absurd else None
+    floor = _SMALL_MATRIX if now.role == "weight" and now.is_matrix and first.rms else _SMALL
+    limits = [(last, _SLOT_JUMP)] if now.role == "optimizer" else [(last, _JUMP), (first, _DRIFT)]
+    for before, factor in limits:
+        if now.rms > factor * max(before.rms, floor):
+            return f"went from {before.rms:.3g} to {now.rms:.3g}"
+    return None
