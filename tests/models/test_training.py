@@ -87,7 +87,7 @@ def test_slots_follow_new_tokens(folder, tmp_path, opened, model_type):
     edit_json(folder / "config.json", model_type=model_type)
     grown = exported(ci.load(folder / opened).apply("resize", names=[EMBEDDING, HEAD], size=37), tmp_path / "out")
     for name in ("optimizer.state.0.exp_avg", "optimizer.state.15.exp_avg_sq"):
-        np.testing.assert_array_equal(grown.array(name), np.pad(ci.load(folder).array(name), [(0, 5), (0, 0)]))
+        np.testing.assert_array_equal(grown.array(name), np.pad(ci.load(folder).array(name), [(0, 37 - 34), (0, 0)]))
 
 
 def test_state_catches_up_with_weights_that_grew_without_it(tmp_path):

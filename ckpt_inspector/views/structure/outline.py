@@ -102,7 +102,7 @@ class Outline:
             self._open = {key for key in self._open if f"{block.key}/".startswith(f"{key}/")}
 
     def _interest(self, block: Block) -> float:
-        """Its share of the model. Optimizer state is most of a training checkpoint, and counts only if there is no more."""
+        """Its share of the model. Optimizer state, the bulk of a training checkpoint, counts only if it is alone."""
         total = self._model_total
         return float(self._model_bytes[block.rows].sum() / total) if total else self.share(block)
 
