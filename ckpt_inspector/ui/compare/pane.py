@@ -72,13 +72,13 @@ class ComparePane(Pane):
         self._compare_with(path)
 
     def _compare_with(self, path: str) -> None:
-        self._compare(partial(opened, path, beside=self.workspace.current))
+        self._start_comparison(partial(opened, path, beside=self.workspace.current))
 
     def _compare_with_unedited(self) -> None:
         unedited = Checkpoint(state_of(self.workspace.current).unedited)  # what no fix touched needs no reading
-        self._compare(lambda: unedited)
+        self._start_comparison(lambda: unedited)
 
-    def _compare(self, open_other: Callable[[], Checkpoint]) -> None:
+    def _start_comparison(self, open_other: Callable[[], Checkpoint]) -> None:
         checkpoint = self.workspace.current
         self._clear()
         self._run.hide_plot()
