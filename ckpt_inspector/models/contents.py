@@ -11,9 +11,11 @@ from ..core.capabilities import (
     HasExportLosses,
     HasLoadOptions,
     HasPortableForm,
+    HasQualifiedKeys,
     HasTies,
     HasTrial,
     export_losses_of,
+    header_metadata_of,
     load_options_of,
     portable_form,
     ties_of,
@@ -33,7 +35,7 @@ from .libraries import Library
 from .model import Model
 from .prefixes import joined_rows
 from .summary import folder_facts
-from .training.state import OPTIMIZERS, PROGRESS, SCALER, SCHEDULERS, TrainingState
+from .training.state import ARGUMENTS, OPTIMIZERS, PROGRESS, SCALER, SCHEDULERS, TrainingState, stem_of
 from .trials import model_trial, pipeline_trial
 
 T = TypeVar("T")
@@ -43,7 +45,14 @@ _STALE = "The files {}, which are other copies of the weights, from before the f
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FolderContents(
-    Contents[Tensor], HasTies, HasTrial, HasPortableForm, HasLoadOptions, HasExportLosses, HasAttentionHeads
+    Contents[Tensor],
+    HasTies,
+    HasTrial,
+    HasPortableForm,
+    HasLoadOptions,
+    HasExportLosses,
+    HasAttentionHeads,
+    HasQualifiedKeys,
 ):
     """`tensors` are those of all `models`. `companions` are all other files, the configs included, by relative name."""
 
@@ -107,6 +116,18 @@ class FolderContents(
         progress = self.document(PROGRESS)
         own = {model.row_prefix + key: value for model in self.models for key, value in model.weights.notes().items()}
         return own | (progress if isinstance(progress, dict) else {}) | self.training.plain_values()
+
+    def settable_key(self, name: str) -> str | None:
+        if name in self.training.plain_values():
+            return None if name.startswith(f"{stem_of(ARGUMENTS)}.") else name  # a resume does not read the arguments
+        if isinstance(progress := self.document(PROGRESS), dict) and name in progress:
+            return name
+        for model in self.models:
+            key = name.removeprefix(model.row_prefix)
+            if name.startswith(model.row_prefix) and key in model.config:
+                return None if "." in key else f"{model.config_name}:{key}"
+        headers = header_metadata_of(self.models[0].weights).values()
+        return name if not self.index_name and any(name in (entries or {}) for entries in headers) else None
 
     def facts(self) -> dict[str, str]:
         names = (name for name in self.companions if name == self.index_name or name.endswith("tokenizer_config.json"))

@@ -12,8 +12,10 @@ from .tree import Node
 from .values import Values
 
 # The slots that have their parameter's shape. Others may be scalars, factors or blocks.
-_FULL_SLOTS = ("exp_avg", "exp_avg_sq", "momentum_buffer", "square_avg", "sum", "exp_inf", "ax", "prev", "variance")
-_FULL_SLOTS += ("state1", "codes")  # of the 8-bit optimizers of bitsandbytes and torchao
+_FULL_SLOTS = (
+    *("exp_avg", "exp_avg_sq", "momentum_buffer", "square_avg", "sum", "exp_inf", "ax", "prev", "variance"),
+    *("state1", "codes"),  # of the 8-bit optimizers of bitsandbytes and torchao
+)
 _MOST_NESTED, _MOST_ENTRIES = 3, 16  # of the containers in which an optimizer with no tensors is looked for
 
 
