@@ -1,4 +1,4 @@
-"""Tells from the statistics of a run's steps which tensors went bad. docs/training.md states these rules."""
+"""Tells from the statistics of a run's steps which tensors went bad. docs/runs.md states these rules."""
 
 import math
 import re

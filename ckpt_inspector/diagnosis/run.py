@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Literal
 
 from ..analysis.progress import progress_of
@@ -17,6 +18,7 @@ from ..core.text import counted, listed, printable
 from ..loading.reading import open_path
 from ..loading.runs import optimizer_files
 from ..loading.step_names import without_step
+from ..storage.url import shown
 from .divergence import Fault, Measure, faults_by_step
 
 if TYPE_CHECKING:
@@ -140,11 +142,11 @@ def read_run(paths: Mapping[str, str]) -> Run:
 def _read_step(name: str, path: str) -> RunStep:
     with in_bulk():
         origin, contents = open_path(path, {})
-        apart = [open_path(file, {})[1] for file in optimizer_files(origin, contents.members)]
-    errors: list[CheckpointError] = [error for each in (contents, *apart) for error in each.damage]
+        apart = {file: open_path(file, {})[1] for file in optimizer_files(origin, contents.members)}
+    errors: list[CheckpointError] = [error for each in (contents, *apart.values()) for error in each.damage]
     rows = list(contents.rows)
-    for each in apart:
-        file = without_step(each.name)  # so that a slot has one name throughout the run
+    for place, each in apart.items():
+        file = without_step(PurePath(shown(place)).name)  # so that a slot has one name throughout the run
         rows += [replace(row, name=f"{file}/{row.name}", role="optimizer") for row in each.tensors]
     unreadable: dict[str, UnreadableError] = {}
     stats = all_stats(rows, unreadable)

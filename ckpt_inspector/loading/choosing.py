@@ -25,6 +25,7 @@ from .placing import Spot
 from .step_names import in_order, lies_beside_steps, step_name, suffix_of
 
 _SEARCH_DEPTH = 3
+_MODEL_FOLDER = re.compile(r"model|pytorch_model(?:_fsdp_\d+)?")
 
 
 def choose(spot: Spot, variant: str = "") -> Origin | Spot:
@@ -113,7 +114,8 @@ def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | S
             names = listed((os.path.relpath(choice, top.path()) for choice in choices), 12)
             raise SeveralCheckpointsError(f"{top.path()}: there are several checkpoints. Open one of {names}.", choices)
         searched += level
-        level = [folder.enter(name) for folder in level for name in folder.subfolders() if not is_clutter(name)]
+        inner = ((folder, name) for folder in level for name in _model_subfolders(folder) or folder.subfolders())
+        level = [folder.enter(name) for folder, name in inner if not is_clutter(name)]
     if archive and archive.damage:
         raise archive.damage[0]
     if name := _most_promising(top, [name for name in _may_be_weights(top) if not is_clutter(name)], archive):
@@ -136,6 +138,15 @@ def counts_steps(format: Format) -> bool:
     return format.files.counts_steps or format in WEIGHT_FORMATS
 
 
+def is_step_folder(folder: Folder) -> bool:
+    return bool((outer := folder.outer()) and step_name(outer[1], is_folder=True))
+
+
+def _model_subfolders(folder: Folder) -> list[str]:
+    """A sharded step keeps its model and its optimizer in a folder each."""
+    return list(filter(_MODEL_FOLDER.fullmatch, folder.subfolders())) if is_step_folder(folder) else []
+
+
 def _last_step(top: Folder, found: Sequence[Origin | Spot]) -> Origin | Spot | None:
     """If these checkpoints are those of one run, and what it keeps beside them."""
     by_path: dict[str, Origin | Spot] = {}
@@ -149,8 +160,7 @@ def _last_step(top: Folder, found: Sequence[Origin | Spot]) -> Origin | Spot | N
     is_one_kind = len({suffix_of(path) for path in by_path if "/" not in path}) <= 1
     if len(by_path) == 1:  # which a folder's name, or its own, must show to be a step
         ((path, only),) = by_path.items()
-        outer = only.folder.outer()
-        return only if step_name(PurePath(path).name) or (outer and step_name(outer[1], is_folder=True)) else None
+        return only if step_name(PurePath(path).name) or is_step_folder(only.folder) else None
     return by_path[ordered[-1]] if is_one_kind and (ordered := in_order(list(by_path))) else None
 
 
@@ -159,7 +169,8 @@ def _may_be_weights(folder: Folder) -> list[str]:
     if claimed := list(filter(claimant, folder.names())):
         return claimed
     names = [name for name in folder.names() if name != PIPELINE_INDEX]
-    return [name for name in names if not is_training_state(name)] if library_of(folder) else names
+    has_model = library_of(folder) or _model_subfolders(folder)
+    return [name for name in names if not is_training_state(name)] if has_model else names
 
 
 def _refuse_what_is_foreign(folders: Sequence[Folder]) -> None:

@@ -1,8 +1,10 @@
 """Finds the checkpoints of a training run. Names decide, so that a step that cannot be read is still one."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import PurePath
 
 from ..core.errors import CheckpointError, OptionError, SeveralCheckpointsError, UnreadableError
@@ -13,7 +15,7 @@ from ..storage.credentials import StorageOptions
 from ..storage.place import Place
 from ..storage.resolving import place_of, places_of
 from . import file_names
-from .choosing import choose, counts_steps
+from .choosing import choose, counts_steps, is_step_folder
 from .identifying import candidates, near
 from .origin import Origin
 from .placing import Spot, spot_of
@@ -28,8 +30,11 @@ _DEEPEST = 2  # a step's files lie in its folder, or in one below
 
 def steps_of(origin: Origin) -> Steps:
     """The run that a checkpoint belongs to."""
-    beside = _files_beside(origin)
-    return beside if len(beside) > 1 else _folders_beside(origin) or beside
+    origin = _in_own_folder(origin)
+    if len(beside := _files_beside(origin)) > 1:
+        return beside
+    inside = [origin.entry] if _is_picked_by_name(origin) else []
+    return _folders_beside(origin.folder, inside, origin.url.at if origin.url else str) or beside
 
 
 def steps_at(given: str | os.PathLike[str], storage_options: StorageOptions | None = None) -> Steps:
@@ -51,9 +56,11 @@ def steps_at(given: str | os.PathLike[str], storage_options: StorageOptions | No
             around = spot_of(place.parent)
             names = around.folder.names() if spot.name else around.folder.subfolders()
             alike = (name for name in names if suffix_of(name) == suffix_of(place.name))
-            if len(run := _run_with(place.name, alike, are_folders=not spot.name)) < 2:
-                raise
-            return {name: _path(place.parent / name) for name in run}
+            if len(run := _run_with(place.name, alike, are_folders=not spot.name)) > 1:
+                return {name: _path(place.parent / name) for name in run}
+            if place.name in names and (found := _folders_beside(around.folder, [place.name], place.link_to)):
+                return found
+            raise
 
 
 def listed_steps(given: Iterable[str | os.PathLike[str]], storage_options: StorageOptions | None = None) -> Steps:
@@ -62,22 +69,41 @@ def listed_steps(given: Iterable[str | os.PathLike[str]], storage_options: Stora
     if not paths or not all(isinstance(path, str | os.PathLike) and os.fspath(path) for path in paths):
         raise OptionError(_USAGE)
     places = {place.normalised().steps: place for place in places_of(paths, storage_options)}
-    shared = len(os.path.commonprefix([steps[:-1] for steps in places]))
+    levels = zip(*(steps[:-1] for steps in places), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     named = {"/".join(steps[shared:]): _path(place) for steps, place in places.items()}
     return {name: named[name] for name in in_order(list(named)) or named}
 
 
 def optimizer_files(origin: Origin, members: Sequence[str]) -> list[str]:
     """What a script saved apart from the model: `optimizer_10.pt` for `model_10.pt`, or any in a step's folder."""
-    own, outer = step_name(PurePath(origin.entry).name), origin.folder.outer()
-    is_step_folder = bool(outer and step_name(outer[1], is_folder=True))
+    own = step_name(PurePath(origin.entry).name)
 
     def is_of_this_step(name: str) -> bool:
         other = step_name(name)
-        return other.order == own.order if own and other else is_step_folder
+        return other.order == own.order if own and other else is_step_folder(origin.folder)
 
     names = (name for name in origin.folder.names() if is_optimizer(name) and name not in members)
-    return [origin.path_of(name) for name in names if file_names.confidence(name) and is_of_this_step(name)]
+    files = [origin.path_of(name) for name in names if file_names.confidence(name) and is_of_this_step(name)]
+    return files + _optimizer_folders(_in_own_folder(origin))
+
+
+def _optimizer_folders(origin: Origin) -> list[str]:
+    """In a step's folder: FSDP's `optimizer_0`, or the `global_step9` that DeepSpeed writes for a Trainer."""
+    step, own = origin.folder, ""
+    if not is_step_folder(step):
+        if not (outer := step.outer()) or not is_step_folder(outer[0]):
+            return []
+        step, own = outer
+    names = (name for name in step.subfolders() if is_optimizer(name) or name.startswith("global_step"))
+    paths = (step.path(name) for name in names if name != own)
+    return [origin.url.at(path) if origin.url else path for path in paths]
+
+
+def _in_own_folder(origin: Origin) -> Origin:
+    """A DeepSpeed step is read from the folder above its own, where `latest` lies."""
+    inner, _, entry = origin.entry.rpartition("/")
+    return replace(origin, folder=origin.folder.enter(inner), entry=entry) if inner else origin
 
 
 def _path(place: Place) -> str:
@@ -141,21 +167,20 @@ def _files_beside(origin: Origin) -> Steps:
         lost = _run_with(own.prefix, [own.prefix, *broken]) if own.series != own.prefix else []
         entries = {name: broken[name] for name in lost if name in broken} | entries
         run = sorted(entries, key=natural)
-    return {name: origin.path_of(entries[name]) for name in run}
+    # A checkpoint that is a whole folder has no prefix.
+    return {name or PurePath(folder.path()).name: origin.path_of(entries[name]) for name in run}
 
 
-def _folders_beside(origin: Origin) -> Steps:
-    """Where each step is a folder. Its path is that of the folder, unless a file in it is the whole checkpoint."""
-    folder, inside = origin.folder, [origin.entry] if _is_picked_by_name(origin) else []
+def _folders_beside(folder: Folder, inside: Sequence[str], link_to: Callable[[str], str]) -> Steps:
+    """Where each step is a folder. `inside` names the file in it, if that is the whole checkpoint."""
     for _ in range(_DEEPEST):
         if not (outer := folder.outer()):
             break
         folder, own = outer
         with suppress(UnreadableError):  # the folder around need not be ours to list
             if step_name(own, is_folder=True) and len(run := _run_with(own, folder.subfolders(), True)) > 1:
-                paths = {name: folder.path(_counterpart(folder, name, inside)) for name in run}
-                return {name: origin.url.at(path) if origin.url else path for name, path in paths.items()}
-        inside.insert(0, own)
+                return {name: link_to(folder.path(_counterpart(folder, name, inside))) for name in run}
+        inside = [own, *inside]
     return {}
 
 

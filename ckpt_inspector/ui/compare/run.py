@@ -182,7 +182,7 @@ def _loaded(path: str, recipe: Recipe | None) -> Checkpoint:
 
 
 def _step_of(checkpoint: Checkpoint, steps: dict[str, str]) -> str | None:
-    """A checkpoint may have been opened by another of its files than the one that stands for its step, or its folder."""
+    """It may have been opened by its folder, or by another file than the one that stands for its step."""
     own = [Path(str(path)) for path in (checkpoint.path, *checkpoint.files)]
     places = {*own, *own[0].parents, own[0].with_name(Path(checkpoint.name).name)}
     return next((step for step, path in steps.items() if Path(path) in places), None)
