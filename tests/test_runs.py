@@ -9,9 +9,10 @@ import pytest
 import ckpt_inspector as ci
 from ckpt_inspector.cli import main
 from tests.mxnet.building import write_params
-from tests.support import ROOT
+from tests.support import FIXTURES, ROOT, run_in
 
 DIVERGED = ROOT / "notebooks" / "samples" / "diverged"
+DCP = FIXTURES / "dcp" / "fsdp2"
 MATRIX = np.random.default_rng(0).normal(0, 0.02, (4, 4))
 MASK = np.triu(np.full((4, 4), -np.inf), 1)
 
@@ -161,6 +162,52 @@ def test_a_poisoned_slot_spoils_a_step_with_sound_weights(poison, kind, tmp_path
     run = ci.steps(tmp_path)
     assert (run.first_bad.name, run.last_sound.name) == ("model_2", "model_1")
     assert [fault[:3] for fault in run.first_bad.faults] == [("optimizer.pt/state.0.exp_avg_sq", kind, True)]
+
+
+@pytest.mark.parametrize("pattern", ["step-{}", "{}", "iter_{:07}", "epoch=0-step={}.ckpt"])
+def test_sharded_steps_are_a_run_which_a_missing_rank_ends(pattern, tmp_path):
+    paths = [str(shutil.copytree(DCP, tmp_path / pattern.format(step))) for step in (2, 10, 30)]
+    (tmp_path / paths[2] / "__1_0.distcp").unlink()
+    for given in (tmp_path, paths[0], ci.load(paths[0]), sorted(paths)):
+        run = ci.steps(given)
+        assert [step.path for step in run] == paths
+        assert (run.first_bad.path, run.last_sound.path) == (paths[2], paths[1])
+
+
+def test_a_lone_sharded_step_goes_by_its_folder():
+    assert [step.name for step in ci.steps(DCP)] == ["fsdp2"]
+
+
+@pytest.mark.parametrize(
+    ("model", "optimizer"),
+    [("pytorch_model_fsdp_0", "optimizer_0"), ("model", "optim"), ("model.safetensors", "global_step{}")],
+)
+def test_the_folder_of_the_optimizer_belongs_to_its_step(model, optimizer, tmp_path, lay_out):
+    for step in (2, 10):
+        folder = tmp_path / f"checkpoint-{step}"
+        state = shutil.copytree(DCP, folder / optimizer.format(step))
+        if "." in model:
+            lay_out(folder, [model])
+        else:
+            shutil.copytree(DCP, folder / model)
+            lay_out(folder, ["scheduler.pt", "rng_state_0.pth"])
+    (state / "__1_0.distcp").unlink()
+    for given in (tmp_path, folder, folder / model):
+        run = ci.steps(given)
+        assert [(step.name, step.status) for step in run] == [("checkpoint-2", "sound"), (folder.name, "unreadable")]
+
+
+@pytest.mark.judge
+def test_pytorch_resumes_from_what_the_notebook_exports(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT / "notebooks")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    cells = json.loads((ROOT / "notebooks" / "diverged-run.ipynb").read_text(encoding="utf-8"))["cells"]
+    sources = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    exec("\n".join(source for source in sources if "%ckpt" not in source), variables := {})
+    (exported,) = variables["report"].files
+    resumed = json.loads(run_in("modern", ROOT / "scripts" / "record_diverged_run.py", exported))
+    assert (resumed["step"], resumed["lr"], len(resumed["losses"])) == (80, 0.05, 32)
+    assert resumed["losses"][-1] < variables["run"].last_sound.loss
 
 
 def test_the_command_on_a_run_that_pytorch_wrote(capsys):
