@@ -33,6 +33,7 @@ SHELL_RESULTS = {
     ],
     "onnx.md": [(0, "data (?, 3, 48, 48)")],
     "remote.md": [(0, "MXNet")],
+    "runs.md": [(1, "The last sound step is step_80.")],
     "scan.md": [(1, "with errors"), (1, "copied")],
     "weights-do-not-load.md": [(1, "concatenate along axis 0"), (0, "Applied: concatenate")],
 }
