@@ -30,6 +30,7 @@ PARSERS = {
     "tvm-json": ("tvm/*/*.json",),
     "safetensors": ("safetensors/*/*.safetensors*",),
     "torch-pickle": ("torch/*/*.pt",),
+    "torch-dcp": ("dcp/*/*.metadata", "dcp/fsdp2/*.distcp"),
     "gguf": ("gguf/*/*.gguf",),
     "onnx": ("onnx/*/*.onnx",),
     "hdf5": ("keras/*/model.h5", "tensorflow/tl2_hdf5/*.h*5"),

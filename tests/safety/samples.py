@@ -12,6 +12,7 @@ KINDS = (
     *("tvm/graph-executor", "tvm/relay-b64ndarrays", "tvm/tensor-cache"),
     *("safetensors/safetensors_bf16", "safetensors/safetensors_sharded", "onnx/onnx_external_data"),
     *("torch/torch_zip_training_adam", "torch/torch_legacy_state_dict", "keras/functional", "gguf/gguf_mixed"),
+    "dcp/fsdp2",
 )
 
 
