@@ -23,7 +23,7 @@ TEXTS = {
 }
 WITH_TEXT = [case for case in KINDS if any(word in case for word in ("mxnet/", "tvm/", "sharded", "pbtxt", "tf1_res"))]
 # Members that other members, or the framework's own rules, find by their exact names.
-NAMED_INSIDE = ("savedmodel", "tensor-cache", "sharded", "external")
+NAMED_INSIDE = ("savedmodel", "tensor-cache", "sharded", "external", "dcp/")
 
 
 def respaced(text, **style):

@@ -29,10 +29,6 @@ def counting(*shape, dtype="float32"):
     return np.arange(np.prod(shape)).reshape(shape).astype(dtype)
 
 
-def codes(ckpt, *arguments, **options):
-    return [finding.code for finding in ckpt.diagnose(*arguments, **options)]
-
-
 def reopened(ckpt, out):
     ckpt.export(out)
     return ci.load(out)
@@ -102,7 +98,7 @@ def test_metadata():
 def test_a_slot_knows_its_parameter(case, slot, owner, is_inferred):
     tensor = (ckpt := load(case)).tensors[slot]
     assert (tensor.role, tensor.slot.parameter_name, tensor.slot.is_inferred) == ("optimizer", owner, is_inferred)
-    assert codes(ckpt) == []
+    assert not ckpt.diagnose()
 
 
 def test_ranks_that_saved_without_collectives(tmp_path):
@@ -200,6 +196,12 @@ def test_missing_metadata(new_name, said, tmp_path):
     assert ".metadata: this file is missing" in (told := complaints(metadata.parent)) and said in told
 
 
+def test_a_pointer_in_place_of_the_metadata(tmp_path):
+    folder = copy_case("dcp/fsdp2", tmp_path)
+    (folder / ".metadata").write_text("version https://git-lfs.github.com/spec/v1\nsize 7375\n")
+    assert ".metadata: this is a Git LFS pointer" in complaints(folder)
+
+
 def test_a_file_of_another_save(tmp_path):
     folder = copy_case("dcp/fsdp2", tmp_path)
     (folder / "__0_0.distcp").write_bytes((FIXTURES / "dcp/flattened/__0_0.distcp").read_bytes())
@@ -239,9 +241,10 @@ def test_chunks_that_do_not_add_up(change, said, tmp_path):
 
 
 def test_with_many_chunks_the_verdict_says_what_was_not_read(monkeypatch):
-    assert "start of the last chunk" not in repr(load("fsdp2").verdict("torch-2.13"))
+    assert load("fsdp2").verdicts().verdict.tolist() == ["loads"]
     monkeypatch.setattr(reader, "_MOST_OPENED", 3)
-    assert "start of the last chunk" in repr(load("fsdp2").verdict("torch-2.13"))
+    (row,) = load("fsdp2").verdicts().itertuples()
+    assert row.verdict == "unchecked" and "start of the last chunk" in row.reason
 
 
 _RESUME = """

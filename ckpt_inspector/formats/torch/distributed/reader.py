@@ -11,10 +11,11 @@ from ....core.damage import Attempts
 from ....core.dtypes import is_numeric
 from ....core.errors import DamagedError, TruncatedError, UnreadableError, UnsupportedError
 from ....core.files import Confidence, FolderFiles
-from ....core.folder import Folder, is_clutter
+from ....core.folder import Folder, is_clutter, loosely
 from ....core.source import MemorySource, Source
 from ....core.tensor import opaque
 from ....core.text import counted, listed
+from ....wire.impostors import genuine
 from ..storage import width_of
 from .assembling import Assembled, is_tiled, require_zip, saved_item, stored_bytes
 from .contents import DcpContents, DcpTensor
@@ -29,8 +30,11 @@ _DIRECTORY_BYTES = 1024  # the end of a chunk's zip, which has the checksum of e
 @dataclass(frozen=True, kw_only=True)
 class _Files(FolderFiles):
     def claims(self, name: str) -> bool:
-        """Other programs write a .metadata too, so that one goes by its content."""
-        return name != METADATA and super().claims(name)
+        """Other programs write a .metadata too, so that one goes by its content.
+
+        A browser's copy of a rank's file counts too, since alone it would pass for a torch.save of one chunk.
+        """
+        return name != METADATA and (super().claims(name) or bool(re.fullmatch(_RANK_DATA, loosely(name))))
 
 
 FILES = _Files(own_names=(re.escape(METADATA), _RANK_METADATA, _RANK_DATA), usual_names=(METADATA, "__0.metadata"))
@@ -44,9 +48,9 @@ def probe(source: Source, head: bytes) -> Confidence:
 def read(folder: Folder, entry: str) -> DcpContents:
     own, attempt = FILES.in_folder(folder), Attempts()
     names = [METADATA] if METADATA in own else [name for name in own if re.fullmatch(_RANK_METADATA, name)]
-    names = names or ([] if entry in own else [entry])  # a .metadata that was renamed
+    names = names or ([] if FILES.claims(entry) else [entry])  # a .metadata that was renamed
     attempt.damage += _absent_metadata(folder, names, own)
-    indexes = attempt.each(lambda name: read_index(folder.open(name)), names)
+    indexes = attempt.each(lambda name: read_index(genuine(folder.open(name))), names)
     files = _rank_files(folder, indexes, attempt)
     index, differing = _merged(indexes, files)
     are_few = sum(len(each.chunks) for each in index.entries.values()) <= _MOST_OPENED and not folder.is_remote
@@ -114,7 +118,7 @@ def _rank_files(folder: Folder, indexes: Sequence[Index], attempt: Attempts) -> 
                     folder.path(name),
                     "this file is missing. If each node saves to its own disk, copy all their files into one folder.",
                 )
-            file = files[name] = folder.open(name)
+            file = files[name] = genuine(folder.open(name))
             if _end(last) > file.size:
                 chunks = [pair for pair in chunks if _end(pair[1]) > file.size]
                 raise TruncatedError.at(file.name, file.size, _end(last))
