@@ -129,6 +129,7 @@ def _mean(tensors: Sequence[Tensor]) -> Source:
     dtype = terms[0][1]
     if len({each.kind == "c" for _, each in terms}) > 1:
         raise FixRefusedError(f"{tensors[0].name} is complex in some of the checkpoints, and real in others.")
+    wide: type[np.inexact]
     wide = np.clongdouble if dtype.kind == "c" else np.longdouble if dtype.itemsize > 4 else np.float64
 
     def compute(start: int, stop: int) -> np.ndarray:

@@ -61,7 +61,7 @@ def _points(losses: Sequence[tuple[float, float]]) -> np.ndarray:
     points = np.array(losses, float).reshape(-1, 2)
     points = points[np.isfinite(points[:, 0])]
     points = np.where(np.isfinite(points), points.clip(-_FARTHEST, _FARTHEST), points)
-    return points[np.argsort(points[:, 0], kind="stable")]
+    return np.asarray(points[np.argsort(points[:, 0], kind="stable")])
 
 
 def _path(x: np.ndarray, y: np.ndarray) -> str:
