@@ -13,6 +13,7 @@ KINDS = (
     *("safetensors/safetensors_bf16", "safetensors/safetensors_sharded", "onnx/onnx_external_data"),
     *("torch/torch_zip_training_adam", "torch/torch_legacy_state_dict", "keras/functional", "gguf/gguf_mixed"),
     "dcp/fsdp2",
+    "deepspeed/stage3",
 )
 
 

@@ -26,8 +26,8 @@ from .rows import ZeroTensor, with_owner
 Kind = Literal["stage 0", "stage 1 or 2", "stage 3", "rounded", "unassembled"]
 
 _BOOKKEEPING = re.compile(
-    r"(?:optimizer_state_dict\.)?(?:(?:frozen_)?param_shapes|buffer_names|shared_params|param_slice_mappings|"
-    r"param_alignment_paddings|group_paddings|fp32_flat_groups|single_partition_of_fp32_groups|"
+    r"(?:optimizer_state_dict\.)?(?:(?:frozen_)?param_shapes|frozen_param_fragments|buffer_names|shared_params|"
+    r"param_slice_mappings|param_alignment_paddings|group_paddings|fp32_flat_groups|single_partition_of_fp32_groups|"
     r"\w+\.param_groups\.\d+\.params)\b"
 )
 _WEIGHTS_FILE = re.compile(r"(?:pytorch_|adapter_)?model\b.*\.(?:safetensors|bin)(?:\.index\.json)?")

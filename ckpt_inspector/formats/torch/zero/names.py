@@ -17,7 +17,7 @@ OPTIMIZER = re.compile(r"(?P<kind>bf16_)?zero_pp_rank_(?P<rank>\d{1,7})_mp_rank_
 EXPERT = re.compile(r"(?:(?:layer_\d+_)?expert|expp_rank)_\d+_mp_rank_\d+_(?:model|optim)_states\.pt")
 LAYER = re.compile(r"layer_\d+(?:-model_\d+)?-model_states\.pt")
 
-_CONVERTER = "zero_to_fp32.py"
+_CONVERTERS = ("zero_to_fp32.py", "zero_to_torch.py")
 _TRAINER_STATE = "trainer_state.json"
 _STEP = re.compile(r"global_step\d+")
 
@@ -42,14 +42,14 @@ def latest_in(run: Folder) -> str:
 def beside_step(run: Folder) -> list[str]:
     """The files of the run's folder that go with its latest step. A Trainer's folder is all one checkpoint."""
     is_trainers = run.has(_TRAINER_STATE)
-    return [n for n in run.names() if n in (LATEST, _CONVERTER) or (is_trainers and not is_clutter(n))]
+    return [n for n in run.names() if n in (LATEST, *_CONVERTERS) or (is_trainers and not is_clutter(n))]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ZeroFiles(FolderFiles):
     def current_step(self, run: Folder, name: str = "") -> str | None:
         """The one that `latest` names, or else the last."""
-        if name not in ("", LATEST, _CONVERTER, _TRAINER_STATE, "config.json") or self.in_folder(run):
+        if name not in ("", LATEST, *_CONVERTERS, _TRAINER_STATE, "config.json") or self.in_folder(run):
             return None
         tag = latest_in(run)
         tags = [tag] if stays_inside(tag) and "/" not in tag else []
