@@ -24,6 +24,7 @@ TEXTS = {
 WITH_TEXT = [case for case in KINDS if any(word in case for word in ("mxnet/", "tvm/", "sharded", "pbtxt", "tf1_res"))]
 # Members that other members, or the framework's own rules, find by their exact names.
 NAMED_INSIDE = ("savedmodel", "tensor-cache", "sharded", "external", "dcp/")
+RENAMEABLE = [case for case in KINDS if "deepspeed" not in case]  # only its name tells the rank of a file
 
 
 def respaced(text, **style):
@@ -58,7 +59,7 @@ def test_recipes_too(variation, tmp_path):
 
 
 @pytest.mark.parametrize("variation", ["upper", "copy", "copies"])
-@pytest.mark.parametrize("case", [case for case in KINDS if "savedmodel" not in case])
+@pytest.mark.parametrize("case", [case for case in RENAMEABLE if "savedmodel" not in case])
 def test_upper_case_suffixes_and_a_browsers_copies(case, variation, tmp_path):
     path, clean = copy_of(case, tmp_path)
     for twin in path.parent.rglob("*-b16.json"):
@@ -73,7 +74,7 @@ def test_upper_case_suffixes_and_a_browsers_copies(case, variation, tmp_path):
         assert_same(ci.load(member), clean)
 
 
-@pytest.mark.parametrize("case", [c for c in KINDS if "tf1_" not in c and "savedmodel" not in c and "states" not in c])
+@pytest.mark.parametrize("case", [c for c in RENAMEABLE if not any(w in c for w in ("tf1_", "savedmodel", "states"))])
 def test_missing_suffixes(case, tmp_path):
     path, clean = copy_of(case, tmp_path)
     files = ci.load(path).files

@@ -48,7 +48,10 @@ def _detect_no_partitions(contents: ZeroContents, question: Question) -> Iterato
         )
         yield Finding("no-partitions", "error" if question.target else "warning", message, (contents.name,))
     elif contents.kind == "stage 0" and question.reported:
-        message = f"This run did not use ZeRO, so {contents.name} has the whole weights, and zero_to_fp32.py has nothing to do. {_CONVERT}"
+        message = (
+            f"This run did not use ZeRO, so {contents.name} has the whole weights, and zero_to_fp32.py has nothing "
+            f"to do. {_CONVERT}"
+        )
         yield Finding("no-partitions", "info", message, (contents.name,))
 
 

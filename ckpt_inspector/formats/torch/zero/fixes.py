@@ -6,12 +6,25 @@ from ....core.errors import FixRefusedError, OptionError
 from ....core.losses import Loss
 from ....core.options import JsonValue
 from ....core.rules import Edit
-from ....core.text import suggestion
+from ....core.text import counted, suggestion
+from ....rules.by_format import strip_optimizer_fix
 from ....rules.set_metadata import set_metadata_fix
 from .contents import ZeroContents
 from .writing import with_value
 
 _LAYOUT = ("dp_world_size", "mp_world_size", "partition_count", "zero_stage")
+
+
+@strip_optimizer_fix.with_edit(suits=lambda contents: any(row.slot for row in contents.as_read))
+def strip_optimizer(contents: ZeroContents) -> Edit[ZeroContents]:
+    """The optimizer's files stay, since they hold the float32 weights."""
+    if not (moments := [row.name for row in contents.tensors if row.slot]):
+        return Edit(contents)
+    losses = [
+        Loss("tensor", "The optimizer state {}.", moments),
+        Loss("behaviour", "Training cannot resume where it stopped: the optimizer starts afresh."),
+    ]
+    return Edit(contents.without(set(moments)), [f"Removed {counted(len(moments), 'optimizer slot')}."], losses)
 
 
 @set_metadata_fix.with_edit()

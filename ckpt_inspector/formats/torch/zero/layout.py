@@ -41,12 +41,9 @@ def places_of(groups: Groups, ranks: Sequence[OptimizerFile | None]) -> list[Pla
             assert rank
             cause = f"its partitions have other sizes than those of {first.file.name}, so the two are not of one run."
             raise DamagedError(rank.path, f"{cause} Copy the files of one step into an empty folder.")
-    places = list(
-        _by_parameter(groups, own, len(ranks), first)
-        if first.is_stage_3
-        else _by_group(groups, lengths, len(ranks), first)
-    )
-    return places
+    if first.is_stage_3:
+        return list(_by_parameter(groups, own, len(ranks), first))
+    return list(_by_group(groups, lengths, len(ranks), first))
 
 
 def _lengths(rank: OptimizerFile) -> list[int]:

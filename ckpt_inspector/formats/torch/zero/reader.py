@@ -11,6 +11,8 @@ from ....core.damage import Attempts
 from ....core.errors import DamagedError, UnreadableError, UnsupportedError
 from ....core.folder import Folder, is_clutter
 from ....core.text import counted, listed, natural
+from ....wire.impostors import genuine
+from ..contents import TorchContents
 from ..reader import read as read_torch
 from . import names, rows
 from .contents import Kind, ZeroContents
@@ -20,6 +22,7 @@ from .ranks import ModelFile, OptimizerFile, RankFile, count_of, items
 R = TypeVar("R", bound=RankFile)
 
 _MOST_ABSENT_RANKS = 1 << 14
+_ALL_RANKS = "Each rank saves on its own machine: copy the files of all into one folder."
 _ONE_STEP = "Copy the files of one step into an empty folder, or open an earlier step."
 
 
@@ -42,7 +45,7 @@ class _Step:
         model = self._first(
             ModelFile,
             names.MODEL,
-            lambda name: bool(optimizer) and (name == names.ONLY_MODEL) == bool(optimizer and optimizer.is_stage_3),
+            is_unlikely=lambda name: optimizer is not None and (name == names.ONLY_MODEL) == optimizer.is_stage_3,
         )
         self._attempt.require(model or optimizer)
         if variant := _variant_by_content(model, optimizer):
@@ -165,13 +168,17 @@ class _Step:
     def _open(self, kind: type[R], name: str) -> R | None:
         if name not in self._read:
             member = self._home + name
-            found = self._attempt(lambda each: read_torch(self._folder, each, alone=True), member)
+            found = self._attempt(self._read_genuine, member)
             self._attempt.damage += found.damage if found else ()
             is_read = found and found.files and (found.files[0].root is not None or not found.damage)
             self._read[name] = (
                 kind(replace(found.files[0], name=member), self._folder.path(member)) if found and is_read else None
             )
         return file if isinstance(file := self._read[name], kind) else None
+
+    def _read_genuine(self, member: str) -> TorchContents:
+        genuine(self._folder.open(member))
+        return read_torch(self._folder, member, alone=True)
 
     def _first(
         self, kind: type[R], pattern: re.Pattern[str], is_unlikely: Callable[[str], bool] = lambda name: False
@@ -185,7 +192,7 @@ class _Step:
         present = set(self._names())
         if absent := [name for name in wanted if name not in present]:
             more = f" So {'is' if len(absent) == 2 else 'are'} {listed(absent[1:], 16)}." if absent[1:] else ""
-            cause = f"this file is missing.{more} Each rank saves on its own machine: copy the files of all into one folder."
+            cause = f"this file is missing.{more} {_ALL_RANKS}"
             self._attempt.damage.append(UnreadableError(self._folder.path(self._home + absent[0]), cause))
         self._folder.expect(self._home + name for name in wanted if name in present)
         return [self._open(kind, name) if name in present else None for name in wanted]

@@ -64,17 +64,13 @@ def _moments(
     ranks: Sequence[OptimizerFile | None], at: int, weights: Sequence[Partition | None]
 ) -> Iterator[tuple[str, list[Partition | None]]]:
     """The state that has an element for each of the weights, and so is cut as they are."""
-    first, own = next(((r, held) for r, held in zip(ranks, weights, strict=True) if r and held), (None, None))
-    for key, record in first.states[at].items() if first and own else ():
-        values = first.values(record) if first else None
-        if (
-            own
-            and values
-            and values.shape
-            and len(values.shape) == 1
-            and values.shape[0] >= own.length
-            and key != "step"
-        ):
+    whole = [(rank, held) for rank, held in zip(ranks, weights, strict=True) if rank and held]
+    if not whole:
+        return
+    first, own = whole[0]
+    for key, record in first.states[at].items():
+        shape = values.shape if (values := first.values(record)) else None
+        if shape and len(shape) == 1 and shape[0] >= own.length and key != "step":
             found = [rank and rank.partition(rank.states[at].get(key)) for rank in ranks]
             pairs = zip(found, weights, strict=True)
             yield key, _alike([held if held and flat and held.length >= flat.length else None for held, flat in pairs])
@@ -92,7 +88,7 @@ def _row(name: str, shape: Shape, span: Span, path: str) -> ZeroTensor:
 
 
 def _as_float32(row: ZeroTensor) -> ZeroTensor:
-    """As DeepSpeed's own converter gives it, even if it is a counter."""
+    """As DeepSpeed's own converter gives a buffer, even if it is a counter."""
     if not isinstance(row.data, Source) or not row.spans or row.dtype in ("float32", "complex64", "complex128", None):
         return row
     data = converted(row.data, numpy_dtype(row.dtype or ""), numpy_dtype("float32"))
