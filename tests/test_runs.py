@@ -174,6 +174,16 @@ def test_sharded_steps_are_a_run_which_a_missing_rank_ends(pattern, tmp_path):
         assert (run.first_bad.path, run.last_sound.path) == (paths[2], paths[1])
 
 
+@pytest.mark.parametrize("pattern", ["global_step{}", "checkpoint-{0}/global_step{0}", "step={}.ckpt/checkpoint"])
+def test_an_open_deepspeed_checkpoint_leads_to_its_run(pattern, tmp_path):
+    folders = [tmp_path / pattern.format(step) for step in (2, 10)]
+    for folder in folders:
+        shutil.copytree(FIXTURES / "deepspeed" / "stage3" / "global_step2", folder)
+        (folder.parent / "latest").write_text(folder.name, encoding="utf-8")
+    run = ci.steps(ci.load(tmp_path))
+    assert [(step.path, step.status) for step in run] == [(str(folder), "sound") for folder in folders]
+
+
 def test_a_lone_sharded_step_goes_by_its_folder():
     assert [step.name for step in ci.steps(DCP)] == ["fsdp2"]
 
