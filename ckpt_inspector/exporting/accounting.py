@@ -142,7 +142,9 @@ def _lost_around_tensors(before: Contents, after: Contents, names: Mapping[str, 
         if len({group_of.get(names[name], name) for name in kept}) > 1:
             untied += kept
     yield Loss("tie", "The shared storage of {}, which are now copies.", untied)
-    yield from _as_losses(_absent_parts(list(before.parts()), list(after.parts())))
+    absent = _absent_parts(list(before.parts()), list(after.parts()))
+    # What one format keeps inside an object, another may have as a row.
+    yield from _as_losses([p for p in absent if p.kind != "object" or p.name in names or p.name not in after.by_name])
 
 
 def _absent_parts(before: Sequence[Part], after: Sequence[Part]) -> list[Part]:

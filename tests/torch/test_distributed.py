@@ -119,6 +119,12 @@ def test_consolidating_keeps_values_and_nesting(tmp_path):
     assert values_of(model) == {name.removeprefix("model."): values_of(ckpt)[name] for name in WEIGHTS}
 
 
+def test_a_tensor_inside_an_item_is_lost_only_where_it_has_no_place(tmp_path):
+    assert (ckpt := ci.load(copy_case("dcp/tuple", tmp_path))).export(tmp_path / "all.pt").losses == []
+    assert ci.load(tmp_path / "all.pt").array("pair.0").tolist() == [0, 1, 2]
+    assert "The objects pair.0." in ckpt.export(tmp_path / "all.safetensors").losses
+
+
 def test_slots_follow_a_rename(tmp_path):
     after = reopened(load("fsdp2").apply("rename", pattern=r"^model\.head", to="model.out"), tmp_path / "out")
     assert owners(after)["optim.state.out.bias"] == "model.out.bias"

@@ -137,7 +137,7 @@ class Assembled(Source):
         scale = np.array([*(1 for _ in self._shape[1:]), width_of(self._dtype)])
         lows, highs = (bound * scale for bound in self._bounds)
         flat = np.frombuffer(buffer, np.uint8)
-        for low, high in _boxes((self._shape * scale).tolist(), offset, offset + len(buffer)):
+        for low, high in _boxes((scale * self._shape).tolist(), offset, offset + len(buffer)):
             count = int(np.prod(high - low))
             box, flat = flat[:count].reshape(high - low), flat[count:]
             for number in np.flatnonzero(((lows < high) & (highs > low)).all(axis=1)).tolist():

@@ -23,7 +23,7 @@ from ..storage import amended
 from .index import Entry, Index, Path
 from .nesting import nested, renamed_path
 from .optimizers import Optimizer, optimizers_in, relisted
-from .writer import rewritten
+from .writer import Held, rewritten
 
 _RANDOM_STATE = re.compile(r"(?<![a-z])(rng|random|generator)", re.IGNORECASE)
 
@@ -93,7 +93,7 @@ class DcpContents(Contents[DcpTensor], HasNestedForm):
         file = TorchFile(name=self.name, root=Dict(list(values.items())), storages=storages)
         return [
             *(parts_of(file) if values else ()),
-            *(Part("object", f"{leaf.name} (a tensor inside an item)") for leaf in file.tree.leaves()),
+            *(Part("object", leaf.name) for leaf in file.tree.leaves()),  # tensors inside items, as in a tuple
             *(Part("object", f"{key} (as the other ranks saved it)") for key in self.differing),
             *(Part("file", name) for name in (*self.beside, *(f"{name}/" for name in self.subfolders))),
         ]
@@ -117,7 +117,7 @@ class DcpContents(Contents[DcpTensor], HasNestedForm):
     def outputs(self) -> list[Output]:
         if self.as_read and not self.is_edited:
             return [Output.copied(name, source) for name, source in self.as_read[1].items()]
-        held = {**{tensor.name: (tensor, tensor.entry) for tensor in self.tensors}, **self.items}
+        held: dict[str, Held] = {**{tensor.name: (tensor, tensor.entry) for tensor in self.tensors}, **self.items}
         index = replace(self.index, paths={key: path for key, path in self.paths.items() if key in held})
         copied = (Output.copied(name, source) for name, source in self.beside.items())
         return [*rewritten(index, held, self.files), *copied]
