@@ -113,8 +113,9 @@ class _Step:
     def _unassembled(self, variant: str) -> ZeroContents:
         """Only the files of the model are opened, since flat partitions tell nothing by themselves."""
         own = [name for name in self._names() if names.FILES.claims(name)]
-        shown = [self._open(ModelFile, name) for name in own if name.endswith("model_states.pt")]
-        files = [file for file in shown or [self._open(OptimizerFile, name) for name in own] if file]
+        shown = [name for name in own if name.endswith("model_states.pt")]
+        kind: type[RankFile] = ModelFile if shown else OptimizerFile
+        files = [file for name in shown or own if (file := self._open(kind, name))]
         cause = (
             f"ckpt_inspector does not assemble {variant}, so the table has the tensors of each file as they are. That "
             "is no sign of damage: keep the files, and use DeepSpeed's own tools."

@@ -44,7 +44,10 @@ def trained(
 ) -> tuple[list[ZeroTensor], list[ZeroTensor]]:
     """The weights, and their moments."""
     first = next(rank for rank in ranks if rank)
-    flats = [_alike([rank and rank.partition(rank.weights[at]) for rank in ranks]) for at in range(len(first.weights))]
+    flats = [
+        _alike([rank.partition(rank.weights[at]) if rank else None for rank in ranks])
+        for at in range(len(first.weights))
+    ]
     states = [dict(_moments(ranks, at, flat)) for at, flat in enumerate(flats)]
     weights = [_as_float32(_row(place.name, place.shape, place.span(flats[place.flat]), path)) for place in places]
     moments = [
@@ -71,7 +74,7 @@ def _moments(
     for key, record in first.states[at].items():
         shape = values.shape if (values := first.values(record)) else None
         if shape and len(shape) == 1 and shape[0] >= own.length and key != "step":
-            found = [rank and rank.partition(rank.states[at].get(key)) for rank in ranks]
+            found = [rank.partition(rank.states[at].get(key)) if rank else None for rank in ranks]
             pairs = zip(found, weights, strict=True)
             yield key, _alike([held if held and flat and held.length >= flat.length else None for held, flat in pairs])
 
@@ -110,7 +113,7 @@ def state_dict(weights: Sequence[ZeroTensor], models: Sequence[ModelFile | None]
     rows = {row.name: row for row in weights}
     for name, shape in first.shapes(first.top.get("frozen_param_shapes")).items() if is_stage_3 else ():
         share = share_of(prod(shape), len(models))
-        found = [model and model.partition(model.frozen.get(name)) for model in models]
+        found = [model.partition(model.frozen.get(name)) if model else None for model in models]
         span = Span(_alike([held if held and held.length == share else None for held in found]), prod(shape), share)
         rows.setdefault(name, _as_float32(_row(name, shape, span, first.path)))
     aliases = {alias: name for alias, name in _aliases(first, rows).items() if alias not in rows}
