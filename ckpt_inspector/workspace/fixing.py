@@ -25,7 +25,7 @@ def with_fix(checkpoint: Checkpoint, fix: Fix | Plan | str, options: dict[str, o
 def repaired(request: CheckRequest) -> Outcome:
     """With all safe fixes to errors."""
     assert request.checkpoint is not None
-    state, like = state_of(request.checkpoint), request.like and state_of(request.like)
+    state, like = state_of(request.checkpoint), None if request.like is None else state_of(request.like)
     result = repair(state, request.target, error_text(request.error), like, request.inputs)
     return _accounted(Outcome(request.checkpoint if result.state is state else Checkpoint(result.state), result.left))
 
