@@ -1,4 +1,4 @@
-"""Keras: HDF5 files, their shards, and .keras archives. They are read, and converted to other formats."""
+"""Keras: HDF5 files, their shards, and .keras archives."""
 
 from ...core.discovery import checks_in
 from ...core.format import Format

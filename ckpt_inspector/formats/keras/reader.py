@@ -4,9 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.files import Confidence, Member
@@ -15,11 +12,13 @@ from ...core.source import Source
 from ...core.tensor import Tensor, role_by_name
 from ...core.text import listed
 from ...wire.documents import read_json
-from ...wire.hdf5 import MAGIC, Hdf5, read_hdf5
+from ...wire.hdf5 import MAGIC, Attributes, read_hdf5
 from ...wire.shard_index import ShardedFiles
 from ...wire.streams import spooled
 from ...wire.zip import first_member_name, is_zip, read_what_is_whole
 from .contents import KerasContents
+from .groups import plain
+from .writer import CONFIG, METADATA, WEIGHTS, index_key
 
 FILES = ShardedFiles(
     members=(Member("weights", ".h5"), Member("weights", ".keras")),
@@ -28,17 +27,16 @@ FILES = ShardedFiles(
     shard_ending=".weights.h5",
     shard_number=re.compile(r"[-_]\d{3,6}-of-\d+(?=\.)|_\d{5}(?=\.weights\.h5$)"),
     index_suffix=".weights.json",
-    index_key=lambda path: "/" + path.rpartition("/")[0],  # the index lists groups, such as /layers/dense/vars
+    index_key=index_key,
 )
 
-_METADATA, _CONFIG, _WEIGHTS = "metadata.json", "config.json", "model.weights.h5"
 _PROBE_BYTES = 1 << 20
 
 
 def probe(source: Source, head: bytes) -> Confidence:
     if head.startswith(MAGIC):  # any other HDF5 file can be listed too
         return Confidence.SURE if b"keras_version" in source.head(_PROBE_BYTES) else Confidence.POSSIBLE
-    is_archive = first_member_name(head) == _METADATA.encode() and b"keras_version" in head
+    is_archive = first_member_name(head) == METADATA.encode() and b"keras_version" in head
     return Confidence.SURE if is_archive or FILES.is_index(source, head) else Confidence.NO
 
 
@@ -47,15 +45,17 @@ def read(folder: Folder, entry: str) -> KerasContents:
     if found.shard_set is None:
         whole = found.shards[entry]
         return replace(whole, damage=(*whole.damage, *_without_index(folder.path(entry), whole)))
-    metadata: dict[str, Any] = {}
-    for key, value in (item for shard in found.shards.values() for item in shard.metadata.items()):
-        metadata[key] = metadata.get(key, {}) | value if key.startswith("*/") else metadata.get(key, value)
+    attributes: dict[str, Attributes] = {}
+    for path, own in (item for shard in found.shards.values() for item in shard.attributes.items()):
+        attributes[path] = {**own, **attributes.get(path, {})}
     return KerasContents(
         name=found.name,
         members=found.members,
         tensors=found.tensors,
         damage=found.damage,
-        metadata=metadata,
+        attributes=attributes,
+        skipped_attributes=[name for shard in found.shards.values() for name in shard.skipped_attributes],
+        shards={name: shard.attributes.keys() for name, shard in found.shards.items()},
         shard_set=found.shard_set,
     )
 
@@ -66,31 +66,29 @@ def _read_file(name: str, source: Source) -> KerasContents:
 
 def _read_archive(name: str, source: Source) -> KerasContents:
     members, cut = read_what_is_whole(source)
-    if absent := [member for member in (_METADATA, _CONFIG, _WEIGHTS) if member not in members]:
+    if absent := [member for member in (METADATA, CONFIG, WEIGHTS) if member not in members]:
         if cut:
             raise cut.error
-        if others := [member for member in members if member.startswith("model.weights.") and member != _WEIGHTS]:
+        if others := [member for member in members if member.startswith("model.weights.") and member != WEIGHTS]:
             raise UnsupportedError.variant(source.name, f".keras archives whose weights are in {others[0]}")
         raise DamagedError(source.name, f"this .keras archive lacks {listed(absent)}. Save or download it again.")
-    stored, about = members[_WEIGHTS], read_json(members[_METADATA])
+    stored, about = members[WEIGHTS], read_json(members[METADATA])
     weights = _read_hdf5(name, spooled(stored.name, stored.chunks()) if stored.compressed else stored)
-    # Without the date, in which any two saves differ.
-    about = {key: value for key, value in about.items() if key != "date_saved"} if isinstance(about, dict) else {}
     return replace(
         weights,
         damage=(*weights.damage, *([cut.error] if cut else [])),
         is_archive=True,
-        config=read_json(members[_CONFIG]),
-        metadata=about | dict(weights.metadata),
-        assets=[member for member in members if member not in (_METADATA, _CONFIG, _WEIGHTS) and member[-1:] != "/"],
+        config=read_json(members[CONFIG]),
+        about=about if isinstance(about, dict) else {},
+        assets={name: member for name, member in members.items() if name not in (METADATA, CONFIG, WEIGHTS)},
     )
 
 
 def _read_hdf5(name: str, source: Source) -> KerasContents:
     found = read_hdf5(source)
-    metadata, damage = _attributes(found), list(found.damage)
+    root, damage = found.attributes[""], list(found.damage)
     try:
-        config = json.loads(metadata.pop("model_config", "null"))
+        config = json.loads(plain(root["model_config"])) if "model_config" in root else None
     except (ValueError, TypeError, RecursionError) as error:
         config = None
         damage.append(DamagedError(source.name, f"its model_config is damaged ({error})."))
@@ -106,25 +104,9 @@ def _read_hdf5(name: str, source: Source) -> KerasContents:
         tensors=tuple(tensors),
         damage=tuple(damage),
         config=config,
-        metadata=metadata,
-        has_root="vars" in found.attributes,
+        attributes=found.attributes,
+        skipped_attributes=found.skipped_attributes,
     )
-
-
-def _attributes(found: Hdf5) -> dict[str, Any]:
-    """The root's by name. Each layer has the same few, so those inside are gathered under `*/NAME`, by path."""
-    metadata: dict[str, Any] = {name: _plain(value) for name, value in found.attributes[""].items()}
-    inner: dict[str, dict[str, Any]] = {}
-    for path, attributes in found.attributes.items():
-        for name, value in attributes.items():
-            if path and not (name == "dtype" and path in found.datasets):
-                inner.setdefault(f"*/{name}", {})[path] = _plain(value)
-    return {k: v for k, v in metadata.items() if k[:2] != "*/"} | inner | dict.fromkeys(found.skipped_attributes)
-
-
-def _plain(attribute: np.ndarray) -> Any:
-    values = [v.decode(errors="replace") if isinstance(v, bytes) else v for v in attribute.ravel().tolist()]
-    return values if attribute.shape else values[0]
 
 
 def _without_index(file: str, whole: KerasContents) -> Iterator[UnreadableError]:

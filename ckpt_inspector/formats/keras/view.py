@@ -1,29 +1,20 @@
 """A Keras configuration as a graph of layers. The configuration is only read: nothing that it names is imported."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...core import limits
 from ...core.graph import Edge, Graph, InputSpec, Node
+from .stored import StoredLayer, entries_of
 
 
-def graph_view(model: Any, rows: Sequence[str], depth: int = 0) -> Graph | None:
-    """`rows` are the paths of the weights."""
-    config = model.get("config") if isinstance(model, dict) else None
-    listed = config.get("layers") if isinstance(config, dict) else config  # Keras 2.1 lists a Sequential's layers bare
-    if not isinstance(listed, list) or depth > limits.NESTING.value:
+def graph_view(model: Any, layers: Sequence[StoredLayer], is_nested: bool = False) -> Graph | None:
+    if entries_of(model) is None:
         return None
-    layers = [layer for layer in listed if isinstance(layer, dict) and isinstance(layer.get("config"), dict)]
-    names = [str(layer.get("name") or layer["config"].get("name", "")) for layer in layers]
-    positions = {name: position for position, name in enumerate(names)}
-    owned, seen, nodes = _by_layer(rows), Counter[str](), []
-    for position, (layer, name) in enumerate(zip(layers, names, strict=True)):
-        kind = str(layer.get("class_name", ""))
-        # Keras 3 stores weights under the class's name and a count, whatever the layer is called.
-        folder = _snake_case(kind) + (f"_{seen[kind]}" if seen[kind] else "")
-        seen[kind] += 1
+    config, nodes = model["config"], []
+    positions = {stored.name: position for position, stored in enumerate(layers)}
+    for position, stored in enumerate(layers):
+        name, layer = stored.name, stored.entry
+        kind, settings = str(layer.get("class_name", "")), layer["config"] if isinstance(layer["config"], dict) else {}
         if "inbound_nodes" in layer:
             inputs = tuple(
                 Edge(positions[source])
@@ -32,15 +23,15 @@ def graph_view(model: Any, rows: Sequence[str], depth: int = 0) -> Graph | None:
             )
         else:
             inputs = (Edge(position - 1),) if position else ()
-        inner = graph_view(layer, (), depth + 1) if "layers" in layer["config"] else None
+        inner = graph_view(layer, stored.inner, is_nested=True)
         nodes.append(
             Node(
                 name=name,
                 op=kind,
                 kind="input" if kind == "InputLayer" else "operator",
                 inputs=inputs,
-                attrs={key: value for key, value in layer["config"].items() if key != "layers"},
-                tensors=tuple(owned.get(f"layers/{folder}") or owned.get(name, ())),
+                attrs={key: value for key, value in settings.items() if key != "layers"},
+                tensors=() if is_nested else tuple(stored.rows),
                 subgraphs={"layers": inner} if inner else {},
             )
         )
@@ -56,14 +47,6 @@ def _input_spec(node: Node) -> InputSpec:
     return InputSpec(node.name, shape, dtype if isinstance(dtype, str) else None)
 
 
-def _by_layer(rows: Sequence[str]) -> dict[str, list[str]]:
-    owned: dict[str, list[str]] = {}
-    for row in rows:
-        parts = row.removeprefix("model_weights/").split("/")
-        owned.setdefault("/".join(parts[: 2 if parts[0] == "layers" else 1]), []).append(row)
-    return owned
-
-
 def _sources(value: Any) -> Iterator[str]:
     """The layers in any nesting of `[name, node, output]`, which Keras 3 wraps in a keras_history."""
     pending = [value]
@@ -75,7 +58,3 @@ def _sources(value: Any) -> Iterator[str]:
                 pending += reversed(items)
             case dict(entries):
                 pending += reversed(entries.values())
-
-
-def _snake_case(name: str) -> str:
-    return re.sub(r"([a-z])([A-Z])", r"\1_\2", re.sub(r"(.)([A-Z][a-z]+)", r"\1_\2", name)).lower()
