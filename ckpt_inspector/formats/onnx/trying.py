@@ -1,0 +1,134 @@
+"""Tries an edit: ONNX Runtime runs the model before and after it on the same seeded inputs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import inf, prod
+from typing import NamedTuple
+
+import numpy as np
+
+from ...analysis.samples import seeded
+from ...core.dtypes import is_numeric
+from ...core.errors import FixRefusedError
+from ...core.shapes import InputShapes
+from ...core.text import format_bytes, listed
+from .contents import OnnxContents
+from .running import Arrays, Run, RunError, run
+from .view import input_spec
+
+ROUNDING = 1e-4  # of an output's largest magnitude: what another order of float32 operations may cost
+_MOST_WEIGHT_BYTES = 2 << 30
+_MOST_INPUT_ELEMENTS = 1 << 25
+_FREE_SIZES = ((2, 32), (1, 64), (1, 224), (1, 3), (1, 1))  # of the first axis, and of the others
+
+
+class Tried(NamedTuple):
+    """`sentence` is for the edit's changes. `before` and `feeds` are empty unless the outputs were compared."""
+
+    sentence: str
+    feeds: Arrays = {}
+    before: Arrays = {}
+
+    @property
+    def is_confirmed(self) -> bool:
+        return bool(self.before)
+
+
+def try_edit(
+    before: OnnxContents,
+    after: OnnxContents,
+    *,
+    tolerance: float = ROUNDING,
+    inputs: InputShapes = {},
+    values: Sequence[str] | None = None,
+) -> Tried:
+    """Refuses the fix if `before` runs, and `after` does not or gives other outputs.
+
+    `inputs` are shapes to try in place of the declared ones. `values` are those of `before` that are the outputs of
+    `after`, where these have changed.
+    """
+    try:
+        feeds, old = run_seeded(before, inputs, values)
+    except RunError as error:
+        return Tried(f"Not tried in ONNX Runtime, which did not run the model before the edit: {error.cause}.")
+    try:
+        new = run(after, feeds)
+    except RunError as error:
+        raise FixRefusedError(f"ONNX Runtime runs the model, but not after this edit: {error.cause}.") from error
+    name, worst = largest_difference(old.values, new.values)
+    if worst > tolerance:
+        if largest_difference(old.values, run(before, feeds, values).values)[1] > 0:
+            return Tried(f"ONNX Runtime {new.release} ran it, but its outputs are random, so they were not compared.")
+        how = "its shape, type or finite values" if worst == inf else f"{worst:.2g} of its largest magnitude"
+        raise FixRefusedError(f"in ONNX Runtime, on seeded {shapes_in(feeds)}, {name} would change by {how}.")
+    result = f"differ by at most {worst:.1g} of their largest magnitude" if worst else "are the same"
+    sentence = f"ONNX Runtime {new.release} ran it before and after on seeded {shapes_in(feeds)}: the outputs {result}."
+    return Tried(sentence, feeds, old.values)
+
+
+def run_seeded(
+    contents: OnnxContents, inputs: InputShapes = {}, values: Sequence[str] | None = None
+) -> tuple[Arrays, Run]:
+    """The first seeded inputs that the model takes, and what it gives. Raises `RunError` if there are none."""
+    if (size := sum(tensor.nbytes or 0 for tensor in contents.tensors)) > _MOST_WEIGHT_BYTES:
+        raise RunError(contents.name, f"its {format_bytes(size)} of weights are too much to load for a trial")
+    errors = []
+    for feeds in _candidates(contents, inputs):
+        try:
+            return feeds, run(contents, feeds, values)
+        except RunError as error:
+            errors.append(error)
+            if "while running" not in error.cause:  # other sizes cannot help
+                break
+    raise errors[0] if errors else RunError(contents.name, "no inputs of its types and sizes can be made up")
+
+
+def _candidates(contents: OnnxContents, inputs: InputShapes) -> Iterator[Arrays]:
+    specs, seen = [input_spec(value) for value in contents.inputs], []
+    for first, other in _FREE_SIZES:
+        shapes, named = {}, dict[str, int]()
+        for value, (name, declared, dtype) in zip(contents.inputs, specs, strict=True):
+            if (shape := inputs.get(name, declared)) is None or not (dtype == "string" or is_numeric(dtype or "")):
+                return
+            labels = {axis: dim.dim_param for axis, dim in enumerate(value.type.tensor_type.shape.dim)}
+            shapes[name] = tuple(
+                size or named.setdefault(labels.get(axis) or f"{name}:{axis}", other if axis else first)
+                for axis, size in enumerate(shape)
+            )
+        if shapes not in seen and sum(map(prod, shapes.values())) <= _MOST_INPUT_ELEMENTS:
+            seen.append(shapes)
+            yield {name: sample(name, shapes[name], dtype or "") for name, _, dtype in specs}
+
+
+def sample(name: str, shape: tuple[int, ...], dtype: str) -> np.ndarray:
+    """Integers are 0 or 1, which suits indices and masks alike. Each row starts with 1, so no mask hides all."""
+    if dtype == "string":
+        return sample(name, shape, "int64").astype(str)
+    if not shape or not dtype.startswith(("int", "uint", "bool")):
+        return seeded(name, shape, dtype)
+    values = seeded(name, shape, dtype, (0, 256 if dtype == "uint8" and len(shape) > 2 else 2))
+    values[..., :1] = 1
+    return values
+
+
+def shapes_in(feeds: Arrays) -> str:
+    return listed(f"{name} {array.shape}" for name, array in feeds.items()) or "nothing"
+
+
+def largest_difference(old: Arrays, new: Arrays) -> tuple[str, float]:
+    """The value that differs most, and by what share of its largest magnitude. Infinite if they are unlike."""
+    found: Mapping[str, float] = {
+        name: _difference(old[name], new[name]) if name in old and name in new else inf for name in (*old, *new)
+    }
+    return max(found.items(), key=lambda item: item[1], default=("", 0.0))
+
+
+def _difference(old: np.ndarray, new: np.ndarray) -> float:
+    if old.shape != new.shape or (old.dtype != new.dtype and old.dtype.kind != "U"):
+        return inf
+    if old.dtype.kind != "f":
+        return 0.0 if np.array_equal(old, new) else inf
+    finite = np.isfinite(old)
+    if not np.array_equal(old[~finite], new[~finite], equal_nan=True) or not np.isfinite(new[finite]).all():
+        return inf
+    gap = float(np.abs(old[finite].astype(float) - new[finite]).max(initial=0))
+    return gap and gap / (float(np.abs(old[finite]).max()) or 1.0)
