@@ -44,7 +44,7 @@ def examine(model: Message, inputs: InputShapes) -> Examination:
 def _outline(model: Message, inputs: InputShapes) -> Message:
     """`inputs` replace the shapes that the graph declares."""
     result = type(model)()
-    _copy(model, result)
+    copy_without_weights(model, result)
     for opset in result.opset_import:
         opset.domain = domain_of(opset)
     for graph in graphs(result.graph):
@@ -79,7 +79,7 @@ def domain_of(item: Message) -> str:
     return "" if item.domain == "ai.onnx" else str(item.domain)
 
 
-def _copy(source: Message, target: Message) -> None:
+def copy_without_weights(source: Message, target: Message) -> None:
     if source.DESCRIPTOR.name == "TensorProto":
         if prod(source.dims) > _MOST_KEPT or source.data_location == EXTERNAL:
             _stand_in(target, source, source.dims)
@@ -103,9 +103,9 @@ def _copy(source: Message, target: Message) -> None:
             getattr(target, entry.name).MergeFrom(value)
         elif hasattr(value, "extend"):
             for item in value:
-                _copy(item, getattr(target, entry.name).add())
+                copy_without_weights(item, getattr(target, entry.name).add())
         else:
-            _copy(value, getattr(target, entry.name))
+            copy_without_weights(value, getattr(target, entry.name))
 
 
 def _stand_in(target: Message, tensor: Message, dims: list[int]) -> None:

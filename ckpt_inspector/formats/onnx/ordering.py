@@ -7,16 +7,16 @@ from ...wire.protobuf import Message, refill
 from .tensors import defined
 
 
-def _bodies(node: Message) -> Iterator[Message]:
+def bodies(node: Message) -> Iterator[Message]:
     for attribute in node.attribute:
         yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
 
 
-def _reads(node: Message) -> set[str]:
+def reads(node: Message) -> set[str]:
     """Its inputs, and the values that its subgraphs take from outside."""
     names = set(node.input)
-    for body in _bodies(node):
-        inner = {value.name for value in body.output}.union(*map(_reads, body.node))
+    for body in bodies(node):
+        inner = {value.name for value in body.output}.union(*map(reads, body.node))
         names |= inner.difference(defined(body))
     return names
 
@@ -24,7 +24,7 @@ def _reads(node: Message) -> set[str]:
 def _makers(graph: Message) -> list[set[int]]:
     """For each node, the positions of those that it reads from."""
     made_at = {name: position for position, node in enumerate(graph.node) for name in node.output if name}
-    return [{made_at[name] for name in _reads(node) if name in made_at} for node in graph.node]
+    return [{made_at[name] for name in reads(node) if name in made_at} for node in graph.node]
 
 
 def _order(makers: list[set[int]]) -> list[int]:
@@ -48,7 +48,7 @@ def _scopes(model: Message) -> list[Message]:
     """The graph, the functions, and all that are nested in them. Inner ones come first."""
     found = [model.graph, *model.functions]
     for scope in found:
-        found += (body for node in scope.node for body in _bodies(node))
+        found += (body for node in scope.node for body in bodies(node))
     return found[::-1]
 
 

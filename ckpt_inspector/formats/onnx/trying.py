@@ -1,8 +1,8 @@
 """Tries an edit: ONNX Runtime runs the model before and after it on the same seeded inputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from math import inf, prod
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,12 +21,13 @@ _MOST_INPUT_ELEMENTS = 1 << 25
 _FREE_SIZES = ((2, 32), (1, 64), (1, 224), (1, 3), (1, 1))  # of the first axis, and of the others
 
 
-class Tried(NamedTuple):
+@dataclass(frozen=True)
+class Tried:
     """`sentence` is for the edit's changes. `before` and `feeds` are empty unless the outputs were compared."""
 
     sentence: str
-    feeds: Arrays = {}
-    before: Arrays = {}
+    feeds: Arrays = field(default_factory=dict)
+    before: Arrays = field(default_factory=dict)
 
     @property
     def is_confirmed(self) -> bool:
@@ -38,7 +39,7 @@ def try_edit(
     after: OnnxContents,
     *,
     tolerance: float = ROUNDING,
-    inputs: InputShapes = {},
+    inputs: InputShapes | None = None,
     values: Sequence[str] | None = None,
 ) -> Tried:
     """Refuses the fix if `before` runs, and `after` does not or gives other outputs.
@@ -66,13 +67,13 @@ def try_edit(
 
 
 def run_seeded(
-    contents: OnnxContents, inputs: InputShapes = {}, values: Sequence[str] | None = None
+    contents: OnnxContents, inputs: InputShapes | None = None, values: Sequence[str] | None = None
 ) -> tuple[Arrays, Run]:
     """The first seeded inputs that the model takes, and what it gives. Raises `RunError` if there are none."""
     if (size := sum(tensor.nbytes or 0 for tensor in contents.tensors)) > _MOST_WEIGHT_BYTES:
         raise RunError(contents.name, f"its {format_bytes(size)} of weights are too much to load for a trial")
     errors = []
-    for feeds in _candidates(contents, inputs):
+    for feeds in _candidates(contents, inputs or {}):
         try:
             return feeds, run(contents, feeds, values)
         except RunError as error:
