@@ -76,6 +76,10 @@ def output_axis_of(contents: Contents) -> int:
     return -1 if isinstance(contents, HasOutputsLast) else 0
 
 
+class RefusesMisfitsOnExport:
+    """Tensors may be reshaped against the graph, so as to be converted. The format's own writer then refuses."""
+
+
 class HasOperands(ABC):
     """For a graph in which weights are no nodes, so that its edges do not say which input a weight is."""
 

@@ -39,6 +39,8 @@ def no_such_node(name: str, known: Collection[str]) -> OptionError:
 def cut(before: C, after: C, outputs: Sequence[str], removed_nodes: int) -> Edit[C]:
     dropped = [tensor.name for tensor in before.tensors if tensor.name not in after.by_name]
     changes = [f"Cut the graph at {listed(outputs, 12)}, which removed {counted(removed_nodes, 'node')}."]
-    losses = [Loss("behaviour", "The former outputs.")]
-    losses += [Loss("tensor", "The tensors {}, which nothing needs now.", dropped)] if dropped else []
-    return Edit(after, changes, losses)
+    return Edit(after, changes, [Loss("behaviour", "The former outputs."), *unneeded(dropped)])
+
+
+def unneeded(names: Sequence[str]) -> list[Loss]:
+    return [Loss("tensor", "The tensors {}, which nothing needs now.", names)] if names else []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from ..core.capabilities import wanted_by
+from ..core.capabilities import RefusesMisfitsOnExport, wanted_by
 from ..core.contents import Contents, ReadOnlyContents
 from ..core.dtypes import is_numeric
 from ..core.errors import FixRefusedError, OptionError
@@ -87,7 +87,7 @@ def densified(rows: Iterable[Tensor]) -> Loss:
 
 def require_graph_to_agree(contents: Contents, gone: Iterable[str], shapes: Mapping[str, Shape | None]) -> None:
     """`shapes` are those that tensors will have. A graph that is never written again has no say."""
-    if isinstance(contents, ReadOnlyContents) or contents.graph is None:
+    if isinstance(contents, ReadOnlyContents | RefusesMisfitsOnExport) or contents.graph is None:
         return
     wanted = {place.name: place.shape for place in wanted_by(contents) or ()}
     used = {name for node in contents.graph.nodes for name in node.tensors} | wanted.keys()

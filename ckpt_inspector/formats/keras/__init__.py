@@ -1,9 +1,9 @@
 """Keras: HDF5 files, their shards, and .keras archives."""
 
-from ...core.discovery import checks_in
+from ...core.discovery import checks_in, remedies_in
 from ...core.format import Format
 from ...wire import shard_rules
-from . import coverage, reader, rules
+from . import coverage, cutting, reader, rules, stripping
 
 FORMAT = Format(
     name="keras",
@@ -13,6 +13,7 @@ FORMAT = Format(
     read=reader.read,
     coverage=coverage.COVERAGE,
     checks=(*shard_rules.CHECKS, *checks_in(rules)),
+    remedies=(*remedies_in(stripping), *remedies_in(cutting)),
     damage_symptoms=rules.DAMAGE_SYMPTOMS,
     advice=rules.ADVICE,
     loader="load_model or load_weights of Keras",

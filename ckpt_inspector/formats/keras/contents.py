@@ -8,21 +8,24 @@ from functools import cached_property
 from typing import Any, Self
 
 from ...analysis.scalars import numbers_in
-from ...core.capabilities import HasExportLosses, HasOutputsLast
-from ...core.contents import Contents, Output
-from ...core.errors import FixRefusedError
+from ...core.capabilities import HasExportLosses, HasOutputsLast, HasTrial, RefusesMisfitsOnExport
+from ...core.contents import Contents, Output, Wanted
+from ...core.errors import ExportError, FixRefusedError
 from ...core.graph import Graph
 from ...core.losses import Loss, Part
+from ...core.shapes import InputShapes
 from ...core.source import Source
 from ...core.tensor import Tensor
+from ...core.text import listed
+from ...core.trial import Trial
 from ...wire.hdf5 import Attributes
 from ...wire.shard_index import ShardSet
 from . import writer
 from .groups import LAYERS, WEIGHTS, ancestry, has_list, join, moved_path, names_in, plain, with_names, with_text
-from .stored import StoredLayer, layers_by_class, layers_by_name
+from .stored import OPTIMIZER_GROUPS, StoredLayer, layers_by_class, layers_by_name, role_of
+from .trying import trial_of_model
 from .view import graph_view
 
-_OPTIMIZER_GROUPS = ("optimizer", "optimizer_weights", "_optimizer")
 _COUNTER = re.compile(
     r"(?P<iterations>optimizer/vars/0|optimizer_weights/(?:[^/]+/)*iter(?:ations?)?(?::0)?)"
     r"|(?P<learning_rate>optimizer/vars/1|optimizer_weights/[^/]+/learning_rate)"
@@ -30,7 +33,7 @@ _COUNTER = re.compile(
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses):
+class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses, HasTrial, RefusesMisfitsOnExport):
     """A row's name is its path in the HDF5 file. Edits never change `config` in place, and nor may their callers."""
 
     config: Any = None
@@ -41,10 +44,16 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses):
     is_archive: bool = False
     shard_set: ShardSet | None = None
     shards: Mapping[str, Collection[str]] = field(default_factory=dict)  # the paths in each
+    misfits: tuple[str, ...] = ()  # rows that a fix has put where Keras would not find or take them
 
     @property
     def version(self) -> str:
         return str(self.metadata.get("keras_version") or "")
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        """The major and minor numbers of `version`."""
+        return tuple(map(int, re.findall(r"\d{1,9}", self.version)[:2]))
 
     @property
     def has_root(self) -> bool:
@@ -129,7 +138,22 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses):
         yield from (Part("file", name) for name in self.assets)
         yield from self.shard_set.parts() if self.shard_set else ()
 
+    def trial(self, inputs: InputShapes) -> Trial | None:
+        return trial_of_model(self.name, self.config, self.graph, inputs)
+
     def outputs(self) -> list[Output]:
+        if self.misfits:
+            raise ExportError(
+                f"{self.name}: Keras could not load it, since {listed(self.misfits)} no longer fit its layers. Use "
+                "cut-graph to remove layers, or convert the tensors, as by export('model.safetensors')."
+            )
+        if not self.has_root or self.release[:1] == (2,):
+            narrow = [t.name for t in self.tensors if t.dtype == "bfloat16"]
+            if unread := [name for name in narrow if "dtype" not in self.attributes.get(name, {})]:
+                raise ExportError(
+                    f"{self.name}: only Keras 3 reads bfloat16, and only from .keras and .weights.h5. Cast "
+                    f"{listed(unread)} to float16, or convert the tensors."
+                )
         if self.shard_set:
             return writer.shard_outputs(self.shard_set, self.shards, self.tensors, self.attributes)
         if self.is_archive:
@@ -172,7 +196,7 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses):
         for layer, rows in layers.items():
             stays = set(old.get(layer, ()))
             moves |= {row: join(groups[layer], tails.get(row, row)) for row in rows if row not in stays}
-        kept = self.without(tails.keys() - {row for rows in layers.values() for row in rows}).moved(moves)
+        kept = self.without_paths(tails.keys() - {row for rows in layers.values() for row in rows}).moved(moves)
         lists = {self.home: with_names(kept.attributes[self.home], LAYERS, list(layers))}
         for layer, group in groups.items():
             names = [moves.get(row, row)[len(group) + 1 :] for row in layers[layer]]
@@ -217,9 +241,31 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses):
         )
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        return self.moved(names)
+        """A layer of an `.h5` of weights alone is renamed when all its rows are, since `by_name` goes by that."""
+        moves = dict(names)
+        for layer, rows in self.listed_weights.items() if self.config is None and not self.home else ():
+            homes = {names.get(row, row).partition("/")[0] for row in rows}
+            if len(homes) == 1 and "/" not in layer and (new := homes.pop()) not in self.attributes:
+                moves[layer] = new
+        return self._judged(self.moved(moves))
+
+    def with_names_of(self, places: Mapping[str, Wanted]) -> Self:
+        return self.renamed({name: place.name for name, place in places.items()})
+
+    def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
+        return self._judged(super().with_values(tensors))
+
+    def as_own_tensor(self, name: str, tensor: Tensor) -> Tensor:
+        return replace(super().as_own_tensor(name, tensor), role=role_of(name))
 
     def without(self, names: Collection[str]) -> Self:
+        return self._judged(self.without_paths(names))
+
+    def salvaged(self) -> Self:
+        """The lists keep the names of what is lost, so that `fill-missing` can put it back in its place."""
+        return replace(self, tensors=tuple(tensor for tensor in self.tensors if tensor.stored), damage=())
+
+    def without_paths(self, names: Collection[str]) -> Self:
         """Without these rows or whole groups. An `.h5`'s lists of names follow, and so do the assets of a group."""
         gone = set(names)
 
@@ -240,7 +286,29 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses):
 
     def without_optimizer_state(self) -> Self:
         """The training configuration stays, so the optimizer starts afresh."""
-        return self.without([group for group in _OPTIMIZER_GROUPS if group not in self.listed_weights])
+        return self.without_paths([group for group in OPTIMIZER_GROUPS if group not in self.listed_weights])
+
+    @cached_property
+    def _places(self) -> Mapping[object, Tensor]:
+        """Each tensor by what Keras finds it by: its position in a list of an `.h5`, or else its path."""
+        if not self.listed_weights:
+            return {tensor.name: tensor for tensor in self.tensors}
+        lists = ((group, self.rows_listed_in(group)) for group in self.attributes)
+        return {(g, at): self.by_name[row] for g, rows in lists for at, row in enumerate(rows) if row in self.by_name}
+
+    def _judged(self, edited: Self) -> Self:
+        """Notes what a fix that knows nothing of layers did to them. Its result can still be converted."""
+        before, after = self._places, edited._places
+        has_optimizer = any(tensor.role == "optimizer" for tensor in after.values())
+        misfits = [
+            tensor.name
+            for place, tensor in (before.items() if self.config is not None else ())
+            if tensor.stored and (has_optimizer or tensor.role != "optimizer")
+            if place not in after or after[place].shape != tensor.shape
+        ]
+        unlisted = edited.by_name.keys() - {tensor.name for tensor in after.values()}
+        misfits += sorted(unlisted - (self.by_name.keys() - {tensor.name for tensor in before.values()}))
+        return replace(edited, misfits=(*self.misfits, *misfits)) if misfits else edited
 
     def _with_attributes(self, attributes: Mapping[str, Attributes]) -> Self:
         return replace(self, attributes={**self.attributes, **attributes})

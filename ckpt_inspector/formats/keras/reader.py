@@ -9,7 +9,7 @@ from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.files import Confidence, Member
 from ...core.folder import Folder
 from ...core.source import Source
-from ...core.tensor import Tensor, role_by_name
+from ...core.tensor import Tensor
 from ...core.text import listed
 from ...wire.documents import read_json
 from ...wire.hdf5 import MAGIC, Attributes, read_hdf5
@@ -18,6 +18,7 @@ from ...wire.streams import spooled
 from ...wire.zip import first_member_name, is_zip, read_what_is_whole
 from .contents import KerasContents
 from .groups import plain
+from .stored import role_of
 from .writer import CONFIG, METADATA, WEIGHTS, index_key
 
 FILES = ShardedFiles(
@@ -96,8 +97,7 @@ def _read_hdf5(name: str, source: Source) -> KerasContents:
     for path in sorted([*found.datasets, *found.unreadable]):
         each = found.datasets.get(path)
         shape, dtype, data = (each.shape, each.dtype.name, each.values) if each else (None, None, None)
-        role = "optimizer" if path.startswith("optimizer") else role_by_name(path)
-        tensors.append(Tensor(name=path, shape=shape, dtype=dtype, data=data, role=role))
+        tensors.append(Tensor(name=path, shape=shape, dtype=dtype, data=data, role=role_of(path)))
     return KerasContents(
         name=name,
         members=(name,),

@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...core import limits
+from ...core.tensor import Role, role_by_name
 from .groups import ancestry, join
 
+OPTIMIZER_GROUPS = ("optimizer", "optimizer_weights", "_optimizer")
 _CONTAINERS = ("layers", "_layer_checkpoint_dependencies")  # the second is that of Keras 2.13 and before
 
 
@@ -23,6 +25,10 @@ class StoredLayer(NamedTuple):
     group: str
     rows: Sequence[str]
     inner: Sequence["StoredLayer"] = ()
+
+
+def role_of(path: str) -> Role:
+    return "optimizer" if path.partition("/")[0] in OPTIMIZER_GROUPS else role_by_name(path)
 
 
 def entries_of(model: Any) -> list[dict[str, Any]] | None:

@@ -1,9 +1,10 @@
 """A Keras configuration as a graph of layers. The configuration is only read: nothing that it names is imported."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ...core.graph import Edge, Graph, InputSpec, Node
+from .ordering import operands, references
 from .stored import StoredLayer, entries_of
 
 
@@ -18,7 +19,7 @@ def graph_view(model: Any, layers: Sequence[StoredLayer], is_nested: bool = Fals
         if "inbound_nodes" in layer:
             inputs = tuple(
                 Edge(positions[source])
-                for source in dict.fromkeys(_sources(layer["inbound_nodes"]))
+                for source in dict.fromkeys(each[0] for each in operands(layer["inbound_nodes"]))
                 if source in positions
             )
         else:
@@ -36,25 +37,12 @@ def graph_view(model: Any, layers: Sequence[StoredLayer], is_nested: bool = Fals
             )
         )
     outputs = config.get("output_layers") if isinstance(config, dict) else None
-    ends = [positions[name] for name in _sources(outputs) if name in positions]
-    specs = tuple(_input_spec(node) for node in nodes if node.kind == "input")
+    ends = [positions[name] for name, *_ in references(outputs) if name in positions]
+    specs = tuple(input_spec(node) for node in nodes if node.kind == "input")
     return Graph(tuple(nodes), tuple(map(Edge, ends or range(len(nodes))[-1:])), specs, "keras")
 
 
-def _input_spec(node: Node) -> InputSpec:
+def input_spec(node: Node) -> InputSpec:
     sizes, dtype = node.attrs.get("batch_shape") or node.attrs.get("batch_input_shape"), node.attrs.get("dtype")
     shape = tuple(size if isinstance(size, int) else None for size in sizes) if isinstance(sizes, list) else None
     return InputSpec(node.name, shape, dtype if isinstance(dtype, str) else None)
-
-
-def _sources(value: Any) -> Iterator[str]:
-    """The layers in any nesting of `[name, node, output]`, which Keras 3 wraps in a keras_history."""
-    pending = [value]
-    while pending:
-        match pending.pop():
-            case [str(name), int(), int(), *_]:
-                yield name
-            case list(items):
-                pending += reversed(items)
-            case dict(entries):
-                pending += reversed(entries.values())
