@@ -7,13 +7,8 @@ Both leave their results in a `results.json`.
 """
 
 import json
-import os
 import sys
-import warnings
 from pathlib import Path
-
-os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-warnings.simplefilter("ignore")
 
 import keras
 import numpy as np
@@ -63,7 +58,7 @@ def masked(ids):
 
 
 def core():
-    layer("Dense", STEPS, 3, use_bias=False, kernel_regularizer="l1_l2", kernel_constraint="max_norm")
+    layer("Dense", STEPS, 3, use_bias=False, kernel_regularizer="l1", kernel_constraint="max_norm")
     layer("Dense-initializers", FLAT, 3, kernel_initializer="he_normal", bias_initializer="random_uniform")
     layer("Dense-orthogonal", FLAT, 4, kernel_initializer="orthogonal", activity_regularizer="l2")
     layer("Dense-identity", FLAT, 4, kernel_initializer="identity", bias_initializer=keras.initializers.Constant(2))

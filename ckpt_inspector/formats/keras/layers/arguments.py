@@ -50,4 +50,5 @@ def _has_no_effect(class_name: str, key: str, value: Any, defaults: dict[str, An
     if any(class_name.startswith(classes) and key in keys for classes, keys in _UNREAD_BY.items()):
         return True
     # A release that we have not recorded may have more options. Keras adds them switched off.
-    return bool(value == defaults[key]) if key in defaults else value is None or value is False
+    default = defaults.get(key)
+    return value is None or value is False if default is None else bool(value == default)

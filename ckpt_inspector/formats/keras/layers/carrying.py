@@ -97,7 +97,7 @@ def _carry_value(draft: Draft, key: str, value: Any, depth: int) -> Any:
 
 
 def _carry_training_aid(draft: Draft, key: str, value: Entry) -> Any:
-    """An initializer, regularizer or constraint. No output depends on one, so one that cannot be carried is left out."""
+    """An initializer, regularizer or constraint. No output depends on one, so it may be left out."""
     kind = f"{key.rpartition('_')[2]}s"
     carried = carry_object(value, kind, to=draft.to, archive=draft.archive)
     if not carried.refusals:

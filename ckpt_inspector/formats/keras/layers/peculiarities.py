@@ -1,4 +1,4 @@
-"""What a table of arguments cannot say: renamed options, and layers that compute something else in the other version."""
+"""What a table of arguments cannot say: renamed options, and layers that compute other numbers."""
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
