@@ -57,6 +57,11 @@ def arguments(cls: type) -> dict[str, Any]:
     return found
 
 
+def passes_masks(cls: type) -> bool:
+    own = [base for base in cls.__mro__ if base.__module__.startswith("keras") and base.__name__ != "Layer"]
+    return any("compute_mask" in vars(base) or "supports_masking = True" in inspect.getsource(base) for base in own)
+
+
 def describe(module: Any) -> dict[str, Any]:
     members = {name: getattr(module, name) for name in sorted(dir(module)) if not name.startswith("_")}
     classes = {name: each for name, each in members.items() if inspect.isclass(each)}
@@ -77,6 +82,8 @@ def this_release() -> dict[str, Any]:
         for name in path.split("."):
             module = getattr(module, name)
         release[kind] = describe(module)
+    layers = [each for each in vars(keras.layers).values() if inspect.isclass(each)]
+    release["layers"]["pass_masks"] = sorted({each.__name__ for each in layers if passes_masks(each)})
     return release
 
 

@@ -79,7 +79,6 @@ def core():
         layer(name, FLAT, 0.3, seed=1)
     for name in ("Add", "Average", "Maximum", "Minimum", "Multiply", "Subtract", "Concatenate"):
         layer(name, [STEPS, noise(5, 4)])
-        case(f"{name}-masked", [IDS, IDS[::-1]], lambda a, b, n=name: L.GRU(2)(getattr(L, n)()([masked(a), masked(b)])))
     layer("Add-broadcast", [STEPS, FLAT])
     layer("Concatenate-axis", [STEPS, noise(2, 4)], axis=1)
     layer("Dot", [STEPS, noise(4, 3)], axes=(2, 1), normalize=True)
@@ -103,7 +102,6 @@ def activations():
     layer("ThresholdedReLU", STEPS, 0.7, only=2)
     layer("Softmax", STEPS, axis=1)
     layer("Softmax-axes", STEPS, axis=[1, 2])
-    case("Softmax-masked", IDS, lambda x: L.Softmax()(L.GlobalAveragePooling1D()(masked(x))))
 
 
 def spatial():
@@ -174,7 +172,26 @@ def recurrent():
     )
     case("TimeDistributed", IMAGE, lambda x: L.TimeDistributed(L.Conv1D(2, 2, activation="hard_sigmoid"))(x))
     case("TimeDistributed-axis", IMAGE, lambda x: L.TimeDistributed(L.BatchNormalization())(x))
-    case("TimeDistributed-masked", IDS, lambda x: L.TimeDistributed(L.Dense(2))(masked(x)))
+
+
+def masks():
+    def after(name, inputs, wire):
+        case(name, inputs, lambda *given: L.GlobalAveragePooling1D()(wire(*given)))
+
+    after("Add-two_masks", [IDS, IDS[::-1]], lambda a, b: L.Add()([masked(a), masked(b)]))
+    after("Add-one_mask", [IDS, STEPS], lambda a, b: L.Add()([masked(a), b]))
+    after("Add-same_mask", IDS, lambda x: L.Add()([masked(x), L.Dense(4, "hard_sigmoid")(masked(x))]))
+    after("Concatenate-one_mask", [IDS, STEPS], lambda a, b: L.Concatenate()([masked(a), b]))
+    after("Concatenate-same_mask", IDS, lambda x: L.Concatenate()([masked(x), masked(x)]))
+    after("Concatenate-masked_steps", [IDS, STEPS], lambda a, b: L.Concatenate(1)([masked(a), b]))
+    after("TimeDistributed-masked", IDS, lambda x: L.TimeDistributed(L.Dense(2))(masked(x)))
+    after("Rescaling-masked", IDS, lambda x: L.Rescaling(2.0)(masked(x)))
+    after("Conv1D-masked", IDS, lambda x: L.Conv1D(2, 1)(masked(x)))
+    after("Dense-masked_product", IDS, lambda x: L.Dense(2)(masked(x) * 2.0))
+    after("Dense-masked_nested", IDS, lambda x: keras.Sequential([L.Dense(2), L.LayerNormalization()])(masked(x)))
+    case("Multiply-masked", [IDS, STEPS], lambda a, b: L.Multiply()([masked(a), b]))
+    case("GroupNormalization-masked", IDS, lambda x: L.GroupNormalization(2)(masked(x)))
+    case("GRU-masked_inside", IDS[:, ::-1] * (IDS != 2), lambda x: L.GRU(2, return_sequences=True)(masked(x)))
 
 
 def attention():
@@ -198,6 +215,7 @@ def preprocessing():
     layer("Resizing", PICTURE, 4, 9)
     layer("Resizing-crop", PICTURE, 4, 9, interpolation="nearest", crop_to_aspect_ratio=True)
     layer("Resizing-pad", PICTURE, 4, 9, pad_to_aspect_ratio=True, only=3)
+    layer("Resizing-bicubic", PICTURE, 3, 11, interpolation="bicubic", crop_to_aspect_ratio=True)
     layer("Resizing-area", PICTURE, 4, 3, interpolation="area", only=2)
     layer("RandomCrop", PICTURE, 4, 3)
     layer("RandomFlip", PICTURE, "horizontal")
@@ -215,7 +233,8 @@ def preprocessing():
     layer("IntegerLookup", IDS, vocabulary=[4, 2], num_oov_indices=2, mask_token=0)
     layer("StringLookup", WORDS, vocabulary=["dog", "cat"], num_oov_indices=2)
     case("IntegerLookup-adapted", IDS, lambda x: adapted(L.IntegerLookup(), IDS)(x))
-    case("StringLookup-adapted", WORDS, lambda x: adapted(L.StringLookup(), tf.constant(WORDS))(x))
+    case("StringLookup-adapted", WORDS, lambda x: adapted(L.StringLookup(), tf.constant(WORDS[:1]))(x))
+    case("StringLookup-empty_word", WORDS, lambda x: adapted(L.StringLookup(), tf.constant(WORDS))(x))
     layer("TextVectorization", TEXT, vocabulary=["the", "cat"], output_sequence_length=5)
     for mode in ("int", "tf_idf"):
         options = {"output_mode": mode, "ngrams": 2}
@@ -245,7 +264,7 @@ def failure(error):
 
 
 def make(folder, *words):
-    for family in (core, activations, spatial, normalizations, recurrent, attention, preprocessing):
+    for family in (core, activations, spatial, normalizations, recurrent, masks, attention, preprocessing):
         family()
     results = {}
     for name, (inputs, wire) in CASES.items():

@@ -6,8 +6,11 @@ from typing import Any
 from .draft import Draft
 from .releases import REQUIRED, arguments_of
 
-# Keras 2 takes these for any layer, without naming them. Those that shape a model's input are not a layer's business.
-_OF_ANY_LAYER = {"2": {"autocast", "implementation", "batch_input_shape"}, "3": {"batch_input_shape"}}
+# Taken, though no constructor names them. The shape of a model's input is not a single layer's business.
+_UNNAMED = {
+    "2": {"autocast", "implementation", "query_shape", "key_shape", "value_shape", "batch_input_shape"},
+    "3": {"batch_input_shape"},
+}
 
 # They choose a kernel, repeat what the input says, or are stored and never read.
 _WITHOUT_EFFECT = {
@@ -27,7 +30,7 @@ def fit_arguments(draft: Draft, kind: str) -> None:
     """Drops what the other version refuses, if that keeps the outputs, and spells out the defaults that differ."""
     taken = arguments_of(kind, draft.class_name, draft.to) or {}
     at_home = arguments_of(kind, draft.class_name, draft.source) or {}
-    unnamed = _OF_ANY_LAYER[draft.to] if kind == "layers" else set()
+    unnamed = _UNNAMED[draft.to] if kind == "layers" else set()
     for key in [key for key in draft.config if key not in taken and key not in unnamed]:
         value = draft.config.pop(key)
         if _has_no_effect(draft.class_name, key, value, at_home) or (key == "dtype" and kind != "layers"):

@@ -6,7 +6,7 @@ from .activations import carry_function, is_hard_sigmoid_of_2
 from .arguments import fit_arguments
 from .draft import Draft, serialized
 from .outcome import Carried, Change, Entry, Version
-from .peculiarities import apply_peculiarities
+from .peculiarities import apply_peculiarities, avoid_old_loader
 from .releases import arguments_of, other, own_name
 
 MODELS = ("Functional", "Sequential", "Model")
@@ -23,14 +23,24 @@ def is_built_in(class_name: str, version: Version) -> bool:
     return is_former or arguments_of("layers", own_name("layers", class_name, version), version) is not None
 
 
-def carry_layer(entry: Entry, *, to: Version, archive: bool, masked: bool = False) -> Carried:
+def carry_layer(entry: Entry, *, to: Version, archive: bool) -> Carried:
     """A layer that the other version wrote, as `to` has to read it from a .keras `archive` or from HDF5.
 
     Sets `class_name`, `config`, `module` and `registered_name`, of the cells and layers inside too, and leaves it to
     the first call to build them. Names, inbound nodes and `batch_input_shape` stay as they are, and so does a model
-    inside a wrapper. `masked` says that a mask may reach the layer.
+    inside a wrapper.
     """
-    return _carry_layer(entry, to, archive, masked, depth=0)
+    return _carry_layer(entry, to, archive, depth=0)
+
+
+def mend_layer(entry: Entry) -> Carried:
+    """A layer that Keras 3 wrote to HDF5, as Keras 3 has to read it. It misreads a few of its own."""
+    if "module" in entry or _unreadable(entry) or not is_built_in(entry["class_name"], "3"):
+        return Carried(entry)
+    draft = Draft(entry["class_name"], dict(entry["config"]), "3", archive=False, has_module=False)
+    avoid_old_loader(draft)
+    mended = entry | serialized("keras.layers", draft.class_name, draft.config)
+    return Carried(mended if draft.has_module else entry, tuple(draft.changes))
 
 
 def carry_object(entry: Entry, kind: str, *, to: Version, archive: bool) -> Carried:
@@ -48,17 +58,18 @@ def carry_object(entry: Entry, kind: str, *, to: Version, archive: bool) -> Carr
     return Carried(carried, tuple(draft.changes), tuple(draft.refusals))
 
 
-def _carry_layer(entry: Entry, to: Version, archive: bool, masked: bool, depth: int) -> Carried:
+def _carry_layer(entry: Entry, to: Version, archive: bool, depth: int) -> Carried:
     if refusal := _unreadable(entry, depth):
         return refusal
     name = own_name("layers", entry["class_name"], other(to))
     if name == "Lambda" or _is_users(entry) or not is_built_in(name, other(to)):
         return Carried(entry, refusals=(Change("class_name", f"is a {name}, whose code Keras {to} does not have"),))
     has_module = archive or depth > 0 or "module" in entry
-    draft = Draft(name, dict(entry["config"]), to, archive, has_module, masked, entry.get("build_config"))
+    draft = Draft(name, dict(entry["config"]), to, archive, has_module, entry.get("build_config"))
     if depth and "module" not in entry and to == "3":
         draft.note("module", "names no `module`, without which Keras 3 cannot find the class")
     apply_peculiarities(draft)
+    avoid_old_loader(draft)
     if arguments_of("layers", draft.class_name, to) is None:
         return Carried(entry, refusals=(Change("class_name", f"is a {name}, which Keras {to} lacks"),))
     fit_arguments(draft, "layers")
@@ -88,7 +99,9 @@ def _carry_value(draft: Draft, key: str, value: Any, depth: int) -> Any:
         if key in _ACTIVATIONS and draft.to == "2" and not str(value["class_name"]).endswith(("LU", "Softmax")):
             draft.refuse(key, f"has as `{key}` a {value['class_name']}, which Keras 2 does not take for one")
             return value
-        return draft.adopt(key, _carry_layer(value, draft.to, draft.archive, draft.masked, depth + 1))
+        if key in _ACTIVATIONS and draft.to == "3" and value["class_name"] == "PReLU":
+            draft.refuse(key, f"has as `{key}` a PReLU, whose weights Keras 3 does not load there")
+        return draft.adopt(key, _carry_layer(value, draft.to, draft.archive, depth + 1))
     if key.endswith(("_initializer", "_regularizer", "_constraint")):
         return _carry_training_aid(draft, key, value)
     if value["class_name"] not in ("__tuple__", "__numpy__", "__tensor__"):

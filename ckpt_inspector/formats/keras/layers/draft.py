@@ -15,7 +15,6 @@ class Draft:
     archive: bool
     # Keras 3 reads a layer with no `module` by its rules for old files. Only HDF5 has those, and never inside a layer.
     has_module: bool = True
-    masked: bool = False
     build_config: Any = None
     changes: list[Change] = field(default_factory=list)
     refusals: list[Change] = field(default_factory=list)

@@ -15,6 +15,21 @@ def apply_peculiarities(draft: Draft) -> None:
             rule(draft)
 
 
+def avoid_old_loader(draft: Draft) -> None:
+    """Keras 3 reads a layer with no `module` by its rules for old files, which spoil some arguments."""
+    if draft.to == "2" or draft.has_module:
+        return
+    axis = draft.config.get("axis", -1)
+    if axis is None or (isinstance(axis, list) and len(axis) != 1):
+        draft.note("axis", f"has `axis` = {axis}, which Keras 3 replaces by -1 when it reads HDF5", "silent")
+    elif draft.config.get("score_mode") == "dot":
+        draft.note("score_mode", "has the `score_mode` 'dot', which Keras 3 takes for a function when it reads HDF5")
+    else:
+        return
+    draft.has_module = True
+    draft.config.pop("batch_input_shape", None)
+
+
 def _of(*patterns: str) -> Callable[[Rule], Rule]:
     def register(rule: Rule) -> Rule:
         _RULES.append((patterns, rule))
@@ -58,21 +73,43 @@ def _leaky_relu(draft: Draft) -> None:
         )
 
 
-@_of("*")
-def _axis(draft: Draft) -> None:
-    if draft.to == "2" or "axis" not in draft.config:
-        return
-    axis, takes_one = draft.config["axis"], draft.class_name == "BatchNormalization"
-    if isinstance(axis, list) and len(axis) == 1:
-        if takes_one:
-            draft.config["axis"] = axis[0]
+@_of("BatchNormalization")
+def _one_axis(draft: Draft) -> None:
+    match draft.config.get("axis"):
+        case [axis] if draft.to == "3":
+            draft.config["axis"] = axis
             draft.note("axis", "stores `axis` as a list", "fails" if draft.has_module else "harmless")
-    elif isinstance(axis, list) and takes_one:
-        draft.refuse("axis", f"normalises over all but the axes {axis}, and Keras 3 takes one `axis`")
-    elif not isinstance(axis, int) and not draft.has_module:
-        draft.note("axis", f"has `axis` = {axis}, which Keras 3 replaces by -1 when it reads HDF5", "silent")
-        draft.has_module = True
-        draft.config.pop("batch_input_shape", None)
+        case [*axes] if draft.to == "3":
+            draft.refuse("axis", f"has `axis` = {axes}, and Keras 3 takes only one")
+
+
+@_of("RandomCrop")
+def _random_crop(draft: Draft) -> None:
+    draft.refuse(
+        "class_name", "is a RandomCrop, which outside training resizes in Keras 2 and not in Keras 3", "silent"
+    )
+
+
+@_of("SpectralNormalization")
+def _spectral_normalization(draft: Draft) -> None:
+    if draft.to == "2":
+        draft.refuse("class_name", "is a SpectralNormalization, which Keras 2 has and cannot load")
+
+
+@_of("SeparableConv1D")
+def _causal_padding(draft: Draft) -> None:
+    if draft.config.get("padding") == "causal":
+        draft.refuse("padding", "has causal `padding`, which Keras 3 has only for Conv1D")
+
+
+@_of("IntegerLookup", "StringLookup", "TextVectorization")
+def _lookup(draft: Draft) -> None:
+    if not draft.archive and draft.config.get("vocabulary") is None:
+        draft.refuse("vocabulary", "has a `vocabulary` from `adapt`, which only a .keras archive holds")
+    if draft.to == "2" and draft.class_name == "TextVectorization":
+        draft.config["dtype"] = "string"
+    elif draft.to == "2" and draft.config.get("output_mode") == "int":
+        draft.config["dtype"] = "int64"
 
 
 @_of("Dense", "EinsumDense", "Embedding", "Conv?D")

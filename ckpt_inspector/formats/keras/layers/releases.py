@@ -29,6 +29,10 @@ def has_function(kind: str, name: str, version: Version) -> bool:
     return own_name(kind, name, version) in _releases()[version][kind]["functions"]
 
 
+def passes_masks(class_name: str, version: Version) -> bool:
+    return class_name in _releases()[version]["layers"]["pass_masks"]
+
+
 @cache
 def _releases() -> dict[str, Any]:
     return dict(json.loads(files(__package__).joinpath("releases.json").read_text(encoding="utf-8")))

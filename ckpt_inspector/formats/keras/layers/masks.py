@@ -1,0 +1,127 @@
+"""Follows the masks of padded sequences through a model, once by the rules of each version.
+
+Keras 2 merges masks with "and" and overlooks an input that has none. Keras 3 merges them with "or" and then drops the
+mask. A few layers pass a mask on in only one version. Either loads such a model without a word.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ....core import limits
+from ..ordering import Call, Reference, Wiring, operands, references
+from ..stored import entries_of, is_operation, name_of
+from .outcome import Change, Entry
+from .releases import arguments_of, passes_masks
+
+_MERGES = ("Add", "Average", "Subtract", "Concatenate", "Multiply", "Maximum", "Minimum")
+_MERGES_THAT_SKIP = ("Multiply", "Maximum", "Minimum")
+_RECURRENT = ("RNN", "LSTM", "GRU", "Bidirectional")
+_READERS = (*_RECURRENT, "Attention", "GlobalAveragePooling1D", "Softmax", "GroupNormalization")
+
+
+class Masks(NamedTuple):
+    """Of one tensor. Equal numbers stand for equal masks, and 0 for none."""
+
+    in_2: int = 0
+    in_3: int = 0
+
+
+def mask_refusals(model: Entry) -> list[tuple[str, Change]]:
+    """The layers, by name, whose outputs depend on the version because of a mask."""
+    if not any(_is_source(layer) for layer in _layers_in(model, 0)):
+        return []
+    flow = _Flow()
+    flow.through_model(model, [], [flow.number("input")], 0)
+    return [(name, Change("mask", text, "silent")) for name, text in flow.refusals.items()]
+
+
+class _Flow:
+    def __init__(self) -> None:
+        self.refusals: dict[str, str] = {}
+        self._numbers: dict[Hashable, int] = {}
+
+    def number(self, *recipe: Hashable) -> int:
+        return self._numbers.setdefault(recipe, len(self._numbers) + 1)
+
+    def through_model(self, model: Entry, given: Sequence[Masks], place: Sequence[int], depth: int) -> list[Masks]:
+        """`place` tells one call of a nested model from another."""
+        if not isinstance(model["config"], dict) or "output_layers" not in model["config"]:
+            masks = list(given)
+            for position, layer in enumerate(entries_of(model) or ()):
+                masks = self._through(layer, masks, self.number(*place, position), depth)
+            return masks
+        wiring = Wiring(model)
+        starts = dict(zip((each[0] for each in references(wiring.config.get("input_layers"))), given, strict=False))
+        found: dict[Call, list[Masks]] = {}
+
+        def masks_of(reference: Reference, *, as_output: bool = False) -> Masks:
+            each = found[wiring.call_of(reference, as_output=as_output)]
+            return each[reference[2]] if 0 <= reference[2] < len(each) else Masks()
+
+        ends = list(references(wiring.config["output_layers"]))
+        for call in wiring.needed_by([wiring.call_of(end, as_output=True) for end in ends])[0]:
+            nodes = wiring.nodes[call.layer]
+            inputs = _data_operands(nodes[call.position]) if nodes else []
+            masks = [masks_of(each) for each in inputs] if nodes else [starts.get(call.layer, Masks())]
+            origin = self.number(*place, *(tuple(each[:3]) for each in inputs))
+            found[call] = self._through(wiring.entries[call.layer], masks, origin, depth)
+        return [masks_of(end, as_output=True) for end in ends]
+
+    def _through(self, layer: Entry, given: Sequence[Masks], origin: int, depth: int) -> list[Masks]:
+        """`origin` stands for the tensors that the layer is given: two embeddings of the same ids mask alike."""
+        if entries_of(layer) is not None:
+            return self.through_model(layer, given, [origin], depth + 1) if depth < limits.NESTING.value else []
+        kind, first = str(layer.get("class_name")), given[0] if given else Masks()
+        if _is_source(layer):
+            own = self.number(kind, origin, repr(_config(layer).get("mask_value")))
+            return [Masks(own, own)]
+        inside = [str(each.get("class_name")) for each in _layers_in(layer, depth)]
+        if any(a != b for a, b in given) and any(word in each for each in inside for word in _READERS):
+            self.refusals[name_of(layer)] = "gets a mask that Keras 2 and Keras 3 derive differently"
+        if kind in _MERGES:
+            return [self._merged(layer, given)]
+        if any(word in kind for word in _RECURRENT):
+            keeps_steps = any(_config(each).get("return_sequences") for each in _layers_in(layer, depth))
+            return [first if keeps_steps else Masks()]
+        if kind in ("GlobalAveragePooling1D", "Dot", "Embedding"):
+            return [Masks()]
+        if kind == "TFOpLambda" or is_operation(layer):
+            return [Masks(first.in_2, 0)]
+        if kind == "InputLayer" or arguments_of("layers", kind, "2") is None:
+            return [first]
+        return [Masks(first.in_2 * passes_masks(kind, "2"), first.in_3 * passes_masks(kind, "3"))]
+
+    def _merged(self, layer: Entry, given: Sequence[Masks]) -> Masks:
+        in_2, in_3 = [each.in_2 for each in given], [each.in_3 for each in given]
+        if layer["class_name"] in _MERGES_THAT_SKIP and any(in_3):
+            self.refusals[name_of(layer)] = "gets a mask, and only Keras 3 leaves masked values out of it"
+        if layer["class_name"] == "Concatenate" and _config(layer).get("axis") == 1:  # steps follow steps
+            return Masks(*(self.number("joined", *each) if any(each) else 0 for each in (in_2, in_3)))
+        return Masks(self._combined("and", set(in_2) - {0}), self._combined("or", set(in_3)) if all(in_3) else 0)
+
+    def _combined(self, operator: str, masks: set[int]) -> int:
+        return self.number(operator, frozenset(masks)) if len(masks) > 1 else max(masks, default=0)
+
+
+def _data_operands(node: Any) -> list[Reference]:
+    """Keras 3 also records each mask, as a keyword."""
+    if isinstance(node, dict):
+        keywords = {key: value for key, value in (node.get("kwargs") or {}).items() if not key.endswith("mask")}
+        return [*references(node.get("args")), *references(keywords)]
+    return operands(node)
+
+
+def _is_source(layer: Entry) -> bool:
+    return layer.get("class_name") == "Masking" or bool(_config(layer).get("mask_zero"))
+
+
+def _config(layer: Entry) -> Entry:
+    return layer["config"] if isinstance(layer.get("config"), dict) else {}
+
+
+def _layers_in(layer: Entry, depth: int) -> Iterator[Entry]:
+    """Itself, and what it wraps or holds."""
+    yield layer
+    wrapped = _config(layer).get("layer")
+    for inner in entries_of(layer) or ([wrapped] if isinstance(wrapped, dict) else []):
+        yield from _layers_in(inner, depth + 1) if depth < limits.NESTING.value else ()
