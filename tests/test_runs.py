@@ -126,6 +126,9 @@ def test_a_healthy_run_raises_no_alarm(tmp_path):
             "norm.running_var": np.full(4, 1000.0**n),
             "token_counts": np.full(4, 1000.0**n),
             "step": 1000.0**n,
+            "tokens_seen": np.full(2, 1e6 * n),
+            "val_losses": [1] * n + [np.nan] * (4 - n),
+            "train_loss": np.nan,
             "loss_scale": 2.0 ** (16 * n),
             "best_loss": [np.inf, 3, 2, 1][n],
         }
@@ -162,6 +165,48 @@ def test_a_poisoned_slot_spoils_a_step_with_sound_weights(poison, kind, tmp_path
     run = ci.steps(tmp_path)
     assert (run.first_bad.name, run.last_sound.name) == ("model_2", "model_1")
     assert [fault[:3] for fault in run.first_bad.faults] == [("optimizer.pt/state.0.exp_avg_sq", kind, True)]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("roi_heads.mask_head.0.weight", [MATRIX, MATRIX * 1e4]),
+        ("mask_token", [MATRIX, MATRIX * 1e4]),
+        ("metric_head.bias", [1, np.nan]),
+        ("loss_weight", [1, np.nan]),
+        ("loss.logit_scale", [1, np.inf]),
+    ],
+)
+def test_a_weight_is_not_excused_by_a_word_in_its_name(name, values, tmp_path):
+    run = judged(tmp_path, [{name: each} for each in values])
+    assert [[fault.tensor for fault in step.faults] for step in run] == [[], [name]]
+
+
+@pytest.mark.parametrize(
+    ("states", "bad"),
+    [
+        ([{"exp_avg_sq": 1e30}], ["exp_avg_sq"]),
+        ([{"exp_avg": 1e5, "exp_avg_sq": 1e-4}], ["exp_avg"]),
+        ([{"exp_avg": 1e5, "exp_avg_sq": 1e9}], []),
+        ([{"exp_avg": 2, "exp_avg_sq": 0}], []),
+        ([{"momentum_buffer": 0.1}, {"momentum_buffer": 1e5}], ["momentum_buffer"]),
+        ([{"momentum_buffer": 0}, {"momentum_buffer": 1e4}, {"momentum_buffer": 1e5}], []),
+    ],
+)
+def test_a_finite_slot_that_would_ruin_the_next_update(states, bad, tmp_path, lay_out):
+    for step, state in enumerate(states):
+        lay_out(tmp_path, [f"model_{step}.pt"])
+        save(tmp_path / f"optimizer_{step}.pt", {f"state.0.{slot}": [value] * 2 for slot, value in state.items()})
+    run = ci.steps(sorted(tmp_path.glob("model_*")))
+    assert [fault.tensor.rpartition(".")[2] for step in run for fault in step.faults] == bad
+
+
+def test_a_step_whose_learning_rate_is_nan_is_not_the_one_to_resume_from(tmp_path):
+    for step, rate in enumerate(["0.1", "nan"]):
+        ckpt = ci.load(save(tmp_path / f"plain{step}.safetensors", {"w": MATRIX}))
+        ckpt.apply("set-metadata", key="lr", value=rate).export(tmp_path / f"step_{step}.safetensors")
+    run = ci.steps(tmp_path)
+    assert (run.last_sound.name, run.first_bad.faults[0][:2]) == ("step_0", ("lr", "nan"))
 
 
 @pytest.mark.parametrize("pattern", ["step-{}", "{}", "iter_{:07}", "epoch=0-step={}.ckpt"])

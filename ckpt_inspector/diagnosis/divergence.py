@@ -19,19 +19,29 @@ from ..rules.health import negative_variance
 _JUMP = 20  # times a weight's size in the last sound step
 _DRIFT = 100  # times its size in the first
 _SLOT_JUMP = 1e6  # a second moment is a square, and follows every spike of the gradients
+_MOMENTUM_JUMP = 1e3  # the root of that
 _ABSURD = 1e6  # for a matrix with nothing to compare it with
+_ABSURD_SLOT = 1e18
+# Adam's averages keep its first moment within about 100 times the root of its second. Its relatives that average
+# normalised gradients have a first moment near 1, whatever the second is.
+_MOMENT_RATIO, _NORMALISED = 1e3, 100.0
 # Smaller sizes count as these, since growth from nearly nothing is how training starts.
 _SMALL_MATRIX, _SMALL = 0.05, 1.0
 
 _TALLIES = re.compile(
-    r"(?<![a-z])(?:steps?|count(?:s|er)?|iterations?|num_updates|total|cluster_size|histogram|history|losses|queue)"
-    r"(?![a-z])[^./]*$",
+    r"(?<![a-z])(?:steps?|count(?:s|er)?|iterations?|num_updates|total|cluster_size|histogram|history|losses|queue"
+    r"|seen|elapsed)(?![a-z])[^./]*$",
     re.IGNORECASE,
 )
 # A best score, and the range that a quantiser has seen, start at infinity. A scaler skips a step with a NaN loss.
 _SCORES = re.compile(
-    r"(?<![a-z])(?:callbacks|best|loss(?:es)?|metrics?|scaler|(?:min|max)_val)(?![a-z])", re.IGNORECASE
+    r"(?<![a-z])(?:(?:callbacks|best|metrics?|scaler|(?:min|max)_val)(?![a-z])"
+    r"|loss(?:es)?(?:[._/](?:scale|avg|ema|mean|min|sum|total|train|val|value|test|\d+))*$)",
+    re.IGNORECASE,
 )
+_HISTORY = re.compile(r"(?<![a-z])(?:loss(?:es)?|loss_history)$|^(?:best|metrics?)$", re.IGNORECASE)
+# By the tensor's own name, since a mask head or a mask token is learnt like any other weight.
+_MASK = re.compile(r"mask(?!_?(?:token|emb))[^./]*(?:/\.ATTRIBUTES/VARIABLE_VALUE)?$", re.IGNORECASE)
 
 
 class Fault(NamedTuple):
@@ -82,7 +92,10 @@ def faults_by_step(steps: Sequence[Measures]) -> Iterator[list[Fault]]:
     first: dict[str, Measure] = {}
     last: dict[str, Measure] = {}
     for step in steps:
-        found = {name: _fault(name, now, first.get(name), last.get(name), masks) for name, now in step.items()}
+        found = {
+            name: _fault(name, now, first.get(name), last.get(name), masks) or _lopsided(name, now, step)
+            for name, now in step.items()
+        }
         faults = sorted(filter(None, found.values()), key=lambda fault: fault.is_optimizer)
         sound = {name: step[name] for name, fault in found.items() if not fault}
         first = sound | first
@@ -96,7 +109,7 @@ def _masks(steps: Sequence[Measures]) -> dict[str, float]:
     for name in {name for step in steps for name, measure in step.items() if measure.stats.inf}:
         first, *later = (step[name] for step in steps if name in step)
         if first.stats.inf and not first.has_positive_inf and first.role != "optimizer":
-            if "mask" in name.lower() or first.stats.min == first.stats.max:
+            if _MASK.search(name) or first.stats.min == first.stats.max:
                 masks[name] = math.inf
             elif later and later[0].stats.inf == first.stats.inf:
                 masks[name] = first.stats.inf
@@ -116,22 +129,38 @@ def _fault(
     if now.negative:
         return Fault(name, "negative", is_optimizer, f"is a variance, and {now.negative}")
     can_explode = now.is_real and now.role != "statistic" and stats.count > 1 and not _TALLIES.search(name)
-    if can_explode and "mask" not in name.lower() and (growth := _explosion(now, first, last)):
+    if can_explode and not _MASK.search(name) and (growth := _explosion(name, now, first, last)):
         return Fault(name, "exploding", is_optimizer, f"has exploded: its root mean square {growth}")
     return None
 
 
+def _lopsided(name: str, now: Measure, step: Measures) -> Fault | None:
+    """A first moment that no gradients could have given beside its second, and that ruins the next update."""
+    second = step.get(f"{name}_sq") if name.endswith("exp_avg") else None
+    if not (second and now.is_real and second.is_real and second.stats.finite == now.stats.count):
+        return None
+    if now.rms > max(_NORMALISED, _MOMENT_RATIO * (root := math.sqrt(abs(second.stats.mean)))):
+        detail = f"has exploded: its root mean square is {now.rms:.3g}, and its second moment's root only {root:.3g}"
+        return Fault(name, "exploding", True, detail)
+    return None
+
+
 def _is_score(name: str, now: Measure) -> bool:
-    is_range = name.endswith(("min_val", "max_val")) and not now.stats.nan
-    return is_range or (bool(_SCORES.search(name)) if now.stats.count == 1 else bool(_SCORES.fullmatch(name)))
+    if name.endswith((".weight", ".bias")):
+        return False
+    if name.endswith(("min_val", "max_val")) and not now.stats.nan:
+        return True
+    return bool(_SCORES.search(name) if now.stats.count == 1 else _HISTORY.search(name))
 
 
-def _explosion(now: Measure, first: Measure | None, last: Measure | None) -> str | None:
+def _explosion(name: str, now: Measure, first: Measure | None, last: Measure | None) -> str | None:
     if not (first and last):
         is_absurd = now.role == "weight" and now.is_matrix and min(now.stats.max, -now.stats.min) > _ABSURD
+        is_absurd |= now.role == "optimizer" and now.rms > _ABSURD_SLOT
         return f"is {now.rms:.3g}" if is_absurd else None
     floor = _SMALL_MATRIX if now.role == "weight" and now.is_matrix and first.rms else _SMALL
-    limits = [(last, _SLOT_JUMP)] if now.role == "optimizer" else [(last, _JUMP), (first, _DRIFT)]
+    slot_jump = _MOMENTUM_JUMP if name.endswith("momentum_buffer") and last.rms else _SLOT_JUMP
+    limits = [(last, slot_jump)] if now.role == "optimizer" else [(last, _JUMP), (first, _DRIFT)]
     for before, factor in limits:
         if now.rms > factor * max(before.rms, floor):
             return f"went from {before.rms:.3g} to {now.rms:.3g}"

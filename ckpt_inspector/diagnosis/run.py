@@ -136,7 +136,8 @@ def read_run(paths: Mapping[str, str]) -> Run:
                 steps.append(RunStep(name, path, _status([error]), error=str(error)))
             count(1)
     judged = zip(steps, faults_by_step([step.measures for step in steps]), strict=True)
-    return Run(tuple(replace(step, status="bad", faults=tuple(faults)) if faults else step for step, faults in judged))
+    steps = [replace(step, faults=(*faults, *step.faults)) for step, faults in judged]
+    return Run(tuple(replace(step, status="bad") if step.faults else step for step in steps))
 
 
 def _read_step(name: str, path: str) -> RunStep:
@@ -160,7 +161,9 @@ def _read_step(name: str, path: str) -> RunStep:
     reached = progress_of(contents)
     loss = reached.losses[-1][1] if reached.losses else _lone_loss(contents, measures)
     error = str(errors[0]) if errors else None
-    return RunStep(name, path, _status(errors), (), error, reached.step, reached.epoch, loss, measures)
+    rates = reached.learning_rates.items()
+    faults = tuple(Fault(key, "nan", True, "is NaN") for key, rate in rates if math.isnan(rate))
+    return RunStep(name, path, _status(errors), faults, error, reached.step, reached.epoch, loss, measures)
 
 
 def _status(errors: Sequence[CheckpointError]) -> Status:
