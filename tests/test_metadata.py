@@ -111,3 +111,9 @@ def test_a_long_log_keeps_its_spike_and_marks_the_first_nan():
     assert "L500.0 0.0" in html and "log scale" in html and "first NaN or inf, at 90,000" in html
     assert len(html) < 15_000
     assert losses_html(Progress(losses=[(1, 2.0)])) == ""
+
+
+def test_the_versions_of_layers_are_no_metadata_to_show_but_their_loss_is_told(tmp_path):
+    ckpt = ci.load(ROOT / "tests/fixtures/torch/torch_legacy_state_dict/model.pth")
+    assert not ckpt.metadata
+    assert "The metadata _metadata." in ckpt.export(tmp_path / "out.safetensors").losses

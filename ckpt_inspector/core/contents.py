@@ -98,7 +98,8 @@ class Contents(ABC, Generic[T_co]):
     @cached_property
     def plain_values(self) -> Mapping[str, object]:
         """What `ckpt.metadata` shows."""
-        return {**self.notes(), **{part.name: part.value for part in self.parts() if part.kind == "metadata"}}
+        shown = (part for part in self.parts() if part.kind == "metadata" and part.is_shown)
+        return {**self.notes(), **{part.name: part.value for part in shown}}
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         """With tensors renamed, and whatever else refers to them. The caller keeps the names distinct."""

@@ -26,6 +26,7 @@ class Part:
     kind: PartKind
     name: str
     value: object = field(default=None, compare=False)
+    is_shown: bool = field(default=True, compare=False)  # False for metadata that only the framework has use for
 
 
 @dataclass(frozen=True, init=False)

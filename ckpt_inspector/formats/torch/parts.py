@@ -163,4 +163,4 @@ def _versions(home: str, state_dict: Call) -> Iterator[Part]:
     # Without the layers' names, so that it is still known for the same part after a rename.
     if later := Counter(version for version in versions if isinstance(version, int) and 1 < version < 1 << 31):
         counts = (f"{counted(count, 'layer')} of version {version}" for version, count in sorted(later.items()))
-        yield Part("metadata", f"{home}_metadata", ", ".join(counts))
+        yield Part("metadata", f"{home}_metadata", ", ".join(counts), is_shown=False)
