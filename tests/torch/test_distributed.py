@@ -10,11 +10,17 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.core.folder import LocalFolder
 from ckpt_inspector.core.source import MemorySource
-from ckpt_inspector.formats.torch.distributed import assembling, reader, writer
+from ckpt_inspector.editing.state import State
+from ckpt_inspector.formats.torch.distributed import assembling, reader, rules, writer
+from ckpt_inspector.formats.torch.distributed import index as dcp_index
 from ckpt_inspector.formats.torch.distributed.assembling import Assembled, is_tiled
 from ckpt_inspector.formats.torch.distributed.index import Chunk, index_pickle, read_index
 from ckpt_inspector.formats.torch.distributed.nesting import renamed_path
+from ckpt_inspector.formats.torch.distributed.settings import set_dcp_metadata
+from ckpt_inspector.formats.torch.file import TorchFile
 from tests.safety.samples import complaints, values_of
 from tests.support import FIXTURES, copy_case, run_in
 
@@ -176,6 +182,80 @@ def test_set_metadata(tmp_path):
     assert (dict(after.metadata), values_of(after)) == ({**ckpt.metadata, key: (0.5, 0.6)}, values_of(ckpt))
     with pytest.raises(ci.CheckpointError, match="no plain value 'stpe'"):
         ckpt.apply("set-metadata", key="stpe", value=1)
+
+
+def scheduled(case, groups, rate=0.02):
+    """The fixture, as if a scheduler had halved its rate."""
+    contents = reader.read(LocalFolder(FIXTURES / "dcp" / case), ".metadata")
+    values = {f"{group}.{name}": value for group in groups for name, value in (("lr", rate), ("initial_lr", 0.04))}
+    values |= {"schedule.base_lrs": [0.04], "schedule.last_epoch": 3}
+    items = {key: TorchFile(name=key, root=value) for key, value in values.items()}
+    paths = {key: (*contents.paths[f"{key.rpartition('.')[0]}.lr"][:-1],) for key in items if "param_groups" in key}
+    paths = {key: (*path, key.removeprefix(".".join(map(str, path)) + ".")) for key, path in paths.items()}
+    paths |= {key: tuple(key.split(".")) for key in items if key not in paths}
+    return replace(contents, items={**contents.items, **items}, paths={**contents.paths, **paths}).with_owners()
+
+
+@pytest.mark.parametrize(
+    ("case", "groups"),
+    [
+        ("fsdp2", ["optim.param_groups.0"]),
+        ("flattened", [f"optimizer.param_groups.{name.removeprefix('model.')}" for name in WEIGHTS]),
+    ],
+)
+@pytest.mark.parametrize(("rate", "base"), [(0.02, 0.01), (np.nan, 0.005)])
+def test_a_new_rate_reaches_the_whole_group_and_its_schedule(case, groups, rate, base):
+    edit = set_dcp_metadata.edit(scheduled(case, groups, rate), key=f"{groups[0]}.lr", value=0.005)
+    values = edit.contents.plain_values
+    assert {(values[f"{group}.lr"], values[f"{group}.initial_lr"]) for group in groups} == {(0.005, base)}
+    assert values["schedule.base_lrs"] == [base]
+
+
+def test_the_schedule_goes_with_its_optimizer():
+    edit = rules._strip_optimizer.edit(scheduled("fsdp2", ["optim.param_groups.0"]))
+    assert not [key for key in edit.contents.paths if key.startswith(("schedule", "optim"))]
+
+
+@pytest.mark.parametrize("value", ["1e-4", -1])
+def test_what_is_no_rate_is_refused(value):
+    with pytest.raises(ci.CheckpointError, match="number"):
+        load("fsdp2").apply("set-metadata", key="optim.param_groups.0.lr", value=value)
+
+
+def with_arrays(case, arrays):
+    state = state_of(load(case))
+    return ci.Checkpoint(State(state.origin, state.contents.with_values(dict(ci.load(arrays).tensors))))
+
+
+@pytest.mark.parametrize("case", ["fsdp2", "numbered", "flattened"])
+def test_state_that_fits_no_weight_is_stale(case, tmp_path):
+    assert not load(case).diagnose()
+    name = "embed.weight" if case == "flattened" else WEIGHTS[0]
+    ckpt = reopened(with_arrays(case, {name: counting(17, 2)}), tmp_path / "out")
+    assert [finding.code for finding in ckpt.diagnose()] == ["stale-optimizer"]
+
+
+def test_a_moving_average_follows_a_resize():
+    tensors = load("fsdp2").tensors
+    ckpt = with_arrays("fsdp2", {name.replace("model", "ema"): counting(*tensors[name].shape) for name in WEIGHTS})
+    assert ckpt.apply("resize", names=WEIGHTS[:1], size=20).tensors["ema.embed.weight"].shape[0] == 20
+
+
+def test_a_subfolder_is_named_as_lost(tmp_path):
+    folder = copy_case("dcp/fsdp2", tmp_path)
+    (folder / "tokenizer").mkdir()
+    (folder / "tokenizer" / "vocab.json").write_text("{}", encoding="utf-8")
+    ckpt = ci.load(folder)
+    for name, each in {"same": ckpt, "edited": ckpt.apply("strip-optimizer"), "whole.pt": ckpt}.items():
+        assert "The files tokenizer/." in each.export(tmp_path / name).losses
+
+
+def test_compressed_chunks_are_refused_by_name(tmp_path, monkeypatch):
+    folder, plain = copy_case("dcp/fsdp2", tmp_path), dcp_index._object
+    zstd = {"_StorageInfo": {"transform_descriptors": ["stream.zstd/1"]}}
+    monkeypatch.setattr(dcp_index, "_object", lambda name, held, *at: plain(name, held | zstd.get(name, {}), *at))
+    with_chunks(folder, WEIGHTS[0], lambda *chunks: chunks)
+    assert "chunks that were passed through stream.zstd/1" in complaints(folder)
 
 
 def test_a_tensor_cannot_take_the_key_of_another_item():

@@ -57,7 +57,7 @@ class Optimizer:
     def shapes(self) -> dict[str, Shape]:
         """Of the parameters whose state tells."""
         slots = {key: {x.label: self.values[x].shape for x in state.leaves()} for key, state in self.states.items()}
-        return {key: shape for key, held in slots.items() if (shape := _parameter_shape(held)) is not None}
+        return {key: shape for key, held in slots.items() if (shape := parameter_shape(held)) is not None}
 
     def described(self) -> SavedOptimizer:
         def parameter(key: str) -> SavedParameter:
@@ -69,7 +69,7 @@ class Optimizer:
         return SavedOptimizer(self.home, [SavedGroup(list(map(parameter, keys)), held) for keys, held in pairs])
 
 
-def _parameter_shape(slots: Mapping[str, Shape | None]) -> Shape | None:
+def parameter_shape(slots: Mapping[str, Shape | None]) -> Shape | None:
     # Adafactor keeps a mean over each of the last two axes: PyTorch's with that axis as 1, and Transformers' without.
     if (rows := slots.get("row_var")) and (columns := slots.get("col_var")):
         return (*rows[:-1], columns[-1])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Self
 
+from ....core.capabilities import HasInnerModels, InnerModel
 from ....core.contents import Contents, Output, Wanted
 from ....core.errors import FixRefusedError
 from ....core.losses import Part
@@ -15,6 +16,7 @@ from ....core.tensor import Role, Slot, Tensor, role_by_name
 from ....core.text import listed
 from ....wire.pickle.records import Dict
 from ....wire.pickle.walking import substituted
+from ..averages import averages_in
 from ..conversion import HasNestedForm
 from ..file import TorchFile
 from ..filling import Filling
@@ -41,7 +43,7 @@ class DcpTensor(Tensor):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class DcpContents(Contents[DcpTensor], HasNestedForm):
+class DcpContents(Contents[DcpTensor], HasNestedForm, HasInnerModels):
     items: Mapping[str, TorchFile]  # all that is no tensor, each as torch.save wrote it
     paths: Mapping[str, Path]  # of tensors and items, in the state dict's order
     index: Index  # as it was read
@@ -62,6 +64,12 @@ class DcpContents(Contents[DcpTensor], HasNestedForm):
         shapes = {tensor.name: tensor.shape for tensor in self.tensors}
         paths = {key: path for key, path in self.paths.items() if key in shapes or key in self.items}
         return optimizers_in(paths, shapes, self.items)
+
+    @cached_property
+    def inner_models(self) -> list[InnerModel]:
+        averages = averages_in({tensor.name: tensor.shape for tensor in self.tensors if tensor.role != "optimizer"})
+        homes = [*(each.average_of for each in averages), *(each.model for each in self.optimizers)]
+        return [*(InnerModel(home) for home in dict.fromkeys(homes) if home), *averages]
 
     def with_owners(self) -> Self:
         """With each tensor's role and slot worked out from the keys as they now are."""

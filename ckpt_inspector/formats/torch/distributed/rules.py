@@ -1,22 +1,21 @@
 """The checks, fixes and error texts of distributed checkpoints."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 from ....core.complaints import Complaint, Misfit
-from ....core.errors import FixRefusedError, OptionError
-from ....core.findings import Finding
+from ....core.findings import Finding, Fix
 from ....core.losses import Loss
-from ....core.options import JsonValue
 from ....core.rules import Edit, Question, Symptom, check, error_reader
-from ....core.text import counted, listed, suggestion
+from ....core.tensor import Shape
+from ....core.text import counted, listed
 from ....rules.by_format import strip_optimizer_fix
-from ....rules.set_metadata import set_metadata_fix
-from ....wire.pickle.records import Call, Dict
-from ..objects import entries, key_text
+from ..optimizers import parameter_shape
+from ..schedules import schedulers_in
 from .contents import DcpContents
-from .optimizers import ELEMENTWISE
+from .optimizers import Optimizer
+from .settings import set_dcp_metadata
 
 DAMAGE_SYMPTOMS = (
     Symptom(
@@ -70,8 +69,11 @@ def _detect_differing(contents: DcpContents, question: Question) -> Iterator[Fin
 )
 def _detect_misfits(contents: DcpContents, question: Question) -> Iterator[Finding]:
     fixes = (_strip_optimizer.propose(),)
-    for optimizer in (each for each in contents.optimizers if each.owners and not contents.salvage):
+    for optimizer in (each for each in contents.optimizers if not contents.salvage):
         slots = {name: key for name, key in optimizer.slots.items() if name in contents.by_name}
+        yield from _misfits(contents, optimizer, slots, fixes)
+        if not optimizer.owners:
+            continue
         # One optimizer may train several modules that were saved apart, so a name is looked for under any prefix.
         ends = {t.name.split(".", n)[-1] for t in contents.tensors if not t.slot for n in range(t.name.count(".") + 1)}
         if orphans := {
@@ -82,18 +84,30 @@ def _detect_misfits(contents: DcpContents, question: Question) -> Iterator[Findi
                 "are saved elsewhere, training cannot resume from it."
             )
             yield Finding("stale-optimizer", "warning", message, tuple(n for n in slots if slots[n] in orphans), fixes)
-        pairs = (
-            (contents.by_name[name], contents.by_name[optimizer.owners[key]])
-            for name, key in slots.items()
-            if key in optimizer.owners and name.endswith(ELEMENTWISE)
+
+
+def _misfits(
+    contents: DcpContents, optimizer: Optimizer, slots: Mapping[str, str], fixes: tuple[Fix, ...]
+) -> Iterator[Finding]:
+    """`slots` has the parameter's key for each. With no owners, what counts is how many weights have each shape."""
+    states: dict[str, dict[str, Shape | None]] = {}
+    for name, key in slots.items():
+        states.setdefault(key, {})[name.rpartition(".")[2]] = contents.by_name[name].shape
+    shapes = {key: shape for key, held in states.items() if (shape := parameter_shape(held)) is not None}
+    owners = {key: contents.by_name[row] for key, row in optimizer.owners.items() if key in shapes}
+    unlike = {key: f"{row.name} is {row.shape}" for key, row in owners.items() if row.shape != shapes[key]}
+    averages = tuple(prefix for prefix, model in contents.inner_models if model is not None)
+    weights = Counter(t.shape for t in contents.tensors if t.role != "optimizer" and not t.name.startswith(averages))
+    if weights and optimizer.is_numbered and not optimizer.owners:
+        spare = Counter[Shape | None](shapes.values()) - weights
+        unlike = {key: "too few weights are" for key, shape in shapes.items() if shape in spare}
+    if unlike:
+        told = listed(f"{optimizer.home}state.{key} is for {shapes[key]} and {other}" for key, other in unlike.items())
+        message = (
+            f"The optimizer's state does not fit its parameters: {told}. Resuming with an optimizer of torch.optim "
+            "will fail."
         )
-        if unlike := [(slot, owner) for slot, owner in pairs if slot.shape != owner.shape]:
-            shapes = listed(f"{slot.name} is {slot.shape} and {owner.name} {owner.shape}" for slot, owner in unlike)
-            message = (
-                f"The optimizer's state does not fit its parameters: {shapes}. Resuming with an optimizer of "
-                "torch.optim will fail."
-            )
-            yield Finding("stale-optimizer", "warning", message, tuple(slot.name for slot, _ in unlike), fixes)
+        yield Finding("stale-optimizer", "warning", message, tuple(n for n in slots if slots[n] in unlike), fixes)
 
 
 @strip_optimizer_fix.with_edit(suits=lambda contents: bool(contents.optimizers))
@@ -105,43 +119,14 @@ def _strip_optimizer(contents: DcpContents) -> Edit[DcpContents]:
         Loss("behaviour", "Training cannot resume where it stopped: load only the model's keys."),
     )
     changes = [f"Removed the optimizer's {counted(len(keys), 'item')}."]
+    root = contents.nested_file(contents.name, ()).root
+    if schedulers := [scheduler.name for scheduler in schedulers_in(root) if scheduler.steps]:
+        homes = tuple(f"{name}." for name in schedulers)
+        keys += [key for key in contents.paths if f"{key}.".startswith(homes)]
+        changes.append(f"Removed its schedule, {listed(schedulers)}.")
     return Edit(contents.without_keys(keys), changes, [loss for loss in losses if loss.names or loss.kind != "tensor"])
 
 
-@set_metadata_fix.with_edit()
-def _set_metadata(contents: DcpContents, *, key: str, value: JsonValue) -> Edit[DcpContents]:
-    known = {part.name: part.value for part in contents.parts() if part.kind == "metadata"}
-    item = max((item for item in contents.items if f"{key}.".startswith(f"{item}.")), key=len, default=None)
-    if item is None or key not in known:
-        raise OptionError(
-            f"there is no plain value {key!r}, and a new key would not be loaded. {suggestion(key, known)}"
-        )
-    file = contents.items[item]
-    root = _with_value(file.root, key.removeprefix(item), value)
-    result = replace(contents, items={**contents.items, item: file.edited(root)}).with_owners()
-    if (new := next((part.value for part in result.parts() if part.name == key), value)) == known[key]:
-        return Edit(contents)
-    return Edit(result, [f"Set {key} to {new!r}."], [Loss("metadata", "The former value of {}.", [key])])
-
-
-def _with_value(old: object, rest: str, value: object) -> object:
-    """`rest` is what remains of the key, with a dot before it. A tuple stays a tuple, and a float a float."""
-    if not rest:
-        if isinstance(value, dict):
-            return Dict([(name, _with_value(None, "", item)) for name, item in value.items()])
-        if isinstance(value, list):
-            return (tuple if isinstance(old, tuple) else list)(_with_value(None, "", item) for item in value)
-        return float(value) if isinstance(old, float) and type(value) is int and abs(value) < 1 << 53 else value
-    pairs = list(entries(old) or ())
-    for at, (name, item) in enumerate(pairs):
-        if f"{rest}.".startswith(f"{(step := f'.{key_text(name, at)}')}."):
-            pairs[at] = name, _with_value(item, rest.removeprefix(step), value)
-            if isinstance(old, Dict | Call):
-                return replace(old, entries=pairs)
-            return (tuple if isinstance(old, tuple) else list)(item for _, item in pairs)
-    raise FixRefusedError("that value is an attribute of a pickled object, which is not edited.")
-
-
 CHECKS = (_detect_differing, _detect_misfits)
-REMEDIES = (_strip_optimizer, _set_metadata)
+REMEDIES = (_strip_optimizer, set_dcp_metadata)
 READERS = (_dcp_load,)
