@@ -85,6 +85,8 @@ def former_names(history: Sequence[AppliedEdit], losses: Sequence[Loss]) -> list
     mentioned, pairs = {name for loss in losses for name in loss.names}, dict[str, str]()
     source_names: dict[str, str] = {}
     for applied in history if mentioned else ():
+        # A loss names what a fix dropped as it was then called, and another tensor may have moved up to that name.
+        mentioned -= applied.before.by_name.keys() - applied.new_names.keys() - pairs.keys()
         source_names = {new: source_names.get(old, old) for old, new in applied.new_names.items()}
         pairs |= {new: old for new, old in source_names.items() if new != old and new in mentioned}
     said = listed((f"{new} was {old}" for new, old in pairs.items()), len(pairs))

@@ -1,6 +1,8 @@
 """`resize`."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from math import prod
 from typing import Annotated, TypeVar
 
@@ -20,6 +22,8 @@ C = TypeVar("C", bound=Contents)
 
 # Optimizer state that is a copy of the weights, where zeros would undo the fill, or Rprop's size of a step.
 _COPIES = ("/master", "/ExponentialMovingAverage", ".ax", ".step_size")
+# Diffusers and torch-ema keep a moving average as a list, with no names.
+_SHADOW = re.compile(r"(?<![^.])shadow_params\.\d+$")
 
 
 @remedy(
@@ -40,7 +44,25 @@ def resize_fix(
     size: Annotated[int, Help("The new length of that axis.")],
     fill: Annotated[str, Help("What is added: the mean along the axis, or zeros.", ("mean", "zeros"))] = "mean",
 ) -> Edit:
-    return resize(contents, dict.fromkeys(_with_averages(contents, names), axis), size, fill)
+    names = _with_averages(contents, names)
+    following, doubtful = _shadows(contents, names)
+    edit = resize(contents, dict.fromkeys([*names, *following], axis), size, fill)
+    if not (doubtful and edit.changes):
+        return edit
+    wording = "The fit of the moving average, which does not say which of {} is the resized tensor's. Name that too."
+    return replace(edit, losses=[*edit.losses, Loss("behaviour", wording, doubtful)])
+
+
+def _shadows(contents: Contents, names: list[str]) -> tuple[list[str], list[str]]:
+    """The unnamed averages that must be those of these tensors, since no other has their shape, and those that may."""
+    shadows = [row for row in contents.tensors if _SHADOW.search(row.name)]
+    if not shadows or any(map(_SHADOW.search, names)):
+        return [], []
+    chosen = {*names, *(name for tie in ties_of(contents) if not set(tie).isdisjoint(names) for name in tie)}
+    weights = [row for row in contents.tensors if row.role != "optimizer" and not _SHADOW.search(row.name)]
+    shapes = {row.shape for row in weights if row.name in chosen}
+    shared = shapes & {row.shape for row in weights if row.name not in chosen}
+    return [r.name for r in shadows if r.shape in shapes - shared], [r.name for r in shadows if r.shape in shared]
 
 
 def _with_averages(contents: Contents, names: list[str]) -> list[str]:

@@ -157,3 +157,19 @@ def test_state_that_will_not_resume():
 )
 def test_errors_of_a_resume(name, error, words):
     assert words in load(name).diagnose(error=EXPECTED["errors"][error])[0].message
+
+
+def test_an_average_without_names_follows_a_resize_or_is_named(tmp_path):
+    shapes = {"model.embed": (5, 2), "model.fc": (2, 2), "model.head": (5, 2)}
+    shapes |= {f"ema.shadow_params.{at}": shape for at, shape in enumerate(shapes.values())}
+    ckpt = ci.load({name: np.ones(shape, "f4") for name, shape in shapes.items()})
+    both = ckpt.apply("resize", names=["model.embed", "model.head"], size=7)
+    assert [tensor.shape[0] for tensor in both.tensors.values()] == [7, 2, 7, 7, 2, 7]
+    (loss,) = ckpt.apply("resize", names=["model.embed"], size=7).export(tmp_path / "one.pt").losses
+    assert "ema.shadow_params.0 and ema.shadow_params.2" in loss
+
+
+def test_a_dropped_slot_is_not_taken_for_the_one_that_moved_up(tmp_path):
+    report = load("groups").apply("drop", match=r"^model\.norm").export(tmp_path / "out.pt")
+    assert any("state." in loss for loss in report.losses)
+    assert not [change for change in report.changes if "in the source" in change]
