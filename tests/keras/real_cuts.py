@@ -7,11 +7,15 @@ from pathlib import Path
 
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
-import keras
 import numpy as np
+
+import keras
 from keras import layers
 
-FEEDS = {"a": np.linspace(-1, 1, 6, dtype="f4").reshape(1, 2, 3), "b": np.linspace(2, 0, 6, dtype="f4").reshape(1, 2, 3)}
+FEEDS = {
+    "a": np.linspace(-1, 1, 6, dtype="f4").reshape(1, 2, 3),
+    "b": np.linspace(2, 0, 6, dtype="f4").reshape(1, 2, 3),
+}
 
 
 def branched():
@@ -23,7 +27,7 @@ def branched():
     t["left"], t["right"] = layers.Dense(3, name="left")(a), layers.Dense(3, name="right")(b)
     t["shared@0"], t["shared@1"] = shared(t["left"]), shared(t["right"])
     t["nested@0"], t["nested@1"] = nested(t["shared@0"]), nested(t["shared@1"])
-    t["attend"] = layers.Attention(use_scale=True, name="attend")([t["nested@1"] * 2.0, t["right"]])
+    t["attend"] = layers.MultiHeadAttention(1, 2, name="attend")(t["nested@1"], t["right"])
     t["gru"], t["gru:1"] = layers.GRU(3, return_sequences=True, return_state=True, name="gru")(t["attend"])
     head = layers.Dense(3, name="head")(layers.Add()([t["gru"], t["nested@0"]]))
     cuts = [["right", "left"], ["nested@1"], ["gru:1", "shared@0"], ["attend"]]

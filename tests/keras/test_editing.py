@@ -66,7 +66,9 @@ def test_an_archive_keeps_its_texts_and_a_cut_moves_assets_with_their_layer(tmp_
     with zipfile.ZipFile(file) as old, zipfile.ZipFile(exported(ci.load(file), tmp_path / "same")) as new:
         assert old.namelist() == new.namelist()
         assert all(old.read(name) == new.read(name) for name in old.namelist() if not name.endswith(".h5"))
-    with zipfile.ZipFile(exported(ci.load(file).apply("cut-graph", outputs=["right", "left"]), tmp_path / "cut")) as cut:
+    with zipfile.ZipFile(
+        exported(ci.load(file).apply("cut-graph", outputs=["right", "left"]), tmp_path / "cut")
+    ) as cut:
         assets = {name.split("/")[2]: cut.read(name) for name in cut.namelist() if name.startswith("assets/")}
     assert assets == {"dense": b"right", "dense_1": b"left"}
 
@@ -97,7 +99,7 @@ def test_a_cut_names_the_weights_that_it_drops_by_their_old_paths(tmp_path):
     ckpt = ci.load(MODELS / "branched3.keras")
     rows = {layer.name: layer.rows for layer in contents_of(ckpt).layers}
     report = ckpt.apply("cut-graph", outputs=["right"]).export(tmp_path)
-    losses = " ".join(report.losses)
+    losses = " ".join(report.losses).replace(",", "").split()
     assert rows["left"][0] in losses and rows["right"][0] not in losses
     assert "The model no longer takes a." in " ".join(report.changes)
 
@@ -131,7 +133,7 @@ def test_weights_that_no_longer_fit_are_converted_and_never_exported(name, tmp_p
     kernel = ckpt.graph.nodes[-1].tensors[0]
     edits = [
         ckpt.apply("drop", names=[kernel]),
-        ckpt.apply("resize", names=[kernel], axis=1, size=5),
+        ckpt.apply("reshape", names=[kernel], shape=[9]),
         ckpt.apply("rename-each", names={kernel: "head.weight"}),
         ckpt.apply("cast", dtype="bfloat16"),
     ]
@@ -144,6 +146,7 @@ def test_weights_that_no_longer_fit_are_converted_and_never_exported(name, tmp_p
 def test_a_layer_of_bare_weights_is_renamed_in_lists_too_long_for_one_attribute(tmp_path):
     names = [f"{n}".ljust(30_000, "x") for n in range(3)]
     with h5py.File(tmp_path / "w.h5", "w") as file:
+        file.attrs["keras_version"] = "2.2.4"
         file.attrs.update(layer_names0=np.bytes_(names[:2]), layer_names1=np.bytes_([names[2], "old"]))
         for name in names:
             file.create_group(name).attrs["weight_names"] = []

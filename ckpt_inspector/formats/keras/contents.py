@@ -9,20 +9,19 @@ from typing import Any, Self
 
 from ...analysis.scalars import numbers_in
 from ...core.capabilities import HasExportLosses, HasOutputsLast, HasTrial, RefusesMisfitsOnExport
-from ...core.contents import Contents, Output, Wanted
-from ...core.errors import ExportError, FixRefusedError
+from ...core.contents import Output, Wanted
+from ...core.errors import ExportError
 from ...core.graph import Graph
 from ...core.losses import Loss, Part
 from ...core.shapes import InputShapes
-from ...core.source import Source
 from ...core.tensor import Tensor
 from ...core.text import listed
 from ...core.trial import Trial
-from ...wire.hdf5 import Attributes
 from ...wire.shard_index import ShardSet
 from . import writer
-from .groups import LAYERS, WEIGHTS, ancestry, has_list, join, moved_path, names_in, plain, with_names, with_text
-from .stored import OPTIMIZER_GROUPS, StoredLayer, layers_by_class, layers_by_name, role_of
+from .groups import plain, with_text
+from .stored import StoredLayer, layers_by_class, layers_by_name
+from .tree import WeightTree
 from .trying import trial_of_model
 from .view import graph_view
 
@@ -33,17 +32,14 @@ _COUNTER = re.compile(
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses, HasTrial, RefusesMisfitsOnExport):
-    """A row's name is its path in the HDF5 file. Edits never change `config` in place, and nor may their callers."""
+class KerasContents(WeightTree, HasOutputsLast, HasExportLosses, HasTrial, RefusesMisfitsOnExport):
+    """Edits never change `config` in place, and nor may their callers."""
 
     config: Any = None
-    attributes: Mapping[str, Attributes] = field(default_factory=dict)  # of every group and dataset, by path
     skipped_attributes: Sequence[str] = ()  # those that hold neither numbers nor text
     about: Mapping[str, Any] = field(default_factory=dict)  # the metadata.json of a .keras archive
-    assets: Mapping[str, Source] = field(default_factory=dict)  # its other members, such as a vocabulary
     is_archive: bool = False
     shard_set: ShardSet | None = None
-    shards: Mapping[str, Collection[str]] = field(default_factory=dict)  # the paths in each
     misfits: tuple[str, ...] = ()  # rows that a fix has put where Keras would not find or take them
 
     @property
@@ -54,11 +50,6 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses, HasTrial,
     def release(self) -> tuple[int, ...]:
         """The major and minor numbers of `version`."""
         return tuple(map(int, re.findall(r"\d{1,9}", self.version)[:2]))
-
-    @property
-    def has_root(self) -> bool:
-        """Whether it has the group of the model's own variables, as `.keras` and `.weights.h5` do."""
-        return "vars" in self.attributes
 
     @cached_property
     def metadata(self) -> Mapping[str, Any]:
@@ -81,20 +72,6 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses, HasTrial,
             compiled = self.config.get("compile_config") if isinstance(self.config, dict) else None
         return dict(compiled) if isinstance(compiled, dict) else {}
 
-    @property
-    def home(self) -> str:
-        """The group of an `.h5` that lists its layers."""
-        return "model_weights" if "model_weights" in self.attributes and not has_list(self._root, LAYERS) else ""
-
-    @cached_property
-    def listed_weights(self) -> Mapping[str, Sequence[str]]:
-        """The rows of each layer of an `.h5`, both in the order of loading. It is empty for the newer layout."""
-        layers = names_in(self.attributes.get(self.home, {}), LAYERS)
-        return {layer: self.rows_listed_in(join(self.home, layer)) for layer in layers}
-
-    def rows_listed_in(self, group: str) -> list[str]:
-        return [join(group, name) for name in names_in(self.attributes.get(group, {}), WEIGHTS)]
-
     @cached_property
     def layers(self) -> Sequence[StoredLayer]:
         """Each layer of the configuration, with its weights."""
@@ -105,10 +82,6 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses, HasTrial,
     @cached_property
     def graph(self) -> Graph | None:
         return graph_view(self.config, self.layers)
-
-    @property
-    def _root(self) -> Attributes:
-        return self.attributes.get("", {})
 
     def facts(self) -> dict[str, str]:
         return {"Written by": f"Keras {self.version}"} if self.version else {}
@@ -185,61 +158,6 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses, HasTrial,
         homes = {"", self.home}
         return self._with_attributes({p: with_text(self.attributes[p], "keras_version", version) for p in homes})
 
-    def with_listed_weights(self, layers: Mapping[str, Sequence[str]]) -> Self:
-        """An `.h5` with just these layers and rows, both in this order: `listed_weights`, edited.
-
-        A row that is not in its layer's group moves there. Layers and listed rows that are left out are dropped.
-        """
-        old, moves = self.listed_weights, dict[str, str]()
-        tails = {row: row[len(join(self.home, layer)) + 1 :] for layer, rows in old.items() for row in rows}
-        groups = {layer: join(self.home, layer) for layer in layers}
-        for layer, rows in layers.items():
-            stays = set(old.get(layer, ()))
-            moves |= {row: join(groups[layer], tails.get(row, row)) for row in rows if row not in stays}
-        kept = self.without_paths(tails.keys() - {row for rows in layers.values() for row in rows}).moved(moves)
-        lists = {self.home: with_names(kept.attributes[self.home], LAYERS, list(layers))}
-        for layer, group in groups.items():
-            names = [moves.get(row, row)[len(group) + 1 :] for row in layers[layer]]
-            lists[group] = with_names(kept.attributes.get(group, {}), WEIGHTS, names)
-        # A layer's name may have slashes, so that its group lies inside that of a layer which is gone.
-        gone = {join(self.home, layer) for layer in old if layer not in layers}
-        needed = {path for each in (*lists, *(tensor.name for tensor in kept.tensors)) for path in ancestry(each)}
-        attributes = {p: each for p, each in kept.attributes.items() if p in needed or gone.isdisjoint(ancestry(p))}
-        return replace(kept, attributes=attributes | lists)
-
-    def with_listed_rows(self, group: str, rows: Sequence[str]) -> Self:
-        """With these of its rows as the list of a group of an `.h5`, such as `optimizer_weights`."""
-        names = [row.removeprefix(f"{group}/") for row in rows]
-        return self._with_attributes({group: with_names(self.attributes.get(group, {}), WEIGHTS, names)})
-
-    def with_groups(self, paths: Collection[str]) -> Self:
-        """With these groups, even if empty. Keras looks up `vars` for each layer, though it has no weights."""
-        return self._with_attributes({path: {} for path in paths if path not in self.attributes})
-
-    def moved(self, moves: Mapping[str, str]) -> Self:
-        """With rows or whole groups at other paths, all at once. Assets and an `.h5`'s lists of names follow."""
-        tensors = tuple(replace(tensor, name=moved_path(tensor.name, moves)) for tensor in self.tensors)
-        if len(names := {tensor.name for tensor in tensors}) < len(tensors):
-            raise FixRefusedError("two weights would be stored under one path.")
-        attributes: dict[str, Attributes] = {}
-        for path, own in self.attributes.items():
-            new = moved_path(path, moves)
-            for key in (key for key in (LAYERS, WEIGHTS) if has_list(own, key)):
-                start = new and f"{new}/"
-                listed = (moved_path(join(path, name), moves) for name in names_in(own, key))
-                own = with_names(own, key, [each.removeprefix(start) for each in listed if each.startswith(start)])
-            attributes[new] = {**attributes.get(new, {}), **own}
-        if clash := next((g for p in (*names, *attributes) for g in ancestry(p) if g != p and g in names), None):
-            raise FixRefusedError(f"{clash!r} would be both a weight and a group.")
-        asset_moves = {f"assets/{old}": f"assets/{new}" for old, new in moves.items()}
-        return replace(
-            self,
-            tensors=tensors,
-            attributes=attributes,
-            assets={moved_path(name, asset_moves): source for name, source in self.assets.items()},
-            shards={shard: {moved_path(path, moves) for path in paths} for shard, paths in self.shards.items()},
-        )
-
     def renamed(self, names: Mapping[str, str]) -> Self:
         """A layer of an `.h5` of weights alone is renamed when all its rows are, since `by_name` goes by that."""
         moves = dict(names)
@@ -255,46 +173,8 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses, HasTrial,
     def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         return self._judged(super().with_values(tensors))
 
-    def as_own_tensor(self, name: str, tensor: Tensor) -> Tensor:
-        return replace(super().as_own_tensor(name, tensor), role=role_of(name))
-
     def without(self, names: Collection[str]) -> Self:
         return self._judged(self.without_paths(names))
-
-    def salvaged(self) -> Self:
-        """The lists keep the names of what is lost, so that `fill-missing` can put it back in its place."""
-        return replace(self, tensors=tuple(tensor for tensor in self.tensors if tensor.stored), damage=())
-
-    def without_paths(self, names: Collection[str]) -> Self:
-        """Without these rows or whole groups. An `.h5`'s lists of names follow, and so do the assets of a group."""
-        gone = set(names)
-
-        def stays(path: str) -> bool:
-            return gone.isdisjoint(ancestry(path))
-
-        attributes = {path: own for path, own in self.attributes.items() if stays(path)}
-        for path, own in attributes.items():
-            for key in (key for key in (LAYERS, WEIGHTS) if has_list(own, key)):
-                kept = [name for name in names_in(own, key) if stays(join(path, name))]
-                attributes[path] = with_names(attributes[path], key, kept)
-        return replace(
-            self,
-            tensors=tuple(tensor for tensor in self.tensors if stays(tensor.name)),
-            attributes=attributes,
-            assets={name: source for name, source in self.assets.items() if stays(name.removeprefix("assets/"))},
-        )
-
-    def without_optimizer_state(self) -> Self:
-        """The training configuration stays, so the optimizer starts afresh."""
-        return self.without_paths([group for group in OPTIMIZER_GROUPS if group not in self.listed_weights])
-
-    @cached_property
-    def _places(self) -> Mapping[object, Tensor]:
-        """Each tensor by what Keras finds it by: its position in a list of an `.h5`, or else its path."""
-        if not self.listed_weights:
-            return {tensor.name: tensor for tensor in self.tensors}
-        lists = ((group, self.rows_listed_in(group)) for group in self.attributes)
-        return {(g, at): self.by_name[row] for g, rows in lists for at, row in enumerate(rows) if row in self.by_name}
 
     def _judged(self, edited: Self) -> Self:
         """Notes what a fix that knows nothing of layers did to them. Its result can still be converted."""
@@ -309,9 +189,6 @@ class KerasContents(Contents[Tensor], HasOutputsLast, HasExportLosses, HasTrial,
         unlisted = edited.by_name.keys() - {tensor.name for tensor in after.values()}
         misfits += sorted(unlisted - (self.by_name.keys() - {tensor.name for tensor in before.values()}))
         return replace(edited, misfits=(*self.misfits, *misfits)) if misfits else edited
-
-    def _with_attributes(self, attributes: Mapping[str, Attributes]) -> Self:
-        return replace(self, attributes={**self.attributes, **attributes})
 
     def _with_root_text(self, key: str, document: Any) -> Self:
         return self._with_attributes(

@@ -14,7 +14,7 @@ def trial_of_model(file: str, model: Any, graph: Graph | None, given: InputShape
     """None where Keras would need code from the user, or would run code from the file."""
     if graph is None or _has_lambda(model):
         return None
-    specs = list(graph.inputs) or _implied_input(graph)
+    specs = list(graph.input_specs) or _implied_input(graph)
     # Keras looks indices up in float inputs too, and seeded floats would be negative.
     has_indices = any(each.get("class_name") == "Embedding" for each in _objects(model))
     shapes = {name: given.get(name, declared) for name, declared, _ in specs}
