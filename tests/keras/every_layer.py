@@ -1,18 +1,17 @@
 """Runs in real Keras 2 or 3: a small model around every layer that both have.
 
-    every_layer.py make FOLDER [WORD...]   saves each as NAME.h5 and NAME.keras, with its inputs and outputs
-    every_layer.py judge MADE CARRIED      loads each file of CARRIED, and says how its outputs differ
-
-Both leave their results in a `results.json`.
+every_layer.py make FOLDER [WORD...]   saves each as NAME.h5 and NAME.keras, with its inputs and outputs
+every_layer.py judge MADE CARRIED      loads each file of CARRIED, and notes in its results.json how the outputs differ
 """
 
 import json
 import sys
 from pathlib import Path
 
-import keras
 import numpy as np
 import tensorflow as tf
+
+import keras
 from keras import layers as L
 
 IS_3 = keras.__version__.startswith("3")
@@ -90,11 +89,12 @@ def core():
 
 
 def activations():
-    shared = "elu exponential gelu hard_sigmoid linear mish relu selu sigmoid softmax softplus softsign swish tanh"
+    shared = "elu exponential gelu linear mish relu selu sigmoid softmax softplus softsign swish tanh"
     case("Activation", STEPS, lambda x: [L.Activation(name)(x) for name in shared.split()])
     for name in ("relu6", "leaky_relu", "hard_tanh", "log_softmax", "hard_silu", "celu"):
         layer(f"Activation-{name}", STEPS * 2, name, only=3)
     case("Activation-tf", STEPS * 2, lambda x: [L.Activation(f)(x) for f in (tf.nn.relu6, tf.nn.leaky_relu)], only=2)
+    layer("Activation-hard_sigmoid", STEPS, "hard_sigmoid")
     layer("ELU", FLAT, 0.5)
     layer("LeakyReLU", FLAT, 0.1)
     layer("PReLU", IMAGE, shared_axes=[1, 2])
@@ -159,7 +159,8 @@ def recurrent():
         layer(name, STEPS, 3, return_sequences=True, return_state=True, go_backwards=True, dropout=0.1)
         case(f"{name}-masked", IDS, lambda x, n=name: getattr(L, n)(3, return_sequences=True)(masked(x)))
         case(f"{name}Cell", STEPS, lambda x, n=name: L.RNN(getattr(L, f"{n}Cell")(3))(x))
-    layer("GRU-reset_before", STEPS, 3, reset_after=False, recurrent_activation="hard_sigmoid")
+    layer("GRU-reset_before", STEPS, 3, reset_after=False)
+    layer("GRU-hard_sigmoid", STEPS, 3, recurrent_activation="hard_sigmoid")
     layer("LSTM-hard_sigmoid", STEPS, 3, recurrent_activation="hard_sigmoid", unroll=True, implementation=1, only=2)
     layer("LSTM-time_major", STEPS, 3, time_major=True, only=2)
     case("StackedRNNCells", STEPS, lambda x: L.RNN([L.LSTMCell(3), L.GRUCell(2), L.LSTMCell(2)])(x))
@@ -170,7 +171,9 @@ def recurrent():
         STEPS,
         lambda x: L.Bidirectional(L.GRU(2), backward_layer=L.LSTM(3, go_backwards=True))(x),
     )
-    case("TimeDistributed", IMAGE, lambda x: L.TimeDistributed(L.Conv1D(2, 2, activation="hard_sigmoid"))(x))
+    case(
+        "TimeDistributed-hard_sigmoid", IMAGE, lambda x: L.TimeDistributed(L.Conv1D(2, 2, activation="hard_sigmoid"))(x)
+    )
     case("TimeDistributed-axis", IMAGE, lambda x: L.TimeDistributed(L.BatchNormalization())(x))
 
 
@@ -180,17 +183,18 @@ def masks():
 
     after("Add-two_masks", [IDS, IDS[::-1]], lambda a, b: L.Add()([masked(a), masked(b)]))
     after("Add-one_mask", [IDS, STEPS], lambda a, b: L.Add()([masked(a), b]))
-    after("Add-same_mask", IDS, lambda x: L.Add()([masked(x), L.Dense(4, "hard_sigmoid")(masked(x))]))
+    after("Add-same_mask", IDS, lambda x: L.Add()([masked(x), L.Dense(4)(masked(x))]))
+    after("Add-hard_sigmoid", IDS, lambda x: L.Add()([masked(x), L.Activation("hard_sigmoid")(masked(x))]))
     after("Concatenate-one_mask", [IDS, STEPS], lambda a, b: L.Concatenate()([masked(a), b]))
     after("Concatenate-same_mask", IDS, lambda x: L.Concatenate()([masked(x), masked(x)]))
-    after("Concatenate-masked_steps", [IDS, STEPS], lambda a, b: L.Concatenate(1)([masked(a), b]))
+    after("Concatenate-masked_steps", [IDS, IDS[::-1]], lambda a, b: L.Concatenate(1)([masked(a), masked(b)]))
     after("TimeDistributed-masked", IDS, lambda x: L.TimeDistributed(L.Dense(2))(masked(x)))
     after("Rescaling-masked", IDS, lambda x: L.Rescaling(2.0)(masked(x)))
     after("Conv1D-masked", IDS, lambda x: L.Conv1D(2, 1)(masked(x)))
     after("Dense-masked_product", IDS, lambda x: L.Dense(2)(masked(x) * 2.0))
     after("Dense-masked_nested", IDS, lambda x: keras.Sequential([L.Dense(2), L.LayerNormalization()])(masked(x)))
     case("Multiply-masked", [IDS, STEPS], lambda a, b: L.Multiply()([masked(a), b]))
-    case("GroupNormalization-masked", IDS, lambda x: L.GroupNormalization(2)(masked(x)))
+    case("GroupNormalization-masked", IDS, lambda x: L.GroupNormalization(2)(masked(x)), only=3)
     case("GRU-masked_inside", IDS[:, ::-1] * (IDS != 2), lambda x: L.GRU(2, return_sequences=True)(masked(x)))
 
 
@@ -266,7 +270,6 @@ def failure(error):
 def make(folder, *words):
     for family in (core, activations, spatial, normalizations, recurrent, masks, attention, preprocessing):
         family()
-    results = {}
     for name, (inputs, wire) in CASES.items():
         if words and not any(word in name for word in words):
             continue
@@ -276,11 +279,8 @@ def make(folder, *words):
         for file in (f"{name}.h5", f"{name}.keras"):
             try:
                 model.save(str(Path(folder, file)))
-                results[file] = "saved"
-            except Exception as error:  # such as a vocabulary, for which HDF5 has no place
+            except (NotImplementedError, TypeError):  # HDF5 has no place for a vocabulary, for one
                 Path(folder, file).unlink(missing_ok=True)
-                results[file] = failure(error)
-    Path(folder, "results.json").write_text(json.dumps(results))
 
 
 def compare(file, answers):

@@ -16,7 +16,7 @@ from .releases import arguments_of, passes_masks
 _MERGES = ("Add", "Average", "Subtract", "Concatenate", "Multiply", "Maximum", "Minimum")
 _MERGES_THAT_SKIP = ("Multiply", "Maximum", "Minimum")
 _RECURRENT = ("RNN", "LSTM", "GRU", "Bidirectional")
-_READERS = (*_RECURRENT, "Attention", "GlobalAveragePooling1D", "Softmax", "GroupNormalization")
+_READERS = (*_RECURRENT, "Attention", "GlobalAveragePooling1D", "Softmax")
 
 
 class Masks(NamedTuple):
@@ -78,6 +78,8 @@ class _Flow:
         inside = [str(each.get("class_name")) for each in _layers_in(layer, depth)]
         if any(a != b for a, b in given) and any(word in each for each in inside for word in _READERS):
             self.refusals[name_of(layer)] = "gets a mask that Keras 2 and Keras 3 derive differently"
+        if kind == "GroupNormalization" and any(first):
+            self.refusals[name_of(layer)] = "gets a mask, which Keras 2 wants in the shape of the whole input"
         if kind in _MERGES:
             return [self._merged(layer, given)]
         if any(word in kind for word in _RECURRENT):
@@ -96,6 +98,8 @@ class _Flow:
         if layer["class_name"] in _MERGES_THAT_SKIP and any(in_3):
             self.refusals[name_of(layer)] = "gets a mask, and only Keras 3 leaves masked values out of it"
         if layer["class_name"] == "Concatenate" and _config(layer).get("axis") == 1:  # steps follow steps
+            if any(in_2) and not all(in_2):
+                self.refusals[name_of(layer)] = "joins steps with a mask to steps with none, which Keras 2 cannot"
             return Masks(*(self.number("joined", *each) if any(each) else 0 for each in (in_2, in_3)))
         return Masks(self._combined("and", set(in_2) - {0}), self._combined("or", set(in_3)) if all(in_3) else 0)
 
