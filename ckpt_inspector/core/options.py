@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from .contents import Contents
 from .errors import OptionError
-from .shapes import InputShapes
+from .shapes import InputShapes, NamedShapes
 from .sizes import ByteSize, parse_size
 from .tensor import Tensor
 from .text import suggestion
@@ -27,6 +27,7 @@ OptionKind = Literal[
     "checkpoint",
     "checkpoints",
     "shapes",
+    "named shapes",
     "number",
     "integer",
     "integers",
@@ -97,6 +98,7 @@ _KINDS: dict[object, OptionKind] = {
     Contents: "checkpoint",
     list[Contents]: "checkpoints",
     InputShapes: "shapes",
+    NamedShapes: "named shapes",
 }
 
 
@@ -232,6 +234,22 @@ def _shapes(value: object) -> dict[str, list[int | None]]:
     return {_text(name): [None if size is None else int(size) for size in shape] for name, shape in value.items()}
 
 
+def _named_shapes(value: object) -> dict[str, list[int | str | None]]:
+    wanted = "a mapping from input names to lists of sizes or their names, such as {'data': ['batch', 3, 224, 224]}"
+    if not isinstance(value, Mapping) or not all(isinstance(shape, list | tuple) for shape in value.values()):
+        raise TypeError(wanted)
+
+    def checked(size: object) -> int | str | None:
+        if isinstance(size, str) and size.isprintable() and size[:1].isalpha():
+            return size
+        try:
+            return _shapes({"": [size]})[""][0]
+        except TypeError:
+            raise TypeError(wanted) from None
+
+    return {_text(name): [checked(size) for size in shape] for name, shape in value.items()}
+
+
 def _path(value: object) -> str:
     if not isinstance(value, str | os.PathLike):
         raise TypeError("a checkpoint or its path")
@@ -260,6 +278,7 @@ _READERS: dict[OptionKind, Callable[[object], Any]] = {
     "checkpoint": _path,
     "checkpoints": _paths,
     "shapes": _shapes,
+    "named shapes": _named_shapes,
     "number": _number,
     "integer": _integer,
     "integers": _integers,

@@ -8,6 +8,7 @@ from .errors import OptionError
 from .tensor import PartialShape
 
 InputShapes = Mapping[str, PartialShape]
+NamedShapes = Mapping[str, Sequence[int | str | None]]  # an open size may have a name, such as "batch"
 
 _SEPARATOR = re.compile(r"\s*[,xX\N{MULTIPLICATION SIGN}]\s*|\s+")
 _SIZE = re.compile("[0-9]{1,18}")
@@ -54,6 +55,16 @@ def parse_shape(text: str) -> PartialShape:
     if not all(word in _UNKNOWN or _SIZE.fullmatch(word) for word in words):
         raise OptionError(f"{text!r} is not a shape. Write sizes such as 1,3,224,224, with ? for an unknown one.")
     return tuple(None if word in _UNKNOWN else int(word) for word in words)
+
+
+def parse_named_shape(text: str) -> tuple[int | str | None, ...]:
+    """Also reads `batch, 3, 224, 224`."""
+    words = [word.strip() for word in text.strip().strip("()[]").removesuffix(",").split(",")]
+    is_name = [word[:1].isalpha() and word not in _UNKNOWN for word in words]
+    if not any(is_name):
+        return parse_shape(text)
+    parts = ((word,) if named else parse_shape(word) for word, named in zip(words, is_name, strict=True))
+    return tuple(size for part in parts for size in part)
 
 
 def fits(shape: PartialShape | None, wanted: PartialShape | None) -> bool:

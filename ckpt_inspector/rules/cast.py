@@ -103,8 +103,19 @@ def safety(losses: Sequence[Loss]) -> Safety:
     return "lossy" if losses else "review"
 
 
+def overflowing(rows: list[Tensor], dtype: str) -> list[str]:
+    return _beyond_range(rows, dtype)[1]
+
+
 def _flushed(rows: list[Tensor], dtype: str) -> dict[str, int]:
-    """How many values of each tensor become zero. The same pass, over the wider types alone, finds any overflow."""
+    flushed, too_large = _beyond_range(rows, dtype)
+    if too_large:
+        raise FixRefusedError(f"{listed(too_large)} would overflow {dtype}. Leave them out, or choose another type.")
+    return flushed
+
+
+def _beyond_range(rows: list[Tensor], dtype: str) -> tuple[dict[str, int], list[str]]:
+    """How many values of each tensor become zero, and the tensors that overflow. Only the wider types are read."""
     largest, least = _range(dtype)
 
     def count(part: Values) -> tuple[int, bool]:
@@ -119,12 +130,10 @@ def _flushed(rows: list[Tensor], dtype: str) -> dict[str, int]:
     parts = [part for row, high, low in ranges if high > largest or low < least for part in Values.of(row).parts()]
     with progress.task("Reading the values", sum(part.source.size for part in parts)):
         found = list(zip(parts, in_parallel(count, parts, lambda part: part.source.size), strict=True))
-    if overflowing := dict.fromkeys(part.name for part, (_, overflows) in found if overflows):
-        raise FixRefusedError(f"{listed(overflowing)} would overflow {dtype}. Leave them out, or choose another type.")
     totals = Counter[str]()
     for part, (flushed, _) in found:
         totals[part.name] += flushed
-    return +totals
+    return +totals, list(dict.fromkeys(part.name for part, (_, overflows) in found if overflows))
 
 
 def _range(dtype: str) -> tuple[float, float]:

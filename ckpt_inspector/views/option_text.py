@@ -6,9 +6,8 @@ from typing import Any
 
 from ..core.errors import OptionError
 from ..core.options import Option
-from ..core.shapes import parse_shape
+from ..core.shapes import parse_named_shape, parse_shape
 from ..core.sizes import spelt_size
-from ..core.tensor import PartialShape
 from ..core.text import printable
 from .dimensions import editable
 
@@ -24,6 +23,7 @@ PLACEHOLDERS = {
     "checkpoint": "Path of a checkpoint",
     "checkpoints": "The path of one checkpoint a line",
     "shapes": "name: 1, 3, 224, 224, one input a line",
+    "named shapes": "name: batch, 3, 224, 224, one input a line",
     "number": "A number",
     "integer": "A whole number",
     "integers": "Whole numbers, such as 1, 0",
@@ -39,7 +39,7 @@ def written(option: Option, value: Any) -> str:
         return "\n".join(map(printable, value))
     if option.kind == "mapping":
         return "\n".join(printable(f"{old} {_ARROW} {new}") for old, new in value.items())
-    if option.kind == "shapes":
+    if option.kind in ("shapes", "named shapes"):
         return "\n".join(printable(f"{name}: {editable(shape)}") for name, shape in value.items())
     if option.kind == "integers":
         return ", ".join(map(str, value))
@@ -58,7 +58,7 @@ def parsed(option: Option, typed: str, inputs: Sequence[str]) -> Any:
         return lines or None
     if option.kind == "mapping":
         return dict(_pair(option, line) for line in lines) or None
-    if option.kind == "shapes":
+    if option.kind in ("shapes", "named shapes"):
         return dict(_shape(option, line, inputs) for line in lines) or None
     if option.kind in _NUMBERS:
         return _number(option, typed) if lines else None
@@ -69,11 +69,12 @@ def parsed(option: Option, typed: str, inputs: Sequence[str]) -> Any:
     return typed or None
 
 
-def _shape(option: Option, line: str, inputs: Sequence[str]) -> tuple[str, PartialShape]:
+def _shape(option: Option, line: str, inputs: Sequence[str]) -> tuple[str, Sequence[int | str | None]]:
     name, colon, sizes = line.rpartition(":")
     if not colon and len(inputs) != 1:
         raise OptionError(f"each line of {option.name!r} must be 'name: shape'; one is {line!r}.")
-    return name.strip() if colon else inputs[0], parse_shape(sizes.strip())
+    parse = parse_shape if option.kind == "shapes" else parse_named_shape
+    return name.strip() if colon else inputs[0], parse(sizes.strip())
 
 
 def _number(option: Option, typed: str) -> float:

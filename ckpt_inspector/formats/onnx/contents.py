@@ -7,19 +7,33 @@ from itertools import islice
 from typing import Self
 
 from ...analysis.samples import seeded_inputs
-from ...core.capabilities import HasOperands, HasTrial, HasTypedGraph
+from ...core.capabilities import HasOperands, HasShapeRules, HasTrial, HasTypedGraph
 from ...core.contents import Contents, Output, Wanted
-from ...core.errors import ExportError, FixRefusedError
+from ...core.errors import ExportError, FixRefusedError, OptionError
 from ...core.graph import Graph, Node
 from ...core.losses import Part
-from ...core.shapes import InputShapes
+from ...core.shapes import Inference, InputShapes
 from ...core.source import Source
 from ...core.tensor import Tensor
-from ...core.text import listed
+from ...core.text import listed, suggestion
 from ...core.trial import Trial
 from ...wire.protobuf import MOST_MESSAGE_BYTES, Message, copied, remove_from
-from .examining import Examination, examine
-from .tensors import all_tensors, defined, external, graphs, initializers, to_proto, used_values
+from .examining import Examination, domain_of, examine
+from .inference import infer, solve
+from .packing import repacked
+from .solving import Value
+from .tensors import (
+    DTYPES,
+    PLAIN_DTYPES,
+    all_tensors,
+    defined,
+    external,
+    graphs,
+    initializers,
+    read_tensor,
+    to_proto,
+    used_values,
+)
 from .view import described, graph_view, input_spec
 
 _ABOUT = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
@@ -27,7 +41,7 @@ _KEEP_AXES = ("Identity", "Cast", "QuantizeLinear", "DequantizeLinear")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands):
+class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands, HasShapeRules):
     """`model` is never changed, and `tensors` are its initializers. `files` are its external data."""
 
     model: Message
@@ -64,6 +78,34 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands):
     @cached_property
     def examination(self) -> Examination:
         return Examination(gaps=["The graph is not whole."]) if self.is_cut else examine(self.model, {})
+
+    @property
+    def opset(self) -> int:
+        """Of the standard's own domain; 0 if that is not imported."""
+        return min(max([0, *(each.version for each in self.model.opset_import if not domain_of(each))]), 1 << 30)
+
+    @cached_property
+    def values(self) -> Mapping[str, Value]:
+        """The types and shapes in the top-level graph, for the inputs that it declares."""
+        return solve(self.model, self.files, {}).values
+
+    @cached_property
+    def _declared_inference(self) -> Inference:
+        return infer(self.model, self.files, {})
+
+    def infer(self, inputs: InputShapes) -> Inference:
+        self.require_inputs(inputs)
+        return infer(self.model, self.files, inputs) if inputs else self._declared_inference
+
+    def require_inputs(self, names: Collection[str]) -> None:
+        for name in names:
+            if name not in self.graph.inputs:
+                raise OptionError(f"{self.name} has no input {name!r}. {suggestion(name, self.graph.inputs)}")
+
+    def require_whole(self) -> None:
+        """For a fix that rewrites the graph."""
+        if self.is_partial:
+            raise FixRefusedError("only a part of the model was read, so its graph cannot be rewritten.")
 
     @property
     def graph_dtypes(self) -> Mapping[str, str]:
@@ -146,14 +188,35 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands):
         return replace(self, tensors=tuple(tensor for tensor in self.tensors if tensor.stored), damage=())
 
     def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
-        def put(model: Message) -> None:
-            dense = {proto.name: proto for proto in model.graph.initializer}
-            remove_from(model.graph.sparse_initializer, lambda sparse: sparse.values.name in tensors)
-            for name, tensor in tensors.items():
-                (dense[name] if name in dense else model.graph.initializer.add()).CopyFrom(to_proto(name, tensor))
+        return self.with_model(copied(self.model), tensors)
 
-        return super().with_values(tensors)._edited(put)
+    def with_model(self, model: Message, values: Mapping[str, Tensor] | None = None) -> Self:
+        """Takes over an edited copy of the model, and puts `values` into it. The rows and the external data follow.
+
+        A weight that lay in another file stays there, and is read only when that is written.
+        """
+        graph, values, outside = model.graph, values or {}, {}
+        dense = {proto.name: proto for proto in graph.initializer}
+        remove_from(graph.sparse_initializer, lambda sparse: sparse.values.name in values)
+        for name, tensor in values.items():
+            proto = dense[name] if name in dense else graph.initializer.add()
+            if (external(proto) or {}).get("location") in self.files and tensor.dtype in PLAIN_DTYPES:
+                proto.data_type, proto.dims[:] = DTYPES.index(tensor.dtype) + 1, tensor.shape
+                outside[name] = tensor.dense()
+            else:
+                proto.CopyFrom(to_proto(name, tensor))
+        gone = {proto.name for proto in initializers(self.model.graph)} - {p.name for p in initializers(graph)}
+        rows = [row for row in Contents.with_values(self, values).tensors if row.name not in gone]
+        known = {row.name for row in rows} | {proto.name for proto in self.model.graph.initializer}
+        rows += [read_tensor(p.name, p, self.files, self.name) for p in graph.initializer if p.name not in known]
+        is_smaller = _external_count(model) < _external_count(self.model)
+        files = repacked(model, self.files, outside) if outside or is_smaller else self.files
+        return replace(self, model=model, tensors=tuple(rows), files=files)
 
     def _edited(self, edit: Callable[[Message], None]) -> Self:
         edit(model := copied(self.model))
         return replace(self, model=model)
+
+
+def _external_count(model: Message) -> int:
+    return sum(external(proto) is not None for proto in all_tensors(model))

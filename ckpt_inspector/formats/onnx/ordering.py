@@ -1,10 +1,10 @@
 """The order of nodes, in which the standard wants each after those that it reads from."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from heapq import heappop, heappush
 
-from ...wire.protobuf import Message, refill
-from .tensors import defined
+from ...wire.protobuf import Message, refill, remove_from
+from .tensors import defined, graphs
 
 
 def bodies(node: Message) -> Iterator[Message]:
@@ -61,6 +61,42 @@ def early_nodes(model: Message) -> list[str]:
         if early and len(_order(makers)) == len(makers):
             names += [node.name or next(iter(node.output), node.op_type) for node in early]
     return names
+
+
+def in_order(graph: Message) -> list[int]:
+    """The positions of its nodes, sorted. Those in or behind a cycle are left out."""
+    return _order(_makers(graph))
+
+
+def needed_values(graph: Message, besides: Collection[str] = ()) -> set[str]:
+    """Those on which the outputs depend, and the values `besides`."""
+    makers = {name: node for node in graph.node for name in node.output}
+    waiting, needed = [*besides, *(value.name for value in graph.output)], set()
+    while waiting:
+        if (name := waiting.pop()) and name not in needed:
+            needed.add(name)
+            waiting += reads(makers[name]) if name in makers else ()
+    return needed
+
+
+def prune(model: Message, with_inputs: bool = False, spared: Collection[str] = ()) -> None:
+    """In place, drops the nodes, weights and functions that no output needs, but for the values in `spared`."""
+    graph = model.graph
+    needed = needed_values(graph, spared)
+    weights = {proto.name for proto in graph.initializer}
+    remove_from(graph.node, lambda node: needed.isdisjoint(node.output))
+    remove_from(graph.initializer, lambda proto: proto.name not in needed)
+    remove_from(graph.sparse_initializer, lambda sparse: sparse.values.name not in needed)
+    remove_from(graph.input, lambda value: value.name not in needed and (with_inputs or value.name in weights))
+    inner = set(defined(graph)) - {value.name for value in graph.output}
+    remove_from(graph.value_info, lambda value: value.name not in inner)
+    remove_from(graph.quantization_annotation, lambda note: note.tensor_name not in needed)
+    scopes, called = [graph], set()
+    for scope in scopes:
+        calls = {(node.domain, node.op_type) for each in graphs(scope) for node in each.node} - called
+        called |= calls
+        scopes += (function for function in model.functions if (function.domain, function.name) in calls)
+    remove_from(model.functions, lambda function: (function.domain, function.name) not in called)
 
 
 def sort_nodes(model: Message) -> None:

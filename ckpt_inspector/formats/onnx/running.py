@@ -19,6 +19,7 @@ from ...wire.isolation import borrowed
 from ...wire.protobuf import MOST_MESSAGE_BYTES, Message, copied
 from . import runner
 from .contents import OnnxContents
+from .ordering import prune
 from .tensors import all_tensors, external
 
 Arrays = Mapping[str, np.ndarray]
@@ -27,11 +28,11 @@ _SOURCE_PLACE = re.compile(r"\[ONNXRuntimeError\] : \d+ : |/\S+\.(?:cc|h):\d+ (?
 
 
 class RunError(CheckpointError):
-    """`cause` is a clause, or the runtime's own words."""
+    """`cause` is a clause, or the runtime's own words. With `is_limit` the model was never given to the runtime."""
 
-    def __init__(self, file: str, cause: str) -> None:
+    def __init__(self, file: str, cause: str, is_limit: bool = False) -> None:
         super().__init__(f"{file}: ONNX Runtime did not run it: {cause}.")
-        self.cause = cause
+        self.cause, self.is_limit = cause, is_limit
 
 
 class Run(NamedTuple):
@@ -42,19 +43,20 @@ class Run(NamedTuple):
 def run(contents: OnnxContents, feeds: Arrays, values: Sequence[str] | None = None) -> Run:
     """The model's outputs, or else these values of its top-level graph."""
     if find_spec("onnxruntime") is None:
-        raise RunError(contents.name, "the onnxruntime package is not installed")
+        raise RunError(contents.name, "the onnxruntime package is not installed", is_limit=True)
     if contents.is_partial or contents.missing:
-        raise RunError(contents.name, "the model is not whole")
+        raise RunError(contents.name, "the model is not whole", is_limit=True)
     progress.step("Running it in ONNX Runtime")
     model = copied(contents.model) if contents.files or values is not None else contents.model
     if values is not None:
         del model.graph.output[:]
         for name in dict.fromkeys(values):
             model.graph.output.add(name=name)
+        prune(model)
     with TemporaryDirectory(prefix="ckpt-inspector-") as scratch:
         folder = _point_at_files(model, contents.files, Path(scratch))
         if model.ByteSize() > MOST_MESSAGE_BYTES:
-            raise RunError(contents.name, "it exceeds the 2 GiB that a protobuf can hold")
+            raise RunError(contents.name, "it exceeds the 2 GiB that a protobuf can hold", is_limit=True)
         return _ask(contents.name, model.SerializeToString(), folder, feeds)
 
 

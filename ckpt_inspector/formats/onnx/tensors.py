@@ -36,6 +36,7 @@ _PACKED_BITS = {
     "float6_e2m3fn": 6,
     "float6_e3m2fn": 6,
 }
+PLAIN_DTYPES = frozenset(DTYPES) - {"string", *_PACKED_BITS}  # stored as the table holds them
 EXTERNAL = 1
 
 
@@ -135,6 +136,13 @@ def _shape(name: str, proto: Message, file: str) -> tuple[int, ...]:
     return shape
 
 
+def stored_bytes(proto: Message) -> int | None:
+    """What its shape and type need. None where the elements have no known width."""
+    count, dtype = prod(proto.dims), dtype_name(proto.data_type)
+    bits = _PACKED_BITS.get(dtype)
+    return (count * bits + 7) // 8 if bits else count * itemsize(dtype) if is_numeric(dtype) else None
+
+
 def _data(name: str, proto: Message, count: int, dtype: str, files: Mapping[str, Source], file: str) -> Source | None:
     if dtype == "string":
         strings = list(proto.string_data)
@@ -142,7 +150,7 @@ def _data(name: str, proto: Message, count: int, dtype: str, files: Mapping[str,
             raise DamagedError(file, f"{name} holds {len(strings):,} strings where its shape needs {count:,}.")
         return Encoded(MemorySource(file, b"".join(strings)), lambda: np.array(strings, object))
     bits = _PACKED_BITS.get(dtype)
-    size = (count * bits + 7) // 8 if bits else count * itemsize(dtype) if is_numeric(dtype) else None
+    size = stored_bytes(proto)
     if (place := external(proto)) is not None:
         if (source := files.get(place.get("location", ""))) is None:
             return None

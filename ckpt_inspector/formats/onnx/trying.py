@@ -41,29 +41,39 @@ def try_edit(
     tolerance: float = ROUNDING,
     inputs: InputShapes | None = None,
     values: Sequence[str] | None = None,
+    rounds: bool = False,
 ) -> Tried:
     """Refuses the fix if `before` runs, and `after` does not or gives other outputs.
 
     `inputs` are shapes to try in place of the declared ones. `values` are those of `before` that are the outputs of
-    `after`, where these have changed.
+    `after`, where these have changed. An edit that `rounds` may tip a choice, such as a class or a box, so outputs
+    that are no floats, or whose number depends on the data, are then only reported.
     """
     try:
         feeds, old = run_seeded(before, inputs, values)
     except RunError as error:
         return Tried(f"Not tried in ONNX Runtime, which did not run the model before the edit: {error.cause}.")
     try:
-        new = run(after, feeds)
+        new = run(after, {value.name: feeds[value.name] for value in after.inputs})
     except RunError as error:
         raise FixRefusedError(f"ONNX Runtime runs the model, but not after this edit: {error.cause}.") from error
-    name, worst = largest_difference(old.values, new.values)
+    tipped = [name for name, array in old.values.items() if rounds and _is_tipped(array, new.values.get(name))]
+    compared = ({name: array for name, array in side.values.items() if name not in tipped} for side in (old, new))
+    name, worst = largest_difference(*compared)
     if worst > tolerance:
         if largest_difference(old.values, run(before, feeds, values).values)[1] > 0:
             return Tried(f"ONNX Runtime {new.release} ran it, but its outputs are random, so they were not compared.")
         how = "its shape, type or finite values" if worst == inf else f"{worst:.2g} of its largest magnitude"
         raise FixRefusedError(f"in ONNX Runtime, on seeded {shapes_in(feeds)}, {name} would change by {how}.")
     result = f"differ by at most {worst:.1g} of their largest magnitude" if worst else "are the same"
+    if tipped:
+        result += f", but for {listed(tipped)}, where rounding changed a choice"
     sentence = f"ONNX Runtime {new.release} ran it before and after on seeded {shapes_in(feeds)}: the outputs {result}."
     return Tried(sentence, feeds, old.values)
+
+
+def _is_tipped(old: np.ndarray, new: np.ndarray | None) -> bool:
+    return new is not None and (old.shape != new.shape or (old.dtype.kind != "f" and not np.array_equal(old, new)))
 
 
 def run_seeded(
@@ -71,7 +81,9 @@ def run_seeded(
 ) -> tuple[Arrays, Run]:
     """The first seeded inputs that the model takes, and what it gives. Raises `RunError` if there are none."""
     if (size := sum(tensor.nbytes or 0 for tensor in contents.tensors)) > _MOST_WEIGHT_BYTES:
-        raise RunError(contents.name, f"its {format_bytes(size)} of weights are too much to load for a trial")
+        raise RunError(
+            contents.name, f"its {format_bytes(size)} of weights are too much to load for a trial", is_limit=True
+        )
     errors = []
     for feeds in _candidates(contents, inputs or {}):
         try:
@@ -80,7 +92,9 @@ def run_seeded(
             errors.append(error)
             if "while running" not in error.cause:  # other sizes cannot help
                 break
-    raise errors[0] if errors else RunError(contents.name, "no inputs of its types and sizes can be made up")
+    if errors:
+        raise errors[0]
+    raise RunError(contents.name, "no inputs of its types and sizes can be made up", is_limit=True)
 
 
 def _candidates(contents: OnnxContents, inputs: InputShapes) -> Iterator[Arrays]:

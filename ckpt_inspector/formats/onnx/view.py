@@ -28,7 +28,7 @@ def graph_view(graph: Message, is_top: bool = True) -> Graph:
                 readers.setdefault(name, []).append(position)
         nodes.append(
             Node(
-                name=str(node.name or next(iter(node.output), "")),
+                name=node_name(node),
                 op=str(node.op_type),
                 kind="operator",
                 inputs=tuple(made[name] for name in used if name in made),
@@ -46,6 +46,10 @@ def graph_view(graph: Message, is_top: bool = True) -> Graph:
         output_names=tuple(map(str, outputs)),
         input_readers={str(name): tuple(positions) for name, positions in readers.items()},
     )
+
+
+def node_name(node: Message) -> str:
+    return str(node.name or next(iter(node.output), ""))
 
 
 def input_spec(value: Message) -> InputSpec:

@@ -82,6 +82,6 @@ def _control(option: Option) -> Any:
         unset = [("choose…" if option.required else "left out", "")] if option.default is None else []
         return w.Dropdown(options=[*unset, *choices])
     placeholder = option_text.PLACEHOLDERS.get(option.kind, "")
-    if option.kind in ("names", "mapping", "shapes", "checkpoints"):
+    if option.kind in ("names", "mapping", "shapes", "named shapes", "checkpoints"):
         return w.Textarea(placeholder=placeholder, rows=3)
     return w.Text(placeholder=placeholder)

@@ -138,7 +138,7 @@ class FixFormPane(FixingPane):
 
     def _fill_shapes(self) -> None:
         for field in self._fields.values():
-            if field.option.kind == "shapes":
+            if field.option.kind in ("shapes", "named shapes"):
                 field.fill(self._inputs or None)
                 self._outdate()
 

@@ -1,0 +1,57 @@
+"""`cast`."""
+
+from collections import Counter
+
+from ...core.errors import FixRefusedError
+from ...core.rules import Edit
+from ...core.text import counted, listed
+from ...rules import cast as general
+from .contents import OnnxContents
+from .precision import constants_of, in_type, stored_in_type
+from .trying import try_edit
+
+_TOLERANCES = {"float16": 0.05, "bfloat16": 0.2}  # of an output's largest magnitude; beyond it lies more than rounding
+_COMPUTED = ("float16", "float32")  # ONNX Runtime has few kernels for the others
+
+
+@general.cast_fix.with_edit(
+    explanation="Makes the graph store and compute in float16 or float32, behind inputs and outputs that keep their "
+    "types. What needs the wider type stays in it. Chosen tensors, and other types, are only stored so, and cast back."
+)
+def cast_fix(
+    contents: OnnxContents, *, names: list[str] | None = None, match: str | None = None, dtype: str
+) -> Edit[OnnxContents]:
+    if dtype in general.INTEGERS or contents.is_partial:
+        return general.cast_fix.edit(contents, names=names, match=match, dtype=dtype)
+    contents.require_whole()
+    if contents.opset < (least := 13 if dtype == "bfloat16" else 6):
+        raise FixRefusedError(f"a Cast to {dtype} needs opset {least}, and the model has {contents.opset}.")
+    if names is None and match is None and dtype in _COMPUTED:
+        if (old := _main_type(contents, dtype)) is None:
+            return Edit(contents)
+        converted = in_type(contents, old, dtype)
+        result, rows = converted.contents, converted.weights
+        if not rows and not converted.nodes:
+            return Edit(contents)
+        notes = [f"{counted(converted.nodes, 'node')} now compute in {dtype}. The inputs and outputs keep their types."]
+        notes += [f"Left {listed(nodes)} in {old}, {reason}." for reason, nodes in converted.kept.items()]
+    else:
+        if not (rows := general.to_cast(contents, names, match, dtype)):
+            return Edit(contents)
+        if outputs := {value.name for value in contents.model.graph.output} & {row.name for row in rows}:
+            raise FixRefusedError(f"the output {listed(sorted(outputs))} has to keep its type. Leave it out.")
+        result, notes = stored_in_type(contents, rows, dtype), ["The graph casts them back, and computes as before."]
+    changes, losses = general.effects(rows, dtype)
+    tolerance = _TOLERANCES.get(dtype, _TOLERANCES["float16"])
+    tried = try_edit(contents, result, tolerance=tolerance, rounds=True)
+    return Edit(result, [*changes, *notes, tried.sentence], losses, general.safety(losses))
+
+
+def _main_type(contents: OnnxContents, dtype: str) -> str | None:
+    """The floating-point type of most of the weights. None if that is `dtype` already."""
+    counts = Counter[str]()
+    for tensor in constants_of(contents).values():
+        if tensor.dtype in general.FLOATS:
+            counts[tensor.dtype] += tensor.size or 0
+    counts.update(spec.dtype for spec in contents.graph.input_specs if spec.dtype in general.FLOATS)
+    return next((name for name, _ in counts.most_common(1) if name != dtype), None)

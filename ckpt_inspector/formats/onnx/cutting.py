@@ -1,0 +1,62 @@
+"""`cut-graph`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...core.errors import FixRefusedError
+from ...core.rules import Edit
+from ...rules import cut_graph
+from ...wire.protobuf import Message, copied, refill
+from .contents import OnnxContents
+from .ordering import prune
+from .solving import UNKNOWN, Value
+from .tensors import defined, graphs
+from .trying import try_edit
+
+
+@cut_graph.cut_graph_fix.with_edit(
+    explanation="Makes the chosen values or nodes the outputs, and drops the nodes, weights and inputs that they do "
+    "not need."
+)
+def cut_graph_fix(contents: OnnxContents, *, outputs: list[str]) -> Edit[OnnxContents]:
+    cut_graph.require_outputs(outputs)
+    contents.require_whole()
+    names = list(dict.fromkeys(_values(contents.model.graph, outputs)))
+    model = copied(contents.model)
+    declared = {value.name: value for value in (*model.graph.input, *model.graph.output)}
+    refill(model.graph.output, [declared.get(name) or _output(contents, name) for name in names])
+    prune(model, with_inputs=True)
+    if model.graph == contents.model.graph:
+        return Edit(contents)
+    del model.training_info[:]  # which names values that are gone
+    result = contents.with_model(model)
+    tried = try_edit(contents, result, values=names)
+    for value in model.graph.output:  # an operator of another domain has no rule, but the runtime has told
+        if not value.type.tensor_type.HasField("shape") and (array := tried.before.get(value.name)) is not None:
+            Value("string" if array.dtype.kind == "U" else array.dtype.name, (None,) * array.ndim).declare(value.type)
+    edit = cut_graph.cut(contents, result, names, len(contents.model.graph.node) - len(model.graph.node))
+    kept = {value.name for value in result.inputs}
+    unfed = [f"The input {value.name} is no longer taken." for value in contents.inputs if value.name not in kept]
+    return replace(edit, changes=[*edit.changes, *unfed, tried.sentence])
+
+
+def _values(graph: Message, outputs: list[str]) -> Iterator[str]:
+    """A value's name comes first. That of a node stands for all its outputs."""
+    values, nodes = set(defined(graph)) - {""}, {node.name: node for node in graph.node if node.name}
+    for name in outputs:
+        if name in values:
+            yield name
+        elif name in nodes:
+            yield from filter(None, nodes[name].output)
+        elif any(name in (node.name, *node.output) for inner in graphs(graph) for node in inner.node if name):
+            raise FixRefusedError(f"{name} lies in a subgraph, which cannot give an output. Cut at the node around it.")
+        else:
+            raise cut_graph.no_such_node(name, [*values, *nodes])
+
+
+def _output(contents: OnnxContents, name: str) -> Message:
+    graph = type(contents.model.graph)()
+    contents.values.get(name, UNKNOWN).declare((value := graph.output.add(name=name)).type)
+    if not value.type.ByteSize():
+        value.ClearField("type")
+    return value

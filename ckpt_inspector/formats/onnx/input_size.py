@@ -1,0 +1,87 @@
+"""`set-input-size`."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated
+
+from ...core.errors import FixRefusedError
+from ...core.options import Help
+from ...core.rules import Edit, remedy
+from ...core.shapes import NamedShapes
+from ...core.text import listed
+from ...wire.protobuf import copied
+from .building import Builder
+from .contents import OnnxContents
+from .declaring import declare, sizes_of, trial_shapes
+from .freeing import Freed, free_sizes
+from .inference import Solution, solve
+from .ordering import needed_values, prune, sort_nodes
+from .size_trials import try_old_size, try_other_size
+from .solving import UNKNOWN
+from .tensors import defined
+from .view import described
+
+
+@remedy(
+    "set-input-size",
+    "Set the input size",
+    "Gives the inputs other sizes, or frees them, and rewrites the sizes that were baked into reshapes and resizes.",
+    "review",
+    topic="Graph",
+)
+def set_input_size_fix(
+    contents: OnnxContents,
+    *,
+    inputs: Annotated[
+        NamedShapes, Help("The new shape of each input. A name, such as batch, frees a size.", label="Input shapes")
+    ],
+) -> Edit[OnnxContents]:
+    contents.require_whole()
+    contents.require_inputs(inputs)
+    had, wanted = sizes_of(contents, inputs)
+    if had == wanted:
+        return Edit(contents)
+    old, probe = trial_shapes(had, wanted)
+    sort_nodes(model := copied(contents.model))
+    builder, freed = Builder(model, contents.opset), Freed()
+    spared = set(defined(model.graph)) - needed_values(model.graph)  # not this fix's to drop
+    if any(isinstance(a, int) and a != b for name in had for a, b in zip(had[name], wanted[name], strict=True)):
+        if (before := solve(model, contents.files, old)).mismatches:
+            raise FixRefusedError(f"with the sizes that it declares, the graph fails {before.mismatches[0].message}.")
+        freed = free_sizes(builder, contents.files, before.values, probe)
+    first = try_old_size(contents, model, old, freed)
+    solution = declare(contents, model, wanted, old, probe)
+    if solution.mismatches:
+        raise FixRefusedError(f"the graph would fail {solution.mismatches[0].message}.")
+    _bake(builder, freed, solution)
+    if freed.nodes:
+        prune(model, spared=spared)
+    result = contents.with_model(model)
+    changes = [
+        f"The input is now {described(value)}." for value in result.inputs if had[value.name] != wanted[value.name]
+    ]
+    changes += _told(freed, solution)
+    changes.append(first.sentence)
+    if first.is_confirmed:
+        changes += try_other_size(contents, result, old, had, wanted, freed)
+    return Edit(result, changes, carried=contents.by_name.keys() - result.by_name.keys())
+
+
+def _bake(builder: Builder, freed: Freed, solution: Solution) -> None:
+    """What is computed from sizes that are fixed becomes a constant again, which more runtimes can take."""
+    makers = {node.output[0]: node for node in builder.model.graph.node if node.output}
+    for output, position in freed.operands:
+        node = makers[output]
+        sizes = solution.values.get(node.input[position], UNKNOWN).integers
+        if sizes is not None and node.input[position] in makers and makers[node.input[position]].op_type != "Constant":
+            node.input[position] = builder.integers(sizes, f"{output}_sizes")
+    sort_nodes(builder.model)
+
+
+def _told(freed: Freed, solution: Solution) -> list[str]:
+    wordings: Mapping[str, Iterable[str]] = {
+        "Rewrote the sizes in {}.": freed.nodes,
+        "In {} the old size allows several readings, and the usual one was taken.": freed.guessed,
+        "Left the size of {} as it was, since nothing says what it follows.": freed.fixed,
+        "There is no shape rule for {}, so sizes behind that were not rewritten.": solution.unknown_operators,
+    }
+    return [wording.format(listed(names)) for wording, names in wordings.items() if names]
