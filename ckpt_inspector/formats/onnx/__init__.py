@@ -2,7 +2,7 @@
 
 from ...core.discovery import checks_in
 from ...core.format import Format
-from . import calls, coverage, members, reader, rules, sorting
+from . import calls, casting, coverage, cutting, input_size, members, reader, rules, sorting
 
 FORMAT = Format(
     name="onnx",
@@ -12,7 +12,7 @@ FORMAT = Format(
     read=reader.read,
     coverage=coverage.COVERAGE,
     checks=(*checks_in(rules), *checks_in(sorting), *checks_in(calls)),
-    remedies=(sorting.sort_nodes_fix,),
+    remedies=(sorting.sort_nodes_fix, input_size.set_input_size_fix, cutting.cut_graph_fix, casting.cast_fix),
     advice=calls.ADVICE,
     loader="onnxruntime.InferenceSession",
     damage_symptoms=rules.DAMAGE_SYMPTOMS,

@@ -8,6 +8,7 @@ from ...core.rules import Question, Symptom, check
 from ...core.text import listed
 from .contents import OnnxContents
 from .examining import domain_of
+from .input_size import fixes_for_feed
 from .tensors import graphs
 from .view import described
 
@@ -103,4 +104,5 @@ def _detect_feed(contents: OnnxContents, question: Question) -> Iterator[Finding
             f"{listed(map(described, contents.model.graph.output), 12)}."
         )
         feed = ", ".join(f"{name!r}: array_{position}" for position, name in enumerate(names))
-        yield Finding("wrong-feed", "warning", message, names, snippet=f"session.run(None, {{{feed}}})\n")
+        fixes = fixes_for_feed(contents, question.error)
+        yield Finding("wrong-feed", "warning", message, names, fixes, snippet=f"session.run(None, {{{feed}}})\n")

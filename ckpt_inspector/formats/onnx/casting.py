@@ -1,16 +1,20 @@
 """`cast`."""
 
 from collections import Counter
+from math import inf
 
 from ...core.errors import FixRefusedError
 from ...core.rules import Edit
 from ...core.text import counted, listed
 from ...rules import cast as general
 from .contents import OnnxContents
-from .precision import constants_of, in_type, stored_in_type
-from .trying import try_edit
+from .precision import in_type, stored_in_type
+from .running import RunError
+from .trying import peaks, try_edit
+from .type_plan import constants_of
 
 _TOLERANCES = {"float16": 0.05, "bfloat16": 0.2}  # of an output's largest magnitude; beyond it lies more than rounding
+_FLOAT16_HEADROOM = 2.0**15  # half of its range
 _COMPUTED = ("float16", "float32")  # ONNX Runtime has few kernels for the others
 
 
@@ -29,12 +33,13 @@ def cast_fix(
     if names is None and match is None and dtype in _COMPUTED:
         if (old := _main_type(contents, dtype)) is None:
             return Edit(contents)
-        converted = in_type(contents, old, dtype)
+        wide, looked = _overflowing_values(contents, old) if dtype == "float16" else ([], [])
+        converted = in_type(contents, old, dtype, wide=wide)
         result, rows = converted.contents, converted.weights
         if not rows and not converted.nodes:
             return Edit(contents)
         notes = [f"{counted(converted.nodes, 'node')} now compute in {dtype}. The inputs and outputs keep their types."]
-        notes += [f"Left {listed(nodes)} in {old}, {reason}." for reason, nodes in converted.kept.items()]
+        notes += [f"Left {listed(nodes)} in {old}, {reason}." for reason, nodes in converted.kept.items()] + looked
     else:
         if not (rows := general.to_cast(contents, names, match, dtype)):
             return Edit(contents)
@@ -45,6 +50,16 @@ def cast_fix(
     tolerance = _TOLERANCES.get(dtype, _TOLERANCES["float16"])
     tried = try_edit(contents, result, tolerance=tolerance, rounds=True)
     return Edit(result, [*changes, *notes, tried.sentence], losses, general.safety(losses))
+
+
+def _overflowing_values(contents: OnnxContents, old: str) -> tuple[list[str], list[str]]:
+    """On the CPU the runtime computes most of a float16 graph in float32, so the trial alone would not show them."""
+    try:
+        found = peaks(contents, old)
+    except RunError:
+        return [], ["It was not checked whether computed values overflow float16."]
+    wide = [name for name, peak in found.items() if _FLOAT16_HEADROOM < peak < inf]
+    return wide, ["Computed values were checked for overflow on seeded inputs only. Real ones may give larger values."]
 
 
 def _main_type(contents: OnnxContents, dtype: str) -> str | None:

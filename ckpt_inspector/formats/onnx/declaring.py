@@ -14,7 +14,7 @@ from .tensors import graphs
 from .view import described, input_spec
 
 _MULTIPLES = (3, 5, 7, 11, 13, 17, 19, 23)  # by which the probe differs, so that no two products are alike
-_STAND_INS = (2, 64)  # for a size that was open already: on the first axis, and on the others
+_STAND_INS = (2, 32)  # for a size that was open already: on the first axis, and on the others
 
 Sizes = dict[str, tuple[int | str, ...]]
 
@@ -57,7 +57,7 @@ def trial_shapes(had: Sizes, wanted: Sizes) -> tuple[dict[str, Shape], dict[str,
         for axis, (a, b) in each:
             size = a if isinstance(a, int) else b if isinstance(b, int) else 0
             size = size or known.setdefault(str(b), _STAND_INS[axis > 0])
-            key = b if isinstance(b, str) else (axis, size, b)
+            key = b if isinstance(b, str) and b != f"{name}_{axis}" else (axis, size, isinstance(b, int) and b)
             is_fixed = isinstance(b, int) and size == b
             multiple = 1 if is_fixed else multiples.setdefault(key, _MULTIPLES[len(multiples) % len(_MULTIPLES)])
             sizes.append((size, size * multiple))

@@ -6,7 +6,7 @@ found by its place in the row-major order, and never by its value: a batch of 2 
 
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import prod
 from operator import mul
 from typing import NamedTuple
@@ -98,7 +98,7 @@ class Factors:
 
 def _homes(ends: Sequence[int], start: int, factor: Factor, ones_before: int, open_axis: int | None) -> list[int]:
     """The axes of the result that may hold the factor, the likeliest first. Axis k spans ends[k] to ends[k + 1]."""
-    spans = list(enumerate(zip(ends, ends[1:], strict=False)))
+    spans = list(enumerate(pairwise(ends)))
     if factor.old > 1:  # where it is split, as into windows, the outer part counts them
         found = [k for k, (low, high) in spans if max(low, start) < min(high, start * factor.old)]
     elif ones := [k for k, (low, high) in spans if low == high == start]:

@@ -58,7 +58,7 @@ class _Walk:
 
     def visit(self, node: Message) -> None:
         fault, op = self._new.step(node), "" if domain_of(node) else node.op_type
-        count, before = len(self._builder.model.graph.node), list(node.input)
+        count, before = len(self._builder.model.graph.node), (node.op_type, *node.input)
         data, result = (self._shapes(next(iter(names), "")) for names in (node.input, node.output))
         was = known_shape(self._old.get(next(iter(node.output), ""), UNKNOWN).shape)
         if data and was is not None:
@@ -68,13 +68,15 @@ class _Walk:
                 self._resize(node, *data, was)
             elif op == "Expand":
                 self._expand(node, *data)
+            elif op in ("AveragePool", "MaxPool"):
+                self._pool(node, *data, was)
             elif op == "Slice" and len(node.input) > 2:
                 self._slice(node, *data)
         if fault and (op in _BROADCASTING or op == "Concat"):
             self._match_operands(node)
         elif op in _STATES and data:
             self._match_states(node, *data)
-        if before != list(node.input):
+        if before != (node.op_type, *node.input):
             for added in self._builder.model.graph.node[count:]:
                 self._new.step(added)
             self.freed.nodes.append(node_name(node))
@@ -143,6 +145,18 @@ class _Walk:
             ends = range(-1, -1 - min(len(old), len(target[0])), -1)
             stale = {k % len(target[0]) for k in ends if new[k] != old[k] == target[0][k] == target[1][k] != 1}
             self._replace(node, 1, target, dict.fromkeys(stale, 1))
+            # The reverse: the target follows the input, and what is expanded, such as a first state, does not.
+            self._collapse(
+                node, 0, [k % len(old) for k in ends if 1 != new[k] == old[k] == target[0][k] != target[1][k]]
+            )
+
+    def _pool(self, node: Message, old: Shape, new: Shape, was: Shape) -> None:
+        """A window as large as the old picture stands for all of it."""
+        is_whole = setting(node, "kernel_shape") == list(old[2:]) and set(was[2:]) == {1} and len(node.output) == 1
+        if is_whole and old[2:] != new[2:] and not any(setting(node, "pads") or ()):
+            node.op_type = f"Global{node.op_type}"
+            del node.attribute[:]
+            self.freed.guessed.append(node_name(node))
 
     def _slice(self, node: Message, old: Shape, new: Shape) -> None:
         """One that ended at the old size would silently crop a larger input."""
@@ -183,16 +197,21 @@ class _Walk:
                 self._repeat(node, position, state[0], {axis: Axis(node.input[0], axis)})
 
     def _repeat(self, node: Message, position: int, shape: Shape, guides: Mapping[int, Axis]) -> None:
-        builder, name = self._builder, node.input[position]
+        builder = self._builder
         if builder.opset < 8:  # which brought Expand
             return
-        if longer := [axis for axis in guides if shape[axis] > 1]:
-            self.freed.repeated.append(name)
-            for axis in longer:
-                name = builder.add("Gather", [name, self._integers([0], f"{name}_at")], f"{name}_first", axis=axis)
+        self._collapse(node, position, [axis for axis in guides if shape[axis] > 1])
+        name = node.input[position]
         sizes = [Size(Fraction(1), (guides[axis],) if axis in guides else ()) for axis in range(len(shape))]
         node.input[position] = builder.add("Expand", [name, self._list_of(sizes, name)], f"{name}_repeated")
         self.freed.operands.append((node.input[position], 1))
+
+    def _collapse(self, node: Message, position: int, axes: Sequence[int]) -> None:
+        """Takes the first entry along these axes for all of them, which the trial has to confirm."""
+        for axis in axes:
+            self.freed.repeated.append(name := node.input[position])
+            first = self._integers([0], f"{name}_at")
+            node.input[position] = self._builder.add("Gather", [name, first], f"{name}_first", axis=axis)
 
     def _put(self, node: Message, position: int, sizes: Sequence[Size]) -> None:
         node.input[position] = self._list_of(sizes, node.output[0])

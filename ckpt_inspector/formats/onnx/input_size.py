@@ -1,9 +1,11 @@
 """`set-input-size`."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated
 
 from ...core.errors import FixRefusedError
+from ...core.findings import Fix
 from ...core.options import Help
 from ...core.rules import Edit, remedy
 from ...core.shapes import NamedShapes
@@ -18,7 +20,43 @@ from .ordering import needed_values, prune, sort_nodes
 from .size_trials import try_old_size, try_other_size
 from .solving import UNKNOWN
 from .tensors import defined
-from .view import described
+from .view import described, input_spec
+
+_REFUSED_INPUT = re.compile(r"invalid dimensions for input: (.{1,500}?) for the following indices")
+_REFUSED_AXIS = re.compile(r"index: ([0-9]{1,2}) Got: [0-9]+ Expected")
+
+
+def _freeing(contents: OnnxContents, label: str, axes: Mapping[str, Collection[int]]) -> Fix:
+    inputs = {
+        value.name: [
+            None if axis in axes[value.name] else size for axis, size in enumerate(input_spec(value).shape or ())
+        ]
+        for value in contents.inputs
+        if value.name in axes
+    }
+    return set_input_size_fix.propose(label, inputs=inputs)
+
+
+def _batched(contents: OnnxContents) -> dict[str, set[int]]:
+    """The inputs whose first axis has the fixed size of the first input's."""
+    shapes = {spec.name: spec.shape for spec in map(input_spec, contents.inputs) if len(spec.shape or ()) > 1}
+    batch = next((shape[0] for shape in shapes.values() if shape), None)
+    return {name: {0} for name, shape in shapes.items() if shape and batch and shape[0] == batch}
+
+
+def _shortcuts(contents: OnnxContents) -> list[Fix]:
+    axes = {} if contents.is_partial else _batched(contents)
+    return [_freeing(contents, "Free the batch size", axes)] if axes else []
+
+
+def fixes_for_feed(contents: OnnxContents, error: str) -> tuple[Fix, ...]:
+    """For ONNX Runtime's complaint of an input's sizes, which names the axes."""
+    found, axes = _REFUSED_INPUT.search(error), set(map(int, _REFUSED_AXIS.findall(error)))
+    if not (found and axes and found[1] in contents.graph.inputs):
+        return ()
+    batched = _batched(contents)
+    others = batched if 0 in axes and found[1] in batched else {}
+    return (_freeing(contents, "Free those sizes", others | {found[1]: axes}),)
 
 
 @remedy(
@@ -26,6 +64,7 @@ from .view import described
     "Set the input size",
     "Gives the inputs other sizes, or frees them, and rewrites the sizes that were baked into reshapes and resizes.",
     "review",
+    shortcuts=_shortcuts,
     topic="Graph",
 )
 def set_input_size_fix(

@@ -1,7 +1,6 @@
 """Tries a model whose sizes were rewritten: at the old size, and at another."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +25,7 @@ def _opened(contents: OnnxContents, model: Message) -> OnnxContents:
     """The rewritten model with no size declared, so that it also takes the old inputs."""
     for graph in graphs((model := copied(model)).graph):
         forget_shapes(graph)
-    return replace(contents, model=model)
+    return contents.with_model(model)
 
 
 def try_old_size(contents: OnnxContents, model: Message, old: InputShapes, freed: Freed) -> Tried:

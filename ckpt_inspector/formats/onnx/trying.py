@@ -1,7 +1,7 @@
 """Tries an edit: ONNX Runtime runs the model before and after it on the same seeded inputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf, prod
 
 import numpy as np
@@ -11,6 +11,8 @@ from ...core.dtypes import is_numeric
 from ...core.errors import FixRefusedError
 from ...core.shapes import InputShapes
 from ...core.text import format_bytes, listed
+from ...wire.protobuf import copied
+from .building import Builder
 from .contents import OnnxContents
 from .running import Arrays, Run, RunError, run
 from .view import input_spec
@@ -95,6 +97,19 @@ def run_seeded(
     if errors:
         raise errors[0]
     raise RunError(contents.name, "no inputs of its types and sizes can be made up", is_limit=True)
+
+
+def peaks(contents: OnnxContents, dtype: str) -> dict[str, float]:
+    """The largest magnitude of each computed value of this type, on seeded inputs. Raises `RunError`."""
+    builder = Builder(model := copied(contents.model), contents.opset)
+    made = [name for node in model.graph.node if node.op_type != "Constant" for name in node.output]
+    probes = {
+        builder.add("ReduceMax", [builder.add("Abs", [name], "size")], "peak", keepdims=0): name
+        for name in made
+        if name in contents.values and contents.values[name].dtype == dtype
+    }
+    found = run_seeded(replace(contents, model=model), values=list(probes))[1].values if probes else {}
+    return {probes[probe]: float(peak) for probe, peak in found.items()}
 
 
 def _candidates(contents: OnnxContents, inputs: InputShapes) -> Iterator[Arrays]:
