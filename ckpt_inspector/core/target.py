@@ -59,6 +59,8 @@ class Target:
             raise OptionError(f"the target {text!r} is not of the form framework-version+flag, such as {example}.")
         name, flags = match["name"] or "", re.findall("[a-z]+", match["flags"])
         framework = _named(name, flags, frameworks)
+        if not match["version"]:  # "onnxruntime" alone is the installed one, which the target `onnx` stands for
+            framework = next((each for each in frameworks if name in each.aliases and not each.versions), framework)
         if framework is None:
             advice = _advice(name, frameworks)
             raise OptionError(f"the target {text!r} names an unknown framework. {advice}")

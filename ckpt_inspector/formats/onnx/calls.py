@@ -37,33 +37,6 @@ ADVICE = (
 
 
 @check(
-    "older-runtime",
-    "Each release of ONNX Runtime and of the onnx package knows IR versions and opsets only up to its own.",
-    Symptom(
-        r"Unsupported model IR version: (?P<subject>\d+)",
-        "Unsupported model IR version: 10, max supported IR version: 9",
-    ),
-    Symptom(
-        r"ir_version (?:\d+ )?is higher than the checker's|Unknown model file format version",
-        "Your model ir_version 10 is higher than the checker's (9).",
-    ),
-    Symptom(
-        r"Opset (?P<subject>\d+) is under development",
-        "Opset 21 is under development and support for this is limited.",
-    ),
-)
-def _detect_older(contents: OnnxContents, question: Question) -> Iterator[Finding]:
-    if question.reported:
-        opsets = listed(f"{domain_of(each) or 'ai.onnx'} {each.version}" for each in contents.model.opset_import)
-        message = (
-            f"{contents.name} has IR version {contents.model.ir_version} and the opsets {opsets}, which is too new "
-            "for the installed release. Upgrade that, or export the model again for an older opset and IR version."
-        )
-        snippet = "# pip install --upgrade onnx onnxruntime\n"
-        yield Finding("older-runtime", "warning", message, (contents.name,), snippet=snippet)
-
-
-@check(
     "custom-operator",
     "An operator outside the standard needs the library that implements it.",
     Symptom(

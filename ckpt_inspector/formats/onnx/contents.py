@@ -1,7 +1,7 @@
 """An ONNX model, whose tensors are its top-level initializers, dense and sparse."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Self
@@ -47,6 +47,7 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands, HasSh
     model: Message
     files: Mapping[str, Source]
     is_cut: bool = False
+    strays: Mapping[str, Mapping[str, Source]] = field(default_factory=dict)  # for each absent file, those that fit
 
     @cached_property
     def graph(self) -> Graph:

@@ -1,7 +1,8 @@
 """Runs the onnx package's checker and inference for another process, since a faulty graph can crash them.
 
-It is started as a script by `wire/isolation.py`. A job is a size on a line, then a model. The answer has the fields of
-an `Examination`. No operator is run: ONNX Runtime only lists its kernels, and sets them up.
+It is started as a script by `wire/isolation.py`. A job is its kind and a size on a line, then a model. The answer
+has the fields of an `Examination`, or of each value's `ValueType`. No operator is run: ONNX Runtime only lists its
+kernels, and sets them up.
 """
 
 import json
@@ -58,6 +59,27 @@ def _examine(onnx: Any, model: Any) -> dict[str, Any]:
         # Only the first of inference's lines is a cause; the others follow from it.
         return {"fault": " ".join(str(error).split("\n(op_type")[0].split())[:_LONGEST_FAULT]}
     return {"gaps": gaps, **_kernel_findings(onnx, model, opsets)}
+
+
+def _types(onnx: Any, model: Any) -> dict[str, Any]:
+    for domain in {node.domain for node in _nodes(model.graph)} - {opset.domain for opset in model.opset_import}:
+        model.opset_import.add(domain=domain, version=1)
+    with suppress(onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError, RuntimeError):
+        model = onnx.shape_inference.infer_shapes(model, data_prop=True)
+    found: dict[str, Any] = {}
+    for graph in _graphs(model.graph):
+        own = {t.name: (_tensor_type(onnx, t.data_type), t.data_type, list(t.dims)) for t in graph.initializer}
+        for value in (*graph.value_info, *graph.output, *graph.input):
+            kind = value.type.tensor_type
+            sizes = [dim.dim_value if dim.HasField("dim_value") else None for dim in kind.shape.dim]
+            if kind.HasField("shape") or value.name not in own:
+                own[value.name] = (
+                    _type_text(onnx, value.type),
+                    kind.elem_type,
+                    sizes if kind.HasField("shape") else None,
+                )
+        found |= {name: each if found.get(name, each) == each else None for name, each in own.items()}
+    return {name: each for name, each in found.items() if each}
 
 
 def _graphs(graph: Any) -> Iterator[Any]:
@@ -219,7 +241,9 @@ def _serve() -> None:
     while line := sys.stdin.buffer.readline():
         if sys.platform != "win32":
             signal.setitimer(signal.ITIMER_PROF, _MOST_SECONDS)
-        answer = json.dumps(_examine(onnx, onnx.ModelProto.FromString(sys.stdin.buffer.read(int(line))))).encode()
+        job, size = line.split()
+        model = onnx.ModelProto.FromString(sys.stdin.buffer.read(int(size)))
+        answer = json.dumps((_types if job == b"types" else _examine)(onnx, model)).encode()
         sys.stdout.buffer.write(struct.pack("<cQ", b"A", len(answer)) + answer)
         sys.stdout.buffer.flush()
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
+from typing import Any, NamedTuple
 
 from ...core.shapes import InputShapes
 from ...wire.isolation import borrowed
@@ -14,6 +15,7 @@ from .tensors import EXTERNAL, discarded, graphs
 
 _MOST_KEPT = 1024  # elements; inference reads small constants, such as the shape that a Reshape is given
 _HOLDERS = ("GraphProto", "FunctionProto", "NodeProto", "AttributeProto", "TensorProto")
+_LOWERED = ("ir_version", "opset_import", "functions", "training_info")
 _IGNORED = ("training_info", "metadata_props", "doc_string")
 
 
@@ -26,19 +28,50 @@ class Examination:
     kernel_gaps: Sequence[str] = ()
 
 
+class ValueType(NamedTuple):
+    text: str  # as schemas spell it, or empty
+    element: int  # 0 for what is no tensor
+    shape: Sequence[int | None] | None
+
+
 def examine(model: Message, inputs: InputShapes) -> Examination:
+    answer = _ask("examine", model, inputs)
+    return Examination(gaps=[answer]) if isinstance(answer, str) else Examination(**answer)
+
+
+def value_types(model: Message) -> dict[str, ValueType]:
+    """What inference finds, in subgraphs too. A name that two of them use differently is left out."""
+    answer = _ask("types", model, {})
+    return {} if isinstance(answer, str) else {name: ValueType(*each) for name, each in answer.items()}
+
+
+def _ask(job: str, model: Message, inputs: InputShapes) -> dict[str, Any] | str:
+    """A sentence, if there is no answer."""
     from google.protobuf.message import Error
 
     try:
         data = _outline(model, inputs).SerializeToString()
     except (Error, ValueError):  # a text that is not UTF-8, a size beyond 64 bits, or more than a message holds
-        return Examination(gaps=["The graph could not be handed to the onnx package's checker."])
+        return "The graph could not be handed to the onnx package's checker."
     with borrowed(examiner.__file__) as process:
-        process.send(b"%d\n%b" % (len(data), data))
+        process.send(b"%b %d\n%b" % (job.encode(), len(data), data))
         frame = process.receive()
     if frame is None:
-        return Examination(gaps=["The onnx package's checker crashed on the graph, or did not finish."])
-    return Examination(**json.loads(frame[1]))
+        return "The onnx package's checker crashed on the graph, or did not finish."
+    return dict(json.loads(frame[1]))
+
+
+def without_weights(model: Message) -> Message:
+    """A copy to try an edit on. Unlike an outline, it keeps the small constants that lie in external data."""
+    result = type(model)(**{entry.name: value for entry, value in model.ListFields() if entry.name in _LOWERED})
+    for name in ("node", "input", "output", "value_info", "sparse_initializer"):
+        getattr(result.graph, name).extend(getattr(model.graph, name))
+    for tensor in model.graph.initializer:
+        if prod(tensor.dims) > _MOST_KEPT:
+            _stand_in(result.graph.initializer.add(), tensor, tensor.dims)
+        else:
+            result.graph.initializer.append(tensor)
+    return result
 
 
 def _outline(model: Message, inputs: InputShapes) -> Message:

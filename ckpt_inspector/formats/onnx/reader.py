@@ -1,6 +1,6 @@
 """Reads an ONNX model, and finds its external data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -18,6 +18,7 @@ from ...wire.mangling import swelling
 from ...wire.protobuf import Message, unparsed, whole_fields
 from .contents import OnnxContents
 from .members import GRAPH_FIELD
+from .strays import find_strays
 from .tensors import all_tensors, discarded, external, graphs, initializers, onnx_package, read_sparse, read_tensor
 
 
@@ -50,16 +51,21 @@ def _end(place: Mapping[str, str]) -> int | None:
 def read(folder: Folder, entry: str) -> OnnxContents:
     source, attempt = folder.open(entry), Attempts()
     model = _read_model(source, attempt.damage)
-    is_cut = bool(attempt.damage)
     limits.NODES.check(len(model.graph.node), source.name)
     if not all(isinstance(name, str) for graph in graphs(model.graph) for name in _names(graph)):
         raise DamagedError(source.name, "a name in its graph is not UTF-8, so the file is damaged.")
+    return with_data(model, folder, entry, source.name, attempt.damage)
+
+
+def with_data(
+    model: Message, folder: Folder, entry: str, file: str, damage: Sequence[UnreadableError] = ()
+) -> OnnxContents:
+    """`file` names the model in errors, and `damage` is that of the model's own file."""
+    attempt = Attempts()
 
     def open_data(location: str) -> Source:
         if not stays_inside(location):
-            raise UnreadableError(
-                source.name, f"its external data {location!r} lies outside its folder, and is not read."
-            )
+            raise UnreadableError(file, f"its external data {location!r} lies outside its folder, and is not read.")
         data = genuine(folder.open(location))
         if not {data.size, None} & ends and (error := swelling(data)):
             raise error
@@ -72,20 +78,22 @@ def read(folder: Folder, entry: str) -> OnnxContents:
     stored += [(proto.values.name, read_sparse, proto) for proto in model.graph.sparse_initializer]
     unused, aside = discarded(model.graph), Attempts()
     tensors = [
-        (aside if name in unused else attempt)(partial(read_one, name, files=files, file=source.name), proto)
+        (aside if name in unused else attempt)(partial(read_one, name, files=files, file=file), proto)
         or Tensor(name=name, shape=tuple(proto.dims), dtype=None)
         for name, (_, read_one, proto) in zip(unique_names(each[0] for each in stored), stored, strict=True)
     ]
     # Constants and the weights of subgraphs are no rows, but the model does not load unless they are whole too.
     for proto in islice(all_tensors(model), len(model.graph.initializer), None):
-        attempt(partial(read_tensor, proto.name or "a constant", files=files, file=source.name), proto)
+        attempt(partial(read_tensor, proto.name or "a constant", files=files, file=file), proto)
     harmless = [UnsupportedError(e.file, f"{e.cause} No node uses it.") for e in aside.damage]
+    present = dict.fromkeys(filter(folder.has, locations))
     return OnnxContents(
         name=entry,
-        members=(entry, *filter(folder.has, locations)),
+        members=(entry, *present),
         tensors=tuple(tensors),
-        damage=tuple({error.file: error for error in (*harmless, *attempt.damage)}.values()),
+        damage=tuple({error.file: error for error in (*harmless, *damage, *attempt.damage)}.values()),
         model=model,
         files=files,
-        is_cut=is_cut,
+        is_cut=bool(damage),
+        strays=find_strays(model, folder, entry, present) if len(present) < len(locations) else {},
     )

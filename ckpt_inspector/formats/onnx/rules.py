@@ -9,13 +9,10 @@ from ...core.shapes import format_shape
 from ...core.text import listed
 from ...rules.drop import drop_fix
 from .contents import OnnxContents
-from .examining import domain_of, examine
+from .examining import examine
+from .releases import NEWEST, RUNTIME
 from .tensors import defined, graphs
 from .view import described
-
-# The most that ONNX Runtime 1.32 loads.
-_NEWEST_IR = 14
-_NEWEST_OPSETS = {"": 28, "ai.onnx.ml": 5, "ai.onnx.training": 1, "ai.onnx.preview.training": 1, "com.microsoft": 1}
 
 
 def _dangling(contents: OnnxContents) -> list[str]:
@@ -93,17 +90,12 @@ def _detect_refused(contents: OnnxContents, question: Question) -> Iterator[Find
     if question.target is None:
         return
     model = contents.model
-    newer = [f"IR version {model.ir_version}"] if model.ir_version > _NEWEST_IR else []
-    newer += [
-        f"opset {opset.domain} {opset.version}".replace("  ", " ")
-        for opset in model.opset_import
-        if opset.version > _NEWEST_OPSETS.get(domain_of(opset), opset.version)
-    ]
+    newer = [] if question.target.framework == RUNTIME.name else NEWEST.excess(model)  # else it is `older-runtime`
     counts = (Counter(node.name for node in graph.node if node.name) for graph in graphs(model.graph))
     repeated = [name for each in counts for name, count in each.items() if count > 1]
     lacking = contents.examination.without_kernel
     for names, message in (
-        (newer, "ONNX Runtime up to 1.32 refuses {}. Export the model for an older one."),
+        (newer, f"{NEWEST} and all before it refuse {{}}. Export the model for an older one."),
         (repeated, "ONNX Runtime refuses nodes that share a name, as those called {} do."),
         (lacking, "ONNX Runtime has no CPU kernel for {}. Export with other types or another opset."),
     ):
@@ -142,15 +134,16 @@ def _detect_unused(contents: OnnxContents, question: Question) -> Iterator[Findi
         )
 
 
+ABSENT_DATA = Symptom(
+    r"should be stored in .{1,500}?, but it|External data path (?:does not exist|validation failed)"
+    r"|External initializer: .{1,500}? out of bounds|GetFileLength for|filesystem error: cannot get file size",
+    "Data of TensorProto ( tensor name: w) should be stored in model.onnx.data, but it is not regular file.",
+)
 DAMAGE_SYMPTOMS = (
     Symptom(
         r"INVALID_PROTOBUF|Protobuf parsing failed|Error parsing message with type 'onnx\.|onnx/.{0,600}?DecodeError",
         "INVALID_PROTOBUF : Protobuf parsing failed.",
         means_other_format=True,
     ),
-    Symptom(
-        r"should be stored in .{1,500}?, but it|External data path (?:does not exist|validation failed)"
-        r"|External initializer: .{1,500}? out of bounds|GetFileLength for|filesystem error: cannot get file size",
-        "Data of TensorProto ( tensor name: w) should be stored in model.onnx.data, but it is not regular file.",
-    ),
+    ABSENT_DATA,
 )
