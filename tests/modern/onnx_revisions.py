@@ -55,7 +55,7 @@ LOWERED = {
     "resize to sizes": one_node("Resize", 18, IMAGE, None, None, ints(7, 9), axes=[2, 3], antialias=0),
     "average pool": one_node("AveragePool", 22, IMAGE, kernel_shape=[2, 2], dilations=[1, 1]),
     "max pool": one_node("MaxPool", 22, IMAGE, kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1),
-    "cast": one_node("Cast", 24, SEQUENCE, to=6, saturate=0),
+    "cast": one_node("Cast", 24, SEQUENCE, to=6, saturate=1),
     "reshape": one_node("Reshape", 25, SEQUENCE, ints(0, -1)),
     "shape": one_node("Shape", 21, SEQUENCE, start=1),
     "identity": one_node("Identity", 25, SEQUENCE),

@@ -10,7 +10,7 @@ from onnx.helper import make_tensor_value_info as value
 
 import ckpt_inspector as ci
 from tests.modern.onnx_revisions import LOWERED, LOWERED_TO_19, REFUSED, SEQUENCE, ints, one_node
-from tests.modern.test_onnx import model, opened
+from tests.modern.test_onnx import WEIGHT, model, opened
 from tests.support import run_in
 
 IR_ERROR = "Unsupported model IR version: 10, max supported IR version: 9"
@@ -89,7 +89,7 @@ def test_external_data_is_carried_and_its_constants_are_read(tmp_path):
     report = ci.load(tmp_path / "m.onnx").repair("onnxruntime-1.13").export(tmp_path / "out")
     assert not report.losses and (tmp_path / "out/m.data").read_bytes() == (tmp_path / "m.data").read_bytes()
     x = np.ones((2, 64), "f4")
-    np.testing.assert_array_equal(outputs(tmp_path / "out/m.onnx", x), outputs(tmp_path / "m.onnx", x))
+    np.testing.assert_array_equal(outputs(tmp_path / "out/m.onnx", x), [(x @ WEIGHT).mean(1, keepdims=True)])
 
 
 def test_an_unused_domain_counts_and_is_dropped(tmp_path):
@@ -116,7 +116,7 @@ def test_a_pasted_error_tells_the_limits(tmp_path):
 
 @pytest.mark.parametrize("target", ["onnxruntime-1.9", "onnxruntime-1.15", "onnxruntime-1.99"])
 def test_a_release_that_is_not_installed_is_not_said_to_load(target, tmp_path):
-    assert [finding.unchecked for finding in opened(model(), tmp_path).diagnose(target)] == [True]
+    assert [finding.unchecked for finding in opened(model(opset=15), tmp_path).diagnose(target)] == [True]
 
 
 @pytest.mark.judge

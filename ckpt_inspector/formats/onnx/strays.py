@@ -16,7 +16,7 @@ _DATA_ENDINGS = (".data", "_data")
 def find_strays(
     model: Message, folder: Folder, entry: str, present: Collection[str]
 ) -> Mapping[str, Mapping[str, Source]]:
-    """For each absent file, those that end just where its last tensor does. One of the same name rules out the others."""
+    """For each absent file, those that end just where its last tensor does. A namesake rules out the others."""
     ends = defaultdict[str, int](int)
     for proto in all_tensors(model):
         if (place := external(proto)) and (location := place.get("location")) and location not in present:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ....wire.protobuf import Message, copied, remove_from
+from ....wire.protobuf import Message, refill, remove_from
 from ..tensors import graphs
 from .site import BFLOAT16, FLOAT, FLOAT16, NoOlderFormError, Site
 
@@ -150,4 +150,15 @@ def _as_defined(site: Site, schema: Any) -> None:
                 name = attribute.name
                 attribute.CopyFrom(settings[attribute.ref_attr_name])
                 attribute.name = name
-    site.added += map(copied, function.node)
+    for graph in list(graphs(function))[::-1]:
+        refill(graph.node, [each for inner in graph.node for each in _with_scalar_bounds(site, inner)])
+    site.added += function.node
+
+
+def _with_scalar_bounds(site: Site, node: Message) -> list[Message]:
+    """AffineGrid's definition gives Range lists of one number, which ONNX Runtime refuses once it has folded them."""
+    squeezes = []
+    for position, name in enumerate(node.input if node.op_type == "Range" else ()):
+        node.input[position] = scalar = site.fresh(f"{name}/scalar")
+        squeezes.append(site.onnx.helper.make_node("Squeeze", [name], [scalar]))
+    return [*squeezes, node]

@@ -60,6 +60,7 @@ class Lowering:
 
         if too_new():
             before = len(model.functions)
+            _spell_out_defaults(model)
             model.CopyFrom(import_module("onnx.inliner").inline_local_functions(model))
             self.changes.append(f"Put the bodies of {counted(before, 'function')} in place of their calls.")
             self._opsets = {domain_of(o): o.version for o in model.opset_import if self._release.is_beyond(o)}
@@ -185,6 +186,15 @@ class Lowering:
         candidates = (f"{wanted}_{number}" if number else wanted for number in count())
         self._taken.add(name := next(each for each in candidates if each not in self._taken))
         return name
+
+
+def _spell_out_defaults(model: Message) -> None:
+    """The inliner leaves out an attribute that a call does not give, even where the function has a default."""
+    defaults = {(each.domain, each.name, each.overload): each.attribute_proto for each in model.functions}
+    for node in (node for scope in (model.graph, *model.functions) for graph in graphs(scope) for node in graph.node):
+        given = {each.name for each in node.attribute}
+        usual = defaults.get((node.domain, node.op_type, node.overload), ())
+        node.attribute.extend(each for each in usual if each.name not in given)
 
 
 def _element_types(model: Message) -> Iterator[tuple[str, int]]:

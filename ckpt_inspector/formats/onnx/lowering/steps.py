@@ -103,7 +103,7 @@ def _split(site: Site) -> None:
 
 
 def _for_every_axis(site: Site, given: str, axes: list[int], rest: str, halves: int = 1) -> str:
-    """Spreads a list with an entry for each of `axes`, or two `halves` of such, over all axes. `rest` has the others'."""
+    """Spreads a list for `axes`, or two `halves` of such, over all axes. `rest` has entries for every axis."""
     rank = site.rank()
     places, count = {axis % rank: position for position, axis in enumerate(axes)}, len(axes)
     picks = [
