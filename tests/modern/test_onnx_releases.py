@@ -107,6 +107,13 @@ def test_a_type_that_the_ir_version_lacks_is_named(tmp_path):
     assert "the type int4 (in q)" in errors(opened(proto, tmp_path), "onnxruntime-1.17")[0].message
 
 
+def test_a_release_may_lack_kernels_of_an_opset_that_it_accepts(tmp_path):
+    ckpt = opened(model(make_node("Identity", ["x"], ["y"]), opset=19), tmp_path)
+    assert "Identity(19)" in errors(ckpt, "onnxruntime-1.15")[0].message and not errors(ckpt, "onnxruntime-1.16")
+    cause = ckpt.diagnose(error="NOT_IMPLEMENTED : Could not find an implementation for Identity(19) node")[0]
+    assert cause.explains_error and ckpt.apply(cause.fixes[0]).metadata["opset_import"] == {"": 18}
+
+
 def test_a_pasted_error_tells_the_limits(tmp_path):
     ckpt = opened(model(ir_version=10, opset=21), tmp_path)
     cause = ckpt.diagnose(error=IR_ERROR)[0]

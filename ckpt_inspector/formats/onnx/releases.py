@@ -1,13 +1,18 @@
 """The most that each release of ONNX Runtime loads."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 from ...core.target import Framework, Target, Version, format_version
 from ...wire.protobuf import Message
 from .examining import domain_of
+from .tensors import graphs, onnx_package
 
 ML = "ai.onnx.ml"
+KERNELS_FILE = Path(__file__).with_name("absent_kernels.json")  # written by scripts/onnxruntime_kernels.py
 
 # From each minor release on: the IR version, the standard's opset, and that of ai.onnx.ml.
 _LIMITS = {
@@ -35,6 +40,26 @@ class Release:
 
     def __str__(self) -> str:
         return f"ONNX Runtime {format_version(self.version)}"
+
+    @cached_property
+    def absent_kernels(self) -> frozenset[str]:
+        """Revisions of operators, as "Reshape-19", that are within its opset and that it cannot run all the same."""
+        table = json.loads(KERNELS_FILE.read_text(encoding="utf-8"))
+        return frozenset(table.get(format_version(self.version), "").split())
+
+    def without_kernel(self, model: Message) -> dict[str, int]:
+        """The operators of the model that it has no kernel for, each with its revision."""
+        opset = next((each.version for each in model.opset_import if not domain_of(each)), 0)
+        if not 0 < opset <= self.opsets[""]:
+            return {}
+        nodes = (node for scope in (model.graph, *model.functions) for graph in graphs(scope) for node in graph.node)
+        defs, absent = onnx_package("the model").defs, self.absent_kernels
+        used = sorted({node.op_type for node in nodes if not domain_of(node)})
+        revisions = {op: defs.get_schema(op, opset, "").since_version for op in used if defs.has(op, opset, "")}
+        return {op: revision for op, revision in revisions.items() if f"{op}-{revision}" in absent}
+
+    def refuses(self, model: Message) -> bool:
+        return bool(self.excess(model) or self.without_kernel(model))
 
     def is_beyond(self, opset: Message) -> bool:
         return bool(opset.version > self.opsets.get(domain_of(opset), opset.version))

@@ -16,12 +16,13 @@ from ...wire.protobuf import copied
 from .contents import OnnxContents
 from .examining import domain_of, without_weights
 from .lowering.model import Lowering
-from .releases import OLDEST, ON_RECORD, RELEASES, RUNTIME, Release, opset_label, release_of
+from .releases import NEWEST, OLDEST, ON_RECORD, RELEASES, RUNTIME, Release, opset_label, release_of
 from .trying import ROUNDING, try_edit
 from .view import input_spec
 
 _IR_LIMIT = re.compile(r"(?:max supported IR version: |higher than the checker's \()(\d{1,4})")
 _OPSET_LIMIT = re.compile(r"support for domain (\S{0,40}) is till opset (\d{1,4})")
+_NO_KERNEL = re.compile(r"Could not find an implementation for (\w{1,60})\((\d{1,4})\)")
 _UPGRADE = "# pip install --upgrade onnx onnxruntime\n"
 _MOST_OBSTACLES = 12
 _NARROW_ROUNDING = 1e-2  # of a model in float16
@@ -43,7 +44,7 @@ def retarget_version_fix(
     version: Annotated[str, Help("The release to convert for, such as 1.15.", label="ONNX Runtime release")],
 ) -> Edit[OnnxContents]:
     release = _named_release(version)
-    if not release.excess(contents.model):
+    if not release.refuses(contents.model):
         return Edit(contents)
     if unfit := _unfit(contents):
         raise FixRefusedError(unfit)
@@ -86,23 +87,28 @@ def _obstacles(contents: OnnxContents, release: Release) -> list[str]:
     return known[release.version]
 
 
-def _releases_that_say(error: str) -> list[Release]:
-    """The first of each set of limits that agrees with the error, oldest first."""
-    ir_version, opset = _IR_LIMIT.search(error), _OPSET_LIMIT.search(error)
-    found: dict[object, Release] = {}
-    for release in RELEASES.values():
-        if (ir_version and release.ir_version == int(ir_version[1])) or (
-            opset and release.opsets.get("" if opset[1] == "ai.onnx" else opset[1]) == int(opset[2])
-        ):
-            found.setdefault((release.ir_version, *release.opsets.values()), release)
-    return list(found.values())
+def _releases_that_say(contents: OnnxContents, error: str) -> list[Release]:
+    """Those that can have raised the error, oldest first."""
+    if found := _IR_LIMIT.search(error):
+        return [each for each in RELEASES.values() if each.ir_version == int(found[1])]
+    if found := _OPSET_LIMIT.search(error):
+        domain = "" if found[1] == "ai.onnx" else found[1]
+        return [each for each in RELEASES.values() if each.opsets.get(domain) == int(found[2])]
+    if found := _NO_KERNEL.search(error):
+        op, revision = found[1], int(found[2])
+        lacks_the_type = any(each.startswith(f"{op} ") for each in contents.examination.without_kernel)
+        if not lacks_the_type or f"{op}-{revision}" in NEWEST.absent_kernels:
+            return [each for each in RELEASES.values() if each.without_kernel(contents.model).get(op) == revision]
+    return []
 
 
 def _too_new(contents: OnnxContents, release: Release, remark: str = "") -> Finding:
-    limits = f"IR version {release.ir_version} and opset {release.opsets['']}"
-    message = (
-        f"{contents.name} has {listed(release.excess(contents.model))}, too new for {release}, which stops at {limits}."
-    )
+    if excess := release.excess(contents.model):
+        limits = f"IR version {release.ir_version} and opset {release.opsets['']}"
+        message = f"{contents.name} has {listed(excess)}, too new for {release}, which stops at {limits}."
+    else:
+        lacking = listed(f"{op}({revision})" for op, revision in release.without_kernel(contents.model).items())
+        message = f"{contents.name} uses {lacking}. {release} accepts that opset, but has no such kernel."
     finding = Finding("older-runtime", "error", message + remark, (contents.name,))
     if unfit := _unfit(contents):
         return replace(finding, message=f"{finding.message} It cannot be lowered, since {unfit}")
@@ -117,7 +123,7 @@ def _too_new(contents: OnnxContents, release: Release, remark: str = "") -> Find
 
 
 def _upgrade(contents: OnnxContents) -> str:
-    first = next((release for release in RELEASES.values() if not release.excess(contents.model)), None)
+    first = next((release for release in RELEASES.values() if not release.refuses(contents.model)), None)
     return (
         f"Upgrade to {first} or later, or export the model without that." if first else "Export it for an older opset."
     )
@@ -142,21 +148,23 @@ def _is_before_the_record(target: Target | None) -> bool:
         r"Opset (?P<subject>\d+) is under development",
         "Opset 21 is under development and support for this is limited.",
     ),
+    Symptom(_NO_KERNEL.pattern, "NOT_IMPLEMENTED : Could not find an implementation for Reshape(19) node"),
 )
 def _detect(contents: OnnxContents, question: Question) -> Iterator[Finding]:
     model, release = contents.model, release_of(question.target)
-    if release and release.excess(model):
+    if release and release.refuses(model):
         yield _too_new(contents, release)
     elif _is_before_the_record(question.target) and (excess := OLDEST.excess(model)):
         message = f"{contents.name} has {listed(excess)}, too new even for {OLDEST}. {_upgrade(contents)}"
         yield Finding("older-runtime", "error", message, (contents.name,), snippet=_UPGRADE)
-    elif question.reported and (suspects := _releases_that_say(question.error)):
-        # What suits the oldest suits them all. Failing that, a later one may be the one that is installed.
-        refusing = [each for each in suspects if each.excess(model)]
+    elif question.reported and (suspects := _releases_that_say(contents, question.error)):
+        # The oldest is the safest guess. If it has no cure, a later one may be the one that is installed.
+        refusing = [each for each in suspects if each.refuses(model)]
         remark = " The error does not tell the release exactly; a target does."
-        findings = [_too_new(contents, each, remark) for each in refusing]
-        yield from sorted(findings, key=lambda finding: not finding.fixes)[:1]
-    elif question.reported:
+        curable = (each for each in refusing if not (_unfit(contents) or _obstacles(contents, each)))
+        if refusing:
+            yield _too_new(contents, next(curable, refusing[-1]), remark)
+    elif question.reported and not _NO_KERNEL.search(question.error):
         opsets = listed(opset_label(domain_of(each), each.version) for each in model.opset_import)
         message = (
             f"{contents.name} has IR version {model.ir_version} and {opsets}, which is too new for the installed "

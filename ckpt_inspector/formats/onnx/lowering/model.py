@@ -6,6 +6,7 @@ them, and needs the model with its weights in one message.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from importlib import import_module
 from itertools import count
 
@@ -13,7 +14,7 @@ from ....core.source import Source
 from ....core.text import counted, listed
 from ....wire.protobuf import Message, refill, remove_from
 from ..examining import domain_of, examine, value_types
-from ..releases import NEWEST, Release, opset_label
+from ..releases import NEWEST, OLDEST, Release, opset_label
 from ..tensors import all_tensors, defined, dtype_name, graphs, onnx_package, used_values
 from .constants import Constants
 from .expansions import expand
@@ -34,26 +35,43 @@ class Lowering:
         self._onnx = onnx_package(file)
         self._stuck: dict[str, dict[str, None]] = defaultdict(dict)  # what has no older form, and where
         self._rewritten = Counter[str]()
-        self._opsets = {domain_of(each): each.version for each in model.opset_import if release.is_beyond(each)}
-        self._lower_functions()
-        self._taken = {name for g in graphs(model.graph) for name in (*defined(g), *(node.name for node in g.node))}
-        self._lower_opsets()
+        self._opsets: dict[str, int] = {}  # those that are being lowered, as they were
+        self._taken: set[str] = set()
+        self._lower_to(release)
+        while not self._stuck and (lacking := release.without_kernel(model)):
+            named = listed(f"{op} of opset {revision}" for op, revision in lacking.items())
+            if (opset := min(lacking.values()) - 1) < OLDEST.opsets[""]:
+                self._stuck[named] = {}
+            else:
+                self.changes.append(f"{release} has no kernel for {named}.")
+                self._lower_to(replace(release, opsets={**release.opsets, "": opset}))
+        self.changes += (
+            f"Spelt out {op} in older operators, in {counted(n, 'node')}." for op, n in self._rewritten.items()
+        )
         self._lower_ir_version()
 
     @property
     def obstacles(self) -> list[str]:
         return [f"{what} (in {listed(where)})" if where else what for what, where in self._stuck.items()]
 
+    def _lower_to(self, release: Release) -> None:
+        model, self._release = self._model, release
+        self._lower_functions()
+        self._opsets = {domain_of(each): each.version for each in model.opset_import if release.is_beyond(each)}
+        self._taken = {name for g in graphs(model.graph) for name in (*defined(g), *(node.name for node in g.node))}
+        self._lower_opsets()
+
     def _lower_functions(self) -> None:
         """A body has no types and may take its attributes from the caller, so it is lowered where it is called."""
         model, ir_version = self._model, self._release.ir_version
+        lowered = {domain_of(each) for each in model.opset_import if self._release.is_beyond(each)}
 
         def too_new() -> list[str]:
             return [
                 each.name
                 for each in model.functions
                 if any(map(self._release.is_beyond, each.opset_import))
-                or any(domain_of(opset) in self._opsets for opset in each.opset_import)
+                or any(domain_of(opset) in lowered for opset in each.opset_import)
                 or (each.overload and ir_version < 10)
                 or (each.attribute_proto and ir_version < 9)
             ]
@@ -63,7 +81,6 @@ class Lowering:
             _spell_out_defaults(model)
             model.CopyFrom(import_module("onnx.inliner").inline_local_functions(model))
             self.changes.append(f"Put the bodies of {counted(before, 'function')} in place of their calls.")
-            self._opsets = {domain_of(o): o.version for o in model.opset_import if self._release.is_beyond(o)}
         if left := too_new():
             self._stuck["a function that cannot be inlined"] = dict.fromkeys(left)
 
@@ -96,9 +113,6 @@ class Lowering:
             domain = domain_of(opset)
             self.changes.append(f"Lowered {opset_label(domain, opset.version)} to {limits[domain]}.")
             opset.version = limits[domain]
-        self.changes += (
-            f"Spelt out {op} in older operators, in {counted(n, 'node')}." for op, n in self._rewritten.items()
-        )
         if not self._stuck and (fault := examine(model, {}).fault):
             self._stuck[f"a node that is not valid once lowered: {fault}"] = {}
 
