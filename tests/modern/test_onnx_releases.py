@@ -30,7 +30,8 @@ def lowered_alike(proto, x, version, folder):
     """The lowered model's path."""
     ckpt = opened(proto, folder)
     ckpt.apply("retarget-version", version=version).export(folder / "out")
-    assert not errors(ci.load(path := folder / "out" / "m.onnx"), f"onnxruntime-{version}")
+    path = folder / "out" / "m.onnx"
+    assert not errors(ci.load(path), f"onnxruntime-{version}")
     for old, new in zip(outputs(ckpt.path, x), outputs(path, x), strict=True):
         assert old.dtype == new.dtype
         np.testing.assert_allclose(new, old, rtol=1e-4, atol=2e-5)
