@@ -1,10 +1,13 @@
-"""GGUF. It is read, and converted to other formats."""
+"""GGUF, the format of llama.cpp."""
 
-from ...core.discovery import checks_in
+from ...core.discovery import rules_in
 from ...core.files import Member
 from ...core.format import Format
 from ...wire.shard_index import ShardedFiles
-from . import coverage, reader, rules
+from . import coverage, reader
+from .rules.pasted_errors import DAMAGE_SYMPTOMS
+
+_CHECKS, _REMEDIES = rules_in(f"{__name__}.rules")
 
 FORMAT = Format(
     name="gguf",
@@ -13,7 +16,8 @@ FORMAT = Format(
     files=ShardedFiles(members=(Member("weights", ".gguf"),), counts_steps=True),
     read=reader.read,
     coverage=coverage.COVERAGE,
-    checks=checks_in(rules),
-    damage_symptoms=rules.DAMAGE_SYMPTOMS,
+    checks=_CHECKS,
+    remedies=_REMEDIES,
+    damage_symptoms=DAMAGE_SYMPTOMS,
     loader="llama.cpp",
 )

@@ -45,15 +45,22 @@ TYPES = {
     40: ("nvfp4", 64, 36),
     41: ("q1_0", 128, 18),
 }
-_UNDECODED = ("q8_1", "q8_k", "q1_0")  # by the gguf package
+CODES = {name: code for code, (name, _, _) in TYPES.items()}
+UNDECODED = ("q8_1", "q8_k", "q1_0")  # by the gguf package
+
+
+def swapped(data: Source, code: int) -> Source:
+    """Plain elements in the other byte order. Blocks stay as they are."""
+    _, elements, size = TYPES[code]
+    return converted(data, np.dtype(f">u{size}"), np.dtype(f"<u{size}")) if elements == 1 else data
 
 
 def values(stored: Source, code: int, is_big_endian: bool) -> Source:
     name, elements, size = TYPES[code]
     if elements == 1:
-        return converted(stored, np.dtype(f">u{size}"), np.dtype(f"<u{size}")) if is_big_endian else stored
+        return swapped(stored, code) if is_big_endian else stored
     # Nothing tells the byte order inside blocks: the gguf package's writer leaves it, and its converter swaps it.
-    if name in _UNDECODED or is_big_endian:
+    if name in UNDECODED or is_big_endian:
         return opaque(stored, name)
 
     def compute(start: int, stop: int) -> np.ndarray:

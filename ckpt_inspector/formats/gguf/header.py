@@ -1,14 +1,16 @@
 """The header of a GGUF file: typed metadata, then a description of each tensor."""
 
 import struct
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...core import limits
 from ...core.errors import DamagedError, UnsupportedError
 from ...core.source import Cursor, Source
+from .keys import LAYOUTS, NESTED, TYPE_NAMES, Value
 
-_SCALARS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
-_STRING, _ARRAY = 8, 9
+ALIGNMENT = "general.alignment"
 _DEFAULT_ALIGNMENT = 32
 _MOST_ITEMS = 1 << 30  # of a text or an array, as llama.cpp has it
 
@@ -23,22 +25,61 @@ class Description(NamedTuple):
 class Header(NamedTuple):
     version: int
     is_big_endian: bool
-    metadata: dict[str, Any]
+    keys: dict[str, Value]
+    doubled: list[str]  # the keys that occur again. The last value counts.
     described: list[Description]
     alignment: int
     start: int  # of the values
+
+    def get(self, key: str, default: object = None) -> Any:
+        return self.keys[key].plain if key in self.keys else default
+
+
+def alignment_of(keys: Mapping[str, Value]) -> Any:
+    return keys[ALIGNMENT].data if ALIGNMENT in keys else _DEFAULT_ALIGNMENT
 
 
 def read_header(source: Source) -> Header:
     fields = _Fields(source)
     tensor_count, key_count = fields.size(), fields.size()
     limits.TENSORS.check(max(tensor_count, key_count), source.name)
-    metadata = {fields.text(): fields.value(fields.number("I")) for _ in range(key_count)}
+    pairs = [(fields.text(), fields.value(fields.type_name())) for _ in range(key_count)]
+    keys, doubled = dict(pairs), [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
     described = [fields.description() for _ in range(tensor_count)]
-    alignment, end = metadata.get("general.alignment", _DEFAULT_ALIGNMENT), fields.cursor.position
+    alignment, end = alignment_of(keys), fields.cursor.position
     if not isinstance(alignment, int) or alignment < 1:
         raise DamagedError(source.name, f"its alignment is {alignment!r:.40}, so it is damaged.")
-    return Header(fields.version, fields.order == ">", metadata, described, alignment, end + -end % alignment)
+    return Header(fields.version, fields.order == ">", keys, doubled, described, alignment, end + -end % alignment)
+
+
+def header_bytes(
+    keys: Mapping[str, Value], described: Sequence[Description], version: int, is_big_endian: bool
+) -> bytes:
+    """Without the padding that follows."""
+    order, size = ">" if is_big_endian else "<", "I" if version == 1 else "Q"
+
+    def text(string: str) -> bytes:
+        encoded = string.encode("utf-8", "surrogateescape")
+        return struct.pack(order + size, len(encoded)) + encoded
+
+    def body(value: Value) -> Iterator[bytes]:
+        items = value.data if value.is_array else [value.data]
+        if value.is_array:
+            yield struct.pack(f"{order}I{size}", TYPE_NAMES.index(value.item_type), len(items))
+        if value.type == NESTED:
+            yield from (piece for item in items for piece in body(item))
+        elif value.item_type == "string":
+            yield from map(text, items)
+        else:
+            yield struct.pack(f"{order}{len(items)}{LAYOUTS[value.item_type]}", *items)
+
+    header = bytearray(struct.pack(f"{order}4sI2{size}", b"GGUF", version, len(described), len(keys)))
+    for key, value in keys.items():
+        header += text(key) + struct.pack(order + "I", TYPE_NAMES.index("array" if value.is_array else value.type))
+        header += b"".join(body(value))
+    for name, shape, code, offset in described:
+        header += text(name) + struct.pack(f"{order}I{len(shape)}{size}IQ", len(shape), *shape[::-1], code, offset)
+    return bytes(header)
 
 
 class _Fields:
@@ -67,20 +108,22 @@ class _Fields:
     def text(self) -> str:
         return self.cursor.take(self._bounded(self.size(), 1)).decode("utf-8", "surrogateescape")
 
-    def value(self, kind: int, depth: int = 0) -> object:
-        if kind in _SCALARS:
-            return self.number(_SCALARS[kind])
-        if kind == _STRING:
-            return self.text()
-        limits.NESTING.check(depth, self.cursor.source.name)
-        if kind != _ARRAY:
+    def type_name(self) -> str:
+        if (code := self.number("I")) >= len(TYPE_NAMES):
             raise self._damaged()
-        inner, count = self.number("I"), self.size()
-        self._bounded(count, struct.calcsize("<" + _SCALARS.get(inner, self._size)))
+        return str(TYPE_NAMES[code])
+
+    def value(self, kind: str, depth: int = 0) -> Value:
+        if kind != "array":
+            return Value(kind, self.text() if kind == "string" else self.number(LAYOUTS[kind]))
+        limits.NESTING.check(depth, self.cursor.source.name)
+        inner, count = self.type_name(), self.size()
+        self._bounded(count, struct.calcsize("<" + LAYOUTS.get(inner, self._size)))
         limits.HEADER_BYTES.check(8 * count, self.cursor.source.name)  # what its list takes
-        if inner in _SCALARS:
-            return list(self.cursor.unpack(f"{self.order}{count}{_SCALARS[inner]}"))
-        return [self.value(inner, depth + 1) for _ in range(count)]
+        if inner in LAYOUTS:
+            return Value(inner + "[]", list(self.cursor.unpack(f"{self.order}{count}{LAYOUTS[inner]}")))
+        items = [self.text() if inner == "string" else self.value(inner, depth + 1) for _ in range(count)]
+        return Value(inner + "[]", items)
 
     def description(self) -> Description:
         name, rank = self.text(), self.number("I")

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...analysis.stats import all_stats
-from ...core.findings import Finding
-from ...core.rules import Question, Symptom, check
-from ...core.shapes import format_shape
-from ...core.text import counted, listed, suggestion
-from .reader import GgufContents
+from ....analysis.stats import all_stats
+from ....core.findings import Finding
+from ....core.rules import Question, Symptom, check
+from ....core.shapes import format_shape
+from ....core.text import counted, listed, suggestion
+from ..contents import GgufContents
 
 _UPGRADE = "Update llama.cpp, or the program that embeds it. If that does not help, convert the model again."
 
@@ -55,9 +55,9 @@ def _detect_unknown(contents: GgufContents, question: Question) -> Iterator[Find
 
 @check(
     "unlike-architecture",
-    "llama.cpp derives the keys, tensors and shapes that it wants from the architecture in the header.",
+    "llama.cpp derives the tensors and shapes that it wants from the architecture in the header.",
     Symptom(
-        r"(?:missing tensor|key not found in model:|check_tensor_dims: tensor|create_tensor: tensor) "
+        r"(?:missing tensor|check_tensor_dims: tensor|create_tensor: tensor) "
         r"'?(?P<subject>[\w.-]*\w)",
         "error loading model: missing tensor 'output.weight'",
     ),
@@ -67,14 +67,14 @@ def _detect_unknown(contents: GgufContents, question: Question) -> Iterator[Find
 )
 def _detect_unlike(contents: GgufContents, question: Question) -> Iterator[Finding]:
     name = question.subject
-    if not question.reported or name in contents.metadata:
+    if not question.reported:
         return
     if not name:
         if f"expected {len(contents.tensors)}," not in question.error:
             return
         fact = f"has {counted(len(contents.tensors), 'tensor')}, not all of which this build of llama.cpp uses."
     elif name not in contents.by_name:
-        hint = suggestion(name, [*contents.by_name, *contents.metadata])
+        hint = suggestion(name, contents.by_name)
         fact = f"lacks {name}, which this build of llama.cpp demands of its architecture. {hint}"
     elif "has wrong shape" in question.error:
         fact = (

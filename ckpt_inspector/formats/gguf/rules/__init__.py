@@ -1,0 +1,1 @@
+"""The checks and fixes of GGUF models."""
