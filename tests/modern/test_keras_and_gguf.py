@@ -12,7 +12,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.checkpoint import state_of
-from ckpt_inspector.editing.repairing import usual_verdicts, verdict_on
+from ckpt_inspector.editing.repairing import verdict_on
 from tests.mxnet.building import finding
 from tests.support import FIXTURES
 
@@ -41,7 +41,7 @@ def test_gguf_variants_give_all_values_and_keys(options, tmp_path):
         assert all(np.array_equal(ckpt.array(name), array) for name, array in WEIGHTS.items())
     assert dict(ckpt.metadata) == {"general.architecture": "llama", "tokenizer.ggml.tokens": ["a", "b"]}
     assert "tokenizer.ggml.tokens" in " ".join(ckpt.export(tmp_path / "m.npz").losses)
-    assert ckpt.verdicts()["verdict"].tolist() == ["unchecked"]
+    assert "lacks llama.context_length" in ckpt.verdicts()["reason"].item()
 
 
 def test_a_gguf_part_is_never_the_whole_model(tmp_path):
@@ -55,7 +55,7 @@ def test_a_gguf_part_is_never_the_whole_model(tmp_path):
 
 def test_blocks_that_are_not_decoded_are_measured_and_unchecked(tmp_path):
     (file,) = write_gguf(tmp_path / "m.gguf", {"w": np.ones((2, 292), "u1")}, gguf.GGMLQuantizationType.Q8_K)
-    assert "q8_k are not decoded" in usual_verdicts(state_of(ci.load(file)))[0].reason
+    assert any("q8_k are not decoded" in f.message for f in ci.load(file).diagnose("gguf"))
     assert any(f.unchecked for f in ci.load(file).diagnose(values=True))
     file.write_bytes(file.read_bytes()[:-100])
     assert "cut short" in finding(ci.load(file), "damaged-file").message
