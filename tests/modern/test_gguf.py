@@ -263,7 +263,8 @@ def test_an_adapter_needs_none_of_a_models_keys(tmp_path):
 
 def test_repair_changes_types_and_guesses_no_value(tmp_path):
     ckpt = ci.load(llama(tmp_path / "in", {END: (2, Kind.INT64), "llama.block_count": None}))
-    assert [finding.code for finding in errors(ckpt.repair())] == ["missing-key"]
+    with pytest.warns(ci.CheckpointWarning, match="no safe fix"):
+        assert [finding.code for finding in errors(ckpt.repair())] == ["missing-key"]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from ..sizes import EMBEDDING, embedding_shape, sizes_by_tensors
 from .metadata import set_metadata_fix
 
 _EMBEDDING_SHAPE = Symptom(
-    r"tensor 'token_embd.weight' has wrong shape",
+    r"tensor '(?P<subject>token_embd\.weight)' has wrong shape",
     "check_tensor_dims: tensor 'token_embd.weight' has wrong shape; expected 4096, 32001, got 4096, 32000, 1, 1",
 )
 
@@ -24,28 +24,41 @@ def _applies(contents: GgufContents, question: Question) -> bool:
     "header-sizes",
     "llama.cpp builds the model from the sizes in the header, and then wants exactly its tensors.",
     _EMBEDDING_SHAPE,
+    Symptom(
+        r"missing tensor '(?P<subject>blk\.\d+\.[\w.]+)'|wrong number of tensors; expected",
+        "error loading model: missing tensor 'blk.32.attn_norm.weight'",
+    ),
 )
 def _detect_sizes(contents: GgufContents, question: Question) -> Iterator[Finding]:
     if not _applies(contents, question):
         return
-    for key, size in sizes_by_tensors(contents).items():
-        declared = contents.metadata.get(key)
-        if isinstance(declared, int) and declared != size and not (question.reported and key.endswith("block_count")):
-            message = f"{contents.name} gives {key} as {declared:,}, and its tensors give {size:,}."
-            severity: Severity = "error"
-            if key.endswith("block_count") and declared > size:
-                message += " If layers were lost and not pruned, get the whole model again."
-                # In these, a layer may have no tensor.
-                if contents.architecture == "deci" or f"{contents.architecture}.nextn_predict_layers" in contents.keys:
-                    severity = "warning"
-            fix = set_metadata_fix.propose(f"Set it to {size:,}", key=key, value=size)
-            yield Finding("header-sizes", severity, message, (key,), (fix,))
+    sizes, name = sizes_by_tensors(contents), contents.architecture
+
+    def differing(key: str, declared: int, severity: Severity, remark: str, *tensors: str) -> Finding:
+        message = f"{contents.name} gives {key} as {declared:,}, and its tensors give {sizes[key]:,}.{remark}"
+        fix = set_metadata_fix.propose(f"Set it to {sizes[key]:,}", key=key, value=sizes[key])
+        return Finding("header-sizes", severity, message, (key, *tensors), (fix,))
+
+    key = f"{name}.embedding_length"
+    if isinstance(width := contents.metadata.get(key), int) and width != sizes.get(key, width):
+        yield differing(key, width, "error", "", EMBEDDING)
+    key = f"{name}.block_count"
+    if not isinstance(depth := contents.metadata.get(key), int) or key not in sizes:
+        return
+    if depth < sizes[key]:
+        yield differing(key, depth, "error", "")
+    elif depth > sizes[key]:
+        may_lack_layers = name == "deci" or f"{name}.nextn_predict_layers" in contents.keys
+        missed = [question.subject] if question.subject.startswith(f"blk.{sizes[key]}.") else []
+        remark = " If layers were lost and not pruned, get the whole model again."
+        yield differing(key, depth, "warning" if may_lack_layers else "error", remark, *missed)
 
 
 @check(
     "vocabulary-size",
     "llama.cpp wants a row of the embedding, a score and a type for each token in the header.",
     _EMBEDDING_SHAPE,
+    Symptom(r"Index out of array bounds for (?:scores|toktypes)", "Index out of array bounds for scores (1 < 259)"),
 )
 def _detect_vocabulary(contents: GgufContents, question: Question) -> Iterator[Finding]:
     tokens = contents.metadata.get(TOKENS)
@@ -61,7 +74,7 @@ def _detect_vocabulary(contents: GgufContents, question: Question) -> Iterator[F
         severity: Severity = "warning" if contents.architecture == "gemma3n" else "error"
         yield Finding("vocabulary-size", severity, message, (EMBEDDING, TOKENS))
     for key in ("tokenizer.ggml.scores", "tokenizer.ggml.token_type"):
-        if isinstance(items := contents.metadata.get(key), list) and len(items) < len(tokens) and not question.reported:
+        if isinstance(items := contents.metadata.get(key), list) and len(items) < len(tokens):
             message = f"{start}, and only {len(items):,} in {key}. Set that key, or convert the model again."
             yield Finding("vocabulary-size", "error", message, (key,))
 
@@ -70,7 +83,7 @@ def _detect_vocabulary(contents: GgufContents, question: Question) -> Iterator[F
     "special-token",
     "llama.cpp ignores the id of a special token that lies outside the vocabulary, so a model may never stop.",
     Symptom(
-        r"bad special token: '(?P<subject>[\w.]+)'", "load: bad special token: 'tokenizer.ggml.eos_token_id' = 32000"
+        r"bad special token: '", "load: bad special token: 'tokenizer.ggml.eos_token_id' = 32000"
     ),
 )
 def _detect_special(contents: GgufContents, question: Question) -> Iterator[Finding]:

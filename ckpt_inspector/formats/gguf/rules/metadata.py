@@ -119,6 +119,9 @@ def _detect_missing(contents: GgufContents, question: Question) -> Iterator[Find
         r"key (?P<subject>[\w.-]+) has wrong type \w+ but expected type",
         "key llama.context_length has wrong type i32 but expected type u32",
     ),
+    Symptom(
+        r"GGML_ASSERT\(type_to_gguf_type<T>::value == type\)", "GGML_ASSERT(type_to_gguf_type<T>::value == type) failed"
+    ),
 )
 def _detect_mistyped(contents: GgufContents, question: Question) -> Iterator[Finding]:
     if not is_judged(contents, question) or not is_model(contents):
