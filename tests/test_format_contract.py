@@ -18,7 +18,7 @@ from tests.support import FIXTURES, copy_case, entry, expected
 
 CASES = sorted(str(path.parent.relative_to(FIXTURES).as_posix()) for path in FIXTURES.glob("*/*/expected.json"))
 WHOLE = [case for case in CASES if not expected(case).get("damaged")]
-CONVERTED_ONLY = ("gguf/", "keras/")
+CONVERTED_ONLY = ("keras/",)
 EXPORTABLE = [
     c
     for c in WHOLE

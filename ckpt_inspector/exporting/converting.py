@@ -17,6 +17,7 @@ from ..models.contents import weights_alone
 from ..registry import FORMATS
 from ..storage.place import Place
 from .accounting import lost_by_conversion
+from .naming import OWN
 
 CONVERTERS = {converter.name: (format, converter) for format in FORMATS for converter in format.converters}
 
@@ -35,6 +36,8 @@ def implied_format(place: Place, own: Format) -> str | None:
     suffix = Path(place.name).suffix.lower()
     names = [name for name, (_, converter) in CONVERTERS.items() if suffix in converter.suffixes]
     names += [e.framework.name for format in FORMATS for e in format.exporters if suffix in e.suffixes]
+    if not (names or own.converters) and suffix in own.files.endings("weights"):
+        return OWN
     return max(names, key=lambda name: name in CONVERTERS and CONVERTERS[name][0].name == own.name, default=None)
 
 

@@ -62,7 +62,7 @@ def test_an_archive_of_one_stays_packed_and_one_of_several_is_unpacked(tree, out
 
 def test_bad_checkpoints_are_rows_and_leave_no_file(tree, out):
     put(SPARSE, tree / "good")
-    put("gguf/gguf_mixed", tree / "read-only")
+    (tree / "unread.gguf").write_bytes(b"GGUF\4" + bytes(19))  # of a version to come
     cut = put(SPARSE, tree / "cut") / "model-0001.params"
     cut.write_bytes(cut.read_bytes()[:-9])
     rows = mend(tree, out)

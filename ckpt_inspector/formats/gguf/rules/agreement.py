@@ -82,9 +82,7 @@ def _detect_vocabulary(contents: GgufContents, question: Question) -> Iterator[F
 @check(
     "special-token",
     "llama.cpp ignores the id of a special token that lies outside the vocabulary, so a model may never stop.",
-    Symptom(
-        r"bad special token: '", "load: bad special token: 'tokenizer.ggml.eos_token_id' = 32000"
-    ),
+    Symptom(r"bad special token: '", "load: bad special token: 'tokenizer.ggml.eos_token_id' = 32000"),
 )
 def _detect_special(contents: GgufContents, question: Question) -> Iterator[Finding]:
     tokens = contents.metadata.get(TOKENS)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from ....core.errors import FixRefusedError, OptionError
-from ....core.findings import Finding, Fix
+from ....core.findings import Finding, Fix, Safety
 from ....core.losses import Loss
 from ....core.options import Help, JsonValue
 from ....core.rules import Edit, Question, Symptom, check, remedy
@@ -74,7 +74,7 @@ def _require_editable(key: str) -> None:
 
 
 def _shown(value: Value) -> str:
-    text = f"{value.data:.8g}" if value.type == "float32" else repr(value.data)
+    text = f"{value.data:.7g}" if value.type == "float32" else repr(value.data)
     if len(text) <= _MOST_SHOWN:
         return text
     return counted(len(value.data), "item" if value.is_array else "character")
@@ -139,5 +139,5 @@ def _retyping(key: str, value: Value, wanted: str) -> Fix:
         data = typed(key, value.data, wanted).data
     except OptionError:
         data = None
-    safety = "safe" if data == value.data else "review"
+    safety: Safety = "safe" if data == value.data else "review"
     return set_metadata_fix.propose(f"Store it as {wanted}", "", safety, key=key, value=data)
