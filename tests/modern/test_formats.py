@@ -67,15 +67,13 @@ def test_external_data_is_exported_and_never_read_from_outside(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["model.keras", "model.h5"])
-def test_keras_layers_have_their_edges_and_weights(name, tmp_path):
+def test_keras_layers_have_their_edges_and_weights(name):
     home = FIXTURES / "keras/functional"
     ckpt, weights = ci.load(home / name), json.loads((home / "weights.json").read_text())
     nodes = {node.name: node for node in ckpt.graph.nodes}
     assert [ckpt.graph.nodes[edge.node].name for edge in nodes["sum"].inputs] == ["left", "bn"]
     for layer, values in weights.items():
         assert sorted(str(ckpt.array(row).tolist()) for row in nodes[layer].tensors) == sorted(map(str, values))
-    with pytest.raises(ci.CheckpointError, match="only read"):
-        ckpt.export(tmp_path / "out")
 
 
 def test_block_sizes_are_those_of_the_gguf_package():

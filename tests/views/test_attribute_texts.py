@@ -9,7 +9,7 @@ import ckpt_inspector as ci
 from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.core.attributes import TensorAttribute
 from ckpt_inspector.core.capabilities import trial_of
-from ckpt_inspector.formats.keras.view import graph_view
+from ckpt_inspector.formats.keras.contents import KerasContents
 from ckpt_inspector.views.graph.attributes import attribute_texts
 from ckpt_inspector.views.graph.changes import changed_nodes
 from tests.support import entry
@@ -40,7 +40,8 @@ def test_onnx(tmp_path):
 
 def test_keras():
     config = {"name": "x", "batch_shape": [None, 4], "dtype": "int32", "sparse": False, "note": "n" * 300}
-    graph = graph_view({"config": {"layers": [{"class_name": "InputLayer", "config": config}]}}, ())
+    model = {"config": {"layers": [{"class_name": "InputLayer", "config": config}]}}
+    graph = KerasContents(name="m.h5", members=(), config=model).graph
     texts = attribute_texts(graph, graph.nodes[0])
     assert graph.input_specs == (("x", (None, 4), "int32"),) and graph.nodes[0].attrs["sparse"] is False
     assert (texts["batch_shape"], texts["sparse"], texts["note"]) == ("[None, 4]", "False", "n" * 200)

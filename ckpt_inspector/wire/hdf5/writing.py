@@ -19,7 +19,7 @@ from .reading import Attributes, Dataset
 
 def text_attribute(text: str, like: np.ndarray | None = None) -> np.ndarray:
     """Of any length. It is bytes if `like` is, since old programs decode it. h5py tells the kind by the metadata."""
-    is_bytes = like is not None and (like.dtype.metadata or {}).get("vlen") is not str
+    is_bytes = like is not None and like.dtype.metadata != {"vlen": str}
     return np.array(text, np.dtype("O", metadata={"vlen": bytes if is_bytes else str}))
 
 
