@@ -1,19 +1,45 @@
 """What a verdict on a Keras file rests on."""
 
-from ...core.coverage import Coverage
-from ...core.target import Framework, Target
-from .contents import KerasContents
+from collections.abc import Iterator
 
-_MEANS = "`{0}.models.load_model`, or `load_weights`. Only that the files are there and whole is checked."
+from ...core.coverage import Coverage
+from ...core.errors import FixRefusedError
+from ...core.target import Framework, Target
+from ...core.text import listed
+from .contents import KerasContents
+from .retargeting.checks import version_of
+from .retargeting.differences import sentences
+from .retargeting.porting import STAMPS, port
+
+_MEANS = (
+    "`{0}.models.load_model` with no other argument, in Keras 2.15 or 3.16. The classes, their settings and the links "
+    "between layers are checked. Weights alone, and other releases, are only checked to be whole."
+)
 
 
 def _usual(contents: KerasContents) -> list[str]:
+    if contents.config is not None:
+        return ["keras-2", "keras-3"]
     return ["keras-2" if contents.version.startswith(("1.", "2.")) else "keras-3"]
 
 
-def _gaps(contents: KerasContents, target: Target) -> list[str]:
-    what = "Whether the weights fit your model" if contents.config is None else "Whether the layers can be built"
-    return [f"{what} was not checked for {target}, only that the files are whole."]
+def _gaps(contents: KerasContents, target: Target) -> Iterator[str]:
+    version = version_of(target)
+    if contents.config is None or version is None:
+        what = "Whether the weights fit your model" if contents.config is None else "Whether the layers can be built"
+        yield f"{what} was not checked for {target}, only that the files are whole."
+        return
+    release = ".".join(map(str, target.version[:2]))
+    if target.version[1:] and (target.framework, version) != ("tensorflow", "3") and release != STAMPS[version][:4]:
+        yield f"The layers were checked for Keras {STAMPS[version]}, and {target} may take fewer settings."
+    try:
+        notes = port(contents, version).notes
+    except FixRefusedError as reason:
+        yield f"The layers of {contents.name} were not checked: {reason}"
+        return
+    yield from (f"The numbers were not compared: {text}." for text in sentences(notes.doubts))
+    if notes.lambdas:
+        yield f"The code of {listed(notes.lambdas)} was not run, and only the Python that saved it can read it."
 
 
 COVERAGE = (

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from ...core.advice import advice
 from ...core.findings import Finding
@@ -17,7 +16,6 @@ _SHAPE = r"\(([\d, ]*)\)"
 _SHAPES = re.compile(
     rf"(?:variable shape|variable\.shape=|expects shape|has shape|Shapes) ?{_SHAPE}[^()]{{1,60}}{_SHAPE}"
 )
-_BY_KERAS_2 = "import tf_keras  # pip install tf-keras\nmodel = tf_keras.models.load_model({!r})\n"
 _NO_ARCHIVE = Symptom(
     r"Please ensure the file is an accessible `\.keras` zip file",
     "File not found: filepath=model.keras. Please ensure the file is an accessible `.keras` zip file.",
@@ -56,18 +54,6 @@ DAMAGE_SYMPTOMS = (
     ),
     _NO_ARCHIVE,
 )
-
-
-def _objects(config: Any) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The class and the settings of each layer, and of each other object in a configuration."""
-    waiting = [config]
-    while waiting:
-        if isinstance(item := waiting.pop(), dict):
-            if isinstance(item.get("class_name"), str) and isinstance(item.get("config"), dict):
-                yield item["class_name"], item["config"]
-            waiting += item.values()
-        elif isinstance(item, list):
-            waiting += item
 
 
 @check(
@@ -113,90 +99,6 @@ def _detect_suffix(contents: KerasContents, question: Question) -> Iterator[Find
         message = f"{contents.name} is whole, but Keras picks its reader by the suffix. Rename it to {name}."
         snippet = f"import shutil\nshutil.copy({contents.name!r}, {name!r})\n"
         yield Finding("keras-suffix", "warning", message, (contents.name,), snippet=snippet)
-
-
-@check(
-    "custom-objects",
-    "A Keras file names its classes and functions, and holds the code of none but lambdas.",
-    Symptom(
-        r"(?:Unknown (?:layer|optimizer|activation function|(?:loss|metric) function|initializer|regularizer"
-        r"|constraint): ?|Could not locate (?:class|function) |Cannot deserialize object of type )"
-        r"['`]?(?P<subject>[\w>]+)",
-        "ValueError: Unknown layer: 'Mine'. Please ensure you are using a `keras.utils.custom_object_scope`",
-    ),
-)
-def _detect_custom(contents: KerasContents, question: Question) -> Iterator[Finding]:
-    name = question.subject
-    if not question.reported or name not in f"{contents.config} {contents.metadata.get('training_config')}":
-        return
-    message = f"{contents.name} names {name}, which this Keras does not have. "
-    if name in ("TFOpLambda", "SlicingOpLambda", "TensorFlowOpLayer"):
-        message, snippet = f"{message}Only Keras 2 has it.", _BY_KERAS_2.format(contents.name)
-    elif name in str(contents.config):
-        message += "Its code is in no checkpoint: import it, and pass it in custom_objects."
-        snippet = f"keras.models.load_model({contents.name!r}, custom_objects={{{name!r}: {name.split('>')[-1]}}})\n"
-    else:
-        message += "Only training needs it, so load the model without compiling it."
-        snippet = f"keras.models.load_model({contents.name!r}, compile=False)\n"
-    yield Finding("custom-objects", "warning", message, (name,), snippet=snippet)
-
-
-@check(
-    "lambda-layers",
-    "A Lambda layer is stored as bytecode, which can do anything, and which only the same release of Python reads.",
-    Symptom(
-        r"Requested the deserialization of a `?(?:Lambda|lambda)|bad marshal data",
-        "ValueError: Requested the deserialization of a `Lambda` layer whose `function` is a Python lambda.",
-    ),
-)
-def _detect_lambdas(contents: KerasContents, question: Question) -> Iterator[Finding]:
-    objects = _objects(contents.config) if question.reported else ()
-    if names := tuple(str(settings.get("name")) for kind, settings in objects if kind == "Lambda"):
-        message = (
-            f"{contents.name} stores the code of {listed(names)} as bytecode, which Keras runs only with "
-            "safe_mode=False, and only under the Python that saved it. Building the model in code needs neither."
-        )
-        snippet = f"model = build_model()  # your code\nmodel.load_weights({contents.name!r})\n"
-        yield Finding("lambda-layers", "warning", message, names, snippet=snippet)
-
-
-@check(
-    "other-keras",
-    "Keras 2 and 3, and some of their releases, store settings and name modules that the others do not know.",
-    Symptom(
-        r"(?:Unrecognized keyword arguments(?: passed to \w+)?: [{\[]|Keyword argument not understood:', "
-        r"|Argument\(s\) not recognized: \{|__init__\(\) got an unexpected keyword argument )"
-        r"'(?P<subject>\w+)'",
-        "ValueError: Unrecognized keyword arguments passed to DepthwiseConv2D: {'groups': 1}",
-    ),
-    Symptom(
-        r"Could not deserialize (?:class '\w+' because its parent module '?(?:tf_)?keras|'keras\.\w+\.\w+' because)"
-        r"|No module named '(?:tf_)?keras\.src\.|Unknown dtype policy: 'DTypePolicy'",
-        "ValueError: Could not deserialize 'keras.metrics.mse' because it is not a KerasSaveable subclass",
-    ),
-    Symptom(
-        r"could not be deserialized properly|Error when deserializing class|cannot contain character `/`",
-        "TypeError: Error when deserializing class 'Conv2D' using config={'name': 'conv1/conv'}.",
-    ),
-)
-def _detect_release(contents: KerasContents, question: Question) -> Iterator[Finding]:
-    if not question.reported or contents.config is None:
-        return
-    message = f"{contents.name} was written by {f'Keras {contents.version}' if contents.version else 'another Keras'}"
-    if setting := question.subject:
-        stored = f"{contents.config} {contents.metadata.get('training_config')}"
-        if not re.search(rf"['\"]{setting}['\"]:", stored):
-            return
-        kinds = sorted({kind for kind, settings in _objects(contents.config) if setting in settings})
-        message += f", which gave {listed(kinds) or 'the optimizer or the loss'} the setting {setting}"
-    message += (
-        ". The installed Keras cannot rebuild all that it stored. Load it with the release that wrote it, or build the "
-        "model in code and call load_weights. For a loss, a metric or the optimizer, compile=False is enough. A class "
-        "of your own must take all that its get_config returns."
-    )
-    is_older = contents.version.startswith(("1.", "2."))
-    snippet = _BY_KERAS_2.format(contents.name) if is_older else "# pip install --upgrade keras\n"
-    yield Finding("other-keras", "warning", message, (setting or contents.name,), snippet=snippet)
 
 
 @check(

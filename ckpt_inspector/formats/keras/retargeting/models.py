@@ -1,0 +1,193 @@
+"""The walk over a model's configuration, and over the models inside it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..layers.carrying import carry_layer, is_built_in
+from ..layers.outcome import Change, Entry
+from ..stored import entries_of, is_operation, name_of
+from .differences import Difference, Notes
+from .names import entries_in, renamed
+from .operations import OP_LAYERS, is_bare_operation, with_module
+from .wiring import rewired
+
+_MODEL_CLASSES = ("Sequential", "Functional", "Model")
+_FUNCTIONAL_MODULES = {"2": "keras.src.engine.functional", "3": "keras.src.models.functional"}
+_INPUT_SHAPES = {"2": "batch_input_shape", "3": "batch_shape"}
+
+
+def wrapped_model(entry: Entry) -> Entry | None:
+    """As in TimeDistributed(model)."""
+    inner = entry["config"].get("layer") if isinstance(entry["config"], dict) else None
+    return inner if entries_of(inner) is not None else None
+
+
+def layers_in(model: Entry) -> Iterator[Entry]:
+    """At any depth."""
+    for entry in entries_of(model) or ():
+        yield entry
+        yield from layers_in(wrapped_model(entry) or entry)
+
+
+class Walk:
+    def __init__(self, notes: Notes, renames: Mapping[str, str]) -> None:
+        self.notes, self.renames, self.is_masked = notes, renames, False
+
+    def whole(self, model: Entry) -> Entry:
+        for name in self.renames:
+            self.notes.change(name, name, "has a slash in its name, which Keras 3 refuses")
+        self._note_code(model)
+        if self.notes.crosses:
+            self._note_sharing(model)
+            self._note_masks(model)
+        carried: Entry = renamed(self._model(model), self.renames)
+        return carried
+
+    def _note_code(self, model: Entry) -> None:
+        for entry in (model, *layers_in(model)):
+            kind, name = entry["class_name"], name_of(entry)
+            if kind == "Lambda":
+                self.notes.lambdas.append(name)
+            elif self._is_custom(entry):
+                self.notes.custom.append(Difference(name, Change(kind, f"is of the class {kind}")))
+
+    def _is_custom(self, entry: Entry) -> bool:
+        kind = entry["class_name"]
+        is_structure = kind in (*_MODEL_CLASSES, *OP_LAYERS, "InputLayer") or is_operation(entry)
+        return not (is_structure or is_bare_operation(entry) or is_built_in(kind, self.notes.written))
+
+    def _note_sharing(self, model: Entry) -> None:
+        """A layer that is in two models is listed in both."""
+        shared = [entry for entry in layers_in(model) if "shared_object_id" in entry]
+        counts = Counter(entry["shared_object_id"] for entry in shared)
+        for entry in shared:
+            if counts[entry["shared_object_id"]] > 1 and entry["class_name"] != "InputLayer":
+                text = "belongs to two models, and each version stores that in its own way"
+                if self.notes.archive:
+                    self.notes.refuse(name_of(entry), "shared_object_id", text)
+                else:
+                    change = Change("shared_object_id", f"{text}, so it becomes two layers", "harmless", True)
+                    self.notes.changes.append(Difference(name_of(entry), change))
+
+    def _note_masks(self, model: Entry) -> None:
+        self.is_masked = any(e["class_name"] == "Masking" or e["config"].get("mask_zero") for e in entries_in(model))
+        for entry in (each for each in layers_in(model) if self.is_masked and each["class_name"] in OP_LAYERS):
+            self.notes.doubt(name_of(entry), "mask", "may get a mask, which the two versions do not pass on alike")
+
+    def _model(self, entry: Entry, *, thaws: bool = False, is_nested: bool = False) -> Entry:
+        """`thaws` tells that Keras 3 would make all of it trainable, as it does to the inside of a Functional model."""
+        notes, stored = self.notes, entry["config"]
+        config: Entry = {"name": "sequential", "layers": stored} if isinstance(stored, list) else dict(stored)
+        is_functional = "output_layers" in config
+        thaws = thaws or (is_functional and config.get("trainable") is True)
+
+        def carry(layer: Entry) -> Entry:
+            return self._layer(layer, thaws)
+
+        if notes.to == "3":
+            config = self._keeping_frozen(config, thaws and is_nested)
+        if not notes.crosses:
+            return entry | {"config": config | {"layers": [carry(layer) for layer in config["layers"]]}}
+        if is_functional:
+            config |= rewired(config, self.renames, notes, carry)
+        else:
+            config["layers"] = [carry(layer) for layer in self._with_input(config)]
+        config.pop("dtype", None)
+        return self._header(entry, is_functional) | {"config": config}
+
+    def _keeping_frozen(self, config: Entry, thaws_nested: bool) -> Entry:
+        """Keras 3 hands a model's `trainable` down to each layer, and a nested model's weights go by that flag."""
+        leaves = [each for each in layers_in({"config": config}) if entries_of(each) is None]
+        flags = [each["config"].get("trainable", True) for each in leaves if _has_weights(each)]
+        has_statistics = any(each["class_name"] == "BatchNormalization" for each in leaves)
+        if thaws_nested and not self.notes.archive and not all(flags):
+            if has_statistics or flags != sorted(flags, reverse=True):
+                text = "is a nested model with frozen layers, which Keras 3 thaws, and so takes their weights out of order"
+                self.notes.change(config["name"], "trainable", text, "silent")
+        elif config.get("trainable") is True and "output_layers" in config and not all(flags):
+            self.notes.change(config["name"], "trainable", "has frozen layers, which Keras 3 thaws", "harmless")
+        is_uniform = all(flag == config.get("trainable") for flag in flags)
+        return config if is_uniform else {key: value for key, value in config.items() if key != "trainable"}
+
+    def _header(self, entry: Entry, is_functional: bool) -> Entry:
+        """All but the configuration. Without a module, either version finds a model's class by its name."""
+        notes, kind = self.notes, entry["class_name"]
+        is_custom = kind not in _MODEL_CLASSES
+        if is_functional and not is_custom and "module" in entry:
+            text = f"names the module {entry['module']}, which Keras {notes.to} lacks"
+            notes.change(name_of(entry), "module", text)
+        dropped = ("module", "registered_name", "shared_object_id", "build_config", "compile_config")
+        header = {key: value for key, value in entry.items() if is_custom or key not in dropped}
+        if is_custom or not notes.archive:
+            return header
+        if is_functional:
+            module = _FUNCTIONAL_MODULES[notes.to]
+            return header | {"module": module, "class_name": "Functional", "registered_name": "Functional"}
+        built = {"build_config": entry["build_config"]} if (entry.get("build_config") or {}).get("input_shape") else {}
+        return header | {"module": "keras", "registered_name": None} | built
+
+    def _with_input(self, config: Entry) -> list[Entry]:
+        """Older releases keep a Sequential's input shape in its first layer."""
+        layers: list[Entry] = config["layers"]
+        if not layers or layers[0]["class_name"] == "InputLayer" or entries_of(layers[0]) is not None:
+            return layers
+        first, name = layers[0]["config"], name_of(layers[0])
+        if shape := first.get("batch_input_shape"):
+            self.notes.change(name, "batch_input_shape", "has `batch_input_shape`, which Keras 3 misreads in a layer")
+        if not (shape := shape or config.get("build_input_shape")):
+            return layers
+        dtype = first["dtype"] if isinstance(first.get("dtype"), str) else "float32"
+        own = {"batch_input_shape": shape, "dtype": dtype, "name": f"{self.renames.get(name, name)}_input"}
+        return [{"class_name": "InputLayer", "config": own}, *layers]
+
+    def _layer(self, entry: Entry, thaws: bool) -> Entry:
+        notes, kind, name = self.notes, entry["class_name"], name_of(entry)
+        if entries_of(entry) is not None:
+            return self._model(entry, thaws=thaws, is_nested=True)
+        if inner := wrapped_model(entry):
+            entry = entry | {"config": entry["config"] | {"layer": self._model(inner, thaws=thaws, is_nested=True)}}
+        if not notes.crosses:
+            if notes.to == "3" and is_bare_operation(entry):
+                notes.change(name, kind, f"is the operation {kind}, which Keras 3 writes to an .h5 and cannot read back")
+                return with_module(entry)
+            return entry
+        entry = {key: value for key, value in entry.items() if key != "shared_object_id"}
+        if kind == "InputLayer":
+            return self._input(entry)
+        is_strict = notes.archive or "module" in entry  # as the layers of a nested Sequential in an .h5 are
+        if "batch_input_shape" in entry["config"]:
+            if is_strict:
+                notes.change(name, "batch_input_shape", "has `batch_input_shape`, which Keras 3 refuses in a layer")
+            entry["config"] = {key: value for key, value in entry["config"].items() if key != "batch_input_shape"}
+        if kind == "Lambda" or self._is_custom(entry):
+            return self._with_own_code(entry)
+        return notes.take(name, carry_layer(entry, to=notes.to, archive=notes.archive, masked=self.is_masked))
+
+    def _with_own_code(self, entry: Entry) -> Entry:
+        if entry["class_name"] == "Lambda" and (self.notes.archive or self.notes.to == "2"):
+            self.notes.refuse(name_of(entry), "Lambda", "is a Lambda, which each version stores in its own way")
+        match entry["config"].get("dtype"):
+            case {"config": {"name": str(policy)}}:
+                return entry | {"config": entry["config"] | {"dtype": policy}}
+        return entry
+
+    def _input(self, entry: Entry) -> Entry:
+        notes, stored, name = self.notes, entry["config"], name_of(entry)
+        shape: Any = stored.get("batch_shape") or stored.get("batch_input_shape")
+        if notes.to == "2" and "batch_shape" in stored:
+            notes.change(name, "batch_shape", "stores `batch_shape`, which Keras 2 calls `batch_input_shape`")
+        if notes.to == "2" and stored.get("optional"):
+            notes.refuse(name, "optional", "is an optional input, and Keras 2 has none")
+        if shape is None:
+            notes.refuse(name, "type_spec", "is an input with no shape")
+        config = {_INPUT_SHAPES[notes.to]: shape, "dtype": stored.get("dtype") or "float32", "name": name}
+        config |= {key: True for key in ("sparse", "ragged") if stored.get(key)}
+        # In an .h5, Keras 3 builds a Sequential only if one of its layers has no module.
+        header = {"module": "keras.layers", "registered_name": None} if notes.archive else {}
+        return header | {key: value for key, value in entry.items() if key != "module"} | {"config": config}
+
+
+def _has_weights(entry: Entry) -> bool:
+    """Trainable ones, since each has an initializer."""
+    return any(key.endswith("_initializer") for each in entries_in(entry) for key in each["config"])

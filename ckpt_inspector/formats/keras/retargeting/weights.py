@@ -1,0 +1,68 @@
+"""Puts the stored weights where the other version looks for them."""
+
+from collections.abc import Mapping, Sequence
+
+from ..contents import KerasContents
+from ..groups import join
+from ..layers.outcome import Entry
+from ..layers.weights import archive_paths, hdf5_order
+from ..stored import StoredLayer, entries_of, folders, layers_by_class, name_of
+from .differences import Notes
+from .models import wrapped_model
+
+
+def with_carried_weights(
+    contents: KerasContents, config: Entry, renames: Mapping[str, str], notes: Notes
+) -> KerasContents:
+    """`config` is the carried model, with its layers in the order of loading."""
+    if contents.is_archive:
+        moves = _moves(contents.layers, config, "", renames, notes)
+        kept = contents.without([row for row, path in moves.items() if path is None])
+        return kept.moved({row: path for row, path in moves.items() if path})
+    stored = {renames.get(layer.name, layer.name): layer for layer in contents.layers}
+    listed: dict[str, Sequence[str]] = {}
+    for entry in entries_of(config) or ():
+        layer = stored.get(name_of(entry))
+        listed[name_of(entry)] = _in_order(layer, entry, renames, notes) if layer else ()
+    if sum(map(bool, listed.values())) != sum(map(bool, contents.listed_weights.values())):
+        notes.refuse(contents.name, "layer_names", "lists weights under other names than those of its layers")
+    return contents.with_listed_weights(listed)
+
+
+def keeps_order(layers: Sequence[StoredLayer], model: Entry, renames: Mapping[str, str]) -> bool:
+    """Whether those that have weights follow each other in `model` as they did, at any depth."""
+    old = {renames.get(layer.name, layer.name): layer for layer in layers if layer.rows}
+    new = {name_of(entry): entry for entry in entries_of(model) or () if name_of(entry) in old}
+    return list(old) == list(new) and all(keeps_order(old[name].inner, new[name], renames) for name in old)
+
+
+def _in_order(layer: StoredLayer, entry: Entry, renames: Mapping[str, str], notes: Notes) -> Sequence[str]:
+    if not layer.inner:
+        return hdf5_order(layer.entry, layer.rows, to=notes.to)
+    if not keeps_order(layer.inner, entry, renames):
+        notes.refuse(layer.name, "weight_names", f"is a nested model whose layers Keras {notes.to} puts in another order")
+    return layer.rows
+
+
+def _moves(
+    layers: Sequence[StoredLayer], model: Entry, home: str, renames: Mapping[str, str], notes: Notes
+) -> dict[str, str | None]:
+    """The new path of each group and each row of a `.keras`."""
+    stored, entries = {renames.get(layer.name, layer.name): layer for layer in layers}, entries_of(model) or []
+    moves: dict[str, str | None] = {}
+    for entry, folder in zip(entries, folders(entries), strict=True):
+        layer, group = stored.get(name_of(entry)), join(home, "layers", folder)
+        if not (layer and layer.group and folder):
+            continue
+        moves[layer.group] = group
+        paths = [row[len(layer.group) + 1 :] for row in layer.rows]
+        if layer.inner:
+            moves |= _moves(layer.inner, entry, group, renames, notes)
+        elif (old := wrapped_model(layer.entry)) and (new := wrapped_model(entry)):
+            inner = layers_by_class(old, [path.removeprefix("layer/") for path in paths])
+            for row, path in _moves(inner, new, join(group, "layer"), renames, notes).items():
+                moves[join(layer.group, "layer", row)] = path
+        else:
+            for old_path, path in archive_paths(layer.entry, paths, to=notes.to).items():
+                moves[join(layer.group, old_path)] = path and join(group, path)
+    return moves
