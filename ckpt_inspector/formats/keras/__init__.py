@@ -4,6 +4,7 @@ from ...core.discovery import checks_in, remedies_in
 from ...core.format import Format
 from ...wire import shard_rules
 from . import coverage, cutting, reader, rules, stripping
+from .retargeting import checks, fix
 
 FORMAT = Format(
     name="keras",
@@ -12,8 +13,8 @@ FORMAT = Format(
     files=reader.FILES,
     read=reader.read,
     coverage=coverage.COVERAGE,
-    checks=(*shard_rules.CHECKS, *checks_in(rules)),
-    remedies=(*remedies_in(stripping), *remedies_in(cutting)),
+    checks=(*shard_rules.CHECKS, *checks_in(rules), *checks_in(checks)),
+    remedies=(*remedies_in(fix), *remedies_in(stripping), *remedies_in(cutting)),
     damage_symptoms=rules.DAMAGE_SYMPTOMS,
     advice=rules.ADVICE,
     loader="load_model or load_weights of Keras",

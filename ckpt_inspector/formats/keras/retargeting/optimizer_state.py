@@ -65,7 +65,7 @@ def _rate(file: str, rate: float) -> Tensor:
 
 def _with_rows(contents: KerasContents, old: Sequence[Tensor], new: Sequence[Tensor]) -> KerasContents:
     names = [row.name for row in new]
-    kept = contents.without({row.name for row in old}.difference(names))
+    kept = contents.without_paths({row.name for row in old}.difference(names))
     kept = replace(kept, tensors=(*kept.tensors, *(row for row in new if row.name not in kept.by_name)))
     if contents.is_archive:
         return kept.moved({name: f"{_ARCHIVE_GROUP}/{position}" for position, name in enumerate(names)})

@@ -17,7 +17,7 @@ def with_carried_weights(
     """`config` is the carried model, with its layers in the order of loading."""
     if contents.is_archive:
         moves = _moves(contents.layers, config, "", renames, notes)
-        kept = contents.without([row for row, path in moves.items() if path is None])
+        kept = contents.without_paths([row for row, path in moves.items() if path is None])
         return kept.moved({row: path for row, path in moves.items() if path})
     stored = {renames.get(layer.name, layer.name): layer for layer in contents.layers}
     listed: dict[str, Sequence[str]] = {}

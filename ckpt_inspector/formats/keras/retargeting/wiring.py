@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..layers.outcome import Entry
+from ..ordering import layer_order
 from ..stored import entries_of, is_operation, name_of
 from .calls import Call, Link, Untranslatable, decoded, links_in, node_for_2, node_for_3, read_call, with_links
 from .differences import Notes
@@ -43,10 +44,14 @@ def rewired(config: Entry, renames: Mapping[str, str], notes: Notes, carry: Call
             layers.append(entry)
     if notes.to == "2":
         notes.change(config.get("name", "the model"), "inbound_nodes", "joins its layers in Keras 3's notation")
-    return {"layers": layers} | {
+    wired = {"layers": layers} | {
         key: with_links(_as_end(value, notes), lambda link: moved(link, is_end=True).triple())
         for key, value in ends.items()
     }
+    if not notes.refusals:  # weights go by the order that the loader derives from the links
+        places = {name: place for place, name in enumerate(layer_order({"config": wired}))}
+        layers.sort(key=lambda entry: places.get(entry["name"], -1))
+    return wired
 
 
 def _is_functional(entry: Entry) -> bool:
