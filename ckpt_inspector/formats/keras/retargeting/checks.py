@@ -113,7 +113,7 @@ def _other_release(contents: KerasContents, setting: str) -> Iterator[Finding]:
     )
     is_older = contents.version.startswith(("1.", "2."))
     snippet = _BY_KERAS_2.format(contents.name) if is_older else "# pip install --upgrade keras\n"
-    yield Finding("other-keras", "warning", message, (setting or contents.name,), snippet=snippet)
+    yield Finding("other-keras", "warning", message, (contents.name,), snippet=snippet)
 
 
 @check(
@@ -165,9 +165,16 @@ def _detect_custom(contents: KerasContents, question: Question) -> Iterator[Find
         lead = f"In {contents.name}, {_told(own)}, which Keras does not have."
         yield _custom(contents, name, lead, all(each.is_of_training for each in own), is_certain=True)
     name, model = question.subject, [contents.config.get("config")] if isinstance(contents.config, dict) else []
-    if question.reported and name not in uses and name in f"{contents.config} {contents.training_config}":
+    is_new = question.reported and name not in uses and not _is_keras_own(contents, name)
+    if is_new and name in f"{contents.config} {contents.training_config}":
         lead = f"{contents.name} names {name}, which this Keras does not have."
         yield _custom(contents, name, lead, name in str(contents.training_config) and name not in str(model), is_certain=False)
+
+
+def _is_keras_own(contents: KerasContents, name: str) -> bool:
+    """Whether it is a class of one version, of which the other checks tell."""
+    both = filter(None, (_notes(contents, "2"), _notes(contents, "3")))
+    return any(each.change.key == name for notes in both for each in (*notes.changes, *notes.refusals))
 
 
 def _custom(contents: KerasContents, name: str, lead: str, is_of_training: bool, *, is_certain: bool) -> Finding:

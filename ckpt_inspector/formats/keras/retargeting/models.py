@@ -41,7 +41,7 @@ class Walk:
         if self.notes.crosses:
             self._note_sharing(model)
             self._note_masks(model)
-        carried: Entry = renamed(self._model(model), self.renames)
+        carried: Entry = renamed(self._model(model, is_nested=False), self.renames)
         return carried
 
     def _note_code(self, model: Entry) -> None:
@@ -75,42 +75,32 @@ class Walk:
         for entry in (each for each in layers_in(model) if self.is_masked and each["class_name"] in OP_LAYERS):
             self.notes.doubt(name_of(entry), "mask", "may get a mask, which the two versions do not pass on alike")
 
-    def _model(self, entry: Entry, *, thaws: bool = False, is_nested: bool = False) -> Entry:
-        """`thaws` tells that Keras 3 would make all of it trainable, as it does to the inside of a Functional model."""
-        notes, stored = self.notes, entry["config"]
+    def _model(self, entry: Entry, *, is_nested: bool = True, is_wrapped: bool = False) -> Entry:
+        notes, stored, carry = self.notes, entry["config"], self._layer
         config: Entry = {"name": "sequential", "layers": stored} if isinstance(stored, list) else dict(stored)
         is_functional = "output_layers" in config
-        thaws = thaws or (is_functional and config.get("trainable") is True)
-
-        def carry(layer: Entry) -> Entry:
-            return self._layer(layer, thaws)
-
-        if notes.to == "3":
-            config = self._keeping_frozen(config, thaws and is_nested)
         if not notes.crosses:
             return entry | {"config": config | {"layers": [carry(layer) for layer in config["layers"]]}}
+        if is_nested and not notes.archive and config.get("trainable") is False:
+            config = self._frozen(config)
         if is_functional:
             config |= rewired(config, self.renames, notes, carry)
         else:
             config["layers"] = [carry(layer) for layer in self._with_input(config)]
         config.pop("dtype", None)
-        return self._header(entry, is_functional) | {"config": config}
+        return self._header(entry, is_functional, is_wrapped) | {"config": config}
 
-    def _keeping_frozen(self, config: Entry, thaws_nested: bool) -> Entry:
-        """Keras 3 hands a model's `trainable` down to each layer, and a nested model's weights go by that flag."""
-        leaves = [each for each in layers_in({"config": config}) if entries_of(each) is None]
-        flags = [each["config"].get("trainable", True) for each in leaves if _has_weights(each)]
-        has_statistics = any(each["class_name"] == "BatchNormalization" for each in leaves)
-        if thaws_nested and not self.notes.archive and not all(flags):
-            if has_statistics or flags != sorted(flags, reverse=True):
-                text = "is a nested model with frozen layers, which Keras 3 thaws, and so takes their weights out of order"
-                self.notes.change(config["name"], "trainable", text, "silent")
-        elif config.get("trainable") is True and "output_layers" in config and not all(flags):
-            self.notes.change(config["name"], "trainable", "has frozen layers, which Keras 3 thaws", "harmless")
-        is_uniform = all(flag == config.get("trainable") for flag in flags)
-        return config if is_uniform else {key: value for key, value in config.items() if key != "trainable"}
+    def _frozen(self, config: Entry) -> Entry:
+        """Keras 2 stores the weights of a frozen model's trainable layers first, and Keras 3 each in its place."""
+        layers = [each for each in layers_in({"config": config}) if entries_of(each) is None and _has_weights(each)]
+        if not any(each["config"].get("trainable", True) for each in layers):
+            return config
+        text = "is a frozen model with trainable layers, whose weights each version takes in another order"
+        change = Change("trainable", text, "silent", alters_training=self.notes.to == "3")
+        self.notes.changes.append(Difference(config["name"], change))
+        return config | ({"trainable": True} if self.notes.to == "3" else {"layers": _all_frozen(config["layers"])})
 
-    def _header(self, entry: Entry, is_functional: bool) -> Entry:
+    def _header(self, entry: Entry, is_functional: bool, is_wrapped: bool) -> Entry:
         """All but the configuration. Without a module, either version finds a model's class by its name."""
         notes, kind = self.notes, entry["class_name"]
         is_custom = kind not in _MODEL_CLASSES
@@ -119,7 +109,9 @@ class Walk:
             notes.change(name_of(entry), "module", text)
         dropped = ("module", "registered_name", "shared_object_id", "build_config", "compile_config")
         header = {key: value for key, value in entry.items() if is_custom or key not in dropped}
-        if is_custom or not notes.archive:
+        if is_wrapped and notes.to == "3" and "module" not in entry:
+            notes.change(name_of(entry), "module", "names no `module`, without which Keras 3 finds no model in a wrapper")
+        if is_custom or not (notes.archive or (is_wrapped and notes.to == "3")):
             return header
         if is_functional:
             module = _FUNCTIONAL_MODULES[notes.to]
@@ -141,15 +133,18 @@ class Walk:
         own = {"batch_input_shape": shape, "dtype": dtype, "name": f"{self.renames.get(name, name)}_input"}
         return [{"class_name": "InputLayer", "config": own}, *layers]
 
-    def _layer(self, entry: Entry, thaws: bool) -> Entry:
+    def _layer(self, entry: Entry) -> Entry:
         notes, kind, name = self.notes, entry["class_name"], name_of(entry)
         if entries_of(entry) is not None:
-            return self._model(entry, thaws=thaws, is_nested=True)
+            return self._model(entry)
         if inner := wrapped_model(entry):
-            entry = entry | {"config": entry["config"] | {"layer": self._model(inner, thaws=thaws, is_nested=True)}}
+            entry = entry | {"config": entry["config"] | {"layer": self._model(inner, is_wrapped=True)}}
         if not notes.crosses:
             if notes.to == "3" and is_bare_operation(entry):
                 notes.change(name, kind, f"is the operation {kind}, which Keras 3 writes to an .h5 and cannot read back")
+                if "__ellipsis__" in str(entry["inbound_nodes"]):
+                    text = "has an ellipsis, which Keras 3 cannot read from an .h5 (converting to 2 and back removes it)"
+                    notes.refuse(name, kind, text)
                 return with_module(entry)
             return entry
         entry = {key: value for key, value in entry.items() if key != "shared_object_id"}
@@ -186,6 +181,12 @@ class Walk:
         # In an .h5, Keras 3 builds a Sequential only if one of its layers has no module.
         header = {"module": "keras.layers", "registered_name": None} if notes.archive else {}
         return header | {key: value for key, value in entry.items() if key != "module"} | {"config": config}
+
+
+def _all_frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: False if key == "trainable" else _all_frozen(item) for key, item in value.items()}
+    return [_all_frozen(item) for item in value] if isinstance(value, list) else value
 
 
 def _has_weights(entry: Entry) -> bool:

@@ -16,6 +16,8 @@ _HDF5_GROUP, _ARCHIVE_GROUP = "optimizer_weights", "optimizer/vars"
 
 def with_carried_state(contents: KerasContents, old: Entry, new: Entry, to: Version) -> KerasContents | None:
     """None if the two versions are not known to keep the same state for this optimizer."""
+    if to == "3" and not contents.is_archive:
+        return None  # given state in an .h5, Keras 3 builds the optimizer for no weights, and can then never train
     rows, width = _rows(contents), _slots_of_each_weight(old)
     is_scheduled = isinstance(new["config"].get("learning_rate"), dict)
     if width is None or not rows or rows[0].shape != () or "int" not in str(rows[0].dtype):
@@ -23,7 +25,7 @@ def with_carried_state(contents: KerasContents, old: Entry, new: Entry, to: Vers
     step, slots = rows[0], rows[1 + (to == "2" and not is_scheduled) :]
     if to == "3" and class_of(old) == "SGD" and not old["config"].get("momentum"):
         slots = []
-    elif to == "3" and "is_legacy_optimizer" not in old["config"] or old["config"].get("is_legacy_optimizer"):
+    elif to == "3" and old["config"].get("is_legacy_optimizer", True):
         slots = _interleaved(slots, width)
     if len(slots) % width or any(slot.shape != slots[at - at % width].shape for at, slot in enumerate(slots)):
         return None
@@ -59,8 +61,7 @@ def _rows(contents: KerasContents) -> list[Tensor]:
 
 def _rate(file: str, rate: float) -> Tensor:
     data = MemorySource(file, np.array(rate, "<f4").tobytes())
-    name = f"{_HDF5_GROUP}/optimizer/learning_rate"
-    return Tensor(name=name, shape=(), dtype="float32", data=data, role="optimizer")
+    return Tensor(name=f"{_ARCHIVE_GROUP}/learning_rate", shape=(), dtype="float32", data=data, role="optimizer")
 
 
 def _with_rows(contents: KerasContents, old: Sequence[Tensor], new: Sequence[Tensor]) -> KerasContents:

@@ -65,6 +65,6 @@ def _port(contents: KerasContents, notes: Notes) -> Port:
         old, new = optimizer_of(stored), optimizer_of(compiled or {})
         follows = isinstance(old, dict) and keeps_order(contents.layers, config, renames)
         if not (carried := follows and with_carried_state(edited, old, new, notes.to)):
-            losses.append(Loss("behaviour", f"The optimizer starts afresh: Keras {notes.to} keeps another state for it."))
+            losses.append(Loss("behaviour", f"The optimizer starts afresh: Keras {notes.to} cannot take its state from this file."))
         edited = carried or edited.without_optimizer_state()
     return Port(edited, notes, losses)

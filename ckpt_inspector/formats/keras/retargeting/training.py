@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..layers.carrying import carry_object
-from ..layers.outcome import Carried, Change, Entry
+from ..layers.outcome import Carried, Change, Entry, Version
 from ..layers.releases import arguments_of, has_function, own_name
 from .differences import Difference, Notes
 
 _NOUNS = {"losses": "loss", "metrics": "metric", "optimizers": "optimizer", "schedules": "schedule"}
 _KINDS = {"loss": "losses", "metrics": "metrics", "weighted_metrics": "metrics"}
+_SHORT_NAMES = ("bce", "kld", "mae", "mape", "mse", "msle")  # which both versions take, in either case
 _CHOSEN_BY_SHAPE = ("accuracy", "acc", "crossentropy", "ce")
 
 
@@ -56,16 +57,23 @@ def _each(value: Any, kind: str, renames: Mapping[str, str], notes: Notes) -> An
 
 def _named(name: str, kind: str, notes: Notes) -> str | None:
     """None for a function of the user's."""
-    if name in _CHOSEN_BY_SHAPE or name == "bce":
-        return name
-    known = [v for v in (notes.written, notes.to) if has_function(kind, name, v) or arguments_of(kind, name, v) is not None]
+    if name in _CHOSEN_BY_SHAPE or name.lower() in _SHORT_NAMES:
+        # Keras 3.0 to 3.3 cannot find a loss by its short name. A metric keeps its own, under which it is logged.
+        return own_name(kind, name, "2") if kind == "losses" and notes.to == "3" else name
+    known = [v for v in (notes.written, notes.to) if _has_name(kind, name, v)]
     if notes.written not in known:
         _note_custom(name, kind, notes)
         return None
     if notes.to not in known:
         notes.refusals.append(Difference(f"the {_NOUNS[kind]} {name}", Change(name, f"is not in Keras {notes.to}"), True))
-    # Keras 3.0 to 3.3 cannot find a loss by its short name. A metric keeps its own, under which it is logged.
-    return own_name(kind, name, notes.written) if kind == "losses" and notes.to == "3" else name
+    return name
+
+
+def _has_name(kind: str, name: str, version: Version) -> bool:
+    """A class can be named too, and in Keras 3 in snake case. Any loss serves as a metric."""
+    classes = (name, name.upper(), name.title().replace("_", ""))
+    is_class = any(arguments_of(kind, each, version) is not None for each in classes)
+    return is_class or has_function(kind, name, version) or has_function("losses", name, version)
 
 
 def _note_custom(name: str, kind: str, notes: Notes) -> None:
@@ -102,9 +110,7 @@ def _optimizer(entry: Any, notes: Notes) -> Any:
     if notes.to == "3":
         return carried
     config = carried["config"] | {"is_legacy_optimizer": False, "jit_compile": False}
-    if notes.archive or name in ("AdamW", "Adafactor", "Lion"):
-        return carried | {"config": config}
-    return {"class_name": name, "config": config}  # from an .h5, Keras 2 finds the others only by their bare names
+    return carried | {"config": config} if notes.archive else {"class_name": f"Custom>{name}", "config": config}
 
 
 def _modernised(stored: Mapping[str, Any], archive: bool) -> Carried:
