@@ -7,9 +7,10 @@ import json
 import sys
 from pathlib import Path
 
-import keras
 import numpy as np
 import tensorflow as tf
+
+import keras
 from keras import layers
 
 VERSION = keras.__version__[0]
@@ -88,7 +89,9 @@ BODIES = (nested_and_shared, attention, encoder_decoder, wrapped, slashes, arith
 MODELS = {body.__name__: lambda body=body: model_of(body) for body in BODIES} | {
     "sequential": lambda: keras.Sequential([layers.Dense(6), block("inner"), layers.Dense(2)]),
     "adam": compiled_with(lambda: keras.optimizers.Adam(0.05)),
-    "older": compiled_with(lambda: keras.optimizers.legacy.Adam(0.05, decay=0.5) if IS_2 else keras.optimizers.AdamW(0.05)),
+    "older": compiled_with(
+        lambda: keras.optimizers.legacy.Adam(0.05, decay=0.5) if IS_2 else keras.optimizers.AdamW(0.05)
+    ),
 }
 FEED = np.random.RandomState(0).randn(2, *SHAPE).astype("float32")
 WANTED = np.eye(3, dtype="float32")[np.arange(8).reshape(2, 4) % 3]
@@ -111,7 +114,12 @@ def make(folder):
     for name, build in MODELS.items():
         model = build()
         model(FEED)
-        model.set_weights([random.uniform(0.1, 0.6, each.shape) * (each.ndim < 2 or random.choice([-1, 1], each.shape)) for each in model.get_weights()])
+        model.set_weights(
+            [
+                random.uniform(0.1, 0.6, each.shape) * (each.ndim < 2 or random.choice([-1, 1], each.shape))
+                for each in model.get_weights()
+            ]
+        )
         is_compiled = getattr(model, "optimizer", None) is not None
         if is_compiled:
             trained(model)

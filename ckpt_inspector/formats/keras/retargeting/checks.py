@@ -168,7 +168,9 @@ def _detect_custom(contents: KerasContents, question: Question) -> Iterator[Find
     is_new = question.reported and name not in uses and not _is_keras_own(contents, name)
     if is_new and name in f"{contents.config} {contents.training_config}":
         lead = f"{contents.name} names {name}, which this Keras does not have."
-        yield _custom(contents, name, lead, name in str(contents.training_config) and name not in str(model), is_certain=False)
+        yield _custom(
+            contents, name, lead, name in str(contents.training_config) and name not in str(model), is_certain=False
+        )
 
 
 def _is_keras_own(contents: KerasContents, name: str) -> bool:

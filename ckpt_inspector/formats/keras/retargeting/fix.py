@@ -29,12 +29,20 @@ def retarget_version_fix(
         raise OptionError(f"the version {version!r} is no version of Keras. Choose 2 or 3.")
     ported = port(contents, "2" if major == "2" else "3")
     if refusals := ported.notes.refusals:
-        way = "strip-optimizer removes that" if all(each.is_of_training for each in refusals) else "cut-graph keeps the layers before it"
-        raise FixRefusedError(f"Keras {major} has no exact equivalent: {'; '.join(sentences(refusals))}. The fix {way}.")
+        way = (
+            "strip-optimizer removes that"
+            if all(each.is_of_training for each in refusals)
+            else "cut-graph keeps the layers before it"
+        )
+        raise FixRefusedError(
+            f"Keras {major} has no exact equivalent: {'; '.join(sentences(refusals))}. The fix {way}."
+        )
     if ported.contents is None:
         return Edit(contents)
     changes = [f"Rewritten: {text}." for text in sentences(ported.notes.changes)]
     changes += (f"To be compared: {text}." for text in sentences(ported.notes.doubts))
     if ported.notes.crosses:
         changes.append(f"Marked the file as written by Keras {ported.contents.version}.")
-    return Edit(ported.contents, changes, ported.losses, "review" if ported.notes.doubts else "safe")
+    return Edit(
+        ported.contents, changes, ported.losses, "review" if ported.notes.doubts else "safe", carried=ported.carried
+    )

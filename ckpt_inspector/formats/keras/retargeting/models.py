@@ -32,7 +32,7 @@ def layers_in(model: Entry) -> Iterator[Entry]:
 
 class Walk:
     def __init__(self, notes: Notes, renames: Mapping[str, str]) -> None:
-        self.notes, self.renames, self.is_masked = notes, renames, False
+        self.notes, self.renames = notes, renames
 
     def whole(self, model: Entry) -> Entry:
         for name in self.renames:
@@ -71,8 +71,8 @@ class Walk:
                     self.notes.changes.append(Difference(name_of(entry), change))
 
     def _note_masks(self, model: Entry) -> None:
-        self.is_masked = any(e["class_name"] == "Masking" or e["config"].get("mask_zero") for e in entries_in(model))
-        for entry in (each for each in layers_in(model) if self.is_masked and each["class_name"] in OP_LAYERS):
+        is_masked = any(e["class_name"] == "Masking" or e["config"].get("mask_zero") for e in entries_in(model))
+        for entry in (each for each in layers_in(model) if is_masked and each["class_name"] in OP_LAYERS):
             self.notes.doubt(name_of(entry), "mask", "may get a mask, which the two versions do not pass on alike")
 
     def _model(self, entry: Entry, *, is_nested: bool = True, is_wrapped: bool = False) -> Entry:
@@ -110,7 +110,9 @@ class Walk:
         dropped = ("module", "registered_name", "shared_object_id", "build_config", "compile_config")
         header = {key: value for key, value in entry.items() if is_custom or key not in dropped}
         if is_wrapped and notes.to == "3" and "module" not in entry:
-            notes.change(name_of(entry), "module", "names no `module`, without which Keras 3 finds no model in a wrapper")
+            notes.change(
+                name_of(entry), "module", "names no `module`, without which Keras 3 finds no model in a wrapper"
+            )
         if is_custom or not (notes.archive or (is_wrapped and notes.to == "3")):
             return header
         if is_functional:
@@ -141,9 +143,13 @@ class Walk:
             entry = entry | {"config": entry["config"] | {"layer": self._model(inner, is_wrapped=True)}}
         if not notes.crosses:
             if notes.to == "3" and is_bare_operation(entry):
-                notes.change(name, kind, f"is the operation {kind}, which Keras 3 writes to an .h5 and cannot read back")
+                notes.change(
+                    name, kind, f"is the operation {kind}, which Keras 3 writes to an .h5 and cannot read back"
+                )
                 if "__ellipsis__" in str(entry["inbound_nodes"]):
-                    text = "has an ellipsis, which Keras 3 cannot read from an .h5 (converting to 2 and back removes it)"
+                    text = (
+                        "has an ellipsis, which Keras 3 cannot read from an .h5 (converting to 2 and back removes it)"
+                    )
                     notes.refuse(name, kind, text)
                 return with_module(entry)
             return entry
@@ -157,7 +163,7 @@ class Walk:
             entry["config"] = {key: value for key, value in entry["config"].items() if key != "batch_input_shape"}
         if kind == "Lambda" or self._is_custom(entry):
             return self._with_own_code(entry)
-        return notes.take(name, carry_layer(entry, to=notes.to, archive=notes.archive, masked=self.is_masked))
+        return notes.take(name, carry_layer(entry, to=notes.to, archive=notes.archive))
 
     def _with_own_code(self, entry: Entry) -> Entry:
         if entry["class_name"] == "Lambda" and (self.notes.archive or self.notes.to == "2"):

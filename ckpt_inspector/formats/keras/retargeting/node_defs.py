@@ -75,7 +75,11 @@ def _value(attribute: Mapping[str, Any]) -> Any:
 def _key(bounds: Sequence[Sequence[int]], masks: Mapping[str, int]) -> list[Any]:
     key: list[Any] = []
     for axis, (begin, end, stride) in enumerate(zip(*bounds, strict=True)):
-        flags = {name.removesuffix("_mask") for name, mask in masks.items() if name[-5:] == "_mask" and mask >> axis & 1}
+        flags = {
+            name.removesuffix("_mask") for name, mask in masks.items() if name[-5:] == "_mask" and mask >> axis & 1
+        }
         whole = slice(None if "begin" in flags else begin, None if "end" in flags else end, stride)
-        key.append(... if "ellipsis" in flags else None if "new_axis" in flags else begin if "shrink_axis" in flags else whole)
+        key.append(
+            ... if "ellipsis" in flags else None if "new_axis" in flags else begin if "shrink_axis" in flags else whole
+        )
     return key

@@ -30,7 +30,9 @@ def _pair(classes: str, functions: str, *operands: str, module: str = "numpy", o
 
 
 _REDUCED = {"axis": ("axis", None), "keepdims": ("keepdims", False)}
-_AS_STORED = dict.fromkeys(("transpose_a", "transpose_b", "adjoint_a", "adjoint_b", "a_is_sparse", "b_is_sparse"), False)
+_AS_STORED = dict.fromkeys(
+    ("transpose_a", "transpose_b", "adjoint_a", "adjoint_b", "a_is_sparse", "b_is_sparse"), False
+)
 _PAIRS = (
     _pair("Add", "math.add __operators__.add", "y"),
     _pair("Add", "nn.bias_add", "bias", only={"data_format": "NHWC"}),

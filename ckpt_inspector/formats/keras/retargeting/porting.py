@@ -1,6 +1,7 @@
 """A file as one version of Keras needs it, with all that had to change."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from ....core.errors import FixRefusedError
@@ -24,7 +25,8 @@ class Port:
 
     contents: KerasContents | None
     notes: Notes
-    losses: list[Loss] = field(default_factory=list)
+    losses: Sequence[Loss] = ()
+    carried: Sequence[str] = ()  # rows that are gone, and whose values are in others or in the configuration
 
 
 _known = WeakKeyDictionary[KerasContents, dict[Version, Port]]()  # several checks and the fix ask for the same
@@ -39,7 +41,9 @@ def port(contents: KerasContents, to: Version) -> Port:
     known = _known.setdefault(contents, {})
     if to not in known:
         if contents.config is None:
-            raise FixRefusedError("it holds only weights, and no layers. Build the model in code and call load_weights.")
+            raise FixRefusedError(
+                "it holds only weights, and no layers. Build the model in code and call load_weights."
+            )
         if not (written := written_by(contents)):
             raise FixRefusedError(f"it was written by Keras {contents.version or '?'}, and only 2 and 3 are known.")
         try:
@@ -65,6 +69,11 @@ def _port(contents: KerasContents, notes: Notes) -> Port:
         old, new = optimizer_of(stored), optimizer_of(compiled or {})
         follows = isinstance(old, dict) and keeps_order(contents.layers, config, renames)
         if not (carried := follows and with_carried_state(edited, old, new, notes.to)):
-            losses.append(Loss("behaviour", f"The optimizer starts afresh: Keras {notes.to} cannot take its state from this file."))
-        edited = carried or edited.without_optimizer_state()
+            losses.append(
+                Loss(
+                    "behaviour", f"The optimizer starts afresh: Keras {notes.to} cannot take its state from this file."
+                )
+            )
+            return Port(edited.without_optimizer_state(), notes, losses)
+        return Port(carried, notes, losses, [row.name for row in contents.tensors if row.role == "optimizer"])
     return Port(edited, notes, losses)

@@ -65,7 +65,9 @@ def _named(name: str, kind: str, notes: Notes) -> str | None:
         _note_custom(name, kind, notes)
         return None
     if notes.to not in known:
-        notes.refusals.append(Difference(f"the {_NOUNS[kind]} {name}", Change(name, f"is not in Keras {notes.to}"), True))
+        notes.refusals.append(
+            Difference(f"the {_NOUNS[kind]} {name}", Change(name, f"is not in Keras {notes.to}"), True)
+        )
     return name
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ..contents import KerasContents
 from ..groups import join
 from ..layers.outcome import Entry
-from ..layers.weights import archive_paths, hdf5_order
+from ..layers.weights import archive_paths
 from ..stored import StoredLayer, entries_of, folders, layers_by_class, name_of
 from .differences import Notes
 from .models import wrapped_model
@@ -22,8 +22,10 @@ def with_carried_weights(
     stored = {renames.get(layer.name, layer.name): layer for layer in contents.layers}
     listed: dict[str, Sequence[str]] = {}
     for entry in entries_of(config) or ():
-        layer = stored.get(name_of(entry))
-        listed[name_of(entry)] = _in_order(layer, entry, renames, notes) if layer else ()
+        layer = stored.get(name := name_of(entry))
+        listed[name] = layer.rows if layer else ()
+        if layer and not keeps_order(layer.inner, entry, renames):
+            notes.refuse(name, "weight_names", f"is a nested model whose layers Keras {notes.to} puts in another order")
     if sum(map(bool, listed.values())) != sum(map(bool, contents.listed_weights.values())):
         notes.refuse(contents.name, "layer_names", "lists weights under other names than those of its layers")
     return contents.with_listed_weights(listed)
@@ -34,14 +36,6 @@ def keeps_order(layers: Sequence[StoredLayer], model: Entry, renames: Mapping[st
     old = {renames.get(layer.name, layer.name): layer for layer in layers if layer.rows}
     new = {name_of(entry): entry for entry in entries_of(model) or () if name_of(entry) in old}
     return list(old) == list(new) and all(keeps_order(old[name].inner, new[name], renames) for name in old)
-
-
-def _in_order(layer: StoredLayer, entry: Entry, renames: Mapping[str, str], notes: Notes) -> Sequence[str]:
-    if not layer.inner:
-        return hdf5_order(layer.entry, layer.rows, to=notes.to)
-    if not keeps_order(layer.inner, entry, renames):
-        notes.refuse(layer.name, "weight_names", f"is a nested model whose layers Keras {notes.to} puts in another order")
-    return layer.rows
 
 
 def _moves(

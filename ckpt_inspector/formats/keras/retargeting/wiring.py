@@ -62,7 +62,9 @@ def _shifts(entries: Mapping[str, Entry], inner: Sequence[Link], ends: Sequence[
     """In Keras 2, building a nested model counts as its first call."""
     nested = {name: layers for name, entry in entries.items() if (layers := entries_of(entry))}
     if notes.to == "2":
-        built = (name for name in nested if _is_functional(entries[name]) or nested[name][0]["class_name"] == "InputLayer")
+        built = (
+            name for name in nested if _is_functional(entries[name]) or nested[name][0]["class_name"] == "InputLayer"
+        )
         return dict.fromkeys(built, 1)
     shifted = nested.keys() - {link.layer for link in (*inner, *ends) if link.call == 0}
     misread = {link.layer for link in inner} | {link.layer for link in ends if not _is_functional(entries[link.layer])}
@@ -108,7 +110,9 @@ def _call_for_3(entry: Entry, call: Call, notes: Notes) -> Call:
             raise Untranslatable("is called with constants, which the recurrent layers of Keras 3 do not take")
         first, keywords = first[0], keywords | {"initial_state": first[1:]}
     if tensors := [key for key, value in keywords.items() if any(links_in(value))]:
-        notes.change(name_of(entry), tensors[0], f"is given the tensor `{tensors[0]}` in a way that Keras 3 cannot read")
+        notes.change(
+            name_of(entry), tensors[0], f"is given the tensor `{tensors[0]}` in a way that Keras 3 cannot read"
+        )
     elif isinstance(first, dict):
         notes.change(name_of(entry), "inbound_nodes", "is given a dict of tensors in a way that Keras 3 cannot read")
     return Call([first], keywords)
