@@ -4,16 +4,18 @@ from collections.abc import Iterator
 
 from ...core.coverage import Coverage
 from ...core.errors import FixRefusedError
-from ...core.target import Framework, Target
+from ...core.target import Framework, Target, parse_version
 from ...core.text import listed
 from .contents import KerasContents
 from .retargeting.checks import version_of
 from .retargeting.differences import sentences
+from .retargeting.models import has_weights
 from .retargeting.porting import STAMPS, port
 
 _MEANS = (
     "`{0}.models.load_model` with no other argument, in Keras 2.15 or 3.16. The classes, their settings and the links "
-    "between layers are checked. Weights alone, and other releases, are only checked to be whole."
+    "between layers are checked, and the shapes of the weights are not. "
+    "Weights alone, and other releases, are only checked to be whole."
 )
 
 
@@ -37,6 +39,12 @@ def _gaps(contents: KerasContents, target: Target) -> Iterator[str]:
     except FixRefusedError as reason:
         yield f"The layers of {contents.name} were not checked: {reason}"
         return
+    if contents.release[:2] > parse_version(STAMPS[notes.written])[:2] and not notes.crosses:
+        yield f"Keras {contents.version} may store settings that {STAMPS[version]}, the last release checked, refuses."
+    if not contents.name.endswith(".keras" if contents.is_archive else (".h5", ".hdf5")):
+        yield f"Keras picks its reader by the suffix, and may misread {contents.name}."
+    if bare := [layer.name for layer in contents.layers if not layer.rows and has_weights(layer.entry)]:
+        yield f"No weights were found for {listed(bare)}."
     yield from (f"The numbers were not compared: {text}." for text in sentences(notes.doubts))
     if notes.lambdas:
         yield f"The code of {listed(notes.lambdas)} was not run, and only the Python that saved it can read it."

@@ -205,9 +205,9 @@ def _detect_lambdas(contents: KerasContents, question: Question) -> Iterator[Fin
     entries = entries_in(contents.config) if is_refused or question.reported else ()
     if names := tuple(str(each["config"].get("name")) for each in entries if each["class_name"] == "Lambda"):
         message = (
-            f"{contents.name} has the Lambda {listed(names)}, whose code is bytecode or just a name. Keras runs bytecode "
-            "only with safe_mode=False, and only under the Python that saved it. Building the model in code needs "
-            "neither, and cut-graph keeps the layers before it."
+            f"{contents.name} has the Lambda {listed(names)}, whose code is bytecode or just a name. Keras runs "
+            "bytecode only with safe_mode=False, and only under the Python that saved it. Building the model in code "
+            "needs neither, and cut-graph keeps the layers before it."
         )
         severity: Severity = "error" if is_refused else "warning"
         yield Finding("lambda-layers", severity, message, names, snippet=_IN_CODE.format(contents.name))

@@ -13,8 +13,8 @@ from .porting import port
 @remedy(
     "retarget-version",
     "Convert for another Keras",
-    "Rewrites a model for Keras 2 or Keras 3: the settings of its layers, their names and links, arithmetic on tensors, "
-    "the places of the weights, the losses and the optimizer. Refuses where a result would change.",
+    "Rewrites a model for Keras 2 or Keras 3: the settings of its layers, their names and links, arithmetic on "
+    "tensors, the places of the weights, the losses and the optimizer. Refuses where a result would change.",
     "safe",
     topic="Release and file",
     suits=lambda contents: contents.config is not None,

@@ -7,6 +7,7 @@ from typing import Any
 from ..layers.carrying import carry_layer, is_built_in
 from ..layers.outcome import Change, Entry
 from ..stored import entries_of, is_operation, name_of
+from .custom import custom_arguments
 from .differences import Difference, Notes
 from .names import entries_in, renamed
 from .operations import OP_LAYERS, is_bare_operation, with_module
@@ -51,6 +52,8 @@ class Walk:
                 self.notes.lambdas.append(name)
             elif self._is_custom(entry):
                 self.notes.custom.append(Difference(name, Change(kind, f"is of the class {kind}")))
+            else:
+                self.notes.custom += custom_arguments(entry, self.notes.written)
 
     def _is_custom(self, entry: Entry) -> bool:
         kind = entry["class_name"]
@@ -92,7 +95,7 @@ class Walk:
 
     def _frozen(self, config: Entry) -> Entry:
         """Keras 2 stores the weights of a frozen model's trainable layers first, and Keras 3 each in its place."""
-        layers = [each for each in layers_in({"config": config}) if entries_of(each) is None and _has_weights(each)]
+        layers = [each for each in layers_in({"config": config}) if entries_of(each) is None and has_weights(each)]
         if not any(each["config"].get("trainable", True) for each in layers):
             return config
         text = "is a frozen model with trainable layers, whose weights each version takes in another order"
@@ -195,6 +198,6 @@ def _all_frozen(value: Any) -> Any:
     return [_all_frozen(item) for item in value] if isinstance(value, list) else value
 
 
-def _has_weights(entry: Entry) -> bool:
+def has_weights(entry: Entry) -> bool:
     """Trainable ones, since each has an initializer."""
     return any(key.endswith("_initializer") for each in entries_in(entry) for key in each["config"])
