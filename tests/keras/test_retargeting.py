@@ -122,7 +122,7 @@ def test_decay_becomes_the_same_schedule(tmp_path):
 def test_what_cannot_be_judged_is_unchecked_and_refused(odd, version, tmp_path):
     ckpt = saved(tmp_path, odd, version=version)
     assert verdicts(ckpt)["keras-3"] == ("unchecked", False)
-    with pytest.raises(ci.CheckpointError, match="m.h5"):
+    with pytest.raises(ci.CheckpointError, match=r"m\.h5"):
         ckpt.apply("retarget-version", version="3")
 
 

@@ -128,10 +128,10 @@ def test_keras_bfloat16_is_read_and_text_is_no_damage(storage, tmp_path):
 
 
 @pytest.mark.parametrize("target", ["keras-3", "tensorflow-2"])
-def test_a_keras_file_is_unchecked_and_its_conversion_names_the_rest(target, tmp_path):
+def test_a_keras_file_loads_and_its_conversion_names_the_rest(target, tmp_path):
     (file := tmp_path / "m.keras").write_bytes((FIXTURES / "keras/functional/model.keras").read_bytes())
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr("assets/vocabulary.txt", "cat")
-    assert verdict_on(state_of(ci.load(file)), target)[1:3] == ("unchecked", 0)
+    assert verdict_on(state_of(ci.load(file)), target)[1:3] == ("loads", 0)
     losses = " ".join(ci.load(file).export(tmp_path / "m.npz").losses)
     assert all(name in losses for name in ("assets/vocabulary.txt", "keras_version", "The graph in m.keras"))
