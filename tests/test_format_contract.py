@@ -18,12 +18,7 @@ from tests.support import FIXTURES, copy_case, entry, expected
 
 CASES = sorted(str(path.parent.relative_to(FIXTURES).as_posix()) for path in FIXTURES.glob("*/*/expected.json"))
 WHOLE = [case for case in CASES if not expected(case).get("damaged")]
-CONVERTED_ONLY = ("keras/",)
-EXPORTABLE = [
-    c
-    for c in WHOLE
-    if not c.startswith(CONVERTED_ONLY) and all(t["sha256"] or t["dtype"] == "string" for t in expected(c)["tensors"])
-]
+EXPORTABLE = [c for c in WHOLE if all(t["sha256"] or t["dtype"] == "string" for t in expected(c)["tensors"])]
 # Listed so that the test of safe fixes cannot pass by finding none.
 OFFER_SAFE_FIXES = {
     *(case for case in WHOLE if case.startswith("mxnet/") and case != "mxnet/npz-dtypes"),
