@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..core.bulk import in_bulk
+from ..core.files import FolderFiles
 from ..core.folder import Folder
 from ..core.format import Format
 from ..core.options import checked_options
@@ -46,7 +47,8 @@ class ScanEntry(Mirrored):
         origin, found = self._origin(options), self.found
         folder = origin.folder
         origin = replace(origin, options=checked_options(origin.format.options, _declared(origin.format, options)))
-        if found.format:
+        # A checkpoint that is a folder has all that lies in it as companions.
+        if found.format and not isinstance(origin.format.files, FolderFiles):
             names = () if found.levels_up else (origin.entry, *found.members, *found.neighbours, *found.marks)
             view = _Listed if found.marks else Showing
             origin = replace(origin, folder=view(folder, filter(folder.has, {n for n in names if "/" not in n})))

@@ -29,8 +29,7 @@ def test_each_row_says_what_load_and_diagnose_say():
         verdicts = {word: list(group.target) for word, group in checkpoint.verdicts().groupby("verdict")}
         assert verdicts == {w: list(getattr(row, w)) for w in ("loads", "fails", "unchecked") if getattr(row, w)}
         assert row.parameters == checkpoint.parameters, row.path
-        members = [name for name in state_of(checkpoint).contents.members if name != "expected.json"]
-        assert sorted(row.files) == sorted(members), row.path
+        assert sorted(row.files) == sorted(state_of(checkpoint).contents.members), row.path
 
 
 def test_every_fixture_is_found():
