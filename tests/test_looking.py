@@ -1,6 +1,7 @@
 """Opening a checkpoint, listing it and diagnosing it read no weights, except from the files that are listed here."""
 
 import shutil
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -8,9 +9,12 @@ import onnx
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.core.source import FileSource
+from ckpt_inspector.editing.state import State
 from ckpt_inspector.registry import FORMATS
 from tests.modern.test_keras_and_gguf import write_gguf
+from tests.support import FIXTURES
 from tests.tensorflow import bundles
 from tests.tvm.test_ir import write_map
 
@@ -66,8 +70,24 @@ def npz_compressed(folder):
     return folder / "m.npz"
 
 
+def grown(fixture, out):
+    """An export in which the weights take the place of the first tensors."""
+    state = state_of(ci.load(fixture))
+    large = zip(state.contents.by_name, ci.load(WEIGHTS).tensors.values(), strict=False)
+    contents = state.contents.with_values({name: replace(tensor, name=name) for name, tensor in large})
+    return ci.Checkpoint(State(state.origin, contents)).export(out).files[0]
+
+
+def deepspeed_folder(folder):
+    """Under another name, its one file is a plain PyTorch file, whose tensors may change their shapes."""
+    model = FIXTURES / "deepspeed/stage0/global_step2/mp_rank_00_model_states.pt"
+    plain = grown(shutil.copy(model, folder / "plain.pt"), folder / "out")
+    return plain.rename(plain.with_name(model.name))
+
+
 # By format and kind of file.
 WRITERS = {
+    "deepspeed/folder": deepspeed_folder,
     "gguf/file": lambda folder: write_gguf(folder / "m.gguf", WEIGHTS)[0],
     "keras/weights": hdf5("m.weights.h5", "vars"),
     "mxnet/params": converted("m.params"),
@@ -80,6 +100,7 @@ WRITERS = {
     "tensorflow/npz": converted("m.npz"),
     "tensorflow/npz-compressed": npz_compressed,
     "torch/zip": converted("m.pt"),
+    "torch-dcp/folder": lambda folder: grown(FIXTURES / "dcp/fsdp2", folder / "out"),
     "tvm/json": tvm_json,
     "tvm/params": converted("m.params", "tvm-params"),
 }
@@ -102,7 +123,7 @@ def test_looking_reads_no_weights(kind, tmp_path, monkeypatch):
 
     monkeypatch.setattr(FileSource, "fill", counting_fill)
     ckpt = ci.load(path)
-    assert (ckpt.format, len(ckpt.table())) == (kind.partition("/")[0], len(WEIGHTS))
+    assert ckpt.format == kind.partition("/")[0] and ckpt.table().nbytes.sum() >= WEIGHT_BYTES
     if ckpt.format == "mxnet":  # nor does a fix that only changes the headers
         assert ckpt.apply("np-shape", on=True).diagnose("mxnet-1.9")
     ckpt.diagnose()

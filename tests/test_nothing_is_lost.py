@@ -20,6 +20,7 @@ from tests.support import FIXTURES, entry, expected
 CASES = sorted(path.parent.relative_to(FIXTURES).as_posix() for path in FIXTURES.glob("*/*/expected.json"))
 WHOLE = [case for case in CASES if not expected(case).get("damaged")]
 BY_FORMAT = {name: list(cases) for name, cases in groupby(WHOLE, key=lambda case: case.partition("/")[0])}
+BY_FORMAT["torch-dcp"] = BY_FORMAT.pop("dcp")
 BY_FORMAT["keras"] = [f"keras/functional/model.{suffix}" for suffix in ("h5", "keras")]  # files, with no answers
 SUFFIXES = {"safetensors": ".safetensors", "torch": ".pt", "npz": ".npz", "mxnet": ".params", "tvm-params": ".params"}
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))

@@ -67,7 +67,7 @@ def test_the_graph_is_folded():
 def test_a_checkpoint_with_no_graph_has_its_structure():
     assert report(entry("torch/torch_zip_training_adam")) == 0
     structure = Parsed().text["structure"]
-    assert "step scalar" in structure and "unequal" in structure
+    assert "weight" in structure and "state" in structure and "unequal" in structure
 
 
 def test_lost_values_have_a_row_and_no_statistics():

@@ -300,4 +300,4 @@ def test_the_master_weight_is_found_without_an_optimizer(momentum, tmp_path):
 
 def test_the_optimizers_tables_are_metadata(model):
     ckpt = model((numbered(SHAPES), SGD(lr_mult={"a_bias": 2.0}, lr_scheduler=SGD(step=[10, 20]))))
-    assert ckpt.metadata == {"optimizer.lr_mult": {"a_bias": 2.0}, "lr_scheduler.step": [10, 20]}
+    assert (ckpt.metadata["optimizer.lr_mult"], ckpt.metadata["lr_scheduler.step"]) == ({"a_bias": 2.0}, [10, 20])

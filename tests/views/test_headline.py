@@ -5,7 +5,7 @@ from tests.support import FIXTURES, copy_case
 
 def test_the_line_names_the_writer_and_the_sizes():
     summary = ci.load(FIXTURES / "mxnet/sparse-linear").summary()
-    assert headline(summary) == "MXNet 1.4.1 · 2 tensors · 808 parameters · 2.2 KiB"
+    assert headline(summary) == "MXNet 1.4.1 · 2 tensors · 808 parameters · 2.2 KiB · epoch 1"
 
 
 def test_a_graph_alone_is_not_said_to_have_no_parameters(tmp_path):

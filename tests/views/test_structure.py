@@ -80,6 +80,8 @@ def test_a_repeated_pattern_of_siblings_is_a_series():
 
 def test_optimizer_state_is_folded_by_slot_and_unfolds_into_its_parameters():
     outline = outline_of(entry("torch/torch_zip_training_adam"))
+    assert titles(outline)[-1] == "optimizer.state x 6 unequal"  # the model is opened first
+    outline.toggle(block_at(outline, "optimizer.state"))
     assert titles(outline)[-4:] == ["optimizer.state x 6 unequal", "step", "exp_avg", "exp_avg_sq"]
     outline.unfold(block_at(outline, "optimizer.state"))
     assert wording.note(block_at(outline, "optimizer.state.0")) == "of model.0.weight"
