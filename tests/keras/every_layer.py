@@ -299,7 +299,7 @@ def judge(made, carried):
     results = {}
     for file in sorted([*Path(carried).glob("*.h5"), *Path(carried).glob("*.keras")]):
         try:
-            results[file.name] = compare(file, Path(made, f"{file.stem}.json"))
+            results[file.name] = compare(file, Path(made, file.name.partition(".")[0] + ".json"))
         except Exception as error:
             results[file.name] = failure(error)
     Path(carried, "results.json").write_text(json.dumps(results))

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..layers.carrying import carry_layer, is_built_in
+from ..layers.carrying import carry_layer, is_built_in, mend_layer
+from ..layers.masks import mask_refusals
 from ..layers.outcome import Change, Entry
 from ..stored import entries_of, is_operation, name_of
 from .custom import custom_arguments
@@ -41,7 +42,7 @@ class Walk:
         self._note_code(model)
         if self.notes.crosses:
             self._note_sharing(model)
-            self._note_masks(model)
+            self.notes.refusals += (Difference(*each) for each in mask_refusals(model))
         carried: Entry = renamed(self._model(model, is_nested=False), self.renames)
         return carried
 
@@ -72,11 +73,6 @@ class Walk:
                 else:
                     change = Change("shared_object_id", f"{text}, so it becomes two layers", "harmless", True)
                     self.notes.changes.append(Difference(name_of(entry), change))
-
-    def _note_masks(self, model: Entry) -> None:
-        is_masked = any(e["class_name"] == "Masking" or e["config"].get("mask_zero") for e in entries_in(model))
-        for entry in (each for each in layers_in(model) if is_masked and each["class_name"] in OP_LAYERS):
-            self.notes.doubt(name_of(entry), "mask", "may get a mask, which the two versions do not pass on alike")
 
     def _model(self, entry: Entry, *, is_nested: bool = True, is_wrapped: bool = False) -> Entry:
         notes, stored, carry = self.notes, entry["config"], self._layer
@@ -155,7 +151,7 @@ class Walk:
                     )
                     notes.refuse(name, kind, text)
                 return with_module(entry)
-            return entry
+            return notes.take(name, mend_layer(entry)) if notes.to == "3" and not notes.archive else entry
         entry = {key: value for key, value in entry.items() if key != "shared_object_id"}
         if kind == "InputLayer":
             return self._input(entry)

@@ -8,7 +8,8 @@ from ....core.errors import FixRefusedError
 from ....core.losses import Loss
 from ..contents import KerasContents
 from ..layers.outcome import Version
-from .differences import Notes, sentences
+from ..layers.vocabularies import vocabulary_refusals
+from .differences import Difference, Notes, sentences
 from .models import Walk
 from .names import names_without_slashes
 from .optimizer_state import with_carried_state
@@ -57,6 +58,8 @@ def port(contents: KerasContents, to: Version) -> Port:
 def _port(contents: KerasContents, notes: Notes) -> Port:
     renames = names_without_slashes(contents.config) if notes.crosses and notes.to == "3" else {}
     config = Walk(notes, renames).whole(contents.config)
+    if notes.crosses:
+        notes.refusals += (Difference(*each) for each in vocabulary_refusals(contents.assets))
     stored = contents.training_config
     compiled = carried_training(stored, renames, notes) if stored else None
     if not notes.crosses or notes.refusals:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ..contents import KerasContents
 from ..groups import join
 from ..layers.outcome import Entry
-from ..layers.weights import archive_paths
+from ..layers.weights import archive_path
 from ..stored import StoredLayer, entries_of, folders, layers_by_class, name_of
 from .differences import Notes
 from .models import wrapped_model
@@ -16,9 +16,7 @@ def with_carried_weights(
 ) -> KerasContents:
     """`config` is the carried model, with its layers in the order of loading."""
     if contents.is_archive:
-        moves = _moves(contents.layers, config, "", renames, notes)
-        kept = contents.without_paths([row for row, path in moves.items() if path is None])
-        return kept.moved({row: path for row, path in moves.items() if path})
+        return contents.moved(_moves(contents.layers, config, "", renames, notes))
     stored = {renames.get(layer.name, layer.name): layer for layer in contents.layers}
     listed: dict[str, Sequence[str]] = {}
     for entry in entries_of(config) or ():
@@ -40,10 +38,10 @@ def keeps_order(layers: Sequence[StoredLayer], model: Entry, renames: Mapping[st
 
 def _moves(
     layers: Sequence[StoredLayer], model: Entry, home: str, renames: Mapping[str, str], notes: Notes
-) -> dict[str, str | None]:
+) -> dict[str, str]:
     """The new path of each group and each row of a `.keras`."""
     stored, entries = {renames.get(layer.name, layer.name): layer for layer in layers}, entries_of(model) or []
-    moves: dict[str, str | None] = {}
+    moves: dict[str, str] = {}
     for entry, folder in zip(entries, folders(entries), strict=True):
         layer, group = stored.get(name_of(entry)), join(home, "layers", folder)
         if not (layer and layer.group and folder):
@@ -57,6 +55,5 @@ def _moves(
             for row, path in _moves(inner, new, join(group, "layer"), renames, notes).items():
                 moves[join(layer.group, "layer", row)] = path
         else:
-            for old_path, path in archive_paths(layer.entry, paths, to=notes.to).items():
-                moves[join(layer.group, old_path)] = path and join(group, path)
+            moves |= {join(layer.group, path): join(group, archive_path(path, notes.to)) for path in paths}
     return moves
