@@ -102,10 +102,9 @@ def _computed(node: Message, inputs: Sequence[Any], shape: Shape) -> Any:
 
 def _sliced(node: Message, inputs: Sequence[Any]) -> np.ndarray:
     """Before opset 10 the bounds are attributes."""
-    given = [None if each is None else whole(each).tolist() for each in inputs[1:]]
-    starts, ends, axes, steps = [*(given or (setting(node, name) for name in ("starts", "ends", "axes"))), None, None][
-        :4
-    ]
+    given: list[Any] = [None if each is None else whole(each).tolist() for each in inputs[1:]]
+    given = given or [setting(node, name) for name in ("starts", "ends", "axes")]
+    starts, ends, axes, steps = given + [None] * (4 - len(given))
     index = [slice(None)] * inputs[0].ndim
     for axis, *bounds in zip(axes or range(len(starts)), starts, ends, steps or [1] * len(starts), strict=True):
         index[axis] = slice(*bounds)

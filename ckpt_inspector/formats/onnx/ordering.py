@@ -91,7 +91,7 @@ def prune(model: Message, with_inputs: bool = False, spared: Collection[str] = (
     inner = set(defined(graph)) - {value.name for value in graph.output}
     remove_from(graph.value_info, lambda value: value.name not in inner)
     remove_from(graph.quantization_annotation, lambda note: note.tensor_name not in needed)
-    scopes, called = [graph], set()
+    scopes, called = [graph], set[tuple[str, str]]()
     for scope in scopes:
         calls = {(node.domain, node.op_type) for each in graphs(scope) for node in each.node} - called
         called |= calls
