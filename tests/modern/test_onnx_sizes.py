@@ -88,7 +88,7 @@ def test_an_old_model_lists_its_new_constant_among_its_inputs(tmp_path):
 @pytest.mark.parametrize(
     ("body", "weight", "cause"),
     [
-        ("y = Add(x, w)", (1, 3, 4), "w has the old size built in"),
+        ("y = Add(x, w)", (1, 3, 4), "the old size is built into w"),
         ("f = Flatten(x) y = MatMul(f, w)", (12, 2), r"would fail at y \(MatMul\)"),
     ],
 )

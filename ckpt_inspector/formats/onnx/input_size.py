@@ -9,8 +9,9 @@ from ...core.findings import Fix
 from ...core.options import Help
 from ...core.rules import Edit, remedy
 from ...core.shapes import NamedShapes
+from ...core.tensor import PartialShape
 from ...core.text import listed
-from ...wire.protobuf import copied
+from ...wire.protobuf import Message, copied
 from .building import Builder
 from .contents import OnnxContents
 from .declaring import declare, sizes_of, trial_shapes
@@ -52,11 +53,21 @@ def _shortcuts(contents: OnnxContents) -> list[Fix]:
 def fixes_for_feed(contents: OnnxContents, error: str) -> tuple[Fix, ...]:
     """For ONNX Runtime's complaint of an input's sizes, which names the axes."""
     found, axes = _REFUSED_INPUT.search(error), set(map(int, _REFUSED_AXIS.findall(error)))
-    if not (found and axes and found[1] in contents.graph.inputs):
+    return _fixes(contents, found[1], axes) if found and axes and found[1] in contents.graph.inputs else ()
+
+
+def fixes_for_shape(contents: OnnxContents, value: Message, given: PartialShape) -> tuple[Fix, ...]:
+    """For a shape that contradicts what this input declares."""
+    declared = input_spec(value).shape or ()
+    if len(declared) != len(given) or value.name not in contents.graph.inputs:
         return ()
+    return _fixes(contents, value.name, {k for k, size in enumerate(declared) if size and given[k] not in (None, size)})
+
+
+def _fixes(contents: OnnxContents, name: str, axes: set[int]) -> tuple[Fix, ...]:
     batched = _batched(contents)
-    others = batched if 0 in axes and found[1] in batched else {}
-    return (_freeing(contents, "Free those sizes", others | {found[1]: axes}),)
+    others = batched if 0 in axes and name in batched else {}
+    return (_freeing(contents, "Free those sizes", others | {name: axes}),)
 
 
 @remedy(

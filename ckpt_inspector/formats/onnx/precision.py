@@ -82,7 +82,7 @@ def _rewritten(
             _read_instead(node, name, as_type(name, old))
         if node.op_type not in ("Shape", "Size"):
             node.input[:] = [as_type(name, new if k in taken else old) for k, name in enumerate(node.input)]
-        if node.op_type == "Constant" and node.output[0] in weights:
+        if node.op_type == "Constant" and node.output and node.output[0] in weights:
             node.attribute[0].t.CopyFrom(to_proto("", cast_tensor(weights[node.output[0]], new)))
         elif given:
             _retype(node, old, new)

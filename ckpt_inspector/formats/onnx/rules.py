@@ -10,6 +10,7 @@ from ...core.text import listed
 from ...rules.drop import drop_fix
 from .contents import OnnxContents
 from .examining import examine
+from .input_size import fixes_for_shape
 from .releases import NEWEST, RUNTIME
 from .tensors import defined, graphs
 from .view import described
@@ -112,7 +113,7 @@ def _detect_misfit(contents: OnnxContents, question: Question) -> Iterator[Findi
         clashes = any(fixed > 0 and size not in (None, fixed) for fixed, size in zip(sizes, given, strict=False))
         if clashes or (kind.HasField("shape") and len(sizes) != len(given)):
             message = f"{contents.name} declares the input {described(value)}, so it refuses {format_shape(given)}."
-            yield Finding("shape-mismatch", "error", message, (value.name,))
+            yield Finding("shape-mismatch", "error", message, (value.name,), fixes_for_shape(contents, value, given))
         else:
             fitting[value.name] = given
     if fitting and not (contents.is_cut or contents.examination.fault):

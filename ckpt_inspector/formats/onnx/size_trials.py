@@ -30,8 +30,8 @@ def _opened(contents: OnnxContents, model: Message) -> OnnxContents:
 
 def try_old_size(contents: OnnxContents, model: Message, old: InputShapes, freed: Freed) -> Tried:
     refusal = FixRefusedError(
-        f"{listed(freed.repeated)} has the old size built in, as a position embedding or a mask does, and cannot be "
-        "shown to be the same all along that axis. Export the model again."
+        f"the old size is built into {listed(freed.repeated)}, as into a position embedding or anchors, which cannot "
+        "be shown to be the same all along that axis. Export the model again."
     )
     try:
         tried = try_edit(contents, _opened(contents, model), tolerance=_SAME, inputs=old)
@@ -54,6 +54,8 @@ def try_other_size(
         )
         for name, shape in old.items()
     }
+    if other == old:
+        return []
     try:
         feeds, (new, _) = run_seeded(result, other)
     except RunError as error:
