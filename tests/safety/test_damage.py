@@ -226,9 +226,8 @@ def test_a_wrapper_is_named_and_taken_off(case, wrapper, tmp_path):
     checkpoint = ci.load(path)
     assert_same(checkpoint, clean)
     assert any(f"{member.name} is wrapped in {wrapper}" in finding.message for finding in checkpoint.diagnose())
-    if checkpoint.format != "keras":
-        plain, wanted = (each.export(tmp_path / str(n)).files for n, each in enumerate([checkpoint, clean]))
-        assert [file.read_bytes() for file in plain] == [file.read_bytes() for file in wanted]
+    plain, wanted = (each.export(tmp_path / str(n)).files for n, each in enumerate([checkpoint, clean]))
+    assert [file.read_bytes() for file in plain] == [file.read_bytes() for file in wanted]
 
 
 @pytest.mark.parametrize(("suffix", "codec"), [(".gz", gzip), (".BZ2", bz2), (".xz", lzma)])

@@ -80,7 +80,7 @@ def test_a_command_that_is_terminated_or_cannot_print_says_so(command, status, s
 
 
 @pytest.mark.parametrize("change", ["shrinks", "is replaced"])
-@pytest.mark.parametrize("case", [c for c in KINDS if not any(word in c for word in ("frozen", "v1_single", "keras"))])
+@pytest.mark.parametrize("case", [c for c in KINDS if not any(word in c for word in ("frozen", "v1_single"))])
 def test_a_source_that_changes_during_an_export(case, change, tmp_path):
     path, _ = copy_of(case, tmp_path)
     checkpoint, pending = ci.load(path), [True]
