@@ -93,6 +93,17 @@ def test_external_data_is_carried_and_its_constants_are_read(tmp_path):
     np.testing.assert_array_equal(outputs(tmp_path / "out/m.onnx", x), [(x @ WEIGHT).mean(1, keepdims=True)])
 
 
+def test_initializers_that_are_declared_too_keep_their_values(tmp_path):
+    """As PyTorch writes them. Inference then took the Slice to cut nothing off."""
+    proto = model(
+        make_node("Slice", ["x", "from", "to", "axes"], ["h"]), make_node("MatMul", ["h", "w"], ["y"]), x=(2, 70)
+    )
+    for name, number in (("from", 0), ("to", 64), ("axes", 1)):
+        proto.graph.initializer.append(numpy_helper.from_array(ints(number), name))
+        proto.graph.value_info.append(value(name, 7, [1]))
+    assert opened(proto, tmp_path).verdicts()["verdict"].tolist() == ["loads"]
+
+
 def test_an_unused_domain_counts_and_is_dropped(tmp_path):
     (proto := model()).opset_import.add(domain="ai.onnx.ml", version=5)
     ckpt = opened(proto, tmp_path)

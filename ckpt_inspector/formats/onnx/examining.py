@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...core.shapes import InputShapes
 from ...wire.isolation import borrowed
-from ...wire.protobuf import Message
+from ...wire.protobuf import Message, remove_from
 from . import examiner
 from .ordering import sort_nodes
 from .tensors import EXTERNAL, discarded, graphs
@@ -86,6 +86,8 @@ def _outline(model: Message, inputs: InputShapes) -> Message:
         last = {tensor.name: position for position, tensor in enumerate(graph.initializer) if tensor.name not in unread}
         for position in sorted(set(range(len(graph.initializer))) - set(last.values()), reverse=True):
             del graph.initializer[position]  # nameless, unused, or replaced by a later one
+        # PyTorch declares its initializers too. Without its shape, such an entry would hide the initializer's own.
+        remove_from(graph.value_info, lambda value: value.name in last)  # noqa: B023
         # A declared shape that contradicts the inferred one only earns a warning.
         for value in (*graph.value_info, *graph.output):
             if value.type.HasField("tensor_type"):

@@ -8,11 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from importlib import import_module
-from itertools import count
 
 from ....core.source import Source
 from ....core.text import counted, listed
 from ....wire.protobuf import Message, refill, remove_from
+from ..building import Builder
 from ..examining import domain_of, examine, value_types
 from ..releases import NEWEST, OLDEST, Release, opset_label
 from ..tensors import all_tensors, defined, dtype_name, graphs, onnx_package, used_values
@@ -36,7 +36,6 @@ class Lowering:
         self._stuck: dict[str, dict[str, None]] = defaultdict(dict)  # what has no older form, and where
         self._rewritten = Counter[str]()
         self._opsets: dict[str, int] = {}  # those that are being lowered, as they were
-        self._taken: set[str] = set()
         self._lower_to(release)
         while not self._stuck and (lacking := release.without_kernel(model)):
             named = listed(f"{op} of opset {revision}" for op, revision in lacking.items())
@@ -58,7 +57,6 @@ class Lowering:
         model, self._release = self._model, release
         self._lower_functions()
         self._opsets = {domain_of(each): each.version for each in model.opset_import if release.is_beyond(each)}
-        self._taken = {name for g in graphs(model.graph) for name in (*defined(g), *(node.name for node in g.node))}
         self._lower_opsets()
 
     def _lower_functions(self) -> None:
@@ -118,7 +116,7 @@ class Lowering:
 
     def _walk(self, rewrite: Callable[[Site], list[Message] | None]) -> bool:
         """`rewrite` gives the nodes that replace one, if any do. Says whether any did."""
-        types = value_types(self._model)
+        types, fresh = value_types(self._model), Builder(self._model, self._release.opsets[""]).name
 
         def visit(graph: Message, outer: Constants | None) -> bool:
             constants = Constants(graph, outer, self._files, self._file)
@@ -130,7 +128,7 @@ class Lowering:
                 op, replacement = node.op_type, None
                 try:
                     if opset := self._opsets.get(domain_of(node)):
-                        replacement = rewrite(Site(node, opset, types, constants.value_of, self._fresh, self._file))
+                        replacement = rewrite(Site(node, opset, types, constants.value_of, fresh, self._file))
                 except NoOlderFormError as error:
                     self._stuck[f"{op} {error}".strip()][node.name or next(iter(node.output), op)] = None
                 nodes += replacement or [node]
@@ -195,11 +193,6 @@ class Lowering:
                 self._stuck[f"the type {dtype_name(element)}"][name or "a constant"] = None
         self.changes.append(f"Lowered IR version {model.ir_version} to {limit}.")
         model.ir_version = limit
-
-    def _fresh(self, wanted: str) -> str:
-        candidates = (f"{wanted}_{number}" if number else wanted for number in count())
-        self._taken.add(name := next(each for each in candidates if each not in self._taken))
-        return name
 
 
 def _spell_out_defaults(model: Message) -> None:
