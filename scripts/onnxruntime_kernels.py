@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from onnx import AttributeProto, TensorProto, defs, helper, parser
 
@@ -18,7 +19,12 @@ from ckpt_inspector.formats.onnx.releases import KERNELS_FILE, NEWEST, RELEASES
 
 FIRST_REVISION = 14
 USUAL_TYPES = ("float", "int64", "uint8", "bool", "int32", "string")
-VALUES = {AttributeProto.INT: 1, AttributeProto.INTS: [1, 1], AttributeProto.FLOAT: 1.0, AttributeProto.STRING: "a"}
+VALUES: dict[int, Any] = {
+    AttributeProto.INT: 1,
+    AttributeProto.INTS: [1, 1],
+    AttributeProto.FLOAT: 1.0,
+    AttributeProto.STRING: "a",
+}
 # Those that need a subgraph, or an optional input.
 GRAPHS = {
     "If": "g (bool c, float x) => (float y) { y = If <then_branch = a () => (float p) { p = Neg(x) }, "
@@ -49,15 +55,15 @@ print(json.dumps(lacking))
 """
 
 
-def probe(schema):
+def probe(schema: Any) -> Any:
     """None where a node needs other than plain inputs and attributes, and `GRAPHS` has none."""
     opsets = [helper.make_opsetid("", schema.since_version)]
     if schema.name in GRAPHS:
         return helper.make_model(parser.parse_graph(GRAPHS[schema.name]), opset_imports=opsets, ir_version=8)
     formals = [each for each in schema.inputs if each.option.name != "Optional"]
-    kinds = [next((t for t in USUAL_TYPES if f"tensor({t})" in each.types), None) for each in formals]
+    kinds = [next((t for t in USUAL_TYPES if f"tensor({t})" in each.types), "") for each in formals]
     required = {name: each.type.value for name, each in schema.attributes.items() if each.required}
-    if None in kinds or not VALUES.keys() >= set(required.values()):
+    if "" in kinds or not VALUES.keys() >= set(required.values()):
         return None
     inputs = [
         helper.make_tensor_value_info(f"x{k}", getattr(TensorProto, t.upper()), None) for k, t in enumerate(kinds)
@@ -70,11 +76,11 @@ def probe(schema):
     return helper.make_model(helper.make_graph([node], "probe", inputs, outputs), opset_imports=opsets, ir_version=8)
 
 
-def said_by(python, *arguments):
+def said_by(python: str, *arguments: str) -> str:
     return subprocess.run([python, "-c", *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def main(interpreters):
+def main(interpreters: list[str]) -> None:
     table = json.loads(KERNELS_FILE.read_text(encoding="utf-8")) if KERNELS_FILE.exists() else {}
     with tempfile.TemporaryDirectory() as folder:
         for schema in defs.get_all_schemas_with_history():

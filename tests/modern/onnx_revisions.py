@@ -44,6 +44,8 @@ LOWERED = {
     "attention": one_node("Attention", 23, HEADS, floats(*HEADS.shape), floats(*HEADS.shape), is_causal=1),
     "rotary": one_node("RotaryEmbedding", 23, HEADS, floats(2, 5, 2), floats(2, 5, 2)),
     "affine grid": one_node("AffineGrid", 20, floats(2, 2, 3), ints(2, 1, 4, 5)),
+    "affine volume": one_node("AffineGrid", 20, floats(2, 3, 4), ints(2, 1, 3, 4, 5), align_corners=1),
+    "crop": one_node("CenterCropPad", 18, SEQUENCE, ints(3, 11), axes=[1, 2]),
     "uneven split": one_node("Split", 18, SEQUENCE, outputs=3, num_outputs=3, axis=-1),
     "split of a free size": one_node("Split", 18, SEQUENCE, outputs=3, free=True, num_outputs=3, axis=-1),
     "mean": one_node("ReduceMean", 18, IMAGE, ints(1, -1), keepdims=0),

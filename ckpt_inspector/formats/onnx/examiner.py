@@ -68,7 +68,9 @@ def _types(onnx: Any, model: Any) -> dict[str, Any]:
         model = onnx.shape_inference.infer_shapes(model, data_prop=True)
     found: dict[str, Any] = {}
     for graph in _graphs(model.graph):
-        own = {t.name: (_tensor_type(onnx, t.data_type), t.data_type, list(t.dims)) for t in graph.initializer}
+        own: dict[str, Any] = {
+            t.name: (_tensor_type(onnx, t.data_type), t.data_type, list(t.dims)) for t in graph.initializer
+        }
         for value in (*graph.value_info, *graph.output, *graph.input):
             kind = value.type.tensor_type
             sizes = [dim.dim_value if dim.HasField("dim_value") else None for dim in kind.shape.dim]

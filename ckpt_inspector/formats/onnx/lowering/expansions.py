@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ....wire.protobuf import Message, refill, remove_from
+from ....wire.protobuf import Message, remove_from
 from ..tensors import graphs
-from .site import BFLOAT16, FLOAT, FLOAT16, NoOlderFormError, Site
+from .site import BFLOAT16, FLOAT, FLOAT16, INT64, NoOlderFormError, Site
 
 
 def expand(site: Site, schema: Any) -> None:
-    """Ours where the standard's definition loses precision or computes its axes, and else that definition."""
+    """Ours where the standard's definition loses precision or does not suit old releases, and else that definition."""
     if own := _OWN.get(site.node.op_type):
         own(site)
     else:
@@ -69,7 +69,7 @@ def _layer_normalization(site: Site) -> None:
     if site.input(2):
         y = site.add("Add", y, site.cast(site.input(2), given, wide))
     _finish(site, site.cast(y, wide, given))
-    _, mean_name, inverse_name, *_ = (*site.node.output, "", "")
+    mean_name, inverse_name = [*site.node.output, "", ""][1:3]
     if mean_name:
         site.add("Cast", mean, into=mean_name, to=site.get("stash_type", FLOAT))
     if inverse_name:
@@ -99,7 +99,35 @@ def _group_normalization(site: Site) -> None:
     _finish(site, site.cast(site.add("Reshape", y, shape), wide, given))
 
 
+def _affine_grid(site: Site) -> None:
+    """The sum of each axis's positions, from -1 to 1, times its column of theta. The last column is the shift."""
+    element, axes = site.element_type(), (site.shape(0) or [None] * 3)[1]
+    if axes is None:
+        if (length := (site.shape(1) or [None])[0]) is None:
+            raise NoOlderFormError("with an unknown number of axes")
+        axes = length - 2
+    one, two = site.constant(1, element), site.constant(2, element)
+
+    def column(k: int) -> str:
+        values = site.add("Gather", site.input(0), site.constant(k), axis=2)
+        return site.add("Reshape", values, site.constant([-1, *[1] * axes, axes]))
+
+    grid = column(axes)
+    for k in range(axes):  # from the innermost
+        size = site.add("Gather", site.input(1), site.constant(axes + 1 - k))
+        steps = site.cast(site.add("Range", site.constant(0), size, site.constant(1)), INT64, element)
+        doubled, extent = site.add("Mul", steps, two), site.cast(size, INT64, element)
+        if site.get("align_corners"):
+            share = site.add("Div", doubled, site.add("Max", site.add("Sub", extent, one), one))
+        else:
+            share = site.add("Div", site.add("Add", doubled, one), extent)
+        positions = site.add("Reshape", site.add("Sub", share, one), site.constant([-1, *[1] * (k + 1)]))
+        grid = site.add("Add", grid, site.add("Mul", positions, column(k)))
+    _finish(site, grid)
+
+
 _OWN: dict[str, Callable[[Site], None]] = {
+    "AffineGrid": _affine_grid,
     "Gelu": _gelu,
     "GroupNormalization": _group_normalization,
     "LayerNormalization": _layer_normalization,
@@ -128,7 +156,11 @@ def _definition(site: Site, schema: Any) -> Message:
 
 def _as_defined(site: Site, schema: Any) -> None:
     node, function = site.node, _definition(site, schema)
-    names = {"": "", **dict.fromkeys(function.input, ""), **dict(zip(function.input, node.input, strict=False))}
+    names: dict[str, str] = {
+        "": "",
+        **dict.fromkeys(function.input, ""),
+        **dict(zip(function.input, node.input, strict=False)),
+    }
     names |= {formal: name for formal, name in zip(function.output, node.output, strict=False) if name}
     settings = {name: each.default_value for name, each in schema.attributes.items() if each.default_value.type}
     settings |= {each.name: each for each in node.attribute}
@@ -150,15 +182,4 @@ def _as_defined(site: Site, schema: Any) -> None:
                 name = attribute.name
                 attribute.CopyFrom(settings[attribute.ref_attr_name])
                 attribute.name = name
-    for graph in list(graphs(function))[::-1]:
-        refill(graph.node, [each for inner in graph.node for each in _with_scalar_bounds(site, inner)])
     site.added += function.node
-
-
-def _with_scalar_bounds(site: Site, node: Message) -> list[Message]:
-    """AffineGrid's definition gives Range lists of one number, which ONNX Runtime refuses once it has folded them."""
-    squeezes = []
-    for position, name in enumerate(node.input if node.op_type == "Range" else ()):
-        node.input[position] = scalar = site.fresh(f"{name}/scalar")
-        squeezes.append(site.onnx.helper.make_node("Squeeze", [name], [scalar]))
-    return [*squeezes, node]
