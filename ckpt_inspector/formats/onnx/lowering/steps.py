@@ -12,6 +12,8 @@ from .site import BFLOAT16, DOUBLE, FLOAT, FLOAT16, INT64, NoOlderFormError, Sit
 # Every revision from opset 16 up to these was read for changes of meaning. Later ones are refused.
 REVIEWED = {"": 28, "ai.onnx.ml": 5}
 
+_KEEP_ONE_ELEMENT = ("ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")
+
 Step = Callable[[Site], None]
 _STEPS: dict[tuple[str, int], Step] = {}
 
@@ -43,6 +45,16 @@ def step_back(site: Site, newer: Any, older: Any) -> None:
         if extra := [formal.name for formal, name in zip(formals[most:], names[most:], strict=False) if name]:
             raise NoOlderFormError(f"with {extra[0]}")
         del names[most:]
+
+
+def skip_idle_reduction(site: Site) -> None:
+    """One over no axes becomes an Identity. Old releases take noop_with_empty_axes, and reduce everything even so."""
+    node = site.node
+    if node.op_type in _KEEP_ONE_ELEMENT and site.get("noop_with_empty_axes"):
+        axes = site.value_of(site.input(1)) if site.input(1) else ()
+        if axes is not None and not len(axes):
+            node.op_type = "Identity"
+            del node.input[1:], node.attribute[:]
 
 
 def require_types(site: Site, schema: Any) -> None:
@@ -77,11 +89,8 @@ def _reduce(site: Site) -> None:
     axes = site.integers(1, "axes") if site.input(1) else []
     del site.node.input[1:]
     if site.pop("noop_with_empty_axes", 0) and not axes:
-        if site.node.op_type not in ("ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd"):
-            raise NoOlderFormError("over no axes")
-        site.node.op_type = "Identity"
-        site.pop("keepdims")
-    elif axes:
+        raise NoOlderFormError("over no axes")
+    if axes:
         site.set("axes", axes)
 
 
