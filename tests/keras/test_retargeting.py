@@ -135,7 +135,7 @@ def laid_out(folder, to):
     """Copies and converts each model for one version. Returns, by path, whether Keras should have a complaint."""
     expected, refused = {}, []
     for file in sorted(each for each in folder.glob(f"by_{'2' if to == '3' else '3'}/*") if each.suffix != ".npy"):
-        ckpt, home, own = ci.load(file), folder / f"for_{to}", f"{file.parent.name[-1]}_{file.name}"
+        ckpt, home, own = ci.load(file), folder / f"for_{to}", f"{file.parent.name[-1]}_{file.stem}_{file.suffix[1:]}"
         if to == "3":  # Keras 2 loads no file of Keras 3, so there is nothing to tell apart
             (home / "untouched" / own).mkdir(parents=True)
             shutil.copy(file, home / "untouched" / own)
