@@ -9,8 +9,8 @@ from ...core.text import listed
 from .contents import KerasContents
 from .retargeting.checks import version_of
 from .retargeting.differences import sentences
-from .retargeting.models import has_weights
 from .retargeting.porting import STAMPS, port
+from .retargeting.weights import without_weights
 
 _MEANS = (
     "`{0}.models.load_model` with no other argument, in Keras 2.15 or 3.16. The classes, their settings and the links "
@@ -43,7 +43,7 @@ def _gaps(contents: KerasContents, target: Target) -> Iterator[str]:
         yield f"Keras {contents.version} may store settings that {STAMPS[version]}, the last release checked, refuses."
     if not contents.name.endswith(".keras" if contents.is_archive else (".h5", ".hdf5")):
         yield f"Keras picks its reader by the suffix, and may misread {contents.name}."
-    if bare := [layer.name for layer in contents.layers if not layer.rows and has_weights(layer.entry)]:
+    if bare := list(without_weights(contents.layers)):
         yield f"No weights were found for {listed(bare)}."
     yield from (f"The numbers were not compared: {text}." for text in sentences(notes.doubts))
     if notes.lambdas:

@@ -196,4 +196,10 @@ def _all_frozen(value: Any) -> Any:
 
 def has_weights(entry: Entry) -> bool:
     """Trainable ones, since each has an initializer."""
-    return any(key.endswith("_initializer") for each in entries_in(entry) for key in each["config"])
+    configs = (each["config"] for each in entries_in(entry))
+    return any(
+        key.endswith("_initializer")
+        for each in configs
+        if each.get("center", True) or each.get("scale")
+        for key in each
+    )

@@ -105,6 +105,10 @@ def _optimizer(entry: Any, notes: Notes) -> Any:
         modern = _modernised(config, notes.archive)
         config = notes.take(f"the optimizer {name}", modern, is_of_training=True)
     if isinstance(rate := config.get("learning_rate"), dict):
+        # Keras 3 loads a schedule whose name is None, and fails at the first step.
+        rate = rate | {
+            "config": {key: value for key, value in rate["config"].items() if (key, value) != ("name", None)}
+        }
         config["learning_rate"] = _object(rate, "schedules", notes)
     carried = _object({"class_name": name, "config": config}, "optimizers", notes)
     if arguments_of("optimizers", name, notes.written) is None:

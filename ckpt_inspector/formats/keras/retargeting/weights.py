@@ -1,6 +1,6 @@
 """Puts the stored weights where the other version looks for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..contents import KerasContents
 from ..groups import join
@@ -8,7 +8,7 @@ from ..layers.outcome import Entry
 from ..layers.weights import archive_path
 from ..stored import StoredLayer, entries_of, folders, layers_by_class, name_of
 from .differences import Notes
-from .models import wrapped_model
+from .models import has_weights, wrapped_model
 
 
 def with_carried_weights(
@@ -16,6 +16,8 @@ def with_carried_weights(
 ) -> KerasContents:
     """`config` is the carried model, with its layers in the order of loading."""
     if contents.is_archive:
+        for name in without_weights(contents.layers):
+            notes.refuse(name, "vars", "has no weights in its place, as when a layer belongs to two models")
         return contents.moved(_moves(contents.layers, config, "", renames, notes))
     stored = {renames.get(layer.name, layer.name): layer for layer in contents.layers}
     listed: dict[str, Sequence[str]] = {}
@@ -27,6 +29,15 @@ def with_carried_weights(
     if sum(map(bool, listed.values())) != sum(map(bool, contents.listed_weights.values())):
         notes.refuse(contents.name, "layer_names", "lists weights under other names than those of its layers")
     return contents.with_listed_weights(listed)
+
+
+def without_weights(layers: Sequence[StoredLayer]) -> Iterator[str]:
+    """The layers that need weights and have none in their group, as the second listing of a shared layer has."""
+    for layer in layers:
+        if layer.inner and layer.rows:
+            yield from without_weights([each for each in layer.inner if each.group])
+        elif not layer.rows and has_weights(layer.entry):
+            yield layer.name
 
 
 def keeps_order(layers: Sequence[StoredLayer], model: Entry, renames: Mapping[str, str]) -> bool:
