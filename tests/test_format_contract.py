@@ -22,6 +22,7 @@ EXPORTABLE = [c for c in WHOLE if all(t["sha256"] or t["dtype"] == "string" for 
 # Listed so that the test of safe fixes cannot pass by finding none.
 OFFER_SAFE_FIXES = {
     *(case for case in WHOLE if case.startswith("mxnet/") and case != "mxnet/npz-dtypes"),
+    "onnx/onnx_external_data",
     "tensorflow/tf1_gpu_pinned",
     "tensorflow/tf1_sliced_sharded",
     "tensorflow/tf1_stale_state",

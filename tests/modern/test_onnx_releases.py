@@ -43,6 +43,7 @@ def test_an_operator_is_lowered_with_the_same_results(case, tmp_path):
     proto, x = (LOWERED | LOWERED_TO_19)[case]
     path = lowered_alike(proto, x, "1.10" if case in LOWERED else "1.15", tmp_path)
     assert (onnx.load(path).ir_version, onnx.load(path).opset_import[0].version) in ((8, 15), (9, 19), (9, 18))
+    assert all(each.name != "value_ints" for node in onnx.load(path).graph.node for each in node.attribute)
 
 
 @pytest.mark.parametrize("named", REFUSED)

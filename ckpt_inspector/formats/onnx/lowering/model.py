@@ -19,7 +19,7 @@ from ..tensors import all_tensors, defined, dtype_name, graphs, onnx_package, us
 from .constants import Constants
 from .expansions import expand
 from .site import NoOlderFormError, Site
-from .steps import REVIEWED, require_types, skip_idle_reduction, step_back
+from .steps import REVIEWED, require_types, skip_idle_reduction, step_back, store_list_as_tensor
 
 # The last element type, by its code, that each IR version has.
 _LAST_TYPE = {8: 16, 9: 20, 10: 22, 11: 23, 12: 24, 13: 26, 14: 28}
@@ -161,6 +161,7 @@ class Lowering:
     def _step_down(self, site: Site) -> list[Message] | None:
         node, domain, defs = site.node, domain_of(site.node), self._onnx.defs
         skip_idle_reduction(site)
+        store_list_as_tensor(site)
         if self._is_absent(node) or not defs.has(op := node.op_type, site.opset, domain):
             return None  # `_expand` has spoken of it
         limit = self._release.opsets[domain]

@@ -7,6 +7,8 @@ A revision that does more has a step here, which edits the node in place and may
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from .site import BFLOAT16, DOUBLE, FLOAT, FLOAT16, INT64, NoOlderFormError, Site
 
 # Every revision from opset 16 up to these was read for changes of meaning. Later ones are refused.
@@ -55,6 +57,13 @@ def skip_idle_reduction(site: Site) -> None:
         if axes is not None and not len(axes):
             node.op_type = "Identity"
             del node.input[1:], node.attribute[:]
+
+
+def store_list_as_tensor(site: Site) -> None:
+    """ONNX Runtime 1.10 gives a Constant's list of numbers the wrong shape."""
+    for name, dtype in (("value_ints", np.int64), ("value_floats", np.float32)):
+        if site.node.op_type == "Constant" and (values := site.pop(name)) is not None:
+            site.set("value", site.onnx.numpy_helper.from_array(np.array(values, dtype)))
 
 
 def require_types(site: Site, schema: Any) -> None:
