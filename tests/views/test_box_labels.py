@@ -79,11 +79,14 @@ def test_a_saved_model_names_its_outputs_as_its_signature_does():
 
 
 def test_an_onnx_input_is_drawn_with_its_shape():
-    graph = ci.load(FIXTURES / "onnx/onnx_external_data").graph
+    ckpt = ci.load(FIXTURES / "onnx/onnx_external_data")
+    graph = ckpt.graph
     scene = build_scene(graph, {})
     assert (scene.cards[scene.start].style, scene.cards[scene.start].title) == ("input", graph.inputs[0])
     assert (scene.start, 0) in scene.diagram.links
     assert list(label_shapes(graph, scene.diagram, None).texts) == [scene.start]
+    inference = ckpt.infer({"x": (7, 8)})
+    assert label_shapes(graph, scene.diagram, inference).texts[scene.start] == "7\N{MULTIPLICATION SIGN}8"
 
 
 def test_search_puts_the_exact_name_first_and_then_layers():

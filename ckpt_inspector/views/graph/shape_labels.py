@@ -34,8 +34,12 @@ def label_shapes(
     labels = {}
     for number in {source for source, _ in diagram.links}:
         box = diagram.boxes[number]
-        shapes = [shape_of(inference, edge) for edge in exits[number]] if box.members else inference.outputs[box.node]
-        if not box.name and (label := _label(shapes)):
+        shapes: Iterable[PartialShape | None]
+        if box.name:  # an input that is no node, as in ONNX
+            shapes = [inference.inputs.get(box.name)]
+        else:
+            shapes = [shape_of(inference, e) for e in exits[number]] if box.members else inference.outputs[box.node]
+        if label := _label(shapes):
             labels[number] = label
     failed = (card for mismatch in inference.mismatches for card in nearest_holders(graph, diagram, mismatch.node))
     return ShapeLabels(labels, frozenset(failed))
