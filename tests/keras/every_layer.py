@@ -56,6 +56,16 @@ def masked(ids):
     return L.Embedding(6, 4, mask_zero=True)(ids)
 
 
+def attended(x):
+    return L.LayerNormalization()(L.Add()([x, L.MultiHeadAttention(2, 2, dropout=0.1)(x, x)]))
+
+
+def gated(x, activation):
+    shared = L.Conv2D(4, 1, activation=activation)
+    branches = [L.Dense(4)(L.Activation(activation)(x)), L.Dense(4)(shared(shared(x))), L.Dense(4)(L.ReLU()(x))]
+    return L.Concatenate()(branches)
+
+
 def core():
     layer("Dense", STEPS, 3, use_bias=False, kernel_regularizer="l1", kernel_constraint="max_norm")
     layer("Dense-initializers", FLAT, 3, kernel_initializer="he_normal", bias_initializer="random_uniform")
@@ -95,6 +105,9 @@ def activations():
         layer(f"Activation-{name}", STEPS * 2, name, only=3)
     case("Activation-tf", STEPS * 2, lambda x: [L.Activation(f)(x) for f in (tf.nn.relu6, tf.nn.leaky_relu)], only=2)
     layer("Activation-hard_sigmoid", STEPS, "hard_sigmoid")
+    case("Activation-inner_gates", IMAGE, lambda x: gated(x, "hard_sigmoid"))
+    case("Activation-inner_hard_silu", IMAGE, lambda x: gated(x, "hard_silu"), only=3)
+    case("Dense-inner_gates", FLAT, lambda x: keras.Sequential([L.Dense(3, "hard_sigmoid"), L.ReLU(), L.Dense(2)])(x))
     layer("ELU", FLAT, 0.5)
     layer("LeakyReLU", FLAT, 0.1)
     layer("PReLU", IMAGE, shared_axes=[1, 2])
@@ -193,6 +206,8 @@ def masks():
     after("Conv1D-masked", IDS, lambda x: L.Conv1D(2, 1)(masked(x)))
     after("Dense-masked_product", IDS, lambda x: L.Dense(2)(masked(x) * 2.0))
     after("Dense-masked_nested", IDS, lambda x: keras.Sequential([L.Dense(2), L.LayerNormalization()])(masked(x)))
+    after("MultiHeadAttention-masked_block", IDS, lambda x: attended(masked(x)))
+    case("MultiHeadAttention-masked_steps_used", IDS, lambda x: L.Flatten()(attended(masked(x))))
     case("Multiply-masked", [IDS, STEPS], lambda a, b: L.Multiply()([masked(a), b]))
     case("GroupNormalization-masked", IDS, lambda x: L.GroupNormalization(2)(masked(x)), only=3)
     case("GRU-masked_inside", IDS[:, ::-1] * (IDS != 2), lambda x: L.GRU(2, return_sequences=True)(masked(x)))
@@ -220,6 +235,7 @@ def preprocessing():
     layer("Resizing-crop", PICTURE, 4, 9, interpolation="nearest", crop_to_aspect_ratio=True)
     layer("Resizing-pad", PICTURE, 4, 9, pad_to_aspect_ratio=True, only=3)
     layer("Resizing-bicubic", PICTURE, 3, 11, interpolation="bicubic", crop_to_aspect_ratio=True)
+    layer("Resizing-integers", PICTURE.astype("uint8"), 4, 9)
     layer("Resizing-area", PICTURE, 4, 3, interpolation="area", only=2)
     layer("RandomCrop", PICTURE, 4, 3)
     layer("RandomFlip", PICTURE, "horizontal")
@@ -239,6 +255,7 @@ def preprocessing():
     case("IntegerLookup-adapted", IDS, lambda x: adapted(L.IntegerLookup(), IDS)(x))
     case("StringLookup-adapted", WORDS, lambda x: adapted(L.StringLookup(), tf.constant(WORDS[:1]))(x))
     case("StringLookup-empty_word", WORDS, lambda x: adapted(L.StringLookup(), tf.constant(WORDS))(x))
+    layer("StringLookup-tf_idf", WORDS, vocabulary=["dog", "cat"], output_mode="tf_idf", idf_weights=[0.3, 0.7])
     layer("TextVectorization", TEXT, vocabulary=["the", "cat"], output_sequence_length=5)
     for mode in ("int", "tf_idf"):
         options = {"output_mode": mode, "ngrams": 2}

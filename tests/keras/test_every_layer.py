@@ -25,7 +25,10 @@ REFUSED_EITHER_WAY = {
     "Multiply-masked": "mask",
     "Rescaling-masked": "mask",
     "TimeDistributed-masked": "mask",
+    "MultiHeadAttention-masked_steps_used": "masked steps",
     "RandomCrop": "RandomCrop",
+    "Resizing-integers": "rounds",
+    "StringLookup-tf_idf.h5": "idf_weights",
     "StringLookup-empty_word": "vocabulary",
     "Lambda.keras": "Lambda",
 }

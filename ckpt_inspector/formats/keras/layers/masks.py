@@ -24,6 +24,7 @@ class Masks(NamedTuple):
 
     in_2: int = 0
     in_3: int = 0
+    spoiled_by: str = ""  # a layer since which the values at masked steps differ
 
 
 def mask_refusals(model: Entry) -> list[tuple[str, Change]]:
@@ -31,7 +32,7 @@ def mask_refusals(model: Entry) -> list[tuple[str, Change]]:
     if not any(_is_source(layer) for layer in _layers_in(model, 0)):
         return []
     flow = _Flow()
-    flow.through_model(model, [], [flow.number("input")], 0)
+    flow.expose(flow.through_model(model, [], [flow.number("input")], 0))
     return [(name, Change("mask", text, "silent")) for name, text in flow.refusals.items()]
 
 
@@ -42,6 +43,11 @@ class _Flow:
 
     def number(self, *recipe: Hashable) -> int:
         return self._numbers.setdefault(recipe, len(self._numbers) + 1)
+
+    def expose(self, tensors: Sequence[Masks]) -> None:
+        """Their masked steps are used like any other."""
+        for name in filter(None, (each.spoiled_by for each in tensors)):
+            self.refusals[name] = "gives other values at masked steps in each version, and the model uses them"
 
     def through_model(self, model: Entry, given: Sequence[Masks], place: Sequence[int], depth: int) -> list[Masks]:
         """`place` tells one call of a nested model from another."""
@@ -71,27 +77,40 @@ class _Flow:
         """`origin` stands for the tensors that the layer is given: two embeddings of the same ids mask alike."""
         if entries_of(layer) is not None:
             return self.through_model(layer, given, [origin], depth + 1) if depth < limits.NESTING.value else []
+        result = self._through_layer(layer, given, origin, depth)
+        if not any(each.in_2 or each.in_3 for each in given):
+            return [result]
+        if _attends_differently(layer):
+            if _gives_scores(layer):
+                self.expose([Masks(spoiled_by=name_of(layer))])
+            return [result._replace(spoiled_by=name_of(layer))]
+        if result.in_2 and result.in_3:
+            return [result._replace(spoiled_by=max(each.spoiled_by for each in given))]
+        if not _reads_masks(layer, depth):
+            self.expose(given)
+        return [result]
+
+    def _through_layer(self, layer: Entry, given: Sequence[Masks], origin: int, depth: int) -> Masks:
         kind, first = str(layer.get("class_name")), given[0] if given else Masks()
         if _is_source(layer):
             own = self.number(kind, origin, repr(_config(layer).get("mask_value")))
-            return [Masks(own, own)]
-        inside = [str(each.get("class_name")) for each in _layers_in(layer, depth)]
-        if any(a != b for a, b in given) and any(word in each for each in inside for word in _READERS):
+            return Masks(own, own)
+        if any(each.in_2 != each.in_3 for each in given) and _reads_masks(layer, depth):
             self.refusals[name_of(layer)] = "gets a mask that Keras 2 and Keras 3 derive differently"
-        if kind == "GroupNormalization" and any(first):
+        if kind == "GroupNormalization" and (first.in_2 or first.in_3):
             self.refusals[name_of(layer)] = "gets a mask, which Keras 2 wants in the shape of the whole input"
         if kind in _MERGES:
-            return [self._merged(layer, given)]
+            return self._merged(layer, given)
         if any(word in kind for word in _RECURRENT):
             keeps_steps = any(_config(each).get("return_sequences") for each in _layers_in(layer, depth))
-            return [first if keeps_steps else Masks()]
+            return first if keeps_steps else Masks()
         if kind in ("GlobalAveragePooling1D", "Dot", "Embedding"):
-            return [Masks()]
+            return Masks()
         if kind == "TFOpLambda" or is_operation(layer):
-            return [Masks(first.in_2, 0)]
+            return Masks(first.in_2, 0)
         if kind == "InputLayer" or arguments_of("layers", kind, "2") is None:
-            return [first]
-        return [Masks(first.in_2 * passes_masks(kind, "2"), first.in_3 * passes_masks(kind, "3"))]
+            return first
+        return Masks(first.in_2 * passes_masks(kind, "2"), first.in_3 * passes_masks(kind, "3"))
 
     def _merged(self, layer: Entry, given: Sequence[Masks]) -> Masks:
         in_2, in_3 = [each.in_2 for each in given], [each.in_3 for each in given]
@@ -100,8 +119,11 @@ class _Flow:
         if layer["class_name"] == "Concatenate" and _config(layer).get("axis") == 1:  # steps follow steps
             if any(in_2) and not all(in_2):
                 self.refusals[name_of(layer)] = "joins steps with a mask to steps with none, which Keras 2 cannot"
-            return Masks(*(self.number("joined", *each) if any(each) else 0 for each in (in_2, in_3)))
+            return Masks(self._joined(in_2), self._joined(in_3))
         return Masks(self._combined("and", set(in_2) - {0}), self._combined("or", set(in_3)) if all(in_3) else 0)
+
+    def _joined(self, masks: Sequence[int]) -> int:
+        return self.number("joined", *masks) if any(masks) else 0
 
     def _combined(self, operator: str, masks: set[int]) -> int:
         return self.number(operator, frozenset(masks)) if len(masks) > 1 else max(masks, default=0)
@@ -113,6 +135,21 @@ def _data_operands(node: Any) -> list[Reference]:
         keywords = {key: value for key, value in (node.get("kwargs") or {}).items() if not key.endswith("mask")}
         return [*references(node.get("args")), *references(keywords)]
     return operands(node)
+
+
+def _reads_masks(layer: Entry, depth: int) -> bool:
+    return any(word in str(each.get("class_name")) for each in _layers_in(layer, depth) for word in _READERS)
+
+
+def _attends_differently(layer: Entry) -> bool:
+    """Where Keras 3 cannot take its fused kernel, a masked query attends to nothing. In Keras 2 it attends to all."""
+    config = _config(layer)
+    is_fused = not (config.get("dropout") or _gives_scores(layer)) and config.get("attention_axes") in (None, [1])
+    return layer.get("class_name") == "MultiHeadAttention" and not is_fused
+
+
+def _gives_scores(layer: Entry) -> bool:
+    return "'return_attention_scores': True" in str(layer.get("inbound_nodes"))
 
 
 def _is_source(layer: Entry) -> bool:

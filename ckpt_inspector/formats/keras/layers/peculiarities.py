@@ -106,6 +106,8 @@ def _causal_padding(draft: Draft) -> None:
 def _lookup(draft: Draft) -> None:
     if not draft.archive and draft.config.get("vocabulary") is None:
         draft.refuse("vocabulary", "has a `vocabulary` from `adapt`, which only a .keras archive holds")
+    elif not draft.archive and draft.config.get("output_mode") == "tf_idf":
+        draft.refuse("idf_weights", "has `idf_weights`, which only Keras 2 counts among the weights of an .h5")
     if draft.to == "2" and draft.class_name == "TextVectorization":
         draft.config["dtype"] = "string"
     elif draft.to == "2" and draft.config.get("output_mode") == "int":

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..layers.carrying import carry_layer, is_built_in, mend_layer
+from ..layers.integer_pictures import rounding_refusals
 from ..layers.masks import mask_refusals
 from ..layers.outcome import Change, Entry
+from ..layers.spelling_out import with_activations_spelled_out
 from ..stored import entries_of, is_operation, name_of
 from .custom import custom_arguments
 from .differences import Difference, Notes
@@ -40,9 +42,12 @@ class Walk:
         for name in self.renames:
             self.notes.change(name, name, "has a slash in its name, which Keras 3 refuses")
         self._note_code(model)
+        if self.notes.crosses and self.notes.to == "2":
+            model, changes = with_activations_spelled_out(model)
+            self.notes.changes += (Difference(*each) for each in changes)
         if self.notes.crosses:
             self._note_sharing(model)
-            self.notes.refusals += (Difference(*each) for each in mask_refusals(model))
+            self.notes.refusals += (Difference(*each) for each in (*mask_refusals(model), *rounding_refusals(model)))
         carried: Entry = renamed(self._model(model, is_nested=False), self.renames)
         return carried
 
