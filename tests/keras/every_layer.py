@@ -57,7 +57,7 @@ def masked(ids):
 
 
 def attended(x):
-    return L.LayerNormalization()(L.Add()([x, L.MultiHeadAttention(2, 2, dropout=0.1)(x, x)]))
+    return L.LayerNormalization()(L.MultiHeadAttention(2, 2, dropout=0.1)(x, x))
 
 
 def gated(x, activation):
@@ -206,7 +206,8 @@ def masks():
     after("Conv1D-masked", IDS, lambda x: L.Conv1D(2, 1)(masked(x)))
     after("Dense-masked_product", IDS, lambda x: L.Dense(2)(masked(x) * 2.0))
     after("Dense-masked_nested", IDS, lambda x: keras.Sequential([L.Dense(2), L.LayerNormalization()])(masked(x)))
-    after("MultiHeadAttention-masked_block", IDS, lambda x: attended(masked(x)))
+    after("MultiHeadAttention-masked_dropout", IDS, lambda x: attended(masked(x)))
+    after("MultiHeadAttention-masked_residual", IDS, lambda x: L.Add()([(steps := masked(x)), attended(steps)]))
     case("MultiHeadAttention-masked_steps_used", IDS, lambda x: L.Flatten()(attended(masked(x))))
     case("Multiply-masked", [IDS, STEPS], lambda a, b: L.Multiply()([masked(a), b]))
     case("GroupNormalization-masked", IDS, lambda x: L.GroupNormalization(2)(masked(x)), only=3)

@@ -26,6 +26,7 @@ REFUSED_EITHER_WAY = {
     "Rescaling-masked": "mask",
     "TimeDistributed-masked": "mask",
     "MultiHeadAttention-masked_steps_used": "masked steps",
+    "MultiHeadAttention-masked_residual": "mask",
     "RandomCrop": "RandomCrop",
     "Resizing-integers": "rounds",
     "StringLookup-tf_idf.h5": "idf_weights",

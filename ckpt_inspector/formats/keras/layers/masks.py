@@ -4,6 +4,7 @@ Keras 2 merges masks with "and" and overlooks an input that has none. Keras 3 me
 mask. A few layers pass a mask on in only one version. Either loads such a model without a word.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -65,10 +66,14 @@ class _Flow:
             return each[reference[2]] if 0 <= reference[2] < len(each) else Masks()
 
         ends = list(references(wiring.config["output_layers"]))
-        for call in wiring.needed_by([wiring.call_of(end, as_output=True) for end in ends])[0]:
+        calls = wiring.needed_by([wiring.call_of(end, as_output=True) for end in ends])[0]
+        robbed = _robbed_of_masks(wiring, calls)
+        for call in calls:
             nodes = wiring.nodes[call.layer]
             inputs = _data_operands(nodes[call.position]) if nodes else []
             masks = [masks_of(each) for each in inputs] if nodes else [starts.get(call.layer, Masks())]
+            if call in robbed:  # or not, as the order of the calls has it
+                masks = [each._replace(in_3=each.in_3 and self.number("uncertain")) for each in masks]
             origin = self.number(*place, *(tuple(each[:3]) for each in inputs))
             found[call] = self._through(wiring.entries[call.layer], masks, origin, depth)
         return [masks_of(end, as_output=True) for end in ends]
@@ -127,6 +132,28 @@ class _Flow:
 
     def _combined(self, operator: str, masks: set[int]) -> int:
         return self.number(operator, frozenset(masks)) if len(masks) > 1 else max(masks, default=0)
+
+
+def _robbed_of_masks(wiring: Wiring, calls: Sequence[Call]) -> set[Call]:
+    """In Keras 3, MultiHeadAttention takes the mask off the tensors that it is given. These calls share one with it."""
+    tensor_of, users = dict[Call, Call](), defaultdict[Call, set[Call]](set)
+    for call in calls:
+        nodes, kind = wiring.nodes[call.layer], str(wiring.entries[call.layer].get("class_name"))
+        given = [tensor_of[wiring.call_of(each)] for each in (_data_operands(nodes[call.position]) if nodes else ())]
+        returns_its_input = bool(given) and ("Dropout" in kind or kind in ("GaussianNoise", "Identity"))
+        tensor_of[call] = given[0] if returns_its_input else call
+        for tensor in () if returns_its_input else given:
+            users[tensor].add(call)
+    attending = {
+        name
+        for name, entry in wiring.entries.items()
+        if any(each.get("class_name") == "MultiHeadAttention" for each in _layers_in(entry, 0))
+    }
+    robbed = set[Call]()
+    for sharing in users.values():
+        if robbers := {call for call in sharing if call.layer in attending}:
+            robbed |= sharing if len(robbers) > 1 else sharing - robbers
+    return robbed
 
 
 def _data_operands(node: Any) -> list[Reference]:
