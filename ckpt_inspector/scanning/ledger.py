@@ -18,7 +18,7 @@ from .stamps import Stamps
 
 FOLDER = ".ckpt-scan"
 # Raise it when checks or columns change. A stored row of another version is judged anew, and its files are kept.
-CHECKS_VERSION = 2
+CHECKS_VERSION = 3
 _VERSION = 1
 
 
