@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import run_in
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.errors import FixRefusedError
 from ckpt_inspector.formats.keras import layers
+from tests.support import run_in
 
 pytestmark = pytest.mark.judge
 
