@@ -1,7 +1,9 @@
 """What a lowering writes ONNX nodes with."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -40,6 +42,30 @@ class OnnxNode(NamedTuple):
     outputs: list[str]
     attributes: dict[str, Any]
 
+    @property
+    def subgraphs(self) -> list["Subgraph"]:
+        return [value for value in self.attributes.values() if isinstance(value, Subgraph)]
+
+    @property
+    def captured(self) -> list[str]:
+        """The values that its subgraphs take by name from the graphs around them. These are not among `inputs`."""
+        return [name for subgraph in self.subgraphs for name in subgraph.captured]
+
+
+@dataclass
+class Subgraph:
+    """The body of a Loop or a branch of an If, as an attribute of that node."""
+
+    inputs: list[Value] = field(default_factory=list)
+    nodes: list[OnnxNode] = field(default_factory=list)
+    outputs: list[Value] = field(default_factory=list)
+
+    @property
+    def captured(self) -> list[str]:
+        own = {"", *(value.name for value in self.inputs), *(name for node in self.nodes for name in node.outputs)}
+        taken = (name for node in self.nodes for name in (*node.inputs, *node.captured))
+        return [name for name in dict.fromkeys(taken) if name not in own]
+
 
 class Builder:
     """Collects the nodes and constants of an ONNX graph, as plain data."""
@@ -63,6 +89,16 @@ class Builder:
         named = value._replace(name=self.fresh(stem))
         self.nodes.append(OnnxNode("Identity", [value.name], [named.name], {}))
         return named
+
+    @contextmanager
+    def subgraph(self) -> Iterator[Subgraph]:
+        """Nodes go to a new subgraph meanwhile. Constants stay in the main graph, and names are unique across all."""
+        subgraph, outer = Subgraph(), self.nodes
+        self.nodes = subgraph.nodes
+        try:
+            yield subgraph
+        finally:
+            self.nodes = outer
 
     def constant(self, array: np.ndarray) -> Value:
         key = array.dtype.name, array.shape, array.tobytes()

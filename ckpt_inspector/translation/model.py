@@ -1,6 +1,7 @@
 """Writes a translated graph as an ONNX model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..core.conversion import NamedShapes
 from ..core.dtypes import numpy_dtype
 from ..core.extras import import_extra
 from ..core.source import Source
-from .emitting import OPSET, OnnxNode, Value
+from .emitting import OPSET, OnnxNode, Subgraph, Value
 from .translated import Translated
 
 INLINE_BYTES = (1 << 31) - (1 << 26)  # a protobuf ends at 2 GiB, and the graph needs some of that
@@ -41,17 +42,22 @@ def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any,
         return helper.make_tensor_value_info(value.name, code(value.dtype), sizes)
 
     def attribute(value: Any) -> Any:
+        if isinstance(value, Subgraph):
+            inputs, outputs = (
+                [helper.make_tensor_value_info(end.name, code(end.dtype), end.shape) for end in ends]
+                for ends in (value.inputs, value.outputs)
+            )
+            return helper.make_graph([written(node) for node in value.nodes], outputs[0].name, inputs, outputs)
         return code(value.name) if isinstance(value, np.dtype) else value
+
+    def written(node: OnnxNode) -> Any:
+        attributes = {name: attribute(value) for name, value in node.attributes.items()}
+        return helper.make_node(node.op, node.inputs, node.outputs, node.outputs[0], **attributes)
 
     nodes, used = _needed(builder.nodes, {value.name for value in translated.outputs})
     weights = [weight for weight in translated.weights if weight.name in used]
     graph = helper.make_graph(
-        [
-            helper.make_node(
-                n.op, n.inputs, n.outputs, n.outputs[0], **{k: attribute(v) for k, v in n.attributes.items()}
-            )
-            for n in nodes
-        ],
+        [written(node) for node in nodes],
         translated.name,
         [declared(value, inputs.get(value.name, ())) for value in translated.inputs],
         [declared(value) for value in translated.outputs],
@@ -68,9 +74,18 @@ def _needed(nodes: Sequence[OnnxNode], outputs: set[str]) -> tuple[list[OnnxNode
     used, kept = set(outputs), []
     for node in reversed(nodes):
         if not used.isdisjoint(node.outputs):
-            kept.append(node)
-            used.update(node.inputs)
+            kept.append(_without_dead_ends(node) if node.subgraphs else node)
+            used.update(node.inputs, kept[-1].captured)
     return kept[::-1], used
+
+
+def _without_dead_ends(node: OnnxNode) -> OnnxNode:
+    subgraphs = {
+        name: replace(value, nodes=_needed(value.nodes, {output.name for output in value.outputs})[0])
+        for name, value in node.attributes.items()
+        if isinstance(value, Subgraph)
+    }
+    return node._replace(attributes=node.attributes | subgraphs)
 
 
 def _outputs(onnx: Any, model: Any, weights: Mapping[str, Source], name: str) -> list[Output]:
