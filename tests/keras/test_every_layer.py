@@ -48,7 +48,7 @@ REFUSED = {
     | {f"Activation-{name}": name for name in ("celu", "hard_silu", "hard_tanh", "log_softmax", "hard_sigmoid")}
     | {f"{name}.h5": "vocabulary" for name in ("IntegerLookup-adapted", "StringLookup-adapted")}
     | {f"TextVectorization-{mode}.h5": "vocabulary" for mode in ("int", "tf_idf")}
-    | {f"{name}-hard_sigmoid": "hard_sigmoid" for name in ("Dense", "GRU", "TimeDistributed", "Add")}
+    | {f"{name}-hard_sigmoid": "hard_sigmoid" for name in ("Dense", "GRU", "TimeDistributed")}
     | {
         "Dense-lora.h5": "lora_rank",
         "GroupNormalization-masked": "mask",
