@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,6 +33,7 @@ from .exporting import converting
 from .exporting.export import ExportReport, export
 from .exporting.naming import OWN, names_a_file
 from .exporting.planning import plan_export
+from .exporting.requests import checked_request
 from .exporting.verifying import Verifier
 from .fitting.steps import as_fix
 from .loading import runs
@@ -240,6 +242,9 @@ class Checkpoint:
         format: str | None = None,
         *,
         inputs: NamedShapes | None = None,
+        outputs: Sequence[str] | None = None,
+        constants: Mapping[str, Any] | None = None,
+        opset: int | None = None,
         overwrite: bool = False,
         verify_with: PathLike | None = None,
         storage_options: StorageOptions | None = None,
@@ -254,18 +259,18 @@ class Checkpoint:
         """
         if not isinstance(path, str | os.PathLike) or not os.fspath(path):
             raise OptionError(f"{self.name}: {path!r} is not a path. Give a folder or a file to export to.")
-        shapes, verifier = converting.named_shapes(inputs, self.name), None
-        # An input that a fix has removed, such as a label, is still one of the original that is compared with.
-        self._state.unedited.require_inputs(name for name in shapes if not (self.graph and name in self.graph.inputs))
+        request, verifier = checked_request(self.name, inputs, outputs, constants, opset), None
         if verify_with is not None:
-            sizes = {name: tuple(n if isinstance(n, int) else None for n in shape) for name, shape in shapes.items()}
             is_safe = all(applied.safety == "safe" for applied in self._state.history)
-            verifier = Verifier.of(verify_with, sizes, must_agree=is_safe)
+            verifier = Verifier.of(verify_with, request.shapes, must_agree=is_safe)
         self._state.require_undamaged()
         destination = place_of(path, storage_options, self._state.origin.url)
         state = self._state
         format = converting.implied_format(destination, state.format) if format is None else format
-        plan = plan_export(state.origin, state.contents, state.history, format, destination.name, shapes)
+        if converting.exporter_named(state.format, format) is None:
+            # An input that a fix has removed, such as a label, is still one of the original that is compared with.
+            state.unedited.require_inputs(n for n in request.inputs if not (self.graph and n in self.graph.inputs))
+        plan = plan_export(state.origin, state.contents, state.history, format, destination.name, request)
         if format == OWN and not os.fspath(path).endswith("/") and names_a_file(destination, plan.members):
             plan = plan.as_file(destination.name)
         return export(plan, destination, overwrite=overwrite, verifier=verifier)
@@ -276,10 +281,21 @@ class Checkpoint:
         formats = {name: (c.title, c.suffixes[0]) for name, (_, c) in converting.CONVERTERS.items()}
         return formats | {e.framework.name: (e.framework.title, e.suffixes[0]) for e in self._state.format.exporters}
 
-    def preview(self, format: str | None = None, inputs: NamedShapes | None = None) -> ExportReport:
+    def preview(
+        self,
+        format: str | None = None,
+        inputs: NamedShapes | None = None,
+        *,
+        outputs: Sequence[str] | None = None,
+        constants: Mapping[str, Any] | None = None,
+        opset: int | None = None,
+    ) -> ExportReport:
         """The `changes` and `losses` that an export would report. Nothing is written."""
-        state, shapes = self._state, converting.named_shapes(inputs, self.name) or None
-        plan = plan_export(state.origin, state.contents, state.history, format, self.name, shapes)
+        state, request = (
+            self._state,
+            replace(checked_request(self.name, inputs, outputs, constants, opset), is_preview=True),
+        )
+        plan = plan_export(state.origin, state.contents, state.history, format, self.name, request)
         return ExportReport([], plan.changes, plan.losses, [])
 
     def conversion_losses(self, format: str, inputs: NamedShapes | None = None) -> list[str]:

@@ -1,15 +1,19 @@
 """How a format offers to take the tensors of any checkpoint, or to give its own models to another framework."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .contents import Contents, Output
 from .losses import Loss
 from .rules import Check
+from .shapes import InputShapes
+from .source import Source
 from .target import Framework
-from .tensor import Tensor
+from .tensor import PartialShape, Tensor
 
 NamedShapes = Mapping[str, Sequence[int | str | None]]  # a name or None is a dynamic size
 
@@ -29,6 +33,41 @@ class Converter:
     read_by: tuple[str, ...]  # the frameworks to suggest it for
 
 
+@dataclass(frozen=True)
+class Request:
+    """Which part of a model to translate. What it leaves out, the exporter takes from the graph or refuses to guess.
+
+    `inputs` may name any node, and the graph is cut above it. Their order is that of the translated model's inputs.
+    `constants` fix inputs. They have the types that NumPy gave the caller's values, and not yet those of the graph.
+    """
+
+    inputs: NamedShapes = field(default_factory=dict)
+    outputs: tuple[str, ...] = ()
+    constants: Mapping[str, np.ndarray] = field(default_factory=dict)
+    opset: int | None = None  # an exporter ignores it: its model is lowered afterwards
+    is_preview: bool = False  # then an input of unknown rank gives no files, and no error
+
+    @property
+    def shapes(self) -> InputShapes:
+        """`inputs`, with None for a size that is given as a name."""
+        return {name: tuple(n if isinstance(n, int) else None for n in shape) for name, shape in self.inputs.items()}
+
+
+class Proposal(NamedTuple):
+    """What a request comes to once the graph has filled its gaps. None is a shape or a value that has to be given."""
+
+    inputs: Mapping[str, PartialShape | None]
+    outputs: Sequence[str]
+    constants: Mapping[str, Any]  # plain values, such as False for a phase flag
+
+
+class OnnxModel(NamedTuple):
+    """`proto` is a ModelProto. Its initializers that are named in `weights` have a shape and a type, but no values."""
+
+    proto: Any
+    weights: Mapping[str, Source]
+
+
 class Exported(NamedTuple):
     """`check(file)` examines the first output once it is written. It says what it did, or raises `ExportError`.
 
@@ -40,17 +79,19 @@ class Exported(NamedTuple):
     losses: Sequence[Loss]
     check: Callable[[Path], list[str]]
     carried: Collection[str]
+    model: OnnxModel | None = None  # what the outputs hold, from which it is translated further
 
 
 @dataclass(frozen=True)
 class Exporter:
     """Translates a whole model of one format, graph and all, for another framework, whose name is that of the format.
 
-    `export(contents, file_name, inputs)` is given None for `inputs` by a preview, which needs no outputs.
+    `export(contents, file_name, request)` writes nothing yet. `propose(contents, request)` works in spite of obstacles.
     `checks` are made when that framework is the target.
     """
 
     framework: Framework
     suffixes: tuple[str, ...]
-    export: Callable[[Any, str, NamedShapes | None], Exported]
+    export: Callable[[Any, str, Request], Exported]
+    propose: Callable[[Any, Request], Proposal]
     checks: tuple[Check, ...] = ()

@@ -1,16 +1,14 @@
 """Puts the tensors of a checkpoint into another format, and says what cannot be carried."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from ..core.capabilities import HasHeaderMetadata, portable_form
 from ..core.contents import Contents
-from ..core.conversion import Exporter, NamedShapes
+from ..core.conversion import Exporter
 from ..core.errors import ExportError, OptionError
 from ..core.format import Format
 from ..core.losses import Loss
-from ..core.options import INPUTS
 from ..core.tensor import Quantised, Tensor
 from ..core.text import listed, suggestion
 from ..models.contents import weights_alone
@@ -49,25 +47,6 @@ def suffixes_of(name: str) -> tuple[str, ...]:
 
 def exporter_named(own: Format, name: str | None) -> Exporter | None:
     return next((exporter for exporter in own.exporters if exporter.framework.name == name), None)
-
-
-def named_shapes(inputs: object, file: str) -> NamedShapes:
-    """Checked like any input shapes, except that a size may also be a name."""
-    given = {} if inputs is None else inputs
-    try:
-        if not isinstance(given, Mapping) or not all(isinstance(shape, list | tuple) for shape in given.values()):
-            INPUTS.checked(given)  # says what is wrong
-        assert isinstance(given, Mapping)
-        sizes = INPUTS.checked(
-            {name: [None if isinstance(n, str) else n for n in shape] for name, shape in given.items()}
-        )
-    except OptionError as error:
-        raise OptionError(f"{file}: {error}") from None
-    pairs = zip(sizes.items(), given.values(), strict=True)
-    return {
-        name: [label if size is None else size for size, label in zip(shape, labels, strict=True)]
-        for (name, shape), labels in pairs
-    }
 
 
 def convert(contents: Contents, name: str, file_name: str) -> Converted:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..core.contents import Contents, Output, Salvage, open_salvage
-from ..core.conversion import NamedShapes
+from ..core.conversion import Request
 from ..core.errors import ExportError
 from ..core.format import Format
 from ..core.losses import Loss
@@ -104,7 +104,7 @@ def plan_export(
     history: Sequence[AppliedEdit],
     format: str | None = None,
     file_name: str = "",
-    inputs: NamedShapes | None = None,
+    request: Request | None = None,
 ) -> Plan:
     """In its own format, or else converted or translated into the file `file_name`."""
     format = None if format == OWN else format
@@ -112,7 +112,7 @@ def plan_export(
     changes = [change for applied in history for change in applied.edit.changes]
     losses = [loss for applied in history for loss in applied.lost]
     if exporter := exporter_named(reader, format):
-        exported = exporter.export(edited, file_name, inputs)
+        exported = exporter.export(edited, file_name, request or Request())
         outputs, check = exported.outputs, exported.check
         changes += exported.changes
         losses += lost_by_translation(edited, exported.carried, exported.losses)

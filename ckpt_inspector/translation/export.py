@@ -3,26 +3,24 @@
 from collections.abc import Iterable
 from functools import partial
 
+import numpy as np
+
 from ..core.contents import Contents
-from ..core.conversion import Exported, NamedShapes
+from ..core.conversion import Exported, Request
+from ..core.dtypes import is_float, numpy_dtype
 from ..core.errors import ExportError, OptionError
 from ..core.losses import Loss
-from ..core.shapes import InputShapes, format_shape
+from ..core.shapes import format_shape
 from ..core.text import listed
 from .checking import check
 from .emitting import OPSET
-from .model import model_files
+from .model import model_files, onnx_model
 from .translated import Translated, described
 
 
-def unlabelled(inputs: NamedShapes) -> InputShapes:
-    """A size that is given as a name is dynamic."""
-    return {name: tuple(size if isinstance(size, int) else None for size in shape) for name, shape in inputs.items()}
-
-
-def exported(source: Contents, translated: Translated, file_name: str, inputs: NamedShapes | None) -> Exported:
-    """A preview gives None for `inputs`, and gets no files if they need the shapes."""
-    if translated.unshaped and inputs is None:
+def exported(source: Contents, translated: Translated, file_name: str, request: Request) -> Exported:
+    """A preview gets no files if they need shapes that were not given."""
+    if translated.unshaped and request.is_preview:
         used = [weight.name for weight in translated.weights]
         return Exported([], translated.changes, _densified(source, used), partial(check, translated), used)
     if translated.unshaped:
@@ -34,10 +32,20 @@ def exported(source: Contents, translated: Translated, file_name: str, inputs: N
     if translated.obstacles:
         advice = "diagnose(target='onnx') offers to cut the graph above them."
         raise ExportError(f"{translated.name} cannot be exported to ONNX: {described(translated.obstacles)}. {advice}")
-    outputs, used = model_files(translated, file_name, inputs or {})
+    model = onnx_model(translated, request.inputs)
+    outputs, used = model_files(model, file_name), list(model.weights)
     signature = listed((f"{value.name} {format_shape(value.shape)}" for value in translated.inputs), 8)
     changes = [*translated.changes, f"Translated the graph to ONNX opset {OPSET}, with the inputs {signature}."]
-    return Exported(outputs, changes, _densified(source, used), partial(check, translated), set(used))
+    return Exported(outputs, changes, _densified(source, used), partial(check, translated), set(used), model)
+
+
+def as_constant(name: str, value: np.ndarray, dtype: str) -> np.ndarray:
+    """One of a request's `constants`, in the type of the input that it fixes. Only a float may be rounded."""
+    with np.errstate(all="ignore"):
+        typed = value.astype(numpy_dtype(dtype))
+    if not np.array_equal(*((np.isfinite(typed), np.isfinite(value)) if is_float(dtype) else (typed, value))):
+        raise OptionError(f"the constant {name!r} is of type {dtype}, which cannot hold {value.tolist()}.")
+    return typed
 
 
 def _densified(source: Contents, names: Iterable[str]) -> list[Loss]:

@@ -1,13 +1,14 @@
 """Writes a translated graph as an ONNX model."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
 
 from ..core.contents import Output
-from ..core.conversion import NamedShapes
+from ..core.conversion import NamedShapes, OnnxModel
 from ..core.dtypes import numpy_dtype
 from ..core.extras import import_extra
 from ..core.source import Source
@@ -20,11 +21,13 @@ _IR_VERSION = 10  # that of the opset
 _PAGE = 4096
 
 
-def model_files(translated: Translated, file_name: str, inputs: NamedShapes) -> tuple[list[Output], list[str]]:
-    """The files, and the names of the weights that they hold. `inputs` may give names to dynamic sizes."""
-    onnx = import_extra("onnx", "onnx", file_name)
-    model, weights = _model(onnx, translated, inputs)
-    return _outputs(onnx, model, weights, file_name), list(weights)
+def onnx_model(translated: Translated, inputs: NamedShapes) -> OnnxModel:
+    """`inputs` may give names to dynamic sizes."""
+    return OnnxModel(*_model(import_extra("onnx", "onnx", translated.name), translated, inputs))
+
+
+def model_files(model: OnnxModel, file_name: str) -> list[Output]:
+    return _outputs(import_extra("onnx", "onnx", file_name), deepcopy(model.proto), model.weights, file_name)
 
 
 def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any, dict[str, Source]]:
@@ -92,7 +95,7 @@ def _outputs(onnx: Any, model: Any, weights: Mapping[str, Source], name: str) ->
     """Past the limit of a protobuf, the weights stream into a file beside the model."""
     is_inline = sum(source.size for source in weights.values()) <= INLINE_BYTES
     inline, placed, end = [], list[tuple[int, Source]](), 0
-    for proto in model.graph.initializer[: len(weights)]:
+    for proto in (proto for proto in model.graph.initializer if proto.name in weights):
         source = weights[proto.name]
         if is_inline or source.size < _PAGE:  # shape inference reads small tensors, and only from the model
             inline.append(proto)

@@ -40,6 +40,7 @@ class Translated:
     obstacles: list[Obstacle]
     changes: list[str]
     sample_inputs: Callable[[Mapping[str, tuple[PartialShape, str]]], dict[str, np.ndarray] | None]
+    cut: Sequence[str] = ()  # outputs that avoid the obstacles
 
     @property
     def unshaped(self) -> list[str]:

@@ -1,14 +1,15 @@
 """What the Export tab says before and after an export."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...checkpoint import Checkpoint, state_of
 from ...core.shapes import InputShapes
 from ...core.text import counted, listed
 from ...exporting import naming
-from ...exporting.converting import named_shapes
 from ...exporting.export import ExportReport
 from ...exporting.planning import Plan, plan_export
+from ...exporting.requests import checked_request
 from ...storage.resolving import place_of
 from ...views import markup
 from ...views.screen_words import for_the_screen
@@ -21,8 +22,8 @@ def planned(checkpoint: Checkpoint, format: str, inputs: InputShapes) -> Plan:
     """A translation that still needs the shape of an input has no outputs."""
     state, name = state_of(checkpoint), "".join(proposed_name(checkpoint, format))
     state.require_undamaged()
-    shapes = named_shapes(inputs, state.name) or None
-    return plan_export(state.origin, state.contents, state.history, format, name, shapes)
+    request = replace(checked_request(state.name, inputs), is_preview=True)
+    return plan_export(state.origin, state.contents, state.history, format, name, request)
 
 
 def carried(checkpoint: Checkpoint, format: str) -> str:
