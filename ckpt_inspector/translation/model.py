@@ -57,7 +57,7 @@ def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any,
         attributes = {name: attribute(value) for name, value in node.attributes.items()}
         return helper.make_node(node.op, node.inputs, node.outputs, node.outputs[0], **attributes)
 
-    nodes, used = _needed(builder.nodes, {value.name for value in translated.outputs})
+    nodes, used = needed(builder.nodes, {value.name for value in translated.outputs})
     weights = [weight for weight in translated.weights if weight.name in used]
     graph = helper.make_graph(
         [written(node) for node in nodes],
@@ -72,7 +72,7 @@ def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any,
     return model, {weight.name: weight.dense() for weight in weights}
 
 
-def _needed(nodes: Sequence[OnnxNode], outputs: set[str]) -> tuple[list[OnnxNode], set[str]]:
+def needed(nodes: Sequence[OnnxNode], outputs: set[str]) -> tuple[list[OnnxNode], set[str]]:
     """The nodes that the outputs depend on, and every value that those take."""
     used, kept = set(outputs), []
     for node in reversed(nodes):
@@ -84,7 +84,7 @@ def _needed(nodes: Sequence[OnnxNode], outputs: set[str]) -> tuple[list[OnnxNode
 
 def _without_dead_ends(node: OnnxNode) -> OnnxNode:
     subgraphs = {
-        name: replace(value, nodes=_needed(value.nodes, {output.name for output in value.outputs})[0])
+        name: replace(value, nodes=needed(value.nodes, {output.name for output in value.outputs})[0])
         for name, value in node.attributes.items()
         if isinstance(value, Subgraph)
     }

@@ -1,0 +1,113 @@
+"""Finds the layers that a framework spells out in single operators."""
+
+from collections.abc import Iterator
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from ..emitting import OnnxNode
+from .draft import Draft, given
+
+
+def gather_bias(draft: Draft, node: OnnxNode) -> list[str] | None:
+    """A convolution takes the vector that is added to its channels."""
+    for x, bias in _either_way(node) if node.op == "Add" else ():
+        layer = draft.producer(x, "Conv", "ConvTranspose")
+        if not layer or given(layer, 2) or draft.uses[x] > 1 or not (kernel := draft.fixed_shape(layer.inputs[1])):
+            continue
+        channels = kernel[0] if layer.op == "Conv" else kernel[1] * layer.attributes.get("group", 1)
+        shape = draft.fixed_shape(bias)
+        if shape is not None and (1,) * (len(kernel) - len(shape)) + shape == (1, channels, *[1] * (len(kernel) - 2)):
+            return draft.add_like(layer, [*layer.inputs[:2], _vector(draft, bias, channels)])
+    return None
+
+
+def _vector(draft: Draft, name: str, length: int) -> str:
+    """Of a value with one long axis, which no transpose reorders."""
+    while node := draft.producer(draft.unshaped(name), "Transpose"):
+        if max(draft.fixed_shape(node.inputs[0]) or (0,)) != length:
+            break
+        name = node.inputs[0]
+    return draft.reshaped(name, [length])
+
+
+class _Scaling(NamedTuple):
+    """`scale / sqrt(variance + epsilon)`"""
+
+    scale: str | None
+    variance: str
+    epsilon: float
+
+
+def gather_batch_norm(draft: Draft, node: OnnxNode) -> list[str] | None:
+    """`x * factor + (offset - mean * factor)`, as `tf.nn.batch_normalization` and Keras 3 write it."""
+    for scaled, shift in _either_way(node) if node.op == "Add" else ():
+        for x, factor in _either_way(draft.producer(scaled, "Mul")):
+            shape, spread = draft.shapes.get(x), draft.fixed_shape(factor)
+            if not shape or not spread or len(shape) < max(2, len(spread)) or max(spread) != prod(spread):
+                continue
+            channels = max(spread)
+            axis = len(shape) - 1 - spread[::-1].index(channels)
+            scaling, centring = _scaling(draft, factor), _centring(draft, shift, factor)
+            if not scaling or not centring or axis == 0 or shape[axis] != channels:
+                continue
+            vectors = [scaling.scale, *centring, scaling.variance]
+            if any(name and draft.fixed_shape(name) != spread for name in vectors):
+                continue
+            if (dtype := _dtype(draft, scaling.variance)) is None:
+                continue
+            inputs = [
+                draft.reshaped(name, [channels]) if name else draft.constant(np.full(channels, neutral), dtype)
+                for name, neutral in zip(vectors, (1, 0, 0, 1), strict=True)
+            ]
+            order = [0, axis, *(each for each in range(1, len(shape)) if each != axis)]
+            inputs.insert(0, draft.transposed(x, order))
+            y = draft.add("BatchNormalization", inputs, tuple(shape[each] for each in order), epsilon=scaling.epsilon)
+            return [draft.transposed(y, np.argsort(order).tolist())]
+    return None
+
+
+def _either_way(node: OnnxNode | None) -> Iterator[list[str]]:
+    if node:
+        yield from (node.inputs, node.inputs[::-1])
+
+
+def _dtype(draft: Draft, name: str) -> str | None:
+    """Of a stored value, if it is a type that a runtime normalises."""
+    name = draft.unshaped(name)
+    stored = draft.weights.get(name) or draft.builder.constants.get(name)
+    return str(stored.dtype) if stored is not None and str(stored.dtype) in ("float32", "float64") else None
+
+
+def _scalar(draft: Draft, name: str) -> float | None:
+    array = draft.builder.constants.get(name)
+    return float(array) if array is not None and array.ndim == 0 else None
+
+
+def _scaling(draft: Draft, factor: str) -> _Scaling | None:
+    choices: list[tuple[str, str | None]] = [(a, b) for a, b in _either_way(draft.producer(factor, "Mul"))]
+    for inverse, scale in choices or [(factor, None)]:
+        node = draft.producer(inverse, "Reciprocal", "Div")
+        if not node or (node.op == "Div" and _scalar(draft, node.inputs[0]) != 1):
+            continue
+        root = draft.producer(node.inputs[-1], "Sqrt")
+        for variance, small in _either_way(root and draft.producer(root.inputs[0], "Add")):
+            if (epsilon := _scalar(draft, small)) is not None and epsilon > 0:
+                return _Scaling(scale, variance, epsilon)
+    return None
+
+
+def _centring(draft: Draft, shift: str, factor: str) -> tuple[str | None, str] | None:
+    """The offset and the mean."""
+
+    def multiplied(name: str) -> str:
+        return next((other for same, other in _either_way(draft.producer(name, "Mul")) if same == factor), "")
+
+    if (difference := draft.producer(shift, "Sub")) and (mean := multiplied(difference.inputs[1])):
+        return difference.inputs[0], mean
+    choices: list[tuple[str, str | None]] = [(a, b) for a, b in _either_way(draft.producer(shift, "Add"))]
+    for product, offset in choices or [(shift, None)]:
+        if negated := draft.producer(multiplied(product), "Neg"):
+            return offset, negated.inputs[0]
+    return None
