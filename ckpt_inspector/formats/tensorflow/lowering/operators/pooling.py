@@ -1,0 +1,28 @@
+"""The largest and the mean value of a sliding window. Padding counts for neither."""
+
+import math
+
+from .....translation.emitting import Value, floating
+from ..node import Translation
+from ..table import translates
+from .windows import Layout, Window
+
+
+@translates("MaxPool", "MaxPoolV2", "MaxPool3D", "AvgPool", "AvgPool3D", limits="Not across the batch or the channels.")
+def pool(t: Translation) -> Value:
+    layout = Layout.of(t)
+    if t.node.op == "MaxPoolV2":
+        kernel, strides = t.integers(t.inputs[1], "window"), t.integers(t.inputs[2], "strides")
+    else:
+        kernel, strides = t.attr("ksize"), t.attr("strides")
+    window = Window.of(t, layout, layout.spatial(kernel, "a window"), strides)
+    x = layout.entered(t, floating(t.inputs[0]))
+    op = "MaxPool" if t.node.op.startswith("Max") else "AveragePool"
+    if (padding := window.padding(t, x)) is not None:
+        y = t.op(op, x, **window.attributes(**padding))
+    elif op == "MaxPool":
+        y = t.op(op, window.padded(t, x, -math.inf), **window.attributes())
+    else:
+        ones = t.shaped(t.op("Expand", t.number(1, x.dtype), t.sizes([1, 1, *t.sizes_of(x)[2:]])), [None] * layout.rank)
+        y = t.op("Div", *(t.op(op, window.padded(t, each), **window.attributes()) for each in (x, ones)))
+    return layout.left(t, y)
