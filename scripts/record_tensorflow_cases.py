@@ -1,0 +1,74 @@
+"""Record what real TensorFlow makes of the cases in tests/tensorflow/operator_cases.
+
+    PYTHON scripts/record_tensorflow_cases.py [FAMILY...]
+
+PYTHON is an interpreter with TensorFlow 2. Without a family, all are recorded.
+"""
+
+import inspect
+import json
+import lzma
+import sys
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "tensorflow"))
+
+from operator_cases import Case, Seeded, Several, cases, families, record_path
+
+v1 = tf.compat.v1
+
+
+def build(case, leaves, name=None):
+    """The outputs of the case's node."""
+
+    def tensor(operand):
+        if isinstance(operand, Several):
+            return [tensor(inner) for inner in operand.inputs]
+        if isinstance(operand, Case):
+            return build(operand, leaves)[0]
+        return leaves[operand] if isinstance(operand, Seeded) else tf.constant(operand)
+
+    operator = getattr(tf.raw_ops, case.op)  # takes keywords alone, and its inputs come first
+    inputs = dict(zip(inspect.signature(operator).parameters, map(tensor, case.inputs), strict=False))
+    return tf.nest.flatten(operator(**inputs, **case.attributes, name=name))
+
+
+def record(case):
+    with tf.Graph().as_default() as graph:
+        leaves, feeds = {}, {}
+        for name, (leaf, array) in case.seeded().items():
+            if leaf.stored:
+                leaves[leaf] = tf.constant(array, name=name)
+            else:
+                leaves[leaf] = v1.placeholder(leaf.dtype, [None] * array.ndim, name)
+                feeds[leaves[leaf]] = array
+        outputs = build(case, leaves, "node")[: case.compared]
+    config = v1.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = True  # the kernel itself is the judge
+    with v1.Session(graph=graph, config=config) as session:
+        results = [] if case.refused else map(np.asarray, session.run(outputs, feeds))
+    return {
+        "graph": graph.as_graph_def().SerializeToString(deterministic=True).hex(),
+        "outputs": [{"dtype": r.dtype.name, "shape": r.shape, "values": r.ravel().tolist()} for r in results],
+    }
+
+
+def main():
+    failures = []
+    for family in sys.argv[1:] or families():
+        records = {}
+        for case in cases(family):
+            try:
+                records[repr(case)] = record(case)
+            except (tf.errors.OpError, TypeError, ValueError) as error:
+                failures.append(f"{case}: {str(error)[:300]}")
+        record_path(family).write_bytes(lzma.compress(json.dumps(records).encode()))
+        print(f"{family}: {len(records)} cases, from TensorFlow {tf.__version__}")
+    sys.exit("\n".join(failures) or None)
+
+
+if __name__ == "__main__":
+    main()

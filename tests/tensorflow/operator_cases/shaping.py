@@ -1,0 +1,67 @@
+"""Operators that measure, make, reshape, join and pad."""
+
+import numpy as np
+
+from . import Case, Fed, Seeded, Several
+
+X = (2, 3, 4)
+BATCH = Case("StridedSlice", Case("Shape", X), [0], [1], [1], shrink_axis_mask=1)
+PADS = [[0, 0], [1, 2], [2, 0]]
+
+CASES = [
+    *(Case(op, X) for op in ["Shape", "Size", "Rank"]),
+    *(Case(op, X, out_type="int64") for op in ["Shape", "Size"]),
+    Case("ShapeN", Several(X, (5,))),
+    Case("ShapeN", Several(X, ()), out_type="int64"),
+    Case("Reshape", X, [-1, 4]),
+    Case("Reshape", X, Fed([4, -1])),
+    Case("Reshape", (1, 1), []),
+    Case("Reshape", (2, 0), [0, 5]),
+    Case("Reshape", (2, 0), Fed([0, 5])),
+    Case("Reshape", X, Case("Pack", Several(BATCH, -1))),
+    Case("Reshape", X, Case("Pack", Several(BATCH, 6, 2))),
+    *(Case("ExpandDims", X, axis) for axis in (0, -1, [2])),
+    Case("Squeeze", Seeded(2, 1, 3, 1), axis=[1, -1]),
+    Case("Squeeze", Seeded(2, 1, 3, 1, open=())),
+    Case("Transpose", X, [2, 0, 1]),
+    Case("Transpose", X, [0, 1, 2]),
+    Case("Transpose", X, Fed([2, 0, 1]), refused="constant"),
+    Case("InvertPermutation", Fed([2, 0, 3, 1])),
+    Case("BroadcastTo", (3, 1), [2, 3, 4]),
+    Case("BroadcastTo", (4,), Case("Shape", X)),
+    Case("BroadcastArgs", Fed([2, 1, 0]), Fed([5, 1])),
+    Case("Fill", [2, 3], 1.5),
+    Case("Fill", Case("Pack", Several(BATCH, 3)), 0.0),
+    Case("Fill", Fed([2, 2]), Fed(7)),
+    Case("Fill", Case("Shape", X), True),
+    Case("Range", 0, BATCH, 1),
+    Case("Range", Fed(7), -2, -3),
+    Case("Range", Fed(0.5), 2.0, 0.25),
+    Case("LinSpace", Fed(-1.0), 1.0, 5),
+    Case("LinSpace", Fed(3.0), 9.0, Fed(1)),
+    Case("ConcatV2", Several(X, (2, 1, 4), X), 1),
+    Case("ConcatV2", Several(X, X), -1),
+    Case("ConcatV2", Several(Case("Shape", X), [1]), 0),
+    Case("Concat", 0, Several(X, (1, 3, 4))),
+    *(Case("Pack", Several(X, X), axis=axis) for axis in (0, 2, -1)),
+    Case("Pack", Several(X)),
+    Case("Unpack", X, num=3, axis=1),
+    Case("Unpack", X, num=4, axis=-1),
+    Case("Unpack", (1, 3), num=1),
+    Case("Unpack", Case("Shape", X), num=3),
+    Case("Split", -1, X, num_split=2),
+    Case("Split", 0, X, num_split=2),
+    Case("Split", 1, X, num_split=1),
+    Case("SplitV", X, [1, 3], 2, num_split=2),
+    Case("SplitV", X, [1, -1, 0], -1, num_split=3),
+    Case("SplitV", (5, 2), [-1, 2], 0, num_split=2),
+    Case("SplitV", X, Fed([-1, 1]), 1, num_split=2),
+    Case("Tile", X, [1, 2, 1]),
+    Case("Tile", (1, 3), Case("Pack", Several(BATCH, 1))),
+    Case("Pad", X, PADS),
+    Case("Pad", X, Fed(PADS)),
+    Case("Pad", Seeded(2, 2, dtype="int32"), np.array([[1, 0], [0, 1]], "int64")),
+    Case("PadV2", X, PADS, -1.5),
+    *(Case("MirrorPad", X, PADS, mode=mode) for mode in ["REFLECT", "SYMMETRIC"]),
+    Case("MirrorPad", (2, 3), [[2, 1], [1, 1]], mode="SYMMETRIC"),
+]
