@@ -1,5 +1,7 @@
 """Functions that ONNX lacks, made of those that it has."""
 
+from collections.abc import Sequence
+
 from ..core.dtypes import is_float
 from .emitting import Emitter, Value, floating
 
@@ -47,10 +49,28 @@ def modulo(t: Emitter, a: Value, b: Value) -> Value:
     by_zero = t.op("Equal", b, zero)
     if not is_float(a.dtype):
         return t.op("Mod", a, t.op("Where", by_zero, t.number(1, a.dtype), b))
+    return t.op("Where", by_zero, zero, floored_rest(t, a, b))
+
+
+def floored_rest(t: Emitter, a: Value, b: Value) -> Value:
+    """Of floats, with the sign of the divisor. ONNX's Mod gives them that of the dividend."""
     rest = t.op("Mod", a, b, fmod=1)
-    is_opposite = t.op("Less", t.op("Mul", rest, t.op("Sign", b)), zero)
-    result = t.op("Where", is_opposite, t.op("Add", rest, b), rest)
-    return t.op("Where", by_zero, zero, result)
+    is_opposite = t.op("Less", t.op("Mul", rest, t.op("Sign", b)), t.number(0, a.dtype))
+    return t.op("Where", is_opposite, t.op("Add", rest, b), rest)
+
+
+def chosen(t: Emitter, condition: Value, a: Value, b: Value) -> Value:
+    """Where, which ONNX Runtime lacks for flags."""
+    if a.dtype != "bool":
+        return t.op("Where", condition, a, b)
+    return t.op("Or", t.op("And", condition, a), t.op("And", t.op("Not", condition), b))
+
+
+def flipped(t: Emitter, x: Value, axes: Sequence[int]) -> Value:
+    if not axes:
+        return x
+    starts, ends, steps = (t.constant([each] * len(axes)) for each in (-1, -(1 << 62), -1))
+    return t.op("Slice", x, starts, ends, t.constant(axes), steps)
 
 
 def hypot(t: Emitter, a: Value, b: Value) -> Value:

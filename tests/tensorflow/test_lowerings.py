@@ -1,44 +1,59 @@
 """Lowered operators, run in ONNX Runtime, give what real TensorFlow gave. See operator_cases."""
 
+import io
+
 import numpy as np
 import pytest
 
-import ckpt_inspector as ci
+from ckpt_inspector.core.shapes import fits
+from ckpt_inspector.formats.tensorflow.lowering.graph import lower
+from ckpt_inspector.formats.tensorflow.schema import PROTO
+from ckpt_inspector.translation.model import model_files
+from ckpt_inspector.translation.translated import described
 from tests.tensorflow.operator_cases import cases, families, read_record
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
 
-def check(case, record, folder):
+def session_of(translated):
+    file = io.BytesIO()
+    model_files(translated, "case.onnx")[0][0].write(file)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    return onnxruntime.InferenceSession(file.getvalue(), options)
+
+
+def check(case, record):
     fed = {name: pair for name, pair in case.seeded().items() if not pair[0].stored}
     fixed = {name: leaf.shape for name, (leaf, _) in fed.items()}
     opened = {
         name: tuple(None if axis in leaf.open else size for axis, size in enumerate(leaf.shape))
         for name, (leaf, _) in fed.items()
     }
-    (folder / "case.pb").write_bytes(bytes.fromhex(record["graph"]))
-    ckpt = ci.load(folder / "case.pb")
+    meta = PROTO.parse("MetaGraphDef", b"", "case")
+    meta.graph_def.MergeFromString(bytes.fromhex(record["graph"]))
     if case.refused:
-        with pytest.raises(ci.CheckpointError, match=case.refused):
-            ckpt.export(folder / "case.onnx", inputs=fixed, outputs=["node"], overwrite=True)
+        assert case.refused in described(lower("case", meta, {}, fixed, ["node"], {}).obstacles)
         return
     wanted = [np.array(output["values"], output["dtype"]).reshape(output["shape"]) for output in record["outputs"]]
-    outputs = [f"node:{n}" for n in range(len(wanted))]
     for inputs in [fixed] if opened == fixed else [fixed, opened]:
-        ckpt.export(folder / "case.onnx", inputs=inputs, outputs=outputs, overwrite=True)
-        session = onnxruntime.InferenceSession(folder / "case.onnx")
+        translated = lower("case", meta, {}, inputs, [f"node:{n}" for n in range(len(wanted))], {})
+        assert not translated.obstacles, described(translated.obstacles)
+        for value, want in zip(translated.outputs, wanted, strict=True):
+            assert value.shape is not None and fits(want.shape, value.shape), f"inferred {value.shape}"
+        session = session_of(translated)
         results = session.run(None, {value.name: fed[value.name][1] for value in session.get_inputs()})
         for result, want in zip(results, wanted, strict=True):
             np.testing.assert_allclose(result, want, rtol=case.tolerance, atol=case.tolerance, strict=True)
 
 
 @pytest.mark.parametrize("family", families())
-def test_cases_give_what_tensorflow_gave(family, tmp_path):
+def test_cases_give_what_tensorflow_gave(family):
     records, faults = read_record(family), []
     assert records.keys() == set(map(repr, cases(family))), "run scripts/record_tensorflow_cases.py"
     for case in cases(family):
         try:
-            check(case, records[repr(case)], tmp_path)
-        except (Exception, pytest.fail.Exception) as error:
+            check(case, records[repr(case)])
+        except Exception as error:
             faults.append(f"{case}: {type(error).__name__} {' '.join(str(error).split())[:300]}")
-    assert not faults, f"{len(faults)} differ:\n" + "\n".join(faults)
+    assert not faults, f"{len(faults)} differ:\n" + "\n".join(faults[:25])

@@ -1,6 +1,6 @@
 """Seeded uses of TensorFlow's operators. Each module here is a family, with a list `CASES`.
 
-scripts/record_tensorflow_cases.py runs them in real TensorFlow, and test_lowerings.py compares our ONNX with its record.
+scripts/record_tensorflow_cases.py runs them in real TensorFlow, and test_lowerings.py compares ONNX with that record.
 Both import this package, so it needs NumPy alone.
 """
 
@@ -65,8 +65,9 @@ class Several:
 class Case:
     """An operator of `tf.raw_ops`, with its inputs in order and its attributes. A type is given by its name.
 
-    An input is a tuple (the shape of fed floats), `Seeded`, `Fed`, `Several`, another `Case` (its first output), or else
-    the value of a Const. `compared` counts the leading outputs that matter, and `refused` is a part of the refusal expected.
+    An input is a tuple (the shape of fed floats), `Seeded`, `Fed`, `Several`, another `Case` (its first output),
+    or else the value of a Const. `compared` counts the leading outputs that matter, and `refused` is a part of the
+    refusal that is expected.
     """
 
     def __init__(self, op, *inputs, tolerance=1e-5, compared=None, refused=None, **attributes):

@@ -12,6 +12,7 @@ UNUSUAL = Fed([np.nan, np.inf, -np.inf, 0.0, 1.0])
 DIVIDENDS, DIVISORS = [7, -7, 7, -7, 6, -6, 0, 1], [2, 2, -2, -2, 3, 3, -5, 9]
 
 _ANY = "Abs Neg Sign Square Exp Expm1 Sin Cos Tan Atan Sinh Cosh Asinh Erf Erfc Reciprocal Inv ZerosLike OnesLike"
+_BINARY = "Add AddV2 Sub Mul RealDiv Maximum Minimum SquaredDifference Atan2"
 _DIVISIONS = "Div FloorDiv FloorMod Mod TruncateDiv TruncateMod"
 _COMPARISONS = "Equal NotEqual Less LessEqual Greater GreaterEqual"
 
@@ -24,7 +25,7 @@ CASES = [
     *(Case(op, HALVES) for op in ["Floor", "Ceil", "Round", "Rint"]),
     *(Case(op, UNUSUAL) for op in ["IsNan", "IsInf", "IsFinite", "ZerosLike"]),
     Case("ZerosLike", FLAGS),
-    *(Case(op, X, ROW) for op in "Add AddV2 Sub Mul RealDiv Maximum Minimum SquaredDifference Atan2".split()),
+    *(Case(op, X, ROW) for op in _BINARY.split()),
     *(Case(op, INTEGERS, 3) for op in ["AddV2", "Sub", "Mul", "Maximum", "Minimum"]),
     Case("Atan2", Fed([0.0, 0.0, 0.0, 1.0, -1.0]), Fed([0.0, 1.0, -1.0, 0.0, 0.0])),
     Case("Pow", POSITIVE, ROW),

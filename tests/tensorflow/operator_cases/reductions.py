@@ -11,7 +11,7 @@ CASES = [
     *(
         Case(op, x, axes, keep_dims=keep)
         for op, x in [
-            *((op, X) for op in "Sum Mean Max Min Prod EuclideanNorm".split()),
+            *((op, X) for op in ["Sum", "Mean", "Max", "Min", "Prod", "EuclideanNorm"]),
             ("All", FLAGS),
             ("Any", FLAGS),
         ]
