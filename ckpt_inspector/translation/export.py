@@ -49,5 +49,5 @@ def as_constant(name: str, value: np.ndarray, dtype: str) -> np.ndarray:
 
 
 def _densified(source: Contents, names: Iterable[str]) -> list[Loss]:
-    sparse = [name for name in names if source.tensor(name).stype != "default"]
+    sparse = [name for name in names if name in source.by_name and source.tensor(name).stype != "default"]
     return [Loss("storage", "The sparse storage of {}, which are now dense.", sparse)] if sparse else []

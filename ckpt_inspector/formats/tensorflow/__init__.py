@@ -4,6 +4,7 @@ from ...core.format import Format
 from . import complaints, members, reader, rules
 from .contents import CONVERTER
 from .coverage import COVERAGE
+from .lowering.exporter import EXPORTER
 from .rules.checksums import DAMAGE_SYMPTOMS
 
 FORMAT = Format(
@@ -18,4 +19,5 @@ FORMAT = Format(
     damage_symptoms=DAMAGE_SYMPTOMS,
     error_readers=complaints.READERS,
     converters=(CONVERTER,),
+    exporters=(EXPORTER,),
 )

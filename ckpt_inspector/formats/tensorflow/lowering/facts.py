@@ -14,6 +14,7 @@ from ....core.extras import import_extra
 from ....core.tensor import PartialShape, Tensor, known_shape
 from ....translation.emitting import OPSET, Builder, OnnxNode, Refusal, Value
 from .folding import ELEMENTWISE, MOVING, can_fold, computed
+from .masks import Noise
 
 SMALL = 4096  # elements: nothing larger is computed here
 _SETTING = 8  # elements: a frozen float constant this small may be a scale, from which sizes are computed
@@ -30,6 +31,8 @@ class Facts:
     def __init__(self, builder: Builder, file: str, is_frozen: bool = False) -> None:
         self.builder = builder
         self.weights: dict[str, Tensor] = {}
+        self.shapes: dict[str, PartialShape | None] = {}
+        self.noise: dict[str, Noise] = {}
         self._is_frozen = is_frozen
         self._onnx = import_extra("onnx", "onnx", file)
         self._elements: dict[str, Elements] = {}  # of values that are no constants
@@ -61,6 +64,7 @@ class Facts:
         outputs = self._inferred(node, inputs, outputs)
         if node.op in ("Reshape", "Expand", "ConstantOfShape", "Resize"):
             outputs = [self._sized(node, inputs, outputs[0])]
+        self.shapes |= {value.name: value.shape for value in outputs}
         results = self._evaluated(node, inputs) if all(_small(value) is not None for value in outputs) else None
         if results is None or len(results) != len(outputs):
             return outputs

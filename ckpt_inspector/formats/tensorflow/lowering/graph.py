@@ -1,43 +1,70 @@
 """From a graph with its tensors to what the writer of an ONNX model takes."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from ....analysis.samples import seeded_inputs
-from ....core.dtypes import numpy_dtype
+from ....core.dtypes import is_numeric
+from ....core.errors import OptionError
 from ....core.graph import InputSpec
-from ....core.shapes import InputShapes
+from ....core.shapes import InputShapes, format_shape
 from ....core.tensor import PartialShape, Tensor
+from ....core.text import listed, suggestion
 from ....translation.emitting import Builder, OnnxNode, Value
+from ....translation.export import as_constant
 from ....translation.model import needed
+from ....translation.simplifying import simplified
 from ....translation.translated import Translated
 from ....wire.protobuf import Message
-from ..graphs.graph_file import split_input
+from ..graphs.graph_file import placeholder_shape, split_input
+from .ends import inner_nodes, signature_ends, upstream
 from .facts import Facts
-from .scope import Lowering, Scope
-from .signatures import output_types
+from .scope import DEAD, UNTRANSLATED, Lowering, Scope
+from .signatures import output_types, recorded_shape
 
 
 def root_scope(
-    name: str, meta: Message, tensors: Mapping[str, Tensor], inputs: InputShapes, constants: Mapping[str, object]
+    name: str, meta: Message, tensors: Mapping[str, Tensor], inputs: InputShapes, constants: Mapping[str, Any]
 ) -> Scope:
     """Nothing is lowered until the scope is asked for a value. `tensors` are by the name of their node."""
-    nodes = meta.graph_def.node
-    builder = Builder([*(node.name for node in nodes), *(tensor.name for tensor in tensors.values()), *inputs])
-    is_frozen = not meta.HasField("saver_def")
-    scope = Lowering(meta, Facts(builder, name, is_frozen), tensors).root({})
-
-    def dtype_of(text: str) -> str:
-        node, output = split_input(text)
-        return (output_types(scope.nodes[node]) or ["float32"] * (output + 1))[output]
-
-    for text, shape in inputs.items():
-        value = scope.values[split_input(text)] = Value(text.removesuffix(":0"), dtype_of(text), tuple(shape))
-        scope.lowering.inputs.append(value)
-    for text, given in constants.items():
-        scope.values[split_input(text)] = builder.constant(np.asarray(given, numpy_dtype(dtype_of(text))))
+    names = [node.name for node in meta.graph_def.node]
+    builder = Builder([*names, *(tensor.name for tensor in tensors.values()), *inputs])
+    lowering = Lowering(meta, Facts(builder, name, is_frozen=not meta.HasField("saver_def")), tensors)
+    scope = lowering.root({})
+    given = [text.removesuffix(":0") for text in (*inputs, *constants)]
+    if twice := [text for text in dict.fromkeys(given) if given.count(text) > 1]:
+        raise OptionError(f"{listed(twice)} is named twice in 'inputs' and 'constants'.")
+    for text in (*inputs, *constants):
+        node, dtype = _find(name, scope, text)
+        declared = placeholder_shape(meta, node) if node.op.startswith("Placeholder") else None
+        if text in inputs:
+            value = Value(text.removesuffix(":0"), dtype, tuple(inputs[text]))
+            lowering.inputs.append(value)
+        elif is_numeric(dtype):
+            value = builder.constant(as_constant(text, np.asarray(constants[text]), dtype))
+        else:
+            raise OptionError(f"{name}: {text} is of type {dtype}, and a constant has to be a number.")
+        if declared is not None and len(declared) != len(value.shape or ()):
+            raise OptionError(f"{name}: {text} has the shape {format_shape(declared)}, and not {value.shape}.")
+        (scope.values if node.name in scope.nodes else lowering.inner_cuts)[split_input(text)] = value
     return scope
+
+
+def _find(file: str, scope: Scope, text: str) -> tuple[Message, str]:
+    """The node of a value that the user names, and its type. It may lie in a function that the signature calls."""
+    (name, output), meta = split_input(text), scope.lowering.meta
+    nodes = scope.nodes
+    if name not in nodes:
+        nodes = ChainMap(dict(nodes), inner_nodes(meta, upstream(nodes, signature_ends(meta)[1])))
+    if name not in nodes or output < 0:
+        raise OptionError(f"{file} has no node {name!r}. {suggestion(name, nodes)}")
+    types = output_types(nodes[name])
+    if types is not None and output >= len(types):
+        raise OptionError(f"{file}: {name} ({nodes[name].op}) has no output {output}.")
+    return nodes[name], "float32" if types is None else types[output]
 
 
 def lower(
@@ -46,29 +73,64 @@ def lower(
     tensors: Mapping[str, Tensor],
     inputs: InputShapes,
     outputs: Sequence[str],
-    constants: Mapping[str, object],
+    constants: Mapping[str, Any],
 ) -> Translated:
     scope = root_scope(name, meta, tensors, inputs, constants)
-    lowering, builder = scope.lowering, scope.facts.builder
-    values = [scope.value(text) for text in outputs]
-    taken = {value.name for value in lowering.inputs} | scope.facts.weights.keys()
+    lowering, facts, builder = scope.lowering, scope.facts, scope.facts.builder
+    values = [_output(name, scope, text) for text in outputs]
+    taken = {value.name for value in lowering.inputs} | facts.weights.keys()
     results = []
     for text, value in zip(outputs, values, strict=True):
         stem = text.removesuffix(":0")
-        results.append(value._replace(name=builder.fresh(stem) if stem in taken else stem))
+        is_free = stem not in taken and split_input(text)[0] in scope.nodes
+        results.append(value._replace(name=stem if is_free else builder.fresh(stem)))
         taken.add(stem)
         builder.nodes.append(OnnxNode("Identity", [value.name], [results[-1].name], {}))
-    _, used = needed(builder.nodes, {value.name for value in results})
-    return Translated(
-        name,
-        builder,
-        [value for k, value in enumerate(lowering.inputs) if k < len(inputs) or value.name in used],
-        results,
-        [tensor for key, tensor in scope.facts.weights.items() if key in used],
-        list(dict.fromkeys(obstacle for key, obstacle in lowering.obstacles.items() if key in used)),
-        lowering.changes,
-        _samples,
-    )
+    builder.nodes, used = needed(builder.nodes, {value.name for value in results})
+    order = signature_ends(meta)[0] + list(scope.nodes)
+    found = [value for value in lowering.inputs[len(inputs) :] if value.name in used]
+    found.sort(key=lambda value: order.index(value.name if value.name in order else split_input(value.name)[0]))
+    fed = [*lowering.inputs[: len(inputs)], *found]
+    obstacles = list(dict.fromkeys(obstacle for key, obstacle in lowering.obstacles.items() if key in used))
+    weights = [tensor for key, tensor in facts.weights.items() if key in used]
+    changes = [f"Fixed {text} at {np.asarray(value).tolist()}." for text, value in constants.items()]
+    cut = _cut(lowering, fed, values) if obstacles else []
+    translated = Translated(name, builder, fed, results, weights, obstacles, changes + lowering.changes, _samples, cut)
+    if obstacles or translated.unshaped:
+        return translated
+    return simplified(translated, facts.shapes | {value.name: value.shape for value in (*fed, *results)})
+
+
+def _output(file: str, scope: Scope, text: str) -> Value:
+    node, _ = _find(file, scope, text)
+    if node.name in scope.nodes:
+        value = scope.value(text)
+    else:
+        for end in signature_ends(scope.lowering.meta)[1]:
+            scope.value(end)
+        value = scope.lowering.named.get(split_input(text), DEAD)
+    if value is DEAD:
+        raise OptionError(f"{file}: {text} is not computed with these inputs and constants. Choose another output.")
+    if value.shape is None and (recorded := recorded_shape(node, split_input(text)[1])) is not None:
+        value = value._replace(shape=(None,) * len(recorded))
+    if not is_numeric(value.dtype) and value.name not in scope.lowering.doubtful:
+        return scope.obstacle(node.name, node.op, f"gives a value of type {value.dtype}", [value], [("bool", None)])[0]
+    return value
+
+
+def _cut(lowering: Lowering, inputs: Sequence[Value], outputs: Sequence[Value]) -> list[str]:
+    """The last values before the obstacles: what they take, and the outputs that do without them."""
+    blocked, computed, edge = set[str](), {value.name for value in inputs}, [value.name for value in outputs]
+    for node in lowering.facts.builder.nodes:
+        taken = [*node.inputs, *node.captured]
+        if node.op == UNTRANSLATED or not blocked.isdisjoint(taken):
+            blocked.update(node.outputs)
+            edge += taken
+        elif node.op != "Shape" and not computed.isdisjoint(taken):
+            computed.update(node.outputs)
+    computed -= {value.name for value in inputs}
+    names = {value.name: f"{node}:{k}".removesuffix(":0") for (node, k), value in lowering.named.items()}
+    return [names[name] for name in dict.fromkeys(edge) if name in computed and name in names]
 
 
 def _samples(declared: Mapping[str, tuple[PartialShape, str]]) -> dict[str, np.ndarray] | None:

@@ -10,6 +10,7 @@ from ....translation.emitting import Emitter, Refusal, Value
 from ....wire.protobuf import Message
 from ..graphs.releases import is_at_default
 from .facts import Facts
+from .masks import noise_after, unchanged
 from .signatures import output_types, plain, stated, structural_attributes
 
 NEEDS_CONSTANT = "needs a constant for its"
@@ -81,5 +82,14 @@ class Translation(Emitter):
         return value._replace(shape=tuple(a if a is not None else b for a, b in zip(inferred, shape, strict=True)))
 
     def ops(self, op: str, dtypes: Sequence[str], *inputs: Value | None, **attributes: Any) -> list[Value]:
+        given, noise, constants = [value for value in inputs if value], self.facts.noise, self._builder.constants
+        if same := unchanged(op, given, noise, constants):
+            return [same]
         outputs = super().ops(op, dtypes, *inputs, **attributes)
-        return self.facts.learn(self._builder.nodes[-1], inputs, outputs)
+        outputs = self.facts.learn(self._builder.nodes[-1], inputs, outputs)
+        if after := noise_after(op, given, attributes, noise, constants):
+            if after.is_constant:
+                filled = self.op("Expand", self.constant(after.ends[0], dtypes[0]), self.cast(after.sizes, "int64"))
+                outputs = [filled]
+            noise[outputs[0].name] = after
+        return outputs

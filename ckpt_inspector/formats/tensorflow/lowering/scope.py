@@ -10,6 +10,7 @@ from ....translation.emitting import NEEDS_RANK, OnnxNode, Refusal, Value
 from ....translation.translated import Obstacle
 from ....wire.protobuf import Message
 from ..graphs.graph_file import attribute, nodes_by_name
+from ..graphs.variables import partitions
 from .facts import Facts
 from .node import NEEDS_CONSTANT, Translation
 from .signatures import definition, output_types
@@ -17,6 +18,7 @@ from .table import SHAPE_RULES, all_translators
 
 DEAD = Value("", "bool")  # on the branch of a Switch that is not taken
 UNTRANSLATED = "Untranslated"  # stands for an obstacle among the ONNX nodes, and counts only if an output needs it
+UPDATES = frozenset({"AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp", "ResourceScatterUpdate"})
 
 _DEEPEST_CALL = 48
 # A function's nodes name each other's outputs. These serve where the file does not list its operators.
@@ -46,10 +48,13 @@ class Lowering:
     obstacles: dict[str, Obstacle] = field(default_factory=dict)  # by the name of a value that stands for one
     doubtful: set[str] = field(default_factory=set)  # the values of which an obstacle may hide the shape
     changes: list[str] = field(default_factory=list)
+    named: dict[tuple[str, int], Value] = field(default_factory=dict)  # the values of every scope, by node and output
+    inner_cuts: dict[tuple[str, int], Value] = field(default_factory=dict)  # inputs and constants inside functions
 
     def __post_init__(self) -> None:
         self.functions = {each.signature.name: each for each in self.meta.graph_def.library.function}
         listed_ops = self.meta.meta_info_def.stripped_op_list.op
+        self.parts = partitions(self.meta)
         self.results = {op.name: [result.name for result in op.output_arg] for op in listed_ops}
 
     def root(self, bound: Mapping[tuple[str, int], Value]) -> "Scope":
@@ -115,6 +120,9 @@ class Scope:
             raise Refusal("calls a function that calls itself")
         bound = {(each.name, 0): value for each, value in zip(body.signature.input_arg, arguments, strict=True)}
         nodes = {node.name: node for node in body.node_def}
+        bound |= {edge: value for edge, value in self.lowering.inner_cuts.items() if edge[0] in nodes}
+        if updates := [node.name for node in body.node_def if node.op in UPDATES]:
+            self.lowering.changes.append(f"Left out {listed(updates)}: every run starts from the stored variables.")
         inner = Scope(self.lowering, nodes, bound, self.prefix if prefix is None else prefix, self.depth + 1)
         return [inner.value(body.ret.get(result.name, "")) for result in body.signature.output_arg]
 
@@ -140,7 +148,7 @@ class Scope:
             return DEAD
         node = self.nodes.get(name)
         cause = "is absent" if node is None else f"has no output {output}" if name in self._done else "feeds itself"
-        return self._obstacle(name, node.op if node else "A node", cause, [], [("float32", None)])[0]
+        return self.obstacle(name, node.op if node else "A node", cause, [], [("float32", None)])[0]
 
     def _lower(self, node: Message) -> None:
         awaited = [self._lowered(text) for text in self._awaited(node)]
@@ -154,6 +162,10 @@ class Scope:
                 self.lowering.doubtful.update(v.name for v in outputs if v.name not in self.facts.builder.constants)
             for k, value in enumerate(outputs):
                 self.values.setdefault((node.name, k), value)
+                if not self.depth or "/" in node.name:  # every function has its own Identity
+                    self.lowering.named[node.name, k] = value
+                if value.shape is not None:
+                    self.facts.shapes[value.name] = value.shape
         self._done.add(node.name)
 
     def _outputs(self, t: Translation) -> list[Value]:
@@ -168,7 +180,7 @@ class Scope:
             count = max(len(attribute(node, "_output_shapes").list.shape), 8)
             kinds = dtypes if dtypes is not None else [t.inputs[0].dtype if t.inputs else "float32"] * count
             shapes = [*self._shapes(t), *[None] * len(kinds)]
-            return self._obstacle(node.name, node.op, cause, t.inputs, list(zip(kinds, shapes, strict=False)))
+            return self.obstacle(node.name, node.op, cause, t.inputs, list(zip(kinds, shapes, strict=False)))
         if dtypes is None:
             return [value for value in given if value]
         outputs = []
@@ -176,7 +188,7 @@ class Scope:
             value = given[k] if k < len(given) else None
             if value is None:
                 cause = f"has no translation for its output {k}"
-                value = self._obstacle(node.name, node.op, cause, t.inputs, [(dtype, None)])[0]
+                value = self.obstacle(node.name, node.op, cause, t.inputs, [(dtype, None)])[0]
             elif value is not DEAD and is_numeric(dtype) and is_numeric(value.dtype) and node.op not in _UNTYPED:
                 value = t.cast(value, dtype)
             outputs.append(value)
@@ -202,9 +214,10 @@ class Scope:
         except (Refusal, ValueError, IndexError):
             return ()
 
-    def _obstacle(
+    def obstacle(
         self, name: str, op: str, cause: str, inputs: Sequence[Value], kinds: Sequence[tuple[str, PartialShape | None]]
     ) -> list[Value]:
+        """Values of these types and shapes, which stand for what has no translation."""
         builder, lowering = self.facts.builder, self.lowering
         outputs = [Value(builder.fresh(f"{self.prefix}{name}/{UNTRANSLATED}"), *kind) for kind in kinds]
         names = [value.name for value in outputs]

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from ....core.tensor import PartialShape
 from ....wire.protobuf import Message
 from ..graphs.graph_file import attribute
 from ..graphs.releases import Operator, default_of, releases
@@ -62,3 +63,11 @@ def output_types(node: Message) -> list[str] | None:
         count = min(attribute(node, argument.counter).i, _MOST_OUTPUTS) if argument.counter else 1
         types += given if isinstance(given, list) else [given] * count
     return [dtype if isinstance(dtype, str) else "float32" for dtype in types]
+
+
+def recorded_shape(node: Message, output: int) -> PartialShape | None:
+    """What TensorFlow inferred when it wrote the graph, for the inputs as they were declared."""
+    for name in ("_output_shapes", "output_shapes"):
+        if output < len(shapes := attribute(node, name).list.shape):
+            return read_shape(shapes[output])
+    return None

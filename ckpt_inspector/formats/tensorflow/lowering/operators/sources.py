@@ -1,7 +1,8 @@
 """Where values come from: constants, variables and placeholders."""
 
 from .....core.dtypes import is_float, is_numeric
-from .....core.tensor import Tensor, known_shape
+from .....core.shapes import fits, format_shape
+from .....core.tensor import PartialShape, Tensor, known_shape
 from .....translation.emitting import Refusal, Value
 from ...graphs.graph_file import placeholder_shape
 from ...graphs.variables import VARIABLE_OPS
@@ -9,7 +10,14 @@ from ...schema import dtype_name, read_shape
 from ...tensor_proto import proto_values
 from ..facts import SMALL
 from ..node import Translation
+from ..scope import UPDATES
+from ..signatures import recorded_shape
 from ..table import translates
+
+_PIPELINE_ENDS = (
+    *("IteratorGetNext", "IteratorGetNextSync"),
+    *(f"QueueDequeue{kind}{version}" for kind in ("", "Many", "UpTo") for version in ("", "V2")),
+)
 
 
 @translates("Const", "HostConst")
@@ -33,18 +41,61 @@ def variable(t: Translation) -> Value:
     tensor = t.scope.lowering.tensors.get(t.node.name)
     if tensor is None:
         tensor = Tensor(name=t.name, shape=known_shape(t.attr("shape", None)), dtype=t.attr("dtype"))
-    return t.facts.weight(tensor)
+    declared, part = t.attr("shape", None), t.scope.lowering.parts.get(t.node.name)
+    if declared and not fits(tensor.shape, declared if part is None else tuple(part.full_shape)):
+        raise Refusal(f"has the shape {format_shape(declared)}, and what is stored for it {format_shape(tensor.shape)}")
+    value = t.facts.weight(tensor)
+    if part is None:
+        return value
+    ends = [start + size for start, size in zip(part.var_offset, part.var_shape, strict=True)]
+    return t.op("Slice", value, t.constant(list(part.var_offset)), t.constant(ends))
+
+
+@translates("ReadVariableOp")
+def read(t: Translation) -> Value:
+    awaited = (t.scope.nodes.get(text[1:]) for text in t.node.input if text.startswith("^"))
+    if any(node and node.op in UPDATES and node.input[:1] == t.node.input[:1] for node in awaited):
+        raise Refusal("reads a variable that the same run has changed")
+    return t.inputs[0]
+
+
+@translates("VariableShape")
+def variable_shape(t: Translation) -> Value:
+    return t.op("Shape", t.inputs[0])
 
 
 @translates("Placeholder", "PlaceholderV2", ignores=("shape",))
 def placeholder(t: Translation) -> Value:
-    lowering = t.scope.lowering
-    lowering.inputs.append(Value(t.name, t.dtypes[0], placeholder_shape(lowering.meta, t.node)))
-    return lowering.inputs[-1]  # type: ignore[no-any-return]
+    return _input(t, 0, placeholder_shape(t.scope.lowering.meta, t.node))
 
 
-@translates("PlaceholderWithDefault", ignores=("shape",))
-@translates("Identity", "RefIdentity", "ReadVariableOp", "StopGradient", "Snapshot")
+@translates("PlaceholderWithDefault")
+def optional_input(t: Translation) -> Value:
+    """A default that is a setting or a variable stays. Any other only stands in for the data."""
+    shape, default = t.attr("shape"), t.inputs[0]
+    is_setting = t.known(default) is not None and (default.shape == () or shape is None or None not in shape)
+    return default if is_setting or default.name in t.facts.weights else _input(t, 0, shape)
+
+
+@translates(*_PIPELINE_ENDS, ignores=("output_shapes", "timeout_ms"), lazy=True)
+def next_batch(t: Translation) -> list[Value]:
+    """The model begins where its input pipeline ends."""
+    shapes = (recorded_shape(t.node, k) for k in range(len(t.dtypes)))
+    return [_input(t, k, shape) for k, shape in enumerate(shapes)]
+
+
+def _input(t: Translation, output: int, shape: PartialShape | None) -> Value:
+    dtype = t.dtypes[output]
+    if not is_numeric(dtype):
+        cause = f"is an input of type {dtype}; name a node below it in 'inputs' to start there"
+        blocked: Value = t.scope.obstacle(t.node.name, t.node.op, cause, [], [(dtype, shape)])[0]
+        return blocked
+    value = Value(f"{t.name}:{output}".removesuffix(":0"), dtype, shape)
+    t.scope.lowering.inputs.append(value)
+    return value
+
+
+@translates("Identity", "RefIdentity", "StopGradient", "Snapshot")
 @translates("PreventGradient", "CheckNumerics", ignores=("message",))
 def identity(t: Translation) -> Value:
     return t.inputs[0]
