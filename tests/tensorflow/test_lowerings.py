@@ -8,7 +8,7 @@ import pytest
 from ckpt_inspector.core.shapes import fits
 from ckpt_inspector.formats.tensorflow.lowering.graph import lower
 from ckpt_inspector.formats.tensorflow.schema import PROTO
-from ckpt_inspector.translation.model import model_files
+from ckpt_inspector.translation.model import model_files, onnx_model
 from ckpt_inspector.translation.translated import described
 from tests.tensorflow.operator_cases import cases, families, read_record
 
@@ -17,7 +17,7 @@ onnxruntime = pytest.importorskip("onnxruntime")
 
 def session_of(translated):
     file = io.BytesIO()
-    model_files(translated, "case.onnx")[0][0].write(file)
+    model_files(onnx_model(translated, {}), "case.onnx")[0].write(file)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     return onnxruntime.InferenceSession(file.getvalue(), options)
