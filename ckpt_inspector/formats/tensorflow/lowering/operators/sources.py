@@ -59,11 +59,6 @@ def read(t: Translation) -> Value:
     return t.inputs[0]
 
 
-@translates("VariableShape")
-def variable_shape(t: Translation) -> Value:
-    return t.op("Shape", t.inputs[0])
-
-
 @translates("Placeholder", "PlaceholderV2", ignores=("shape",))
 def placeholder(t: Translation) -> Value:
     return _input(t, 0, placeholder_shape(t.scope.lowering.meta, t.node))
