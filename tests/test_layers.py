@@ -10,9 +10,9 @@ from tests.support import ROOT
 
 PACKAGE = ROOT / "ckpt_inspector"
 ORDER = [
-    *("core", "wire", "storage", "analysis", "fitting", "rules", "translation", "formats", "models", "registry"),
-    *("loading", "exporting", "diagnosis", "recipe", "editing", "views", "checkpoint", "comparing", "scanning"),
-    *("workspace", "ui", "magic", "cli", "__main__"),
+    *("core", "wire", "storage", "analysis", "fitting", "rules", "translation", "torch_source", "formats"),
+    *("models", "registry", "loading", "exporting", "diagnosis", "recipe", "editing", "views", "checkpoint"),
+    *("comparing", "scanning", "workspace", "ui", "magic", "cli", "__main__"),
 ]
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
