@@ -19,6 +19,7 @@ Written = str | Value | Sequence[str | Value]
 Writer = Callable[["Node"], Written]
 
 WRITERS: dict[str, Writer] = {}
+LAYERS: dict[str, Callable[["Node"], str | None]] = {}  # asked first, for operators of which only some uses are a layer
 
 
 def writes(*ops: str) -> Callable[[Writer], Writer]:
@@ -144,6 +145,17 @@ class Node:
     def can_hold(self, *held: Value | Arranged | None) -> bool:
         """Whether a layer can have these as its parameters."""
         return all(self.scope.program.members.can_hold(_arranged(each)) for each in held if each is not None)
+
+    def added_bias(self, size: int, trailing_axes: int = 0) -> Arranged | None:
+        """The bias that the next node adds to the output, which the writer then has to add itself."""
+        value, shape = self.scope.addend(self.output_names[0]), (size, *[1] * trailing_axes)
+        if value is None or value.shape is None or len(value.shape) > len(self.outputs[0].shape or shape):
+            return None
+        bias = Arranged(value, shape=(size,))
+        if value.shape != (1,) * (value.rank - len(shape)) + shape or not self.can_hold(bias):
+            return None
+        self.scope.absorb_addition(self.output_names[0])
+        return bias
 
     def layer(self, call: str, **held: Value | Arranged | Tensor | None) -> str:
         """A submodule, such as `nn.Linear(3, 4)`, with the entries of its state dict."""

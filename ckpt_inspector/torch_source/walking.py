@@ -11,7 +11,7 @@ from ..core.tensor import Tensor
 from ..translation.emitting import NEEDS_RANK, Refusal
 from ..translation.translated import Obstacle
 from .folding import folded, rearranged
-from .node import Node, Written
+from .node import LAYERS, Node, Written
 from .operators import all_writers
 from .program import Program
 from .protos import STANDARD, UNKNOWN, attribute_value, inferred, merged, needed, reads, subgraphs, type_of
@@ -115,9 +115,11 @@ class Walk:
                 torch_dtype(value.dtype)
         if known := self._without_code(n, proto):
             return [known]
-        if n.op not in all_writers():
+        writers = all_writers()
+        layer = LAYERS[n.op](n) if n.op in LAYERS else None
+        if not layer and n.op not in writers:
             raise Refusal("has no translation")
-        written = all_writers()[n.op](n)
+        written = layer or writers[n.op](n)
         if n.unread:
             raise Refusal(f"has no translation with {', '.join(sorted(n.unread))}")
         return self._assigned(n, written)
