@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ....analysis.reachability import reachable
-from ....core.graph import Graph
 from ....wire.protobuf import Message
 from ..graphs.functions import called_by
 from ..graphs.graph_file import GraphFile, attribute, node_name, placeholder_shape
@@ -33,17 +32,6 @@ def signature_ends(meta: Message) -> tuple[list[str], list[str]]:
         [ends[key].name.removesuffix(":0") for key in sorted(ends)] for ends in (signature.inputs, signature.outputs)
     )
     return inputs, outputs
-
-
-def inference_ends(graph: Graph) -> list[str]:
-    """Of the model's last nodes, those that follow from an input, if any does."""
-    fed = {position for position, node in enumerate(graph.nodes) if node.kind == "input"}
-    ends = [
-        edge
-        for edge in graph.outputs
-        if not fed.isdisjoint(reachable([edge.node], lambda k: [source.node for source in graph.nodes[k].inputs]))
-    ]
-    return [graph.nodes[node].name + (f":{output}" if output else "") for node, output in ends or graph.outputs]
 
 
 def upstream(nodes: _Nodes, outputs: Sequence[str], cuts: Sequence[str] = ()) -> list[Message]:

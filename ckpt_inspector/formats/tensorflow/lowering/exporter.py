@@ -14,15 +14,18 @@ from ....translation.export import exported
 from ....translation.translated import Obstacle, Translated
 from ..contents import TFContents
 from ..graphs.graph_file import node_name, nodes_by_name
-from .ends import inference_ends, inference_settings, signature_ends, upstream
+from .ends import inference_settings, signature_ends, upstream
 from .graph import lower
+from .predictions import inference_ends
 from .source import meta_of, rows_of, tensors_of
 
 
 def _outputs(contents: TFContents, request: Request) -> Sequence[str]:
     meta = meta_of(contents)
+    if named := request.outputs or signature_ends(meta)[1]:
+        return named
     assert contents.graph
-    return request.outputs or signature_ends(meta)[1] or inference_ends(contents.graph)
+    return inference_ends(meta, contents.graph, inference_settings(meta, nodes_by_name(meta), meta.graph_def.node))
 
 
 def _settings(contents: TFContents, request: Request) -> dict[str, Any]:

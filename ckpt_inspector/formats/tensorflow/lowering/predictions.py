@@ -1,0 +1,82 @@
+"""Where the model ends in a graph that has no signature, and that may also train it."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from ....analysis.reachability import reachable
+from ....core.graph import Edge, Graph
+from ....wire.protobuf import Message
+from ..graphs.dataflow import Dataflow
+from ..graphs.releases import releases
+
+_LAYER = re.compile(r"(Depthwise)?Conv[23]D\w*|DepthwiseConv2dNative|\w*MatMul\w*|Einsum|(Resource)?Gather(V2)?")
+_MEASURES = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})  # these take no values
+_SUMS = frozenset({"Mean", "Sum", "L2Loss"})
+_ERRORS = frozenset({"Square", "SquaredDifference", "Abs", "Sub", "Pow"})
+_LOOSE_ENDS = frozenset({"Exit", "Switch", "RefSwitch", "NextIteration"})
+
+
+def inference_ends(meta: Message, graph: Graph, settings: Collection[str]) -> list[str]:
+    """The last values that follow from the layers without needing a label. `settings` are inputs that are no data."""
+    flow, nodes = Dataflow(meta.graph_def.node), graph.nodes
+    gradients = {k for k, node in enumerate(nodes) if node.plumbing in ("gradient", "optimizer")}
+    barred = gradients | {k for k, op in enumerate(flow.ops) if op in _MEASURES}
+    inputs = [k for k, node in enumerate(nodes) if node.kind == "input" and node.name not in settings]
+    weighted = flow.downstream((k for k, node in enumerate(nodes) if node.kind == "parameter"), barred)
+    data = flow.downstream(inputs, barred)
+    layers = _without_training_tower(flow, graph, [k for k in data & weighted if _LAYER.fullmatch(flow.ops[k])])
+    kept = flow.downstream(layers, barred)
+    if gradients:
+        kept -= flow.downstream(_label_readers(flow, inputs, layers), gradients)
+    named = flow.upstream(k for k in kept if nodes[k].plumbing == "loss" and _is_named_result(flow, k))
+    kept = {k for k in kept if not nodes[k].plumbing or k in named}
+    kept -= _unlabelled_losses(flow, kept, gradients)
+    ends = [
+        Edge(k)
+        for k in sorted(kept)
+        if kept.isdisjoint(flow.consumers[k]) and flow.ops[k] not in _LOOSE_ENDS
+        if not any(nodes[consumer].plumbing == "update" for consumer in flow.consumers[k])
+    ]
+    return [nodes[node].name + (f":{output}" if output else "") for node, output in ends or graph.outputs]
+
+
+def _without_training_tower(flow: Dataflow, graph: Graph, layers: Sequence[int]) -> Sequence[int]:
+    """A model is often built twice on the same weights: once under a loss, and once to be run."""
+    losses = (k for k, node in enumerate(graph.nodes) if node.plumbing == "gradient")
+    trained = flow.upstream(losses)
+    others = [k for k in layers if k not in trained]
+
+    def weights(chosen: Sequence[int]) -> set[int]:
+        return {k for k in flow.upstream(chosen) if graph.nodes[k].kind == "parameter"}
+
+    is_twin = others and weights(others) & weights([k for k in layers if k in trained])
+    return others if is_twin and trained.isdisjoint(flow.upstream(others).intersection(layers)) else layers
+
+
+def _label_readers(flow: Dataflow, inputs: Collection[int], layers: Sequence[int]) -> list[int]:
+    """The nodes that take a value of an input which no layer depends on. A batch holds data and labels side by side."""
+    model = flow.upstream(layers)
+    fed = {edge for k in model for edge in flow.inputs[k]}
+    readers = (reader for k in inputs for reader in flow.consumers[k])
+    return [k for k in readers if any(edge.node in inputs and edge not in fed for edge in flow.inputs[k])]
+
+
+def _unlabelled_losses(flow: Dataflow, kept: set[int], gradients: set[int]) -> set[int]:
+    """A loss that needs no label, as an autoencoder's, is a differentiated sum that nothing else takes."""
+    trained = {flow.names[k].split("/")[-2].removesuffix("_grad") for k in gradients if "/" in flow.names[k]}
+    roots = [
+        k
+        for k in kept
+        if flow.ops[k] in _SUMS and flow.names[k].rpartition("/")[2] in trained
+        if all(user in gradients or "Summary" in flow.ops[user] for user in flow.consumers[k])
+    ]
+    return set(reachable(roots, lambda k: [e.node for e in flow.inputs[k] if flow.ops[e.node] in _SUMS | _ERRORS]))
+
+
+def _is_named_result(flow: Dataflow, node: int) -> bool:
+    """Whether the model's author named it, where TensorFlow would have named it after its operator."""
+    name = flow.names[node].lower()
+    word = re.sub(r"[_\d]", "", name)
+    if "/" in name or any(part in word for part in ("loss", "cost", "entropy", "truediv")):
+        return False
+    return not any(op.lower().startswith(word) for op in releases()[-1].operators)
