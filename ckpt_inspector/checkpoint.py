@@ -10,7 +10,7 @@ import numpy as np
 
 from .analysis import table
 from .analysis.stats import all_stats
-from .core.conversion import NamedShapes
+from .core.conversion import NamedShapes, Proposal
 from .core.copies import Copies
 from .core.errors import CheckpointError, CheckpointWarning, OptionError
 from .core.findings import Finding, Fix
@@ -34,6 +34,7 @@ from .exporting.export import ExportReport, export
 from .exporting.naming import OWN, names_a_file
 from .exporting.planning import plan_export
 from .exporting.requests import checked_request
+from .exporting.translating import exporter_named, exporters_of
 from .exporting.verifying import Verifier
 from .fitting.steps import as_fix
 from .loading import runs
@@ -253,7 +254,8 @@ class Checkpoint:
 
         With a `format`, or a suffix that implies one, convert the tensors into the one file `path` instead.
         The format `own` never converts: a `path` that names a file gets that file, with its companions beside it.
-        The format `onnx` carries the graph too, for `inputs` in which a name or None is a dynamic size.
+        The formats `onnx` and `torch-module`, a folder, carry the graph too: from `inputs`, which may name any node and
+        in which a name or None is a dynamic size, to `outputs`. `constants` fix inputs. `propose` has the defaults.
         `verify_with` is a Python that has the real framework, which then loads the export and runs it on `inputs`.
         `path` may be a URL. Without `storage_options`, one in the source's store is reached as the source was.
         """
@@ -267,7 +269,7 @@ class Checkpoint:
         destination = place_of(path, storage_options, self._state.origin.url)
         state = self._state
         format = converting.implied_format(destination, state.format) if format is None else format
-        if converting.exporter_named(state.format, format) is None:
+        if exporter_named(state.format, format) is None:
             # An input that a fix has removed, such as a label, is still one of the original that is compared with.
             state.unedited.require_inputs(n for n in request.inputs if not (self.graph and n in self.graph.inputs))
         plan = plan_export(state.origin, state.contents, state.history, format, destination.name, request)
@@ -277,9 +279,22 @@ class Checkpoint:
 
     @property
     def export_formats(self) -> dict[str, tuple[str, str]]:
-        """What `export` can convert or translate this checkpoint to: each format's title and usual suffix."""
+        """What `export` can convert or translate this checkpoint to: each format's title, and suffix if it is a file."""
         formats = {name: (c.title, c.suffixes[0]) for name, (_, c) in converting.CONVERTERS.items()}
-        return formats | {e.framework.name: (e.framework.title, e.suffixes[0]) for e in self._state.format.exporters}
+        exporters = exporters_of(self._state.format)
+        return formats | {e.framework.name: (e.framework.title, next(iter(e.suffixes), "")) for e in exporters}
+
+    def propose(
+        self,
+        inputs: NamedShapes | None = None,
+        *,
+        outputs: Sequence[str] | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> Proposal:
+        """The `inputs`, `outputs` and `constants` that a translation would have. None marks what has to be given."""
+        if not (exporters := exporters_of(self._state.format)):
+            raise OptionError(f"{self.name}: {self._state.format.title} models are not translated as a whole.")
+        return exporters[0].propose(self._state.contents, checked_request(self.name, inputs, outputs, constants))
 
     def preview(
         self,

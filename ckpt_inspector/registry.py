@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from . import rules
+from .core.conversion import TORCH_MODULE
 from .core.format import Format
 from .core.rules import Check, Remedy
 from .formats import gguf, keras, mxnet, onnx, safetensors, tensorflow, torch, tvm
+from .formats.onnx import pivot
 from .formats.torch import distributed, zero
 from .models.format import folder_format
 from .models.rules.merge_adapter import merge_adapter_fix
@@ -19,7 +21,9 @@ FORMATS: tuple[Format, ...] = tuple(
 WEIGHT_FORMATS = (safetensors.FORMAT, torch.FORMAT)
 FOLDER_FORMATS: Mapping[str, Format] = {each.name: folder_format(each, WEIGHT_FORMATS) for each in WEIGHT_FORMATS}
 ALL_FORMATS = (*FORMATS, *FOLDER_FORMATS.values())
-FRAMEWORKS = tuple({framework.name: framework for format in ALL_FORMATS for framework in format.frameworks}.values())
+# A whole model is translated through the first, and PyTorch source keeps its weights in the second.
+PIVOT, STATE_DICTS = pivot, safetensors.FORMAT
+FRAMEWORKS = (*{each.name: each for format in ALL_FORMATS for each in format.frameworks}.values(), TORCH_MODULE)
 ERROR_READERS = tuple(reader for format in FORMATS for reader in format.error_readers)
 
 

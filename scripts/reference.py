@@ -12,6 +12,7 @@ from ckpt_inspector.core import limits
 from ckpt_inspector.core.options import Option
 from ckpt_inspector.core.rules import Check, Remedy
 from ckpt_inspector.diagnosis.explaining import ADVICE
+from ckpt_inspector.exporting.translating import exporters_of
 from ckpt_inspector.registry import FORMATS, GENERAL_CHECKS, own_checks
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "findings-and-fixes.md"
@@ -62,7 +63,7 @@ def page() -> str:
 def _groups() -> Iterator[tuple[str, list[Check[Any]], Sequence[Remedy]]]:
     yield EVERY_FORMAT, list(GENERAL_CHECKS), rules.REMEDIES
     for format in FORMATS:
-        for_exports = (check for exporter in format.exporters for check in exporter.checks)
+        for_exports = {check.code: check for exporter in exporters_of(format) for check in exporter.checks}.values()
         yield format.title, [*own_checks(format), *for_exports], format.remedies
 
 

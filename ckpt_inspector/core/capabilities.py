@@ -5,9 +5,13 @@ Other code calls the function below each class, which also answers for contents 
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
+
 from .contents import Contents, Wanted
+from .conversion import Request
 from .graph import Node
 from .losses import Loss, Part
 from .shapes import Inference, InputShapes
@@ -178,6 +182,18 @@ class HasTrial(ABC):
     @abstractmethod
     def trial(self, inputs: InputShapes) -> Trial | None:
         """How the real framework can load these files, and perhaps run them on inputs of these shapes."""
+
+    def part_trial(self, request: Request, feeds: Mapping[str, np.ndarray]) -> Trial | None:
+        """How it computes what the translation for this request does, from the `feeds` that the translation takes."""
+        arrays = {**feeds, **request.constants}
+        trial = self.trial({name: array.shape for name, array in arrays.items()})
+        if trial is None or trial.feeds is None:
+            return trial
+        return replace(trial, feeds={n: arrays.get(n, own).astype(own.dtype) for n, own in trial.feeds.items()})
+
+
+def part_trial_of(contents: Contents, request: Request, feeds: Mapping[str, np.ndarray]) -> Trial | None:
+    return contents.part_trial(request, feeds) if isinstance(contents, HasTrial) else None
 
 
 def trial_of(contents: Contents, inputs: InputShapes) -> Trial | None:

@@ -11,11 +11,14 @@ from .contents import Contents, Output
 from .losses import Loss
 from .rules import Check
 from .shapes import InputShapes
-from .source import Source
 from .target import Framework
 from .tensor import PartialShape, Tensor
+from .trial import Trial
 
 NamedShapes = Mapping[str, Sequence[int | str | None]]  # a name or None is a dynamic size
+
+ONNX = Framework("onnx", "ONNX")
+TORCH_MODULE = Framework("torch-module", "PyTorch source")
 
 
 @dataclass(frozen=True)
@@ -60,12 +63,20 @@ class Proposal(NamedTuple):
     outputs: Sequence[str]
     constants: Mapping[str, Any]  # plain values, such as False for a phase flag
 
+    @property
+    def unshaped(self) -> list[str]:
+        return [name for name, shape in self.inputs.items() if shape is None]
+
+    @property
+    def unvalued(self) -> list[str]:
+        return [name for name, value in self.constants.items() if value is None]
+
 
 class OnnxModel(NamedTuple):
     """`proto` is a ModelProto. Its initializers that are named in `weights` have a shape and a type, but no values."""
 
     proto: Any
-    weights: Mapping[str, Source]
+    weights: Mapping[str, Tensor]
 
 
 class Exported(NamedTuple):
@@ -80,6 +91,9 @@ class Exported(NamedTuple):
     check: Callable[[Path], list[str]]
     carried: Collection[str]
     model: OnnxModel | None = None  # what the outputs hold, from which it is translated further
+    feeds: Callable[[], Mapping[str, np.ndarray] | None] = lambda: None  # seeded inputs that `model` takes
+    part: Contents | None = None  # what the source's framework is to run for comparison, if not the whole source
+    trial: Trial | None = None  # of outputs that are no ONNX model, and so are compared with `model`
 
 
 @dataclass(frozen=True)
@@ -91,7 +105,7 @@ class Exporter:
     """
 
     framework: Framework
-    suffixes: tuple[str, ...]
+    suffixes: tuple[str, ...]  # none, if it writes a folder
     export: Callable[[Any, str, Request], Exported]
     propose: Callable[[Any, Request], Proposal]
     checks: tuple[Check, ...] = ()

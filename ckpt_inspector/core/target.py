@@ -11,7 +11,7 @@ from .text import listed, suggestion
 Version = tuple[int, ...]
 
 _TARGET = re.compile(
-    r"(?P<name>[a-z]+(?:\.[a-z]+)?)?"
+    r"(?P<name>[a-z]+(?:\.[a-z]+|-[a-z]{2,})?)?"
     r"(?:(?:-|==| )?v?(?P<version>\d{1,4}(?:\.\d{1,4})*)(?:\.x)?)?"
     r"(?P<flags>(?:(?: ?\+ ?| )[a-z]+)*)"
 )

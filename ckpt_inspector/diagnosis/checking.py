@@ -8,6 +8,7 @@ from ..core.findings import SEVERITIES, Finding, not_checked
 from ..core.format import Format
 from ..core.rules import Question
 from ..core.target import Target
+from ..exporting.translating import exporter_named
 from ..models.libraries import LIBRARIES
 from ..registry import FRAMEWORKS, checks_of
 from .other_targets import outside_a_model_folder, unread_models, wrong_framework
@@ -22,7 +23,7 @@ def run_checks(format: Format, contents: Contents, question: Question, values: b
     asked, question = question, for_own_checks(format, question)
     if asked.target and not question.target:
         framework = asked.target.framework
-        if exporter := next((each for each in format.exporters if each.framework.name == framework), None):
+        if exporter := exporter_named(format, framework):
             findings += [finding for check in exporter.checks for finding in check.detect(contents, asked)]
         elif framework in LIBRARIES:
             findings.append(outside_a_model_folder(contents, asked.folder, framework))

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 from ..core.contents import Contents
+from ..core.conversion import TORCH_MODULE
 from ..core.findings import Finding, not_checked
 from ..core.folder import Folder
 from ..core.format import Format
 from ..core.target import Target
+from ..core.text import listed
+from ..exporting.translating import exporter_named
 from ..models import layout
 from ..models.contents import FolderContents
 from ..models.libraries import LIBRARIES
@@ -15,6 +18,10 @@ from ..registry import FORMATS, FRAMEWORKS
 
 
 def wrong_framework(format: Format, contents: Contents, framework: str) -> Finding:
+    if framework == TORCH_MODULE.name:
+        sources = listed(each.title for each in FORMATS if exporter_named(each, framework))
+        message = f"{contents.name} is in the format of {format.title}. PyTorch source is written only from {sources}."
+        return Finding("wrong-framework", "error", message, (contents.name,))
     title = next(known.title for known in FRAMEWORKS if known.name == framework)
     converters = [converter for other in FORMATS for converter in other.converters if framework in converter.read_by]
     own = contents.facts().get("Format", format.title)

@@ -19,6 +19,7 @@ from ..core.target import Framework, Target
 from ..core.text import counted, format_bytes, suggestion
 from ..diagnosis import checking
 from ..diagnosis.explaining import with_cause
+from ..exporting.translating import exporters_of
 from ..loading.live_model import LiveModel
 from ..loading.origin import Origin
 from ..recipe import Recipe
@@ -73,7 +74,7 @@ class State:
     def frameworks(self) -> tuple[Framework, ...]:
         """The frameworks that read this format, or that it is exported for, from which targets are made."""
         format = self.format
-        return (*format.frameworks, *(exporter.framework for exporter in format.exporters))
+        return (*format.frameworks, *(exporter.framework for exporter in exporters_of(format)))
 
     @property
     def remedies(self) -> Mapping[str, Remedy]:

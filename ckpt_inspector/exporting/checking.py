@@ -11,6 +11,7 @@ from ..core.losses import Loss
 from ..core.text import counted, listed
 from ..loading.origin import Origin
 from ..loading.reading import open_path
+from ..translation.model import model_files
 from .accounting import lost_on_reopening
 from .planning import Plan
 from .verifying import Located, Verification, Verifier
@@ -19,9 +20,10 @@ from .writing import write_outputs
 
 def read_back(plan: Plan, folder: Path, will_reopen: bool) -> tuple[Contents | None, list[str], list[Loss]]:
     """What the files hold, what was checked, and all the losses. A translation is reopened only on request."""
-    if plan.check:
-        checked = plan.check(folder / plan.entry)
-        return open_path(folder / plan.entry, {})[1] if will_reopen else None, checked, plan.losses
+    if plan.translation:
+        checked = plan.translation.check(folder / plan.entry)
+        entry = plan.outputs[-1].name if plan.translation.trial else plan.entry  # source code is no checkpoint
+        return open_path(folder / entry, {})[1] if will_reopen else None, checked, plan.losses
     reopened = plan.format.read(LocalFolder(folder), plan.entry, **load_options_of(plan.contents))
     if plan.is_renamed and (unfound := [each.name for each in plan.outputs if each.name not in reopened.members]):
         raise ExportError(f"{plan.entry}: under this name, {listed(unfound)} would not be found. Name a folder.")
@@ -29,15 +31,22 @@ def read_back(plan: Plan, folder: Path, will_reopen: bool) -> tuple[Contents | N
 
 
 def verify(plan: Plan, verifier: Verifier, export: Located) -> Verification:
-    if plan.check is None:
+    if (translation := plan.translation) is None:
         return verifier.verify(export, None if plan.is_converted else _source(plan.origin))
+    verifier, scratch = replace(verifier, must_agree=True), export.folder / f"{plan.entry}.original"
+    if translation.trial and translation.model:
+        write_outputs(scratch, files := model_files(translation.model, "model.onnx"))
+        pivot = Located(scratch, open_path(scratch / files[0].name, {})[1], "the ONNX model")
+        return verifier.verify_source(
+            plan.entry, export.folder, replace(translation.trial, feeds=translation.feeds()), pivot
+        )
     # A translation is compared with the model that was translated: the source or, after fixes, a copy with them.
-    original = None if plan.has_fixes else _source(plan.origin)
+    original = None if plan.has_fixes or translation.part else _source(plan.origin)
     if original is None:
-        title = "the edited model" if plan.has_fixes else "the original"
-        original = Located(export.folder / f"{plan.entry}.original", plan.edited, title)
-        write_outputs(original.folder, plan.edited.outputs())
-    return replace(verifier, must_agree=True).verify(export, original, is_translation=True)
+        title = "the edited model" if plan.has_fixes or translation.part else "the original"
+        original = Located(scratch, translation.part or plan.edited, title)
+        write_outputs(original.folder, original.contents.outputs())
+    return verifier.verify_translation(export, original, plan.request, translation.feeds())
 
 
 def _source(origin: Origin) -> Located | None:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from ..core.capabilities import HasHeaderMetadata, portable_form
 from ..core.contents import Contents
-from ..core.conversion import Exporter
 from ..core.errors import ExportError, OptionError
 from ..core.format import Format
 from ..core.losses import Loss
@@ -16,8 +15,10 @@ from ..registry import FORMATS
 from ..storage.place import Place
 from .accounting import lost_by_conversion
 from .naming import OWN
+from .translating import exporter_named, exporters_of
 
 CONVERTERS = {converter.name: (format, converter) for format in FORMATS for converter in format.converters}
+TRANSLATIONS = tuple(dict.fromkeys(each.framework.name for format in FORMATS for each in exporters_of(format)))
 
 
 class Converted(NamedTuple):
@@ -34,19 +35,17 @@ def implied_format(place: Place, own: Format) -> str | None:
     suffix = Path(place.name).suffix.lower()
     names = [name for name, (_, converter) in CONVERTERS.items() if suffix in converter.suffixes]
     names += [e.framework.name for format in FORMATS for e in format.exporters if suffix in e.suffixes]
+    if own.name in names and not own.converters:  # ONNX, which others are translated to
+        return OWN
     if not (names or own.converters) and suffix in own.files.endings("weights"):
         return OWN
     return max(names, key=lambda name: name in CONVERTERS and CONVERTERS[name][0].name == own.name, default=None)
 
 
 def suffixes_of(name: str) -> tuple[str, ...]:
-    """Those of a format to convert or translate to, the usual one first."""
-    exporters = (exporter for format in FORMATS for exporter in format.exporters if exporter.framework.name == name)
+    """Those of a format to convert or translate to, the usual one first. One that is written as a folder has none."""
+    exporters = (exporter for format in FORMATS if (exporter := exporter_named(format, name)))
     return CONVERTERS[name][1].suffixes if name in CONVERTERS else next(exporters).suffixes
-
-
-def exporter_named(own: Format, name: str | None) -> Exporter | None:
-    return next((exporter for exporter in own.exporters if exporter.framework.name == name), None)
 
 
 def convert(contents: Contents, name: str, file_name: str) -> Converted:

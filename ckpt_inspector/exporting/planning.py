@@ -1,12 +1,11 @@
 """The first step of an export: what it will write, and what that changes and loses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from ..core.contents import Contents, Output, Salvage, open_salvage
-from ..core.conversion import Request
-from ..core.errors import ExportError
+from ..core.conversion import ONNX, Exported, Request
+from ..core.errors import ExportError, OptionError
 from ..core.format import Format
 from ..core.losses import Loss
 from ..loading import salvage_mark
@@ -17,15 +16,16 @@ from ..rules.damage import unwrapping_changes
 from ..storage.url import Location
 from ..wire.archive import Archive
 from .accounting import AppliedEdit, former_names, lost_by_translation, lost_by_writing
-from .converting import convert, exporter_named
+from .converting import convert
 from .naming import OWN, renamed
+from .translating import exporter_named
 
 
 @dataclass(frozen=True)
 class Plan:
     """Making one writes nothing. `edited` is what the fixes, if any, made of the checkpoint at `origin`.
 
-    `format` reads the `outputs` back as `contents`. A translation has a `check` of its own instead.
+    `format` reads the `outputs` back as `contents`. A translation has a check of its own instead.
     """
 
     origin: Origin
@@ -37,7 +37,9 @@ class Plan:
     format: Format
     contents: Contents
     is_converted: bool
-    check: Callable[[Path], list[str]] | None
+    translation: Exported | None
+    request: Request
+    is_one_file: bool  # the user named a file, and not a folder
     is_renamed: bool = False
 
     def as_file(self, file_name: str) -> "Plan":
@@ -45,7 +47,7 @@ class Plan:
         plan = self if file_name in self.members else self._without_folder()
         names = renamed(plan.format, [output.name for output in plan.outputs], file_name)
         outputs = [replace(output, name=name) for output, name in zip(plan.outputs, names, strict=True)]
-        return replace(plan, outputs=outputs, is_renamed=True)
+        return replace(plan, outputs=outputs, is_renamed=True, is_one_file=True)
 
     def _without_folder(self) -> "Plan":
         """Under another name, no library finds a model's weights, and their companions have no use."""
@@ -71,11 +73,6 @@ class Plan:
         return self.origin.files(edited)
 
     @property
-    def is_one_file(self) -> bool:
-        """Whether the user named a file, and not a folder."""
-        return self.is_converted or self.is_renamed
-
-    @property
     def entry(self) -> str:
         return self.outputs[0].name
 
@@ -86,7 +83,7 @@ class Plan:
     @property
     def archive(self) -> Archive | None:
         """The one that the members go back into."""
-        return None if self.is_one_file else self.origin.archive
+        return None if self.is_one_file or self.is_converted else self.origin.archive
 
     @property
     def members(self) -> list[str]:
@@ -108,12 +105,14 @@ def plan_export(
 ) -> Plan:
     """In its own format, or else converted or translated into the file `file_name`."""
     format = None if format == OWN else format
-    reader, contents, check = origin.format_of(edited), edited, None
+    reader, contents, exported, request = origin.format_of(edited), edited, None, request or Request()
     changes = [change for applied in history for change in applied.edit.changes]
     losses = [loss for applied in history for loss in applied.lost]
-    if exporter := exporter_named(reader, format):
-        exported = exporter.export(edited, file_name, request or Request())
-        outputs, check = exported.outputs, exported.check
+    exporter = exporter_named(reader, format)
+    _refuse_unused(edited.name, request, format if exporter else None)
+    if exporter:
+        exported = exporter.export(edited, file_name, request)
+        outputs = exported.outputs
         changes += exported.changes
         losses += lost_by_translation(edited, exported.carried, exported.losses)
     elif format is not None:
@@ -128,4 +127,29 @@ def plan_export(
     else:
         raise ExportError(f"{edited.name}: nothing readable is left to export.")
     changes += former_names(history, losses)
-    return Plan(origin, edited, bool(history), outputs, changes, losses, reader, contents, format is not None, check)
+    is_converted = format is not None
+    is_one_file = bool(exporter.suffixes) if exporter else is_converted
+    return Plan(
+        origin,
+        edited,
+        bool(history),
+        outputs,
+        changes,
+        losses,
+        reader,
+        contents,
+        is_converted,
+        exported,
+        request,
+        is_one_file,
+    )
+
+
+def _refuse_unused(file: str, request: Request, translation: str | None) -> None:
+    if request.opset is not None and translation != ONNX.name:
+        raise OptionError(f"{file}: 'opset' is for a translation to ONNX. retarget-version lowers an ONNX model.")
+    if (request.outputs or request.constants) and translation is None:
+        raise OptionError(
+            f"{file}: 'outputs' and 'constants' are for a translation, to onnx or torch-module. "
+            "For any other export, apply cut-graph first."
+        )

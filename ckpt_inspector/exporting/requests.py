@@ -1,5 +1,6 @@
 """Checks what a caller asks of an export, before any format sees it."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,16 @@ def checked_request(
     for name in (name for name in request.inputs if name in request.constants):
         raise OptionError(f"{file}: {name!r} is in both 'inputs' and 'constants'. It is either fed or fixed.")
     return request
+
+
+def parse_constant(name: str, text: str) -> Any:
+    """Reads `false`, `False`, `1.0` and `[2, 3]`."""
+    try:
+        return json.loads(text.lower())
+    except (ValueError, RecursionError):
+        raise OptionError(
+            f"{text!r} is no value for {name!r}. Write a number, true, false or a list of those."
+        ) from None
 
 
 def _shapes(inputs: object) -> NamedShapes:

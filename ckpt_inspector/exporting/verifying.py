@@ -2,8 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from sys import executable
@@ -11,12 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.capabilities import trial_of
+from ..core.capabilities import part_trial_of, trial_of
 from ..core.contents import Contents
+from ..core.conversion import Request
 from ..core.errors import ExportError, OptionError
 from ..core.shapes import InputShapes
 from ..core.trial import Trial
 from .trial_process import Outcome, Refused, Unable, run_trial
+
+Feeds = Mapping[str, np.ndarray] | None
 
 UNVERIFIED = "No framework has checked the export; verify_with= has one do so."
 
@@ -55,18 +59,35 @@ class Verifier:
             raise OptionError(f"{python}: this is no program. Give verify_with the Python that has the framework.")
         return cls(str(Path(found).absolute()), inputs, must_agree)  # not resolved: a link is what makes it a venv's
 
-    def verify(self, export: Located, original: Located | None, *, is_translation: bool = False) -> Verification:
-        """A translation needs two frameworks. If the user's interpreter lacks the new one, it runs in ours."""
+    def verify(self, export: Located, original: Located | None) -> Verification:
         name, trial = export.contents.name, trial_of(export.contents, self.inputs)
-        source = original and trial_of(original.contents, self.inputs)
         if trial is None:
             return Verification([f"Not verified: no framework can be asked to check {name}."], is_complete=False)
-        if is_translation and source and export.contents.graph:
-            # The original knows which sizes suit it, and which inputs hold indices. The export may take fewer.
-            taken = export.contents.graph.inputs
-            trial = replace(trial, feeds=source.feeds and {n: a for n, a in source.feeds.items() if n in taken})
+        ours = self._load(name, export.folder, trial, may_run_here=False)
+        if export.contents.graph is None:
+            return _uncompared(ours, "there is no graph to run.", is_translation=False)
+        source = original and trial_of(original.contents, self.inputs)
+        if source and source.feeds is not None:
+            source = replace(source, feeds=trial.feeds)
+        return self._beside(name, trial, ours, original, source, is_translation=False)
+
+    def verify_translation(self, export: Located, original: Located, request: Request, feeds: Feeds) -> Verification:
+        """It needs two frameworks. If the user's interpreter lacks the new one, that runs in ours."""
+        name, trial = export.contents.name, trial_of(export.contents, {})
+        assert trial
+        ours = self._load(name, export.folder, trial := replace(trial, feeds=feeds), may_run_here=True)
+        source = None if feeds is None else part_trial_of(original.contents, request, feeds)
+        return self._beside(name, trial, ours, original, source, is_translation=True)
+
+    def verify_source(self, name: str, folder: Path, trial: Trial, pivot: Located) -> Verification:
+        """Source code is compared with the model that it was written from, which may run in our interpreter."""
+        ours, source = self._load(name, folder, trial, may_run_here=False), trial_of(pivot.contents, {})
+        source = source and replace(source, feeds=trial.feeds)
+        return self._beside(name, trial, ours, pivot, source, is_translation=True, may_run_here=True)
+
+    def _load(self, name: str, folder: Path, trial: Trial, may_run_here: bool) -> Outcome:
         try:
-            ours = self._run_export(export.folder, trial, is_translation)
+            return self._run(folder, trial, _LOADING, may_run_here)
         except Unable as error:
             cause = f"{error.lacking} is missing there (No module named {error.lacking!r})" if error.lacking else error
             raise OptionError(
@@ -76,12 +97,18 @@ class Verifier:
         except Refused as refusal:
             raise ExportError(f"{name}: {self.python} refused the export, which was discarded: {refusal}") from None
 
-        def only_loaded(why: str) -> Verification:
-            lead = "Not verified" if is_translation else "Only loading was verified"
-            return Verification([ours.sentence, f"{lead}: no outputs were compared, since {why}"], not is_translation)
-
-        if export.contents.graph is None:
-            return only_loaded("there is no graph to run.")
+    def _beside(
+        self,
+        name: str,
+        trial: Trial,
+        ours: Outcome,
+        original: Located | None,
+        source: Trial | None,
+        is_translation: bool,
+        may_run_here: bool = False,
+    ) -> Verification:
+        """Runs the original too, and compares."""
+        only_loaded = partial(_uncompared, ours, is_translation=is_translation)
         if trial.feeds is None:
             return only_loaded("it was not run. A graph that can be run needs its inputs' shapes, in inputs=.")
         if ours.outputs is None:
@@ -89,21 +116,20 @@ class Verifier:
         if original is None or source is None or source.feeds is None:
             return only_loaded("the original cannot be run where it lies.")
         try:
-            source = source if is_translation else replace(source, feeds=trial.feeds)
-            theirs = run_trial(self.python, original.folder, source, f"Verifying: running {original.title}")
+            theirs = self._run(original.folder, source, f"Verifying: running {original.title}", may_run_here)
         except Refused as refusal:
             return only_loaded(f"{original.title} does not run there: {refusal}")
         if theirs.outputs is None:
             return only_loaded(f"{original.title} does not run there: {theirs.sentence}")
         return Verification([ours.sentence, self._compare(name, ours.outputs, theirs, original.title)])
 
-    def _run_export(self, folder: Path, trial: Trial, is_translation: bool) -> Outcome:
+    def _run(self, folder: Path, trial: Trial, label: str, may_run_here: bool) -> Outcome:
         try:
-            return run_trial(self.python, folder, trial, _LOADING)
+            return run_trial(self.python, folder, trial, label)
         except Unable as error:
-            if not (is_translation and error.lacking and find_spec(error.lacking)):
+            if not (may_run_here and error.lacking and find_spec(error.lacking)):
                 raise
-            return run_trial(executable, folder, trial, _LOADING)
+            return run_trial(executable, folder, trial, label)
 
     def _compare(self, name: str, ours: Sequence[np.ndarray], theirs: Outcome, title: str) -> str:
         wanted = theirs.outputs or []
@@ -118,6 +144,11 @@ class Verifier:
         if self.must_agree and not agrees:
             raise ExportError(f"{name}: the export was discarded. {sentence}")
         return sentence
+
+
+def _uncompared(ours: Outcome, why: str, is_translation: bool) -> Verification:
+    lead = "Not verified" if is_translation else "Only loading was verified"
+    return Verification([ours.sentence, f"{lead}: no outputs were compared, since {why}"], not is_translation)
 
 
 def _gap(found: np.ndarray, wanted: np.ndarray) -> float:

@@ -24,8 +24,7 @@ def check(translated: Translated, file: Path) -> list[str]:
     checked = [f"The ONNX {onnx.__version__} checker passed it, with full shape inference."]
     if find_spec("onnxruntime") is None:
         return [*checked, "It was not run, since ONNX Runtime is not installed."]
-    declared = {value.name: (value.shape or (), value.dtype) for value in translated.inputs}
-    feeds = translated.sample_inputs(declared)
+    feeds = translated.feeds()
     if feeds is None:
         return [*checked, "It was not run, since no sizes were found for its dynamic dimensions."]
     return [*checked, _run(translated, file, feeds)]

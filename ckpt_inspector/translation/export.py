@@ -15,7 +15,7 @@ from ..core.text import listed
 from .checking import check
 from .emitting import OPSET
 from .model import model_files, onnx_model
-from .translated import Translated, described
+from .translated import Translated, cut_advice, described
 
 
 def exported(source: Contents, translated: Translated, file_name: str, request: Request) -> Exported:
@@ -30,13 +30,15 @@ def exported(source: Contents, translated: Translated, file_name: str, request: 
     if absent := [weight.name for weight in translated.weights if not weight.stored]:
         raise ExportError(f"{source.name}: the values of {listed(absent)} are not stored; diagnose() says why.")
     if translated.obstacles:
-        advice = "diagnose(target='onnx') offers to cut the graph above them."
+        advice = cut_advice(translated.cut)
         raise ExportError(f"{translated.name} cannot be exported to ONNX: {described(translated.obstacles)}. {advice}")
     model = onnx_model(translated, request.inputs)
     outputs, used = model_files(model, file_name), list(model.weights)
     signature = listed((f"{value.name} {format_shape(value.shape)}" for value in translated.inputs), 8)
     changes = [*translated.changes, f"Translated the graph to ONNX opset {OPSET}, with the inputs {signature}."]
-    return Exported(outputs, changes, _densified(source, used), partial(check, translated), set(used), model)
+    return Exported(
+        outputs, changes, _densified(source, used), partial(check, translated), set(used), model, translated.feeds
+    )
 
 
 def as_constant(name: str, value: np.ndarray, dtype: str) -> np.ndarray:

@@ -12,6 +12,7 @@ from ..core.conversion import NamedShapes, OnnxModel
 from ..core.dtypes import numpy_dtype
 from ..core.extras import import_extra
 from ..core.source import Source
+from ..core.tensor import Tensor
 from .emitting import OPSET, OnnxNode, Subgraph, Value
 from .translated import Translated
 
@@ -27,10 +28,11 @@ def onnx_model(translated: Translated, inputs: NamedShapes) -> OnnxModel:
 
 
 def model_files(model: OnnxModel, file_name: str) -> list[Output]:
-    return _outputs(import_extra("onnx", "onnx", file_name), deepcopy(model.proto), model.weights, file_name)
+    sources = {name: weight.dense() for name, weight in model.weights.items()}
+    return _outputs(import_extra("onnx", "onnx", file_name), deepcopy(model.proto), sources, file_name)
 
 
-def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any, dict[str, Source]]:
+def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any, dict[str, Tensor]]:
     """The model, whose stored weights have no values yet, and those values."""
     helper, builder = onnx.helper, translated.builder
 
@@ -69,7 +71,7 @@ def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any,
     )
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="ckpt_inspector")
-    return model, {weight.name: weight.dense() for weight in weights}
+    return model, {weight.name: weight for weight in weights}
 
 
 def needed(nodes: Sequence[OnnxNode], outputs: set[str]) -> tuple[list[OnnxNode], set[str]]:

@@ -28,6 +28,19 @@ def described(obstacles: Iterable[Obstacle]) -> str:
     return "; ".join(f"{fault} ({listed(names, 3)})" for fault, names in nodes.items())
 
 
+def cut_advice(outputs: Sequence[str]) -> str:
+    return (
+        f"A cut avoids that: outputs={list(outputs)!r}."
+        if outputs
+        else "Name other inputs or outputs to go around that."
+    )
+
+
+def cut_fixes(outputs: Sequence[str]) -> tuple[Fix, ...]:
+    note = f"The outputs become {listed(outputs)}."
+    return (Fix("cut-graph", {"outputs": list(outputs)}, "lossy", "Cut the graph above them", note),) if outputs else ()
+
+
 @dataclass(frozen=True)
 class Translated:
     """`sample_inputs` makes arrays of the given shapes and types, or None if no sizes suit the dynamic dimensions."""
@@ -46,6 +59,9 @@ class Translated:
     def unshaped(self) -> list[str]:
         """The inputs whose rank is unknown."""
         return [value.name for value in self.inputs if value.shape is None]
+
+    def feeds(self) -> dict[str, np.ndarray] | None:
+        return self.sample_inputs({value.name: (value.shape or (), value.dtype) for value in self.inputs})
 
     def findings(self, fixes: Callable[[Sequence[Obstacle]], tuple[Fix, ...]]) -> Iterator[Finding]:
         """The obstacles, for `diagnose(target="onnx")`."""

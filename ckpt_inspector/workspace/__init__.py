@@ -236,10 +236,13 @@ class Workspace:
         format: str | None = None,
         *,
         inputs: NamedShapes | None = None,
+        outputs: Sequence[str] = (),
+        constants: Mapping[str, object] | None = None,
         verify_with: PathLike | None = None,
     ) -> None:
         """Tell the script of an export that has succeeded. `checkpoint` need no longer be the open one."""
-        self._journal.add_export(checkpoint, path, format, inputs, verify_with)
+        boundary = {"inputs": dict(inputs or {}), "outputs": list(outputs), "constants": dict(constants or {})}
+        self._journal.add_export(checkpoint, path, format, boundary, verify_with)
         self._notify("script")
 
     def record_comparison(self, checkpoint: Checkpoint, other: Checkpoint) -> None:

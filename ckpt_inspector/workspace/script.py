@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..checkpoint import Checkpoint, PathLike, state_of
-from ..core.conversion import NamedShapes
 from ..loading.origin import Origin
 from ..recipe import Recipe, Step
 from ..storage.url import is_url, shown
@@ -38,11 +37,11 @@ class Journal:
         checkpoint: Checkpoint,
         path: PathLike,
         format: str | None,
-        inputs: NamedShapes | None,
+        boundary: Mapping[str, object],
         verify_with: PathLike | None,
     ) -> None:
         python = os.fspath(verify_with) if verify_with else None
-        options = {"format": format, "inputs": dict(inputs or {}), "verify_with": python}
+        options = {"format": format, **boundary, "verify_with": python}
         # What lies there by the time the script runs may no longer be what the widget wrote.
         place = repr(shown(path)) if is_url(path) else f"ci.unused_path({shown(path)!r})"
         call = f".export({', '.join(filter(None, [place, _keywords(options)]))})"

@@ -9,6 +9,7 @@ from ..core.target import Target
 from ..diagnosis.checking import parse_target, value_codes
 from ..diagnosis.verdicts import word_for
 from ..editing.repairing import is_for_a_library
+from ..exporting.translating import exporters_of
 from ..models.contents import FolderContents
 from ..views.verdicts.chips import Chip, Mark, chips
 from ..views.verdicts.strip import Standing
@@ -56,7 +57,7 @@ def standing_of(checks: BackgroundChecks) -> Standing:
 
 
 def _export_targets(checkpoint: Checkpoint) -> list[Target]:
-    exporters = state_of(checkpoint).format.exporters if checkpoint.graph else ()
+    exporters = exporters_of(state_of(checkpoint).format) if checkpoint.graph else ()
     return [Target(exporter.framework.name) for exporter in exporters]
 
 

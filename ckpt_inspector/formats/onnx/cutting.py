@@ -1,6 +1,6 @@
 """`cut-graph`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...core.errors import FixRefusedError
@@ -21,7 +21,7 @@ from .trying import try_edit
 def cut_graph_fix(contents: OnnxContents, *, outputs: list[str]) -> Edit[OnnxContents]:
     cut_graph.require_outputs(outputs)
     contents.require_whole()
-    names = list(dict.fromkeys(_values(contents.model.graph, outputs)))
+    names = list(dict.fromkeys(values_named(contents.model.graph, outputs)))
     model = copied(contents.model)
     declared = {value.name: value for value in (*model.graph.input, *model.graph.output)}
     refill(model.graph.output, [declared.get(name) or _output(contents, name) for name in names])
@@ -40,7 +40,7 @@ def cut_graph_fix(contents: OnnxContents, *, outputs: list[str]) -> Edit[OnnxCon
     return replace(edit, changes=[*edit.changes, *unfed, tried.sentence])
 
 
-def _values(graph: Message, outputs: list[str]) -> Iterator[str]:
+def values_named(graph: Message, outputs: Sequence[str]) -> Iterator[str]:
     """A value's name comes first. That of a node stands for all its outputs."""
     values, nodes = set(defined(graph)) - {""}, {node.name: node for node in graph.node if node.name}
     for name in outputs:

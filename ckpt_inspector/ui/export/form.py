@@ -7,6 +7,7 @@ import ipywidgets as w
 
 from ...core.errors import CheckpointError
 from ...core.target import Target
+from ...core.text import listed
 from ...exporting.naming import OWN
 from ...exporting.planning import Plan
 from ...storage.url import shown
@@ -15,11 +16,13 @@ from ...views.folder_listing import typed_path
 from ...views.screen_words import for_the_screen
 from ...workspace import Workspace
 from ...workspace.export import choices, wording
+from ...workspace.export.boundary import Boundary, question_html
 from ...workspace.export.request import ExportRequest
 from ..controls import checkbox, column, named, prose, row, set_html, set_visible, short_path, styled, text_box
 from ..inputs import InputsPane
 from ..pane import Pane
 from ..status import Status
+from .boundary import BoundaryFields
 
 
 class ExportForm(Pane):
@@ -39,8 +42,17 @@ class ExportForm(Pane):
         self._overwrite = checkbox("Overwrite")
         self._python = named(text_box("Optional: the path of a Python that has the framework"), "Verify with")
         self.on_change(self._python, self._show_shapes)
+        self._boundary = fields = BoundaryFields(
+            lambda box: self.on_change(self.on_change(box, on_edit), self._preview)
+        )
+        self._translation_lines = (
+            *_labelled("Inputs", row(fields.inputs)),
+            *_labelled("Outputs", row(fields.outputs)),
+            *_labelled("Constants", row(fields.constants)),
+        )
         self.children = (
             *_labelled("Format", row(self._format, self._carried), self._shapes),
+            *self._translation_lines,
             *_labelled("Save to", row(self._path, self._overwrite), self._files),
             *_labelled("Would lose", self._losses, self._planning.widget),
             *_labelled("Verify with", row(self._python), self.status.widget),
@@ -57,7 +69,14 @@ class ExportForm(Pane):
 
     def request(self) -> ExportRequest:
         workspace, python = self.workspace, typed_path(self._python.value)
-        return ExportRequest(workspace.current, self._format.value, workspace.inputs, python or None)
+        return ExportRequest(workspace.current, self._format.value, self._read_boundary(), python or None)
+
+    def _read_boundary(self) -> Boundary:
+        shapes, is_translation = (
+            self.workspace.inputs,
+            choices.is_translation(self.workspace.current, self._format.value),
+        )
+        return self._boundary.read(shapes) if is_translation else Boundary.typed(shapes)
 
     def take_destination(self) -> tuple[str, bool]:
         """The path, and whether to overwrite."""
@@ -68,6 +87,7 @@ class ExportForm(Pane):
     def _start_afresh(self) -> None:
         self._path.value = self._proposed = ""
         self._overwrite.value = False
+        self._boundary.clear()
         self._planned_for = None
         if checkpoint := self.workspace.checkpoint:
             self._format.options = [(label, name) for name, label in choices.formats(checkpoint).items()]
@@ -101,8 +121,8 @@ class ExportForm(Pane):
 
     def _preview(self) -> None:
         checkpoint, format = self.workspace.current, self._format.value
-        wanted = checkpoint, format, self.workspace.inputs
         self._show_shapes()
+        wanted = checkpoint, format, self._read_boundary()
         if wanted == self._planned_for:
             return
         self._planned_for, self._plan = wanted, None
@@ -114,22 +134,29 @@ class ExportForm(Pane):
         self._planning.run(
             self.workspace.spare_worker(),
             "Working it out",
-            lambda: wording.planned(*wanted),
+            lambda: wording.previewed(*wanted),
             self._show_plan,
             on_end=lambda: set_html(self._losses, ""),
         )
 
-    def _show_plan(self, plan: Plan) -> None:
-        self._plan = plan
-        set_html(self._losses, wording.losses_html(plan))
-        if not plan.outputs:
-            self._carried.value = wording.SHAPES_NEEDED
+    def _show_plan(self, preview: wording.Preview) -> None:
+        self._plan, proposal, refusal = preview
+        self._boundary.show(proposal)
+        if proposal and (question := question_html(proposal)):
+            self._carried.value = question
+        if refusal:
+            set_html(self._losses, wording.objection_html(refusal))
+        else:
+            set_html(self._losses, wording.losses_html(self._plan) if self._plan else markup.muted("Not known yet."))
         self._show_files()
 
     def _show_shapes(self) -> None:
         """A translation is made for them, and a verification runs the model on them."""
         is_asked = choices.is_translation(self.workspace.current, self._format.value)
         is_used = is_asked or (self._format.value == OWN and typed_path(self._python.value))
+        for line in self._translation_lines:
+            set_visible(line, is_asked)
+        is_used = is_used and not (is_asked and self._boundary.inputs.value.strip())
         if is_used and not self._shapes.children:
             self._shapes.children = (InputsPane(self.workspace),)
         set_visible(self._shapes, is_used)
@@ -139,12 +166,18 @@ class ExportForm(Pane):
         typed, format = typed_path(self._path.value), self._format.value
         try:
             path = choices.destination(typed, self.workspace.current, format)
-            if format != OWN:
+            if choices.is_folder(format):
+                note = markup.muted(
+                    f"A folder with {listed(self._plan.published)}."
+                    if self._plan and self._plan.outputs
+                    else "A folder."
+                )
+            elif format != OWN:
                 note = markup.muted(f"The file {shown(path)}." if path != typed else "One file.")
             else:
                 note = markup.muted(wording.files_at(self._plan, path) if self._plan else "\N{NO-BREAK SPACE}")
         except CheckpointError as error:
-            note = f'<span class="ckpt-objection ckpt-error">{markup.text(for_the_screen(str(error)))}</span>'
+            note = wording.objection_html(for_the_screen(str(error)))
         self._files.value = note
 
 

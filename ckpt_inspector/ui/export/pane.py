@@ -93,8 +93,8 @@ class ExportPane(Pane):
         self._show_report(request, parcel.report, f" as {parcel.file.name}" if len(parcel.report.files) > 1 else "")
 
     def _record(self, request: ExportRequest, path: str) -> None:
-        inputs, python = request.inputs, request.python
-        self.workspace.record_export(request.checkpoint, path, request.format, inputs=inputs, verify_with=python)
+        boundary, python = request.boundary._asdict(), request.python
+        self.workspace.record_export(request.checkpoint, path, request.format, **boundary, verify_with=python)
 
     def _show_report(self, request: ExportRequest, report: ExportReport, where: str) -> None:
         self.status.say(*wording.headline(report, where, self._caveat(request)))

@@ -7,8 +7,9 @@ from ...checkpoint import Checkpoint, state_of
 from ...core.contents import ReadOnlyContents
 from ...core.errors import OptionError
 from ...core.target import Target
-from ...exporting.converting import CONVERTERS, exporter_named, suffixes_of
+from ...exporting.converting import CONVERTERS, suffixes_of
 from ...exporting.naming import OWN, suffix_of, takes_suffix
+from ...exporting.translating import exporter_named
 from ...loading import file_names
 from ...models.contents import FolderContents
 from ...storage.resolving import place_of
@@ -26,6 +27,11 @@ def formats(checkpoint: Checkpoint) -> dict[str, str]:
 
 def is_translation(checkpoint: Checkpoint, format: str) -> bool:
     return exporter_named(state_of(checkpoint).format, format) is not None
+
+
+def is_folder(format: str) -> bool:
+    """Whether a translation is always written as one."""
+    return format != OWN and not suffixes_of(format)
 
 
 def format_for(checkpoint: Checkpoint, target: Target | None) -> str:
@@ -58,6 +64,8 @@ def proposed_name(checkpoint: Checkpoint, format: str) -> tuple[str, str]:
     name = model_name(checkpoint)
     if format == OWN:
         return f"{name}-{'fixed' if checkpoint.history else 'copy'}", ""
+    if is_folder(format):
+        return f"{name}-module", ""
     suffix = suffixes_of(format)[0]
     is_like_source = any(suffix_of(file.name) == suffix for file in checkpoint.files)
     return f"{name}-converted" if is_like_source else name, suffix
@@ -69,6 +77,8 @@ def following(path: str, checkpoint: Checkpoint, format: str) -> str:
     if format == OWN:
         is_own = any(suffix_of(file.name) == suffix for file in checkpoint.files)
         return path if is_own or suffix not in file_names.SUFFIXES else stem[: -len(suffix)]
+    if is_folder(format):
+        return stem[: -len(suffix)] if suffix in file_names.SUFFIXES else path
     if path.endswith("/") or suffix in suffixes_of(format):
         return path
     return (stem[: -len(suffix)] if suffix in file_names.SUFFIXES else stem) + suffixes_of(format)[0]
@@ -77,8 +87,9 @@ def following(path: str, checkpoint: Checkpoint, format: str) -> str:
 def destination(path: str, checkpoint: Checkpoint, format: str) -> str:
     """Where `path` leads. A conversion is one file, whose suffix tells its format."""
     if not path:
-        raise OptionError(f"Name a {'folder or a ' if format == OWN else ''}file under Save to.")
-    if format == OWN:
+        kind = "folder or a file" if format == OWN else "folder" if is_folder(format) else "file"
+        raise OptionError(f"Name a {kind} under Save to.")
+    if format == OWN or is_folder(format):
         return path
     suffix, suffixes = suffix_of(path), suffixes_of(format)
     if path.endswith("/") or place_of(path).names_a_folder():

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...checkpoint import Checkpoint
-from ...core.shapes import InputShapes
 from ...exporting.export import ExportReport
+from .boundary import Boundary
 
 
 @dataclass(frozen=True)
 class ExportRequest:
     checkpoint: Checkpoint
     format: str
-    inputs: InputShapes
+    boundary: Boundary
     python: str | None
 
     def write(self, path: str | Path, overwrite: bool = False) -> ExportReport:
         return self.checkpoint.export(
-            path, self.format, inputs=self.inputs, overwrite=overwrite, verify_with=self.python
+            path, self.format, **self.boundary._asdict(), overwrite=overwrite, verify_with=self.python
         )

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from ...checkpoint import Checkpoint, state_of
-from ...core.shapes import InputShapes
+from ...core.conversion import Proposal
+from ...core.errors import CheckpointError
 from ...core.text import counted, listed
 from ...exporting import naming
 from ...exporting.export import ExportReport
@@ -13,17 +16,30 @@ from ...exporting.requests import checked_request
 from ...storage.resolving import place_of
 from ...views import markup
 from ...views.screen_words import for_the_screen
+from .boundary import Boundary
 from .choices import is_translation, proposed_name
 
-SHAPES_NEEDED = '<b role="status" class="ckpt-objection ckpt-warning">It needs the shape of the input, below.</b>'
+
+class Preview(NamedTuple):
+    """A translation has a proposal, even where it is refused. It has no plan while a value has to be asked for."""
+
+    plan: Plan | None
+    proposal: Proposal | None = None
+    refusal: str = ""
 
 
-def planned(checkpoint: Checkpoint, format: str, inputs: InputShapes) -> Plan:
-    """A translation that still needs the shape of an input has no outputs."""
+def previewed(checkpoint: Checkpoint, format: str, boundary: Boundary) -> Preview:
     state, name = state_of(checkpoint), "".join(proposed_name(checkpoint, format))
     state.require_undamaged()
-    request = replace(checked_request(state.name, inputs), is_preview=True)
-    return plan_export(state.origin, state.contents, state.history, format, name, request)
+    request = replace(checked_request(state.name, **boundary._asdict()), is_preview=True)
+    plan = partial(plan_export, state.origin, state.contents, state.history, format, name, request)
+    if not is_translation(checkpoint, format):
+        return Preview(plan())
+    proposal = checkpoint.propose(**boundary._asdict())
+    try:
+        return Preview(None if proposal.unvalued else plan(), proposal)
+    except CheckpointError as error:
+        return Preview(None, proposal, for_the_screen(str(error)))
 
 
 def carried(checkpoint: Checkpoint, format: str) -> str:
@@ -48,6 +64,10 @@ def files_at(plan: Plan, path: str) -> str:
 def losses_html(plan: Plan) -> str:
     lines = "".join(f"<div>{markup.text(loss.brief())}</div>" for loss in plan.losses)
     return lines or markup.muted("Nothing.")
+
+
+def objection_html(message: str) -> str:
+    return f'<span class="ckpt-objection ckpt-error">{markup.text(message)}</span>'
 
 
 def report_html(report: ExportReport, files: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """`cut-graph`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ....core.errors import FixRefusedError, OptionError
@@ -10,7 +11,7 @@ from ..inference import output_names
 from ..symbol import Entry, Symbol
 
 
-def _entries(symbol: Symbol) -> dict[str, list[Entry]]:
+def node_names(symbol: Symbol) -> dict[str, list[Entry]]:
     """What each name stands for: a node's name for its first output, and MXNet's names for every one."""
     entries: dict[str, list[Entry]] = {}
     for position, node in enumerate(symbol.nodes):
@@ -19,13 +20,9 @@ def _entries(symbol: Symbol) -> dict[str, list[Entry]]:
     return entries
 
 
-@cut_graph.cut_graph_fix.with_edit(after=("bake-gamma",))
-def cut_graph_fix(contents: MXNetContents, *, outputs: list[str]) -> Edit[MXNetContents]:
-    if contents.symbol is None:
-        raise FixRefusedError("there is no graph.")
-    cut_graph.require_outputs(outputs)
-    entries, heads = _entries(contents.symbol), []
-    for name in outputs:
+def entries_named(symbol: Symbol, names: Iterable[str]) -> list[Entry]:
+    entries, chosen = node_names(symbol), []
+    for name in names:
         # `name#2` is the second node of that name, as in the table.
         base, _, number = name.rpartition("#") if name not in entries else (name, "", "")
         found = entries.get(base, [])
@@ -33,7 +30,16 @@ def cut_graph_fix(contents: MXNetContents, *, outputs: list[str]) -> Edit[MXNetC
             raise cut_graph.no_such_node(name, entries)
         if len(found) > 1 and not number:
             raise OptionError(f"{len(found)} nodes are called {name!r}. Choose one as {name}#1, {name}#2 and so on.")
-        heads.append(found[int(number or 1) - 1])
+        chosen.append(found[int(number or 1) - 1])
+    return chosen
+
+
+@cut_graph.cut_graph_fix.with_edit(after=("bake-gamma",))
+def cut_graph_fix(contents: MXNetContents, *, outputs: list[str]) -> Edit[MXNetContents]:
+    if contents.symbol is None:
+        raise FixRefusedError("there is no graph.")
+    cut_graph.require_outputs(outputs)
+    heads = entries_named(contents.symbol, outputs)
     if [head[:2] for head in heads] == [head[:2] for head in contents.symbol.heads]:
         return Edit(contents)
     edited = replace(contents, symbol=(symbol := replace(contents.symbol, heads=tuple(heads)).pruned()))

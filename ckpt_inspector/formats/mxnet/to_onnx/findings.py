@@ -1,17 +1,15 @@
 """What stands in the way of an export to ONNX."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
-from ....core.findings import Finding, Fix
+from ....core.findings import Finding
 from ....core.rules import Check, Question
-from ....core.text import listed
-from ....translation.translated import Obstacle
+from ....translation.translated import Obstacle, cut_fixes
 from ..contents import MXNetContents
 from .graph import translate
 
 
-def _cut(original: MXNetContents, prepared: MXNetContents, obstacles: Sequence[Obstacle]) -> tuple[Fix, ...]:
+def cut_above(original: MXNetContents, prepared: MXNetContents, obstacles: Sequence[Obstacle]) -> list[str]:
     """The last values before the obstacles: what they take, and the outputs that do without them."""
     assert prepared.symbol
     symbol, blocked = prepared.symbol, {o.position for o in obstacles if not o.is_computed}
@@ -30,8 +28,7 @@ def _cut(original: MXNetContents, prepared: MXNetContents, obstacles: Sequence[O
         rank = sum(node.name == name for node in symbol.nodes[: position + 1])
         if name in known:
             names.append(name if known.count(name) == 1 else f"{name}#{rank}")
-    note = f"The outputs become {listed(names)}."
-    return (Fix("cut-graph", {"outputs": names}, "lossy", "Cut the graph above them", note),) if names else ()
+    return names
 
 
 def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
@@ -41,7 +38,7 @@ def _detect(contents: MXNetContents, question: Question) -> Iterator[Finding]:
         )
         return
     translated, prepared = translate(contents, question.inputs)
-    yield from translated.findings(partial(_cut, contents, prepared))
+    yield from translated.findings(lambda obstacles: cut_fixes(cut_above(contents, prepared, obstacles)))
 
 
 CHECKS = (

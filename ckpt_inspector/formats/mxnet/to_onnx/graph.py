@@ -1,8 +1,10 @@
 """Translates a whole graph, and gathers everything that stands in the way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from ....core import progress
 from ....core.errors import FixRefusedError
@@ -31,7 +33,9 @@ def _prepared(contents: MXNetContents) -> tuple[MXNetContents, list[str]]:
     return dense.contents, [*changes, *dense.changes]
 
 
-def translate(original: MXNetContents, inputs: InputShapes) -> tuple[Translated, MXNetContents]:
+def translate(
+    original: MXNetContents, inputs: InputShapes, constants: Mapping[str, np.ndarray] = {}
+) -> tuple[Translated, MXNetContents]:
     """Also returns the model as it was translated: dense, and without its training heads.
 
     A node after an obstacle is still looked at, so that all unsupported operators are found at once.
@@ -44,10 +48,14 @@ def translate(original: MXNetContents, inputs: InputShapes) -> tuple[Translated,
         for n in original.input_names
         if n in inputs and n not in contents.variables
     ]
+    order = {name: place for place, name in enumerate(inputs)}
+    inputs = {**inputs, **{name: value.shape for name, value in constants.items()}}
     inputs = {name: shape for name, shape in inputs.items() if name in contents.variables}
     builder = Builder([*contents.variables, *(label.name for label in labels)])
-    walk = _Walk(contents, inputs, builder)
-    fed = [*map(walk.variable, contents.input_names), *labels]
+    walk = _Walk(contents, inputs, constants, builder)
+    fed = [*(walk.variable(name) for name in contents.input_names if name not in constants), *labels]
+    fed.sort(key=lambda value: order.get(value.name, len(order)))
+    changes += (f"Fixed the input {name}." for name in constants)
     outputs = [] if walk.obstacles else list(walk.outputs())
     weights = [contents.tensor(name) for name, variable in contents.variables.items() if variable.is_parameter]
     translated = Translated(
@@ -59,9 +67,12 @@ def translate(original: MXNetContents, inputs: InputShapes) -> tuple[Translated,
 class _Walk:
     """Lowers the nodes in order. `values` holds each one's outputs, or None if an obstacle is in the way."""
 
-    def __init__(self, contents: MXNetContents, inputs: InputShapes, builder: Builder) -> None:
+    def __init__(
+        self, contents: MXNetContents, inputs: InputShapes, constants: Mapping[str, np.ndarray], builder: Builder
+    ) -> None:
         assert contents.symbol
         self.contents, self.symbol, self.inputs, self.builder = contents, contents.symbol, inputs, builder
+        self.constants = constants
         self.inference = contents.infer(inputs)
         self.values: list[list[Value] | None] = []
         self.obstacles: list[Obstacle] = []
@@ -78,6 +89,8 @@ class _Walk:
                 self.obstacles.append(Obstacle(position, node.name, node.op, str(refusal)))
 
     def variable(self, name: str) -> Value:
+        if name in self.constants:
+            return self.builder.constant(self.constants[name])
         row = self.contents.by_name.get(name)
         return Value(name, (row and row.dtype) or self.contents.input_dtype(name), self.inference.named.get(name))
 

@@ -76,7 +76,7 @@ class Lowering:
 
         if too_new():
             before = len(model.functions)
-            _spell_out_defaults(model)
+            spell_out_defaults(model)
             model.CopyFrom(import_module("onnx.inliner").inline_local_functions(model))
             self.changes.append(f"Put the bodies of {counted(before, 'function')} in place of their calls.")
         if left := too_new():
@@ -197,7 +197,7 @@ class Lowering:
         model.ir_version = limit
 
 
-def _spell_out_defaults(model: Message) -> None:
+def spell_out_defaults(model: Message) -> None:
     """The inliner leaves out an attribute that a call does not give, even where the function has a default."""
     defaults = {(each.domain, each.name, each.overload): each.attribute_proto for each in model.functions}
     for node in (node for scope in (model.graph, *model.functions) for graph in graphs(scope) for node in graph.node):

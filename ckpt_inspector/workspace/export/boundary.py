@@ -1,0 +1,56 @@
+"""The inputs, outputs and constants of a translation, as they are typed and as they are proposed."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ...core.conversion import Proposal
+from ...core.errors import OptionError
+from ...core.shapes import InputShapes, NamedShapes, parse_named_shape
+from ...core.text import listed, printable
+from ...exporting.requests import parse_constant
+from ...views import markup
+
+_MOST_SHOWN = 8
+
+
+class Boundary(NamedTuple):
+    """The arguments of `Checkpoint.export` by these names."""
+
+    inputs: NamedShapes
+    outputs: list[str]
+    constants: dict[str, Any]
+
+    @classmethod
+    def typed(cls, shapes: InputShapes, inputs: str = "", outputs: str = "", constants: str = "") -> "Boundary":
+        """Typed `inputs` take the place of the `shapes` that were entered for the graph's own."""
+        fixed = {name: parse_constant(name, text) for name, text in _pairs(constants, "is_training=false")}
+        fed = {name: parse_named_shape(text) for name, text in _pairs(inputs, "conv1=1,8,24,24")}
+        names = [name.strip() for name in outputs.replace(";", ",").split(",") if name.strip()]
+        return cls(fed or {name: shape for name, shape in shapes.items() if name not in fixed}, names, fixed)
+
+
+def _pairs(text: str, example: str) -> Iterator[tuple[str, str]]:
+    for part in filter(str.strip, text.split(";")):
+        name, _, value = part.rpartition("=")
+        if not name.strip():
+            raise OptionError(f"{part.strip()!r} is not of the form {example}. Put a semicolon between several.")
+        yield name.strip(), value.strip()
+
+
+def hints(proposal: Proposal | None) -> tuple[str, str]:
+    """What the empty fields for outputs and constants stand for."""
+    outputs, constants = (proposal.outputs, proposal.constants) if proposal else ((), {})
+    fixed = "; ".join(f"{name}={'?' if value is None else json.dumps(value)}" for name, value in constants.items())
+    return (
+        printable(", ".join(outputs[:_MOST_SHOWN])) or "Names of nodes, with commas between",
+        printable(fixed) or "Optional: inputs to fix, as name=value",
+    )
+
+
+def question_html(proposal: Proposal) -> str:
+    """Asks for what the graph does not tell. Empty if it tells all."""
+    needs = [f"the shape of the input {listed(proposal.unshaped)}"] if proposal.unshaped else []
+    needs += [f"a value for {listed(proposal.unvalued)}, under Constants"] if proposal.unvalued else []
+    question = markup.text(f"It needs {', and '.join(needs)}.")
+    return f'<b role="status" class="ckpt-objection ckpt-warning">{question}</b>' if needs else ""
