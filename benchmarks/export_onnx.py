@@ -4,7 +4,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,7 @@ def _compare(folder: Path, scratch: Path, python: str, packages: Path) -> Row:
     except BenchmarkError:
         seconds = [measure(ours, rounds=_ROUNDS)[0].seconds]
     sessions = [_right_session(file, feeds, wanted) for file in files[: len(seconds)]]
-    latencies = _latencies([session for session in sessions if session], feeds)
+    latencies = latencies_of([session for session in sessions if session], feeds)
     texts = [
         f"{took * 1000:,.0f} ms, " + (f"runs in {latencies[session] * 1000:,.2f} ms" if session else "WRONG")
         for took, session in zip(seconds, sessions, strict=True)
@@ -66,23 +66,32 @@ def _compare(folder: Path, scratch: Path, python: str, packages: Path) -> Row:
     return Row(folder.name, texts[0], [*texts, "fails"][1], "right, faster, +5%", is_met)
 
 
-def _right_session(file: str, feeds: dict[str, Any], wanted: list[Any]) -> Any:
-    """None if the model does not run, or is off by more than a thousandth of an output's largest value."""
+def session_of(file: str) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4  # idle threads of one side would slow the other
+    return onnxruntime.InferenceSession(file, options)
+
+
+def is_right(found: Sequence[Any], wanted: Sequence[Any]) -> bool:
+    """Off by at most a thousandth of each output's largest value."""
+    pairs = zip(found, wanted, strict=True)
+    return all(a.shape == b.shape and abs(a - b).max() <= 1e-3 * abs(b).max() for a, b in pairs)
+
+
+def _right_session(file: str, feeds: dict[str, Any], wanted: list[Any]) -> Any:
+    """None if the model does not run, or is wrong."""
     try:
-        session = onnxruntime.InferenceSession(file, options)
-        pairs = list(zip(session.run(None, feeds), wanted, strict=True))
+        session = session_of(file)
+        return session if is_right(session.run(None, feeds), wanted) else None
     except Exception:  # ONNX Runtime's errors share no base class
         return None
-    return session if all(a.shape == b.shape and abs(a - b).max() <= 1e-3 * abs(b).max() for a, b in pairs) else None
 
 
-def _latencies(sessions: list[Any], feeds: dict[str, Any]) -> dict[Any, float]:
+def latencies_of(sessions: list[Any], feeds: dict[str, Any], seconds: float = _RUN_SECONDS) -> dict[Any, float]:
     times: dict[Any, list[float]] = {session: [] for session in sessions}
-    while times and (sum(map(sum, times.values())) < _RUN_SECONDS or len(times[sessions[0]]) < _ROUNDS):
+    while times and (sum(map(sum, times.values())) < seconds or len(times[sessions[0]]) < _ROUNDS):
         for session, own in times.items():
             start = time.perf_counter()
             session.run(None, feeds)

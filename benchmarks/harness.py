@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 ROUNDS = 5
@@ -71,6 +72,11 @@ def measure(*sides: Side, rounds: int = ROUNDS) -> list[Measurement]:
         Measurement(statistics.median(seconds for seconds, _, _ in own), max(peak for _, peak, _ in own) / 2**20)
         for own in zip(*runs, strict=True)
     ]
+
+
+def answer_of(side: Side) -> Any:
+    """Of one run, for a side that times its own work."""
+    return json.loads(_run_once(side)[2])
 
 
 def faster(label: str, ours: Measurement, peer: Measurement, *, times: float) -> Row:

@@ -46,7 +46,9 @@ def verify(plan: Plan, verifier: Verifier, export: Located) -> Verification:
         title = "the edited model" if plan.has_fixes or translation.part else "the original"
         original = Located(scratch, translation.part or plan.edited, title)
         write_outputs(original.folder, original.contents.outputs())
-    return verifier.verify_translation(export, original, plan.request, translation.feeds())
+    assert export.contents.graph
+    request = replace(plan.request, outputs=plan.request.outputs or export.contents.graph.output_names)
+    return verifier.verify_translation(export, original, request, translation.feeds())
 
 
 def _source(origin: Origin) -> Located | None:

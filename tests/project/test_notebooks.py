@@ -11,8 +11,9 @@ import pytest
 
 import ckpt_inspector as ci
 from tests.scanning.trees import wait_until
-from tests.support import ROOT
+from tests.support import ROOT, run_in
 
+NEEDS_TORCH = "needs-torch"
 NOTEBOOKS = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
 
 
@@ -25,10 +26,25 @@ def test_a_notebook_runs_twice_without_complaint(name, tmp_path):
     shutil.copytree(ROOT / "notebooks" / "samples", tmp_path / "samples")
     notebook = nbformat.read(ROOT / "notebooks" / name, as_version=4)
     for _ in range(2):  # the second run meets what the first exported
-        NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+        resources = {"metadata": {"path": tmp_path}}
+        NotebookClient(notebook, timeout=300, resources=resources, skip_cells_with_tag=NEEDS_TORCH).execute()
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         assert outputs
         assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+
+
+@pytest.mark.judge
+def test_the_rescued_model_is_fine_tuned(tmp_path, monkeypatch):
+    """The notebook's cells assert their own results. Those that need PyTorch run where that is installed."""
+    shutil.copytree(ROOT / "notebooks" / "samples", tmp_path / "samples")
+    monkeypatch.chdir(tmp_path)
+    code = {False: "", True: ""}
+    for cell in json.loads((ROOT / "notebooks" / "rescue.ipynb").read_text(encoding="utf-8"))["cells"]:
+        if cell["cell_type"] == "code" and not cell["source"][0].startswith("%"):
+            code[NEEDS_TORCH in cell["metadata"].get("tags", ())] += "".join(cell["source"]) + "\n"
+    exec(code[False], {})
+    assert "after: " in run_in("modern", "-c", code[True])
+    assert ci.load("strokes_tuned.safetensors").tensors["head.weight"].shape == (4, 16)
 
 
 @pytest.mark.parametrize(

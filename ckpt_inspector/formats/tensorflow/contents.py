@@ -21,7 +21,7 @@ from ...core.capabilities import (
     SavedObject,
 )
 from ...core.contents import Contents, Output, Wanted
-from ...core.conversion import Converter
+from ...core.conversion import Converter, Request
 from ...core.errors import FixRefusedError
 from ...core.graph import Graph
 from ...core.listing import Listing, names_of
@@ -46,6 +46,7 @@ from .graphs.importing import Import
 from .graphs.tracing import ancestors
 from .graphs.variables import Variable, graph_variables, object_variables
 from .graphs.view import graph_view
+from .lowering.ends import serving_meta
 from .objects import Objects
 from .optimizer import optimizer_slots
 from .parts import file_part, graph_parts
@@ -222,6 +223,15 @@ class TFContents(
             tags=list(file.meta.meta_info_def.tags) if file else [],
             fetches=[f"{name}:{output}" for name, output in ends],
         )
+
+    def part_trial(self, request: Request, feeds: Mapping[str, np.ndarray]) -> Trial | None:
+        """A session feeds and fetches any node, and runs the signatures of TensorFlow 2 as well."""
+        trial = self.trial({})
+        assert trial and self.graph_file
+        tags = list(serving_meta(self.graph_file).meta_info_def.tags)
+        fetches = [name if ":" in name else f"{name}:0" for name in request.outputs]
+        job = {**trial.job, "is_object_model": False, "tags": tags, "fetches": fetches}
+        return replace(trial, job=job, feeds={**feeds, **request.constants})
 
     def _feeds(self, file: GraphFile, outputs: list[str], inputs: InputShapes) -> dict[str, np.ndarray] | None:
         """None unless the outputs follow from stored variables and placeholders of known sizes, the batch aside."""
