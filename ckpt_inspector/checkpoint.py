@@ -279,7 +279,7 @@ class Checkpoint:
 
     @property
     def export_formats(self) -> dict[str, tuple[str, str]]:
-        """What `export` can convert or translate this checkpoint to: each format's title, and suffix if it is a file."""
+        """What `export` can convert or translate this checkpoint to: each format's title, and its suffix if any."""
         formats = {name: (c.title, c.suffixes[0]) for name, (_, c) in converting.CONVERTERS.items()}
         exporters = exporters_of(self._state.format)
         return formats | {e.framework.name: (e.framework.title, next(iter(e.suffixes), "")) for e in exporters}

@@ -187,3 +187,16 @@ def test_a_python_that_cannot_verify_has_not_refused(inspect, tmp_path, script, 
     assert f"cannot verify it: {cause}" in said
     assert "refused" not in said
     assert "verify_with" not in said
+
+
+def test_a_translation_proposes_its_ends_and_takes_others(inspect):
+    export = export_tab(inspector := inspect(FACE.with_name("strokes"), target="torch-module"))
+    outputs, constants = (find(export, w.Text, tooltip=name) for name in ("Outputs", "Constants"))
+    assert (outputs.placeholder, constants.value) == ("probabilities", "is_training=false")
+    outputs.value = "logit"
+    inspector.wait()
+    assert "no node" in shown(export)
+    outputs.value, path_box(inspector).value = "logits", "module"
+    assert "Exported 2 files to module." in press(inspector, "Export")
+    assert "softmax" not in Path("module/model.py").read_text(encoding="utf-8")
+    assert "outputs=['logits'], constants={'is_training': False}" in inspector.workspace.script()

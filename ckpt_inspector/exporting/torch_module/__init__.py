@@ -47,10 +47,9 @@ class _Route:
         if odd := [tensor.name for tensor in module.tensors if not converter.accepts(tensor.dtype or "")]:
             raise ExportError(f"{contents.name}: {listed(odd)} cannot go into a state dict, which lacks their types.")
         weights = converter.contents(WEIGHTS, list(module.tensors), contents)
-        change = f"Wrote the graph as a PyTorch module, whose forward takes {listed(module.inputs, 8) or 'nothing'}."
         return pivot._replace(
             outputs=[Output.of_bytes(SOURCE, module.source.encode()), *weights.outputs()],
-            changes=[*pivot.changes, *module.changes, change],
+            changes=[*pivot.changes, *module.changes],
             check=partial(_check, module),
             carried=set(pivot.carried) - (model.weights.keys() - set(module.carried)),
             trial=Trial.beside(__file__, source=SOURCE, weights=WEIGHTS, inputs=list(module.inputs)),

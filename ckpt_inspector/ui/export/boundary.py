@@ -5,29 +5,37 @@ from typing import Any
 
 from ...core.conversion import Proposal
 from ...core.shapes import InputShapes
-from ...workspace.export.boundary import Boundary, hints
+from ...workspace.export.boundary import Boundary, constants_text, outputs_hint
 from ..controls import named, text_box
 
 
 class BoundaryFields:
-    """An empty field stands for the proposal, which it shows in grey."""
+    """Proposed outputs show in grey. Proposed constants are filled in, since an export never assumes them."""
 
     def __init__(self, watch: Callable[[Any], object]) -> None:
         self.inputs = named(text_box("Optional: nodes to start from instead, as name=1,8,24,24"), "Inputs")
-        self.outputs, self.constants = named(text_box(""), "Outputs"), named(text_box(""), "Constants")
+        self.outputs, self.constants = (
+            named(text_box(""), "Outputs"),
+            named(text_box("Optional: inputs to fix, as name=value"), "Constants"),
+        )
         self._boxes = self.inputs, self.outputs, self.constants
         for box in self._boxes:
             box.continuous_update = False
             watch(box)
-        self.show(None)
+        self.clear()
 
     def read(self, shapes: InputShapes) -> Boundary:
         return Boundary.typed(shapes, *(box.value for box in self._boxes))
 
     def show(self, proposal: Proposal | None) -> None:
-        self.outputs.placeholder, self.constants.placeholder = hints(proposal)
+        """A field that the user has emptied stays so."""
+        self.outputs.placeholder = outputs_hint(proposal)
+        if proposal and not (self._has_filled or self.constants.value) and (text := constants_text(proposal)):
+            self._has_filled = True
+            self.constants.value = text
 
     def clear(self) -> None:
         for box in self._boxes:
             box.value = ""
+        self._has_filled = False
         self.show(None)

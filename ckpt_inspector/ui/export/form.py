@@ -141,7 +141,6 @@ class ExportForm(Pane):
 
     def _show_plan(self, preview: wording.Preview) -> None:
         self._plan, proposal, refusal = preview
-        self._boundary.show(proposal)
         if proposal and (question := question_html(proposal)):
             self._carried.value = question
         if refusal:
@@ -149,6 +148,7 @@ class ExportForm(Pane):
         else:
             set_html(self._losses, wording.losses_html(self._plan) if self._plan else markup.muted("Not known yet."))
         self._show_files()
+        self._boundary.show(proposal)  # last, since constants that it fills in start another preview
 
     def _show_shapes(self) -> None:
         """A translation is made for them, and a verification runs the model on them."""

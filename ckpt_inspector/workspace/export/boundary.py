@@ -38,14 +38,17 @@ def _pairs(text: str, example: str) -> Iterator[tuple[str, str]]:
         yield name.strip(), value.strip()
 
 
-def hints(proposal: Proposal | None) -> tuple[str, str]:
-    """What the empty fields for outputs and constants stand for."""
-    outputs, constants = (proposal.outputs, proposal.constants) if proposal else ((), {})
-    fixed = "; ".join(f"{name}={'?' if value is None else json.dumps(value)}" for name, value in constants.items())
+def outputs_hint(proposal: Proposal | None) -> str:
+    """What the empty field stands for."""
     return (
-        printable(", ".join(outputs[:_MOST_SHOWN])) or "Names of nodes, with commas between",
-        printable(fixed) or "Optional: inputs to fix, as name=value",
+        printable(", ".join(proposal.outputs[:_MOST_SHOWN] if proposal else ()))
+        or "Names of nodes, with commas between"
     )
+
+
+def constants_text(proposal: Proposal) -> str:
+    """Those whose values are known, as they would be typed."""
+    return "; ".join(f"{name}={json.dumps(value)}" for name, value in proposal.constants.items() if value is not None)
 
 
 def question_html(proposal: Proposal) -> str:
