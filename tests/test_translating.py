@@ -101,7 +101,7 @@ def test_an_older_opset_gives_the_same_numbers(opset, ir_version, tmp_path):
 
 
 def test_a_proposal_marks_what_has_to_be_given(mxnet):
-    assert (mxnet.propose().unshaped, mxnet.propose().outputs) == (["gain"], ["mine"])
+    assert (mxnet.propose().unshaped, mxnet.propose().outputs) == (["data", "gain"], ["mine"])
     proposal = ci.load(STROKES).propose()
     assert proposal == ({"images": (None, 12, 12, 1)}, ["probabilities"], {"is_training": False})
 

@@ -20,24 +20,24 @@ from .examining import without_weights
 from .inference import solve
 from .lowering.model import Lowering, spell_out_defaults
 from .ordering import prune, sort_nodes
-from .releases import OLDEST, RELEASES
+from .releases import NEWEST, OLDEST, RELEASES
 from .solving import UNKNOWN, Value, forget_shapes
 from .tensors import EXTERNAL, all_tensors, defined, external, onnx_package, read_tensor, to_proto
 from .view import described, input_spec
 
 
 def lowered(model: OnnxModel, opset: int, file: str) -> tuple[OnnxModel, list[str]]:
-    """For an older opset, and the oldest release that takes it. No weight is read that stays a weight."""
+    """For an older opset, with the IR version of its time. No weight is read that stays a weight."""
     oldest, own = OLDEST.opsets[""], model.proto.opset_import[0].version
     if not oldest <= opset <= own:
         raise OptionError(f"{file}: the opset can be {oldest} to {own}, and not {opset}.")
-    release = next(each for each in RELEASES.values() if each.opsets[""] >= opset)
+    ir_version = next(each.ir_version for each in RELEASES.values() if each.opsets[""] >= opset)
     proto, files = copied(model.proto), {str(n): weight.dense() for n, weight in enumerate(model.weights.values())}
     places = dict(zip(model.weights, files, strict=True))
     for tensor in (tensor for tensor in proto.graph.initializer if tensor.name in places):
         tensor.data_location = EXTERNAL
         tensor.external_data.add(key="location", value=places[tensor.name])
-    lowering = Lowering(proto, replace(release, opsets={"": opset}), files, file)
+    lowering = Lowering(proto, replace(NEWEST, ir_version=ir_version, opsets={"": opset}), files, file)
     if lowering.obstacles:
         raise ExportError(
             f"{file}: opset {opset} has no form of {listed(lowering.obstacles, 12)}. Ask for a later one."
