@@ -19,6 +19,8 @@ import gguf
 from ckpt_inspector.formats.gguf.header import header_bytes
 from ckpt_inspector.formats.gguf.keys import Value
 
+Keys = dict[str, Value]
+
 TABLE = Path(__file__).parents[1] / "ckpt_inspector/formats/gguf/architectures.json"
 GROUPS = [group for group in vars(gguf.Keys).values() if isinstance(group, type)]
 KEYS = sorted({key for group in GROUPS for key in vars(group).values() if str(key).startswith("{arch}.")})
@@ -43,7 +45,7 @@ class Parameters(ctypes.Structure):
     _fields_ = (("bytes", ctypes.c_char * 256),)
 
 
-def complaint(library, architecture, keys):
+def complaint(library: ctypes.CDLL, architecture: str, keys: Keys) -> str:
     """What the loader logs. It runs in a child, since it aborts on some values."""
     with tempfile.NamedTemporaryFile() as file, tempfile.TemporaryFile() as log:
         named = {key.replace("{arch}", architecture): value for key, value in keys.items()}
@@ -58,9 +60,9 @@ def complaint(library, architecture, keys):
         return log.read().decode(errors="replace").replace(f" {architecture}.", " {arch}.")
 
 
-def settled(library, architecture, keys):
+def settled(library: ctypes.CDLL, architecture: str, keys: Keys) -> tuple[Keys, Keys]:
     """The keys once the loader has no more to say of their presence or types, and those that it spoke of."""
-    keys, read = dict(keys), {}
+    keys, read = dict(keys), Keys()
     while True:
         text = complaint(library, architecture, keys)
         if found := re.search(r"key (\{arch\}\S+) has wrong type \w+ but expected type (\w+)", text):
@@ -76,16 +78,16 @@ def settled(library, architecture, keys):
         keys[key] = read[key] = value
 
 
-def is_missed(library, architecture, keys, key):
+def is_missed(library: ctypes.CDLL, architecture: str, keys: Keys, key: str) -> bool:
     others = {other: value for other, value in keys.items() if other != key}
     return f"not found in model: {key}\n" in complaint(library, architecture, others)
 
 
-def short(key):
+def short(key: str) -> str:
     return key.removeprefix("{arch}.")
 
 
-def main(path, build):
+def main(path: str, build: str) -> None:
     os.environ["GGML_NO_BACKTRACE"] = "1"
     library = ctypes.CDLL(path)
     library.llama_model_default_params.restype = Parameters

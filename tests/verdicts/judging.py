@@ -2,7 +2,8 @@
 
 Each module `ask_NAME.py` beside this one serves some frameworks. It has `FRAMEWORKS`, their names, and
 `outcomes(questions, scratch)`, which gives for each question what the real loader says: "" if it loads and gives the
-right numbers, else its error; or None if no environment has that release. It starts each environment once.
+right numbers, else its error; or None if no environment has that release. It starts each environment once. `VERDICTS`
+names the decided verdicts that are given for them, if not both are.
 """
 
 import json

@@ -25,7 +25,7 @@ def test_the_framework_agrees(name, asked, tmp_path):
     pairs = zip(decided, asker.outcomes(decided, tmp_path), strict=True)
     judged = [(question, outcome) for question, outcome in pairs if outcome is not None]
     print(name, Counter(q.verdict for q, _ in judged), "not judged:", len(decided) - len(judged))
-    assert {question.verdict for question, _ in judged} == {"loads", "fails"}
+    assert {question.verdict for question, _ in judged} == getattr(asker, "VERDICTS", {"loads", "fails"})
     wrong = [
         f"{q.case.name} {q.checkpoint.name} on {q.target}: we say {q.verdict} {q.reason[:150]}; it says {said[:300]!r}"
         for q, said in judged
@@ -35,7 +35,7 @@ def test_the_framework_agrees(name, asked, tmp_path):
 
 
 def test_every_framework_that_is_said_to_load_a_file_is_asked(asked):
-    """Keras and llama.cpp are not. Their only verdict is that a file which is cut short or missing fails."""
+    """The only verdict for one that is not asked is that a file which is cut short or missing fails."""
     served = {name for asker in ASKERS for name in import_module(f"tests.verdicts.{asker}").FRAMEWORKS}
     assert {question.framework for question in asked if question.verdict == "loads"} <= served
     unasked = [q for q in asked if q.verdict == "fails" and q.framework not in served]
