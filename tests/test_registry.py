@@ -60,8 +60,9 @@ def test_an_id_is_declared_once():
     declarations = defaultdict(set)
     for remedy in (*rules.REMEDIES, *(remedy for format in FORMATS for remedy in format.remedies)):
         declarations[remedy.id].add(id(remedy.declaration or remedy))
-    # MXNet's tags and TensorFlow's collections take other options, and stored recipes have this id for both.
-    assert [name for name, found in declarations.items() if len(found) > 1] == ["move-collection"]
+    # Each of these takes other options, or other choices, in each format. Stored recipes have the one id for all.
+    by_format = {"move-collection", "relocate", "retarget-version", "set-input-size"}
+    assert {name for name, found in declarations.items() if len(found) > 1} == by_format
 
 
 def test_options_come_from_the_signature():

@@ -54,6 +54,8 @@ def test_weights_are_multiplied_by_their_scales(block, scales, factors, tmp_path
     extra = {SCALE: scales, WEIGHT.replace("weight", "activation_scale"): grid()}
     ckpt = quantised(tmp_path / "in", extra, fp8(block), torch_dtype="bfloat16")
     assert not faults(ckpt) and "quantised" in [finding.code for finding in ckpt.diagnose()]
+    with pytest.raises(ci.CheckpointError, match="all FP8 weights together"):
+        ckpt.apply("dequantize", match="weight")
     ckpt.apply("dequantize", dtype="float32").export(tmp_path / "out")
     plain = ci.load(tmp_path / "out")
     assert plain.tensors.keys() == folders.llama_arrays().keys()

@@ -1,42 +1,33 @@
 """`dequantize`: FP8 weights and their scales become plain weights."""
 
-from typing import Annotated
-
 import numpy as np
 
 from ...analysis.fp8 import dequantised, factors
 from ...core.dtypes import float_format, numpy_dtype
 from ...core.errors import FixRefusedError
 from ...core.losses import Loss
-from ...core.options import Help
-from ...core.rules import Edit, remedy
+from ...core.rules import Edit
 from ...core.tensor import Tensor
 from ...core.text import counted, format_bytes, listed
+from ...rules import dequantize as general
 from ...rules.reshard import require_whole
 from ..contents import FolderContents
 from ..model import Model
 from ..quantisation import Pair, Quantisation
 from ..transformers.sections import Section
 
-_TYPES = ("bfloat16", "float16", "float32")
 _TYPE_KEYS = ("dtype", "torch_dtype")
 
 
-@remedy(
-    "dequantize",
-    "Dequantize",
-    "Multiplies FP8 weights by their scales, which are for a block, a channel or a tensor, and stores them as plain "
-    "weights. The config follows. Any other scheme is refused.",
-    "review",
-    topic="Tensors",
+@general.dequantize_fix.with_edit(
+    explanation="Multiplies all FP8 weights by their scales, which are for a block, a channel or a tensor, and stores "
+    "them as plain weights. The config follows. Any other scheme is refused."
 )
 def dequantize_fix(
-    contents: FolderContents,
-    *,
-    dtype: Annotated[
-        str | None, Help("The type of the plain weights. Left out, the config's or bfloat16.", _TYPES, label="Type")
-    ] = None,
+    contents: FolderContents, *, names: list[str] | None = None, match: str | None = None, dtype: str | None = None
 ) -> Edit[FolderContents]:
+    if names is not None or match is not None:
+        raise FixRefusedError("the config describes all FP8 weights together. Leave out `names` and `match`.")
     changes, losses = list[str](), list[Loss]()
     for model in contents.models:
         quantisation = Quantisation(model)
@@ -44,7 +35,8 @@ def dequantize_fix(
             continue
         if reason := obstacle(quantisation):
             raise FixRefusedError(f"in {model.prefix}: {reason}" if model.prefix else reason)
-        wanted = dtype or next((model.config[key] for key in _TYPE_KEYS if model.config.get(key) in _TYPES), _TYPES[0])
+        stated = (model.config[key] for key in _TYPE_KEYS if model.config.get(key) in general.TYPES)
+        wanted = dtype or next(stated, "bfloat16")
         for step in (_with_plain_weights, _with_plain_config):
             edit = step(contents, quantisation, wanted)
             contents = edit.contents

@@ -30,7 +30,9 @@ _IN_CONFIG = {
 }
 
 
-@set_metadata.set_metadata_fix.with_edit()
+@set_metadata.set_metadata_fix.with_edit(
+    explanation="Sets one key of a GGUF file, in the type that llama.cpp reads it in, or else that it had."
+)
 def set_metadata_fix(contents: GgufContents, *, key: str, value: JsonValue) -> Edit[GgufContents]:
     _require_editable(key)
     if not _KEY.fullmatch(key) and key not in contents.all_keys:

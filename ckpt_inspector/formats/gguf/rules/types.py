@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated
 
 from ....core.dtypes import is_float
 from ....core.errors import FixRefusedError
 from ....core.findings import Finding
 from ....core.losses import Loss
-from ....core.options import Help, Match, Names, pick
-from ....core.rules import Edit, Question, Symptom, check, remedy
+from ....core.options import pick
+from ....core.rules import Edit, Question, Symptom, check
 from ....core.tensor import Encoded, Quantised, Tensor
 from ....core.text import counted, format_bytes, listed
-from ....rules import cast
+from ....rules import cast, dequantize
 from ..contents import GgufContents
 from ..demands import is_judged, is_model, is_recorded
 from ..keys import Value
@@ -29,21 +28,15 @@ def _stays_float32(tensor: Tensor) -> bool:
     return len(tensor.shape or ()) < 2 or bool(_STAYS_FLOAT32.search(tensor.name))
 
 
-@remedy(
-    "dequantize",
-    "Dequantize",
-    "Stores the quantised tensors of a GGUF model as the plain numbers that they stand for: all, or those chosen.",
-    "review",
+@dequantize.dequantize_fix.with_edit(
+    explanation="Stores the quantised tensors of a GGUF model as the plain numbers that they stand for: all, or those "
+    "chosen.",
     suits=lambda contents: any(isinstance(tensor.data, Encoded) for tensor in contents.tensors),
-    topic="Tensors",
 )
 def dequantize_fix(
-    contents: GgufContents,
-    *,
-    names: Names = None,
-    match: Match = None,
-    dtype: Annotated[str, Help("The type of the plain weights.", _FILE_TYPES, label="Type")] = "float32",
+    contents: GgufContents, *, names: list[str] | None = None, match: str | None = None, dtype: str | None = None
 ) -> Edit[GgufContents]:
+    dtype = dtype or "float32"
     rows = [row for row in map(contents.tensor, pick(contents.tensors, names, match)) if isinstance(row.data, Encoded)]
     plain = {r.name: replace(r, dtype="float32", data=r.data.floats) for r in rows if isinstance(r.data, Quantised)}
     if undecoded := [f"{row.name} ({row.dtype})" for row in rows if row.name not in plain]:
