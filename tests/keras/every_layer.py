@@ -203,6 +203,8 @@ def masks():
     after("Concatenate-masked_steps", [IDS, IDS[::-1]], lambda a, b: L.Concatenate(1)([masked(a), masked(b)]))
     after("TimeDistributed-masked", IDS, lambda x: L.TimeDistributed(L.Dense(2))(masked(x)))
     after("Rescaling-masked", IDS, lambda x: L.Rescaling(2.0)(masked(x)))
+    after("LSTM-masked_stacked", IDS, lambda x: L.LSTM(2, return_sequences=True)(masked(x)))
+    after("Bidirectional-masked_stacked", IDS, lambda x: L.Bidirectional(L.GRU(2, return_sequences=True))(masked(x)))
     after("Conv1D-masked", IDS, lambda x: L.Conv1D(2, 1)(masked(x)))
     after("Dense-masked_product", IDS, lambda x: L.Dense(2)(masked(x) * 2.0))
     after("Dense-masked_nested", IDS, lambda x: keras.Sequential([L.Dense(2), L.LayerNormalization()])(masked(x)))

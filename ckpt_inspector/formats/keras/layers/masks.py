@@ -101,14 +101,18 @@ class _Flow:
             own = self.number(kind, origin, repr(_config(layer).get("mask_value")))
             return Masks(own, own)
         if any(each.in_2 != each.in_3 for each in given) and _reads_masks(layer, depth):
-            self.refusals[name_of(layer)] = "gets a mask that Keras 2 and Keras 3 derive differently"
+            self.refusals[name_of(layer)] = (
+                "gets a mask that Keras 2 and Keras 3 derive differently"
+                if any(each.in_3 for each in given)
+                else "gets the mask of padded steps only in Keras 2, since in Keras 3.16 an earlier layer drops it"
+            )
         if kind == "GroupNormalization" and (first.in_2 or first.in_3):
             self.refusals[name_of(layer)] = "gets a mask, which Keras 2 wants in the shape of the whole input"
         if kind in _MERGES:
             return self._merged(layer, given)
         if any(word in kind for word in _RECURRENT):
             keeps_steps = any(_config(each).get("return_sequences") for each in _layers_in(layer, depth))
-            return first if keeps_steps else Masks()
+            return Masks(first.in_2 if keeps_steps else 0)  # Keras 3.16 obeys the mask, and does not pass it on
         if kind in ("GlobalAveragePooling1D", "Dot", "Embedding"):
             return Masks()
         if kind == "TFOpLambda" or is_operation(layer):
