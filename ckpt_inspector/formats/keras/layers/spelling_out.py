@@ -44,7 +44,8 @@ def _spell_out(model: Entry) -> list[tuple[str, Change]]:
     for entry in entries:
         layers.append(entry)
         name, steps = name_of(entry), _steps_for(entry)
-        if not steps or name in outputs or (_TIMES_INPUT in steps and not is_functional):
+        keeps_name = name in outputs and entry["class_name"] != "Activation"  # its weights are found by that
+        if not steps or keeps_name or (_TIMES_INPUT in steps and not is_functional):
             continue
         activation = entry["config"]["activation"]
         if activation == "hard_sigmoid":
@@ -58,12 +59,25 @@ def _spell_out(model: Entry) -> list[tuple[str, Change]]:
             new = next(each for n in count() if (each := f"{stem}_{n}" if n else stem) not in taken)
             taken.add(new)
             layers.append(_layer(step, new, entry, [name, last] if step == _TIMES_INPUT else [last]))
-            last = lasts[name] = new
+            last = new
+        if name in outputs:
+            _swap_names(layers[-len(steps) - 1 :], name, last)
+        else:
+            lasts[name] = last
     for reference in references([entry.get("inbound_nodes") for entry in entries]):
         reference[0] = lasts.get(reference[0], reference[0])
     if changes:
         config["layers"] = layers
     return changes
+
+
+def _swap_names(layers: list[Entry], first: str, last: str) -> None:
+    """The last of the layers takes the name of the first, which the model's outputs go by."""
+    names = {first: last, last: first}
+    for layer in (layers[0], layers[-1]):
+        layer["name"] = layer["config"]["name"] = names[name_of(layer)]
+    for reference in references([layer["inbound_nodes"] for layer in layers[1:]]):
+        reference[0] = names.get(reference[0], reference[0])
 
 
 def _steps_for(entry: Entry) -> list[_Step]:
