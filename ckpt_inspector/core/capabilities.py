@@ -178,6 +178,14 @@ def inner_models_of(contents: Contents) -> Sequence[InnerModel]:
     return contents.inner_models if isinstance(contents, HasInnerModels) else ()
 
 
+class IsReadByItsName(ABC):
+    """Its framework picks a reader by more of the file's name than the last suffix."""
+
+    @abstractmethod
+    def require_file_name(self, name: str) -> None:
+        """Raises ExportError for a name under which it would be misread."""
+
+
 class HasTrial(ABC):
     @abstractmethod
     def trial(self, inputs: InputShapes) -> Trial | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ..core.capabilities import IsReadByItsName
 from ..core.contents import Contents, Output, Salvage, open_salvage
 from ..core.conversion import ONNX, Exported, Request
 from ..core.errors import ExportError, OptionError
@@ -46,6 +47,8 @@ class Plan:
         """Still in its own format, with the weights under this name and their companions named to match."""
         plan = self if file_name in self.members else self._without_folder()
         names = renamed(plan.format, [output.name for output in plan.outputs], file_name)
+        if file_name not in self.members and isinstance(plan.contents, IsReadByItsName):
+            plan.contents.require_file_name(file_name)
         outputs = [replace(output, name=name) for output, name in zip(plan.outputs, names, strict=True)]
         return replace(plan, outputs=outputs, is_renamed=True, is_one_file=True)
 

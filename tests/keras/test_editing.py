@@ -178,3 +178,33 @@ def test_real_keras_gives_the_recorded_outputs_of_exports_and_cuts(env, major, t
 def test_verify_with_runs_the_export_and_the_original(tmp_path):
     report = ci.load(MODELS / "branched2.h5").export(tmp_path, verify_with=interpreter("keras2"))
     assert "outputs agree with the original's" in " ".join(report.checked)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_cut_after_a_conversion_keeps_each_layers_weights(name, tmp_path):
+    ckpt, to = ci.load(MODELS / name), "3" if "2" in name else "2"
+    before, converted = weights(ckpt), ckpt.apply("retarget-version", version=to)
+    for number, answer in enumerate(answers(name)[1:]):
+        cut = ci.load(exported(converted.apply("cut-graph", outputs=answer["cut"]), tmp_path / str(number)))
+        assert weights(cut) == {layer: before[layer] for layer in answer["order"]}
+        assert cut.verdicts().loc[f"keras-{to}", "verdict"] == "loads"
+
+
+@pytest.mark.parametrize("name", ["stacked2.h5", "stacked3.keras"])
+def test_a_model_that_has_lost_one_weight_is_not_said_to_load(name):
+    ckpt = ci.load(MODELS / name)
+    rows = next(layer.rows for layer in contents_of(ckpt).layers if len(layer.rows) > 1)
+    assert "loads" not in set(ckpt.apply("drop", names=[rows[-1]]).verdicts()["verdict"])
+
+
+def test_a_suffix_that_keras_would_misread_is_refused(tmp_path):
+    with h5py.File(tmp_path / "m.weights.h5", "w") as file:
+        file.create_group("vars")
+        file["layers/dense/vars/0"] = np.ones(2, "f4")
+    for source, wrong, right in (
+        (MODELS / "stacked2.h5", "x.weights.h5", "x.h5"),
+        (tmp_path / "m.weights.h5", "y.h5", "y.weights.h5"),
+    ):
+        with pytest.raises(ci.CheckpointError, match=f"Name it {right}"):
+            ci.load(source).export(tmp_path / wrong)
+        assert not (tmp_path / wrong).exists() and ci.load(source).export(tmp_path / right).files[0].name == right

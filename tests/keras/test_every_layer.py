@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.core.errors import FixRefusedError
 from ckpt_inspector.formats.keras import layers
+from ckpt_inspector.formats.keras.agreement import disagreements
 from tests.support import run_in
 
 pytestmark = pytest.mark.judge
@@ -22,6 +24,8 @@ REFUSED_EITHER_WAY = {
     "Add-two_masks": "mask",
     "Concatenate-one_mask": "mask",
     "Dense-masked_product": "mask",
+    "LSTM-masked_stacked": "mask",
+    "Bidirectional-masked_stacked": "mask",
     "Multiply-masked": "mask",
     "Rescaling-masked": "mask",
     "TimeDistributed-masked": "mask",
@@ -45,7 +49,7 @@ REFUSED = {
         "SeparableConv1D-causal": "causal",
     },
     "2": REFUSED_EITHER_WAY
-    | {f"Activation-{name}": name for name in ("celu", "hard_silu", "hard_tanh", "log_softmax", "hard_sigmoid")}
+    | {f"Activation-{name}": name for name in ("celu", "hard_tanh", "log_softmax")}
     | {f"{name}.h5": "vocabulary" for name in ("IntegerLookup-adapted", "StringLookup-adapted")}
     | {f"TextVectorization-{mode}.h5": "vocabulary" for mode in ("int", "tf_idf")}
     | {f"{name}-hard_sigmoid": "hard_sigmoid" for name in ("Dense", "GRU", "TimeDistributed")}
@@ -67,6 +71,7 @@ def carry_all(made, carried, to):
     refusals = {}
     for file in sorted([*made.glob("*.h5"), *made.glob("*.keras")]):
         checkpoint = ci.load(file)
+        assert not disagreements(state_of(checkpoint).contents), file.name
         if to == "3" and checkpoint.verdicts().loc["keras-3", "verdict"] == "loads":
             shutil.copy(file, carried / f"{file.stem}.untouched{file.suffix}")
         try:

@@ -18,6 +18,7 @@ INPUT = {"class_name": "InputLayer", "name": "x", "config": {"name": "x", "batch
 
 def layer(kind, name, source="x", **config):
     entry = {"class_name": kind, "name": name, "config": {"name": name, "trainable": True, **config}}
+    entry["config"] |= {"use_bias": False} if kind == "Dense" and "use_bias" not in config else {}
     return entry | {"inbound_nodes": [[[source, 0, 0, {}]]]}
 
 
@@ -129,6 +130,48 @@ def test_what_cannot_be_judged_is_unchecked_and_refused(odd, version, tmp_path):
 def test_a_layer_whose_weights_are_absent_is_not_said_to_load(tmp_path):
     ckpt = saved(tmp_path, layer("Conv1D", "a", kernel_initializer="ones"))
     assert verdicts(ckpt)["keras-2"] == ("unchecked", False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [({"units": 4}, "takes (3, 4) and has (3, 3)"), ({"units": 3, "use_bias": True}, "takes (3, 3) + (3) and has")],
+)
+def test_weights_that_contradict_their_layer_are_not_said_to_load(settings, words, tmp_path):
+    ckpt = saved(tmp_path, layer("Dense", "a", **settings))
+    (found,) = (each for each in ckpt.diagnose("keras-2") if each.code == "unlike-layers")
+    assert words in found.message and verdicts(ckpt)["keras-2"][0] == "unchecked"
+
+
+def test_the_size_of_an_input_is_followed_through_the_layers(tmp_path):
+    twice = layer("Concatenate", "twice", axis=-1) | {"inbound_nodes": [[["x", 0, 0, {}], ["x", 0, 0, {}]]]}
+    ckpt = saved(tmp_path, twice, layer("Flatten", "flat", "twice"), layer("Dense", "a", "flat", units=3))
+    assert "a takes (6, 3) and has (3, 3)" in ckpt.diagnose()[0].message
+
+
+@pytest.mark.parametrize(
+    ("own", "differs"),
+    [
+        (layer("UnitNormalization", "a"), True),
+        (layer("TimeDistributed", "t", layer=layer("UnitNormalization", "a")), True),
+        (layer("Dot", "a", axes=1, normalize=True), True),
+        (layer("Dot", "a", axes=1, normalize=False), False),
+        (layer("Softmax", "a") | {"inbound_nodes": [[["x", 0, 0, {"mask": ["x", 0, 0]}]]]}, True),
+        (layer("Softmax", "a"), False),
+        (layer("MultiHeadAttention", "a") | {"inbound_nodes": [[["x", 0, 0, {"attention_mask": ["x", 0, 0]}]]]}, True),
+    ],
+)
+def test_a_layer_that_differs_for_a_few_inputs_is_not_called_safe(own, differs, tmp_path):
+    ckpt = saved(tmp_path, own)
+    assert [f.subjects for f in ckpt.diagnose("keras-3") if f.code == "may-differ"] == [("a",)] * differs
+    assert ckpt.apply("retarget-version", version="3").history[-1].safety == ("review" if differs else "safe")
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_stacked_recurrent_layers_under_a_mask_are_refused(wrapped, tmp_path):
+    inner = layer("LSTM", "first", "masking", return_sequences=True)
+    first = layer("Bidirectional", "first", "masking", layer=inner) if wrapped else inner
+    ckpt = saved(tmp_path, layer("Masking", "masking"), first, layer("GRU", "second", "first"))
+    assert "second gets the mask of padded steps only in Keras 2" in errors(ckpt, "keras-3")["no-equivalent"].message
 
 
 def laid_out(folder, to):

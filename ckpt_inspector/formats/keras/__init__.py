@@ -3,7 +3,7 @@
 from ...core.discovery import checks_in, remedies_in
 from ...core.format import Format
 from ...wire import shard_rules
-from . import coverage, cutting, reader, rules, stripping
+from . import agreement, coverage, cutting, reader, rules, stripping
 from .retargeting import checks, fix
 
 FORMAT = Format(
@@ -13,7 +13,7 @@ FORMAT = Format(
     files=reader.FILES,
     read=reader.read,
     coverage=coverage.COVERAGE,
-    checks=(*shard_rules.CHECKS, *checks_in(rules), *checks_in(checks)),
+    checks=(*shard_rules.CHECKS, *checks_in(rules), *checks_in(agreement), *checks_in(checks)),
     remedies=(*remedies_in(fix), *remedies_in(stripping), *remedies_in(cutting)),
     damage_symptoms=rules.DAMAGE_SYMPTOMS,
     advice=rules.ADVICE,

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from ...analysis.scalars import numbers_in
-from ...core.capabilities import HasExportLosses, HasOutputsLast, HasTrial, RefusesMisfitsOnExport
+from ...core.capabilities import HasExportLosses, HasOutputsLast, HasTrial, IsReadByItsName, RefusesMisfitsOnExport
 from ...core.contents import Output, Wanted
 from ...core.errors import ExportError
 from ...core.graph import Graph
@@ -32,7 +32,7 @@ _COUNTER = re.compile(
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class KerasContents(WeightTree, HasOutputsLast, HasExportLosses, HasTrial, RefusesMisfitsOnExport):
+class KerasContents(WeightTree, HasOutputsLast, HasExportLosses, HasTrial, IsReadByItsName, RefusesMisfitsOnExport):
     """Edits never change `config` in place, and nor may their callers."""
 
     config: Any = None
@@ -134,6 +134,16 @@ class KerasContents(WeightTree, HasOutputsLast, HasExportLosses, HasTrial, Refus
                 writer.archive_output(self.name, self.tensors, self.attributes, self.about, self.config, self.assets)
             ]
         return [writer.hdf5_output(self.name, self.tensors, self.attributes)]
+
+    def name_for_keras(self, name: str) -> str:
+        """`name`, with the suffix that sends this file to the right one of Keras's readers."""
+        right = ".keras" if self.is_archive else ".weights.h5" if self.has_root else ".h5"
+        given = next((each for each in (".weights.h5", ".keras", ".h5", ".hdf5") if name.endswith(each)), "")
+        return name if given.replace("hdf5", "h5") == right else name.removesuffix(given) + right
+
+    def require_file_name(self, name: str) -> None:
+        if (right := self.name_for_keras(name)) != name:
+            raise ExportError(f"{name}: Keras picks its reader by the suffix, and would misread this. Name it {right}.")
 
     def export_losses(self) -> list[Loss]:
         wording = "The attributes {}, which hold neither numbers nor text."

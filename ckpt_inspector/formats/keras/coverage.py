@@ -6,6 +6,7 @@ from ...core.coverage import Coverage
 from ...core.errors import FixRefusedError
 from ...core.target import Framework, Target, parse_version
 from ...core.text import listed
+from .agreement import disagreements
 from .contents import KerasContents
 from .retargeting.checks import version_of
 from .retargeting.differences import sentences
@@ -14,7 +15,7 @@ from .retargeting.weights import without_weights
 
 _MEANS = (
     "`{0}.models.load_model` with no other argument, in Keras 2.15 or 3.16. The classes, their settings and the links "
-    "between layers are checked, and the shapes of the weights are not. "
+    "between layers are checked, and so are the number and shapes of the weights of the common layers. "
     "Weights alone, and other releases, are only checked to be whole."
 )
 
@@ -45,6 +46,8 @@ def _gaps(contents: KerasContents, target: Target) -> Iterator[str]:
         yield f"Keras picks its reader by the suffix, and may misread {contents.name}."
     if bare := list(without_weights(contents.layers)):
         yield f"No weights were found for {listed(bare)}."
+    if misfits := contents.misfits or [each.layer for each in disagreements(contents)]:
+        yield f"Keras is likely to refuse {listed(misfits)}: the weights do not fit the configuration."
     yield from (f"The numbers were not compared: {text}." for text in sentences(notes.doubts))
     if notes.lambdas:
         yield f"The code of {listed(notes.lambdas)} was not run, and only the Python that saved it can read it."

@@ -92,10 +92,7 @@ def _detect_weights_only(contents: KerasContents, question: Question) -> Iterato
 def _detect_suffix(contents: KerasContents, question: Question) -> Iterator[Finding]:
     if not question.reported or contents.damage or contents.shard_set:
         return
-    right = ".keras" if contents.is_archive else ".weights.h5" if contents.has_root else ".h5"
-    given = next((each for each in (".weights.h5", ".keras", ".h5", ".hdf5") if contents.name.endswith(each)), "")
-    if given.replace("hdf5", "h5") != right:
-        name = contents.name.removesuffix(given) + right
+    if (name := contents.name_for_keras(contents.name)) != contents.name:
         message = f"{contents.name} is whole, but Keras picks its reader by the suffix. Rename it to {name}."
         snippet = f"import shutil\nshutil.copy({contents.name!r}, {name!r})\n"
         yield Finding("keras-suffix", "warning", message, (contents.name,), snippet=snippet)

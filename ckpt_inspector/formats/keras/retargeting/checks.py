@@ -130,6 +130,16 @@ def _detect_silent(contents: KerasContents, question: Question) -> Iterator[Find
         yield Finding("other-numbers", "error", message, _subjects(faults), _cures(notes, faults))
 
 
+@check("may-differ", "A few layers give the same numbers in Keras 2 and 3 for usual inputs, and not for all.")
+def _detect_doubts(contents: KerasContents, question: Question) -> Iterator[Finding]:
+    if (notes := _notes(contents, version_of(question.target))) and notes.doubts:
+        message = (
+            f"For some inputs, Keras {notes.to} may not compute what Keras {contents.version} did: "
+            f"{_told(notes.doubts)}. Compare the outputs on your own data."
+        )
+        yield Finding("may-differ", "warning", message, _subjects(notes.doubts))
+
+
 @check(
     "no-equivalent",
     "Some layers, settings and operations exist in only one version of Keras.",

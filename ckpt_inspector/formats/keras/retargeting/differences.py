@@ -38,8 +38,8 @@ class Notes:
     def refuse(self, subject: str, key: str, text: str) -> None:
         self.refusals.append(Difference(subject, Change(key, text)))
 
-    def doubt(self, subject: str, key: str, text: str) -> None:
-        self.doubts.append(Difference(subject, Change(key, text, "silent")))
+    def doubt(self, subject: str, changes: Iterable[Change]) -> None:
+        self.doubts += (Difference(subject, change) for change in changes)
 
     def take(self, subject: str, carried: Carried, *, is_of_training: bool = False) -> Entry:
         self.changes += (Difference(subject, change, is_of_training) for change in carried.changes)

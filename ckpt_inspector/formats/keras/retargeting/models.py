@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..layers.carrying import carry_layer, is_built_in, mend_layer
+from ..layers.doubts import doubts_of_settings
 from ..layers.integer_pictures import rounding_refusals
 from ..layers.masks import mask_refusals
 from ..layers.outcome import Change, Entry
@@ -47,6 +48,8 @@ class Walk:
             self.notes.changes += (Difference(*each) for each in changes)
         if self.notes.crosses:
             self._note_sharing(model)
+            for entry in entries_in(model):
+                self.notes.doubt(name_of(entry), doubts_of_settings(entry))
             self.notes.refusals += (Difference(*each) for each in (*mask_refusals(model), *rounding_refusals(model)))
         carried: Entry = renamed(self._model(model, is_nested=False), self.renames)
         return carried

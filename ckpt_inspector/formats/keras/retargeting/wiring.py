@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..layers.doubts import doubts_of_calls
 from ..layers.outcome import Entry
 from ..ordering import layer_order
 from ..stored import entries_of, is_operation, name_of
@@ -94,8 +95,7 @@ def _layers_for(
         notes.change(name_of(entry), kind, f"is a {kind}, which Keras 3 has as an operation")
         return operations
     carried = carry(entry)
-    if any(call.kwargs.get("training") is True for call in calls):
-        notes.doubt(name, "training", "is called with training=True, which predict() overrides only in Keras 3")
+    notes.doubt(name, doubts_of_calls(entry, [call.kwargs for call in calls]))
     nodes = [
         node_for_3(_call_for_3(entry, call, notes)) if notes.to == "3" else node_for_2(_call_for_2(entry, call))
         for call in calls
