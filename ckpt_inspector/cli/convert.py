@@ -39,7 +39,7 @@ class Conversion:
 
     def show(self, terminal: Terminal) -> None:
         if self.proposal:
-            terminal.line(f"Translated with {_as_flags(self.proposal)}")
+            terminal.line(f"With {_as_flags(self.proposal)}")
         for change in self.report.changes:
             terminal.paragraph(change)
         for loss in self.report.lost:
@@ -80,7 +80,12 @@ def run(arguments: argparse.Namespace) -> Conversion:
     proposal = checkpoint.propose(**boundary) if is_translation else None
     if proposal and (proposal.unvalued or (proposal.unshaped and not arguments.dry_run)):
         raise OptionError(f"{checkpoint.name}: the graph does not tell all. Complete these: {_as_flags(proposal)}")
+    if proposal and not arguments.dry_run and any(name not in boundary["constants"] for name in proposal.constants):
+        raise OptionError(
+            f"{checkpoint.name}: some inputs seem to switch training on. For inference, give {_as_flags(proposal)}"
+        )
     if arguments.dry_run:
+        boundary["constants"] = proposal.constants if proposal else boundary["constants"]  # as they are shown
         return Conversion(checkpoint.preview(format, **boundary, opset=arguments.opset), proposal)
     options = {"opset": arguments.opset, "overwrite": arguments.overwrite, "verify_with": arguments.verify_with}
     return Conversion(checkpoint.export(file, format, **boundary, **options), proposal)
