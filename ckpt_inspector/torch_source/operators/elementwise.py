@@ -16,10 +16,10 @@ _FUNCTIONS = {
     "IsNaN": "isnan",
 }
 _SIGNS = {
-    **{"Add": "+", "Sub": "-", "Mul": "*"},
-    **{"Equal": "==", "Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="},
-    **{"And": "&", "Or": "|", "Xor": "^", "BitwiseAnd": "&", "BitwiseOr": "|", "BitwiseXor": "^"},
-}
+    "Add": "+", "Sub": "-", "Mul": "*",
+    "Equal": "==", "Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">=",
+    "And": "&", "Or": "|", "Xor": "^", "BitwiseAnd": "&", "BitwiseOr": "|", "BitwiseXor": "^",
+}  # fmt: skip
 
 
 def _is_number(n: Node, value: Value) -> bool:

@@ -1,9 +1,11 @@
 """Pad. A negative amount crops."""
 
+from collections.abc import Iterable
+
 from ...core.dtypes import is_float
 from ...translation.emitting import Refusal
 from ..node import Node, writes
-from ..values import Value, literal
+from ..values import Size, Value, literal
 
 _MODES = {"reflect": "reflect", "edge": "replicate", "wrap": "circular"}
 
@@ -20,6 +22,12 @@ def pad_axis(x, dim, before, after, mode):
     return x.index_select(dim, positions.clamp(0, size - 1))
 '''
 
+_PAD_AND_CROP = '''
+def pad_and_crop(x, amounts, value=0):
+    """As F.pad, but one side may crop into the padding of the other."""
+    return F.pad(F.pad(x, [max(each, 0) for each in amounts], value=value), [min(each, 0) for each in amounts])
+'''
+
 
 @writes("Pad")
 def pad(n: Node) -> str | list[Value]:
@@ -30,7 +38,8 @@ def pad(n: Node) -> str | list[Value]:
     last_first = [amount for axis in range(-1, min(amounts) - 1, -1) for amount in amounts.get(axis, (0, 0))]
     listed = f"({', '.join(map(str, last_first))})"
     if mode == "constant":
-        return f"F.pad({x}, {listed}{'' if fill in ('0', '0.0', 'False') else f', value={fill}'})"
+        function = n.helper(_PAD_AND_CROP) if _may_crop_its_padding(n, amounts.values()) else "F.pad"
+        return f"{function}({x}, {listed}{'' if fill in ('0', '0.0', 'False') else f', value={fill}'})"
     if mode not in _MODES:
         raise Refusal(f"has the unknown mode {mode!r}")
     only_grows = all(isinstance(amount, int) and amount >= 0 for amount in last_first)
@@ -43,7 +52,13 @@ def pad(n: Node) -> str | list[Value]:
     return code
 
 
-def _amounts(n: Node) -> dict[int, tuple[int | str, int | str]]:
+def _may_crop_its_padding(n: Node, pairs: Iterable[tuple[Size, Size]]) -> bool:
+    if n.opset >= 11 and n.inputs[1].array is None:
+        return n.inputs[1].sizes is None
+    return any(int(before) * int(after) < 0 for before, after in pairs)
+
+
+def _amounts(n: Node) -> dict[int, tuple[Size, Size]]:
     """Before and after each axis that changes, which is counted from the end."""
     x, given_axes = n.inputs[0], n.input(3)
     pads = n.attribute("pads", []) if n.opset < 11 else n.ints(n.inputs[1])

@@ -6,6 +6,7 @@ from ...core.dtypes import is_float
 from ...translation.emitting import Refusal
 from ..node import Node, writes
 from ..values import Value, torch_dtype
+from .shapes import axes_of, constant_axes
 
 _REDUCTIONS = {
     "ReduceSum": "{x}.sum({over})",
@@ -27,13 +28,6 @@ _OVER_NO_AXES = {
 }
 
 
-def _axes(n: Node) -> list[int]:
-    given = n.input(1)
-    if given is None:
-        return list(n.attribute("axes", []))
-    return [] if given.shape == (0,) else [int(axis) for axis in n.constant(given).flat]
-
-
 def _in_type(code: str, x: Value) -> str:
     """PyTorch sums and multiplies all integers as int64."""
     return code if is_float(x.dtype) or x.dtype == "int64" else f"{code}.to({torch_dtype(x.dtype)})"
@@ -41,20 +35,23 @@ def _in_type(code: str, x: Value) -> str:
 
 @writes(*_REDUCTIONS, "ReduceProd")
 def reduction(n: Node) -> str | list[Value]:
-    x, axes = n.inputs[0], _axes(n)
+    x, axes = n.inputs[0], axes_of(n)
     keep = ", keepdim=True" if n.attribute("keepdims", 1) else ""
     if (n.attribute("noop_with_empty_axes", 0) and not axes) or x.shape == ():
         return _OVER_NO_AXES[n.op].format(x=x) if n.op in _OVER_NO_AXES else [x]
     if n.op == "ReduceProd":  # which takes one axis at a time
-        ordered = sorted({axis % x.rank for axis in axes or range(x.rank)}, reverse=True)
+        ordered = sorted({axis % x.rank for axis in constant_axes(axes) or range(x.rank)}, reverse=True)
         return _in_type(f"{x}" + "".join(f".prod({axis}{keep})" for axis in ordered), x)
     if n.op in ("ReduceMax", "ReduceMin") and x.dtype == "bool":
         template = "{x}.any({over})" if n.op == "ReduceMax" else "{x}.all({over})"
     else:
         template = _REDUCTIONS[n.op]
-    dims = tuple(axes or range(x.rank))
-    over = f"dim={dims[0] if len(dims) == 1 else dims}{keep}"
-    if n.op in _NEED_FLOATS and not is_float(x.dtype):
+    dims = axes or list(range(x.rank))
+    over = f"dim=({', '.join(map(str, dims))}){keep}"
+    if template.startswith(("{x}.amax", "{x}.amin")) and 0 in (x.shape or ()):
+        raise Refusal("takes an empty tensor, of which PyTorch finds no extreme")
+    overflows = x.dtype == "float16" and n.op.startswith("ReduceLog")
+    if overflows or (n.op in _NEED_FLOATS and not is_float(x.dtype)):
         return template.format(x=f"{x}.double()", over=over) + f".to({torch_dtype(x.dtype)})"
     code = template.format(x=x, over=over)
     return _in_type(code, x) if ".sum(" in template else code

@@ -15,11 +15,12 @@ Targets = Mapping[int, int | float | str]  # the new size or the scale, by axis
 _PLACEMENTS = {
     "asymmetric": "at / scale",
     "half_pixel": "(at + 0.5) / scale - 0.5",
-    "half_pixel_symmetric": "old / 2 * (1 - len(at) / (scale * old)) + (at + 0.5) / scale - 0.5",
+    "half_pixel_symmetric": "(old / 2 * (1 - torch.div(len(at), scale * old)) + (at.double() + 0.5) / scale - 0.5).float()",
     "pytorch_half_pixel": "(at + 0.5) / scale - 0.5 if len(at) > 1 else at",
     "tf_half_pixel_for_nn": "(at + 0.5) / scale",
     "align_corners": "at * (old - 1) / max(len(at) - 1, 1)",
 }
+_MODES = ("nearest", "linear", "bilinear", "cubic")
 _ROUNDINGS = {
     "floor": "positions.floor()",
     "ceil": "positions.ceil()",
@@ -107,9 +108,6 @@ def resize(n: Node) -> str | list[Value]:
     by_axis = ", ".join(f"{axis}: {target}" for axis, target in targets.items())
     given = "".join(f", {name}={code}" for name, code in options.items())
     return f"{n.helper(_RESIZE)}({x}, {place}, {sample}, {kind}={{{by_axis}}}{given})"
-
-
-_MODES = ("nearest", "linear", "bilinear", "cubic")
 
 
 def _targets(n: Node) -> tuple[str, Targets]:

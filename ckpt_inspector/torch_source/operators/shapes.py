@@ -1,11 +1,11 @@
 """What gives values another shape or order, or makes a tensor from sizes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ...core.dtypes import is_float
 from ...translation.emitting import Refusal
 from ..node import Node, writes
-from ..values import Value, literal, torch_dtype
+from ..values import Size, Value, literal, torch_dtype
 
 _RESHAPE = '''
 def reshape(x, sizes):
@@ -36,9 +36,20 @@ def _listed(items: Iterable[object]) -> str:
     return ", ".join(f"{item}" for item in items)
 
 
-def _axes(n: Node) -> list[int] | None:
+def axes_of(n: Node) -> list[Size]:
+    """An attribute in older opsets, and the second input in newer ones."""
     given = n.input(1)
-    return n.attribute("axes", None) if given is None else [int(axis) for axis in n.constant(given).flat]
+    axes = list(n.attribute("axes", [])) if given is None else n.ints(given)
+    if axes is None:
+        raise Refusal("has axes whose number is unknown")
+    return axes
+
+
+def constant_axes(axes: Sequence[Size]) -> list[int]:
+    known = [axis for axis in axes if isinstance(axis, int)]
+    if len(known) < len(axes):
+        raise Refusal("has axes that are computed, where only constant ones have a translation")
+    return known
 
 
 @writes("Reshape")
@@ -65,13 +76,12 @@ def flatten(n: Node) -> str:
 
 @writes("Squeeze")
 def squeeze(n: Node) -> str:
-    axes = _axes(n) or []
-    return f"{n.inputs[0]}.squeeze({tuple(axes) if len(axes) > 1 else _listed(axes)})"
+    return f"{n.inputs[0]}.squeeze({_listed(axes_of(n))})"
 
 
 @writes("Unsqueeze")
 def unsqueeze(n: Node) -> str | list[Value]:
-    x, axes = n.inputs[0], _axes(n) or []
+    x, axes = n.inputs[0], constant_axes(axes_of(n))
     if not axes:
         return [x]
     if min(axes) < 0 <= max(axes):
