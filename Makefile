@@ -38,6 +38,7 @@ lint: dev
 reference: .venv/has-test
 	$(BIN)/python -m scripts.reference
 	$(BIN)/python -m scripts.onnx_operators
+	$(BIN)/python -m scripts.torch_operators
 
 # pip, and not python, stands for the environment: a venv that failed half-way has only the latter.
 $(BIN)/pip:

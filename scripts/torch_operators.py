@@ -29,11 +29,11 @@ or `top_k`. The results are tested against ONNX's node tests, and against ONNX R
 
 | Operators | Limit |
 | --- | --- |
-| All | Refused for strings, complex numbers, uint16, uint32, uint64, and floats or integers of special widths, such as float8 and int4. |
+| All | Refused for strings, complex numbers, uint16, uint32, uint64, and narrow types such as float8 and int4. |
 | `Unsqueeze`, `ReduceProd`, `Pad` | The axes have to be constant. |
 | `ReduceMax`, `ReduceMin` | An empty axis is refused if its size is known, and else raises an error in `forward`. |
 | `Reshape` | A size that is computed from shapes and comes out as 0 is taken as 0, and not as "keep this axis". |
-| `Resize` | Refused: `tf_crop_and_resize`, a `keep_aspect_ratio_policy` other than `stretch`, and interpolating integers. |
+| `Resize` | Refused: `tf_crop_and_resize`, `not_larger`, `not_smaller`, and interpolating integers. |
 | `GridSample` | Two or three spatial axes, and two for `cubic`. |
 | `RoiAlign` | The mode `max` is refused. No gradient reaches the regions. |
 | `RoiAlign`, `MaxRoiPool`, `NonMaxSuppression` | They are Python loops over the boxes, so slower than torchvision's. |

@@ -48,7 +48,7 @@ def _written(model: "ModelProto", weights: Mapping[str, Tensor], opens_batch: bo
 
     graph = _prepared(model, opens_batch).graph
     opset = next((entry.version for entry in model.opset_import if entry.domain in STANDARD), OLDEST_OPSET)
-    program, stored = Program(), {proto.name for proto in graph.initializer}
+    program, stored = Program(opens_batch), {proto.name for proto in graph.initializer}
     arguments = {
         info.name: Value(program.variable(info.name), *type_of(info.type))
         for info in graph.input

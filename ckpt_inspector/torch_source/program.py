@@ -15,7 +15,8 @@ class Variable(NamedTuple):
 
 
 class Program:
-    def __init__(self) -> None:
+    def __init__(self, has_opened_batch: bool) -> None:
+        self.has_opened_batch = has_opened_batch  # even where the graph gives it a size
         self.members = Members()
         self.variables = {DEVICE: Variable("device", is_tensor=False)}
         self.helpers: dict[str, str] = {}

@@ -10,7 +10,8 @@ import onnx
 from onnx import helper, numpy_helper
 from onnx.backend.test.case import node as node_tests
 
-MODULES = """abs acos acosh add and_ argmax argmin asin asinh atan atanh bitshift bitwiseand bitwisenot bitwiseor
+MODULES = """expm1 log1p
+abs acos acosh add and_ argmax argmin asin asinh atan atanh bitshift bitwiseand bitwisenot bitwiseor
 bitwisexor cast castlike ceil celu clip compress concat constantofshape cos cosh cumsum depthtospace det div einsum
 elu equal erf exp expand eyelike flatten floor gather gatherelements gathernd gelu greater greater_or_equal gridsample
 hardmax hardsigmoid hardswish identity isinf isnan leakyrelu less less_or_equal log logsoftmax matmul max mean min
@@ -25,6 +26,7 @@ FIRST_SETTING = {
     **dict.fromkeys(["ConstantOfShape", "Range"], 0),
     **dict.fromkeys(["Clip", "CumSum", "Expand", "Gather", "OneHot", "Pad", "Pow", "Reshape", "Resize", "Slice"], 1),
     **dict.fromkeys(["Split", "Squeeze", "Tile", "TopK", "Trilu", "Unsqueeze", "Upsample"], 1),
+    **dict.fromkeys(["QuantizeLinear", "DequantizeLinear"], 1),
     "NonMaxSuppression": 2,
 }
 
@@ -132,6 +134,7 @@ def arithmetic():
     for op, settings in [("Div", {}), ("Mod", {}), ("Mod", {"fmod": 1}), ("Max", {}), ("Min", {}), ("Less", {})]:
         for left, right in [(a, b), (a, -2), (-7, b)]:
             yield 13, Op(op, left, right, **settings)
+    yield 13, Op("Not", Op("Less", a, b))
     for op in ["Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Greater", "Equal", "Sum", "Mean"]:
         yield 13, Op(op, f32(2), x)
         yield 13, Op(op, x, f32(-2))
@@ -211,7 +214,7 @@ def shapes():
 
 def indexing():
     x = floats(2, 3, 4)
-    ends = [-(2**63), -9, -2, 0, 3, 2**62]
+    ends = [-(2**63), -9, -2, 0, 3, 2**62, 2**63 - 1]
     for start, end, step in itertools.product([-9, -1, 1, 9], ends, [2, -1, -2]):
         yield 13, Op("Slice", floats(2, 5), [start], [end], [-1], [step])
     yield 7, Op("Slice", x, starts=[1, -3], ends=[9, -1], axes=[0, 2])
@@ -256,8 +259,19 @@ def resizing():
     yield 11, Op("Resize", x, f32([]), f32([]), [1, 2, 8, 4], **nearest)
 
 
+def regions():
+    x = floats(2, 3, 8, 9)
+    boxes = [[0, 0, 8, 7], [1, 3, 5, 5], [-5, -3, 30, 4.5], [4, 4, 2, 2], [40, 40, 50, 50]]
+    for scale in [1.0, 0.5]:
+        rows = fed([[index % 2, *box] for index, box in enumerate(boxes)], "float32")
+        yield 13, Op("MaxRoiPool", x, rows, pooled_shape=[3, 2], spatial_scale=scale)
+        for opset, samples in itertools.product([10, 16], [0, 2]):
+            settings = {"output_height": 3, "output_width": 2, "sampling_ratio": samples, "spatial_scale": scale}
+            yield opset, Op("RoiAlign", x, fed(boxes, "float32"), fed([0, 1, 0, 1, 0]), **settings)
+
+
 def corner_cases():
-    for family in (arithmetic, reductions, shapes, indexing, padding, resizing):
+    for family in (arithmetic, reductions, shapes, indexing, padding, resizing, regions):
         for index, (opset, last) in enumerate(family()):
             case = graph(opset, last)
             yield case._replace(name=f"{family.__name__} {index}: {case.name}")

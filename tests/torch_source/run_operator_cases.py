@@ -28,5 +28,6 @@ def outcome(job):
 
 if __name__ == "__main__":
     jobs, results = map(Path, sys.argv[1:])
+    torch.manual_seed(0)
     torch.set_num_threads(1)
     results.write_bytes(pickle.dumps([outcome(job) for job in pickle.loads(jobs.read_bytes())]))

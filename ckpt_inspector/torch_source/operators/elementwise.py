@@ -6,12 +6,13 @@ from functools import reduce
 import numpy as np
 
 from ...core.dtypes import is_float
-from ...translation.emitting import Refusal
 from ..node import Node, writes
 from ..values import Value, literal, torch_dtype
 
 _FUNCTIONS = {
     **{op: op.lower() for op in ["Abs", "Ceil", "Floor", "Round", "Sign", "Reciprocal", "Sqrt", "Exp", "Log", "Erf"]},
+    "Expm1": "expm1",
+    "Log1p": "log1p",
     **{op + kind: op.lower() + kind for op in ["Sin", "Cos", "Tan", "Asin", "Acos", "Atan"] for kind in ["", "h"]},
     "IsNaN": "isnan",
 }
@@ -51,7 +52,8 @@ def infix(n: Node) -> str:
 @writes("Div")
 def divide(n: Node) -> str:
     a, b = n.inputs
-    if is_float(a.dtype):
+    torch_dtype(a.dtype or b.dtype)  # refuses if it is unknown whether they are integers
+    if is_float(a.dtype or b.dtype):
         return " / ".join(_operands(n, a, b))
     return f"torch.div({a}, {n.operand(b)}, rounding_mode='trunc')"
 
@@ -135,7 +137,6 @@ def is_infinite(n: Node) -> str:
 @writes("Cast", "CastLike")
 def cast(n: Node) -> str | list[Value]:
     x, dtype = n.inputs[0], n.outputs[0].dtype
-    if dtype.startswith("float8"):
-        raise Refusal(f"converts to {dtype}, which PyTorch rounds in another way")
+    target = torch_dtype(dtype)
     n.ignore("to", "saturate", "round_mode")  # the last two are for 8-bit floats
-    return [x] if x.dtype == dtype else f"{x}.to({torch_dtype(dtype)})"
+    return [x] if x.dtype == dtype else f"{x}.to({target})"

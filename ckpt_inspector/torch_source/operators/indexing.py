@@ -15,7 +15,8 @@ def sliced(x, starts, ends, axes=None, steps=None):
     for index, (start, end) in enumerate(zip(starts, ends, strict=True)):
         axis, step = axes[index] if axes else index, steps[index] if steps else 1
         size = x.shape[axis]
-        positions = range(size)[max(start, -size) : end : step]
+        is_open = end in (2**31 - 1, 2**63 - 1)  # in either direction, as in ONNX Runtime
+        positions = range(size)[max(start, -size) : None if is_open else end : step]
         x = x.index_select(axis, torch.tensor(positions, dtype=torch.int64, device=x.device))
     return x
 '''

@@ -25,7 +25,9 @@ def quantize(n: Node) -> str:
     n.ignore("output_dtype", "saturate")  # the latter is for 8-bit floats
     target, limits = torch_dtype(dtype), np.iinfo(dtype)
     shift = "" if zero is None else f" + {_along_axis(n, zero)}"
-    return f"(({x} / {_along_axis(n, n.inputs[1])}).round().float(){shift}).clamp({limits.min}, {limits.max}).to({target})"
+    return (
+        f"(({x} / {_along_axis(n, n.inputs[1])}).round().float(){shift}).clamp({limits.min}, {limits.max}).to({target})"
+    )
 
 
 @writes("DequantizeLinear")

@@ -56,7 +56,9 @@ def _scale(n: Node) -> str:
 @writes("MaxRoiPool")
 def roi_pool(n: Node) -> str:
     x, regions = n.inputs
-    return f"{n.helper(_ROI_POOL)}({x}, {regions}, size={literal(tuple(n.attribute('pooled_shape')))}, scale={_scale(n)})"
+    return (
+        f"{n.helper(_ROI_POOL)}({x}, {regions}, size={literal(tuple(n.attribute('pooled_shape')))}, scale={_scale(n)})"
+    )
 
 
 @writes("RoiAlign")

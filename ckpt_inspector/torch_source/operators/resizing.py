@@ -15,7 +15,9 @@ Targets = Mapping[int, int | float | str]  # the new size or the scale, by axis
 _PLACEMENTS = {
     "asymmetric": "at / scale",
     "half_pixel": "(at + 0.5) / scale - 0.5",
-    "half_pixel_symmetric": "(old / 2 * (1 - torch.div(len(at), scale * old)) + (at.double() + 0.5) / scale - 0.5).float()",
+    "half_pixel_symmetric": (
+        "(old / 2 * (1 - torch.div(len(at), scale * old)) + (at.double() + 0.5) / scale - 0.5).float()"
+    ),
     "pytorch_half_pixel": "(at + 0.5) / scale - 0.5 if len(at) > 1 else at",
     "tf_half_pixel_for_nn": "(at + 0.5) / scale",
     "align_corners": "at * (old - 1) / max(len(at) - 1, 1)",
@@ -80,6 +82,8 @@ def resize(n: Node) -> str | list[Value]:
     options = {name: "True" for name in ("antialias", "exclude_outside") if n.attribute(name, 0)}
     coefficient = np.float32(n.attribute("cubic_coeff_a", -0.75))
     kind, targets = _targets(n)
+    if kind == "sizes" and isinstance(targets.get(0), int) and n.scope.program.has_opened_batch:
+        raise Refusal("has a fixed size for the batch")  # the module is then written for the graph's own batch
     if not targets:
         return [x]
     scales = _whole_scales(x, kind, targets)
