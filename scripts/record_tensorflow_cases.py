@@ -9,6 +9,7 @@ import inspect
 import json
 import lzma
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,8 @@ def record(case):
             else:
                 leaves[leaf] = v1.placeholder(leaf.dtype, [None] * array.ndim, name)
                 feeds[leaves[leaf]] = array
-        outputs = build(case, leaves, "node")[: case.compared]
+        with tf.xla.experimental.jit_scope() if case.xla else nullcontext():
+            outputs = build(case, leaves, "node")[: case.compared]
     config = v1.ConfigProto()
     config.graph_options.rewrite_options.disable_meta_optimizer = True  # the kernel itself is the judge
     with v1.Session(graph=graph, config=config) as session:

@@ -68,11 +68,12 @@ class Case:
     An input is a tuple (the shape of fed floats), `Seeded`, `Fed`, `Several`, another `Case` (its first output),
     or else the value of a Const. `compared` counts the leading outputs that matter, and `refused` is a part of the
     refusal that is expected.
+    With `xla` the record is the compiler's, for a use that has a kernel only on the GPU.
     """
 
-    def __init__(self, op, *inputs, tolerance=1e-5, compared=None, refused=None, **attributes):
+    def __init__(self, op, *inputs, tolerance=1e-5, compared=None, refused=None, xla=False, **attributes):
         self.op, self.inputs, self.attributes = op, [_operand(given) for given in inputs], attributes
-        self.tolerance, self.compared, self.refused = tolerance, compared, refused
+        self.tolerance, self.compared, self.refused, self.xla = tolerance, compared, refused, xla
 
     def __repr__(self):
         words = [*map(_spelled, self.inputs), *(f"{name}={value}" for name, value in self.attributes.items())]
