@@ -29,7 +29,9 @@ def build(case, leaves, name=None):
         if isinstance(operand, Several):
             return [tensor(inner) for inner in operand.inputs]
         if isinstance(operand, Case):
-            return build(operand, leaves)[0]
+            if operand not in leaves:  # one that is used twice is one node
+                leaves[operand] = build(operand, leaves)[0]
+            return leaves[operand]
         return leaves[operand] if isinstance(operand, Seeded) else tf.constant(operand)
 
     operator = getattr(tf.raw_ops, case.op)  # takes keywords alone, and its inputs come first

@@ -68,6 +68,31 @@ def gather_batch_norm(draft: Draft, node: OnnxNode) -> list[str] | None:
     return None
 
 
+def gather_layer_norm(draft: Draft, node: OnnxNode) -> list[str] | None:
+    """The same sum, with the mean and the variance of the last axis of x itself."""
+    for scaled, shift in _either_way(node) if node.op == "Add" else ():
+        for x, factor in _either_way(draft.producer(scaled, "Mul")):
+            shape, scaling, centring = draft.shapes.get(x), _scaling(draft, factor), _centring(draft, shift, factor)
+            if not shape or not shape[-1] or not scaling or not scaling.scale or not centring:
+                continue
+            offset, mean = centring
+            square = draft.producer(_averaged(draft, scaling.variance, len(shape)), "Mul")
+            centred = square and len(set(square.inputs)) == 1 and draft.producer(square.inputs[0], "Sub")
+            if not centred or centred.inputs != [x, mean] or _averaged(draft, mean, len(shape)) != x:
+                continue
+            vectors = [name for name in (scaling.scale, offset) if name]
+            if all(draft.fixed_shape(name) == shape[-1:] and _dtype(draft, name) == "float32" for name in vectors):
+                return [draft.add("LayerNormalization", [x, *vectors], shape, axis=-1, epsilon=scaling.epsilon)]
+    return None
+
+
+def _averaged(draft: Draft, name: str, rank: int) -> str:
+    """The value of whose last axis this is the mean, or nothing."""
+    node = draft.producer(name, "ReduceMean")
+    is_last = node and draft.integers(node, 1) in ([-1], [rank - 1]) and node.attributes.get("keepdims", 1)
+    return node.inputs[0] if node and is_last else ""
+
+
 def _either_way(node: OnnxNode | None) -> Iterator[list[str]]:
     if node:
         yield from (node.inputs, node.inputs[::-1])

@@ -13,13 +13,53 @@ def conv(x, channels=2, kernel=None):
     return Case("Conv2D", x, kernel or stored(1, 1, channels, 2), strides=[1, 1, 1, 1], padding="SAME")
 
 
-def batch_norm(x, *shape):
+def normalised(x, mean, variance, scale, offset):
     """As `tf.nn.batch_normalization` spells it."""
-    factor = Case("Mul", Case("Rsqrt", Case("AddV2", stored(*shape, within=(0.1, 2)), 0.01)), stored(*shape))
-    return Case("AddV2", Case("Mul", x, factor), Case("Sub", stored(*shape), Case("Mul", stored(*shape), factor)))
+    factor = Case("Mul", Case("Rsqrt", Case("AddV2", variance, 0.01)), scale)
+    return Case("AddV2", Case("Mul", x, factor), Case("Sub", offset, Case("Mul", mean, factor)))
+
+
+def batch_norm(x, *shape):
+    return normalised(x, stored(*shape), stored(*shape, within=(0.1, 2)), stored(*shape), stored(*shape))
+
+
+def layer_norm(x, axis, width):
+    mean = Case("Mean", x, [axis], keep_dims=True)
+    variance = Case("Mean", Case("SquaredDifference", x, mean), [axis], keep_dims=True)
+    return normalised(x, mean, variance, stored(width), stored(width))
+
+
+def spatial_sizes(x):
+    return Case("StridedSlice", Case("Shape", x), [1], [3], [1])
+
+
+def doubled(x, more, padding):
+    sizes = Case("AddV2", Case("Mul", spatial_sizes(x), 2), more)
+    return Case("Conv2DBackpropInput", sizes, stored(3, 3, 2, 2), x, strides=[1, 2, 2, 1], padding=padding)
+
+
+def dilated(x):
+    """As `tf.nn.atrous_conv2d` spells SAME."""
+    filling = Case("FloorMod", Case("Sub", 2, Case("FloorMod", spatial_sizes(x), 2)), 2)
+    crops = Case("Pack", Several([0, 0], filling), axis=1)
+    blocks = Case("SpaceToBatchND", x, [2, 2], Case("AddV2", crops, 2))
+    y = Case("Conv2D", blocks, stored(3, 3, 2, 2), strides=[1, 1, 1, 1], padding="VALID")
+    return Case("BatchToSpaceND", y, [2, 2], crops)
 
 
 Y, SHARED = conv(X), stored(1, 1, 2, 2)
+
+# Each with the ONNX operators that it becomes, beside the transposes at both ends, whatever the image's size.
+LAYERS = {
+    "bias": (conv(Case("Relu", Case("BiasAdd", Y, stored(2)))), "Conv Relu Conv"),
+    "residual": (conv(Case("AddV2", X, Y)), "Conv Add Conv"),
+    "batch norm": (conv(batch_norm(Y, 2)), "Conv BatchNormalization Conv"),
+    "layer norm": (layer_norm(Y, 3, 2), "Conv LayerNormalization"),
+    "transposed": (Case("BiasAdd", doubled(X, 0, "SAME"), stored(2)), "ConvTranspose"),
+    "transposed and valid": (doubled(X, [1, 2], "VALID"), "ConvTranspose"),
+    "dilated": (Case("BiasAdd", dilated(X), stored(2)), "Conv"),
+    "repeated": (conv(Case("ResizeNearestNeighbor", X, Case("Mul", spatial_sizes(X), [2, 3]))), "Resize Conv"),
+}
 
 CASES = [
     *(conv(Case("AddV2", Y, stored(*shape))) for shape in [(), (2,), (1, 1, 1, 2), (4, 1), (3, 4, 2)]),
@@ -41,7 +81,8 @@ CASES = [
     Case("Shape", Y),
     Case("Reshape", Y, [-1, 24]),
     Case("Reshape", Case("Mean", Y, [1, 2], keep_dims=True), [-1, 2]),
-    conv(batch_norm(Y, 2)),
+    *(case for case, _ in LAYERS.values()),
+    layer_norm(Seeded(2, 3, 3), 1, 3),
     batch_norm(Y, 1, 1, 1, 2),
     batch_norm(Seeded(2, 3, 4), 3, 1),
     batch_norm(Seeded(3, 3), 3),

@@ -5,6 +5,7 @@ from math import prod
 
 from .....translation.emitting import Size, Value
 from ..node import Translation
+from ..relations import Relations
 from ..table import translates
 from .convolution import convolved, kernel_shape
 from .windows import Layout, Window, elements, known_sizes, pad_space
@@ -85,7 +86,9 @@ def _dilated(t: Translation, block: list[int], before: list[Size], after: list[S
     if not is_plain or layout.is_first or split_block != block or len(block) != len(window.kernel):
         return None
     x, window = layout.entered(layer, split.inputs[0]), window._replace(dilations=block)
-    pads = [t.calculate("Sub", pad, crop) for pad, crop in zip(starts + ends, before + after, strict=True)]
+    # What is added to fill the last block is cropped again, so it cancels even where the image's size is open.
+    pairs, relations = zip(starts + ends, before + after, strict=True), Relations(t.facts)
+    pads = [relations.settled(t.calculate("Sub", pad, crop)) for pad, crop in pairs]
     fixed = [pad for pad in pads if isinstance(pad, int) and pad >= 0]
     if len(fixed) == len(pads):
         window = window._replace(pads=fixed)

@@ -3,6 +3,7 @@
 from .....core.tensor import Shape, known_shape
 from .....translation.emitting import NEEDS_RANK, Refusal, Size, Value, floating
 from ..node import Translation
+from ..relations import Relations
 from ..table import translates
 from .windows import Layout, Window, elements, known_sizes
 
@@ -62,7 +63,7 @@ def transposed_convolution(t: Translation) -> Value:
             start, end = ends[0], ends[1]
         else:
             reach = t.calculate("Add", t.calculate("Mul", t.size(x, 2 + k), stride), span - stride)
-            excess = t.calculate("Sub", reach, size)
+            excess = Relations(t.facts).settled(t.calculate("Sub", reach, size))
             skipped = window.pads[k] if window.pads else _half(t, excess)
             if isinstance(excess, int) and isinstance(skipped, int):
                 start, end = skipped, excess - skipped

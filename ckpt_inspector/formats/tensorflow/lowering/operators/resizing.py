@@ -7,10 +7,12 @@ import numpy as np
 from .....translation.emitting import Refusal, Size, Value
 from .....translation.formulas import nearest
 from ..node import Translation
+from ..relations import Relations
 from ..table import translates
 from .windows import Layout, elements, known_sizes
 
 _LAYOUT = Layout(4, is_first=False)
+_EXACT_FACTORS = (1, 2, 3, 4, 8, 16, 32)  # float32 does not round their inverses down
 _CUBIC_STEPS = 1024  # TensorFlow looks the weights up in a table of this length
 
 
@@ -66,8 +68,8 @@ def _last(t: Translation, axis: _Axis) -> Value:
 @translates("ResizeBilinear")
 def bilinear(t: Translation) -> Value:
     x, axes = _entered(t)
-    sizes = t.sizes([axis.new for axis in axes])
-    y = t.op("Resize", x, None, None, sizes, axes=[2, 3], mode="linear", coordinate_transformation_mode=_grid(t))
+    sizes = t.sizes([t.size(x, 0), t.size(x, 1), *(axis.new for axis in axes)])
+    y = t.op("Resize", x, None, None, sizes, mode="linear", coordinate_transformation_mode=_grid(t))
     return _left(t, y, x, axes)
 
 
@@ -79,7 +81,7 @@ def nearest_neighbour(t: Translation) -> Value:
         at = _positions(t, axis)
         whole = nearest(t, at, "GreaterOrEqual") if _grid(t) == "align_corners" else t.op("Floor", at)
         sources.append(t.cast(t.op("Min", whole, _last(t, axis)), "int64"))
-    factors = [_repeats(t.known(source), axis.old) for source, axis in zip(sources, axes, strict=True)]
+    factors = [_repeats(t, source, axis) for source, axis in zip(sources, axes, strict=True)]
     if all(factors) and x.dtype == "float32":
         how = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
         return _left(t, t.op("Resize", x, None, t.constant([1, 1, *factors], "float32"), **how), x, axes)
@@ -88,12 +90,13 @@ def nearest_neighbour(t: Translation) -> Value:
     return t.op("Gather", rows, sources[1], axis=2)
 
 
-def _repeats(sources: np.ndarray | None, old: Size) -> int:
+def _repeats(t: Translation, sources: Value, axis: _Axis) -> int:
     """How often each pixel is taken, or 0 unless that is the same for all."""
-    if sources is None or not isinstance(old, int):
-        return 0
-    factor = len(sources) // old
-    return factor if np.array_equal(sources, np.arange(old).repeat(factor)) else 0
+    if (known := t.known(sources)) is not None and isinstance(axis.old, int):
+        factor = len(known) // axis.old
+        return factor if np.array_equal(known, np.arange(axis.old).repeat(factor)) else 0
+    factor = Relations(t.facts).ratio(axis.new, axis.old) or 0
+    return factor if factor in _EXACT_FACTORS and _grid(t) != "align_corners" else 0
 
 
 @translates("ResizeBicubic")
