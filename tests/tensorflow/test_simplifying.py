@@ -1,4 +1,4 @@
-"""A lowered graph has the layers that a person would have written. test_lowerings.py checks the numbers of these cases."""
+"""A lowered graph has the layers that a person would have written, and gives the same numbers."""
 
 import numpy as np
 import pytest
@@ -35,8 +35,9 @@ def lowered(case, source=MemorySource):
 
 
 def operators(translated):
+    """But for the transposes of matrices, such as a table of pads."""
     nodes, _ = needed(translated.builder.nodes, {"node"})
-    return [node.op for node in nodes if node.op != "Identity"]
+    return [node.op for node in nodes if node.op != "Identity" and len(node.attributes.get("perm", ())) != 2]
 
 
 @pytest.mark.parametrize("name", layouts.LAYERS)

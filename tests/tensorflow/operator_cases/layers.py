@@ -17,6 +17,7 @@ PADDINGS = ["SAME", "VALID"]
 EXPLICIT = {"padding": "EXPLICIT", "explicit_paddings": [0, 0, 1, 2, 0, 1, 0, 0]}
 ON_GPU = {"data_format": "NCHW", "xla": True}
 STATISTICS = [stored(2), stored(2), stored(2), stored(2, within=(0.1, 2))]
+_ACTIVATIONS = "Relu Relu6 Elu Selu Softplus Softsign Sigmoid Tanh LeakyRelu"
 WIDE = Fed([-30.0, -3.0, -0.5, 0.0, 0.5, 3.0, 7.0, 100.0])
 
 
@@ -79,7 +80,11 @@ CASES = [
         for strides in (ONES, TWOS)
         for padding in PADDINGS
     ),
-    *(Case(op, X, ksize=k, strides=[1, 4, 5, 1], padding="SAME") for op in ["MaxPool", "AvgPool"] for k in (ONES, TWOS)),
+    *(
+        Case(op, X, ksize=k, strides=[1, 4, 5, 1], padding="SAME")
+        for op in ["MaxPool", "AvgPool"]
+        for k in (ONES, TWOS)
+    ),
     *(
         Case(op, FIRST, ksize=[1, 1, 3, 2], strides=[1, 1, 2, 2], padding="SAME", **ON_GPU)
         for op in ["MaxPool", "AvgPool"]
@@ -115,7 +120,7 @@ CASES = [
     Case("Einsum", Several((2, 3, 4), stored(4, 2, 2)), equation="abc,cde->abde"),
     Case("Einsum", Several((2, 3, 4), stored(4, 2)), equation="...c,cd->...d"),
     Case("Einsum", Several((2, 3, 4)), equation="aBc->ca"),
-    *(Case(op, WIDE) for op in "Relu Relu6 Elu Selu Softplus Softsign Sigmoid Tanh LeakyRelu".split()),
+    *(Case(op, WIDE) for op in _ACTIVATIONS.split()),
     Case("LeakyRelu", WIDE, alpha=1.5),
     *(Case(op, Seeded(5, dtype="int32")) for op in ["Relu", "Relu6"]),
     *(Case(op, shape) for op in ["Softmax", "LogSoftmax"] for shape in [(2, 3), (2, 3, 2)]),

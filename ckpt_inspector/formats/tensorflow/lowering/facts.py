@@ -64,7 +64,7 @@ class Facts:
         outputs = self._inferred(node, inputs, outputs)
         if node.op in ("Reshape", "Expand", "ConstantOfShape", "Resize"):
             outputs = [self._sized(node, inputs, outputs[0])]
-        self.shapes |= {value.name: value.shape for value in outputs}
+        self.shapes |= {value.name: value.shape for value in (*inputs, *outputs) if value and value.shape is not None}
         results = self._evaluated(node, inputs) if all(_small(value) is not None for value in outputs) else None
         if results is None or len(results) != len(outputs):
             return outputs

@@ -99,8 +99,10 @@ class Relations:
         operands = [self._trace(each, depth + 1) for each in node.inputs[:count]]
         if all(operand is None for operand in operands):
             return None
-        operands += [self._constants.get(each) for each in node.inputs[count:]]
-        results = None if any(each is None for each in operands) else computed(node.op, operands, node.attributes)
+        settings = node.inputs[count:]
+        if any(each is None for each in operands) or any(each and each not in self._constants for each in settings):
+            return opaque
+        results = computed(node.op, [*operands, *map(self._constants.get, settings)], node.attributes)
         return results[node.outputs.index(name)] if results else opaque
 
     def _sizes(self, node: OnnxNode) -> np.ndarray | None:
