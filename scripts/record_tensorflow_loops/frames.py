@@ -1,0 +1,62 @@
+"""The loops of TensorFlow 1, which are frames of Enter, Merge, Switch and Exit. This runs in Python 3.7."""
+
+import tensorflow as tf
+
+cells = tf.nn.rnn_cell
+
+
+def frozen(build):
+    with tf.Graph().as_default(), tf.Session() as session:
+        tf.set_random_seed(0)
+        x, lengths = tf.placeholder(tf.float32, [None, None, 3], "x"), tf.placeholder(tf.int32, [None], "lengths")
+        outputs = [tf.identity(each, f"y{k}") for k, each in enumerate(tf.nest.flatten(build(x, lengths)))]
+        session.run(tf.global_variables_initializer())
+        names = [output.op.name for output in outputs]
+        graph = tf.graph_util.convert_variables_to_constants(session, session.graph_def, names)
+        return graph, [output.name for output in outputs]
+
+
+def rnn(cell, x, lengths=None, **options):
+    return tf.nn.dynamic_rnn(cell, x, lengths, dtype=tf.float32, **options)
+
+
+def counted(x, lengths):
+    return tf.while_loop(lambda i, y: i < tf.reduce_min(lengths), lambda i, y: (i + 1, tf.tanh(y) + x), (0, x))
+
+
+def growing(x, lengths):
+    shapes = (tf.TensorShape([]), tf.TensorShape([None, None, 3]))
+    return tf.while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, tf.concat([y, y * 2], 1)), (0, x), shapes)[1]
+
+
+def collected(x, lengths):
+    array = tf.TensorArray(tf.float32, 0, dynamic_size=True)
+    steps = lambda i, y, array: (i + 1, y * 2, array.write(i, y))  # noqa: E731
+    array = tf.while_loop(lambda i, y, _: tf.reduce_max(tf.abs(y)) < 20, steps, (0, x, array))[2]
+    return array.stack(), array.size()
+
+
+def branching(x, lengths):
+    step = lambda i, y: (i + 1, tf.cond(tf.equal(i % 2, 0), lambda: y + x, lambda: tf.tanh(y)))  # noqa: E731
+    return tf.while_loop(lambda i, y: i < 3, step, (0, x))[1]
+
+
+CASES = {
+    "lstm": lambda x, n: rnn(cells.LSTMCell(4), x, n),
+    "lstm_peepholes": lambda x, n: rnn(cells.LSTMCell(4, use_peepholes=True, cell_clip=0.5, num_proj=2), x),
+    "gru_time_major": lambda x, n: rnn(cells.GRUCell(4), x, time_major=True),
+    "stacked": lambda x, n: rnn(cells.MultiRNNCell([cells.BasicLSTMCell(4), cells.BasicRNNCell(2)]), x, n),
+    "bidirectional": lambda x, n: tf.nn.bidirectional_dynamic_rnn(
+        cells.GRUCell(2), cells.GRUCell(2), x, n, dtype=tf.float32
+    ),
+    "keras_lstm": lambda x, n: tf.keras.layers.LSTM(4, return_sequences=True, return_state=True)(x),
+    "keras_gru_masked": lambda x, n: tf.keras.layers.GRU(4)(x, mask=tf.sequence_mask(n, tf.shape(x)[1])),
+    "scan": lambda x, n: tf.scan(lambda total, row: tf.tanh(total) + row, x),
+    "scan_backwards": lambda x, n: tf.scan(lambda total, row: tf.tanh(total) + row, x, reverse=True),
+    "fold": lambda x, n: tf.foldl(lambda total, row: total * 0.5 + row, x),
+    "nested": lambda x, n: tf.map_fn(lambda rows: tf.map_fn(lambda row: row * tf.reduce_sum(rows), rows), x),
+    "counted": counted,
+    "growing": growing,
+    "collected": collected,
+    "branching": branching,
+}
