@@ -1,0 +1,192 @@
+"""A while loop of either TensorFlow, as an ONNX Loop.
+
+The body is lowered on the assumption that no variable changes, and again with what that disproved until it holds. So
+weights stay outside the loop, shapes are known where they do not change, and a list that is only written is stacked
+by the Loop itself.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from ....core.dtypes import is_numeric
+from ....core.tensor import PartialShape
+from ....translation.emitting import OnnxNode, Refusal, Subgraph, Value
+from .counting import Counters
+from .lists import Collector, TensorList, handle_of, length, list_behind
+from .node import Translation
+
+Step = Callable[[Sequence[Value]], Sequence[Value]]
+
+_DEEPEST = 5  # loops within loops: each is lowered a few times for each lowering of the one around it
+
+
+class Role(Enum):
+    FIXED = auto()
+    CARRIED = auto()  # a tensor, or the rows of a list, handed from step to step
+    COLLECTED = auto()  # a list whose items the Loop stacks
+    UNTRANSLATED = auto()  # which matters only if it is used
+
+
+@dataclass
+class Variable:
+    initial: Value
+    items: TensorList | None  # if it is a list
+    role: Role = Role.FIXED
+    start: Value | None = None  # the tensor that is carried into the first step, with the shape that all steps have
+    formal: Value | None = None  # and that tensor within a step
+
+
+def while_loop(t: Translation, initial: Sequence[Value], condition: Step, step: Step) -> list[Value]:
+    """The last values of the variables. `condition` and `step` lower their part of the loop for the given values."""
+    lowering = t.scope.lowering
+    if lowering.open_loops >= _DEEPEST:
+        raise Refusal(f"lies within {_DEEPEST} other loops")
+    lowering.open_loops += 1
+    try:
+        return _Loop(t, initial, condition, step).lowered()
+    finally:
+        lowering.open_loops -= 1
+
+
+def flag(t: Translation, value: Value) -> Value:
+    if value.shape and value.shape != (1,) or value.shape and value.dtype != "bool":
+        raise Refusal("has a condition that is no scalar")
+    return t.cast(t.op("Squeeze", value) if value.shape else value, "bool")
+
+
+def common_shape(a: PartialShape | None, b: PartialShape | None) -> PartialShape | None:
+    if a is None or b is None or len(a) != len(b):
+        return None
+    return tuple(x if x == y else None for x, y in zip(a, b, strict=True))
+
+
+class _Loop:
+    def __init__(self, t: Translation, initial: Sequence[Value], condition: Step, step: Step) -> None:
+        self.t, self.builder, self.condition, self.step = t, t.facts.builder, condition, step
+        self.variables = [Variable(value, t.scope.lowering.lists.get(value.name)) for value in initial]
+
+    def lowered(self) -> list[Value]:
+        t, changes = self.t, self.t.scope.lowering.changes
+        noted = len(changes)
+        while True:
+            with self.builder.subgraph() as body:
+                before = [self._entering(variable) for variable in self.variables]
+                after = self.step(before)
+            if len(after) != len(before):
+                raise Refusal(f"has {len(before)} variables, and a body that gives {len(after)}")
+            counters = Counters(t, body, [(v.start, v.formal, new) for v, new in zip(self.variables, after, strict=True)])
+            # Any reader of a list may be in the condition.
+            with self.builder.subgraph() as test:
+                goes_on = flag(t, self.condition(after)[0])
+            if not any([self._revised(*each, counters) for each in zip(self.variables, before, after, strict=True)]):
+                body.nodes += test.nodes
+                return self._emitted(body, after, goes_on, counters)
+            del changes[noted:]
+
+    def _entering(self, variable: Variable) -> Value:
+        t, items = self.t, variable.items
+        if variable.role is Role.COLLECTED and items:
+            return handle_of(t, replace(items, collector=Collector(), collected=()))
+        if variable.role is not Role.CARRIED or variable.start is None:
+            return variable.initial
+        variable.formal = variable.start._replace(name=self.builder.fresh(f"{t.name}/state"))
+        return self._with_rows(variable, variable.formal)
+
+    def _with_rows(self, variable: Variable, carried: Value) -> Value:
+        if (items := variable.items) is None:
+            return carried
+        size = length(self.t, carried) if items.grows else items.size
+        return handle_of(self.t, replace(items, size=size).holding(self.t, carried))
+
+    def _revised(self, variable: Variable, before: Value, after: Value, counters: Counters) -> bool:
+        """Give up what a step has shown to be untrue of a variable, and say if there was anything."""
+        lists, role = self.t.scope.lowering.lists, variable.role
+        if role is Role.UNTRANSLATED or (role is Role.FIXED and after.name == before.name):
+            return False
+        items, result = variable.items, lists.get(after.name)
+        if items is None or result is None:
+            if items or not is_numeric(before.dtype) or before.dtype != after.dtype:
+                return self._give_up(variable, f"has no translation for a changing value of type {before.dtype}", after)
+            return self._carry(variable, variable.start or variable.initial, after.shape)
+        if result.grows and not items.grows:
+            variable.items = replace(items, grows=True)
+            return True
+        if role is Role.FIXED:
+            variable.role = Role.COLLECTED
+            return True
+        try:
+            if role is Role.CARRIED and variable.start:
+                result.check_readable()
+                if result.rows is None or not (items.grows or result.size.name == items.size.name):
+                    raise Refusal("has no translation for a list that its body makes anew")
+                return self._carry(variable, variable.start, result.rows.shape)
+            collector = lists[before.name].collector
+            if collector and result.collector is collector and not collector.is_read and len(result.collected) == 1:
+                index = result.collected[0][0]
+                if counters.is_fixed(index) or counters.stride(index):
+                    return False
+            rows = items.whole(self.t)
+            return self._carry(variable, rows, rows.shape)
+        except Refusal as refusal:
+            return self._give_up(variable, str(refusal), after)
+
+    def _carry(self, variable: Variable, start: Value, next_shape: PartialShape | None) -> bool:
+        start = start._replace(shape=common_shape(start.shape, next_shape))
+        is_new = start != variable.start
+        variable.role, variable.start = Role.CARRIED, start
+        return is_new
+
+    def _give_up(self, variable: Variable, cause: str, after: Value) -> bool:
+        t, old = self.t, variable.initial
+        variable.initial = t.scope.obstacle(t.node.name, t.node.op, cause, [], [(old.dtype, None)])[0]
+        variable.role, variable.items, variable.start, variable.formal = Role.UNTRANSLATED, None, None, None
+        return True
+
+    def _emitted(self, body: Subgraph, after: Sequence[Value], goes_on: Value, counters: Counters) -> list[Value]:
+        t = self.t
+        pairs = list(zip(self.variables, after, strict=True))
+        carried = [(v.start, v.formal, list_behind(t, new).whole(t) if v.items else new) for v, new in pairs if v.start and v.formal]
+        writes = [list_behind(t, new).collected[0] for v, new in pairs if v.role is Role.COLLECTED]
+        stacked = [value for write in writes for value in write]
+
+        trips = counters.trips(goes_on)
+        starts = None if trips else flag(t, self.condition([v.initial for v in self.variables])[0])
+        number = Value(self.builder.fresh(f"{t.name}/step"), "int64", ())
+        was_on = Value(self.builder.fresh(f"{t.name}/goes_on"), "bool", ())
+        body.inputs = [number, was_on, *(counters.numbered(formal, number) for _, formal, _ in carried)]
+        results = [was_on if trips else goes_on, *(new._replace(shape=old.shape) for old, _, new in carried), *stacked]
+        body.outputs = [value._replace(name=self.builder.fresh(f"{t.name}/next")) for value in results]
+        body.nodes += [OnnxNode("Identity", [a.name], [b.name], {}) for a, b in zip(results, body.outputs, strict=True)]
+        if len(results) == 1:
+            return [variable.initial for variable in self.variables]
+
+        limit = trips and t.cast(trips, "int64")
+        dtypes = [value.dtype for value in results[1:]]
+        outputs = t.ops("Loop", dtypes, limit, starts or t.constant(True, "bool"), *(each[0] for each in carried), body=body)
+        count = None if trips is None or (known := t.known(trips)) is None else max(int(known), 0)
+        shapes = [start.shape for start, _, _ in carried]
+        shapes += [None if value.shape is None else (count, *value.shape) for value in stacked]
+        finals = [value._replace(shape=shape) for value, shape in zip(outputs, shapes, strict=True)]
+        states, stacks, indices = iter(finals), iter(finals[len(carried) :]), (index for index, _ in writes)
+
+        def leaving(variable: Variable) -> Value:
+            if variable.role is Role.CARRIED:
+                return self._with_rows(variable, next(states))
+            if variable.role is Role.COLLECTED and variable.items:
+                return handle_of(t, self._filled(variable.items, next(indices), next(stacks), next(stacks), counters, trips))
+            return variable.initial
+
+        return [leaving(variable) for variable in self.variables]
+
+    def _filled(
+        self, items: TensorList, index: Value, indices: Value, rows: Value, counters: Counters, trips: Value | None
+    ) -> TensorList:
+        t = self.t
+        if counters.is_step_number(index):
+            return items.begun_with(t, rows, trips if trips and trips.name == items.size.name else None)
+        if counters.is_fixed(index):  # the last write counts
+            indices, rows = t.part(indices, -1, axis=0), t.part(rows, -1, axis=0)
+            if t.partial(index) == (0,):
+                return items.begun_with(t, rows)
+        return items.scattered(t, indices, rows)
