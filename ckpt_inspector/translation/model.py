@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..core.extras import import_extra
 from ..core.source import Source
 from ..core.tensor import Tensor
 from .emitting import OPSET, OnnxNode, Subgraph, Value
+from .pruning import needed
 from .translated import Translated
 
 INLINE_BYTES = (1 << 31) - (1 << 26)  # a protobuf ends at 2 GiB, and the graph needs some of that
@@ -72,25 +72,6 @@ def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any,
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="ckpt_inspector")
     return model, {weight.name: weight for weight in weights}
-
-
-def needed(nodes: Sequence[OnnxNode], outputs: set[str]) -> tuple[list[OnnxNode], set[str]]:
-    """The nodes that the outputs depend on, and every value that those take."""
-    used, kept = set(outputs), []
-    for node in reversed(nodes):
-        if not used.isdisjoint(node.outputs):
-            kept.append(_without_dead_ends(node) if node.subgraphs else node)
-            used.update(node.inputs, kept[-1].captured)
-    return kept[::-1], used
-
-
-def _without_dead_ends(node: OnnxNode) -> OnnxNode:
-    subgraphs = {
-        name: replace(value, nodes=needed(value.nodes, {output.name for output in value.outputs})[0])
-        for name, value in node.attributes.items()
-        if isinstance(value, Subgraph)
-    }
-    return node._replace(attributes=node.attributes | subgraphs)
 
 
 def _outputs(onnx: Any, model: Any, weights: Mapping[str, Source], name: str) -> list[Output]:

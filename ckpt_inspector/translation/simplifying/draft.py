@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.tensor import PartialShape, known_shape
 from ..emitting import OnnxNode
-from ..model import needed
+from ..pruning import needed
 from ..translated import Translated
 
 RESHAPING = frozenset({"Reshape", "Squeeze", "Unsqueeze"})

@@ -15,7 +15,7 @@ from ....core.tensor import PartialShape, Tensor
 from ....core.text import listed, suggestion
 from ....translation.emitting import Builder, OnnxNode, Value
 from ....translation.export import as_constant
-from ....translation.model import needed
+from ....translation.pruning import needed
 from ....translation.simplifying import simplified
 from ....translation.translated import Translated
 from ....wire.protobuf import Message
@@ -123,7 +123,7 @@ def _cut(lowering: Lowering, inputs: Sequence[Value], outputs: Sequence[Value]) 
     blocked, computed, edge = set[str](), {value.name for value in inputs}, [value.name for value in outputs]
     for node in lowering.facts.builder.nodes:
         taken = [*node.inputs, *node.captured]
-        if node.op == UNTRANSLATED or not blocked.isdisjoint(taken):
+        if _is_untranslated(node) or not blocked.isdisjoint(taken):
             blocked.update(node.outputs)
             edge += taken
         elif node.op != "Shape" and not computed.isdisjoint(taken):
@@ -131,6 +131,10 @@ def _cut(lowering: Lowering, inputs: Sequence[Value], outputs: Sequence[Value]) 
     computed -= {value.name for value in inputs}
     names = {value.name: f"{node}:{k}".removesuffix(":0") for (node, k), value in lowering.named.items()}
     return [names[name] for name in dict.fromkeys(edge) if name in computed and name in names]
+
+
+def _is_untranslated(node: OnnxNode) -> bool:
+    return node.op == UNTRANSLATED or any(_is_untranslated(each) for body in node.subgraphs for each in body.nodes)
 
 
 def _samples(declared: Mapping[str, tuple[PartialShape, str]]) -> dict[str, np.ndarray] | None:

@@ -64,6 +64,9 @@ class TensorList:
             rows = result._zeros(t, t.op("Shape", items, start=1))
         else:
             rows = result._padded(t, self.rows) if self.grows else self.rows
+            if known_shape(items.shape and items.shape[:1]) is None:  # a Loop of no steps stacks open sizes as 0
+                sizes = t.op("Concat", t.op("Shape", indices), t.op("Shape", rows, start=1), axis=0)
+                items = t.op("Reshape", items, sizes, allowzero=1)
         return result.holding(t, t.op("ScatterND", rows, t.unsqueeze(t.cast(indices, "int64"), [1]), items))
 
     def begun_with(self, t: Translation, items: Value, count: Value | None = None) -> "TensorList":

@@ -5,7 +5,8 @@ weights stay outside the loop, shapes are known where they do not change, and a 
 by the Loop itself.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -18,7 +19,7 @@ from .node import Translation
 
 Step = Callable[[Sequence[Value]], Sequence[Value]]
 
-_DEEPEST = 5  # loops within loops: each is lowered a few times for each lowering of the one around it
+_DEEPEST = 6  # loops and conditions within others: each is lowered a few times for each lowering of the one around it
 
 
 class Role(Enum):
@@ -39,20 +40,27 @@ class Variable:
 
 def while_loop(t: Translation, initial: Sequence[Value], condition: Step, step: Step) -> list[Value]:
     """The last values of the variables. `condition` and `step` lower their part of the loop for the given values."""
-    lowering = t.scope.lowering
-    if lowering.open_loops >= _DEEPEST:
-        raise Refusal(f"lies within {_DEEPEST} other loops")
-    lowering.open_loops += 1
-    try:
+    with nested(t):
         return _Loop(t, initial, condition, step).lowered()
+
+
+@contextmanager
+def nested(t: Translation) -> Iterator[None]:
+    around = t.scope.lowering.around
+    if len(around) >= _DEEPEST:
+        raise Refusal(f"lies within {_DEEPEST} loops or conditions")
+    around.append(t.node.op)
+    try:
+        yield
     finally:
-        lowering.open_loops -= 1
+        around.pop()
 
 
 def flag(t: Translation, value: Value) -> Value:
-    if value.shape and value.shape != (1,) or value.shape and value.dtype != "bool":
+    """TensorFlow takes any other tensor for true if it is not empty, whatever it holds."""
+    if value.shape or (value.shape is None and value.dtype != "bool"):
         raise Refusal("has a condition that is no scalar")
-    return t.cast(t.op("Squeeze", value) if value.shape else value, "bool")
+    return t.cast(value, "bool")
 
 
 def common_shape(a: PartialShape | None, b: PartialShape | None) -> PartialShape | None:
@@ -75,11 +83,17 @@ class _Loop:
                 after = self.step(before)
             if len(after) != len(before):
                 raise Refusal(f"has {len(before)} variables, and a body that gives {len(after)}")
-            counters = Counters(t, body, [(v.start, v.formal, new) for v, new in zip(self.variables, after, strict=True)])
+            counters = Counters(
+                t, body, [(v.start, v.formal, new) for v, new in zip(self.variables, after, strict=True)]
+            )
             # Any reader of a list may be in the condition.
             with self.builder.subgraph() as test:
                 goes_on = flag(t, self.condition(after)[0])
-            if not any([self._revised(*each, counters) for each in zip(self.variables, before, after, strict=True)]):
+            steps = list(zip(self.variables, before, after, strict=True))
+            # A collector that was read gave no value, so the step says nothing of the other variables' shapes.
+            misjudged = [each for each in steps if each[0].role is Role.COLLECTED and self._was_read(each[1])]
+            revisions = [self._revised(*each, counters) for each in misjudged or steps]
+            if not any(revisions):
                 body.nodes += test.nodes
                 return self._emitted(body, after, goes_on, counters)
             del changes[noted:]
@@ -93,6 +107,10 @@ class _Loop:
         variable.formal = variable.start._replace(name=self.builder.fresh(f"{t.name}/state"))
         return self._with_rows(variable, variable.formal)
 
+    def _was_read(self, handle: Value) -> bool:
+        collector = list_behind(self.t, handle).collector
+        return collector is not None and collector.is_read
+
     def _with_rows(self, variable: Variable, carried: Value) -> Value:
         if (items := variable.items) is None:
             return carried
@@ -105,6 +123,8 @@ class _Loop:
         if role is Role.UNTRANSLATED or (role is Role.FIXED and after.name == before.name):
             return False
         items, result = variable.items, lists.get(after.name)
+        if role is Role.COLLECTED and items and self._was_read(before):
+            result = items
         if items is None or result is None:
             if items or not is_numeric(before.dtype) or before.dtype != after.dtype:
                 return self._give_up(variable, f"has no translation for a changing value of type {before.dtype}", after)
@@ -122,7 +142,7 @@ class _Loop:
                     raise Refusal("has no translation for a list that its body makes anew")
                 return self._carry(variable, variable.start, result.rows.shape)
             collector = lists[before.name].collector
-            if collector and result.collector is collector and not collector.is_read and len(result.collected) == 1:
+            if result.collector is collector and len(result.collected) == 1:
                 index = result.collected[0][0]
                 if counters.is_fixed(index) or counters.stride(index):
                     return False
@@ -140,13 +160,20 @@ class _Loop:
     def _give_up(self, variable: Variable, cause: str, after: Value) -> bool:
         t, old = self.t, variable.initial
         variable.initial = t.scope.obstacle(t.node.name, t.node.op, cause, [], [(old.dtype, None)])[0]
+        obstacles, name = t.scope.lowering.obstacles, variable.initial.name
+        if after.name not in t.scope.lowering.lists:  # the node that made it says more, if it is an obstacle itself
+            obstacles[name] = obstacles.get(after.name, obstacles[name])
         variable.role, variable.items, variable.start, variable.formal = Role.UNTRANSLATED, None, None, None
         return True
 
     def _emitted(self, body: Subgraph, after: Sequence[Value], goes_on: Value, counters: Counters) -> list[Value]:
         t = self.t
         pairs = list(zip(self.variables, after, strict=True))
-        carried = [(v.start, v.formal, list_behind(t, new).whole(t) if v.items else new) for v, new in pairs if v.start and v.formal]
+        carried = [
+            (v.start, v.formal, list_behind(t, new).whole(t) if v.items else new)
+            for v, new in pairs
+            if v.start and v.formal
+        ]
         writes = [list_behind(t, new).collected[0] for v, new in pairs if v.role is Role.COLLECTED]
         stacked = [value for write in writes for value in write]
 
@@ -163,7 +190,9 @@ class _Loop:
 
         limit = trips and t.cast(trips, "int64")
         dtypes = [value.dtype for value in results[1:]]
-        outputs = t.ops("Loop", dtypes, limit, starts or t.constant(True, "bool"), *(each[0] for each in carried), body=body)
+        outputs = t.ops(
+            "Loop", dtypes, limit, starts or t.constant(True, "bool"), *(each[0] for each in carried), body=body
+        )
         count = None if trips is None or (known := t.known(trips)) is None else max(int(known), 0)
         shapes = [start.shape for start, _, _ in carried]
         shapes += [None if value.shape is None else (count, *value.shape) for value in stacked]
@@ -174,7 +203,9 @@ class _Loop:
             if variable.role is Role.CARRIED:
                 return self._with_rows(variable, next(states))
             if variable.role is Role.COLLECTED and variable.items:
-                return handle_of(t, self._filled(variable.items, next(indices), next(stacks), next(stacks), counters, trips))
+                return handle_of(
+                    t, self._filled(variable.items, next(indices), next(stacks), next(stacks), counters, trips)
+                )
             return variable.initial
 
         return [leaving(variable) for variable in self.variables]

@@ -12,6 +12,7 @@ from ....wire.protobuf import Message
 from ..graphs.graph_file import attribute, nodes_by_name
 from ..graphs.variables import partitions
 from .facts import Facts
+from .lists import TensorList
 from .node import NEEDS_CONSTANT, Translation
 from .signatures import definition, output_types
 from .table import SHAPE_RULES, all_translators
@@ -19,6 +20,7 @@ from .table import SHAPE_RULES, all_translators
 DEAD = Value("", "bool")  # on the branch of a Switch that is not taken
 UNTRANSLATED = "Untranslated"  # stands for an obstacle among the ONNX nodes, and counts only if an output needs it
 UPDATES = frozenset({"AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp", "ResourceScatterUpdate"})
+UPDATES_IN_LOOP = "changes a variable from step to step"
 
 _DEEPEST_CALL = 48
 # A function's nodes name each other's outputs. These serve where the file does not list its operators.
@@ -48,6 +50,8 @@ class Lowering:
     obstacles: dict[str, Obstacle] = field(default_factory=dict)  # by the name of a value that stands for one
     doubtful: set[str] = field(default_factory=set)  # the values of which an obstacle may hide the shape
     changes: list[str] = field(default_factory=list)
+    lists: dict[str, TensorList] = field(default_factory=dict)  # by the name of their handle
+    around: list[str] = field(default_factory=list)  # the operators of the loops and conditions being lowered
     named: dict[tuple[str, int], Value] = field(default_factory=dict)  # the values of every scope, by node and output
     inner_cuts: dict[tuple[str, int], Value] = field(default_factory=dict)  # inputs and constants inside functions
 
@@ -122,6 +126,8 @@ class Scope:
         nodes = {node.name: node for node in body.node_def}
         bound |= {edge: value for edge, value in self.lowering.inner_cuts.items() if edge[0] in nodes}
         if updates := [node.name for node in body.node_def if node.op in UPDATES]:
+            if {"While", "StatelessWhile"}.intersection(self.lowering.around):
+                raise Refusal(UPDATES_IN_LOOP)
             self.lowering.changes.append(f"Left out {listed(updates)}: every run starts from the stored variables.")
         inner = Scope(self.lowering, nodes, bound, self.prefix if prefix is None else prefix, self.depth + 1)
         return [inner.value(body.ret.get(result.name, "")) for result in body.signature.output_arg]
@@ -189,7 +195,7 @@ class Scope:
             if value is None:
                 cause = f"has no translation for its output {k}"
                 value = self.obstacle(node.name, node.op, cause, t.inputs, [(dtype, None)])[0]
-            elif value is not DEAD and is_numeric(dtype) and is_numeric(value.dtype) and node.op not in _UNTYPED:
+            elif value is not DEAD and is_numeric(dtype) and is_numeric(value.dtype):
                 value = t.cast(value, dtype)
             outputs.append(value)
         return outputs
@@ -226,7 +232,3 @@ class Scope:
         if cause:
             lowering.obstacles |= dict.fromkeys(names, Obstacle(len(builder.nodes), self.prefix + name, op, cause))
         return outputs
-
-
-# The flow of a TensorArray is declared as a float, and these may carry the array itself in its place.
-_UNTYPED = frozenset({"Identity", "Enter", "Exit", "Merge", "Switch", "NextIteration"})

@@ -76,7 +76,9 @@ def get_items(t: Translation) -> Value:
 def set_item(t: Translation) -> Value:
     handle, index, item = t.inputs
     items = list_behind(t, handle)
-    return handle_of(t, replace(items, grows=t.attr("resize_if_index_out_of_bounds") or items.grows).written(t, index, item))
+    return handle_of(
+        t, replace(items, grows=t.attr("resize_if_index_out_of_bounds") or items.grows).written(t, index, item)
+    )
 
 
 @translates("TensorListStack", ignores=("num_elements",))

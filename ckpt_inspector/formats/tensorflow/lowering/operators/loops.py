@@ -1,17 +1,19 @@
 """While loops: the functions of TensorFlow 2, and the frames of TensorFlow 1."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from .....analysis.reachability import reachable
 from .....translation.emitting import Refusal, Value
 from .....wire.protobuf import Message
 from ...graphs.graph_file import attribute
 from ..looping import while_loop
 from ..node import Translation
-from ..scope import DEAD, Scope
+from ..scope import DEAD, UPDATES, UPDATES_IN_LOOP, Scope
 from ..table import translates
 
-_LIMITS = "A list that the loop both reads and writes has items of a known shape."
+_LIMITS = "It assigns to no variable. A list that it both reads and writes has items of a known shape."
+_UPDATES = UPDATES | {"Assign", "AssignAdd", "AssignSub", "ScatterUpdate", "ScatterAdd"}
 
 
 @translates("While", "StatelessWhile", ignores=("output_shapes", "parallel_iterations"), limits=_LIMITS)
@@ -62,8 +64,22 @@ def _last_values(t: Translation, test: Message, cycles: Sequence[_Cycle]) -> lis
         inner = Scope(scope.lowering, scope.nodes, bound, scope.prefix, scope.depth)
         return [inner.value(text) for text in texts]
 
+    if _updates_variables(scope, cycles, fixed):
+        raise Refusal(UPDATES_IN_LOOP)
     results = [cycle.next_iteration.input[0] for cycle in cycles]
     return while_loop(t, initial, lambda each: within(each, test.input[:1]), lambda each: within(each, results))
+
+
+def _updates_variables(scope: Scope, cycles: Sequence[_Cycle], fixed: Iterable[tuple[str, int]]) -> bool:
+    """Whether a step waits for an assignment."""
+    border = {name for name, _ in fixed} | {cycle.merge.name for cycle in cycles}
+
+    def awaited(name: str) -> list[str]:
+        names = (scope.edge(text.removeprefix("^"))[0] for text in scope.nodes[name].input)
+        return [each for each in names if each in scope.nodes and each not in border]
+
+    steps = reachable([cycle.next_iteration.name for cycle in cycles], awaited)
+    return any(scope.nodes[name].op in _UPDATES for name in steps)
 
 
 def _is_switch_of(scope: Scope, node: Message, test: Message) -> bool:
