@@ -39,6 +39,13 @@ class Inference:
     unknown_operators: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the nodes of each
 
 
+def common_shape(a: PartialShape | None, b: PartialShape | None) -> PartialShape | None:
+    """What is true of both."""
+    if a is None or b is None or len(a) != len(b):
+        return None
+    return tuple(x if x == y else None for x, y in zip(a, b, strict=True))
+
+
 def format_shape(shape: PartialShape | None) -> str:
     """`(1, 3, ?, ?)`."""
     return "unknown" if shape is None else str(tuple(shape)).replace("None", "?")

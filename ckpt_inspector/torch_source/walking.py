@@ -63,6 +63,11 @@ class Walk:
     def is_used(self, name: str) -> bool:
         return name in self._outputs or bool(self._readers.get(name))
 
+    def is_alone(self, value: Value) -> bool:
+        """Whether only one node reads a stored value."""
+        name = value.tensor.name if value.tensor else ""
+        return name in self._sole and name not in self._outputs and len(self._readers[name]) == 1
+
     def block(self, graph: GraphProto, arguments: Sequence[Value]) -> tuple[list[str], list[Value]]:
         inner = Walk(self.program, graph, self.opset, self._weights, self.values)
         if len(arguments) != len(graph.input):

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from ....core.dtypes import is_numeric
+from ....core.shapes import common_shape
 from ....translation.emitting import Refusal, Value
 from ....wire.protobuf import Message
-from .looping import common_shape, flag, nested
+from .looping import flag, nested
 from .node import Translation
 from .scope import Scope
 

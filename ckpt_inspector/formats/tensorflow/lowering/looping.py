@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from ....core.dtypes import is_numeric
+from ....core.shapes import common_shape
 from ....core.tensor import PartialShape
 from ....translation.emitting import OnnxNode, Refusal, Subgraph, Value
 from .counting import Counters
@@ -61,12 +62,6 @@ def flag(t: Translation, value: Value) -> Value:
     if value.shape or (value.shape is None and value.dtype != "bool"):
         raise Refusal("has a condition that is no scalar")
     return t.cast(value, "bool")
-
-
-def common_shape(a: PartialShape | None, b: PartialShape | None) -> PartialShape | None:
-    if a is None or b is None or len(a) != len(b):
-        return None
-    return tuple(x if x == y else None for x, y in zip(a, b, strict=True))
 
 
 class _Loop:
