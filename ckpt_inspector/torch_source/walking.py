@@ -65,7 +65,7 @@ class Walk:
 
     def is_alone(self, value: Value) -> bool:
         """Whether only one node reads a stored value."""
-        name = value.tensor.name if value.tensor else ""
+        name = next((name for name, each in reversed([*self.values.maps[0].items()]) if each is value), "")
         return name in self._sole and name not in self._outputs and len(self._readers[name]) == 1
 
     def block(self, graph: GraphProto, arguments: Sequence[Value]) -> tuple[list[str], list[Value]]:

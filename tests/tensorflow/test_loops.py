@@ -6,7 +6,6 @@ import pytest
 from ckpt_inspector.core.shapes import fits
 from ckpt_inspector.formats.tensorflow.lowering.graph import lower
 from ckpt_inspector.formats.tensorflow.schema import PROTO
-from ckpt_inspector.translation.model import onnx_model
 from ckpt_inspector.translation.translated import described
 from tests.tensorflow import loop_cases
 from tests.tensorflow.test_lowerings import session_of

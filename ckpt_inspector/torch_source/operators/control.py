@@ -23,7 +23,9 @@ def branch(n: Node) -> Written:
     (then_lines, then), (else_lines, otherwise) = (n.block(graph, []) for graph in branches)
     if len(then) != len(otherwise):
         raise Refusal("has branches with different numbers of results")
-    results = [n.variable(a.dtype, common_shape(a.shape, b.shape), "chosen") for a, b in zip(then, otherwise, strict=True)]
+    results = [
+        n.variable(a.dtype, common_shape(a.shape, b.shape), "chosen") for a, b in zip(then, otherwise, strict=True)
+    ]
     _suite(n, f"if {condition}", [*then_lines, *_assignments(results, then)])
     _suite(n, "else", [*else_lines, *_assignments(results, otherwise)])
     return results

@@ -16,7 +16,7 @@ class Counter(NamedTuple):
 
 
 class Counters:
-    """`variables` have their first value and their values before and after a step; the first two only if they change."""
+    """Each of `variables` is its first value and that before a step, both None unless it is carried, and that after."""
 
     def __init__(
         self, t: Translation, body: Subgraph, variables: Iterable[tuple[Value | None, Value | None, Value]]
