@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...core.capabilities import (
     HasOwnModel,
     HasOwnSpelling,
     HasSavedObjects,
+    HasShapeRules,
     HasTrial,
     HasTypedGraph,
     SavedObject,
@@ -26,7 +28,7 @@ from ...core.errors import FixRefusedError
 from ...core.graph import Graph
 from ...core.listing import Listing, names_of
 from ...core.losses import Loss, Part
-from ...core.shapes import InputShapes
+from ...core.shapes import Inference, InputShapes
 from ...core.source import Source
 from ...core.tensor import Role, Slot, Tensor, known_shape
 from ...core.trial import Trial
@@ -66,6 +68,7 @@ class TFContents(
     HasExportLosses,
     HasOutputsLast,
     HasSavedObjects,
+    HasShapeRules,
 ):
     """With a bare GraphDef there is no store, and `tensors` are its Const nodes."""
 
@@ -169,6 +172,21 @@ class TFContents(
         if self.is_frozen:
             rows |= {tensor.name: tensor.name for tensor in self.tensors}
         return graph_view(self.graph_file.meta, rows, self.by_name)
+
+    def infer(self, inputs: InputShapes) -> Inference | None:
+        return self._inferred(inputs) if inputs else self._declared_inference
+
+    @cached_property
+    def _declared_inference(self) -> Inference | None:
+        return self._inferred({})
+
+    def _inferred(self, inputs: InputShapes) -> Inference | None:
+        """None without the extra `onnx`, whose rules find the shapes."""
+        if self.graph_file is None or self.graph is None or find_spec("onnx") is None:
+            return None
+        from .lowering.inference import infer  # start-up should not wait for the lowerings
+
+        return infer(self.name, self.graph_file.meta, self.graph, {row.name: row for row in self.rows}, inputs)
 
     @property
     def graph_dtypes(self) -> Mapping[str, str]:
