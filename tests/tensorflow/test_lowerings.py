@@ -1,18 +1,30 @@
 """Lowered operators, run in ONNX Runtime, give what real TensorFlow gave. See operator_cases."""
 
 import io
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
 from ckpt_inspector.core.shapes import fits
 from ckpt_inspector.formats.tensorflow.lowering.graph import lower
+from ckpt_inspector.formats.tensorflow.lowering.node import Translation
+from ckpt_inspector.formats.tensorflow.lowering.table import all_translators
 from ckpt_inspector.formats.tensorflow.schema import PROTO
 from ckpt_inspector.translation.model import model_files, onnx_model
 from ckpt_inspector.translation.translated import described
 from tests.tensorflow.operator_cases import cases, families, read_record
 
 onnxruntime = pytest.importorskip("onnxruntime")
+
+IN_WHOLE_MODELS = {"sources", "branches", "dropout", "loops", "lists"}  # the families that one node cannot show
+TAKING_A_VARIABLE = {"ResourceGather", "ResourceGatherNd", "VariableShape"}  # each shares the rule of a plain operator
+
+
+def meta_of(record):
+    meta = PROTO["MetaGraphDef"]()
+    meta.graph_def.MergeFromString(bytes.fromhex(record["graph"]))
+    return meta
 
 
 def session_of(translated):
@@ -30,8 +42,7 @@ def check(case, record):
         name: tuple(None if axis in leaf.open else size for axis, size in enumerate(leaf.shape))
         for name, (leaf, _) in fed.items()
     }
-    meta = PROTO.parse("MetaGraphDef", b"", "case")
-    meta.graph_def.MergeFromString(bytes.fromhex(record["graph"]))
+    meta = meta_of(record)
     if case.refused:
         assert case.refused in described(lower("case", meta, {}, fixed, ["node"], {}).obstacles)
         return
@@ -57,3 +68,28 @@ def test_cases_give_what_tensorflow_gave(family):
         except Exception as error:
             faults.append(f"{case}: {type(error).__name__} {' '.join(str(error).split())[:300]}")
     assert not faults, f"{len(faults)} differ:\n" + "\n".join(faults[:25])
+
+
+def test_every_rule_has_a_case_and_every_attribute_that_it_reads_two_values(monkeypatch):
+    seen, read = defaultdict(set), Translation.attr
+
+    def attr(t, name, *otherwise):
+        value = read(t, name, *otherwise)
+        seen[all_translators()[t.node.op].rule, name].add(str(value))
+        return value
+
+    monkeypatch.setattr(Translation, "attr", attr)
+    used = set()
+    for family in families():
+        records = read_record(family)
+        for case in cases(family):
+            meta = meta_of(records[repr(case)])
+            shapes = {name: leaf.shape for name, (leaf, _) in case.seeded().items() if not leaf.stored}
+            lower("case", meta, {}, shapes, ["node"], {})
+            used.update(node.op for node in meta.graph_def.node)
+    rules = {op: each.rule for op, each in all_translators().items()}
+    rules = {op: rule for op, rule in rules.items() if rule.__module__.rpartition(".")[2] not in IN_WHOLE_MODELS}
+    assert sorted(rules.keys() - used - TAKING_A_VARIABLE) == []
+    assert [
+        (rule.__name__, n) for (rule, n), values in seen.items() if rule in rules.values() and len(values) < 2
+    ] == []

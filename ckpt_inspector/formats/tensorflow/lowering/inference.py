@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ....analysis.reachability import reachable
+from ....core.dtypes import is_numeric
 from ....core.errors import CheckpointError
 from ....core.graph import Graph
 from ....core.shapes import Inference, InputShapes, Mismatch, fits, format_shape
@@ -22,7 +23,7 @@ _ONNX_MISFIT = "[ShapeInferenceError]"
 
 
 def infer(name: str, meta: Message, graph: Graph, rows: Mapping[str, Tensor], inputs: InputShapes) -> Inference:
-    """Of the model's nodes and what they take. The rest of the plumbing, and the inside of a loop, stay unknown."""
+    """Of the model, its loss and what they take. Other plumbing, and the inside of a loop, stay unknown."""
     records = meta.graph_def.node
     # No shape follows from the value of a variable, so none is read.
     tensors = {
@@ -58,11 +59,13 @@ def infer(name: str, meta: Message, graph: Graph, rows: Mapping[str, Tensor], in
     for position in _model_in_order(graph, scope):
         record = records[position]
         causes = _lower(scope, record)
+        if graph.nodes[position].plumbing == "loss":  # whose labels need not suit the inputs that are tried
+            continue
         cause = misfit(record, _input_shapes(scope, record), _output_shapes(scope, record))
         cause = cause or next((text for text in causes.values() if _ONNX_MISFIT in text), None)
         if cause and inputs:  # as it was saved, TensorFlow has checked it
             mismatches.append(Mismatch(position, f"{record.name}: {cause}"))
-        elif None in _output_shapes(scope, record)[:1] and None not in _input_shapes(scope, record):
+        elif _loses_the_shape(scope, record):
             for op in causes:
                 unknown[op].append(record.name)
 
@@ -99,7 +102,7 @@ def _model_in_order(graph: Graph, scope: Scope) -> list[int]:
             consumers[source].append(position)
     entries = [position for position, node in enumerate(nodes) if node.op in ("Enter", "RefEnter")]
     looped = set(reachable(entries, lambda k: [c for c in consumers[k] if nodes[c].op not in ("Exit", "RefExit")]))
-    pending = [(k, False) for k in reversed(range(len(nodes))) if not nodes[k].plumbing]
+    pending = [(k, False) for k in reversed(range(len(nodes))) if nodes[k].plumbing in (None, "loss")]
     order, seen = [], set[int]()
     while pending:
         position, is_ready = pending.pop()
@@ -129,6 +132,12 @@ def _lower(scope: Scope, node: Message) -> dict[str, str]:
         if value is not DEAD and value.shape is None:
             scope.values[node.name, output] = value._replace(shape=recorded_shape(node, output))
     return {obstacle.op: obstacle.cause for obstacle in obstacles.values()}
+
+
+def _loses_the_shape(scope: Scope, node: Message) -> bool:
+    """Nobody asks for the shape of a handle or a text."""
+    value = scope.values.get((node.name, 0), DEAD)
+    return value.shape is None and is_numeric(value.dtype) and None not in _input_shapes(scope, node)
 
 
 def _shape(scope: Scope, edge: tuple[str, int]) -> PartialShape | None:
