@@ -10,7 +10,9 @@ from ....core.errors import CheckpointError
 from ....core.graph import Graph
 from ....core.shapes import Inference, InputShapes, Mismatch, fits, format_shape
 from ....core.tensor import PartialShape, Tensor
+from ....core.text import listed
 from ....translation.emitting import Value
+from ....translation.translated import Obstacle
 from ....wire.protobuf import Message
 from ..graphs.graph_file import attribute, node_name, placeholder_shape, split_input
 from .graph import root_scope
@@ -58,15 +60,13 @@ def infer(name: str, meta: Message, graph: Graph, rows: Mapping[str, Tensor], in
     unknown: dict[str, list[str]] = defaultdict(list)
     for position in _model_in_order(graph, scope):
         record = records[position]
-        causes = _lower(scope, record)
+        obstacles = _lower(scope, record)
         if graph.nodes[position].plumbing == "loss":  # whose labels need not suit the inputs that are tried
             continue
-        cause = misfit(record, _input_shapes(scope, record), _output_shapes(scope, record))
-        cause = cause or next((text for text in causes.values() if _ONNX_MISFIT in text), None)
-        if cause and inputs:  # as it was saved, TensorFlow has checked it
+        if inputs and (cause := _misfit(scope, record, obstacles)):  # as it was saved, TensorFlow has checked it
             mismatches.append(Mismatch(position, f"{record.name}: {cause}"))
         elif _loses_the_shape(scope, record):
-            for op in causes:
+            for op in dict.fromkeys(obstacle.op for obstacle in obstacles):
                 unknown[op].append(record.name)
 
     outputs = [_output_shapes(scope, record) for record in records]
@@ -117,11 +117,11 @@ def _model_in_order(graph: Graph, scope: Scope) -> list[int]:
     return [position for position in order if position not in looped]
 
 
-def _lower(scope: Scope, node: Message) -> dict[str, str]:
-    """Gives what stood in the way, by operator. A shape that the file records serves where none was found."""
+def _lower(scope: Scope, node: Message) -> list[Obstacle]:
+    """Gives what stood in the way. A shape that the file records serves where none was found."""
     obstacles, dtypes = scope.lowering.obstacles, output_types(node)
     if dtypes == []:
-        return {}
+        return []
     obstacles.clear()
     try:
         scope.value(node.name)
@@ -131,7 +131,20 @@ def _lower(scope: Scope, node: Message) -> dict[str, str]:
         value = scope.values.get((node.name, output), DEAD)
         if value is not DEAD and value.shape is None:
             scope.values[node.name, output] = value._replace(shape=recorded_shape(node, output))
-    return {obstacle.op: obstacle.cause for obstacle in obstacles.values()}
+    return list(obstacles.values())
+
+
+def _misfit(scope: Scope, node: Message, obstacles: Sequence[Obstacle]) -> str | None:
+    inputs = _input_shapes(scope, node)
+    if cause := misfit(node, inputs, _output_shapes(scope, node)):
+        return cause
+    for obstacle in obstacles:
+        if _ONNX_MISFIT in obstacle.cause:
+            if obstacle.name != node.name:
+                return f"inside it, {obstacle.name} {obstacle.cause}"
+            reason = obstacle.cause.partition(_ONNX_MISFIT)[2].strip().rstrip(".")
+            return f"{node.op} cannot take {listed(map(format_shape, inputs))}: {reason}"
+    return None
 
 
 def _loses_the_shape(scope: Scope, node: Message) -> bool:

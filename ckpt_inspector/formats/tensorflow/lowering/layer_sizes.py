@@ -34,14 +34,19 @@ def multiply_adds(node: Message, inputs: _Shapes, outputs: _Shapes) -> int | Non
 def misfit(node: Message, inputs: _Shapes, outputs: _Shapes) -> str | None:
     if not inputs or not outputs or (x := inputs[0]) is None:
         return None
-    if any(size is not None and size < 0 for size in outputs[0] or ()):
-        return f"its input {format_shape(x)} is too small for it"
     if node.op == "Reshape":
         before, after = known_shape(x), known_shape(outputs[0])
         if before is not None and after is not None and prod(before) != prod(after):
             return f"{format_shape(before)} cannot be reshaped to {format_shape(after)}"
-    if node.op in _CONVOLUTIONS and len(inputs) > 1 and (kernel := inputs[1]) and len(x) == len(kernel) > 2:
-        channels, taken = x[1 if attribute(node, "data_format").s.startswith(b"NC") else -1], kernel[-2]
+    is_first, window = attribute(node, "data_format").s.startswith(b"NC"), list(attribute(node, "ksize").list.i)
+    kernel = known_shape(inputs[1]) if node.op in _CONVOLUTIONS and len(inputs) > 1 else None
+    if kernel and len(x) == len(kernel) > 2:
+        channels, taken = x[1 if is_first else -1], kernel[-2]
         if channels and taken and (channels != taken if node.op.startswith("Depthwise") else channels % taken):
             return f"its input has {channels} channels, and its kernel takes {taken}"
+        window = [1, 1, *kernel[:-2]] if is_first else [1, *kernel[:-2], 1]
+    if attribute(node, "padding").s == b"VALID":
+        axes = zip(x, window, attribute(node, "dilations").list.i or [1] * len(x), strict=False)
+        if any(size is not None and size <= (width - 1) * dilation for size, width, dilation in axes if width > 1):
+            return f"its input {format_shape(x)} is too small for its window"
     return None
