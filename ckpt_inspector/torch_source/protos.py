@@ -68,6 +68,21 @@ def needed(graph: GraphProto) -> list[tuple[int, NodeProto]]:
     return kept[::-1]
 
 
+def malformation(node: NodeProto, opset: int) -> str | None:
+    """Writers count on the inputs that the schema requires, and on numbers where it wants numbers."""
+    context = onnx.checker.C.CheckerContext()
+    context.ir_version, context.opset_imports = onnx.IR_VERSION, {"": opset}
+    outline = helper.make_node(node.op_type, node.input, node.output)
+    for attribute in node.attribute:  # a subgraph is looked at when it is walked, with the values around it
+        is_graph = attribute.type == AttributeProto.GRAPH
+        outline.attribute.append(helper.make_attribute(attribute.name, GraphProto(name="g")) if is_graph else attribute)
+    try:
+        onnx.checker.check_node(outline, context)
+    except onnx.checker.ValidationError as error:
+        return str(error).splitlines()[0].rstrip(".")
+    return None
+
+
 def inferred(node: NodeProto, inputs: Iterable[tuple[str, Value]], opset: int) -> Sequence[Type]:
     """The types of its outputs by ONNX's own rule, which sees the values of small constants."""
     types, data = {}, {}

@@ -14,7 +14,18 @@ from .folding import folded, rearranged
 from .node import LAYERS, Node, Written
 from .operators import all_writers
 from .program import Program
-from .protos import STANDARD, UNKNOWN, attribute_value, inferred, merged, needed, reads, subgraphs, type_of
+from .protos import (
+    STANDARD,
+    UNKNOWN,
+    attribute_value,
+    inferred,
+    malformation,
+    merged,
+    needed,
+    reads,
+    subgraphs,
+    type_of,
+)
 from .sizes import as_sizes, reshaped
 from .values import Value, in_memory, torch_dtype
 
@@ -114,6 +125,8 @@ class Walk:
             return [self.values[self._absorbed[proto.output[0]]]]
         if proto.domain not in STANDARD:
             raise Refusal(f"of the domain {proto.domain} has no translation")
+        if fault := malformation(proto, self.opset):
+            raise Refusal(f"is not valid ONNX: {fault}")
         n = self._node(proto)
         for value in (*n.inputs, *(output for index, output in enumerate(n.outputs) if n.is_used(index))):
             if value.dtype:
