@@ -10,7 +10,7 @@ import pytest
 from tests.support import run_in
 from tests.torch_source.building import module_of
 from tests.torch_source.operator_cases import Op, f32, fed, floats, graph
-from tests.torch_source.test_operators import expected_of, fault
+from tests.torch_source.test_operators import fault
 
 PADDINGS = [
     *({"auto_pad": mode} for mode in ("VALID", "SAME_UPPER", "SAME_LOWER")),
@@ -124,6 +124,6 @@ def test_pytorch_computes_what_onnx_runtime_does(tmp_path):
     (tmp_path / "jobs").write_bytes(pickle.dumps(jobs))
     run_in("modern", Path(__file__).with_name("run_operator_cases.py"), tmp_path / "jobs", tmp_path / "results")
     results = pickle.loads((tmp_path / "results").read_bytes())
-    faults = ((case.name, fault(got, expected_of(case))) for case, got in zip(cases, results, strict=True))
+    faults = ((case.name, fault(got, case)) for case, got in zip(cases, results, strict=True))
     wrong = [f"{name}: {text}" for name, text in faults if text]
     assert not wrong, "\n".join(wrong)
