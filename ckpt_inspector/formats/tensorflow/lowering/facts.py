@@ -15,6 +15,7 @@ from ....core.tensor import PartialShape, Tensor, known_shape
 from ....translation.emitting import OPSET, Builder, OnnxNode, Refusal, Value
 from .folding import ELEMENTWISE, MOVING, can_fold, computed
 from .masks import Noise
+from .reshaping import Origins
 
 SMALL = 4096  # elements: nothing larger is computed here
 _SETTING = 8  # elements: a frozen float constant this small may be a scale, from which sizes are computed
@@ -33,6 +34,7 @@ class Facts:
         self.weights: dict[str, Tensor] = {}
         self.shapes: dict[str, PartialShape | None] = {}
         self.noise: dict[str, Noise] = {}
+        self.origins = Origins(builder.constants)
         self._is_frozen = is_frozen
         self._onnx = import_extra("onnx", "onnx", file)
         self._elements: dict[str, Elements] = {}  # of values that are no constants
@@ -65,6 +67,7 @@ class Facts:
         if node.op in ("Reshape", "Expand", "ConstantOfShape", "Resize"):
             outputs = [self._sized(node, inputs, outputs[0])]
         self.shapes |= {value.name: value.shape for value in (*inputs, *outputs) if value and value.shape is not None}
+        self.origins.learn(node, [value for value in inputs if value], outputs[0])
         results = self._evaluated(node, inputs) if all(_small(value) is not None for value in outputs) else None
         if results is None or len(results) != len(outputs):
             return outputs

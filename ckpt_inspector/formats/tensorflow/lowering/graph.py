@@ -17,7 +17,7 @@ from ....translation.emitting import Builder, OnnxNode, Value
 from ....translation.export import as_constant
 from ....translation.pruning import needed
 from ....translation.simplifying import simplified
-from ....translation.translated import Translated
+from ....translation.translated import Obstacle, Translated
 from ....wire.protobuf import Message
 from ..graphs.graph_file import placeholder_shape, split_input
 from .ends import inner_nodes, signature_ends, upstream
@@ -92,8 +92,13 @@ def lower(
     found.sort(key=lambda value: order.index(value.name if value.name in order else split_input(value.name)[0]))
     fed = [*lowering.inputs[: len(inputs)], *found]
     obstacles = list(dict.fromkeys(obstacle for key, obstacle in lowering.obstacles.items() if key in used))
+    if not obstacles and all(value.shape is not None for value in fed):  # ONNX declares the rank of every output
+        cause = "has a rank that only a run would show; give more of the sizes in 'inputs'"
+        obstacles = [Obstacle(0, value.name, "The output", cause) for value in results if value.shape is None]
     weights = [tensor for key, tensor in facts.weights.items() if key in used]
     changes = [f"Fixed {text} at {np.asarray(value).tolist()}." for text, value in constants.items()]
+    if updates := dict.fromkeys(lowering.updates):
+        changes.append(f"Left out the updates {listed(updates)}: every run starts from the stored variables.")
     cut = _cut(lowering, fed, values) if obstacles else []
     translated = Translated(name, builder, fed, results, weights, obstacles, changes + lowering.changes, _samples, cut)
     if obstacles or translated.unshaped:
@@ -110,7 +115,7 @@ def _output(file: str, scope: Scope, text: str) -> Value:
             scope.value(end)
         value = scope.lowering.named.get(split_input(text), DEAD)
     if value is DEAD:
-        raise OptionError(f"{file}: {text} is not computed with these inputs and constants. Choose another output.")
+        raise OptionError(f"{file}: {text} is not computed exactly once with these constants. Choose another output.")
     if value.shape is None and (recorded := recorded_shape(node, split_input(text)[1])) is not None:
         value = value._replace(shape=(None,) * len(recorded))
     if not is_numeric(value.dtype) and value.name not in scope.lowering.doubtful:
@@ -121,15 +126,21 @@ def _output(file: str, scope: Scope, text: str) -> Value:
 def _cut(lowering: Lowering, inputs: Sequence[Value], outputs: Sequence[Value]) -> list[str]:
     """The last values before the obstacles: what they take, and the outputs that do without them."""
     blocked, computed, edge = set[str](), {value.name for value in inputs}, [value.name for value in outputs]
+    weighted = set(lowering.facts.weights)
     for node in lowering.facts.builder.nodes:
         taken = [*node.inputs, *node.captured]
+        if not weighted.isdisjoint(taken):
+            weighted.update(node.outputs)
         if _is_untranslated(node) or not blocked.isdisjoint(taken):
             blocked.update(node.outputs)
             edge += taken
         elif node.op != "Shape" and not computed.isdisjoint(taken):
             computed.update(node.outputs)
     computed -= {value.name for value in inputs}
-    names = {value.name: f"{node}:{k}".removesuffix(":0") for (node, k), value in lowering.named.items()}
+    if weighted:  # what precedes every layer is no model
+        computed &= weighted
+    named = reversed(lowering.named.items())  # of the names that a value has, the first is that of its maker
+    names = {value.name: f"{node}:{k}".removesuffix(":0") for (node, k), value in named}
     return [names[name] for name in dict.fromkeys(edge) if name in computed and name in names]
 
 

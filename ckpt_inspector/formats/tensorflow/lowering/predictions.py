@@ -13,6 +13,7 @@ _LAYER = re.compile(r"(Depthwise)?Conv[23]D\w*|DepthwiseConv2dNative|\w*MatMul\w
 _MEASURES = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})  # these take no values
 _SUMS = frozenset({"Mean", "Sum", "L2Loss"})
 _ERRORS = frozenset({"Square", "SquaredDifference", "Abs", "Sub", "Pow"})
+_ADAPTERS = frozenset({"StridedSlice", "Reshape", "Squeeze", "Log"})
 _LOOSE_ENDS = frozenset({"Exit", "Switch", "RefSwitch", "NextIteration"})
 
 
@@ -32,12 +33,14 @@ def inference_ends(meta: Message, graph: Graph, settings: Collection[str]) -> li
     kept = {k for k in kept if not nodes[k].plumbing or k in named}
     kept -= _unlabelled_losses(flow, kept, gradients)
     ends = [
-        Edge(k)
+        Edge(_before_the_loss(flow, k) if gradients and flow.consumers[k] else k)
         for k in sorted(kept)
         if kept.isdisjoint(flow.consumers[k]) and flow.ops[k] not in _LOOSE_ENDS
         if not any(nodes[consumer].plumbing == "update" for consumer in flow.consumers[k])
     ]
-    return [nodes[node].name + (f":{output}" if output else "") for node, output in ends or graph.outputs]
+    return [
+        nodes[node].name + (f":{output}" if output else "") for node, output in dict.fromkeys(ends) or graph.outputs
+    ]
 
 
 def _without_training_tower(flow: Dataflow, graph: Graph, layers: Sequence[int]) -> Sequence[int]:
@@ -71,6 +74,12 @@ def _unlabelled_losses(flow: Dataflow, kept: set[int], gradients: set[int]) -> s
         if all(user in gradients or "Summary" in flow.ops[user] for user in flow.consumers[k])
     ]
     return set(reachable(roots, lambda k: [e.node for e in flow.inputs[k] if flow.ops[e.node] in _SUMS | _ERRORS]))
+
+
+def _before_the_loss(flow: Dataflow, end: int) -> int:
+    """The named result that was only adapted to a loss, if there is one."""
+    steps = reachable([end], lambda k: [e.node for e in flow.inputs[k][:1] if flow.ops[k] in _ADAPTERS])
+    return next((k for k in steps if _is_named_result(flow, k)), end)
 
 
 def _is_named_result(flow: Dataflow, node: int) -> bool:

@@ -16,10 +16,10 @@ from .lists import TensorList
 from .node import NEEDS_CONSTANT, Translation
 from .signatures import definition, output_types
 from .table import SHAPE_RULES, all_translators
+from .updates import UPDATE, awaited_updates, reads_updated
 
 DEAD = Value("", "bool")  # on the branch of a Switch that is not taken
 UNTRANSLATED = "Untranslated"  # stands for an obstacle among the ONNX nodes, and counts only if an output needs it
-UPDATES = frozenset({"AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp", "ResourceScatterUpdate"})
 UPDATES_IN_LOOP = "changes a variable from step to step"
 
 _DEEPEST_CALL = 48
@@ -52,12 +52,14 @@ class Lowering:
     changes: list[str] = field(default_factory=list)
     lists: dict[str, TensorList] = field(default_factory=dict)  # by the name of their handle
     around: list[str] = field(default_factory=list)  # the operators of the loops and conditions being lowered
+    updates: list[str] = field(default_factory=list)  # the nodes that would change variables in a run
     named: dict[tuple[str, int], Value] = field(default_factory=dict)  # the values of every scope, by node and output
     inner_cuts: dict[tuple[str, int], Value] = field(default_factory=dict)  # inputs and constants inside functions
 
     def __post_init__(self) -> None:
         self.functions = {each.signature.name: each for each in self.meta.graph_def.library.function}
         listed_ops = self.meta.meta_info_def.stripped_op_list.op
+        self.outer_names = {node.name for node in self.meta.graph_def.node}
         self.parts = partitions(self.meta)
         self.results = {op.name: [result.name for result in op.output_arg] for op in listed_ops}
 
@@ -124,11 +126,14 @@ class Scope:
             raise Refusal("calls a function that calls itself")
         bound = {(each.name, 0): value for each, value in zip(body.signature.input_arg, arguments, strict=True)}
         nodes = {node.name: node for node in body.node_def}
-        bound |= {edge: value for edge, value in self.lowering.inner_cuts.items() if edge[0] in nodes}
-        if updates := [node.name for node in body.node_def if node.op in UPDATES]:
+        for edge in (edge for edge in self.lowering.inner_cuts if edge[0] in nodes):
+            if edge in self.lowering.named or self.lowering.around:
+                raise Refusal(f"calls {function} more than once, so {edge[0]} names several values")
+            bound[edge] = self.lowering.named[edge] = self.lowering.inner_cuts[edge]
+        if updates := [node.name for node in body.node_def if UPDATE.fullmatch(node.op)]:
             if {"While", "StatelessWhile"}.intersection(self.lowering.around):
                 raise Refusal(UPDATES_IN_LOOP)
-            self.lowering.changes.append(f"Left out {listed(updates)}: every run starts from the stored variables.")
+            self.lowering.updates += updates
         inner = Scope(self.lowering, nodes, bound, self.prefix if prefix is None else prefix, self.depth + 1)
         return [inner.value(body.ret.get(result.name, "")) for result in body.signature.output_arg]
 
@@ -168,11 +173,16 @@ class Scope:
                 self.lowering.doubtful.update(v.name for v in outputs if v.name not in self.facts.builder.constants)
             for k, value in enumerate(outputs):
                 self.values.setdefault((node.name, k), value)
-                if not self.depth or "/" in node.name:  # every function has its own Identity
-                    self.lowering.named[node.name, k] = value
+                self._publish((node.name, k), value)
                 if value.shape is not None:
                     self.facts.shapes[value.name] = value.shape
         self._done.add(node.name)
+
+    def _publish(self, edge: tuple[str, int], value: Value) -> None:
+        """A name that several calls have stands for no value, and neither does one inside a loop."""
+        named = self.lowering.named
+        if not self.lowering.around and not (self.depth and edge[0] in self.lowering.outer_names):
+            named[edge] = DEAD if self.depth and edge in named else value
 
     def _outputs(self, t: Translation) -> list[Value]:
         node, dtypes = t.node, output_types(t.node)
@@ -202,6 +212,10 @@ class Scope:
 
     def _translated(self, t: Translation) -> Sequence[Value | None]:
         op = t.node.op
+        if updates := awaited_updates(self.nodes, t.node):
+            if reads_updated(t.node, updates):
+                raise Refusal("reads a variable that the same run has changed")
+            self.lowering.updates += [update.name for update in updates]
         if op in self.lowering.functions:
             return self.call(op, t.inputs)
         if (translator := all_translators().get(op)) is None:

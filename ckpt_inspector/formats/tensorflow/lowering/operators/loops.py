@@ -9,11 +9,11 @@ from .....wire.protobuf import Message
 from ...graphs.graph_file import attribute
 from ..looping import while_loop
 from ..node import Translation
-from ..scope import DEAD, UPDATES, UPDATES_IN_LOOP, Scope
+from ..scope import DEAD, UPDATES_IN_LOOP, Scope
 from ..table import translates
+from ..updates import UPDATE
 
 _LIMITS = "It assigns to no variable. A list that it both reads and writes has items of a known shape."
-_UPDATES = UPDATES | {"Assign", "AssignAdd", "AssignSub", "ScatterUpdate", "ScatterAdd"}
 
 
 @translates("While", "StatelessWhile", ignores=("output_shapes", "parallel_iterations"), limits=_LIMITS)
@@ -79,7 +79,7 @@ def _updates_variables(scope: Scope, cycles: Sequence[_Cycle], fixed: Iterable[t
         return [each for each in names if each in scope.nodes and each not in border]
 
     steps = reachable([cycle.next_iteration.name for cycle in cycles], awaited)
-    return any(scope.nodes[name].op in _UPDATES for name in steps)
+    return any(UPDATE.fullmatch(scope.nodes[name].op) for name in steps)
 
 
 def _is_switch_of(scope: Scope, node: Message, test: Message) -> bool:

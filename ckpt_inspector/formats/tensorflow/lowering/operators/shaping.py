@@ -34,6 +34,8 @@ def reshape(t: Translation) -> Value:
     """A 0 is a size, where ONNX's default is to copy the input's."""
     x, sizes = t.inputs
     known = t.known(sizes)
+    if fixed := t.facts.origins.fixed_sizes(x, sizes, t.partial(sizes) or ()):
+        return t.op("Reshape", x, t.constant(fixed))
     return t.op("Reshape", x, size_vector(t, sizes), allowzero=1 if known is None or 0 in known else None)
 
 

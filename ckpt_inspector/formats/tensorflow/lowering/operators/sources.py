@@ -10,7 +10,6 @@ from ...schema import dtype_name, read_shape
 from ...tensor_proto import proto_values
 from ..facts import SMALL
 from ..node import Translation
-from ..scope import UPDATES
 from ..signatures import recorded_shape
 from ..table import translates
 
@@ -51,14 +50,6 @@ def variable(t: Translation) -> Value:
     return t.op("Slice", value, t.constant(list(part.var_offset)), t.constant(ends))
 
 
-@translates("ReadVariableOp")
-def read(t: Translation) -> Value:
-    awaited = (t.scope.nodes.get(text[1:]) for text in t.node.input if text.startswith("^"))
-    if any(node and node.op in UPDATES and node.input[:1] == t.node.input[:1] for node in awaited):
-        raise Refusal("reads a variable that the same run has changed")
-    return t.inputs[0]
-
-
 @translates("Placeholder", "PlaceholderV2", ignores=("shape",))
 def placeholder(t: Translation) -> Value:
     return _input(t, 0, placeholder_shape(t.scope.lowering.meta, t.node))
@@ -90,7 +81,7 @@ def _input(t: Translation, output: int, shape: PartialShape | None) -> Value:
     return value
 
 
-@translates("Identity", "RefIdentity", "StopGradient", "Snapshot")
+@translates("Identity", "RefIdentity", "ReadVariableOp", "StopGradient", "Snapshot")
 @translates("PreventGradient", "CheckNumerics", ignores=("message",))
 def identity(t: Translation) -> Value:
     return t.inputs[0]
