@@ -1,6 +1,7 @@
 """The Export tab, in real JupyterLab."""
 
 import os
+import shutil
 import sys
 import zipfile
 
@@ -8,7 +9,7 @@ import pytest
 
 import ckpt_inspector as ci
 from tests.stalling import stalling_python, started
-from tests.support import copy_case
+from tests.support import ROOT, copy_case
 
 pytestmark = pytest.mark.browser
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -125,3 +126,16 @@ def test_cancel_kills_the_verification_and_leaves_nothing(notebook):
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
     assert set((notebook.folder / "sparse-linear").iterdir()) == before
+
+
+def test_a_tensorflow_model_becomes_pytorch_source(notebook):
+    shutil.copytree(ROOT / "notebooks" / "samples" / "strokes", notebook.folder / "strokes")
+    widget = notebook.inspect("strokes --target torch-module")
+    widget.get_by_role("tab", name="Export").click()
+    page = widget.locator(".ckpt-export")
+    expect(page.get_by_label("Constants")).to_have_value("is_training=false")
+    expect(page).to_contain_text("A folder with model.py and model.safetensors.")
+    page.get_by_placeholder("probabilities").fill("logits")
+    page.get_by_role("button", name="Export", exact=True).click(delay=300)  # leaving the field enters it
+    expect(page).to_contain_text("Exported 2 files")
+    assert "softmax" not in (notebook.folder / "strokes" / "model-module" / "model.py").read_text(encoding="utf-8")

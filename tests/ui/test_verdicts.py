@@ -28,7 +28,15 @@ def test_with_no_target_the_strip_says_why_the_crossed_ones_fail(inspect):
     inspector = inspect()
     strip = pane(inspector, "strip")
     assert list(chips(inspector)) == [
-        *("✓ 1.4 Module", "✓ 1.9 Module", "✗ 1.9 Gluon", "✗ 1.9 Gluon + np", "✗ 2.0 Gluon", "? ONNX")
+        *(
+            "✓ 1.4 Module",
+            "✓ 1.9 Module",
+            "✗ 1.9 Gluon",
+            "✗ 1.9 Gluon + np",
+            "✗ 2.0 Gluon",
+            "? ONNX",
+            "? PyTorch source",
+        )
     ]
     assert "mxnet-1.9+gluon" in (tooltip := chips(inspector)["✗ 1.9 Gluon"].tooltip) and "row_sparse" in tooltip
     assert "row_sparse" in shown(strip) and "ckpt-info" in pane(strip, "line")._dom_classes
