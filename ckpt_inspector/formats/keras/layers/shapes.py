@@ -22,6 +22,8 @@ def weight_shapes(entry: Entry, given: Sizes | None) -> list[Sizes] | None:
     kind, config = entry["class_name"], entry["config"]
     if config.get("lora_rank") or "Quantized" in str(config.get("dtype")) or "DTypePolicyMap" in str(config):
         return None
+    if "PReLU" in str(config.get("activation")):  # its weights are stored with the layer's own
+        return None
     width, biases = given[-1] if given else None, int(config.get("use_bias", True))
     if kind == "Dense":
         return [(width, config["units"]), *[(config["units"],)] * biases]
@@ -44,8 +46,8 @@ def weight_shapes(entry: Entry, given: Sizes | None) -> list[Sizes] | None:
         return both[0] + both[1] if both[0] and both[1] and both[0] == both[1] else None
     if found := _CONVOLUTION.fullmatch(kind):
         width = given[1] if given and config.get("data_format") == "channels_first" else width
-        *kernels, bias = _convolution_weights(found[1] or found[2], config, width)
-        return [*kernels, *[bias] * biases]
+        *kernels, offsets = _convolution_weights(found[1] or found[2], config, width)
+        return [*kernels, *[offsets] * biases]
     return None
 
 
@@ -68,6 +70,8 @@ def _directions(config: Entry) -> tuple[Entry, Entry]:
 def output_shape(entry: Entry, inputs: Sequence[Sizes | None]) -> Sizes | None:
     """That of the first output."""
     kind, config = entry["class_name"], entry["config"]
+    if _CONVOLUTION.fullmatch(kind):  # its rank and filters are known, whatever it is given
+        inputs = [each or (None,) * (len(config["kernel_size"]) + 2) for each in inputs]
     known = [each for each in inputs if each]
     if not known or len(known) < len(inputs) or config.get("data_format") == "channels_first":
         return None
