@@ -193,6 +193,7 @@ def test_a_translation_proposes_its_ends_and_takes_others(inspect):
     export = export_tab(inspector := inspect(FACE.with_name("strokes"), target="torch-module"))
     outputs, constants = (find(export, w.Text, tooltip=name) for name in ("Outputs", "Constants"))
     assert (outputs.placeholder, constants.value) == ("probabilities", "is_training=false")
+    assert find(export, w.Text, tooltip="Inputs").placeholder.startswith("images=?, 12, 12, 1")
     outputs.value = "logit"
     inspector.wait()
     assert "no node" in shown(export)

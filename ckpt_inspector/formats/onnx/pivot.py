@@ -56,11 +56,10 @@ def _export(contents: OnnxContents, file_name: str, request: Request) -> Exporte
     weights = {t.name: contents.tensor(t.name) for t in model.graph.initializer if t.name not in request.constants}
     if absent := [name for name, weight in weights.items() if not weight.stored]:
         raise ExportError(f"{contents.name}: the values of {listed(absent)} are not stored; diagnose() says why.")
-    for tensor in all_tensors(model):
-        if tensor.name in weights:
-            tensor.CopyFrom(type(tensor)(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type))
-        elif external(tensor):
-            tensor.CopyFrom(to_proto(tensor.name, read_tensor(tensor.name, tensor, contents.files, contents.name)))
+    for tensor in (tensor for tensor in model.graph.initializer if tensor.name in weights):
+        tensor.CopyFrom(type(tensor)(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type))
+    for tensor in filter(external, all_tensors(model)):
+        tensor.CopyFrom(to_proto(tensor.name, read_tensor(tensor.name, tensor, contents.files, contents.name)))
     part, feeds = OnnxModel(model, weights), partial(seeded_inputs, list(map(input_spec, model.graph.input)), {})
     return Exported(model_files(part, file_name), [], [], lambda file: [], set(weights), part, feeds)
 
@@ -78,6 +77,7 @@ def _part(contents: OnnxContents, request: Request) -> Message:
     if contents.is_partial:
         raise ExportError(f"{contents.name}: only a part of the model was read, so it cannot be translated.")
     graph = (model := without_weights(contents.model)).graph
+    model.ir_version = max(model.ir_version, 4)  # before it, weights had to be inputs too
     graph.name = contents.model.graph.name or "graph"
     for sparse in graph.sparse_initializer:
         graph.initializer.add(name=sparse.values.name, dims=sparse.dims, data_type=sparse.values.data_type)

@@ -5,15 +5,15 @@ from typing import Any
 
 from ...core.conversion import Proposal
 from ...core.shapes import InputShapes
-from ...workspace.export.boundary import Boundary, constants_text, outputs_hint
+from ...workspace.export.boundary import Boundary, constants_text, inputs_hint, outputs_hint
 from ..controls import named, text_box
 
 
 class BoundaryFields:
-    """Proposed outputs show in grey. Proposed constants are filled in, since an export never assumes them."""
+    """Proposed inputs and outputs show in grey. Constants are filled in, since an export never assumes them."""
 
     def __init__(self, watch: Callable[[Any], object]) -> None:
-        self.inputs = named(text_box("Optional: nodes to start from instead, as name=1,8,24,24"), "Inputs")
+        self.inputs = named(text_box(""), "Inputs")
         self.outputs, self.constants = (
             named(text_box(""), "Outputs"),
             named(text_box("Optional: inputs to fix, as name=value"), "Constants"),
@@ -22,14 +22,15 @@ class BoundaryFields:
         for box in self._boxes:
             box.continuous_update = False
             watch(box)
-        self.clear()
+        self._has_filled = False
+        self.show(None)
 
     def read(self, shapes: InputShapes) -> Boundary:
         return Boundary.typed(shapes, *(box.value for box in self._boxes))
 
     def show(self, proposal: Proposal | None) -> None:
         """A field that the user has emptied stays so."""
-        self.outputs.placeholder = outputs_hint(proposal)
+        self.inputs.placeholder, self.outputs.placeholder = inputs_hint(proposal), outputs_hint(proposal)
         if proposal and not (self._has_filled or self.constants.value) and (text := constants_text(proposal)):
             self._has_filled = True
             self.constants.value = text

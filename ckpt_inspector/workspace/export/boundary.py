@@ -10,6 +10,7 @@ from ...core.shapes import InputShapes, NamedShapes, parse_named_shape
 from ...core.text import listed, printable
 from ...exporting.requests import parse_constant
 from ...views import markup
+from ...views.dimensions import editable
 
 _MOST_SHOWN = 8
 
@@ -38,8 +39,14 @@ def _pairs(text: str, example: str) -> Iterator[tuple[str, str]]:
         yield name.strip(), value.strip()
 
 
+def inputs_hint(proposal: Proposal | None) -> str:
+    """What the empty field stands for, as it would be typed."""
+    inputs = list(proposal.inputs.items())[:_MOST_SHOWN] if proposal else []
+    shown = "; ".join(f"{name}={'SHAPE' if shape is None else editable(shape)}" for name, shape in inputs)
+    return printable(f"{shown or 'name=SHAPE'} (any node can be an input)")
+
+
 def outputs_hint(proposal: Proposal | None) -> str:
-    """What the empty field stands for."""
     return (
         printable(", ".join(proposal.outputs[:_MOST_SHOWN] if proposal else ()))
         or "Names of nodes, with commas between"
