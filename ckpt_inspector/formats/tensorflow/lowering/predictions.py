@@ -8,6 +8,8 @@ from ....core.graph import Edge, Graph
 from ....wire.protobuf import Message
 from ..graphs.dataflow import Dataflow
 from ..graphs.releases import releases
+from .signatures import output_types
+from .updates import UPDATE
 
 _LAYER = re.compile(r"(Depthwise)?Conv[23]D\w*|DepthwiseConv2dNative|\w*MatMul\w*|Einsum|(Resource)?Gather(V2)?")
 _MEASURES = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})  # these take no values
@@ -19,14 +21,15 @@ _LOOSE_ENDS = frozenset({"Exit", "Switch", "RefSwitch", "NextIteration"})
 
 def inference_ends(meta: Message, graph: Graph, settings: Collection[str]) -> list[str]:
     """The last values that follow from the layers without needing a label. `settings` are inputs that are no data."""
-    flow, nodes = Dataflow(meta.graph_def.node), graph.nodes
+    records, nodes = meta.graph_def.node, graph.nodes
+    flow = Dataflow(records)
     gradients = {k for k, node in enumerate(nodes) if node.plumbing in ("gradient", "optimizer")}
     barred = gradients | {k for k, op in enumerate(flow.ops) if op in _MEASURES}
     inputs = [k for k, node in enumerate(nodes) if node.kind == "input" and node.name not in settings]
     weighted = flow.downstream((k for k, node in enumerate(nodes) if node.kind == "parameter"), barred)
     data = flow.downstream(inputs, barred)
     layers = _without_training_tower(flow, graph, [k for k in data & weighted if _LAYER.fullmatch(flow.ops[k])])
-    kept = flow.downstream(layers, barred)
+    kept = flow.downstream(layers or data & weighted or data, barred)
     if gradients:
         kept -= flow.downstream(_label_readers(flow, inputs, layers), gradients)
     named = flow.upstream(k for k in kept if nodes[k].plumbing == "loss" and _is_named_result(flow, k))
@@ -36,7 +39,7 @@ def inference_ends(meta: Message, graph: Graph, settings: Collection[str]) -> li
         Edge(_before_the_loss(flow, k) if gradients and flow.consumers[k] else k)
         for k in sorted(kept)
         if kept.isdisjoint(flow.consumers[k]) and flow.ops[k] not in _LOOSE_ENDS
-        if not any(nodes[consumer].plumbing == "update" for consumer in flow.consumers[k])
+        if not any(nodes[user].plumbing == "update" or UPDATE.fullmatch(flow.ops[user]) for user in flow.consumers[k])
     ]
     return [
         nodes[node].name + (f":{output}" if output else "") for node, output in dict.fromkeys(ends) or graph.outputs
