@@ -93,6 +93,23 @@ def test_a_flag_picks_its_branch(frozen, run, flag, op, wanted):
         run(checkpoint, {}, constants={"flag": flag}, outputs=["off" if flag else "on"])
 
 
+def test_a_flag_that_defaults_to_training_has_to_be_given(frozen, run):
+    def graph(default):
+        flag = node("flag", "PlaceholderWithDefault", "default", dtype=BOOL, shape={"shape": {}})
+        branches = [node("fork", "Switch", "h", "flag"), node("off", "Relu", "fork"), node("on", "Neg", "fork:1")]
+        given = node("default", "Const", dtype=BOOL, value={"tensor": {"dtype": 10, "bool_val": [default]}})
+        return frozen(*LAYER, given, flag, *branches, node("y", "Merge", "off", "on"))
+
+    assert run(graph(False), {"x": X})[1] == ["MatMul", "Relu"]
+    with pytest.raises(OptionError, match=r"constants=\{'flag': False\}"):
+        run(graph(True), {})
+
+
+def test_the_updates_of_a_frozen_batch_norm_are_no_outputs():
+    proposal = ci.load(ROOT / "tests" / "tensorflow" / "models" / "batch_norm_frozen" / "m.pb").propose()
+    assert tuple(proposal) == ({"x": (None, 3)}, ["y"], {"training": False})
+
+
 def test_every_obstacle_is_named_and_either_cut_avoids_them(frozen, run):
     odd = [node("a", "Lgamma", "h"), node("b", "Digamma", "a"), node("y", "Relu", "b")]
     checkpoint = frozen(*LAYER, *odd, node("unused", "Erfinv", "x"))

@@ -66,6 +66,16 @@ def inference_settings(meta: Message, nodes: _Nodes, used: Sequence[Message]) ->
     return flags | rates
 
 
+def defaults_to_another(nodes: _Nodes, name: str, value: float) -> bool:
+    """Whether a setting has a default, and not this value."""
+    node = nodes[name]
+    default = nodes.get(node_name(node.input[0])) if node.op == "PlaceholderWithDefault" and node.input else None
+    if default is None or default.op != "Const":
+        return False
+    tensor = attribute(default, "value").tensor
+    return bool([*tensor.bool_val, *tensor.float_val, *tensor.double_val, 0][0] != value)
+
+
 def _dropout_rates(nodes: _Nodes, node: Message) -> Iterator[tuple[str, float]]:
     if node.op not in _KEEPS_ALL or len(node.input) < 2:
         return

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ....core.conversion import Exported, Exporter, Proposal, Request
+from ....core.dtypes import is_float
 from ....core.errors import OptionError
 from ....core.findings import Finding, Fix
 from ....core.rules import Check, Question
@@ -14,7 +15,7 @@ from ....translation.export import exported
 from ....translation.translated import Obstacle, Translated
 from ..contents import TFContents
 from ..graphs.graph_file import node_name, nodes_by_name
-from .ends import inference_settings, signature_ends, upstream
+from .ends import defaults_to_another, inference_settings, signature_ends, upstream
 from .graph import lower
 from .predictions import inference_ends
 from .source import meta_of, rows_of, tensors_of
@@ -48,7 +49,9 @@ def _export(contents: TFContents, file_name: str, request: Request) -> Exported:
     settings = _settings(contents, request)
     translated = _translate(contents, request)
     fed = {value.name for value in translated.inputs}
-    if settings and (fed & settings.keys() or translated.obstacles):
+    nodes = nodes_by_name(meta_of(contents))
+    is_open = any(name in fed or defaults_to_another(nodes, name, value) for name, value in settings.items())
+    if is_open or (settings and translated.obstacles):
         # The obstacles that remain at inference are the ones to report.
         translated = _translate(contents, replace(request, constants={**settings, **request.constants}))
         if not request.is_preview and not translated.obstacles:
@@ -58,7 +61,9 @@ def _export(contents: TFContents, file_name: str, request: Request) -> Exported:
             )
     result = exported(contents, translated, file_name, request)
     rows, tensors = rows_of(contents), tensors_of(contents)
-    used = {node.name for node in upstream(nodes_by_name(meta_of(contents)), outputs, list(request.inputs))}
+    used = {node.name for node in upstream(nodes, outputs, list(request.inputs))}
+    # Flags, axes and the like were folded into the graph.
+    used = {node for node in used & rows.keys() if contents.is_frozen or not is_float(tensors[node].dtype or "bool")}
     carried = {row for node, row in rows.items() if node in used or tensors[node].name in result.carried}
     return result._replace(carried=carried)
 

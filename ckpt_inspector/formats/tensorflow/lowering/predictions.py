@@ -41,9 +41,8 @@ def inference_ends(meta: Message, graph: Graph, settings: Collection[str]) -> li
         if kept.isdisjoint(flow.consumers[k]) and flow.ops[k] not in _LOOSE_ENDS
         if not any(nodes[user].plumbing == "update" or UPDATE.fullmatch(flow.ops[user]) for user in flow.consumers[k])
     ]
-    return [
-        nodes[node].name + (f":{output}" if output else "") for node, output in dict.fromkeys(ends) or graph.outputs
-    ]
+    chosen = (edge for edge in dict.fromkeys(ends) or graph.outputs if output_types(records[edge.node]) != [])
+    return [nodes[node].name + (f":{output}" if output else "") for node, output in chosen]
 
 
 def _without_training_tower(flow: Dataflow, graph: Graph, layers: Sequence[int]) -> Sequence[int]:

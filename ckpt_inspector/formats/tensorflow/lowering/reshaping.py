@@ -9,6 +9,8 @@ from ....core.tensor import PartialShape
 from ....translation.emitting import OnnxNode, Value
 from .folding import MOVING, computed
 
+_HIGHEST_RANK = 64
+
 
 class Origins:
     """For the elements of shape vectors, the axis of which value they measure: by a number, or 0 if that is unknown."""
@@ -53,4 +55,5 @@ class Origins:
     def _of(self, value: Value) -> np.ndarray | None:
         if value.name in self._vectors or value.shape is None or len(value.shape) != 1:
             return self._vectors.get(value.name)
-        return np.zeros(value.shape[0], int) if value.shape[0] in range(64) else None
+        (length,) = value.shape
+        return np.zeros(length, int) if length is not None and length <= _HIGHEST_RANK else None
