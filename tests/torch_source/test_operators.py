@@ -101,6 +101,10 @@ def test_common_uses_are_plain_pytorch(node, code):
         (Op("Einsum", IMAGE, equation="a'), print('b"), "equation"),
         (Op("Resize", IMAGE, None, f32([1, 1, 2, 2]), nearest_mode="x():\n"), "no translation"),
         (Op("Resize", fed([1, 2], "uint8"), None, f32([2]), mode="linear"), "uint8"),
+        (Op("Resize", IMAGE, None, f32([2, 2])), "each axis"),
+        (Op("Pad", IMAGE, [1, 1, 1]), "each axis"),
+        (Op("Slice", IMAGE, [0, 0], [1]), "each axis"),
+        (Op("Softmax", IMAGE, axis="print()"), "axis"),
         (Op("RandomUniformLike", IMAGE, seed=1.0), "seed"),
     ],
 )

@@ -35,7 +35,7 @@ def _forward(start: int | str, end: int | str, step: int) -> str:
     return f"{start or ''}:{'' if is_open else end}{'' if step == 1 else f':{step}'}"
 
 
-def _known(n: Node, value: Value | None, default: Sequence[int]) -> Sequence[int] | None:
+def _known(value: Value | None, default: Sequence[int]) -> Sequence[int] | None:
     if value is None:
         return default
     return None if value.constant is None else [int(number) for number in value.constant.flat]
@@ -49,8 +49,10 @@ def slices(n: Node) -> str | list[Value]:
     else:
         starts, ends = n.ints(n.inputs[1]), n.ints(n.inputs[2])
     count = len(starts or ())
-    axes, steps = _known(n, n.input(3), n.attribute("axes", range(count))), _known(n, n.input(4), [1] * count)
+    axes, steps = _known(n.input(3), n.attribute("axes", range(count))), _known(n.input(4), [1] * count)
     if starts is not None and ends is not None and axes is not None and steps is not None:
+        if not count == len(ends) == len(axes) == len(steps) or 0 in steps:
+            raise Refusal("needs a start, an end and a step other than 0 for each axis")
         parts, flipped = {}, []
         for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
             if step > 0:

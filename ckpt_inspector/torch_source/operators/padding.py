@@ -69,6 +69,8 @@ def _amounts(n: Node) -> dict[int, tuple[Size, Size]]:
         ]
     half = len(pads) // 2
     axes = range(-half, 0) if given_axes is None else [int(axis) % x.rank - x.rank for axis in n.constant(given_axes)]
+    if len(pads) != 2 * len(axes):
+        raise Refusal("needs two amounts for each axis")
     pairs = zip(pads[:half], pads[half:], strict=True)
     return {axis: pair for axis, pair in zip(axes, pairs, strict=True) if pair != (0, 0)}
 

@@ -128,6 +128,8 @@ def _targets(n: Node) -> tuple[str, Targets]:
         known = n.ints(given) if given is sizes else None
         listed = "" if known else n.let(f"{given}.tolist()")
         values = [*(known or (f"{listed}[{index}]" for index in range(len(axes) or x.rank)))]
+    if len(values) != (len(axes) or (len(values) if x.shape is None else x.rank)):
+        raise Refusal("needs one size or scale for each axis")
     by_axis = dict(zip(axes or range(len(values)), values, strict=True))
     if given is None or given is scales:
         return "scales", {axis: scale for axis, scale in by_axis.items() if scale != 1}
