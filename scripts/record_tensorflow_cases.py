@@ -10,36 +10,36 @@ import json
 import lzma
 import sys
 from contextlib import nullcontext
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "tensorflow"))
 
-from operator_cases import Case, Seeded, Several, cases, families, record_path
-
+operator_cases, tf = import_module("operator_cases"), import_module("tensorflow")
 v1 = tf.compat.v1
 
 
-def build(case, leaves, name=None):
+def build(case: Any, leaves: dict[Any, Any], name: str | None = None) -> Any:
     """The outputs of the case's node."""
 
-    def tensor(operand):
-        if isinstance(operand, Several):
+    def tensor(operand: Any) -> Any:
+        if isinstance(operand, operator_cases.Several):
             return [tensor(inner) for inner in operand.inputs]
-        if isinstance(operand, Case):
+        if isinstance(operand, operator_cases.Case):
             if operand not in leaves:  # one that is used twice is one node
                 leaves[operand] = build(operand, leaves)[0]
             return leaves[operand]
-        return leaves[operand] if isinstance(operand, Seeded) else tf.constant(operand)
+        return leaves[operand] if isinstance(operand, operator_cases.Seeded) else tf.constant(operand)
 
     operator = getattr(tf.raw_ops, case.op)  # takes keywords alone, and its inputs come first
     inputs = dict(zip(inspect.signature(operator).parameters, map(tensor, case.inputs), strict=False))
     return tf.nest.flatten(operator(**inputs, **case.attributes, name=name))
 
 
-def record(case):
+def record(case: Any) -> dict[str, Any]:
     with tf.Graph().as_default() as graph:
         leaves, feeds = {}, {}
         for name, (leaf, array) in case.seeded().items():
@@ -60,16 +60,16 @@ def record(case):
     }
 
 
-def main():
+def main() -> None:
     failures = []
-    for family in sys.argv[1:] or families():
+    for family in sys.argv[1:] or operator_cases.families():
         records = {}
-        for case in cases(family):
+        for case in operator_cases.cases(family):
             try:
                 records[repr(case)] = record(case)
             except (tf.errors.OpError, TypeError, ValueError) as error:
                 failures.append(f"{case}: {str(error)[:300]}")
-        record_path(family).write_bytes(lzma.compress(json.dumps(records).encode()))
+        operator_cases.record_path(family).write_bytes(lzma.compress(json.dumps(records).encode()))
         print(f"{family}: {len(records)} cases, from TensorFlow {tf.__version__}")
     sys.exit("\n".join(failures) or None)
 

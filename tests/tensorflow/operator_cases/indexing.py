@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from . import Case, Fed, Seeded
+from . import Case, Fed, Seeded, Several
 
 X = Seeded(3, 4, 5, open=(0, 1, 2))
+BOXES, SCORES = Seeded(20, 4, within=(0, 1)), Seeded(20)
 
 
 def _random_slices(count):
@@ -69,4 +70,16 @@ CASES = [
     Case("Where", Fed([0.0, 2.0, -1.0])),
     *(Case("MatrixBandPart", X, below, above) for below, above in [(-1, 0), (0, -1), (1, 2), (-1, -1)]),
     Case("MatrixBandPart", Seeded(3, 3, dtype="bool"), Fed(-1), Fed(1)),
+    Case("MatrixDiag", (2, 3)),
+    Case("MatrixDiagV2", (3,), 0, -1, -1, 0.5),
+    Case("MatrixDiagV3", (2, 3), 0, -1, -1, 0.0, align="LEFT_RIGHT"),
+    Case("MatrixDiagV3", (2, 3), 1, -1, -1, 0.0, refused="main diagonal"),
+    Case("DynamicPartition", (4, 2), Fed([2, 0, 2, 0], open=[0]), num_partitions=3),
+    Case("DynamicPartition", (2, 2, 3), Fed([[1, 0], [1, 1]]), num_partitions=2),
+    Case("DynamicPartition", (3,), Fed(1), num_partitions=2),
+    Case("DynamicStitch", Several(Fed([[3, 0]]), Fed(1), Fed([2, 3])), Several((1, 2, 3), (3,), (2, 3))),
+    Case("ParallelDynamicStitch", Several(Fed([], open=[0]), Fed([1, 0], open=[0])), Several((0, 3), (2, 3))),
+    Case("NonMaxSuppressionV2", BOXES, SCORES, 20, 0.2),
+    Case("NonMaxSuppressionV3", BOXES, SCORES, 20, 0.3, 0.1),
+    Case("NonMaxSuppressionV3", BOXES, SCORES, Fed(3), 0.3, -np.inf),
 ]

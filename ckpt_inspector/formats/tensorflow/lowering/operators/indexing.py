@@ -87,9 +87,13 @@ def one_hot(t: Translation) -> Value:
     return chosen(t, t.op("Equal", t.unsqueeze(t.cast(indices, "int64"), [axis]), classes), on, off)
 
 
+def _places(t: Translation, mask: Value) -> Value:
+    return t.permuted(t.ops("NonZero", ["int64"], mask)[0], [1, 0])
+
+
 @translates("Where")
 def true_places(t: Translation) -> Value:
-    return t.permuted(t.ops("NonZero", ["int64"], t.inputs[0])[0], [1, 0])
+    return _places(t, t.inputs[0])
 
 
 @translates("MatrixBandPart")
@@ -102,3 +106,48 @@ def band(t: Translation) -> Value:
         for distance, count in ((t.op("Neg", offsets), below), (offsets, above))
     )
     return t.shaped(chosen(t, t.op("And", lower, upper), x, t.number(0, x.dtype)), x.shape)
+
+
+@translates("MatrixDiag", "MatrixDiagV2", "MatrixDiagV3", ignores=("align",), limits="The main diagonal of a square.")
+def diagonal_matrix(t: Translation) -> Value:
+    x, *settings = t.inputs
+    if settings and [t.integers(each, "diagonal and sizes") for each in settings[:3]] != [[0], [-1], [-1]]:
+        raise Refusal("has no translation but for the main diagonal of a square")
+    places = t.count_to(t.size(x, -1))
+    is_diagonal = t.op("Equal", t.unsqueeze(places, [1]), places)
+    return chosen(t, is_diagonal, t.unsqueeze(x, [-1]), settings[3] if settings else t.number(0, x.dtype))
+
+
+@translates("DynamicPartition")
+def partition(t: Translation) -> list[Value]:
+    x, parts = t.inputs
+    if not t.rank(parts):
+        x, parts = t.unsqueeze(x, [0]), t.unsqueeze(parts, [0])
+    return [t.op("GatherND", x, _places(t, t.with_number("Equal", parts, k))) for k in range(len(t.dtypes))]
+
+
+@translates("DynamicStitch", "ParallelDynamicStitch")
+def stitch(t: Translation) -> Value:
+    """Of the rows that have one index, the last wins. TensorFlow leaves a row that no index names undefined."""
+    count = len(t.inputs) // 2
+    row = t.sizes_of(t.inputs[count])[t.rank(t.inputs[0]) :]
+    indices = t.op("Concat", *(t.reshape(t.cast(each, "int64"), [-1]) for each in t.inputs[:count]), axis=0)
+    rows = t.op("Concat", *(t.reshape(each, [-1, *row]) for each in t.inputs[count:]), axis=0)
+    length = t.with_number("Add", t.op("ReduceMax", t.op("Concat", indices, t.constant([-1]), axis=0)), 1)
+    zeros = t.op("Expand", t.constant(0), length)
+    sources = t.op("ScatterElements", zeros, indices, t.count_to(t.size(indices, 0)), reduction="max")
+    return t.op("Gather", rows, sources, axis=0)
+
+
+@translates("NonMaxSuppressionV2", "NonMaxSuppressionV3")
+def suppress_overlaps(t: Translation) -> Value:
+    """ONNX takes a batch and classes, and names each box that it keeps by all three."""
+    boxes, scores, most, *thresholds = t.inputs
+    kept = t.op(
+        "NonMaxSuppression",
+        t.unsqueeze(t.cast(boxes, "float32"), [0]),
+        t.unsqueeze(t.cast(scores, "float32"), [0, 1]),
+        size_vector(t, most),
+        *(t.unsqueeze(t.cast(each, "float32"), [0]) for each in thresholds),
+    )
+    return t.op("Gather", kept, t.constant(2), axis=1)
