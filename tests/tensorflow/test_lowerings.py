@@ -9,6 +9,7 @@ import pytest
 from ckpt_inspector.core.shapes import fits
 from ckpt_inspector.formats.tensorflow.lowering.graph import lower
 from ckpt_inspector.formats.tensorflow.lowering.node import Translation
+from ckpt_inspector.formats.tensorflow.lowering.signatures import definition
 from ckpt_inspector.formats.tensorflow.lowering.table import all_translators
 from ckpt_inspector.formats.tensorflow.schema import PROTO
 from ckpt_inspector.translation.model import model_files, onnx_model
@@ -75,7 +76,8 @@ def test_every_rule_has_a_case_and_every_attribute_that_it_reads_two_values(monk
 
     def attr(t, name, *otherwise):
         value = read(t, name, *otherwise)
-        seen[all_translators()[t.node.op].rule, name].add(str(value))
+        if name in definition(t.node.op).attributes:
+            seen[all_translators()[t.node.op].rule, name].add(str(value))
         return value
 
     monkeypatch.setattr(Translation, "attr", attr)
