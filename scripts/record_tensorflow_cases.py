@@ -41,6 +41,8 @@ def build(case: Any, leaves: dict[Any, Any], name: str | None = None) -> Any:
 
 def record(case: Any) -> dict[str, Any]:
     with tf.Graph().as_default() as graph:
+        if case.op == "BatchNormWithGlobalNormalization":  # which runs only in graphs as old as it is
+            import_module("tensorflow.python.framework.test_util").set_producer_version(graph, 8)
         leaves, feeds = {}, {}
         for name, (leaf, array) in case.seeded().items():
             if leaf.stored:
@@ -53,7 +55,7 @@ def record(case: Any) -> dict[str, Any]:
     config = v1.ConfigProto()
     config.graph_options.rewrite_options.disable_meta_optimizer = True  # the kernel itself is the judge
     with v1.Session(graph=graph, config=config) as session:
-        results = [] if case.refused else map(np.asarray, session.run(outputs, feeds))
+        results = [] if case.refused else list(map(np.asarray, session.run(outputs, feeds)))
     return {
         "graph": graph.as_graph_def().SerializeToString(deterministic=True).hex(),
         "outputs": [{"dtype": r.dtype.name, "shape": r.shape, "values": r.ravel().tolist()} for r in results],

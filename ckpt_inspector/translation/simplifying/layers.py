@@ -86,6 +86,29 @@ def gather_layer_norm(draft: Draft, node: OnnxNode) -> list[str] | None:
     return None
 
 
+def gather_prelu(draft: Draft, node: OnnxNode) -> list[str] | None:
+    """`relu(x) - slope * relu(-x)`, where the minus stands before either factor."""
+    for positive, negative in _either_way(node) if node.op == "Add" else ():
+        x = _under(draft, positive, "Relu")
+        for a, b in _either_way(draft.producer(negative, "Mul")) if x else ():
+            for slope, part in (_under(draft, a, "Neg"), b), (a, _under(draft, b, "Neg")):
+                shape, spread = draft.shapes.get(x), draft.fixed_shape(slope) if slope else None
+                if not shape or spread is None or _under(draft, part, "Relu", "Neg") != x or len(spread) > len(shape):
+                    continue
+                is_within = all(size in (1, own) for size, own in zip(spread[::-1], shape[::-1], strict=False))
+                if is_within and _dtype(draft, slope) == "float32":
+                    return [draft.add("PRelu", [x, slope], shape)]
+    return None
+
+
+def _under(draft: Draft, name: str, *ops: str) -> str:
+    """What these operators, the last first, were applied to, or nothing."""
+    for op in ops:
+        node = draft.producer(name, op)
+        name = node.inputs[0] if node else ""
+    return name
+
+
 def _averaged(draft: Draft, name: str, rank: int) -> str:
     """The value of whose last axis this is the mean, or nothing."""
     node = draft.producer(name, "ReduceMean")

@@ -106,6 +106,17 @@ CASES = [
     Case("FusedBatchNormV3", X, *STATISTICS, is_training=False, exponential_avg_factor=0.1, compared=3),
     Case("FusedBatchNormV3", X, *STATISTICS[:2], stored(0), stored(0), compared=3),
     Case("FusedBatchNormV3", FIRST, *STATISTICS, data_format="NCHW", exponential_avg_factor=0.1, compared=3),
+    *(
+        Case(
+            "BatchNormWithGlobalNormalization",
+            X,
+            *STATISTICS[2:],
+            *STATISTICS[:2],
+            variance_epsilon=epsilon,
+            scale_after_normalization=scales,
+        )
+        for epsilon, scales in [(0.01, False), (0.1, True)]
+    ),
     Case("LRN", image(1, 2, 2, 7)),
     Case("LRN", image(1, 2, 2, 7), depth_radius=2, bias=2.0, alpha=0.1, beta=0.75),
     Case("BiasAdd", X, stored(2)),

@@ -47,6 +47,22 @@ def dilated(x):
     return Case("BatchToSpaceND", y, [2, 2], crops)
 
 
+def on_line(op, x, *inputs, axis=-3, **attributes):
+    """As TensorFlow spells a layer of one dimension."""
+    return Case("Squeeze", Case(op, Case("ExpandDims", x, axis), *inputs, **attributes), axis=[axis])
+
+
+def dilated_line(x):
+    blocks = Case("SpaceToBatchND", x, [2], [[2, 3]])
+    y = on_line("Conv2D", blocks, Case("ExpandDims", stored(3, 2, 2), 0), strides=[1, 1, 1, 1], padding="VALID")
+    return Case("BatchToSpaceND", y, [2], [[0, 1]])
+
+
+def prelu(x, slope):
+    return Case("AddV2", Case("Relu", x), Case("Mul", Case("Neg", slope), Case("Relu", Case("Neg", x))))
+
+
+LINE = Seeded(2, 5, 2, open=(0, 1))
 Y, SHARED = conv(X), stored(1, 1, 2, 2)
 
 # Each with the ONNX operators that it becomes, beside the transposes at both ends, whatever the image's size.
@@ -58,6 +74,13 @@ LAYERS = {
     "transposed": (Case("BiasAdd", doubled(X, 0, "SAME"), stored(2)), "ConvTranspose"),
     "transposed and valid": (doubled(X, [1, 2], "VALID"), "ConvTranspose"),
     "dilated": (Case("BiasAdd", dilated(X), stored(2)), "Conv"),
+    "prelu": (conv(prelu(Y, stored(1, 1, 2))), "Conv PRelu Conv"),
+    "line": (on_line("Conv2D", LINE, stored(1, 3, 2, 2), strides=[1, 1, 2, 1], padding="SAME"), "Conv"),
+    "dilated line": (Case("BiasAdd", dilated_line(LINE), stored(2)), "Conv"),
+    "pooled line": (
+        on_line("AvgPool", LINE, axis=2, ksize=[1, 2, 1, 1], strides=[1] * 4, padding="SAME"),
+        "AveragePool",
+    ),
     "repeated": (conv(Case("ResizeNearestNeighbor", X, Case("Mul", spatial_sizes(X), [2, 3]))), "Resize Conv"),
 }
 

@@ -105,12 +105,20 @@ class Relations:
         results = computed(node.op, [*operands, *map(self._constants.get, settings)], node.attributes)
         return results[node.outputs.index(name)] if results else opaque
 
+    def _origins(self, node: OnnxNode) -> list[int]:
+        """For a node that only moves axes, the input's axis for each of the output's. A new one has a known size."""
+        shape = self._facts.shapes.get(node.outputs[0])
+        if node.op == "Unsqueeze" and shape and node.inputs[1] in self._constants:
+            added, old = self._constants[node.inputs[1]] % len(shape), iter(range(len(shape)))
+            return [0 if axis in added else next(old) for axis in range(len(shape))]
+        return node.attributes.get("perm", []) if node.op == "Transpose" else []
+
     def _sizes(self, node: OnnxNode) -> np.ndarray | None:
         name = node.inputs[0]
         if (shape := self._facts.shapes.get(name)) is None:
             return None
         axes = list(range(len(shape)))
-        while (earlier := self._producers.get(name)) and earlier.op == "Transpose" and "perm" in earlier.attributes:
-            name, axes = earlier.inputs[0], [earlier.attributes["perm"][axis] for axis in axes]
+        while (earlier := self._producers.get(name)) and (origins := self._origins(earlier)):
+            name, axes = earlier.inputs[0], [origins[axis] for axis in axes]
         sums = [_unknown(("size", name, a)) if n is None else Sum(n, {}) for a, n in zip(axes, shape, strict=True)]
         return np.array(sums[node.attributes.get("start") : node.attributes.get("end")])

@@ -10,6 +10,8 @@ from ..table import translates
 from .convolution import convolved, kernel_shape
 from .windows import Layout, Window, elements, known_sizes, pad_space
 
+_LINE = ([1], [-3])  # the axis of the height
+
 
 @translates("SpaceToDepth", "DepthToSpace", limits="Not NCHW_VECT_C.")
 def depth(t: Translation) -> Value:
@@ -65,9 +67,9 @@ def batch_to_space(t: Translation) -> Value:
     return _cropped(t, _reshaped(t, x, [batch, *whole, *sizes[count:]]), 1, before, after)
 
 
-def _beside(t: Translation, text: str, *ops: str) -> Translation | None:
-    """The node that computes a value, if it is one of these."""
-    node = t.scope.producer(text)
+def _beside(t: Translation, taker: Translation, *ops: str) -> Translation | None:
+    """The node that computes the first input of another, if it is one of these."""
+    node = t.scope.producer(taker.node.input[0])
     if node is None or node.op not in ops:
         return None
     return Translation(t.scope, node, [t.scope.value(source) for source in t.scope.sources(node)])
@@ -75,23 +77,30 @@ def _beside(t: Translation, text: str, *ops: str) -> Translation | None:
 
 def _dilated(t: Translation, block: list[int], before: list[Size], after: list[Size]) -> Value | None:
     """A VALID convolution of every block is one dilated convolution of the padded image."""
-    layer = _beside(t, t.node.input[0], "Conv2D", "Conv3D", "DepthwiseConv2dNative")
-    split = layer and _beside(t, layer.node.input[0], "SpaceToBatchND", "SpaceToBatch")
-    if not layer or not split or t.inputs[0].name in t.scope.lowering.obstacles:
+    squeeze = _beside(t, t, "Squeeze")  # around a convolution in one dimension, whose image is a single line
+    layer = _beside(t, squeeze or t, "Conv2D", "Conv3D", "DepthwiseConv2dNative")
+    expand = layer and squeeze and _beside(t, layer, "ExpandDims")
+    split = layer and _beside(t, expand or layer, "SpaceToBatchND", "SpaceToBatch")
+    if not layer or not split or t.inputs[0].name in t.scope.lowering.doubtful:
         return None
-    layout, kernel = Layout.of(layer), layer.inputs[1]
+    if squeeze and not (expand and squeeze.attr("squeeze_dims") in _LINE and t.integers(expand.inputs[1]) in _LINE):
+        return None
+    layout, kernel, line = Layout.of(layer), layer.inputs[1], [1] if squeeze else []
     window = Window.of(layer, layout, kernel_shape(layer, kernel)[:-2], layer.attr("strides"))
     split_block, starts, ends = _blocks(split)
     is_plain = window.pads and not any(window.pads) and {*window.strides, *window.dilations} == {1}
-    if not is_plain or layout.is_first or split_block != block or len(block) != len(window.kernel):
+    if not is_plain or layout.is_first or split_block != block or len(line + block) != len(window.kernel):
         return None
-    x, window = layout.entered(layer, split.inputs[0]), window._replace(dilations=block)
+    x, window = layout.entered(layer, t.unsqueeze(split.inputs[0], line)), window._replace(dilations=line + block)
     # What is added to fill the last block is cropped again, so it cancels even where the image's size is open.
-    pairs, relations = zip(starts + ends, before + after, strict=True), Relations(t.facts)
-    pads = [relations.settled(t.calculate("Sub", pad, crop)) for pad, crop in pairs]
-    fixed = [pad for pad in pads if isinstance(pad, int) and pad >= 0]
-    if len(fixed) == len(pads):
+    relations, sides = Relations(t.facts), list[list[Size]]()
+    for pads, crops in (starts, before), (ends, after):
+        left = [relations.settled(t.calculate("Sub", pad, crop)) for pad, crop in zip(pads, crops, strict=True)]
+        sides.append([*[0] * len(line), *left])
+    fixed = [pad for side in sides for pad in side if isinstance(pad, int) and pad >= 0]
+    if len(fixed) == 2 * len(window.kernel):
         window = window._replace(pads=fixed)
     else:  # a negative pad crops
-        x = pad_space(layer, x, t.sizes(pads[: len(block)]), t.sizes(pads[len(block) :]))
-    return layout.left(layer, convolved(layer, x, kernel, window, layer.node.op == "DepthwiseConv2dNative"))
+        x = pad_space(layer, x, t.sizes(sides[0]), t.sizes(sides[1]))
+    y = layout.left(layer, convolved(layer, x, kernel, window, layer.node.op == "DepthwiseConv2dNative"))
+    return t.op("Squeeze", y, t.constant(line)) if line else y

@@ -137,17 +137,3 @@ def stitch(t: Translation) -> Value:
     zeros = t.op("Expand", t.constant(0), length)
     sources = t.op("ScatterElements", zeros, indices, t.count_to(t.size(indices, 0)), reduction="max")
     return t.op("Gather", rows, sources, axis=0)
-
-
-@translates("NonMaxSuppressionV2", "NonMaxSuppressionV3")
-def suppress_overlaps(t: Translation) -> Value:
-    """ONNX takes a batch and classes, and names each box that it keeps by all three."""
-    boxes, scores, most, *thresholds = t.inputs
-    kept = t.op(
-        "NonMaxSuppression",
-        t.unsqueeze(t.cast(boxes, "float32"), [0]),
-        t.unsqueeze(t.cast(scores, "float32"), [0, 1]),
-        size_vector(t, most),
-        *(t.unsqueeze(t.cast(each, "float32"), [0]) for each in thresholds),
-    )
-    return t.op("Gather", kept, t.constant(2), axis=1)

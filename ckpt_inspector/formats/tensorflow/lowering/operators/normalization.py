@@ -35,6 +35,18 @@ def batch_norm(t: Translation) -> list[Value]:
     return [layout.left(t, y), updated(mean, centre), updated(variance, unbiased)]
 
 
+@translates("BatchNormWithGlobalNormalization")
+def early_batch_norm(t: Translation) -> Value:
+    """Of graphs from 2015, such as the first published Inception."""
+    (x, mean, variance, offset, scale), layout = t.inputs, Layout(4, is_first=False)
+    if not t.attr("scale_after_normalization"):
+        scale = t.op("Expand", t.number(1, x.dtype), t.op("Shape", mean))
+    y = t.op(
+        "BatchNormalization", layout.entered(t, x), scale, offset, mean, variance, epsilon=t.attr("variance_epsilon")
+    )
+    return layout.left(t, y)
+
+
 @translates("LRN")
 def local_response(t: Translation) -> Value:
     """TensorFlow's alpha scales the sum of the squares, and ONNX's their mean."""
