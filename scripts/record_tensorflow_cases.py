@@ -9,7 +9,6 @@ import inspect
 import json
 import lzma
 import sys
-from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -39,6 +38,12 @@ def build(case: Any, leaves: dict[Any, Any], name: str | None = None) -> Any:
     return tf.nest.flatten(operator(**inputs, **case.attributes, name=name))
 
 
+def compiled(case: Any) -> list[Any]:
+    leaves = {leaf: tf.constant(array) for leaf, array in case.seeded().values()}
+    run = tf.function(lambda: build(case, leaves), jit_compile=True, autograph=False)
+    return [result.numpy() for result in run()[: case.compared]]
+
+
 def record(case: Any) -> dict[str, Any]:
     with tf.Graph().as_default() as graph:
         if case.op == "BatchNormWithGlobalNormalization":  # which runs only in graphs as old as it is
@@ -50,8 +55,7 @@ def record(case: Any) -> dict[str, Any]:
             else:
                 leaves[leaf] = v1.placeholder(leaf.dtype, [None] * array.ndim, name)
                 feeds[leaves[leaf]] = array
-        with tf.xla.experimental.jit_scope() if case.xla else nullcontext():
-            outputs = build(case, leaves, "node")[: case.compared]
+        outputs = build(case, leaves, "node")[: case.compared]
     config = v1.ConfigProto()
     config.graph_options.rewrite_options.disable_meta_optimizer = True  # the kernel itself is the judge
     with v1.Session(graph=graph, config=config) as session:
