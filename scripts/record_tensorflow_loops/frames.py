@@ -41,6 +41,38 @@ def branching(x, lengths):
     return tf.while_loop(lambda i, y: i < 3, step, (0, x))[1]
 
 
+def remembering(x, lengths):
+    first = tf.TensorArray(tf.float32, 4, clear_after_read=False).write(0, tf.reshape(x[0, 0], [3]))
+    step = lambda i, array: (i + 1, array.write(i, array.read(i - 1) + array.read(i // 2)))  # noqa: E731
+    return tf.while_loop(lambda i, _: i < 4, step, (1, first))[1].stack()
+
+
+def chosen(x, lengths):
+    """The second row is there only if its branch is taken."""
+    inner = lambda: tf.cond(lengths[1] > 0, lambda: counted(x, lengths)[1][1], lambda: tf.ones([2, 3]))  # noqa: E731
+    return tf.cond(tf.size(lengths) > 1, inner, lambda: x[0])
+
+
+def unrolled(x, lengths):
+    steps = tf.unstack(tf.pad(x, [[0, 0], [0, 2], [0, 0]])[:, :3], 3, axis=1)
+    outputs, state = tf.nn.static_rnn(cells.BasicRNNCell(2), steps, dtype=tf.float32, sequence_length=lengths)
+    return tf.stack(outputs), state
+
+
+def decoded(x, lengths):
+    seq2seq, table = tf.contrib.seq2seq, tf.get_variable("table", [5, 3])
+    cell = seq2seq.AttentionWrapper(cells.GRUCell(4), seq2seq.LuongAttention(4, x))
+    helper = seq2seq.GreedyEmbeddingHelper(table, lengths % 5, 1)
+    decoder = seq2seq.BasicDecoder(cell, helper, cell.zero_state(tf.shape(x)[0], tf.float32), tf.layers.Dense(5))
+    outputs, _, counts = seq2seq.dynamic_decode(decoder, maximum_iterations=4)
+    return outputs, counts
+
+
+def fused(x, lengths):
+    cell = tf.contrib.rnn.LSTMBlockFusedCell(2, forget_bias=0.5, use_peephole=True, cell_clip=0.4)
+    return cell(tf.transpose(x, [1, 0, 2]), dtype=tf.float32, sequence_length=tf.maximum(lengths - 1, 1))
+
+
 CASES = {
     "lstm": lambda x, n: rnn(cells.LSTMCell(4), x, n),
     "lstm_peepholes": lambda x, n: rnn(cells.LSTMCell(4, use_peepholes=True, cell_clip=0.5, num_proj=2), x),
@@ -55,6 +87,13 @@ CASES = {
     "scan_backwards": lambda x, n: tf.scan(lambda total, row: tf.tanh(total) + row, x, reverse=True),
     "fold": lambda x, n: tf.foldl(lambda total, row: total * 0.5 + row, x),
     "nested": lambda x, n: tf.map_fn(lambda rows: tf.map_fn(lambda row: row * tf.reduce_sum(rows), rows), x),
+    "lstm_block": lambda x, n: rnn(tf.contrib.rnn.LSTMBlockCell(2), x, n),
+    "gru_block": lambda x, n: rnn(tf.contrib.rnn.GRUBlockCellV2(2), x),
+    "fused": fused,
+    "decoded": decoded,
+    "unrolled": unrolled,
+    "chosen": chosen,
+    "remembering": remembering,
     "counted": counted,
     "growing": growing,
     "collected": collected,
