@@ -48,6 +48,7 @@ class Request:
     outputs: tuple[str, ...] = ()
     constants: Mapping[str, np.ndarray] = field(default_factory=dict)
     opset: int | None = None  # an exporter ignores it: its model is lowered afterwards
+    is_for_source: bool = False  # then a loop stays as it was written, with its weights in their layers
     is_preview: bool = False  # then an input of unknown rank gives no files, and no error
 
     @property

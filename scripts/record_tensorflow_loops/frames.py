@@ -1,5 +1,6 @@
 """The loops of TensorFlow 1, which are frames of Enter, Merge, Switch and Exit. This runs in Python 3.7."""
 
+import numpy as np
 import tensorflow as tf
 
 cells = tf.nn.rnn_cell
@@ -10,7 +11,9 @@ def frozen(build):
         tf.set_random_seed(0)
         x, lengths = tf.placeholder(tf.float32, [None, None, 3], "x"), tf.placeholder(tf.int32, [None], "lengths")
         outputs = [tf.identity(each, f"y{k}") for k, each in enumerate(tf.nest.flatten(build(x, lengths)))]
-        session.run(tf.global_variables_initializer())
+        random = np.random.RandomState(0)
+        for variable in tf.global_variables():
+            variable.load(random.uniform(-1, 1, variable.shape.as_list()), session)
         names = [output.op.name for output in outputs]
         graph = tf.graph_util.convert_variables_to_constants(session, session.graph_def, names)
         return graph, [output.name for output in outputs]
@@ -87,6 +90,9 @@ CASES = {
     "scan_backwards": lambda x, n: tf.scan(lambda total, row: tf.tanh(total) + row, x, reverse=True),
     "fold": lambda x, n: tf.foldl(lambda total, row: total * 0.5 + row, x),
     "nested": lambda x, n: tf.map_fn(lambda rows: tf.map_fn(lambda row: row * tf.reduce_sum(rows), rows), x),
+    "stacked_lstm": lambda x, n: rnn(cells.MultiRNNCell([cells.LSTMCell(3), cells.GRUCell(3)]), x, n),
+    "continued": lambda x, n: rnn(cells.LSTMCell(3), x, n, initial_state=cells.LSTMStateTuple(x[:, 0], x[:, -1])),
+    "lstm_block_clipped": lambda x, n: rnn(tf.contrib.rnn.LSTMBlockCell(2, 0, 0.3, use_peephole=True), x),
     "lstm_block": lambda x, n: rnn(tf.contrib.rnn.LSTMBlockCell(2), x, n),
     "gru_block": lambda x, n: rnn(tf.contrib.rnn.GRUBlockCellV2(2), x),
     "fused": fused,

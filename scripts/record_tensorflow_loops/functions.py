@@ -1,6 +1,7 @@
 """The loops and branches of TensorFlow 2, whose bodies are functions."""
 
 import keras
+import numpy as np
 import tensorflow as tf
 from keras import layers
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
@@ -20,6 +21,7 @@ def frozen(build):
 
 def applied(layer, is_masked=False):
     layer(tf.zeros([1, 1, 3]))
+    layer.set_weights([np.random.uniform(-1, 1, weight.shape) for weight in layer.get_weights()])
     return lambda x, lengths: layer(x, mask=tf.sequence_mask(lengths, tf.shape(x)[1]) if is_masked else None)
 
 

@@ -18,7 +18,7 @@ from tests.tensorflow.operator_cases import cases, families, read_record
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
-IN_WHOLE_MODELS = {"sources", "branches", "dropout", "loops", "lists"}  # the families that one node cannot show
+IN_WHOLE_MODELS = {"sources", "branches", "dropout", "loops", "lists", "cells"}  # which one node cannot show
 TAKING_A_VARIABLE = {"ResourceGather", "ResourceGatherNd", "VariableShape"}  # each shares the rule of a plain operator
 
 

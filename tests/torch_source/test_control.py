@@ -98,14 +98,13 @@ def test_what_pytorch_would_compute_otherwise_is_refused(case, cause):
 
 def tensorflow_cases(folder):
     """Those of TensorFlow 2.15 differ little from the newest."""
-    from safetensors.numpy import load_file
-
     for index, case in enumerate(case for case in loop_cases.cases() if not case.startswith("2.15")):
         path, module = folder / f"{index}.pb", folder / f"module_{index}"
         path.write_bytes(loop_cases.graph(case).SerializeToString())
         inputs = {name: loop_cases.OPEN[name] for name in loop_cases.feeds(case, 0)}
         ci.load(path).export(module, format="torch-module", inputs=inputs, outputs=loop_cases.outputs(case))
-        state = [in_memory(name, array) for name, array in load_file(module / "model.safetensors").items()]
+        stored = ci.load(module / "model.safetensors")
+        state = [in_memory(name, stored.array(name)) for name in stored.tensors]
         result = Module((module / "model.py").read_text(encoding="utf-8"), state, [], set(), [], list(inputs), [])
         for run in loop_cases.RUNS:
             yield Case(f"{case} {run}", None, loop_cases.feeds(case, run), loop_cases.results(case, run)), result
@@ -115,7 +114,9 @@ def tensorflow_cases(folder):
 def test_pytorch_computes_what_onnx_runtime_and_tensorflow_do(tmp_path):
     pairs = [*((case, written(case)) for case in onnx_cases()), *tensorflow_cases(tmp_path)]
     assert [(case.name, module.obstacles) for case, module in pairs if module.obstacles] == []
-    faults = [(case.name, fault(got, case)) for (case, _), got in zip(pairs, run_in_pytorch(pairs, tmp_path), strict=True)]
+    faults = [
+        (case.name, fault(got, case)) for (case, _), got in zip(pairs, run_in_pytorch(pairs, tmp_path), strict=True)
+    ]
     wrong = [f"{name}: {text}" for name, text in faults if text]
     assert not wrong, "\n".join(wrong)
 

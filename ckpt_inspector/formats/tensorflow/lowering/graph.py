@@ -74,8 +74,10 @@ def lower(
     inputs: InputShapes,
     outputs: Sequence[str],
     constants: Mapping[str, Any],
+    keeps_loops: bool = False,
 ) -> Translated:
     scope = root_scope(name, meta, tensors, inputs, constants)
+    scope.lowering.keeps_loops = keeps_loops
     lowering, facts, builder = scope.lowering, scope.facts, scope.facts.builder
     values = [_output(name, scope, text) for text in outputs]
     taken = {value.name for value in lowering.inputs} | facts.weights.keys()

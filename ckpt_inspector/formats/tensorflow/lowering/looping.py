@@ -5,7 +5,7 @@ weights stay outside the loop, shapes are known where they do not change, and a 
 by the Loop itself.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -15,8 +15,10 @@ from ....core.shapes import common_shape
 from ....core.tensor import PartialShape
 from ....translation.emitting import OnnxNode, Refusal, Subgraph, Value
 from .counting import Counters
+from .folding import MOVING
 from .lists import Collector, TensorList, handle_of, length, list_behind
 from .node import Translation
+from .recurrence import Layers, State, first_rows
 
 Step = Callable[[Sequence[Value]], Sequence[Value]]
 
@@ -162,57 +164,75 @@ class _Loop:
         return True
 
     def _emitted(self, body: Subgraph, after: Sequence[Value], goes_on: Value, counters: Counters) -> list[Value]:
-        t = self.t
-        pairs = list(zip(self.variables, after, strict=True))
-        carried = [
-            (v.start, v.formal, list_behind(t, new).whole(t) if v.items else new)
-            for v, new in pairs
-            if v.start and v.formal
-        ]
-        writes = [list_behind(t, new).collected[0] for v, new in pairs if v.role is Role.COLLECTED]
-        stacked = [value for write in writes for value in write]
-
-        trips = counters.trips(goes_on)
-        starts = None if trips else flag(t, self.condition([v.initial for v in self.variables])[0])
-        number = Value(self.builder.fresh(f"{t.name}/step"), "int64", ())
-        was_on = Value(self.builder.fresh(f"{t.name}/goes_on"), "bool", ())
-        body.inputs = [number, was_on, *(counters.numbered(formal, number) for _, formal, _ in carried)]
-        results = [was_on if trips else goes_on, *(new._replace(shape=old.shape) for old, _, new in carried), *stacked]
-        body.outputs = [value._replace(name=self.builder.fresh(f"{t.name}/next")) for value in results]
-        body.nodes += [OnnxNode("Identity", [a.name], [b.name], {}) for a, b in zip(results, body.outputs, strict=True)]
-        if len(results) == 1:
+        t, states, writes = self.t, dict[Value, State](), list[tuple[Value, Value]]()
+        for variable, new in zip(self.variables, after, strict=True):
+            if variable.start and variable.formal:
+                states[variable.formal] = State(variable.start, list_behind(t, new).whole(t) if variable.items else new)
+            elif variable.role is Role.COLLECTED:
+                writes.append(list_behind(t, new).collected[0])
+        if not states and not writes:
             return [variable.initial for variable in self.variables]
 
-        limit = trips and t.cast(trips, "int64")
-        dtypes = [value.dtype for value in results[1:]]
-        outputs = t.ops(
-            "Loop", dtypes, limit, starts or t.constant(True, "bool"), *(each[0] for each in carried), body=body
-        )
-        count = None if trips is None or (known := t.known(trips)) is None else max(int(known), 0)
-        shapes = [start.shape for start, _, _ in carried]
-        shapes += [None if value.shape is None else (count, *value.shape) for value in stacked]
-        finals = [value._replace(shape=shape) for value, shape in zip(outputs, shapes, strict=True)]
-        states, stacks, indices = iter(finals), iter(finals[len(carried) :]), (index for index, _ in writes)
+        trips = counters.trips(goes_on)
+        self._hoist_rearranging(body)
+        layers = Layers(t, body, counters, trips)
+        if not t.scope.lowering.keeps_loops:
+            layers.find({formal.name: state for formal, state in states.items()})
+        stacked = [value for write in writes for value in write]
+        outputs = self._node(body, states, stacked, goes_on, trips, counters)
+        finals = (layers.finals.get(formal.name, final) for formal, final in zip(states, outputs, strict=False))
+        stacks = zip(writes, outputs[len(states) :: 2], outputs[len(states) + 1 :: 2], strict=True)
 
         def leaving(variable: Variable) -> Value:
             if variable.role is Role.CARRIED:
-                return self._with_rows(variable, next(states))
-            if variable.role is Role.COLLECTED and variable.items:
-                return handle_of(
-                    t, self._filled(variable.items, next(indices), next(stacks), next(stacks), counters, trips)
-                )
-            return variable.initial
+                return self._with_rows(variable, next(finals))
+            if variable.role is not Role.COLLECTED or variable.items is None:
+                return variable.initial
+            items, ((index, item), indices, rows), count = variable.items, next(stacks), trips
+            if trips and (steps := layers.stacks.get(item.name)):
+                is_whole = counters.is_step_number(index) and items.rows is None and steps.count == items.size
+                rows, count = steps if is_whole else (first_rows(t, steps, trips), trips)
+            if counters.is_step_number(index):
+                return handle_of(t, items.begun_with(t, rows, count if count == items.size else None))
+            if counters.is_fixed(index):  # the last write counts
+                indices, rows = t.part(indices, -1, axis=0), t.part(rows, -1, axis=0)
+            is_first = t.partial(index) == (0,)
+            return handle_of(t, items.begun_with(t, rows) if is_first else items.scattered(t, indices, rows))
 
         return [leaving(variable) for variable in self.variables]
 
-    def _filled(
-        self, items: TensorList, index: Value, indices: Value, rows: Value, counters: Counters, trips: Value | None
-    ) -> TensorList:
+    def _hoist_rearranging(self, body: Subgraph) -> None:
+        """A body may split its weights anew in every step."""
+        stored, nodes = {"", *self.t.facts.weights, *self.builder.constants}, body.nodes[:]
+        body.nodes.clear()
+        for node in nodes:
+            is_stored = node.op in MOVING and stored.issuperset(node.inputs)
+            stored.update(node.outputs if is_stored else ())
+            (self.builder.nodes if is_stored else body.nodes).append(node)
+
+    def _node(
+        self,
+        body: Subgraph,
+        states: Mapping[Value, State],
+        stacked: Sequence[Value],
+        goes_on: Value,
+        trips: Value | None,
+        counters: Counters,
+    ) -> list[Value]:
+        """The last value of each state, and then the stacks. With `trips`, the Loop needs no condition."""
         t = self.t
-        if counters.is_step_number(index):
-            return items.begun_with(t, rows, trips if trips and trips.name == items.size.name else None)
-        if counters.is_fixed(index):  # the last write counts
-            indices, rows = t.part(indices, -1, axis=0), t.part(rows, -1, axis=0)
-            if t.partial(index) == (0,):
-                return items.begun_with(t, rows)
-        return items.scattered(t, indices, rows)
+        starts = t.constant(True, "bool") if trips else flag(t, self.condition([v.initial for v in self.variables])[0])
+        number = Value(self.builder.fresh(f"{t.name}/step"), "int64", ())
+        was_on = Value(self.builder.fresh(f"{t.name}/goes_on"), "bool", ())
+        body.inputs = [number, was_on, *(counters.numbered(formal, number) for formal in states)]
+        carried = [after._replace(shape=start.shape) for start, after in states.values()]
+        results = [was_on if trips else goes_on, *carried, *stacked]
+        body.outputs = [value._replace(name=self.builder.fresh(f"{t.name}/next")) for value in results]
+        body.nodes += [OnnxNode("Identity", [a.name], [b.name], {}) for a, b in zip(results, body.outputs, strict=True)]
+
+        inputs = [trips and t.cast(trips, "int64"), starts, *(state.start for state in states.values())]
+        outputs = t.ops("Loop", [value.dtype for value in results[1:]], *inputs, body=body)
+        count = None if trips is None or (known := t.known(trips)) is None else max(int(known), 0)
+        shapes = [value.shape for value in carried]
+        shapes += [None if value.shape is None else (count, *value.shape) for value in stacked]
+        return [value._replace(shape=shape) for value, shape in zip(outputs, shapes, strict=True)]

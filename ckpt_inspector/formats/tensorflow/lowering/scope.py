@@ -51,6 +51,7 @@ class Lowering:
     doubtful: set[str] = field(default_factory=set)  # the values of which an obstacle may hide the shape
     changes: list[str] = field(default_factory=list)
     lists: dict[str, TensorList] = field(default_factory=dict)  # by the name of their handle
+    keeps_loops: bool = False  # and makes no LSTM or GRU of them
     around: list[str] = field(default_factory=list)  # the operators of the loops and conditions being lowered
     updates: list[str] = field(default_factory=list)  # the nodes that would change variables in a run
     named: dict[tuple[str, int], Value] = field(default_factory=dict)  # the values of every scope, by node and output
