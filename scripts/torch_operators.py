@@ -34,6 +34,8 @@ or `top_k`. The results are tested against ONNX's node tests, and against ONNX R
 | `ReduceMax`, `ReduceMin` | An empty axis is refused if its size is known, and else raises an error in `forward`. |
 | `Reshape` | A size that is computed from shapes and comes out as 0 is taken as 0, and not as "keep this axis". |
 | `Resize` | Refused: `tf_crop_and_resize`, `not_larger`, `not_smaller`, and interpolating integers. |
+| `Loop`, `Scan`, `If` | They become `for`, `while` and `if`. Refused: sequences as values, and `Scan` of opset 8. |
+| `LSTM`, `GRU`, `RNN` | Refused: `clip`, `input_forget`, and activations with parameters. See [loops](loops.md). |
 | `GridSample` | Two or three spatial axes, and two for `cubic`. |
 | `RoiAlign` | The mode `max` is refused. No gradient reaches the regions. |
 | `RoiAlign`, `MaxRoiPool`, `NonMaxSuppression` | They are Python loops over the boxes, so slower than torchvision's. |

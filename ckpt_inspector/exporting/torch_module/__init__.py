@@ -72,7 +72,7 @@ class _Route:
             yield Finding(_CODE, "error", _refusal(contents, module), subjects, fixes)
 
     def _pivot(self, contents: Contents, request: Request) -> Exported:
-        return self.to_onnx.export(contents, "model.onnx", request)
+        return self.to_onnx.export(contents, "model.onnx", replace(request, is_for_source=True))
 
     def _module(self, contents: Contents, request: Request, model: OnnxModel) -> tuple[Module, OnnxModel]:
         """Whoever trains a module chooses the batch, so that size is left open wherever the graph allows it."""

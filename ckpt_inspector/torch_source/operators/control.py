@@ -40,7 +40,8 @@ def loop(n: Node) -> Written:
     is_on = Value(f"torch.tensor(True, device={n.device})", "bool", ())  # or the step would not be taken
     states, lines, (next_condition, *results) = _settled(n, body, [number, is_on], initial, [], skipped=1)
     starts = condition is None or _is_true(condition)
-    can_stop = condition is not None and not (starts and (next_condition is is_on or _is_true(next_condition)))
+    # ONNX Runtime heeds the body's condition even if the node has none.
+    can_stop = not (starts and (next_condition is is_on or _is_true(next_condition)))
     if limit is None and not can_stop:
         raise Refusal("never ends")
 
