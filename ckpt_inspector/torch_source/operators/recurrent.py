@@ -128,7 +128,7 @@ def _layer(n: Node, hidden: int, directions: int, activations: list[str]) -> str
         raise Refusal("has weights that do not fit its hidden size")
     if bias and bias.shape != (directions, 2 * rows):
         raise Refusal("has a bias that does not fit its hidden size")
-    held = {}
+    held: dict[str, Tensor] = {}
     for direction, suffix in enumerate(("l0", "l0_reverse")[:directions]):
         held |= {f"weight_ih_{suffix}": reordered(w, direction), f"weight_hh_{suffix}": reordered(r, direction)}
         if bias:

@@ -40,7 +40,9 @@ def _settings(contents: TFContents, request: Request) -> dict[str, Any]:
 def _translate(contents: TFContents, request: Request) -> Translated:
     name = contents.graph_file.name if contents.graph_file else contents.name
     outputs = _outputs(contents, request)
-    return lower(name, meta_of(contents), tensors_of(contents), request.shapes, outputs, request.constants, request.is_for_source)
+    return lower(
+        name, meta_of(contents), tensors_of(contents), request.shapes, outputs, request.constants, request.is_for_source
+    )
 
 
 def _export(contents: TFContents, file_name: str, request: Request) -> Exported:

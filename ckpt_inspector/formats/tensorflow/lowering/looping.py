@@ -190,7 +190,7 @@ class _Loop:
                 return variable.initial
             items, ((index, item), indices, rows), count = variable.items, next(stacks), trips
             if trips and (steps := layers.stacks.get(item.name)):
-                is_whole = counters.is_step_number(index) and items.rows is None and steps.count == items.size
+                is_whole = counters.is_step_number(index) and items.rows is None and steps.size == items.size
                 rows, count = steps if is_whole else (first_rows(t, steps, trips), trips)
             if counters.is_step_number(index):
                 return handle_of(t, items.begun_with(t, rows, count if count == items.size else None))

@@ -19,7 +19,7 @@ class Steps(NamedTuple):
     """A value of the body at every step. After the loop's last step, any further rows are zeros."""
 
     rows: Value
-    count: Value
+    size: Value
 
 
 class Layers:
@@ -103,7 +103,7 @@ class Layers:
             if not self._is_zeros(start.name):  # ONNX Runtime forgets the state of an empty sequence
                 last = t.op("Where", t.unsqueeze(t.op("Greater", counts, zero), [-1]), last, start)
             self.finals[name] = t.shaped(last, start.shape)
-        result = self._results[cell.updated[0], lengths] = Steps(t.op("Squeeze", y, t.constant([1])), x.count)
+        result = self._results[cell.updated[0], lengths] = Steps(t.op("Squeeze", y, t.constant([1])), x.size)
         self.stacks |= {
             name: result for name in self._producers if self._unmasked(name, None) == (lengths, cell.updated[0])
         }
@@ -133,7 +133,7 @@ class Layers:
 
 
 def first_rows(t: Translation, steps: Steps, count: Value) -> Value:
-    if steps.count.name == count.name:
+    if steps.size.name == count.name:
         return steps.rows
     end = t.unsqueeze(t.cast(t.with_number("Max", count, 0), "int64"), [0])
     rows = t.op("Slice", steps.rows, t.constant([0]), end, t.constant([0]))
