@@ -1,4 +1,4 @@
-"""Export the TensorFlow models of the rescue stories to ONNX. The peer is tf2onnx, under TensorFlow 2.15."""
+"""Export the TensorFlow models of the rescue stories to ONNX. The peer is tf2onnx, under TensorFlow 2.15 or 1.15."""
 
 import json
 import subprocess
@@ -14,7 +14,10 @@ import numpy as np
 from .export_onnx import is_right, latencies_of, session_of
 from .harness import SHARED, Row, Side, answer_of, framework
 
-PEER_PACKAGES = ("tf2onnx==1.16.1", "onnx==1.16.2")
+PEER_PACKAGES = {  # by environment
+    "keras2": ("tf2onnx==1.16.1", "onnx==1.16.2"),
+    "tf1": ("tf2onnx==1.16.1", "onnx==1.14.1", "flatbuffers==2.0.7", "packaging==24.0"),
+}
 MOST_LATENCY = 1.1
 _RUN_SECONDS = 0.3
 
@@ -58,22 +61,31 @@ class _Fed:
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    python, packages, cases = framework("keras2"), scratch / "packages", list(_cases())
-    install = [sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", "--target", str(packages)]
-    subprocess.run([*install, *PEER_PACKAGES], check=True, capture_output=True)
+    cases = list(_cases())
     files = [[str(scratch / f"{case.name}-{side}.onnx") for side in ("ours", "peer")] for case in cases]
     ours = [(str(case.entry), case.request | {"path": paths[0]}) for case, paths in zip(cases, files, strict=True)]
     peer = [_peer_arguments(case, paths[1]) for case, paths in zip(cases, files, strict=True)]
-    times = [
-        answer_of(Side(f"jobs = {ours!r}\n{_OURS}", _WORK, "seconds")),
-        answer_of(Side(f"jobs = {peer!r}; sys.path.insert(0, {str(packages)!r})\n{_PEER}", _WORK, "seconds", python)),
-    ]
+    times = [answer_of(Side(f"jobs = {ours!r}\n{_OURS}", _WORK, "seconds")), _peer_seconds(peer, scratch)]
     right = [0, 0]
     for case, paths, *seconds in zip(cases, files, *times, strict=True):
         sessions = [took and _right_session(path, case) for path, took in zip(paths, seconds, strict=True)]
         right = [count + bool(session) for count, session in zip(right, sessions, strict=True)]
         yield _row(case, seconds, sessions)
     yield Row("Right models", str(right[0]), str(right[1]), "more", right[0] > right[1])
+
+
+def _peer_seconds(jobs: list[list[str]], scratch: Path) -> list[float | None]:
+    """TensorFlow 2 refuses some graphs of TensorFlow 1, so what fails there is tried again."""
+    seconds: list[float | None] = [None] * len(jobs)
+    for environment, needed in PEER_PACKAGES.items():
+        python, packages = framework(environment), str(scratch / environment)
+        install = [sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", "--target", packages]
+        subprocess.run([*install, *needed], check=True, capture_output=True)
+        if left := {number: job for number, job in enumerate(jobs) if seconds[number] is None}:
+            setup = f"jobs = {list(left.values())!r}; sys.path.insert(0, {packages!r})\n{_PEER}"
+            for number, took in zip(left, answer_of(Side(setup, _WORK, "seconds", python)), strict=True):
+                seconds[number] = took
+    return seconds
 
 
 def _cases() -> Iterator[Case]:
