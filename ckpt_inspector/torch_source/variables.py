@@ -53,5 +53,7 @@ def _layer(statement: ast.stmt) -> str:
 
 
 def _short(name: str) -> str:
-    """`block1_add` for `net/block1/Add_output_0`."""
-    return "_".join(name.removesuffix("_output_0").lower().split("/")[-2:])[-40:]
+    """`block1_add` for `net/block1/Add_output_0`, and `mul_1` for `cell/mul_1/Mul_2`, which says it twice."""
+    *scope, last = name.removesuffix("_output_0").lower().split("/")[-2:]
+    is_repeated = bool(scope) and last.rstrip("_0123456789") in scope[0]
+    return "_".join(scope if is_repeated else [*scope, last])[-40:]

@@ -5,6 +5,7 @@ Each case is a frozen graph, with a few runs at different batch sizes and length
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -14,19 +15,19 @@ FIXTURES = Path(__file__).parents[2] / "tests" / "fixtures" / "tensorflow"
 RUNS = [(5, [5, 2, 4]), (4, [2, 0]), (1, [1])]
 
 
-def feeds():
+def feeds() -> Any:
     random = np.random.RandomState(0)
     for steps, lengths in RUNS:
         x = random.standard_normal((len(lengths), steps, 3)).astype("float32")
         yield {"x": x, "lengths": np.array(lengths, "int32")}
 
 
-def main():
+def main() -> None:
     if tf.__version__.startswith("1."):
         from frames import CASES, frozen
     else:
         from functions import CASES, frozen
-    arrays = {}
+    arrays: Any = {}
     for name, build in CASES.items():
         graph, outputs = frozen(build)
         arrays[f"{name}/graph"] = np.frombuffer(graph.SerializeToString(), "uint8")

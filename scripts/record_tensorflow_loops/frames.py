@@ -1,12 +1,14 @@
 """The loops of TensorFlow 1, which are frames of Enter, Merge, Switch and Exit. This runs in Python 3.7."""
 
+from typing import Any
+
 import numpy as np
 import tensorflow as tf
 
 cells = tf.nn.rnn_cell
 
 
-def frozen(build):
+def frozen(build: Any) -> Any:
     with tf.Graph().as_default(), tf.Session() as session:
         tf.set_random_seed(0)
         x, lengths = tf.placeholder(tf.float32, [None, None, 3], "x"), tf.placeholder(tf.int32, [None], "lengths")
@@ -19,50 +21,50 @@ def frozen(build):
         return graph, [output.name for output in outputs]
 
 
-def rnn(cell, x, lengths=None, **options):
+def rnn(cell: Any, x: tf.Tensor, lengths: Any = None, **options: Any) -> Any:
     return tf.nn.dynamic_rnn(cell, x, lengths, dtype=tf.float32, **options)
 
 
-def counted(x, lengths):
+def counted(x: tf.Tensor, lengths: tf.Tensor) -> Any:
     return tf.while_loop(lambda i, y: i < tf.reduce_min(lengths), lambda i, y: (i + 1, tf.tanh(y) + x), (0, x))
 
 
-def growing(x, lengths):
+def growing(x: tf.Tensor, lengths: tf.Tensor) -> Any:
     shapes = (tf.TensorShape([]), tf.TensorShape([None, None, 3]))
     return tf.while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, tf.concat([y, y * 2], 1)), (0, x), shapes)[1]
 
 
-def collected(x, lengths):
+def collected(x: tf.Tensor, lengths: tf.Tensor) -> Any:
     array = tf.TensorArray(tf.float32, 0, dynamic_size=True)
     steps = lambda i, y, array: (i + 1, y * 2, array.write(i, y))  # noqa: E731
     array = tf.while_loop(lambda i, y, _: tf.reduce_max(tf.abs(y)) < 20, steps, (0, x, array))[2]
     return array.stack(), array.size()
 
 
-def branching(x, lengths):
+def branching(x: tf.Tensor, lengths: tf.Tensor) -> Any:
     step = lambda i, y: (i + 1, tf.cond(tf.equal(i % 2, 0), lambda: y + x, lambda: tf.tanh(y)))  # noqa: E731
     return tf.while_loop(lambda i, y: i < 3, step, (0, x))[1]
 
 
-def remembering(x, lengths):
+def remembering(x: tf.Tensor, lengths: tf.Tensor) -> Any:
     first = tf.TensorArray(tf.float32, 4, clear_after_read=False).write(0, tf.reshape(x[0, 0], [3]))
     step = lambda i, array: (i + 1, array.write(i, array.read(i - 1) + array.read(i // 2)))  # noqa: E731
     return tf.while_loop(lambda i, _: i < 4, step, (1, first))[1].stack()
 
 
-def chosen(x, lengths):
+def chosen(x: tf.Tensor, lengths: tf.Tensor) -> Any:
     """The second row is there only if its branch is taken."""
     inner = lambda: tf.cond(lengths[1] > 0, lambda: counted(x, lengths)[1][1], lambda: tf.ones([2, 3]))  # noqa: E731
     return tf.cond(tf.size(lengths) > 1, inner, lambda: x[0])
 
 
-def unrolled(x, lengths):
+def unrolled(x: tf.Tensor, lengths: tf.Tensor) -> Any:
     steps = tf.unstack(tf.pad(x, [[0, 0], [0, 2], [0, 0]])[:, :3], 3, axis=1)
     outputs, state = tf.nn.static_rnn(cells.BasicRNNCell(2), steps, dtype=tf.float32, sequence_length=lengths)
     return tf.stack(outputs), state
 
 
-def decoded(x, lengths):
+def decoded(x: tf.Tensor, lengths: tf.Tensor) -> Any:
     seq2seq, table = tf.contrib.seq2seq, tf.get_variable("table", [5, 3])
     cell = seq2seq.AttentionWrapper(cells.GRUCell(4), seq2seq.LuongAttention(4, x))
     helper = seq2seq.GreedyEmbeddingHelper(table, lengths % 5, 1)
@@ -71,12 +73,12 @@ def decoded(x, lengths):
     return outputs, counts
 
 
-def fused(x, lengths):
+def fused(x: tf.Tensor, lengths: tf.Tensor) -> Any:
     cell = tf.contrib.rnn.LSTMBlockFusedCell(2, forget_bias=0.5, use_peephole=True, cell_clip=0.4)
     return cell(tf.transpose(x, [1, 0, 2]), dtype=tf.float32, sequence_length=tf.maximum(lengths - 1, 1))
 
 
-CASES = {
+CASES: Any = {
     "lstm": lambda x, n: rnn(cells.LSTMCell(4), x, n),
     "lstm_peepholes": lambda x, n: rnn(cells.LSTMCell(4, use_peepholes=True, cell_clip=0.5, num_proj=2), x),
     "gru_time_major": lambda x, n: rnn(cells.GRUCell(4), x, time_major=True),

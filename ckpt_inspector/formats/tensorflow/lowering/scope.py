@@ -82,6 +82,7 @@ class Scope:
         self.lowering, self.nodes, self.prefix, self.depth = lowering, nodes, prefix, depth
         self.facts = lowering.facts
         self.values = dict(bound)
+        self.last_values: dict[str, Value] = {}  # of the variables of loops, by their Switch
         self._done: set[str] = set()
 
     def edge(self, text: str) -> tuple[str, int]:

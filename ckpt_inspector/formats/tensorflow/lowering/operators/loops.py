@@ -33,15 +33,15 @@ class _Cycle(NamedTuple):
 
 @translates("Exit", lazy=True, limits=_LIMITS)
 def frame(t: Translation) -> Value:
-    """The first Exit that is asked for lowers its whole frame, and leaves each last value at its Switch."""
+    """The first Exit that is asked for lowers its whole frame."""
     scope: Scope = t.scope
     switch = _source(scope, t.node, 0, "Switch")
-    if (switch.name, 0) not in scope.values:
+    if switch.name not in scope.last_values:
         test = _source(scope, switch, 1, "LoopCond")
         cycles = [_cycle(scope, node) for node in scope.nodes.values() if _is_switch_of(scope, node, test)]
         for cycle, value in zip(cycles, _last_values(t, test, cycles), strict=True):
-            scope.values[cycle.switch.name, 0] = value
-    return scope.values[switch.name, 0]
+            scope.last_values[cycle.switch.name] = value
+    return scope.last_values[switch.name]
 
 
 def _last_values(t: Translation, test: Message, cycles: Sequence[_Cycle]) -> list[Value]:
