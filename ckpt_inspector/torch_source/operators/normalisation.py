@@ -103,13 +103,19 @@ def standardisation(n: Node) -> Written:
 @writes("PRelu")
 def parametric_relu(n: Node) -> Written:
     x, slope = n.inputs
+    return prelu_layer(n, x, slope) or f"torch.where({x} < 0, {x} * {slope}, {x})"
+
+
+def prelu_layer(n: Node, x: Value, slope: Value) -> str | None:
+    """It has one slope, or one for each index of the second axis."""
     sizes = known_shape(slope.shape)
-    if sizes is not None and x.shape is not None and slope.is_trainable:
-        count, aligned = prod(sizes), (1,) * (x.rank - len(sizes)) + sizes
-        weight = Arranged(slope, shape=(count,))
-        if (count == 1 or aligned[1:2] == (count,)) and n.can_hold(weight):
-            return f"{n.layer(f'nn.PReLU({count})', weight=weight)}({x})"
-    return f"torch.where({x} < 0, {x} * {slope}, {x})"
+    if sizes is None or x.shape is None or len(sizes) > x.rank or not slope.is_trainable:
+        return None
+    count, aligned = prod(sizes), (1,) * (x.rank - len(sizes)) + sizes
+    weight = Arranged(slope, shape=(count,))
+    if (count > 1 and aligned[1:2] != (count,)) or not n.can_hold(weight):
+        return None
+    return f"{n.layer(f'nn.PReLU({count})', weight=weight)}({x})"
 
 
 def _epsilon(n: Node) -> str:
