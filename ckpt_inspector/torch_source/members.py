@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..analysis.rearranging import transposed
+from ..core.dtypes import is_float
 from ..core.tensor import Shape, Tensor
 from ..translation.emitting import Refusal
 from .names import Names
@@ -96,10 +97,19 @@ class Members:
                 _declare_layer(declared, name, layer, owners, without_gradient)
         for code, value in members.items():
             if isinstance(value, Value) and value.tensor and code not in declared.code:
-                name = names.fresh(value.tensor.name, "weight" if value.is_trainable else "constant")
+                name = names.fresh(_hint(value, value.tensor), "weight" if value.is_trainable else "constant")
                 declared.code[code] = f"self.{name}"
                 _declare_tensor(declared, name, value, value.tensor, without_gradient)
         return declared
+
+
+def _hint(value: Value, tensor: Tensor) -> str:
+    """The names that a translation gives its constants say nothing."""
+    if value.origin == "weight" or not tensor.name.lower().lstrip("/").startswith(("constant", "sizes")):
+        return tensor.name
+    if value.array is not None and value.array.size == 1 and value.array.item() in (0, 1):
+        return "one" if value.array.item() else "zero"
+    return "constant" if is_float(value.dtype) else "indices"
 
 
 def _declare_layer(

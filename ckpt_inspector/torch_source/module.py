@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.extras import import_extra
-from ..core.tensor import Tensor
+from ..core.tensor import Tensor, known_shape
 from ..core.text import counted, listed
 from ..translation.emitting import Refusal
 from ..translation.translated import Obstacle
 from .printing import printed
-from .program import DEVICE, Program
+from .program import BATCH, DEVICE, Program
 from .tidying import Substitution, names_in, nest, prune
 from .values import Value, torch_dtype
 from .variables import name_variables
@@ -58,6 +58,11 @@ def _written(model: "ModelProto", weights: Mapping[str, Tensor], opens_batch: bo
     if opset < OLDEST_OPSET:
         cause = f"has opset {opset}, and only {OLDEST_OPSET} and later have a translation"
         return module._replace(obstacles=[Obstacle(0, graph.name, "The graph", cause)])
+    inputs = list(arguments.values())
+    program.first_input = inputs[0].code if inputs else ""
+    if opens_batch and inputs and len(inputs[0].shape or ()) > 1:
+        declared_shape = next(type_of(info.type)[1] for info in model.graph.input if info.name == module.inputs[0])
+        program.traced_batch = declared_shape[0] if declared_shape else None
     walk = Walk(program, graph, opset, weights, {})
     try:
         results = walk.run(arguments)
@@ -67,11 +72,13 @@ def _written(model: "ModelProto", weights: Mapping[str, Tensor], opens_batch: bo
         walk.obstacles.append(Obstacle(0, graph.name, "The graph", str(refusal)))
     if walk.obstacles:
         return module._replace(obstacles=walk.obstacles)
+    if program.traced_batch and any(len(each.shape or ()) > 1 and known_shape(each.shape) for each in results):
+        return _written(model, weights, opens_batch=False)  # its size has found its way into a constant
 
-    inputs = list(arguments.values())
     device = f"{inputs[0]}.device" if inputs else "torch.get_default_device()"
     returned = ", ".join(value.code for value in results)
-    tree = ast.parse("\n".join([f"{DEVICE} = {device}", *walk.lines, f"return {returned}"]))
+    opening = [f"{DEVICE} = {device}", *(f"{BATCH} = {first}.shape[0]" for first in inputs[:1])]
+    tree = ast.parse("\n".join([*opening, *walk.lines, f"return {returned}"]))
     prune(tree)
     declared = program.members.declare(set(names_in(tree)), walk.without_gradient())
     Substitution({code: ast.parse(text, mode="eval").body for code, text in declared.code.items()}).visit(tree)
@@ -114,6 +121,8 @@ def _about(names: Sequence[str], inputs: Sequence[Value], results: Sequence[Valu
         sizes = ["..."] if value.shape is None else ["?" if size is None else str(size) for size in value.shape]
         return f"{value.dtype or 'tensor'} [{', '.join(sizes)}]"
 
-    lines = [f"Takes {counted(len(inputs), 'tensor')} and returns {len(results)}. A size shown as ? is open."]
+    lines = [
+        f"Takes {counted(len(inputs), 'tensor')} and returns {len(results)}. A size shown as ? is free; the code may rely on any other."
+    ]
     lines += [f"{name}: {described(value)}" for name, value in zip(names, inputs, strict=True)]
     return lines + [f"-> {described(value)}" for value in results]

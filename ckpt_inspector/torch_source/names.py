@@ -33,7 +33,13 @@ def identifier(text: str, kind: str) -> str:
 def layer_name(weights: Iterable[str], node: str, op: str) -> str:
     """`conv1` for `conv1/kernel`. Where the weights do not tell, the node does: `fc` for `/fc/MatMul`."""
     stems = (name[: found.start()] for name in weights if (found := _ROLE.search(name)))
-    return next(filter(None, stems), "") or re.sub(rf"/{op}(_output)?(_\d+)?$", "", node)
+    return next(filter(None, stems), "") or scope_name(node, op)
+
+
+def scope_name(node: str, op: str) -> str:
+    """Without the operator, and without the repetition in PyTorch's `/block/block.1`."""
+    scopes = re.sub(rf"(?<=.)/{op}(_output)?(_\d+)?$", "", node).split("/")
+    return "/".join(a for a, b in zip(scopes, [*scopes[1:], ""], strict=True) if not b.startswith(f"{a}."))
 
 
 class Names:

@@ -75,6 +75,10 @@ class Node:
     def input(self, index: int) -> Value | None:
         return self._inputs[index] if index < len(self._inputs) else None
 
+    def replace_input(self, index: int, value: Value) -> None:
+        self._inputs = [*self._inputs[:index], value, *self._inputs[index + 1 :]]
+        self.inputs = [each for each in self._inputs if each]
+
     def is_used(self, output: int) -> bool:
         return self.scope.is_used(self.output_names.get(output, ""))
 

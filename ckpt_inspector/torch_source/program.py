@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .members import Members
 
-DEVICE = "_v0"
+DEVICE, BATCH = "_v0", "_v1"
 
 
 class Variable(NamedTuple):
@@ -17,8 +17,10 @@ class Variable(NamedTuple):
 class Program:
     def __init__(self, has_opened_batch: bool) -> None:
         self.has_opened_batch = has_opened_batch  # even where the graph gives it a size
+        self.traced_batch: int | None = None  # that size, where it was opened
+        self.first_input = ""
         self.members = Members()
-        self.variables = {DEVICE: Variable("device", is_tensor=False)}
+        self.variables = {DEVICE: Variable("device", is_tensor=False), BATCH: Variable("batch", is_tensor=False)}
         self.helpers: dict[str, str] = {}
 
     def variable(self, hint: str, is_tensor: bool = True) -> str:

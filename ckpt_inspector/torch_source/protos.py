@@ -10,6 +10,7 @@ from onnx import AttributeProto, GraphProto, NodeProto, TypeProto, helper, numpy
 
 from ..core.dtypes import numpy_dtype
 from ..core.tensor import PartialShape
+from ..translation.emitting import Refusal
 from .values import DTYPES, Value
 
 Type = tuple[str, PartialShape | None]
@@ -31,6 +32,15 @@ def type_of(proto: TypeProto) -> Type:
     return dtype_name(tensor.elem_type), tuple(sizes) if tensor.HasField("shape") else None
 
 
+def array_of(proto: onnx.TensorProto) -> np.ndarray:
+    if proto.data_location == onnx.TensorProto.EXTERNAL:  # the library would open whatever path it names
+        raise Refusal("has a constant whose values are in another file")
+    try:
+        return numpy_helper.to_array(proto)
+    except (ValueError, TypeError, KeyError) as error:
+        raise Refusal(f"has a constant that cannot be read ({error})") from error
+
+
 def attribute_value(attribute: AttributeProto) -> Any:
     """A float is given by the fewest digits that stand for the same float32."""
     value = helper.get_attribute_value(attribute)
@@ -40,7 +50,7 @@ def attribute_value(attribute: AttributeProto) -> Any:
         case AttributeProto.STRINGS:
             return [each.decode(errors="replace") for each in value]
         case AttributeProto.TENSOR:
-            return numpy_helper.to_array(value)
+            return array_of(value)
         case AttributeProto.FLOAT if abs(value) < 3.4e38:
             return float(str(np.float32(value)))
     return value

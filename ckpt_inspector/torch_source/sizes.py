@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.dtypes import numpy_dtype
 from .node import Node
+from .program import BATCH
 from .values import Size, Value, in_memory
 
 _INTEGERS = ("int32", "int64")
@@ -26,7 +27,7 @@ def as_sizes(n: Node) -> Value | None:
     if shape is None or len(shape) > 1:
         return None
     sizes = _computed(n, [n.ints(value) or [] for value in n.inputs])
-    return None if sizes is None else _value(n, sizes, is_scalar=not shape)
+    return None if sizes is None else _value(n, sizes, n.outputs[0].dtype, is_scalar=not shape)
 
 
 def _is_plain(value: Value) -> bool:
@@ -40,8 +41,13 @@ def _shape(n: Node) -> Value | None:
     if x.shape is None:
         return None
     axes = range(x.rank)[n.attribute("start", 0) : n.attribute("end")]
-    sizes = [n.let(f"{x}.shape[{axis}]", "size") if (known := x.shape[axis]) is None else known for axis in axes]
-    return _value(n, sizes, is_scalar=False)
+    sizes = [_open_size(n, x, axis) if (known := x.shape[axis]) is None else known for axis in axes]
+    return _value(n, sizes, "int64", is_scalar=False)
+
+
+def _open_size(n: Node, x: Value, axis: int) -> str:
+    is_batch = axis == 0 and x.code == n.scope.program.first_input
+    return BATCH if is_batch else n.let(f"{x}.shape[{axis}]", "size")
 
 
 def _computed(n: Node, inputs: list[list[Size]]) -> Sequence[Size] | None:
@@ -88,8 +94,8 @@ def _calculated(n: Node, a: Size, b: Size) -> Size:
     return n.let(f"int({a} / {b})" if n.op == "Div" else f"{n.op.lower()}({a}, {b})", "size")
 
 
-def _value(n: Node, sizes: Sequence[Size], is_scalar: bool) -> Value:
-    dtype, shape = n.outputs[0].dtype, () if is_scalar else (len(sizes),)
+def _value(n: Node, sizes: Sequence[Size], dtype: str, is_scalar: bool) -> Value:
+    shape = () if is_scalar else (len(sizes),)
     if all(isinstance(size, int) for size in sizes):
         array = np.array(sizes, numpy_dtype(dtype)).reshape(shape)
         return n.scope.program.members.stored(in_memory("sizes", array), "derived")
@@ -97,6 +103,16 @@ def _value(n: Node, sizes: Sequence[Size], is_scalar: bool) -> Value:
     typed = "" if dtype == "int64" else f", dtype=torch.{dtype}"
     code = n.let(f"torch.tensor({elements}{typed}, device={n.device})", "sizes")
     return Value(code, dtype, shape, sizes=tuple(sizes))
+
+
+def open_batch(n: Node) -> None:
+    """A model that was traced with one batch has its size in the shapes that it reshapes to."""
+    if n.op != "Reshape" or not (traced := n.scope.program.traced_batch):
+        return
+    x, target = n.inputs
+    sizes = target.constant if target.shape else None
+    if x.shape and x.shape[0] is None and sizes is not None and list(sizes[:1]) == [traced]:
+        n.replace_input(1, _value(n, [BATCH, *map(int, sizes[1:])], "int64", is_scalar=False))
 
 
 def reshaped(n: Node) -> tuple[int | None, ...] | None:

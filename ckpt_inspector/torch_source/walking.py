@@ -4,19 +4,22 @@ from collections import ChainMap, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from onnx import GraphProto, NodeProto, TensorProto, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto
 
 from ..core.dtypes import is_float
 from ..core.tensor import Tensor
 from ..translation.emitting import NEEDS_RANK, Refusal
 from ..translation.translated import Obstacle
 from .folding import folded, rearranged
+from .idioms import idiom
+from .names import scope_name
 from .node import LAYERS, Node, Written
 from .operators import all_writers
 from .program import Program
 from .protos import (
     STANDARD,
     UNKNOWN,
+    array_of,
     attribute_value,
     inferred,
     malformation,
@@ -26,7 +29,7 @@ from .protos import (
     subgraphs,
     type_of,
 )
-from .sizes import as_sizes, reshaped
+from .sizes import as_sizes, open_batch, reshaped
 from .values import Value, in_memory, torch_dtype
 
 
@@ -51,6 +54,7 @@ class Walk:
         self._readers: dict[str, list[NodeProto]] = defaultdict(list)
         self._absorbed: dict[str, str] = {}  # the output of an Add, and the input that has the sum already
         self._rearranged: dict[str, Value] = {}
+        self._producers: dict[str, Node] = {}  # by the code of their first output
         self._sole: set[str] = set()  # stored values that go by no other name
         for _, node in self._nodes:
             for name in reads(node):
@@ -113,7 +117,7 @@ class Walk:
     def _initializer(self, proto: TensorProto) -> Value:
         if proto.name in self._weights:
             return self.program.members.stored(replace(self._weights[proto.name], name=proto.name), "weight")
-        return self.program.members.stored(in_memory(proto.name, numpy_helper.to_array(proto)), "derived")
+        return self.program.members.stored(in_memory(proto.name, array_of(proto)), "derived")
 
     def _value(self, name: str) -> Value:
         if name not in self.values:
@@ -134,7 +138,8 @@ class Walk:
         if known := self._without_code(n, proto):
             return [known]
         writers = all_writers()
-        layer = LAYERS[n.op](n) if n.op in LAYERS else None
+        self._producers[n.outputs[0].code] = n
+        layer = LAYERS[n.op](n) if n.op in LAYERS else idiom(n, self._producers)
         if not layer and n.op not in writers:
             raise Refusal("has no translation")
         written = layer or writers[n.op](n)
@@ -146,13 +151,14 @@ class Walk:
         inputs = [self._value(name) if name else None for name in proto.input]
         attributes = {attribute.name: attribute_value(attribute) for attribute in proto.attribute}
         n = Node(self, proto.op_type, proto.name or proto.output[0], inputs, dict(enumerate(proto.output)), attributes)
+        open_batch(n)
         types = [self._types.get(name, UNKNOWN) for name in proto.output]
         if not any(subgraphs(proto)):
-            found = inferred(proto, ((name, self.values[name]) for name in proto.input if name), self.opset)
+            found = inferred(proto, zip(filter(None, proto.input), n.inputs, strict=True), self.opset)
             types = list(map(merged, found, types))
         types[0] = merged(types[0], ("", reshaped(n)))
         self._types.update(zip(proto.output, types, strict=True))
-        n.outputs = [Value(self.program.variable(name), *self._types[name]) for name in proto.output]
+        n.outputs = [Value(self.program.variable(_hint(name, n.op)), *self._types[name]) for name in proto.output]
         return n
 
     def _without_code(self, n: Node, proto: NodeProto) -> Value | None:
@@ -195,3 +201,12 @@ class Walk:
                 n.line(f"{output} = {result}")
             values.append(output if isinstance(result, str) else result)
         return values
+
+
+def _hint(name: str, op: str) -> str:
+    """`block1_add` for `net/block1/Add_output_0`. A number says less than the operator does."""
+    if name.isdigit():
+        return op.lower()
+    scope = scope_name(name, op)
+    last = scope.rpartition("/")[2].lower()
+    return last if scope == name or op.lower() in last else f"{last}_{op.lower()}"
