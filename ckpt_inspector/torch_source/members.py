@@ -90,9 +90,12 @@ class Members:
         names, declared = Names.of_attributes(), Declared()
         members = {code: member for code, member in self._members.items() if code in used}
         owners: dict[str, str] = {}
+        kinds: dict[str, str] = {}
         for code, layer in members.items():
             if isinstance(layer, Layer):
-                name = names.fresh(layer.name, layer.call.partition("(")[0].removeprefix("nn.").lower())
+                kind = layer.call.partition("(")[0].removeprefix("nn.").lower()
+                is_another_kind = kinds.setdefault(layer.name, kind) != kind  # as the PReLU in a convolution's scope
+                name = names.fresh(f"{layer.name}_{kind}" if is_another_kind else layer.name, kind)
                 declared.code[code] = f"self.{name}"
                 _declare_layer(declared, name, layer, owners, without_gradient)
         for code, value in members.items():

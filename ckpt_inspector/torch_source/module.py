@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.extras import import_extra
-from ..core.tensor import Tensor, known_shape
+from ..core.tensor import Tensor
 from ..core.text import counted, listed
 from ..translation.emitting import Refusal
 from ..translation.translated import Obstacle
@@ -32,54 +32,48 @@ class Module(NamedTuple):
     outputs: list[str]
 
 
-def write_module(model: "ModelProto", weights: Mapping[str, Tensor], name: str) -> Module:
+def write_module(
+    model: "ModelProto", weights: Mapping[str, Tensor], name: str, traced_batch: int | None = None
+) -> Module:
     """`weights` are initializers by name, which need no values in `model`. Any other initializer is a constant.
 
     The first axis of each input is left open, unless an operator has a translation only with its size.
+    `traced_batch` is for a model that takes no other: where it reshapes to that size, the module uses its own batch.
     """
     import_extra("onnx", "onnx", name)
-    module = _written(model, weights, opens_batch=True)
-    return _written(model, weights, opens_batch=False) if module.obstacles else module
+    module = _written(model, weights, Program(has_opened_batch=True, traced_batch=traced_batch))
+    return _written(model, weights, Program(has_opened_batch=False)) if module.obstacles else module
 
 
-def _written(model: "ModelProto", weights: Mapping[str, Tensor], opens_batch: bool) -> Module:
+def _written(model: "ModelProto", weights: Mapping[str, Tensor], program: Program) -> Module:
     from .protos import STANDARD, type_of
     from .walking import Walk
 
-    graph = _prepared(model, opens_batch).graph
+    graph = _prepared(model, program.has_opened_batch).graph
     opset = next((entry.version for entry in model.opset_import if entry.domain in STANDARD), OLDEST_OPSET)
-    program, stored = Program(opens_batch), {proto.name for proto in graph.initializer}
+    stored = {proto.name for proto in graph.initializer}
     arguments = {
         info.name: Value(program.variable(info.name), *type_of(info.type))
         for info in graph.input
         if info.name not in stored
     }
-    module = Module("", [], [], set(), [], list(arguments), [info.name for info in graph.output])
-    if opset < OLDEST_OPSET:
-        cause = f"has opset {opset}, and only {OLDEST_OPSET} and later have a translation"
-        return module._replace(obstacles=[Obstacle(0, graph.name, "The graph", cause)])
     inputs = list(arguments.values())
-    program.first_input = inputs[0].code if inputs else ""
-    if opens_batch and inputs and len(inputs[0].shape or ()) > 1:
-        declared_shape = next(type_of(info.type)[1] for info in model.graph.input if info.name == module.inputs[0])
-        program.traced_batch = declared_shape[0] if declared_shape else None
+    if inputs and inputs[0].shape:
+        program.first_input = inputs[0].code
+    module = Module("", [], [], set(), [], list(arguments), [info.name for info in graph.output])
     walk = Walk(program, graph, opset, weights, {})
     try:
+        if opset < OLDEST_OPSET:
+            raise Refusal(f"has opset {opset}, and only {OLDEST_OPSET} and later have a translation")
         results = walk.run(arguments)
-        for value in () if walk.obstacles else (*arguments.values(), *(each for each in results if each.tensor)):
+        for value in () if walk.obstacles else (*inputs, *(each for each in results if each.tensor)):
             torch_dtype(value.dtype)
     except Refusal as refusal:
         walk.obstacles.append(Obstacle(0, graph.name, "The graph", str(refusal)))
     if walk.obstacles:
         return module._replace(obstacles=walk.obstacles)
-    if program.traced_batch and any(len(each.shape or ()) > 1 and known_shape(each.shape) for each in results):
-        return _written(model, weights, opens_batch=False)  # its size has found its way into a constant
 
-    device = f"{inputs[0]}.device" if inputs else "torch.get_default_device()"
-    returned = ", ".join(value.code for value in results)
-    opening = [f"{DEVICE} = {device}", *(f"{BATCH} = {first}.shape[0]" for first in inputs[:1])]
-    tree = ast.parse("\n".join([*opening, *walk.lines, f"return {returned}"]))
-    prune(tree)
+    tree = _forward(program, inputs, walk.lines, results)
     declared = program.members.declare(set(names_in(tree)), walk.without_gradient())
     Substitution({code: ast.parse(text, mode="eval").body for code, text in declared.code.items()}).visit(tree)
     nest(tree)
@@ -87,11 +81,22 @@ def _written(model: "ModelProto", weights: Mapping[str, Tensor], opens_batch: bo
     names = name_variables(tree, program.variables, [value.code for value in inputs], named)
     source = printed(program.helpers, declared.lines, names, _about(names, inputs, results), tree)
     changes = [f"Wrote the graph as a PyTorch module, whose forward takes {listed(names, 8) or 'nothing'}."]
+    if program.has_replaced_batch:
+        changes.append(f"Where the graph reshapes to its batch of {program.traced_batch}, the module takes any batch.")
     if declared.ties:
         pairs = listed(f"{second} is {first}" for first, second in declared.ties)
         changes.append(f"Shared parameters are tied in the module, and stored under each name: {pairs}.")
     carried = {name for name in weights if walk.is_used(name)}
     return module._replace(source=source, tensors=declared.tensors, carried=carried, changes=changes)
+
+
+def _forward(program: Program, inputs: Sequence[Value], lines: Sequence[str], results: Sequence[Value]) -> ast.Module:
+    opening = [f"{DEVICE} = {inputs[0]}.device" if inputs else f"{DEVICE} = torch.get_default_device()"]
+    if program.first_input:
+        opening.append(f"{BATCH} = {program.first_input}.shape[0]")
+    tree = ast.parse("\n".join([*opening, *lines, f"return {', '.join(map(str, results))}"]))
+    prune(tree)
+    return tree
 
 
 def _prepared(model: "ModelProto", opens_batch: bool) -> "ModelProto":
@@ -122,7 +127,7 @@ def _about(names: Sequence[str], inputs: Sequence[Value], results: Sequence[Valu
         return f"{value.dtype or 'tensor'} [{', '.join(sizes)}]"
 
     lines = [
-        f"Takes {counted(len(inputs), 'tensor')} and returns {len(results)}. A size shown as ? is free; the code may rely on any other."
+        f"Takes {counted(len(inputs), 'tensor')} and returns {len(results)}. The code may rely on the sizes shown."
     ]
     lines += [f"{name}: {described(value)}" for name, value in zip(names, inputs, strict=True)]
     return lines + [f"-> {described(value)}" for value in results]

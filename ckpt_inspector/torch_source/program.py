@@ -15,10 +15,11 @@ class Variable(NamedTuple):
 
 
 class Program:
-    def __init__(self, has_opened_batch: bool) -> None:
+    def __init__(self, has_opened_batch: bool, traced_batch: int | None = None) -> None:
         self.has_opened_batch = has_opened_batch  # even where the graph gives it a size
-        self.traced_batch: int | None = None  # that size, where it was opened
-        self.first_input = ""
+        self.traced_batch = traced_batch
+        self.has_replaced_batch = False
+        self.first_input = ""  # whose first size is the batch
         self.members = Members()
         self.variables = {DEVICE: Variable("device", is_tensor=False), BATCH: Variable("batch", is_tensor=False)}
         self.helpers: dict[str, str] = {}

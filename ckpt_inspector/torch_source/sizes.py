@@ -107,11 +107,13 @@ def _value(n: Node, sizes: Sequence[Size], dtype: str, is_scalar: bool) -> Value
 
 def open_batch(n: Node) -> None:
     """A model that was traced with one batch has its size in the shapes that it reshapes to."""
-    if n.op != "Reshape" or not (traced := n.scope.program.traced_batch):
+    program = n.scope.program
+    if n.op != "Reshape" or not (program.traced_batch and program.first_input):
         return
     x, target = n.inputs
     sizes = target.constant if target.shape else None
-    if x.shape and x.shape[0] is None and sizes is not None and list(sizes[:1]) == [traced]:
+    if x.shape and x.shape[0] is None and sizes is not None and list(sizes[:1]) == [program.traced_batch]:
+        program.has_replaced_batch = True
         n.replace_input(1, _value(n, [BATCH, *map(int, sizes[1:])], "int64", is_scalar=False))
 
 

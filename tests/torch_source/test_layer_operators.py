@@ -97,6 +97,30 @@ def normalisation():
     yield 13, Op("Dropout", floats(2, 3), f32(0.3))
 
 
+def idioms():
+    """Each as it is usually spelt, and with a change that makes it something else."""
+    x = floats(2, 4, 4, is_fixed=True)
+    for half in (f32(0.5), f32(0.51), f32([[[[0.5]]]])):
+        erf = Op("Add", Op("Erf", Op("Div", x, f32(2**0.5))), f32(1))
+        cubic = Op("Add", x, Op("Mul", f32(0.044715), Op("Pow", x, f32(3))))
+        tanh = Op("Add", f32(1), Op("Tanh", Op("Mul", f32((2 / np.pi) ** 0.5), cubic)))
+        yield 13, Op("Mul", Op("Mul", x, erf), half)
+        yield 13, Op("Mul", x, Op("Mul", half, tanh))
+        for slope in (weight(4, 1), weight(4)):
+            yield 13, Op("Add", Op("Relu", x), Op("Mul", Op("Mul", slope, Op("Sub", x, Op("Abs", x))), half))
+    yield 13, Op("Add", Op("Relu", x), Op("Mul", Op("Neg", weight(4, 1)), Op("Relu", Op("Neg", x))))
+    yield 13, Op("Add", Op("Max", x, f32(0)), Op("Mul", weight(1), Op("Min", f32(0), x)))
+    yield 13, Op("Mul", Op("Sigmoid", x), x)
+    yield 13, Op("Mul", Op("Sigmoid", Op("Neg", x)), x)
+    for axis, scale in itertools.product((-1, 1), (weight(4), weight(1, 1, 4), weight(4, 1))):
+        mean = Op("ReduceMean", x, axes=[axis])
+        centred = Op("Sub", x, mean)
+        deviation = Op("Sqrt", Op("Add", Op("ReduceMean", Op("Pow", centred, f32(2)), axes=[axis]), f32(0.1)))
+        factor = Op("Mul", Op("Reciprocal", deviation), scale)
+        yield 11, Op("Add", Op("Mul", Op("Div", centred, deviation), scale), weight(4))
+        yield 11, Op("Add", Op("Mul", x, factor), Op("Sub", weight(4), Op("Mul", mean, factor)))
+
+
 def sizes():
     x = floats(2, 3, 4)
     shape = Op("Shape", x)
@@ -114,7 +138,8 @@ def sizes():
 
 @pytest.mark.judge
 def test_pytorch_computes_what_onnx_runtime_does(tmp_path):
-    cases = [graph(*each) for family in (convolutions, pooling, dense, normalisation, sizes) for each in family()]
+    families = convolutions, pooling, dense, normalisation, idioms, sizes
+    cases = [graph(*each) for family in families for each in family()]
     modules = [module_of(case.model) for case in cases]
     assert [module.obstacles for module in modules if module.obstacles] == []
     jobs = [

@@ -9,6 +9,7 @@ import onnx.parser
 import pytest
 from onnx import numpy_helper
 
+import ckpt_inspector as ci
 from ckpt_inspector.core.source import Source
 from ckpt_inspector.core.tensor import Tensor
 from ckpt_inspector.torch_source.module import write_module
@@ -74,6 +75,44 @@ def test_a_residual_block_reads_as_a_person_would_write_it():
         "return self.fc(x.reshape(x.shape[0], -1))",
     ]
     assert (state(module)["fc.weight"], state(module)["bn.running_var"]) == ((5, 256), (4,))
+
+
+def test_what_an_old_opset_spells_out_gets_its_name():
+    text = """(float[1, 5, 4] x) => (float[1, 5, 4] out) {
+        two = Constant <value = float {2}> ()
+        one = Constant <value = float {1}> ()
+        half = Constant <value = float {0.5}> ()
+        root = Constant <value = float {1.4142135}> ()
+        small = Constant <value = float {0.001}> ()
+        mean = ReduceMean <axes = [-1]> (x)
+        centred = Sub (x, mean)
+        square = Pow (centred, two)
+        variance = ReduceMean <axes = [-1]> (square)
+        more = Add (variance, small)
+        deviation = Sqrt (more)
+        normal = Div (centred, deviation)
+        scaled = Mul (normal, norm__weight)
+        y = Add (scaled, norm__bias)
+        narrow = Div (y, root)
+        erf = Erf (narrow)
+        share = Add (erf, one)
+        twice = Mul (y, share)
+        out = Mul (twice, half)
+    }"""
+    module = module_of(parsed(text, opset=11, norm__weight=(4,), norm__bias=(4,)))
+    assert statements(module, "__init__") == ["self.norm = nn.LayerNorm(4, eps=0.001)"]
+    assert statements(module, "forward") == ["return F.gelu(self.norm(x))"]
+
+
+@pytest.mark.parametrize(("declared", "first_size"), [("1", "x.shape[0]"), ("n", "1")])
+def test_only_a_model_of_one_batch_has_that_size_replaced(declared, first_size, tmp_path):
+    text = f"""(float[{declared}, 2, 3] x) => (float[1, m] y) {{
+        shape = Constant <value_ints = [1, -1]> ()
+        y = Reshape (x, shape)
+    }}"""
+    onnx.save(parsed(text), tmp_path / "m.onnx")
+    ci.load(tmp_path / "m.onnx").export(tmp_path / "module", "torch-module", inputs={"x": (1, 2, 3)})
+    assert f"return x.reshape({first_size}, -1)" in (tmp_path / "module" / "model.py").read_text()
 
 
 def test_a_layer_that_is_used_twice_is_called_twice():

@@ -76,12 +76,23 @@ class _Route:
 
     def _module(self, contents: Contents, request: Request, model: OnnxModel) -> tuple[Module, OnnxModel]:
         """Whoever trains a module chooses the batch, so that size is left open wherever the graph allows it."""
+        write = partial(write_module, name=contents.name, traced_batch=self._traced_batch(contents, request))
         if opened := _with_open_batch(request):
             with suppress(CheckpointError):
                 general = self._pivot(contents, opened).model
-                if general and not (module := write_module(general.proto, general.weights, contents.name)).obstacles:
+                if general and not (module := write(general.proto, general.weights)).obstacles:
                     return module, general
-        return write_module(model.proto, model.weights, contents.name), model
+        return write(model.proto, model.weights), model
+
+    def _traced_batch(self, contents: Contents, request: Request) -> int | None:
+        """The only batch that the source takes, if it declares one."""
+        with suppress(CheckpointError):
+            own = self.to_onnx.propose(contents, replace(request, inputs={})).inputs
+            shapes = [own.get(name) for name in request.inputs or own]
+            if all(shape and len(shape) > 1 for shape in shapes[:1]):
+                first = {shape[0] for shape in shapes if shape}
+                return first.pop() if len(first) == 1 else None
+        return None
 
     def _cut(self, contents: Contents, request: Request, module: Module, model: OnnxModel) -> list[str]:
         """Only one that has been tried."""
