@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import ckpt_inspector as ci
 from ckpt_inspector.core.shapes import fits
 from ckpt_inspector.formats.tensorflow.lowering.graph import lower
 from ckpt_inspector.formats.tensorflow.schema import PROTO
@@ -104,3 +105,11 @@ def test_a_loop_that_assigns_to_a_variable_is_refused():
 def test_a_broken_frame_is_refused():
     graph, _ = edited("1.15/counted", "while/NextIteration_1", "Identity")
     assert "does not follow a node NextIteration" in described(lowered("1.15/counted", graph=graph).obstacles)
+
+
+@pytest.mark.parametrize(
+    "case", ["1.15/keras_gru_masked", "2.15/lstm_masked", "2.22/bidirectional_masked", "2.22/scan"]
+)
+def test_the_proposed_outputs_follow_the_loop(case, tmp_path):
+    (tmp_path / "graph.pb").write_bytes(loop_cases.graph(case).SerializeToString())
+    assert [f"{name}:0" for name in ci.load(tmp_path / "graph.pb").propose().outputs] == loop_cases.outputs(case)

@@ -11,7 +11,10 @@ from ..graphs.releases import releases
 from .signatures import output_types
 from .updates import UPDATE
 
-_LAYER = re.compile(r"(Depthwise)?Conv[23]D\w*|DepthwiseConv2dNative|\w*MatMul\w*|Einsum|(Resource)?Gather(V2)?")
+_LAYER = re.compile(
+    r"(Depthwise)?Conv[23]D\w*|DepthwiseConv2dNative|\w*MatMul\w*|Einsum|(Resource)?Gather(V2)?"
+    r"|(Stateless)?While|BlockLSTM|(LSTM|GRU)BlockCell"
+)
 _MEASURES = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})  # these take no values
 _SUMS = frozenset({"Mean", "Sum", "L2Loss"})
 _ERRORS = frozenset({"Square", "SquaredDifference", "Abs", "Sub", "Pow"})
@@ -39,10 +42,17 @@ def inference_ends(meta: Message, graph: Graph, settings: Collection[str]) -> li
         Edge(_before_the_loss(flow, k) if gradients and flow.consumers[k] else k)
         for k in sorted(kept)
         if kept.isdisjoint(flow.consumers[k]) and flow.ops[k] not in _LOOSE_ENDS
+        if nodes[k].kind != "input" and not _is_only_measured(flow, k, gradients)
         if not any(nodes[user].plumbing == "update" or UPDATE.fullmatch(flow.ops[user]) for user in flow.consumers[k])
     ]
     chosen = (edge for edge in dict.fromkeys(ends) or graph.outputs if output_types(records[edge.node]) != [])
     return [nodes[node].name + (f":{output}" if output else "") for node, output in chosen]
+
+
+def _is_only_measured(flow: Dataflow, node: int, gradients: Collection[int]) -> bool:
+    """Keras calls a recurrent cell once before its loop, for zeros of the result's shape."""
+    users = flow.consumers[node]
+    return bool(users) and all(flow.ops[user] == "ZerosLike" and user not in gradients for user in users)
 
 
 def _without_training_tower(flow: Dataflow, graph: Graph, layers: Sequence[int]) -> Sequence[int]:
