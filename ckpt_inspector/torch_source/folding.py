@@ -77,6 +77,8 @@ def _computed(n: Node, arrays: list[np.ndarray], shape: tuple[int, ...]) -> Any:
             return np.concatenate(arrays, n.attribute("axis"))
         case "Gather":
             return np.take(arrays[0], arrays[1], n.attribute("axis", 0))
+        case "Mod":
+            return (np.fmod if n.attribute("fmod") else np.mod)(*arrays)
         case "Expand":
             return arrays[0]
         case "ConstantOfShape" if len(shape) < 2 and not is_float(n.outputs[0].dtype):

@@ -10,7 +10,7 @@ from typing import Any
 from ..core.dtypes import is_float
 from .members import Arranged
 from .node import Node
-from .operators.normalisation import prelu_layer
+from .operators.normalisation import epsilon_keyword, prelu_layer
 from .values import Value, literal
 
 # A tuple is an operator with its inputs, a list has alternatives, a string names a value, and a float is a constant.
@@ -78,7 +78,8 @@ def _layer_norm(n: Node, x: Value, scale: Value, bias: Value, epsilon: Value) ->
     held = {"weight": Arranged(scale, shape=(size,)), "bias": Arranged(bias, shape=(size,))}
     if not n.can_hold(*held.values()):
         return None
-    return f"{n.layer(f'nn.LayerNorm({size}, eps={literal(epsilon.constant.flat[0])})', **held)}({x})"
+    setting = epsilon_keyword(float(literal(epsilon.constant.flat[0])))
+    return f"{n.layer(f'nn.LayerNorm({size}{setting})', **held)}({x})"
 
 
 def _matches(pattern: Pattern, value: Value, bound: Bound, producers: Mapping[str, Node]) -> Iterator[Bound]:

@@ -108,11 +108,18 @@ class Members:
 
 def _hint(value: Value, tensor: Tensor) -> str:
     """The names that a translation gives its constants say nothing."""
-    if value.origin == "weight" or not tensor.name.lower().lstrip("/").startswith(("constant", "sizes")):
+    if value.origin == "weight" or not tensor.name.lower().rpartition("/")[2].startswith(("constant", "sizes")):
         return tensor.name
     if value.array is not None and value.array.size == 1 and value.array.item() in (0, 1):
         return "one" if value.array.item() else "zero"
     return "constant" if is_float(value.dtype) else "indices"
+
+
+def _is_fixed(value: Value) -> bool:
+    """Some exporters store what was learnt in Constant nodes, and others fill one with ones in place of a weight."""
+    if value.origin == "literal" and value.array is not None:
+        return value.array.size > 1 and value.array.min() == value.array.max()
+    return value.origin == "derived"
 
 
 def _declare_layer(
@@ -124,7 +131,7 @@ def _declare_layer(
         declared.tensors.append(replace(tensor, name=path))
         if key in _STATISTICS:
             continue
-        is_fixed = isinstance(held, Arranged) and held.value.origin == "derived"
+        is_fixed = isinstance(held, Arranged) and _is_fixed(held.value)
         if is_fixed or tensor.name in without_gradient:
             declared.lines.append(f"self.{path}.requires_grad_(False)")
         if is_fixed or not isinstance(held, Arranged):

@@ -42,14 +42,16 @@ def write_module(
     """
     import_extra("onnx", "onnx", name)
     module = _written(model, weights, Program(has_opened_batch=True, traced_batch=traced_batch))
-    return _written(model, weights, Program(has_opened_batch=False)) if module.obstacles else module
+    if not module.obstacles:
+        return module
+    return _written(model, weights, Program(has_opened_batch=False, traced_batch=traced_batch))
 
 
 def _written(model: "ModelProto", weights: Mapping[str, Tensor], program: Program) -> Module:
     from .protos import STANDARD, type_of
     from .walking import Walk
 
-    graph = _prepared(model, program.has_opened_batch).graph
+    graph = _prepared(model, program).graph
     opset = next((entry.version for entry in model.opset_import if entry.domain in STANDARD), OLDEST_OPSET)
     stored = {proto.name for proto in graph.initializer}
     arguments = {
@@ -99,7 +101,7 @@ def _forward(program: Program, inputs: Sequence[Value], lines: Sequence[str], re
     return tree
 
 
-def _prepared(model: "ModelProto", opens_batch: bool) -> "ModelProto":
+def _prepared(model: "ModelProto", program: Program) -> "ModelProto":
     """A copy with its functions inlined, and with the types that follow from its inputs."""
     import onnx.inliner
 
@@ -107,10 +109,12 @@ def _prepared(model: "ModelProto", opens_batch: bool) -> "ModelProto":
     copy.CopyFrom(onnx.inliner.inline_local_functions(model) if model.functions else model)
     graph = copy.graph
     stored = {proto.name for proto in graph.initializer}
-    if opens_batch:
-        for info in graph.input:
-            if info.name not in stored and len(sizes := info.type.tensor_type.shape.dim) > 1:
+    for info in graph.input:
+        if info.name not in stored and len(sizes := info.type.tensor_type.shape.dim) > 1:
+            if program.has_opened_batch:
                 sizes[0].Clear()
+            elif program.traced_batch:
+                sizes[0].dim_value = program.traced_batch
     # Recorded sizes are often those of the one batch that the model was traced with.
     for info in (*graph.value_info, *graph.output):
         for size in info.type.tensor_type.shape.dim:

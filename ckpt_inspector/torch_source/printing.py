@@ -20,8 +20,8 @@ def printed(
     helpers: Mapping[str, str], members: Sequence[str], arguments: Sequence[str], about: Sequence[str], body: ast.Module
 ) -> str:
     """`about` are the lines of the docstring of `forward`."""
-    forward = re.sub(r"'([^'\"\n]*)'", r'"\1"', ast.unparse(body))
-    forward = re.sub(r"^return \((.*)\)\Z", _bare_return, forward, flags=re.MULTILINE).splitlines()
+    text = re.sub(r"'([^'\"\n]*)'", r'"\1"', ast.unparse(body))
+    forward = re.sub(r"^return \((.*)\)\Z", _bare_return, text, flags=re.MULTILINE).splitlines()
     lines = ["class Model(nn.Module):"]
     if members:
         lines += ["    def __init__(self):", *_indented(["super().__init__()", *members]), ""]
@@ -29,7 +29,7 @@ def printed(
     docstring = [f'"""{about[0]}', "", *about[1:], '"""'] if about[1:] else [f'"""{about[0]}"""']
     lines += [f"        {line}".rstrip() for line in docstring]
     parts = ["\n".join([*lines, *_indented(forward)])]
-    for name, source in reversed(helpers.items()):  # one may call those before it
+    for name, source in reversed(list(helpers.items())):  # one may call those before it
         if re.search(rf"\b{name}\b", "\n".join(parts)):
             parts.insert(0, source)
     code = "\n\n\n".join(parts)

@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 
 from ..core.dtypes import numpy_dtype
+from ..translation.emitting import Refusal
 from .node import Node
 from .program import BATCH
 from .values import Size, Value, in_memory
@@ -108,13 +109,18 @@ def _value(n: Node, sizes: Sequence[Size], dtype: str, is_scalar: bool) -> Value
 def open_batch(n: Node) -> None:
     """A model that was traced with one batch has its size in the shapes that it reshapes to."""
     program = n.scope.program
-    if n.op != "Reshape" or not (program.traced_batch and program.first_input):
+    if n.op != "Reshape" or not (program.has_opened_batch and program.traced_batch and program.first_input):
         return
     x, target = n.inputs
     sizes = target.constant if target.shape else None
-    if x.shape and x.shape[0] is None and sizes is not None and list(sizes[:1]) == [program.traced_batch]:
+    if sizes is None or not x.shape or None not in x.shape:
+        return
+    starts_with_batch = list(sizes[:1]) == [program.traced_batch]
+    if starts_with_batch and x.shape[0] is None:
         program.has_replaced_batch = True
         n.replace_input(1, _value(n, [BATCH, *map(int, sizes[1:])], "int64", is_scalar=False))
+    elif starts_with_batch or all(sizes > 0):
+        raise Refusal("has a shape that suits only the batch that it was traced with")
 
 
 def reshaped(n: Node) -> tuple[int | None, ...] | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..core.tensor import known_shape
 from ..translation.emitting import Refusal
 from .node import Node
 from .values import literal
@@ -30,8 +31,8 @@ class Window(NamedTuple):
 
     @classmethod
     def of(cls, n: Node, kernel: Sequence[int | None] | None) -> "Window":
-        sizes = n.attribute("kernel_shape") or kernel
-        if not sizes or None in sizes:
+        sizes = known_shape(tuple(n.attribute("kernel_shape") or kernel or ()))
+        if not sizes:
             raise Refusal("needs to know the size of its kernel")
         rank, mode = len(sizes), n.attribute("auto_pad") or "NOTSET"
         if rank > 3:

@@ -115,6 +115,21 @@ def test_only_a_model_of_one_batch_has_that_size_replaced(declared, first_size, 
     assert f"return x.reshape({first_size}, -1)" in (tmp_path / "module" / "model.py").read_text()
 
 
+def test_a_batch_that_is_mixed_into_other_sizes_stays_fixed():
+    text = """(float[2, 5, 4] x) => (float[5, 8] y) {
+        steps = Transpose <perm = [1, 0, 2]> (x)
+        shape = Constant <value_ints = [5, 8]> ()
+        y = Reshape (steps, shape)
+    }"""
+    assert "x: float32 [2, 5, 4]" in write_module(parsed(text), {}, "model.onnx", traced_batch=2).source
+
+
+def test_parameters_that_only_had_equal_values_are_not_tied():
+    text = "(float[1, 3] x) => (float[1, 3] z) { b = Identity (a)  y = MatMul (x, a)  z = MatMul (y, b) }"
+    model = renamed(parsed(text, a=(3, 3)), lambda name: f"{name}.weight" if name in "ab" else name)
+    assert statements(module_of(model), "__init__") == [f"self.{name} = nn.Linear(3, 3, bias=False)" for name in "ab"]
+
+
 def test_a_layer_that_is_used_twice_is_called_twice():
     text = """(float[1, 3] x) => (float[1, 3] z) {
         once = Transpose (cell__w)

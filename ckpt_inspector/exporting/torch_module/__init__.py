@@ -91,6 +91,7 @@ class _Route:
             shapes = [own.get(name) for name in request.inputs or own]
             if all(shape and len(shape) > 1 for shape in shapes[:1]):
                 first = {shape[0] for shape in shapes if shape}
+                first |= {shape[0] for shape in request.shapes.values() if shape and shape[0] is not None}
                 return first.pop() if len(first) == 1 else None
         return None
 

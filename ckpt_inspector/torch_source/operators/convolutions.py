@@ -17,7 +17,7 @@ def convolution(n: Node) -> Written:
         stride=(window.stride, 1), padding=(padding or [], 0), dilation=(window.dilation, 1), groups=([groups], 1)
     )
     if not (weight.tensor and weight.tensor.shape and n.can_hold(weight, n.input(2))):
-        return f"F.conv{window.rank}d({', '.join([padded, *map(str, n.inputs[1:])])}{settings})"
+        return f"F.conv{window.rank}d({padded}, {_computed(n)}{settings})"
     outputs, inputs = weight.tensor.shape[:2]
     return f"{_layer(n, 'Conv', window, inputs * groups, outputs, settings)}({padded})"
 
@@ -46,9 +46,14 @@ def transposed_convolution(n: Node) -> Written:
     )
     crop = f"[:, :, {', '.join(slices)}]" if set(slices) != {":"} else ""
     if not (weight.tensor and weight.tensor.shape and n.can_hold(weight, n.input(2))):
-        return f"F.conv_transpose{window.rank}d({', '.join(map(str, n.inputs))}{settings}){crop}"
+        return f"F.conv_transpose{window.rank}d({x}, {_computed(n)}{settings}){crop}"
     inputs, outputs = weight.tensor.shape[:2]
     return f"{_layer(n, 'ConvTranspose', window, inputs, outputs * groups, settings)}({x}){crop}"
+
+
+def _computed(n: Node) -> str:
+    """The weight and the bias. PyTorch finds no gradient for some weights that are transposed views."""
+    return ", ".join([f"{n.inputs[1]}.contiguous()", *map(str, n.inputs[2:])])
 
 
 def _cropped(n: Node, window: Window, added: list[int]) -> Pads:

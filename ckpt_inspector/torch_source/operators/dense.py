@@ -28,7 +28,7 @@ def general_matrix_product(n: Node) -> Written:
     weight = Arranged(b, is_transposed=not is_transposed)
     if alpha == 1 and _is_weight(n, weight):
         outputs = (weight.tensor.shape or ())[0]
-        bias = c and Arranged(c, shape=(outputs,))
+        bias = Arranged(c, shape=(outputs,)) if c else None
         if c is None or (beta == 1 and c.shape in ((outputs,), (1, outputs)) and n.can_hold(bias)):
             return f"{_linear(n, weight, bias)}({left})"
     product = f"{left} @ {b}{'.T' if is_transposed else ''}"

@@ -119,7 +119,10 @@ def prelu_layer(n: Node, x: Value, slope: Value) -> str | None:
 
 
 def _epsilon(n: Node) -> str:
-    epsilon = n.attribute("epsilon", _USUAL_EPSILON)
+    return epsilon_keyword(n.attribute("epsilon", _USUAL_EPSILON))
+
+
+def epsilon_keyword(epsilon: float) -> str:
     return "" if epsilon == _USUAL_EPSILON else f", eps={literal(epsilon)}"
 
 

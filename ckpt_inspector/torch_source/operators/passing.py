@@ -1,11 +1,15 @@
 """Operators that compute nothing: constants, aliases and shapes."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 
 from ...translation.emitting import Refusal
 from ..node import Node, Written, writes
 from ..values import in_memory, literal
 
+_PARAMETER = re.compile(r"\.(\w*weight|\w*bias|running_mean|running_var)$")
 _CONSTANTS = {"value": None, "value_float": "float32", "value_floats": "float32"}
 _CONSTANTS |= {"value_int": "int64", "value_ints": "int64"}
 
@@ -20,7 +24,11 @@ def constant(n: Node) -> Written:
 
 @writes("Identity")
 def identity(n: Node) -> Written:
-    return n.inputs[0]
+    """torch.onnx stores parameters with equal values once, and names the others so. They were never tied."""
+    x, name = n.inputs[0], n.output_names[0]
+    if x.tensor and x.origin == "weight" and _PARAMETER.search(name):
+        return n.scope.program.members.stored(replace(x.tensor, name=name), "weight")
+    return x
 
 
 @writes("Dropout")
