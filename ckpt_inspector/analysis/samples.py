@@ -1,7 +1,7 @@
 """Seeded inputs, for trying a model."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -11,14 +11,19 @@ from ..core.shapes import InputShapes
 from ..core.tensor import Shape
 
 
-def seeded_inputs(specs: Iterable[InputSpec], given: InputShapes) -> dict[str, np.ndarray] | None:
-    """None unless every input is numeric and has a known shape. An unknown batch size is taken to be 1."""
+def seeded_inputs(
+    specs: Iterable[InputSpec], given: InputShapes, ranges: Mapping[str, tuple[int, int]] = {}
+) -> dict[str, np.ndarray] | None:
+    """None unless every input is numeric and has a known shape. An unknown batch size is taken to be 1.
+
+    `ranges` are those of the inputs that are indices.
+    """
     values = {}
     for name, declared, dtype in specs:
         shape = given.get(name, declared)
         if shape is None or None in shape[1:] or dtype is None or not is_numeric(dtype):
             return None
-        values[name] = seeded(name, tuple(size or 1 for size in shape), dtype)
+        values[name] = seeded(name, tuple(size or 1 for size in shape), dtype, ranges.get(name))
     return values
 
 

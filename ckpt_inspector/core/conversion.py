@@ -50,6 +50,7 @@ class Request:
     opset: int | None = None  # an exporter ignores it: its model is lowered afterwards
     is_for_source: bool = False  # then a loop stays as it was written, with its weights in their layers
     is_preview: bool = False  # then an input of unknown rank gives no files, and no error
+    is_for_running: bool = False  # then every value of the source is still computed, in its own layout
 
     @property
     def shapes(self) -> InputShapes:
@@ -80,6 +81,14 @@ class OnnxModel(NamedTuple):
     weights: Mapping[str, Tensor]
 
 
+class OwnValue(NamedTuple):
+    """A value of a translated model's source."""
+
+    name: str  # as its framework calls it
+    value: str  # as the ONNX model does
+    node: str  # the name of its maker
+
+
 class Exported(NamedTuple):
     """`check(file)` examines the first output once it is written. It says what it did, or raises `ExportError`.
 
@@ -95,6 +104,7 @@ class Exported(NamedTuple):
     feeds: Callable[[], Mapping[str, np.ndarray] | None] = lambda: None  # seeded inputs that `model` takes
     part: Contents | None = None  # what the source's framework is to run for comparison, if not the whole source
     trial: Trial | None = None  # of outputs that are no ONNX model, and so are compared with `model`
+    values: Sequence[OwnValue] = ()  # for a request that `is_for_running`; the first name of a value is its maker's
 
 
 @dataclass(frozen=True)

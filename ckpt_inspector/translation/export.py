@@ -36,9 +36,8 @@ def exported(source: Contents, translated: Translated, file_name: str, request: 
     outputs, used = model_files(model, file_name), list(model.weights)
     signature = listed((f"{value.name} {format_shape(value.shape)}" for value in translated.inputs), 8)
     changes = [*translated.changes, f"Translated the graph to ONNX opset {OPSET}, with the inputs {signature}."]
-    return Exported(
-        outputs, changes, _densified(source, used), partial(check, translated), set(used), model, translated.feeds
-    )
+    losses, checked = _densified(source, used), partial(check, translated)
+    return Exported(outputs, changes, losses, checked, set(used), model, translated.feeds, values=translated.values)
 
 
 def as_constant(name: str, value: np.ndarray, dtype: str) -> np.ndarray:

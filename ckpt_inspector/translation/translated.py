@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.conversion import OwnValue
 from ..core.findings import Finding, Fix
 from ..core.tensor import PartialShape, Tensor
 from ..core.text import listed
@@ -54,6 +55,7 @@ class Translated:
     changes: list[str]
     sample_inputs: Callable[[Mapping[str, tuple[PartialShape, str]]], dict[str, np.ndarray] | None]
     cut: Sequence[str] = ()  # outputs that avoid the obstacles
+    values: Sequence[OwnValue] = ()
 
     @property
     def unshaped(self) -> list[str]:

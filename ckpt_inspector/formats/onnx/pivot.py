@@ -5,10 +5,13 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
+from ...analysis.indices import index_ranges
 from ...analysis.samples import seeded_inputs
+from ...core.contents import Contents
 from ...core.conversion import ONNX, Exported, Exporter, OnnxModel, Proposal, Request
 from ...core.errors import ExportError, FixRefusedError, OptionError
-from ...core.shapes import fits, format_shape
+from ...core.runnable import Computed, Runnable
+from ...core.shapes import InputShapes, fits, format_shape
 from ...core.tensor import PartialShape
 from ...core.text import listed, suggestion
 from ...translation.export import as_constant
@@ -17,10 +20,12 @@ from ...wire.protobuf import Message, copied, refill, remove_from
 from .contents import OnnxContents
 from .cutting import values_named
 from .examining import without_weights
+from .feeding import prepared as prepared
 from .inference import solve
 from .lowering.model import Lowering, spell_out_defaults
 from .ordering import prune, sort_nodes
 from .releases import NEWEST, OLDEST, RELEASES
+from .running import Arrays
 from .solving import UNKNOWN, Value, forget_shapes
 from .tensors import EXTERNAL, all_tensors, defined, external, onnx_package, read_tensor, to_proto
 from .view import described, input_spec
@@ -53,6 +58,21 @@ def _export(contents: OnnxContents, file_name: str, request: Request) -> Exporte
     model = _part(contents, request)
     if mismatches := solve(model, contents.files, {}).mismatches:
         raise ExportError(f"{contents.name}: the shapes do not fit {mismatches[0].message}.")
+    part = _with_weights_apart(contents, model, request)
+    feeds = partial(seeded_inputs, list(map(input_spec, model.graph.input)), {}, index_ranges(model.graph))
+    return Exported(model_files(part, file_name), [], [], lambda file: [], set(part.weights), part, feeds)
+
+
+def runnable(contents: Contents, data: Arrays | None, inputs: InputShapes) -> Runnable:
+    assert isinstance(contents, OnnxContents)
+    model = _with_weights_apart(contents, _part(contents, Request()), Request())
+    makers = {name: at for at, node in enumerate(contents.model.graph.node) for name in node.output}
+    values = [Computed(name, name, makers.get(name)) for node in model.proto.graph.node for name in node.output]
+    unused = set(contents.graph.inputs).difference(value.name for value in model.proto.graph.input)
+    return prepared(contents.name, model, values, data, inputs, sorted(unused))
+
+
+def _with_weights_apart(contents: OnnxContents, model: Message, request: Request) -> OnnxModel:
     weights = {t.name: contents.tensor(t.name) for t in model.graph.initializer if t.name not in request.constants}
     if absent := [name for name, weight in weights.items() if not weight.stored]:
         raise ExportError(f"{contents.name}: the values of {listed(absent)} are not stored; diagnose() says why.")
@@ -60,8 +80,7 @@ def _export(contents: OnnxContents, file_name: str, request: Request) -> Exporte
         tensor.CopyFrom(type(tensor)(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type))
     for tensor in filter(external, all_tensors(model)):
         tensor.CopyFrom(to_proto(tensor.name, read_tensor(tensor.name, tensor, contents.files, contents.name)))
-    part, feeds = OnnxModel(model, weights), partial(seeded_inputs, list(map(input_spec, model.graph.input)), {})
-    return Exported(model_files(part, file_name), [], [], lambda file: [], set(weights), part, feeds)
+    return OnnxModel(model, weights)
 
 
 def _propose(contents: OnnxContents, request: Request) -> Proposal:

@@ -42,8 +42,6 @@ class Run(NamedTuple):
 
 def run(contents: OnnxContents, feeds: Arrays, values: Sequence[str] | None = None) -> Run:
     """The model's outputs, or else these values of its top-level graph."""
-    if find_spec("onnxruntime") is None:
-        raise RunError(contents.name, "the onnxruntime package is not installed", is_limit=True)
     if contents.is_partial or contents.missing:
         raise RunError(contents.name, "the model is not whole", is_limit=True)
     progress.step("Running it in ONNX Runtime")
@@ -53,11 +51,18 @@ def run(contents: OnnxContents, feeds: Arrays, values: Sequence[str] | None = No
         for name in dict.fromkeys(values):
             model.graph.output.add(name=name)
         prune(model)
+    return run_model(contents.name, model, contents.files, feeds)
+
+
+def run_model(file: str, model: Message, files: Mapping[str, Source], feeds: Arrays) -> Run:
+    """Changes where `model` says that its external data, `files`, lies."""
+    if find_spec("onnxruntime") is None:
+        raise RunError(file, "the onnxruntime package is not installed", is_limit=True)
     with TemporaryDirectory(prefix="ckpt-inspector-") as scratch:
-        folder = _point_at_files(model, contents.files, Path(scratch))
+        folder = _point_at_files(model, files, Path(scratch))
         if model.ByteSize() > MOST_MESSAGE_BYTES:
-            raise RunError(contents.name, "it exceeds the 2 GiB that a protobuf can hold", is_limit=True)
-        return _ask(contents.name, model.SerializeToString(), folder, feeds)
+            raise RunError(file, "it exceeds the 2 GiB that a protobuf can hold", is_limit=True)
+        return _ask(file, model.SerializeToString(), folder, feeds)
 
 
 def _point_at_files(model: Message, files: Mapping[str, Source], scratch: Path) -> str:

@@ -1,26 +1,22 @@
 """Tries an edit: ONNX Runtime runs the model before and after it on the same seeded inputs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import inf, prod
+from math import inf
 
 import numpy as np
 
-from ...analysis.samples import seeded
-from ...core.dtypes import is_numeric
 from ...core.errors import FixRefusedError
 from ...core.shapes import InputShapes
 from ...core.text import format_bytes, listed
 from ...wire.protobuf import copied
 from .building import Builder
 from .contents import OnnxContents
+from .feeding import seeded_choices
 from .running import Arrays, Run, RunError, run
-from .view import input_spec
 
 ROUNDING = 1e-4  # of an output's largest magnitude: what another order of float32 operations may cost
 _MOST_WEIGHT_BYTES = 2 << 30
-_MOST_INPUT_ELEMENTS = 1 << 25
-_FREE_SIZES = ((2, 32), (1, 64), (1, 224), (1, 3), (1, 1))  # of the first axis, and of the others
 
 
 @dataclass(frozen=True)
@@ -87,7 +83,7 @@ def run_seeded(
             contents.name, f"its {format_bytes(size)} of weights are too much to load for a trial", is_limit=True
         )
     errors = []
-    for feeds in _candidates(contents, inputs or {}):
+    for feeds in seeded_choices(contents.model.graph, contents.inputs, inputs or {}):
         try:
             return feeds, run(contents, feeds, values)
         except RunError as error:
@@ -110,34 +106,6 @@ def peaks(contents: OnnxContents, dtype: str) -> dict[str, float]:
     }
     found = run_seeded(replace(contents, model=model), values=list(probes))[1].values if probes else {}
     return {probes[probe]: float(peak) for probe, peak in found.items()}
-
-
-def _candidates(contents: OnnxContents, inputs: InputShapes) -> Iterator[Arrays]:
-    specs, seen = [input_spec(value) for value in contents.inputs], []
-    for first, other in _FREE_SIZES:
-        shapes, named = {}, dict[str, int]()
-        for value, (name, declared, dtype) in zip(contents.inputs, specs, strict=True):
-            if (shape := inputs.get(name, declared)) is None or not (dtype == "string" or is_numeric(dtype or "")):
-                return
-            labels = {axis: dim.dim_param for axis, dim in enumerate(value.type.tensor_type.shape.dim)}
-            shapes[name] = tuple(
-                size or named.setdefault(labels.get(axis) or f"{name}:{axis}", other if axis else first)
-                for axis, size in enumerate(shape)
-            )
-        if shapes not in seen and sum(map(prod, shapes.values())) <= _MOST_INPUT_ELEMENTS:
-            seen.append(shapes)
-            yield {name: sample(name, shapes[name], dtype or "") for name, _, dtype in specs}
-
-
-def sample(name: str, shape: tuple[int, ...], dtype: str) -> np.ndarray:
-    """Integers are 0 or 1, which suits indices and masks alike. Each row starts with 1, so no mask hides all."""
-    if dtype == "string":
-        return sample(name, shape, "int64").astype(str)
-    if not shape or not dtype.startswith(("int", "uint", "bool")):
-        return seeded(name, shape, dtype)
-    values = seeded(name, shape, dtype, (0, 256 if dtype == "uint8" and len(shape) > 2 else 2))
-    values[..., :1] = 1
-    return values
 
 
 def shapes_in(feeds: Arrays) -> str:

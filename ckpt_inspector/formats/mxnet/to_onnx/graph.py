@@ -7,11 +7,13 @@ from functools import partial
 import numpy as np
 
 from ....core import progress
+from ....core.conversion import OwnValue
 from ....core.errors import FixRefusedError
 from ....core.shapes import InputShapes
 from ....translation.emitting import Builder, Emitter, Refusal, Size, Value
 from ....translation.translated import Obstacle, Translated
 from ..contents import MXNetContents
+from ..inference import output_names
 from ..operators.lowering import Translation, translator_of
 from ..operators.table import ShapeError
 from ..rules.densify import densify_fix
@@ -61,7 +63,7 @@ def translate(
     translated = Translated(
         contents.symbol_name, builder, fed, outputs, weights, walk.obstacles, changes, contents.sample_inputs
     )
-    return translated, contents
+    return replace(translated, values=list(walk.own_values())), contents
 
 
 class _Walk:
@@ -102,6 +104,11 @@ class _Walk:
             else:
                 cause = f"has an output {index} that is only for training"
                 self.obstacles.append(Obstacle(position, node.name, node.op, cause, is_computed=True))
+
+    def own_values(self) -> Iterator[OwnValue]:
+        for node, given in zip(self.symbol.nodes, self.values, strict=True):
+            for name, value in zip(output_names(node), given or (), strict=False):
+                yield OwnValue(name, value.name, node.name)
 
     def _lower(self, position: int, node: SymbolNode) -> list[Value] | None:
         if (translator := translator_of(node.op)) is None:

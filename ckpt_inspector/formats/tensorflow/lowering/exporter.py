@@ -39,10 +39,8 @@ def _settings(contents: TFContents, request: Request) -> dict[str, Any]:
 
 def _translate(contents: TFContents, request: Request) -> Translated:
     name = contents.graph_file.name if contents.graph_file else contents.name
-    outputs = _outputs(contents, request)
-    return lower(
-        name, meta_of(contents), tensors_of(contents), request.shapes, outputs, request.constants, request.is_for_source
-    )
+    ends = request.shapes, _outputs(contents, request), request.constants
+    return lower(name, meta_of(contents), tensors_of(contents), *ends, request.is_for_source, request.is_for_running)
 
 
 def _export(contents: TFContents, file_name: str, request: Request) -> Exported:

@@ -2,11 +2,13 @@
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ....analysis.samples import seeded_inputs
+from ....core.conversion import OwnValue
 from ....core.dtypes import is_numeric
 from ....core.errors import OptionError
 from ....core.graph import InputSpec
@@ -75,6 +77,7 @@ def lower(
     outputs: Sequence[str],
     constants: Mapping[str, Any],
     keeps_loops: bool = False,
+    keeps_values: bool = False,
 ) -> Translated:
     scope = root_scope(name, meta, tensors, inputs, constants)
     scope.lowering.keeps_loops = keeps_loops
@@ -105,6 +108,10 @@ def lower(
     translated = Translated(name, builder, fed, results, weights, obstacles, changes + lowering.changes, _samples, cut)
     if obstacles or translated.unshaped:
         return translated
+    if keeps_values:
+        named = lowering.named.items()
+        own = [OwnValue(f"{node}:{k}".removesuffix(":0"), value.name, node) for (node, k), value in named]
+        return replace(translated, values=own)
     return simplified(translated, facts.shapes | {value.name: value.shape for value in (*fed, *results)})
 
 
