@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from .checkpoint import Checkpoint, load
-from .comparing import diff, diff_parts, run_norms, steps
+from .comparing import diff, diff_parts, diff_recipe, run_norms, steps
 from .core.errors import CheckpointError, CheckpointWarning
 from .core.findings import Finding, Fix
 from .core.limits import set_limits
@@ -31,6 +31,7 @@ __all__ = [
     "Run",
     "diff",
     "diff_parts",
+    "diff_recipe",
     "explain",
     "load",
     "run_norms",

@@ -11,7 +11,18 @@ from tests.support import ROOT
 PACKAGE = ROOT / "ckpt_inspector"
 ORDER = [
     *("core", "wire", "storage", "analysis", "fitting", "rules", "translation", "torch_source", "formats"),
-    *("models", "registry", "loading", "exporting", "diagnosis", "recipe", "editing", "views", "checkpoint"),
+    *(
+        "models",
+        "registry",
+        "loading",
+        "exporting",
+        "diagnosis",
+        "recipe",
+        "retracing",
+        "editing",
+        "views",
+        "checkpoint",
+    ),
     *("comparing", "scanning", "workspace", "ui", "magic", "cli", "__main__"),
 ]
 MODULES = {

@@ -1,7 +1,7 @@
 """Compares the tensors of two checkpoints, a block at a time."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,24 +12,30 @@ from ..core.errors import UnreadableError
 from ..core.parallel import in_parallel, spans
 from ..core.source import Source
 from ..core.tensor import Tensor
+from .gaps import EXACT, Gap, Tolerance, gap_between, norm_of, rounded
 from .stats import has_stats
 from .values import BLOCK_ELEMENTS, dequantised
 
-Status = Literal["same", "changed", "reshaped", "only_a", "only_b", "not_compared"]
+Status = Literal["same", "close", "changed", "reshaped", "only_a", "only_b", "not_compared"]
 Sides = tuple[str, str]  # what sentences call the two checkpoints
 LETTERS: Sides = "A", "B"
+_WORST_FIRST = "reshaped", "only_a", "only_b", "not_compared", "changed", "close", "same"
 
 
 class Difference(NamedTuple):
     """`max_abs_diff` is NaN where there is nothing to subtract, or where only one side has a NaN.
 
-    `reason` says why the values were not compared.
+    `reason` says why the values were not compared. `rel_diff` is the norm of the difference over that of the first
+    tensor. Where tensors are paired by value, `other` is the partner, and `how` what was done to get it.
     """
 
     name: str
     status: Status
     max_abs_diff: float = math.nan
     reason: str = ""
+    rel_diff: float = math.nan
+    other: str = ""
+    how: str = ""
 
 
 class _Run(NamedTuple):
@@ -42,24 +48,71 @@ class _Run(NamedTuple):
     stop: int
 
 
-def compare(a: Mapping[str, Tensor], b: Mapping[str, Tensor], sides: Sides = LETTERS) -> list[Difference]:
-    """Sparse and dense storage of the same values are the same. Another type is a change, whatever the values."""
+class _Measured(NamedTuple):
+    """`norm` is that of the first tensor in the blocks that differ. The others are read again only if any does."""
+
+    gap: Gap
+    norm: float
+    equal: list[_Run]
+
+
+def compare(
+    a: Mapping[str, Tensor],
+    b: Mapping[str, Tensor],
+    sides: Sides = LETTERS,
+    tolerance: Tolerance = EXACT,
+    *,
+    casts: bool = False,
+) -> list[Difference]:
+    """Sparse and dense storage of the same values are the same. Another type is not, whatever the values.
+
+    With `casts`, the floats of `a` are first rounded to the types of `b`, and types do not count.
+    """
     names = list({**a, **b})
     found = {name: plain for name in names if (plain := _without_reading(name, a.get(name), b.get(name), sides))}
     pairs = {name: (dequantised(a[name]), dequantised(b[name])) for name in a if name not in found}
     with progress.task("Comparing", sum(first.dense_nbytes for first, _ in pairs.values())):
         found |= {name: _as_wholes(*pair) for name, pair in pairs.items() if not all(map(has_stats, pair))}
         runs = [run for name, pair in pairs.items() if name not in found for run in _runs(name, *pair)]
-        gaps = in_parallel(_largest_gap, runs, lambda run: (run.stop - run.start) * run.dtypes[0].itemsize)
-    unread = {}
-    for run, gap in zip(runs, gaps, strict=True):
-        if isinstance(gap, UnreadableError):
-            unread[run.name] = _not_compared(run.name, str(gap))
-            continue
-        largest = float(np.maximum(gap, found[run.name].max_abs_diff)) if run.name in found else gap
-        is_same = largest == 0 and a[run.name].dtype == b[run.name].dtype
-        found[run.name] = Difference(run.name, "same" if is_same else "changed", largest)
-    return [unread.get(name) or found[name] for name in names]
+        results = in_parallel(
+            lambda run: _measure(run, tolerance, casts),
+            runs,
+            lambda run: (run.stop - run.start) * run.dtypes[0].itemsize,
+        )
+        measured: dict[str, list[_Measured]] = {}
+        for run, result in zip(runs, results, strict=True):
+            if isinstance(result, UnreadableError):
+                found[run.name] = _not_compared(run.name, str(result))
+            else:
+                measured.setdefault(run.name, []).append(result)
+        return [
+            found.get(name) or _judged(name, measured[name], casts or a[name].dtype == b[name].dtype, tolerance)
+            for name in names
+        ]
+
+
+def worst_first(rows: Iterable[Difference]) -> list[Difference]:
+    """What is missing or has another shape, then new NaNs, then by `rel_diff`. Equals keep their order."""
+    return sorted(rows, key=badness)
+
+
+def badness(row: Difference) -> tuple[int, float]:
+    return _WORST_FIRST.index(row.status), -math.inf if math.isnan(row.rel_diff) else -row.rel_diff
+
+
+def _judged(name: str, measured: list[_Measured], types_agree: bool, tolerance: Tolerance) -> Difference:
+    gap = Gap.over([each.gap for each in measured])
+    status: Status = "close" if tolerance and gap.is_close else "changed"
+    if gap.largest == 0:
+        return Difference(name, "same" if types_agree else status, 0.0, rel_diff=0.0)
+    if not math.isfinite(gap.largest):
+        return Difference(name, status, gap.largest, rel_diff=gap.largest)
+    try:
+        norms = [_first_norm(block) for each in measured for block in each.equal]
+    except UnreadableError as error:
+        return _not_compared(name, str(error))
+    norm = math.hypot(*norms, *(each.norm for each in measured))
+    return Difference(name, status, gap.largest, rel_diff=gap.norm / norm if norm else math.inf)
 
 
 def _not_compared(name: str, reason: str) -> Difference:
@@ -74,7 +127,7 @@ def _without_reading(name: str, a: Tensor | None, b: Tensor | None, sides: Sides
     if a.shape != b.shape:
         return Difference(name, "reshaped")
     is_untouched = a.data is b.data and a.dtype == b.dtype  # an edit left it alone
-    return Difference(name, "same", 0.0) if is_untouched else None
+    return Difference(name, "same", 0.0, rel_diff=0.0) if is_untouched else None
 
 
 def _as_wholes(a: Tensor, b: Tensor) -> Difference:
@@ -84,7 +137,7 @@ def _as_wholes(a: Tensor, b: Tensor) -> Difference:
     try:
         if not undecoded:
             is_same = a.dtype == b.dtype and _strings(a) == _strings(b)
-            return Difference(a.name, "same", 0.0) if is_same else Difference(a.name, "changed")
+            return Difference(a.name, "same", 0.0, rel_diff=0.0) if is_same else Difference(a.name, "changed")
         reason = f"Values of the type {' and '.join(undecoded)} are not decoded."
         if a.dtype == b.dtype:  # even equal bytes prove nothing, since a scale may be stored elsewhere
             reason += f" The stored bytes {'are equal' if _same_bytes(a.dense(), b.dense()) else 'differ'}."
@@ -107,39 +160,25 @@ def _runs(name: str, a: Tensor, b: Tensor) -> list[_Run]:
     return [_Run(name, sources, dtypes, *span) for span in spans(a.size or 0, dtypes[0].itemsize, *sources)]
 
 
-def _largest_gap(run: _Run) -> float | UnreadableError:
-    """Zero only if the values are equal."""
-    largest = 0.0
+def _measure(run: _Run, tolerance: Tolerance, casts: bool) -> _Measured | UnreadableError:
+    gaps, norm, equal = [], 0.0, []
     for start in range(run.start, run.stop, BLOCK_ELEMENTS):
         stop = min(start + BLOCK_ELEMENTS, run.stop)
         try:
             x, y = (source.elements(dtype, start, stop) for source, dtype in zip(run.sources, run.dtypes, strict=True))
         except UnreadableError as error:
             return error
-        with np.errstate(invalid="ignore", over="ignore"):
-            largest = float(np.maximum(largest, _gap(x, y, largest)))
+        with np.errstate(all="ignore"):
+            gaps.append(gap_between(rounded(x, y.dtype) if casts else x, y, tolerance))
+            if gaps[-1].largest:
+                norm = math.hypot(norm, norm_of(x))
+            else:
+                equal.append(_Run(run.name, run.sources, run.dtypes, start, stop))
         progress.advance(x.nbytes)
-    return largest
+    return _Measured(Gap.over(gaps), norm, equal)
 
 
-def _gap(x: np.ndarray, y: np.ndarray, to_beat: float) -> float:
-    """The largest distance, or anything less if that is below `to_beat`."""
-    if x.dtype == y.dtype == np.float32:
-        # In their own type the distances are quick, and close enough to rule out most blocks.
-        rough = x - y
-        estimate = float(np.maximum(rough.max(), -rough.min()))
-        if estimate == 0 or estimate * (1 + 2**-23) < to_beat:
-            return 0.0
-        if math.isfinite(estimate):
-            farthest = np.abs(rough, out=rough) == estimate
-            x, y = x[farthest], y[farthest]
-    elif x.dtype == y.dtype and np.array_equal(x.view(np.uint8), y.view(np.uint8)):
-        return 0.0
-    if x.dtype == y.dtype and x.dtype.kind in "iu":  # as floats, large neighbours would be equal
-        return float((np.maximum(x, y) - np.minimum(x, y)).view(f"u{x.itemsize}").max())
-    wide = np.complex128 if "c" in (x.dtype.kind, y.dtype.kind) else np.float64
-    x, y = x.astype(wide, copy=False), y.astype(wide, copy=False)
-    gaps = np.abs(x - y)
-    if not math.isnan(largest := float(gaps.max())):
-        return largest
-    return float(gaps[(x != y) & ~(np.isnan(x) & np.isnan(y))].max(initial=0))
+def _first_norm(block: _Run) -> float:
+    progress.advance(0)  # where a caller can stop it
+    with np.errstate(all="ignore"):
+        return norm_of(block.sources[0].elements(block.dtypes[0], block.start, block.stop))

@@ -3,12 +3,17 @@
 import argparse
 import math
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from ..analysis.comparison import worst_first
+from ..analysis.gaps import Tolerance
 from ..checkpoint import load
-from ..comparing import Comparison, compared
+from ..comparing import Comparison, compared, recipe_of
+from ..core.errors import OptionError
+from ..storage.url import shown
+from ..views import diff_report
 from .command import Command, variant_option
 from .terminal import Terminal
 
@@ -16,6 +21,9 @@ from .terminal import Terminal
 @dataclass(frozen=True)
 class Differences:
     comparison: Comparison
+    paths: tuple[str, str]
+    as_markdown: bool = False
+    recipe_file: Path | None = None
 
     @property
     def failed(self) -> bool:
@@ -24,32 +32,29 @@ class Differences:
     def to_json(self) -> dict[str, Any]:
         """JSON has no NaN or infinity, so those become null."""
         tensors = self.comparison.tensors
-        rows = [row._asdict() | ({} if math.isfinite(row.max_abs_diff) else {"max_abs_diff": None}) for row in tensors]
-        parts = [part._asdict() for part in self.comparison.parts]
-        return {"counts": Counter(row.status for row in tensors), "tensors": rows, "parts": parts}
+        rows = [
+            {key: None if isinstance(x, float) and not math.isfinite(x) else x for key, x in row._asdict().items()}
+            for row in worst_first(tensors)
+        ]
+        return {
+            "counts": Counter(row.status for row in tensors),
+            "tensors": rows,
+            "parts": [part._asdict() for part in self.comparison.parts],
+            "recipe": self.recipe_file and str(self.recipe_file),
+        }
 
     def show(self, terminal: Terminal) -> None:
-        tensors, parts = self.comparison.tensors, self.comparison.parts
-        if differing := [row for row in tensors if row.status != "same"]:
-            cells = (
-                (name, status, f"{gap:.6g}" if status == "changed" else "", reason)
-                for name, status, gap, reason in differing
-            )
-            has_reasons = any(row.reason for row in differing)
-            terminal.table(cells, ("name", "status", "max_abs_diff", "reason" if has_reasons else ""))
+        found = self.comparison.tensors, self.comparison.parts
+        if self.as_markdown:
+            for line in diff_report.markdown(self.paths, *found):
+                terminal.line(line)
+            return
+        for header, rows in diff_report.tables(*found):
+            terminal.table(rows, header)
             terminal.line()
-        if others := [part for part in parts if part.status != "same"]:
-            terminal.table(others, ("name", "kind", "status", "detail"))
-            terminal.line()
-        counts = _counts(row.status for row in tensors)
-        if parts:
-            terminal.line(f"Tensors: {counts or 'none'}. Besides them: {_counts(part.status for part in parts)}.")
-        else:
-            terminal.line(counts or "No stored tensors.")
-
-
-def _counts(statuses: Iterable[str]) -> str:
-    return ", ".join(f"{count:,} {status}" for status, count in Counter(statuses).items())
+        terminal.line(diff_report.summary(*found))
+        if self.recipe_file:
+            terminal.line(f"Wrote {self.recipe_file}")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,12 +62,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("b", metavar="B", help="another, of any format")
     parser.add_argument("--variant", metavar="NAME", help="which weights of the model's folder A, such as fp16")
     parser.add_argument("--variant-b", metavar="NAME", help="the same for B")
+    parser.add_argument("--rtol", type=float, default=0, help="forgive each element this share of its size in A")
+    parser.add_argument("--atol", type=float, default=0, help="and this much besides")
+    parser.add_argument(
+        "--by", choices=("name", "value"), default="name", help="value pairs through renames, transposes and casts"
+    )
+    parser.add_argument("--markdown", action="store_true", help="print tables for a pull request")
+    parser.add_argument("--save-recipe", metavar="FILE", help="with --by value, save the steps that take A to B")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing recipe")
 
 
 def run(arguments: argparse.Namespace) -> Differences:
+    tolerance = Tolerance(arguments.rtol, arguments.atol)
+    if arguments.markdown and arguments.json:
+        raise OptionError("choose one of --markdown and --json.")
+    if arguments.save_recipe and arguments.by != "value":
+        raise OptionError("a recipe is made of the pairs that --by value finds. Add that option.")
     first = load(arguments.a, **variant_option(arguments.variant))
     second = load(arguments.b, **variant_option(arguments.variant_b))
-    return Differences(compared(first, second))
+    found, file = compared(first, second, tolerance=tolerance, by=arguments.by), None
+    if arguments.save_recipe:
+        file = recipe_of(found, first, second).save(arguments.save_recipe, overwrite=arguments.overwrite)
+    return Differences(found, (shown(arguments.a), shown(arguments.b)), arguments.markdown, file)
 
 
 COMMAND = Command("diff", "Compare the tensors, graphs and metadata of two checkpoints.", add_arguments, run)

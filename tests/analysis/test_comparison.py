@@ -41,7 +41,7 @@ def test_threads_give_what_one_pass_gives(monkeypatch):
     a = np.random.default_rng(0).normal(1e6, 1, 3_000_001).astype("f4")
     b = a.copy()
     b[-1] += 8
-    assert difference(a, b) == ("w", "changed", 8, "")
+    assert difference(a, b)[:5] == ("w", "changed", 8, "", pytest.approx(8 / np.linalg.norm(a.astype("f8")), rel=1e-3))
     stats = tensor_stats(tensor_of(a))
     assert (stats.min, stats.max, stats.count) == (a.min(), a.max(), a.size)
     assert (stats.mean, stats.std) == pytest.approx((a.mean(dtype="f8"), a.std(dtype="f8")), rel=1e-12)

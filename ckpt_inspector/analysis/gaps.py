@@ -1,0 +1,100 @@
+"""How far apart two blocks of numbers are."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.dtypes import is_float
+from ..core.errors import OptionError
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Each element may be off by `atol + rtol * abs(x)`, where x is the first side's."""
+
+    rtol: float = 0
+    atol: float = 0
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+                raise OptionError(f"{name} must be a number of 0 or more, such as 1e-3; it is {value!r}.")
+
+    def __bool__(self) -> bool:
+        return bool(self.rtol or self.atol)
+
+
+EXACT = Tolerance()
+
+
+class Gap(NamedTuple):
+    """`largest` is zero only if the values are equal, and NaN if only one side has a NaN."""
+
+    largest: float = 0.0
+    norm: float = 0.0  # of the difference
+    is_close: bool = True
+
+    @classmethod
+    def over(cls, gaps: Sequence["Gap"]) -> "Gap":
+        if len(gaps) == 1:
+            return gaps[0]
+        largest = float(np.max([gap.largest for gap in gaps], initial=0))
+        return cls(largest, math.hypot(*(gap.norm for gap in gaps)), all(gap.is_close for gap in gaps))
+
+
+def gap_between(x: np.ndarray, y: np.ndarray, tolerance: Tolerance) -> Gap:
+    if x.dtype == y.dtype and np.array_equal(x.view(np.uint8), y.view(np.uint8)):
+        return Gap()
+    if x.dtype == y.dtype == np.float32 and not tolerance:
+        # In their own type the distances are quick, and close enough to tell where the largest is.
+        rough = np.abs(x - y)
+        if 0 < (estimate := float(rough.max())) < math.inf:
+            farthest = rough == estimate
+            return Gap(float(_distances(x[farthest], y[farthest]).max()), norm_of(rough), False)
+    distances = _distances(x, y)
+    largest = float(distances.max(initial=0))
+    if not math.isfinite(largest):
+        return Gap(largest, largest, False)
+    is_close = not largest
+    if tolerance and largest:
+        is_close = not (distances > tolerance.atol + tolerance.rtol * np.abs(_widened(x))).any()
+    return Gap(largest, norm_of(distances), is_close)
+
+
+def norm_of(block: np.ndarray) -> float:
+    """Of the finite elements."""
+    if block.dtype in (np.float32, np.float64) and 1e-25 < (squares := float(np.dot(block, block))) < math.inf:
+        return math.sqrt(squares)
+    sizes = np.abs(_widened(block))
+    sizes = sizes[np.isfinite(sizes)]
+    scale = float(sizes.max(initial=0))  # so that no square overflows or vanishes
+    return scale and scale * float(np.linalg.norm(sizes / scale))
+
+
+def rounded(block: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Floats as a cast would leave them. What would overflow keeps its value, and so counts as changed."""
+    if block.dtype == dtype or not (is_float(block.dtype.type.__name__) and is_float(dtype.type.__name__)):
+        return block
+    cast = block.astype(dtype)
+    if (finite := np.isfinite(cast)).all():
+        return cast
+    return np.where(finite, _widened(cast), _widened(block))
+
+
+def _widened(block: np.ndarray) -> np.ndarray:
+    return block.astype(np.complex128 if block.dtype.kind == "c" else np.float64, copy=False)
+
+
+def _distances(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Zero between two NaNs, and between equal infinities."""
+    if x.dtype == y.dtype and x.dtype.kind in "iu":  # as floats, large neighbours would be equal
+        return _widened((np.maximum(x, y) - np.minimum(x, y)).view(f"u{x.itemsize}"))
+    x, y = _widened(x), _widened(y)
+    distances: np.ndarray = np.abs(x - y)
+    if math.isnan(distances.max(initial=0)):
+        distances[(x == y) | (np.isnan(x) & np.isnan(y))] = 0
+    return distances
