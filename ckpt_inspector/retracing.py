@@ -13,7 +13,11 @@ from .rules.cast import FLOATS, INTEGERS, is_integer_type
 
 
 def retraced(
-    rows: Sequence[Difference], partners: Mapping[str, Partner], a: Mapping[str, Tensor], b: Mapping[str, Tensor]
+    rows: Sequence[Difference],
+    partners: Mapping[str, Partner],
+    a: Mapping[str, Tensor],
+    b: Mapping[str, Tensor],
+    goal: str = "B",
 ) -> tuple[Recipe, list[str]]:
     """The recipe, and a sentence for each way in which it falls short. It drops nothing, and invents nothing."""
 
@@ -41,13 +45,15 @@ def retraced(
         steps.append(Step("rename-each", {"names": table}))
     given = {row.other for row in rows if row.status == "same" and (row.name in casts or row.name not in retyped)}
     shortfalls = {
-        "the recipe does not give exactly the {} of B.": [name for name in b if name not in given and b[name].stored],
-        "the recipe renames {}, since another tensor takes the name.": [f"{x} to {y}" for x, y in displaced.items()],
-        "several tensors have the values of {}, so check their new names before a replay on other values.": [
+        "The recipe does not give exactly the {} of {goal}.": [
+            name for name in b if name not in given and b[name].stored
+        ],
+        "The recipe renames {}, since another tensor takes the name.": [f"{x} to {y}" for x, y in displaced.items()],
+        "Several tensors have the values of {}, so check their new names before a replay on other values.": [
             name for name in moves if partners[name].alike > 1 and names[name] != name
         ],
     }
-    return Recipe(tuple(steps)), [text.format(listed(found)) for text, found in shortfalls.items() if found]
+    return Recipe(tuple(steps)), [text.format(listed(found), goal=goal) for text, found in shortfalls.items() if found]
 
 
 def _can_cast(old: str, new: str) -> bool:

@@ -57,23 +57,31 @@ class Differences:
             terminal.line(f"Wrote {self.recipe_file}")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A", help="a checkpoint")
-    parser.add_argument("b", metavar="B", help="another, of any format")
-    parser.add_argument("--variant", metavar="NAME", help="which weights of the model's folder A, such as fp16")
-    parser.add_argument("--variant-b", metavar="NAME", help="the same for B")
+def add_comparison(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rtol", type=float, default=0, help="forgive each element this share of its size in A")
     parser.add_argument("--atol", type=float, default=0, help="and this much besides")
     parser.add_argument(
         "--by", choices=("name", "value"), default="name", help="value pairs through renames, transposes and casts"
     )
+
+
+def tolerance_of(arguments: argparse.Namespace) -> Tolerance:
+    return Tolerance(arguments.rtol, arguments.atol)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("a", metavar="A", help="a checkpoint")
+    parser.add_argument("b", metavar="B", help="another, of any format")
+    parser.add_argument("--variant", metavar="NAME", help="which weights of the model's folder A, such as fp16")
+    parser.add_argument("--variant-b", metavar="NAME", help="the same for B")
+    add_comparison(parser)
     parser.add_argument("--markdown", action="store_true", help="print tables for a pull request")
     parser.add_argument("--save-recipe", metavar="FILE", help="with --by value, save the steps that take A to B")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing recipe")
 
 
 def run(arguments: argparse.Namespace) -> Differences:
-    tolerance = Tolerance(arguments.rtol, arguments.atol)
+    tolerance = tolerance_of(arguments)
     if arguments.markdown and arguments.json:
         raise OptionError("choose one of --markdown and --json.")
     if arguments.save_recipe and arguments.by != "value":

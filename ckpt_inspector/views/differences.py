@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from ..analysis.comparison import Difference, Sides
+from ..analysis.comparison import Difference, Sides, badness
 from ..analysis.stats import has_stats
 from ..core.tensor import Tensor
 from ..core.text import natural, printable
@@ -25,11 +25,13 @@ _STATUSES = {
     "not_compared": ("not compared", "warning"),
     "only_b": ("only in {1}", "info"),
     "only_a": ("only in {0}", "info"),
+    "close": ("close", "safe"),
     "same": ("same", "safe"),
 }
 ORDERS: dict[str, Callable[[Difference], Any]] = {
     # What cannot be subtracted, such as a new NaN, matters most.
     "Largest difference first": lambda row: -math.inf if math.isnan(row.max_abs_diff) else -row.max_abs_diff,
+    "Worst relative difference first": badness,
     "By status": lambda row: list(_STATUSES).index(row.status),
     "By name": lambda row: natural(row.name),
     "In file order": lambda _: 0,
@@ -53,7 +55,8 @@ def counts_html(sides: Sides, rows: Sequence[Difference], is_whole: bool) -> str
     if not rows:
         badges.append(markup.badge("no tensor could be compared", "warning"))
     elif is_whole and counts["same"] == len(rows):
-        badges.append(markup.muted("No tensor differs."))
+        is_converted = any(row.how for row in rows)
+        badges.append(markup.muted("Every tensor has its partner." if is_converted else "No tensor differs."))
     return " ".join([f"<b>{markup.text(sides[1])}</b> against <b>{markup.text(sides[0])}</b>:", *badges])
 
 
@@ -74,7 +77,7 @@ def list_lines(sides: Sides, rows: Sequence[Difference]) -> list[str]:
     """The name comes first, so that typing its start goes to it."""
     names = [_shortened(printable(row.name)) for row in rows]
     width = max(map(len, names), default=0)
-    return [f"{name:<{width}}  {_how(sides, row)}" for name, row in zip(names, rows, strict=True)]
+    return [f"{name:<{width}}  {_how(sides, row)}{_partner(row)}" for name, row in zip(names, rows, strict=True)]
 
 
 def _shortened(name: str) -> str:
@@ -82,22 +85,31 @@ def _shortened(name: str) -> str:
 
 
 def _how(sides: Sides, row: Difference) -> str:
-    if row.status != "changed":
+    if row.status not in ("changed", "close"):
         return printable(_STATUSES[row.status][0].format(*sides))
     if math.isnan(row.max_abs_diff):
         return "changed: NaN or text"
-    return f"changed by up to {row.max_abs_diff:.4g}" if row.max_abs_diff else "changed in type"
+    verb = "changed" if row.status == "changed" else "close, off"
+    return f"{verb} by up to {row.max_abs_diff:.4g}" if row.max_abs_diff else f"{verb} in type"
+
+
+def _partner(row: Difference) -> str:
+    if not row.how:
+        return ""
+    return printable(f": {row.how}" if row.other == row.name else f" → {_shortened(row.other)}")
 
 
 def sides_html(sides: Sides, row: Difference, pair: Sequence[Tensor | None]) -> str:
     html = f"<b>{markup.text(row.name)}</b>"
+    if row.how:
+        html += f" → <b>{markup.text(row.other)}</b><div>{markup.text(row.how)}</div>"
     for label, colour, tensor in reversed(list(zip(sides, _COLOURS, pair, strict=True))):
         facts = "not read" if row.reason else "absent"
         if tensor and tensor.stored:
             storage = "" if tensor.stype == "default" else f" · {tensor.stype}"
             facts = f"{compact(tensor.shape)} · {tensor.dtype}{storage}"
         html += f'<div><span style="color:{colour}">■</span> {markup.text(label)} {markup.muted(facts)}</div>'
-    return html + markup.muted(row.reason)
+    return html + markup.muted(f"Relative difference {row.rel_diff:.3g}" if row.rel_diff > 0 else row.reason)
 
 
 class Histograms(NamedTuple):

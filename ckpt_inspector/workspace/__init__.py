@@ -245,8 +245,8 @@ class Workspace:
         self._journal.add_export(checkpoint, path, format, boundary, verify_with)
         self._notify("script")
 
-    def record_comparison(self, checkpoint: Checkpoint, other: Checkpoint) -> None:
-        self._journal.add_comparison(checkpoint, other)
+    def record_comparison(self, checkpoint: Checkpoint, other: Checkpoint, **options: object) -> None:
+        self._journal.add_comparison(checkpoint, other, **options)
         self._notify("script")
 
     def record_norms(self, checkpoint: Checkpoint) -> None:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from ..analysis.comparison import Difference, Sides
+from ..analysis.gaps import EXACT, Tolerance
 from ..checkpoint import Checkpoint, state_of
-from ..comparing import compared
+from ..comparing import Pairing, compared
 from ..core.tensor import Tensor
+from ..retracing import retraced
 from ..storage.url import shown
 from ..views.differences import side_names
 from ..views.part_comparison import PartDifference
@@ -21,12 +23,16 @@ class Compared:
     tensors: list[Difference]
     parts: list[PartDifference]
     damage: list[str]
+    tolerance: Tolerance = EXACT
+    by: Pairing = "name"
 
     @classmethod
-    def of(cls, other: Checkpoint, opened: Checkpoint) -> "Compared":
+    def of(
+        cls, other: Checkpoint, opened: Checkpoint, tolerance: Tolerance = EXACT, by: Pairing = "name"
+    ) -> "Compared":
         """Reads the values of both."""
         sides = _sides(other, opened)
-        found = compared(other, opened, sides)
+        found = compared(other, opened, sides, tolerance, by)
         errors = [
             (side, error)
             for side, each in zip(sides, (other, opened), strict=True)
@@ -34,12 +40,27 @@ class Compared:
         ]
         damage = [f"{side} could not be read whole. {error}" for side, error in errors]
         unread = {(error.file, "file", "not_compared") for _, error in errors}
-        return cls(
-            other, opened, sides, found.tensors, [part for part in found.parts if part[:3] not in unread], damage
-        )
+        parts = [part for part in found.parts if part[:3] not in unread]
+        return cls(other, opened, sides, found.tensors, parts, damage, tolerance, by)
 
-    def pair(self, name: str) -> tuple[Tensor | None, Tensor | None]:
-        return self.other.tensors.get(name), self.opened.tensors.get(name)
+    @property
+    def options(self) -> dict[str, object]:
+        """Those with which `diff` gives the same rows."""
+        rtol = {"rtol": self.tolerance.rtol} if self.tolerance else {}
+        return {**rtol, **({"by": self.by} if self.by != "name" else {})}
+
+    def pair(self, row: Difference) -> tuple[Tensor | None, Tensor | None]:
+        """By value, a name that both sides have may belong to two pairs."""
+        theirs = None if row.status == "only_b" else self.other.tensors.get(row.name)
+        return theirs, None if row.status == "only_a" else self.opened.tensors.get(row.other or row.name)
+
+    def converted(self) -> tuple[Checkpoint, list[str]]:
+        """The open checkpoint with the other's names, layouts and types, and how it falls short. Reads the values."""
+        found = compared(self.opened, self.other, by="value")
+        recipe, shortfalls = retraced(
+            found.tensors, found.partners, self.opened.tensors, self.other.tensors, self.sides[0]
+        )
+        return self.opened.apply(recipe), shortfalls
 
 
 def _sides(other: Checkpoint, opened: Checkpoint) -> Sides:

@@ -47,10 +47,11 @@ class Journal:
         call = f".export({', '.join(filter(None, [place, _keywords(options)]))})"
         self._add(checkpoint, ("report = ", call))
 
-    def add_comparison(self, checkpoint: Checkpoint, other: Checkpoint) -> None:
+    def add_comparison(self, checkpoint: Checkpoint, other: Checkpoint, **options: object) -> None:
         is_same = state_of(other).origin is state_of(checkpoint).origin
         code = _chained(_UNFIXED, other.recipe.steps) if is_same else _shown(other.recipe).to_expression()
-        calls = ("tensors = ci.diff(", ", other)"), ("parts = ci.diff_parts(", ", other)")
+        arguments = ", ".join(filter(None, ["other", _keywords(options)]))
+        calls = ("tensors = ci.diff(", f", {arguments})"), ("parts = ci.diff_parts(", ", other)")
         self._add(checkpoint, *calls, setup=(f"other = {code}",))
 
     def add_norms(self, checkpoint: Checkpoint) -> None:

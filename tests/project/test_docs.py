@@ -31,6 +31,7 @@ SHELL_RESULTS = {
         (0, "Applied: merge-adapter"),
         (1, "32 in A, 34 in B."),
     ],
+    "diff.md": [(0, ""), (0, ""), (0, "")],
     "onnx.md": [(0, "data (?, 3, 48, 48)"), (0, "--constant is_training=false"), (0, "model.safetensors")],
     "remote.md": [(0, "MXNet")],
     "runs.md": [(1, "The last sound step is step_80.")],

@@ -75,7 +75,7 @@ def test_differences_are_counted_sorted_and_filtered(opened):
     compare_with(pane, "run-0001.params")
     assert "2 changed 1 reshaped 1 only in run-0002.params 1 only in run-0001.params 1 same" in text(pane)
     assert listing(pane)[-2:] == ["b changed by up to 8", "a changed by up to 0.5"]
-    shown(pane, w.Dropdown)[0].value = "By name"
+    shown(pane, w.Dropdown)[-1].value = "By name"
     assert [line.split()[0] for line in listing(pane)] == ["<new>", "a", "b", "grown", "old"]
     shown(pane, w.Text)[1].value = "OLD"
     assert listing(pane) == ["old only in run-0001.params"]
@@ -241,3 +241,21 @@ def test_the_plot_and_the_differences_take_turns(opened):
     assert shown(pane, w.Select) and "bad values" not in text(pane)
     control(pane, "Check run").click()
     assert "bad values" in text(pane) and not shown(pane, w.Select)
+
+
+def test_pairing_by_value_finds_a_port_and_converts_to_it(opened, tmp_path):
+    kernel, bias = np.arange(12.0).reshape(3, 4), np.array([1.0, 5, 9])
+    write_params(tmp_path / "port.params", {"weight": kernel.T.copy(), "b": bias * 1.0001})
+    write_params(tmp_path / "original.params", {"kernel": kernel, "bias": bias})
+    pane = opened("port.params")
+    compare_with(pane, "original.params")
+    for box, label in zip(shown(pane, w.Dropdown), ["Pair by value", "Within 1e-3"], strict=False):
+        box.label = label
+        pane.workspace.wait()
+    assert "1 close 1 same" in " ".join(text(pane).split()) and listing(pane)[1] == "kernel same → weight"
+    assert "other, rtol=0.001, by='value')" in pane.workspace.script()
+    pick(pane, "kernel")
+    assert "renamed, transposed by (1, 0)" in text(pane)
+    press(pane, "Convert to match")
+    assert ci.diff(pane.workspace.current, "original.params").status.to_dict() == {"kernel": "same", "bias": "changed"}
+    assert "does not give exactly the bias of original.params" in text(pane)

@@ -37,7 +37,7 @@ class ComparePane(Pane):
         self._path = named(text_box("Path of another checkpoint"), "Checkpoint to compare with")
         on_enter(self._path, lambda: self.act(self._compare_with_typed))
         self._before = self.button("Before the fixes", self._compare_with_unedited)
-        self._differences = DifferencesPane(self.workspace)
+        self._differences = DifferencesPane(self.workspace, self.status)
         self._run = RunPane(self.workspace, self._navigation, self._compare_with, self._clear)
         self._hint = prose(markup.muted("See which tensors differ from those of another checkpoint, in any format."))
         bar = row(self._path, self.button("Compare", self._compare_with_typed), self._before)
