@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .agreement.table import compare
 from .checkpoint import Checkpoint, load
 from .comparing import diff, diff_parts, diff_recipe, run_norms, steps
 from .core.errors import CheckpointError, CheckpointWarning
@@ -29,6 +30,7 @@ __all__ = [
     "Inspector",
     "Recipe",
     "Run",
+    "compare",
     "diff",
     "diff_parts",
     "diff_recipe",

@@ -23,7 +23,7 @@ ORDER = [
         "views",
         "checkpoint",
     ),
-    *("comparing", "scanning", "workspace", "ui", "magic", "cli", "__main__"),
+    *("agreement", "comparing", "scanning", "workspace", "ui", "magic", "cli", "__main__"),
 ]
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path

@@ -1,0 +1,91 @@
+"""One of the two models: its wiring, and the settings and weights of its steps."""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ..core.conversion import OnnxModel
+from ..core.errors import CheckpointError
+from ..core.runnable import Computed, Runnable
+from ..registry import PIVOT
+from .wiring import Step, Wiring
+
+# Settings with a number for each axis, whose default is this number throughout.
+_USUAL_BY_AXIS = {"strides": 1, "dilations": 1, "pads": 0, "output_padding": 0}
+
+
+class Side:
+    def __init__(self, runnable: Runnable) -> None:
+        self.runnable = runnable
+        self.wiring = Wiring(runnable.model.proto.graph)
+        self.computed = {each.value: each for each in runnable.values}
+
+    def constant(self, name: str) -> np.ndarray | None:
+        """A weight, or what is computed from weights alone. None if that cannot be had."""
+        model = self.runnable.model
+        try:
+            if name in model.weights:
+                return model.weights[name].array()
+            part = PIVOT.prepared(self.runnable.name, self._computing(name), [Computed(name, f"{name}:", None)], {}, {})
+            return next((array for _, array in part.stream()), None)
+        except CheckpointError:
+            return None
+
+    def tensor_behind(self, name: str) -> str:
+        """The stored tensor that a constant is made from, as far as there is one."""
+        weights, source = self.runnable.model.weights, name
+        while (step := self.wiring.maker.get(source)) and step.inputs:
+            source = step.inputs[0]
+        return weights[source].name if source in weights else name
+
+    def settings(self, step: Step) -> dict[str, Any]:
+        """Its attributes with their defaults, so that one which is spelled out equals one which is left out."""
+        onnx = import_module("onnx")
+        opset = next((each.version for each in self.runnable.model.proto.opset_import if not each.domain), 1)
+        given = list(step.node.attribute)
+        if not step.node.domain and onnx.defs.has(step.op, opset):
+            defaults = (each.default_value for each in onnx.defs.get_schema(step.op, opset).attributes.values())
+            given = [*(each for each in defaults if each.name), *given]
+        found = {each.name: _plain(each) for each in given}
+        if step.family in ("Conv", "ConvTranspose"):
+            found.pop("kernel_shape", None)  # the kernel itself tells
+        return {
+            name: value
+            for name, value in found.items()
+            if not (name in _USUAL_BY_AXIS and isinstance(value, list) and set(value) <= {_USUAL_BY_AXIS[name]})
+        }
+
+    def _computing(self, name: str) -> OnnxModel:
+        whole, weights = self.runnable.model
+        steps, waiting = set[Step](), [name]
+        while waiting:
+            if (step := self.wiring.maker.get(waiting.pop())) and step not in steps:
+                steps.add(step)
+                waiting += step.inputs
+        part = type(whole)(ir_version=whole.ir_version, opset_import=whole.opset_import)
+        part.graph.node.extend(step.node for step in sorted(steps, key=lambda step: step.position))
+        part.graph.node.add(op_type="Identity", input=[name], output=[f"{name}:"])
+        read = {value for node in part.graph.node for value in node.input}
+        part.graph.initializer.extend(tensor for tensor in whole.graph.initializer if tensor.name in read)
+        part.graph.output.add(name=f"{name}:")
+        return OnnxModel(part, {each: weight for each, weight in weights.items() if each in read})
+
+
+def _plain(attribute: Any) -> Any:
+    """A subgraph or a tensor gives None: its names may differ where it means the same."""
+    for field, value in attribute.ListFields():
+        match field.name:
+            case "i":
+                return value
+            case "f":
+                return float(f"{value:.7g}")
+            case "s":
+                return value.decode(errors="replace")
+            case "ints":
+                return list(value)
+            case "floats":
+                return [float(f"{each:.7g}") for each in value]
+            case "strings":
+                return [each.decode(errors="replace") for each in value]
+    return None
