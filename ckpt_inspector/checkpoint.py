@@ -248,6 +248,7 @@ class Checkpoint:
         opset: int | None = None,
         overwrite: bool = False,
         verify_with: PathLike | None = None,
+        data: Mapping[str, Any] | PathLike | None = None,
         storage_options: StorageOptions | None = None,
     ) -> ExportReport:
         """Write every member, under its own name and in its own format, into a new or empty folder.
@@ -257,19 +258,22 @@ class Checkpoint:
         The formats `onnx` and `torch-module`, a folder, carry the graph too: from `inputs`, which may name any node and
         in which a name or None is a dynamic size, to `outputs`. `constants` fix inputs. `propose` has the defaults.
         `verify_with` is a Python that has the real framework, which then loads the export and runs it on `inputs`.
+        `data`, arrays or an .npz by input name, takes the place of seeded inputs there and in a translation's check.
         `path` may be a URL. Without `storage_options`, one in the source's store is reached as the source was.
         """
         if not isinstance(path, str | os.PathLike) or not os.fspath(path):
             raise OptionError(f"{self.name}: {path!r} is not a path. Give a folder or a file to export to.")
-        request, verifier = checked_request(self.name, inputs, outputs, constants, opset), None
+        request, verifier = checked_request(self.name, inputs, outputs, constants, opset, data), None
         if verify_with is not None:
             is_safe = all(applied.safety == "safe" for applied in self._state.history)
-            verifier = Verifier.of(verify_with, request.shapes, must_agree=is_safe)
+            verifier = Verifier.of(verify_with, request.shapes, is_safe, request.data)
         self._state.require_undamaged()
         destination = place_of(path, storage_options, self._state.origin.url)
         state = self._state
         format = converting.implied_format(destination, state.format) if format is None else format
         if exporter_named(state.format, format) is None:
+            if data is not None and verifier is None:
+                raise OptionError(f"{self.name}: nothing would run on the data. Name a Python with verify_with=.")
             # An input that a fix has removed, such as a label, is still one of the original that is compared with.
             state.unedited.require_inputs(n for n in request.inputs if not (self.graph and n in self.graph.inputs))
         plan = plan_export(state.origin, state.contents, state.history, format, destination.name, request)

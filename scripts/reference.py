@@ -28,7 +28,8 @@ INTRODUCTION = """\
 A finding has a code and a severity. An `error` means that loading fails or gives wrong numbers: on the target or, with
 no target, everywhere. Besides the codes below, `wrong-framework` means that the target does not read this format, and
 `not-checked` says what was not looked at. A pasted error whose cause is not found gives `known-error`, or
-`unknown-error` if it is not recognised.
+`unknown-error` if it is not recognised. `framework-refuses` and `non-finite-output` come from
+[the real framework](ci.md#asking-the-real-framework).
 
 Apply a fix with `ckpt.apply("ID", option=value)`, or `ckpt-inspector fix PATH -o DIR --apply 'ID option=value'`.
 A finding may offer a fix with another safety than the usual one given here.

@@ -50,6 +50,8 @@ def _run(argv: Sequence[str], as_json: bool) -> int:
         with progress_bars():
             result = arguments.run(arguments)
         status = ERRORS_REMAIN if result.failed else SUCCESS
+        if isinstance(result, check.Several) and result.has_unusable_input:
+            status = UNUSABLE
         if as_json:
             return _print(lambda: print(json.dumps(result.to_json(), indent=2)), status)
         return _print(lambda: result.show(Terminal()), status)
@@ -109,6 +111,14 @@ class _Parser(argparse.ArgumentParser):
         raise OptionError(f"{without_secrets(message)}. See '{self.prog} --help'.")
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version  # too slow to import for every command
+
+        print(parser.prog, version("ckpt-inspector"))
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="ckpt-inspector",
@@ -116,6 +126,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 success, 1 error findings remain, 2 a usage error or an unreadable input.",
         allow_abbrev=False,
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version, and exit")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
         subparser = subparsers.add_parser(

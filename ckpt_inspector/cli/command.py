@@ -36,6 +36,10 @@ class Command:
 
 def add_path(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help="any file of the checkpoint, its prefix, folder, archive or URL")
+    add_variant(parser)
+
+
+def add_variant(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--variant", metavar="NAME", help="which weights of a model's folder, such as fp16")
 
 
@@ -62,6 +66,11 @@ def input_shapes(arguments: argparse.Namespace) -> InputShapes:
 def add_verification(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--verify-with", metavar="PYTHON", help="have the real framework in this interpreter check it")
     add_inputs(parser, "an input's shape, with ? for a dynamic size")
+    add_real_inputs(parser)
+
+
+def add_real_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--data", metavar="FILE.npz", help="inputs by name, to run it on in place of seeded ones")
 
 
 def add_target(parser: argparse.ArgumentParser, purpose: str) -> None:

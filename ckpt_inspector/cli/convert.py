@@ -88,7 +88,7 @@ def run(arguments: argparse.Namespace) -> Conversion:
         boundary["constants"] = proposal.constants if proposal else boundary["constants"]  # as they are shown
         return Conversion(checkpoint.preview(format, **boundary, opset=arguments.opset), proposal)
     options = {"opset": arguments.opset, "overwrite": arguments.overwrite, "verify_with": arguments.verify_with}
-    return Conversion(checkpoint.export(file, format, **boundary, **options), proposal)
+    return Conversion(checkpoint.export(file, format, **boundary, **options, data=arguments.data), proposal)
 
 
 def _pairs(texts: Sequence[str]) -> Iterator[tuple[str, str]]:

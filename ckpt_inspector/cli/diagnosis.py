@@ -53,9 +53,16 @@ class Diagnosis:
         }
 
     def show(self, terminal: Terminal) -> None:
-        for finding in self.findings:
+        self.show_findings(terminal, self.findings)
+        self.show_verdicts(terminal)
+        show_scope(terminal, self.target, self.values)
+
+    def show_findings(self, terminal: Terminal, findings: Sequence[Finding]) -> None:
+        for finding in findings:
             self._show_finding(finding, terminal)
             terminal.line()
+
+    def show_verdicts(self, terminal: Terminal) -> None:
         verdicts = self._verdicts
         terminal.table(verdict_lines(verdicts).items())
         if not self.target:  # with one, its own gaps are among the findings
@@ -65,11 +72,7 @@ class Diagnosis:
                 if reason not in shown and not any(reason in other for other in reasons if other != reason):
                     terminal.paragraph(reason, "dim", indent=2)
         terminal.line()
-        terminal.paragraph(self._verdict(), "bold")
-        if not self.target:
-            terminal.paragraph("These are the findings for any target. Choose one with --target to see its own.", "dim")
-        if not self.values:
-            terminal.paragraph("Values were not read (see 'check --values').", "dim")
+        terminal.paragraph(self.tally(), "bold")
 
     def _show_finding(self, finding: Finding, terminal: Terminal) -> None:
         cause = " (the cause of the pasted error)" if finding.explains_error else ""
@@ -106,7 +109,7 @@ class Diagnosis:
         blanks = {option.name: option.name.upper() for option in declared if option.required}
         return format_step(fix.id, {**blanks, **fix.options})
 
-    def _verdict(self) -> str:
+    def tally(self) -> str:
         severities = [finding.severity for finding in self.findings]
         errors, warnings, notes = map(severities.count, SEVERITIES)
         counts = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}, {counted(notes, 'note')}."
@@ -125,6 +128,13 @@ class Diagnosis:
     @cached_property
     def _chosen(self) -> Verdict | None:
         return verdict_on(state_of(self.checkpoint), self.target, self.findings) if self.target else None
+
+
+def show_scope(terminal: Terminal, target: str | None, values: bool) -> None:
+    if not target:
+        terminal.paragraph("These are the findings for any target. Choose one with --target to see its own.", "dim")
+    if not values:
+        terminal.paragraph("Values were not read (see 'check --values').", "dim")
 
 
 def _fields(value: Finding | Fix) -> dict[str, Any]:

@@ -115,7 +115,9 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if not arguments.dry_run:
         file = _recipe_file(checkpoint, arguments) if arguments.save_recipe else None
         inputs, overwrite, python = input_shapes(arguments), arguments.overwrite, arguments.verify_with
-        report = checkpoint.export(arguments.output, inputs=inputs, overwrite=overwrite, verify_with=python)
+        report = checkpoint.export(
+            arguments.output, inputs=inputs, overwrite=overwrite, verify_with=python, data=arguments.data
+        )
         recipe_file = checkpoint.recipe.save(file, overwrite=overwrite) if file else None
     return Outcome(
         checkpoint, findings, arguments.target, like=like, report=report, recipe_file=recipe_file, warnings=warned

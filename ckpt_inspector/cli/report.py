@@ -23,7 +23,7 @@ class Report(Diagnosis):
 
     def show(self, terminal: Terminal) -> None:
         terminal.line(f"Wrote {self.file}")
-        terminal.paragraph(self._verdict(), "bold")
+        terminal.paragraph(self.tally(), "bold")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

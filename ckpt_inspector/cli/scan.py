@@ -6,7 +6,8 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from ..core.text import counted, format_bytes
-from .command import Command, add_target
+from ..exporting.converting import CONVERTERS, TRANSLATIONS
+from .command import Command, add_target, add_verification, input_shapes
 from .terminal import Terminal
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Survey:
     @property
     def failed(self) -> bool:
         """Also if something could not be opened, or is not in the output."""
-        return any(row.has_errors or row.error or row.status == "skipped" for row in self.table.rows)
+        return any(row.has_errors or row.error or row.status == "skipped" or row.unverified for row in self.table.rows)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -59,7 +60,8 @@ class Survey:
         from ..scanning.walking import shared_start
 
         top = "".join(f"{step}/" for step in shared_start([row.path.split("/")[:-1] for row in self.table.rows]))
-        mending = ("status", "errors left") if self.table.is_mending else ()
+        mending: tuple[str, ...] = ("status", "errors left") if self.table.is_mending else ()
+        mending += ("numeric error",) * self.table.is_converting
         if top:
             terminal.line(f"In {top}")
         terminal.table(
@@ -74,6 +76,8 @@ class Survey:
         cells += map(_number, (row.errors, row.warnings))
         if self.table.is_mending:
             cells += [row.status, _number(row.errors_left)]
+        if self.table.is_converting:
+            cells.append("" if row.numeric_error is None else f"{row.numeric_error:.1e}")
         return [*cells, self._verdict(row), " ".join(row.codes)]
 
     def _verdict(self, row: "Row") -> str:
@@ -91,6 +95,7 @@ class Survey:
         )
         if self.table.is_mending:
             statuses = Counter[str](row.status for row in rows)
+            counts |= {"converted": statuses["converted"]} if self.table.is_converting else {}
             counts |= {status: statuses[status] for status in ("mended", "copied", "skipped", "failed")}
             counts["resumed"] = sum(row.resumed for row in rows)
         return counts
@@ -121,6 +126,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--recipe", metavar="FILE", help="replay this saved recipe on each")
     parser.add_argument("--repair", action="store_true", help="then apply the safe fixes that each needs")
+    parser.add_argument("--convert", choices=[*CONVERTERS, *TRANSLATIONS], help="then write each in this format")
+    add_verification(parser)
     parser.add_argument("-o", "--output", metavar="DIR", help="the mirrored tree of results; give it again to resume")
     parser.add_argument(
         "--overwrite", action="store_true", help="replace the table, and other files that are in the way"
@@ -135,8 +142,10 @@ def run(arguments: argparse.Namespace) -> Survey:
 
     # There are no `storage_options` among the arguments, since the URLs carry them.
     names = [field.name for field in fields(Settings) if field.name in arguments]
-    table = scan_table(Settings(**{name: getattr(arguments, name) for name in names}))
+    table = scan_table(Settings(**{name: getattr(arguments, name) for name in names}, inputs=input_shapes(arguments)))
     return Survey(table, arguments.target, arguments.values, arguments.table)
 
 
-COMMAND = Command("scan", "Check every checkpoint in folders or buckets, and mend them all.", add_arguments, run)
+COMMAND = Command(
+    "scan", "Check every checkpoint in folders or buckets, and mend or convert them all.", add_arguments, run
+)

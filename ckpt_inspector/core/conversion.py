@@ -51,6 +51,7 @@ class Request:
     is_for_source: bool = False  # then a loop stays as it was written, with its weights in their layers
     is_preview: bool = False  # then an input of unknown rank gives no files, and no error
     is_for_running: bool = False  # then every value of the source is still computed, in its own layout
+    data: Mapping[str, np.ndarray] | None = None  # by input name: what the checks run it on, in place of seeded inputs
 
     @property
     def shapes(self) -> InputShapes:
@@ -101,7 +102,7 @@ class Exported(NamedTuple):
     check: Callable[[Path], list[str]]
     carried: Collection[str]
     model: OnnxModel | None = None  # what the outputs hold, from which it is translated further
-    feeds: Callable[[], Mapping[str, np.ndarray] | None] = lambda: None  # seeded inputs that `model` takes
+    feeds: Callable[[], Mapping[str, np.ndarray] | None] = lambda: None  # for `model`: the data, or else seeded
     part: Contents | None = None  # what the source's framework is to run for comparison, if not the whole source
     trial: Trial | None = None  # of outputs that are no ONNX model, and so are compared with `model`
     values: Sequence[OwnValue] = ()  # for a request that `is_for_running`; the first name of a value is its maker's

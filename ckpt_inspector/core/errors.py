@@ -78,5 +78,11 @@ class ExportError(CheckpointError):
     """An export could not be written. Nothing was left behind."""
 
 
+class DisagreementError(ExportError):
+    """An export gave other outputs than the original, by `numeric_error` of their largest value."""
+
+    numeric_error = float("inf")
+
+
 class CheckpointWarning(UserWarning):
     """Something to know that stops nothing, such as an error that `repair` left, or a file downloaded whole."""

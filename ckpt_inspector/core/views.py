@@ -62,6 +62,10 @@ class Showing(View):
     def names(self, under: str = "") -> list[str]:
         return self._folder.names(under) if under else self._names
 
+    @property
+    def whole(self) -> Folder:
+        return self._folder
+
 
 class Overlaid(View):
     """As a folder will be, once the files `names` of `new` are in it."""

@@ -1,6 +1,7 @@
 """Checks the files of an export before they are published: with our own reader, and on request in a framework."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..core.capabilities import load_options_of
@@ -9,10 +10,12 @@ from ..core.errors import ExportError
 from ..core.folder import LocalFolder
 from ..core.losses import Loss
 from ..core.text import counted, listed
+from ..core.views import Showing
 from ..loading.origin import Origin
 from ..loading.reading import open_path
 from ..translation.model import model_files
 from .accounting import lost_on_reopening
+from .parting import after_edits, after_translation
 from .planning import Plan
 from .verifying import Located, Verification, Verifier
 from .writing import write_outputs
@@ -32,7 +35,9 @@ def read_back(plan: Plan, folder: Path, will_reopen: bool) -> tuple[Contents | N
 
 def verify(plan: Plan, verifier: Verifier, export: Located) -> Verification:
     if (translation := plan.translation) is None:
-        return verifier.verify(export, None if plan.is_converted else _source(plan.origin))
+        if original := None if plan.is_converted else _source(plan.origin):
+            verifier = replace(verifier, locate=partial(after_edits, plan.format, export.contents, original.contents))
+        return verifier.verify(export, original)
     verifier, scratch = replace(verifier, must_agree=True), export.folder / f"{plan.entry}.original"
     if translation.trial and translation.model:
         write_outputs(scratch, files := model_files(translation.model, "model.onnx"))
@@ -48,14 +53,18 @@ def verify(plan: Plan, verifier: Verifier, export: Located) -> Verification:
         write_outputs(original.folder, original.contents.outputs())
     assert export.contents.graph
     request = replace(plan.request, outputs=plan.request.outputs or export.contents.graph.output_names)
-    return verifier.verify_translation(export, original, request, translation.feeds())
+    locate = partial(
+        after_translation, plan.format, plan.edited, plan.request, original=original, python=verifier.python
+    )
+    return replace(verifier, locate=locate).verify_translation(export, original, request, translation.feeds())
 
 
 def _source(origin: Origin) -> Located | None:
     """The original's own files, if a framework can open them where they are."""
-    if not isinstance(origin.folder, LocalFolder):
+    folder = origin.folder.whole if isinstance(origin.folder, Showing) else origin.folder
+    if not isinstance(folder, LocalFolder):
         return None
-    return Located(origin.folder.root, origin.format.read(origin.folder, origin.entry, **origin.options))
+    return Located(folder.root, origin.format.read(origin.folder, origin.entry, **origin.options))
 
 
 def _require_same(contents: Contents, reopened: Contents) -> str:

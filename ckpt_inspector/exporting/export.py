@@ -1,6 +1,7 @@
 """An export from start to end: the files of a plan are written, checked, and only then published."""
 
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any
 
 from ..core import progress
@@ -27,6 +28,7 @@ class ExportReport:
     lost: list[Loss]
     checked: list[str]
     unverified: bool = False  # a verification was asked for, and could not be made
+    numeric_error: float | None = None  # of the outputs, as a share of their largest value, if they were compared
 
     @property
     def losses(self) -> list[str]:
@@ -36,7 +38,8 @@ class ExportReport:
     def to_json(self) -> dict[str, Any]:
         files = list(map(str, self.files))
         sentences = {"changes": self.changes, "losses": self.losses, "checked": self.checked}
-        return {"files": files, **sentences, "unverified": self.unverified}
+        error = self.numeric_error if isfinite(self.numeric_error or 0) else None
+        return {"files": files, **sentences, "unverified": self.unverified, "numeric_error": error}
 
     def __str__(self) -> str:
         parts = {
@@ -79,4 +82,5 @@ def export(
             losses = losses + left_out
         progress.step("Putting the files in place")  # on a disk, the last chance to stop
     files, checked = [(folder / name).location for name in plan.published], checked + verification.sentences
-    return ExportReport(files, plan.changes + stage.changes, losses, checked, not verification.is_complete)
+    changes = plan.changes + stage.changes
+    return ExportReport(files, changes, losses, checked, not verification.is_complete, verification.numeric_error)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..core.capabilities import IsReadByItsName
 from ..core.contents import Contents, Output, Salvage, open_salvage
-from ..core.conversion import ONNX, Exported, Request
+from ..core.conversion import ONNX, Exported, Exporter, Request
 from ..core.errors import ExportError, OptionError
 from ..core.format import Format
 from ..core.losses import Loss
@@ -114,6 +114,7 @@ def plan_export(
     exporter = exporter_named(reader, format)
     _refuse_unused(edited.name, request, format if exporter else None)
     if exporter:
+        request = _with_shapes_of_data(exporter, edited, request)
         exported = exporter.export(edited, file_name, request)
         outputs = exported.outputs
         changes += exported.changes
@@ -146,6 +147,16 @@ def plan_export(
         request,
         is_one_file,
     )
+
+
+def _with_shapes_of_data(exporter: Exporter, contents: Contents, request: Request) -> Request:
+    """An input of which neither the graph nor the caller tells the shape has that of its data, with an open batch."""
+    if not (data := request.data):
+        return request
+    proposal = exporter.propose(contents, request)
+    if not (told := {name: data[name].shape for name in proposal.unshaped if name in data}):
+        return request
+    return replace(request, inputs={**request.inputs, **{n: shape and (None, *shape[1:]) for n, shape in told.items()}})
 
 
 def _refuse_unused(file: str, request: Request, translation: str | None) -> None:

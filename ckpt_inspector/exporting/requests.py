@@ -2,17 +2,24 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ..analysis.data import read_data
 from ..core.conversion import NamedShapes, Request
 from ..core.errors import OptionError
 from ..core.options import INPUTS
 
 
 def checked_request(
-    file: str, inputs: object = None, outputs: object = None, constants: object = None, opset: object = None
+    file: str,
+    inputs: object = None,
+    outputs: object = None,
+    constants: object = None,
+    opset: object = None,
+    data: Any = None,
 ) -> Request:
     try:
         request = Request(_shapes(inputs), _outputs(outputs), _constants(constants), _opset(opset))
@@ -20,7 +27,11 @@ def checked_request(
         raise OptionError(f"{file}: {error}") from None
     for name in (name for name in request.inputs if name in request.constants):
         raise OptionError(f"{file}: {name!r} is in both 'inputs' and 'constants'. It is either fed or fixed.")
-    return request
+    return replace(request, data=checked_data(data))
+
+
+def checked_data(data: Any) -> Mapping[str, np.ndarray] | None:
+    return None if data is None else read_data(data)
 
 
 def parse_constant(name: str, text: str) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..analysis.data import fitted_data
 from ..core.capabilities import part_trial_of, trial_of
 from ..core.contents import Contents
 from ..core.conversion import Request
-from ..core.errors import ExportError, OptionError
+from ..core.errors import CheckpointError, DisagreementError, ExportError, OptionError
+from ..core.graph import InputSpec
 from ..core.shapes import InputShapes
 from ..core.trial import Trial
 from .trial_process import Outcome, Refused, Unable, run_trial
@@ -26,7 +28,7 @@ UNVERIFIED = "No framework has checked the export; verify_with= has one do so."
 
 _LOADING = "Verifying: loading the export"
 _TOLERANCE = {"float16": 2e-2}  # of an output's largest value
-_USUAL_TOLERANCE = 1e-3
+USUAL_TOLERANCE = 1e-3
 
 
 class Located(NamedTuple):
@@ -42,6 +44,7 @@ class Verification(NamedTuple):
 
     sentences: list[str]
     is_complete: bool = True
+    numeric_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -51,22 +54,57 @@ class Verifier:
     python: str
     inputs: InputShapes
     must_agree: bool
+    data: Feeds = None
+    locate: Callable[[Mapping[str, np.ndarray]], str] | None = None  # says where the two part, on these feeds
 
     @classmethod
-    def of(cls, python: str | os.PathLike[str], inputs: InputShapes, must_agree: bool) -> "Verifier":
+    def of(
+        cls, python: str | os.PathLike[str], inputs: InputShapes, must_agree: bool = True, data: Feeds = None
+    ) -> "Verifier":
         found = shutil.which(Path(python).expanduser()) if isinstance(python, str | os.PathLike) else None
         if found is None:
             raise OptionError(f"{python}: this is no program. Give verify_with the Python that has the framework.")
-        return cls(str(Path(found).absolute()), inputs, must_agree)  # not resolved: a link is what makes it a venv's
+        return cls(str(Path(found).absolute()), inputs, must_agree, data)  # not resolved: a venv's is a link
+
+    @property
+    def fed(self) -> str:
+        return "seeded inputs" if self.data is None else "the given data"
+
+    def trial_of(self, contents: Contents, others: Collection[str] = ()) -> Trial | None:
+        """On the data, if there is any. That may also have the inputs `others`, which this model does not take."""
+        if self.data is None or contents.graph is None:
+            return trial_of(contents, self.inputs)
+        specs = {spec.name: spec for spec in contents.graph.input_specs}
+        shapes = {name: array.shape for name, array in self.data.items()}
+        try:
+            trial = trial_of(contents, {**self.inputs, **shapes})
+        except CheckpointError:
+            trial = None
+        if trial is None or trial.feeds is None:  # the data may be the cause, which the seeded inputs then show
+            trial = trial_of(contents, self.inputs)
+        if trial is None or trial.feeds is None:
+            return trial
+        # The trial knows which inputs the outputs need, and their types.
+        needed = [specs.get(n, InputSpec(n))._replace(dtype=own.dtype.name) for n, own in trial.feeds.items()]
+        return replace(trial, feeds=fitted_data(contents.name, needed, self.data, (*specs, *others)))
+
+    def cannot_verify(self, error: Unable) -> str:
+        cause = f"{error.lacking} is missing there (No module named {error.lacking!r})" if error.lacking else error
+        return (
+            f"{self.python} cannot verify it: {str(cause).rstrip('.')}. "
+            "Give verify_with= the Python that has the framework."
+        )
 
     def verify(self, export: Located, original: Located | None) -> Verification:
-        name, trial = export.contents.name, trial_of(export.contents, self.inputs)
+        former = original.contents.graph.inputs if original and original.contents.graph else ()
+        name, trial = export.contents.name, self.trial_of(export.contents, former)
         if trial is None:
             return Verification([f"Not verified: no framework can be asked to check {name}."], is_complete=False)
         ours = self._load(name, export.folder, trial, may_run_here=False)
         if export.contents.graph is None:
-            return _uncompared(ours, "there is no graph to run.", is_translation=False)
-        source = original and trial_of(original.contents, self.inputs)
+            return _uncompared(ours, "there is no graph to run.", is_needed=self.data is not None)
+        shapes = {name: array.shape for name, array in (self.data or {}).items() if name in former}
+        source = original and trial_of(original.contents, {**self.inputs, **shapes})
         if source and source.feeds is not None:
             source = replace(source, feeds=trial.feeds)
         return self._beside(name, trial, ours, original, source, is_translation=False)
@@ -89,11 +127,7 @@ class Verifier:
         try:
             return self._run(folder, trial, _LOADING, may_run_here)
         except Unable as error:
-            cause = f"{error.lacking} is missing there (No module named {error.lacking!r})" if error.lacking else error
-            raise OptionError(
-                f"{name}: nothing was exported, since {self.python} cannot verify it: {str(cause).rstrip('.')}. "
-                "Give verify_with= the Python that has the framework."
-            ) from None
+            raise OptionError(f"{name}: nothing was exported, since {self.cannot_verify(error)}") from None
         except Refused as refusal:
             raise ExportError(f"{name}: {self.python} refused the export, which was discarded: {refusal}") from None
 
@@ -108,7 +142,7 @@ class Verifier:
         may_run_here: bool = False,
     ) -> Verification:
         """Runs the original too, and compares."""
-        only_loaded = partial(_uncompared, ours, is_translation=is_translation)
+        only_loaded = partial(_uncompared, ours, is_needed=is_translation or self.data is not None)
         if trial.feeds is None:
             return only_loaded("it was not run. A graph that can be run needs its inputs' shapes, in inputs=.")
         if ours.outputs is None:
@@ -121,7 +155,8 @@ class Verifier:
             return only_loaded(f"{original.title} does not run there: {refusal}")
         if theirs.outputs is None:
             return only_loaded(f"{original.title} does not run there: {theirs.sentence}")
-        return Verification([ours.sentence, self._compare(name, ours.outputs, theirs, original.title)])
+        sentence, error = self._compare(name, ours.outputs, theirs, original.title, trial.feeds)
+        return Verification([ours.sentence, sentence], numeric_error=error)
 
     def _run(self, folder: Path, trial: Trial, label: str, may_run_here: bool) -> Outcome:
         try:
@@ -131,27 +166,39 @@ class Verifier:
                 raise
             return run_trial(executable, folder, trial, label)
 
-    def _compare(self, name: str, ours: Sequence[np.ndarray], theirs: Outcome, title: str) -> str:
+    def _compare(
+        self, name: str, ours: Sequence[np.ndarray], theirs: Outcome, title: str, feeds: Mapping[str, np.ndarray]
+    ) -> tuple[str, float]:
         wanted = theirs.outputs or []
         if [array.shape for array in ours] != [array.shape for array in wanted]:
-            agrees, verdict = False, f"have other shapes than {title}'s"
+            agrees, gaps, verdict = False, [np.inf], f"have other shapes than {title}'s"
         else:
-            gaps = list(map(_gap, ours, wanted))
-            agrees = all(g <= _TOLERANCE.get(a.dtype.name, _USUAL_TOLERANCE) for g, a in zip(gaps, ours, strict=True))
+            gaps = list(map(gap, ours, wanted))
+            agrees = all(g <= tolerance_for(a) for g, a in zip(gaps, ours, strict=True))
             relation = "agree with" if agrees else "differ from"
             verdict = f"{relation} {title}'s: off by at most {max(gaps, default=0):.1e} of the largest value"
-        sentence = f"On seeded inputs, its outputs {verdict}. For {title}: {theirs.sentence}"
+            if agrees and not any(array.any() for array in wanted):
+                verdict += ", though all are zero, which shows little"
+        sentence = f"On {self.fed}, its outputs {verdict}. For {title}: {theirs.sentence}"
+        if self.locate and not agrees:
+            sentence += f" {self.locate(feeds)}"
         if self.must_agree and not agrees:
-            raise ExportError(f"{name}: the export was discarded. {sentence}")
-        return sentence
+            error = DisagreementError(f"{name}: the export was discarded. {sentence}")
+            error.numeric_error = max(gaps)
+            raise error
+        return sentence, max(gaps, default=0.0)
 
 
-def _uncompared(ours: Outcome, why: str, is_translation: bool) -> Verification:
-    lead = "Not verified" if is_translation else "Only loading was verified"
-    return Verification([ours.sentence, f"{lead}: no outputs were compared, since {why}"], not is_translation)
+def _uncompared(ours: Outcome, why: str, is_needed: bool) -> Verification:
+    lead = "Not verified" if is_needed else "Only loading was verified"
+    return Verification([ours.sentence, f"{lead}: no outputs were compared, since {why}"], not is_needed)
 
 
-def _gap(found: np.ndarray, wanted: np.ndarray) -> float:
+def tolerance_for(array: np.ndarray) -> float:
+    return _TOLERANCE.get(array.dtype.name, USUAL_TOLERANCE)
+
+
+def gap(found: np.ndarray, wanted: np.ndarray) -> float:
     x, y = found.astype(np.float64), wanted.astype(np.float64)
     finite = np.isfinite(y)
     if not (np.isfinite(x[finite]).all() and np.array_equal(x[~finite], y[~finite], equal_nan=True)):

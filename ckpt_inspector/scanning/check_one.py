@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import isfinite
 
+from ..core.errors import DisagreementError
 from ..core.folder import Folder, is_clutter
 from ..loading.unwrapping import is_wrapped
 from ..storage.place import Place
@@ -42,7 +44,8 @@ def _check_one(entry: ScanEntry, place: Place, plan: ScanPlan) -> Row:
     except Exception as error:
         if row is None:
             return Row.unopened(place, error, found.path, found.format)
-        return replace(row, error=place.describe(error))
+        gap = error.numeric_error if isinstance(error, DisagreementError) and isfinite(error.numeric_error) else None
+        return replace(row, error=place.describe(error), numeric_error=gap)
 
 
 def _entries(item: Item) -> list[ScanEntry]:

@@ -21,6 +21,7 @@ from ..recipe import Recipe, Step
 from ..registry import ALL_FORMATS
 from ..storage.place import Place
 from ..storage.resolving import place_of
+from .converting import Converting
 from .stamps import stamps
 
 
@@ -34,6 +35,7 @@ class Mending:
     repair: bool
     overwrite: bool
     recipe_digest: str
+    converting: Converting | None = None
     plain_mirrors: frozenset[tuple[str, ...]] = frozenset()  # see `plain_mirrors` in mending.py
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
 

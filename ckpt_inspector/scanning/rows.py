@@ -8,7 +8,7 @@ from ..core.text import natural
 from ..diagnosis.verdicts import Word
 from ..storage.place import Place
 
-Status = Literal["mended", "copied", "skipped", "failed"]
+Status = Literal["mended", "converted", "copied", "skipped", "failed"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Row(Facts):
     codes_left: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     resumed: bool = False
+    numeric_error: float | None = None
+    unverified: bool = False
 
     @classmethod
     def unopened(cls, place: Place, error: Exception, path: str = "", format: str | None = None) -> "Row":
@@ -87,10 +89,12 @@ class Row(Facts):
 class Table:
     rows: list[Row]
     is_mending: bool
+    is_converting: bool = False  # or verifying
 
     @property
     def columns(self) -> list[str]:
-        return [field.name for field in fields(Row if self.is_mending else Facts)]
+        names = [field.name for field in fields(Row if self.is_mending else Facts)]
+        return [name for name in names if self.is_converting or name not in ("numeric_error", "unverified")]
 
     def records(self) -> list[dict[str, Any]]:
         columns = self.columns

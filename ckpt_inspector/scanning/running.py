@@ -1,14 +1,15 @@
 """A scan from start to end."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..core import progress
 from ..core.bars import progress_bars
+from ..core.conversion import NamedShapes
 from ..core.errors import ExportError
 from ..core.parallel import cores
 from ..core.target import Target
@@ -41,6 +42,10 @@ def scan(
     values: bool = False,
     repair: bool = False,
     recipe: Recipe | PathLike | None = None,
+    convert: str | None = None,
+    verify_with: PathLike | None = None,
+    inputs: NamedShapes | None = None,
+    data: Mapping[str, Any] | PathLike | None = None,
     output: PathLike | None = None,
     table: PathLike | None = None,
     overwrite: bool = False,
@@ -52,6 +57,8 @@ def scan(
     A row says where it loads, fails or was not checked.
     Findings are for `target` where its framework reads the format, and `values=True` also reads the weights.
     `recipe`, then `repair`, mend each checkpoint into a mirrored tree under `output`; the same call resumes.
+    `convert` is a format of `export` to write them in. `verify_with` has the real framework check each result, and
+    gives its `numeric_error`. Each model takes those of the shapes `inputs`, and of the arrays `data`, that it names.
     `table` is a .csv, .jsonl or .parquet file to save the rows in.
     The work runs in `workers` local processes, or on the Dask cluster of `scheduler`, an address or a Client.
     With `workers=0` it runs in this process.
@@ -60,6 +67,7 @@ def scan(
         settings = Settings(
             paths, scheduler, target, values, repair, recipe, output, table, overwrite, workers, storage_options
         )
+        settings = replace(settings, convert=convert, verify_with=verify_with, inputs=inputs, data=data)
         return as_frame(scan_table(settings))
 
 
@@ -79,7 +87,7 @@ def scan_table(settings: Settings) -> Table:
         pool = stack.enter_context(closing(_pool(settings.scheduler, workers, files)))
         items, failures = find(sites, pool)
         rows = [*unlisted, *failures, *_check_all(items, ScanPlan(target, settings.values, mending), pool)]
-    result = Table(sorted(rows, key=lambda row: row.order), is_mending=mending is not None)
+    result = Table(sorted(rows, key=lambda row: row.order), mending is not None, bool(mending and mending.converting))
     if save:
         save(result)
     return result

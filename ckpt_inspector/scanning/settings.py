@@ -2,16 +2,22 @@
 
 import multiprocessing
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
+from ..core.conversion import NamedShapes
 from ..core.errors import OptionError
 from ..core.target import Target
+from ..core.text import listed
+from ..exporting.converting import CONVERTERS, TRANSLATIONS
+from ..exporting.requests import checked_request
+from ..exporting.verifying import Verifier
 from ..recipe import Recipe
 from ..storage.credentials import StorageOptions
 from ..storage.place import Place
 from ..storage.resolving import places_of
+from .converting import Converting
 from .plan import Mending
 
 if TYPE_CHECKING:
@@ -35,6 +41,10 @@ class Settings:
     overwrite: bool
     workers: int | None
     storage_options: StorageOptions | None = None
+    convert: str | None = None
+    verify_with: PathLike | None = None
+    inputs: NamedShapes | None = None
+    data: Mapping[str, Any] | PathLike | None = None
 
     def places(self) -> tuple[list[Place], Place | None, Place | None]:
         """The inputs, the output tree and the table's file."""
@@ -74,14 +84,30 @@ class Settings:
         return 0 if private or is_daemon else workers
 
     def mending(self, output: Place | None, given: Sequence[Place]) -> Mending | None:
-        recipe = self.recipe
+        recipe, converting = self.recipe, self._converting()
         if output is None:
             if self.repair or recipe is not None:
                 raise OptionError("mending needs a folder for its results. Give one as output (-o DIR).")
+            if converting:
+                raise OptionError(
+                    "converting and verifying need a folder for the results. Give one as output (-o DIR)."
+                )
             return None
-        if not self.repair and recipe is None:
+        if not self.repair and recipe is None and self.convert is None:
             raise OptionError(
-                f"{output}: there is nothing to write there. Ask for repair (--repair), or give a recipe."
+                f"{output}: there is nothing to write there. Ask for repair (--repair), or give a recipe "
+                "or a format to convert to."
             )
         steps = Recipe() if recipe is None else recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
-        return Mending.of(output, steps, self.repair, self.overwrite, given)
+        return replace(Mending.of(output, steps, self.repair, self.overwrite, given), converting=converting)
+
+    def _converting(self) -> Converting | None:
+        formats = [*CONVERTERS, *TRANSLATIONS]
+        if self.convert is not None and self.convert not in formats:
+            raise OptionError(f"there is no format {self.convert!r} to convert to. There are {listed(formats, 20)}.")
+        if (self.inputs or self.data is not None) and self.verify_with is None and self.convert not in TRANSLATIONS:
+            raise OptionError("nothing would use the inputs or the data. Translate the models, or give verify_with=.")
+        if self.convert is None and self.verify_with is None:
+            return None
+        python = None if self.verify_with is None else Verifier.of(self.verify_with, {}).python
+        return Converting(self.convert, checked_request("scan", self.inputs, data=self.data), python)

@@ -26,7 +26,7 @@ _INT64_LIMIT = 1 << 63
 def as_frame(table: Table) -> "pd.DataFrame":
     import pandas as pd  # slow to import
 
-    dtypes = {"resumed": "bool"} | dict.fromkeys(_LISTS, "object")
+    dtypes = {"resumed": "bool", "unverified": "bool", "numeric_error": "Float64"} | dict.fromkeys(_LISTS, "object")
     dtypes |= dict.fromkeys(_COUNTS, "int64") | dict.fromkeys(_COUNTS_IF_KNOWN, "Int64")
     # Arrow's strings cannot hold a file name that is not UTF-8.
     return pd.DataFrame(
@@ -56,7 +56,8 @@ def _as_json_lines(table: Table) -> bytes:
 
 def _as_parquet(table: Table, arrow: ModuleType) -> bytes:
     """The schema is given, since a column of empty lists would have no type."""
-    types = {"resumed": arrow.bool_()} | dict.fromkeys(_LISTS, arrow.list_(arrow.string()))
+    types = {"resumed": arrow.bool_(), "unverified": arrow.bool_(), "numeric_error": arrow.float64()}
+    types |= dict.fromkeys(_LISTS, arrow.list_(arrow.string()))
     types |= dict.fromkeys(_COUNTS + _COUNTS_IF_KNOWN, arrow.int64())
     schema = arrow.schema((name, types.get(name, arrow.string())) for name in table.columns)
     rows = [Row(**{name: _encodable(value) for name, value in record.items()}) for record in table.records()]

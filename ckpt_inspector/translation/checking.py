@@ -53,8 +53,9 @@ def _run(translated: Translated, file: Path, feeds: dict[str, np.ndarray]) -> st
         value.name for value, result in zip(translated.outputs, results, strict=True) if not np.isfinite(result).all()
     ]
     given = listed(f"{name} {array.shape}" for name, array in feeds.items())
+    kind = "seeded" if translated.data is None else "the given"
     return (
-        f"ONNX Runtime {runtime.__version__} ran it once on seeded {given or 'nothing'}, and gave "
+        f"ONNX Runtime {runtime.__version__} ran it once on {kind} {given or 'nothing'}, and gave "
         f"{counted(len(results), 'output')} of the inferred shapes"
         + (f"; {listed(unusual)} had NaN or infinity." if unusual else ".")
     )

@@ -1,14 +1,17 @@
 """From a translated graph to the files of an export, their losses and their check."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from ..analysis.data import fitted_data
 from ..core.contents import Contents
 from ..core.conversion import Exported, Request
 from ..core.dtypes import is_float, numpy_dtype
 from ..core.errors import ExportError, OptionError
+from ..core.graph import InputSpec
 from ..core.losses import Loss
 from ..core.shapes import format_shape
 from ..core.text import listed
@@ -32,6 +35,10 @@ def exported(source: Contents, translated: Translated, file_name: str, request: 
     if translated.obstacles:
         advice = cut_advice(translated.cut)
         raise ExportError(f"{translated.name} cannot be exported to ONNX: {described(translated.obstacles)}. {advice}")
+    if request.data is not None:
+        specs = [InputSpec(value.name, value.shape, value.dtype) for value in translated.inputs]
+        unused = source.graph.inputs if source.graph else ()
+        translated = replace(translated, data=fitted_data(source.name, specs, request.data, unused))
     model = onnx_model(translated, request.inputs)
     outputs, used = model_files(model, file_name), list(model.weights)
     signature = listed((f"{value.name} {format_shape(value.shape)}" for value in translated.inputs), 8)

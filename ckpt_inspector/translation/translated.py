@@ -56,6 +56,7 @@ class Translated:
     sample_inputs: Callable[[Mapping[str, tuple[PartialShape, str]]], dict[str, np.ndarray] | None]
     cut: Sequence[str] = ()  # outputs that avoid the obstacles
     values: Sequence[OwnValue] = ()
+    data: dict[str, np.ndarray] | None = None  # the caller's, in place of samples
 
     @property
     def unshaped(self) -> list[str]:
@@ -63,6 +64,8 @@ class Translated:
         return [value.name for value in self.inputs if value.shape is None]
 
     def feeds(self) -> dict[str, np.ndarray] | None:
+        if self.data is not None:
+            return self.data
         return self.sample_inputs({value.name: (value.shape or (), value.dtype) for value in self.inputs})
 
     def findings(self, fixes: Callable[[Sequence[Obstacle]], tuple[Fix, ...]]) -> Iterator[Finding]:

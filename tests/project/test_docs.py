@@ -19,6 +19,7 @@ SET_UP = re.compile(r"make (tour|test)\b|pip install \. ")
 # For each shell example of a page, in order: its exit status, and something that it prints.
 SHELL_RESULTS = {
     "README.md": [(0, "It loads.")],
+    "ci.md": [(0, "ckpt-inspector 0."), (1, "2 checkpoints: ")],
     "cli.md": [
         (0, "MXNet 1.4.1"),
         (1, "error: np-shape"),
@@ -35,7 +36,7 @@ SHELL_RESULTS = {
     "onnx.md": [(0, "data (?, 3, 48, 48)"), (0, "--constant is_training=false"), (0, "model.safetensors")],
     "remote.md": [(0, "MXNet")],
     "runs.md": [(1, "The last sound step is step_80.")],
-    "scan.md": [(1, "with errors"), (1, "copied")],
+    "scan.md": [(1, "with errors"), (1, "copied"), (0, "1 converted")],
     "weights-do-not-load.md": [(1, "concatenate along axis 0"), (0, "Applied: concatenate")],
 }
 AS_A_CELL = "import sys, IPython; IPython.InteractiveShell.instance().run_cell(sys.argv[1]).raise_error()"
@@ -60,7 +61,7 @@ def run(command, folder, status=0, printed=""):
     [
         pytest.param(p, id=p.name, marks=[pytest.mark.server] if p.name in NEED_SERVERS else [])
         for p in PAGES
-        if {kind for kind, _ in blocks(p)} - {"text"}
+        if {kind for kind, _ in blocks(p)} - {"text", "yaml"}
     ],
 )
 def test_the_examples_run(page, tmp_path, request, monkeypatch):
@@ -71,6 +72,7 @@ def test_the_examples_run(page, tmp_path, request, monkeypatch):
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", bucket.options["secret"])
     examples = {kind: "".join(text for each, text in blocks(page) if each == kind) for kind, _ in blocks(page)}
     examples.pop("text", None)  # output, and nothing to run
+    examples.pop("yaml", None)  # another program's settings
     assert examples.keys() <= {"python", "sh", "json"}
     for kind, text in sorted(examples.items()):
         shutil.copytree(ROOT / "notebooks" / "samples", (folder := tmp_path / kind) / "notebooks" / "samples")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
+from ...analysis.data import fitted_data
 from ...analysis.indices import index_ranges
 from ...analysis.samples import seeded_inputs
 from ...core.contents import Contents
@@ -59,7 +60,9 @@ def _export(contents: OnnxContents, file_name: str, request: Request) -> Exporte
     if mismatches := solve(model, contents.files, {}).mismatches:
         raise ExportError(f"{contents.name}: the shapes do not fit {mismatches[0].message}.")
     part = _with_weights_apart(contents, model, request)
-    feeds = partial(seeded_inputs, list(map(input_spec, model.graph.input)), {}, index_ranges(model.graph))
+    specs, unused = list(map(input_spec, model.graph.input)), [value.name for value in contents.inputs]
+    data = None if request.data is None else fitted_data(contents.name, specs, request.data, unused)
+    feeds = partial(seeded_inputs, specs, {}, index_ranges(model.graph)) if data is None else data.copy
     return Exported(model_files(part, file_name), [], [], lambda file: [], set(part.weights), part, feeds)
 
 

@@ -42,6 +42,8 @@ class ExportForm(Pane):
         self._overwrite = checkbox("Overwrite")
         self._python = named(text_box("Optional: the path of a Python that has the framework"), "Verify with")
         self.on_change(self._python, self._show_shapes)
+        self._data = named(text_box("Optional: an .npz of real inputs by name, in place of seeded ones"), "Run it on")
+        self._data_line = _labelled("Run it on", row(self._data))
         self._boundary = fields = BoundaryFields(
             lambda box: self.on_change(self.on_change(box, on_edit), self._preview)
         )
@@ -56,8 +58,9 @@ class ExportForm(Pane):
             *_labelled("Save to", row(self._path, self._overwrite), self._files),
             *_labelled("Would lose", self._losses, self._planning.widget),
             *_labelled("Verify with", row(self._python), self.status.widget),
+            *self._data_line,
         )
-        for control in (self._format, self._path, self._overwrite, self._python):
+        for control in (self._format, self._path, self._overwrite, self._python, self._data):
             self.on_change(control, on_edit)
         workspace.observe(on_edit, "shapes")
         self.follow(self._start_afresh, "opened")
@@ -69,7 +72,13 @@ class ExportForm(Pane):
 
     def request(self) -> ExportRequest:
         workspace, python = self.workspace, typed_path(self._python.value)
-        return ExportRequest(workspace.current, self._format.value, self._read_boundary(), python or None)
+        data = typed_path(self._data.value) if self._runs_the_model() else ""
+        return ExportRequest(workspace.current, self._format.value, self._read_boundary(), python or None, data or None)
+
+    def _runs_the_model(self) -> bool:
+        checkpoint, format = self.workspace.current, self._format.value
+        is_verified = format == OWN and bool(checkpoint.graph and typed_path(self._python.value))
+        return is_verified or choices.is_translation(checkpoint, format)
 
     def _read_boundary(self) -> Boundary:
         shapes, is_translation = (
@@ -85,7 +94,7 @@ class ExportForm(Pane):
         return choices.destination(typed, self.workspace.current, self._format.value), self._overwrite.value
 
     def _start_afresh(self) -> None:
-        self._path.value = self._proposed = ""
+        self._path.value = self._data.value = self._proposed = ""
         self._overwrite.value = False
         self._boundary.clear()
         self._planned_for = None
@@ -156,6 +165,8 @@ class ExportForm(Pane):
         is_used = is_asked or (self._format.value == OWN and typed_path(self._python.value))
         for line in self._translation_lines:
             set_visible(line, is_asked)
+        for line in self._data_line:
+            set_visible(line, self._runs_the_model())
         is_used = is_used and not (is_asked and self._boundary.inputs.value.strip())
         if is_used and not self._shapes.children:
             self._shapes.children = (InputsPane(self.workspace),)

@@ -94,7 +94,9 @@ class ExportPane(Pane):
 
     def _record(self, request: ExportRequest, path: str) -> None:
         boundary, python = request.boundary._asdict(), request.python
-        self.workspace.record_export(request.checkpoint, path, request.format, **boundary, verify_with=python)
+        self.workspace.record_export(
+            request.checkpoint, path, request.format, **boundary, verify_with=python, data=request.data
+        )
 
     def _show_report(self, request: ExportRequest, report: ExportReport, where: str) -> None:
         self.status.say(*wording.headline(report, where, self._caveat(request)))

@@ -14,8 +14,9 @@ class ExportRequest:
     format: str
     boundary: Boundary
     python: str | None
+    data: str | None = None
 
     def write(self, path: str | Path, overwrite: bool = False) -> ExportReport:
         return self.checkpoint.export(
-            path, self.format, **self.boundary._asdict(), overwrite=overwrite, verify_with=self.python
+            path, self.format, **self.boundary._asdict(), overwrite=overwrite, verify_with=self.python, data=self.data
         )
