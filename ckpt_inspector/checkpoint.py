@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .analysis import table
+from .analysis.activations import COLUMNS, activations
+from .analysis.data import Data
 from .analysis.stats import all_stats
 from .core.conversion import NamedShapes, Proposal
 from .core.copies import Copies
@@ -34,6 +36,7 @@ from .exporting.export import ExportReport, export
 from .exporting.naming import OWN, names_a_file
 from .exporting.planning import plan_export
 from .exporting.requests import checked_request
+from .exporting.runnables import runnable
 from .exporting.translating import exporter_named, exporters_of
 from .exporting.verifying import Verifier
 from .fitting.steps import as_fix
@@ -137,6 +140,17 @@ class Checkpoint:
     def stats(self) -> "pd.DataFrame":
         """A row per stored, numeric tensor, from one streaming pass. Moments are over the finite values."""
         return table.stats_table(all_stats(self._state.contents.rows))
+
+    def activations(self, data: Data | None = None, inputs: InputShapes | None = None) -> "pd.DataFrame":
+        """Run the model, and give a row per computed value in graph order: its range, zeros, NaN and infinities.
+
+        `data` is a dict of arrays or an `.npz`, by input name. Without it the inputs are seeded, in the shapes
+        `inputs`, and `attrs["seeded"]` is true. `attrs["remarks"]` says in sentences what was run and found.
+        """
+        found = activations(runnable(self._state.format, self._state.contents, data, inputs))
+        rows = table.by_name(found.table(), COLUMNS)
+        rows.attrs |= {"seeded": found.is_seeded, "remarks": found.remarks}
+        return rows
 
     def steps(self, paths: Iterable[PathLike] | None = None) -> dict[str, str]:
         """The checkpoints of the same training run, oldest first: each one's name, and a path that opens it.

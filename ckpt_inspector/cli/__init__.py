@@ -15,12 +15,14 @@ from typing import Any, NoReturn
 from ..core.bars import progress_bars
 from ..core.errors import CheckpointError, OptionError
 from ..core.text import printable
-from . import check, compare, convert, diff, fix, git_diff, report, scan, show, steps
+from . import activations, check, compare, convert, diff, fix, git_diff, report, scan, show, steps
 from .storage import add_storage_options, attach_storage_options, without_secrets
 from .terminal import Terminal
 from .wording import for_the_shell
 
-COMMANDS = tuple(module.COMMAND for module in (show, check, fix, convert, diff, compare, git_diff, steps, scan, report))
+COMMANDS = tuple(
+    module.COMMAND for module in (show, check, fix, convert, diff, compare, git_diff, activations, steps, scan, report)
+)
 
 SUCCESS, ERRORS_REMAIN, UNUSABLE = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143  # what a shell reports for SIGINT, SIGPIPE and SIGTERM

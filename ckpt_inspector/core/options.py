@@ -26,6 +26,7 @@ OptionKind = Literal[
     "mapping",
     "checkpoint",
     "checkpoints",
+    "data",
     "shapes",
     "named shapes",
     "number",
@@ -72,6 +73,7 @@ class Help:
     choices: Iterable[str] = ()
     is_regex: bool = False
     label: str = ""  # for a form, where the option's name would not do
+    is_data: bool = False  # the user gives inputs, and the edit gets the model, ready to run on them
 
 
 Names = Annotated[list[str] | None, Help("The tensors to change, by name.", label="Tensors")]
@@ -102,15 +104,21 @@ _KINDS: dict[object, OptionKind] = {
 }
 
 
-def options_of(edit: Callable[..., object]) -> tuple[Option, ...]:
-    parameters = inspect.signature(edit).parameters.values()
+def options_of(*edits: Callable[..., object]) -> tuple[Option, ...]:
+    """Each as the first of the edits that has it declares it."""
+    first: dict[str, inspect.Parameter] = {}
+    for edit in edits:
+        for name, parameter in inspect.signature(edit).parameters.items():
+            first.setdefault(name, parameter)
+    parameters = first.values()
     return tuple(_option(parameter) for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY)
 
 
 def _option(parameter: inspect.Parameter) -> Option:
     annotation, help = get_args(parameter.annotation)
     value_type = get_args(annotation)[0] if type(None) in get_args(annotation) else annotation
-    kind: OptionKind = "choice" if help.choices else "regex" if help.is_regex else _KINDS[value_type]
+    special: OptionKind | None = "regex" if help.is_regex else "data" if help.is_data else None
+    kind: OptionKind = "choice" if help.choices else special or _KINDS[value_type]
     required = parameter.default is parameter.empty
     default, label = None if required else parameter.default, parameter.name.replace("_", " ").capitalize()
     return Option(parameter.name, kind, help.text, required, default, tuple(help.choices), help.label or label)
@@ -256,6 +264,12 @@ def _path(value: object) -> str:
     return os.fsdecode(value)
 
 
+def _data(value: object) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError("a dict of arrays by input name, or the path of an .npz")
+    return os.fsdecode(value)
+
+
 def _paths(value: object) -> list[str]:
     paths = as_list(value)
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
@@ -277,6 +291,7 @@ _READERS: dict[OptionKind, Callable[[object], Any]] = {
     "mapping": _mapping,
     "checkpoint": _path,
     "checkpoints": _paths,
+    "data": _data,
     "shapes": _shapes,
     "named shapes": _named_shapes,
     "number": _number,

@@ -140,12 +140,15 @@ class Remedy(Generic[C, Options]):
 
     @cached_property
     def options(self) -> tuple[Option, ...]:
-        return options_of((self.declaration or self).edit)
+        return options_of((self.declaration or self).edit, self.edit)
 
     def with_edit(
         self, **particulars: Any
     ) -> Callable[[Callable[Concatenate[Own, Options], Edit[Own]]], "Remedy[Own, Options]"]:
-        """Makes the function below it this fix as one format does it. `particulars` are fields of its own."""
+        """Makes the function below it this fix as one format does it. `particulars` are fields of its own.
+
+        It may add options of its own, with defaults.
+        """
         general = {name: getattr(self, name) for name in ("title", "explanation", "safety", "topic")}
         return lambda edit: Remedy(self.id, edit=edit, declaration=self, **general | particulars)
 

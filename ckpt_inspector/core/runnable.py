@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from .conversion import OnnxModel
+from .options import Help
 from .text import listed
 
 
@@ -38,3 +39,9 @@ class Runnable:
         """Such as `seeded x (2, 16)`."""
         shapes = listed(f"{name} {array.shape}" for name, array in self.feeds.items())
         return f"{'seeded' if self.is_seeded else 'the given'} {shapes}" if shapes else "no inputs"
+
+
+RunOn = Annotated[
+    Runnable | None,
+    Help("An .npz of real inputs, by name. What would overflow float16 on them stays in float32.", is_data=True),
+]

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..analysis.data import read_data
 from ..core.bulk import in_bulk
 from ..core.errors import FixRefusedError, OptionError
 from ..core.findings import SAFETIES, Fix, Safety
@@ -12,6 +14,7 @@ from ..core.options import Option, as_list, checked_options
 from ..core.rules import Edit
 from ..core.text import suggestion
 from ..exporting.accounting import AppliedEdit
+from ..exporting.runnables import runnable
 from ..fitting.steps import STEPS_OF_PAIRS, changes_of
 from ..loading.arrays import open_arrays
 from ..loading.reading import open_path
@@ -111,14 +114,19 @@ def _edited(state: State, fix: str, options: Mapping[str, Any]) -> tuple[Edit, S
             for option in remedy.options
             if option.names_checkpoints and (others := _Others.of(option, options.get(option.name), state))
         }
-        recorded = checked_options(remedy.options, {**options, **{name: o.paths for name, o in opened.items()}})
+        data = {o.name: options[o.name] for o in remedy.options if o.kind == "data" and options.get(o.name) is not None}
+        # Copies, so that a replay runs on what this run did.
+        arrays = {name: deepcopy(read_data(each)) for name, each in data.items() if isinstance(each, Mapping)}
+        paths = {name: others.paths for name, others in opened.items()} | dict.fromkeys(arrays, "arrays in memory")
+        recorded = checked_options(remedy.options, {**options, **paths})
         arguments = {option.name: recorded.get(option.name, option.default) for option in remedy.options}
+        arguments |= {name: runnable(state.format, state.contents, each) for name, each in data.items()}
         edit = remedy.edit(state.contents, **arguments | {name: others.contents for name, others in opened.items()})
     except (OptionError, FixRefusedError) as error:
         raise type(error)(f"{state.name}: cannot apply {fix}: {error}") from None
     recorded |= {name: others.as_option for name, others in opened.items()}
     in_memory = {name: others.states for name, others in opened.items() if not others.can_be_reopened}
-    return edit, Step(fix, recorded, in_memory)
+    return edit, Step(fix, recorded, in_memory | arrays)
 
 
 @dataclass(frozen=True)

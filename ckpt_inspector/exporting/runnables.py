@@ -77,8 +77,10 @@ def _translated(
     except (ExportError, OptionError) as error:
         raise type(error)(f"{error} {what_it_takes(specs)}") from error
     assert exported.model
-    if data is None and (suited := exported.feeds()):  # the format knows best which sizes suit its graph
-        shapes = {name: array.shape for name, array in suited.items()}
+    # The format knows best which sizes suit its graph, and which of its floats are lengths or indices.
+    suited = (exported.feeds() if data is None else None) or {}
+    shapes |= {name: array.shape for name, array in suited.items()}
+    floats = {name: array for name, array in suited.items() if array.dtype.kind == "f"}
     positions = {node.name: at for at, node in enumerate(contents.graph.nodes)}
     values = [Computed(name, value, positions.get(node)) for name, value, node in exported.values]
-    return PIVOT.prepared(contents.name, exported.model, values, data, Request(shapes).shapes, unused)
+    return PIVOT.prepared(contents.name, exported.model, values, data, Request(shapes).shapes, unused, floats)

@@ -1,7 +1,7 @@
 """`cast`."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, TypeVar
 
@@ -28,6 +28,7 @@ from ..core.text import counted, format_bytes, listed
 T = TypeVar("T", bound=Tensor)
 FLOATS = ("float16", "bfloat16", "float32", "float64")
 INTEGERS = ("int32", "int64")
+FLOAT16_HEADROOM = 2.0**15  # half of its range, since other data gives other values
 
 
 def cast_tensor(tensor: T, dtype: str) -> T:
@@ -68,6 +69,20 @@ def _integers(contents: Contents, names: list[str] | None, match: str | None, dt
         if any(((block < limits.min) | (block >= limits.max + 1.0)).any() for block in blocks):
             raise FixRefusedError(f"{row.name} would overflow {dtype}.")
     return [row for row in rows if row.dtype != dtype]
+
+
+def require_whole_graph(names: list[str] | None, match: str | None) -> None:
+    """For a cast that is given data."""
+    if names is not None or match is not None:
+        raise FixRefusedError("'data' is for a cast of the whole graph. Leave it out, or else 'names' and 'match'.")
+
+
+def kept_for(peaks: Mapping[str, float], ran_on: str, old: str) -> str:
+    """What a run on real data showed. `peaks` are the largest magnitudes of the values that stay in `old`."""
+    if not peaks:
+        return f"On {ran_on}, no value comes near the end of float16's range."
+    values = listed((f"{name} (up to {peak:.3g})" for name, peak in peaks.items()), len(peaks))
+    return f"Kept {values} in {old}, for passing half of float16's range on {ran_on}."
 
 
 def is_integer_type(dtype: str) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..analysis.data import fitted_data
+from ..analysis.indices import index_ranges
 from ..core.contents import Contents
 from ..core.conversion import Exported, Request
 from ..core.dtypes import is_float, numpy_dtype
@@ -40,6 +41,7 @@ def exported(source: Contents, translated: Translated, file_name: str, request: 
         unused = source.graph.inputs if source.graph else ()
         translated = replace(translated, data=fitted_data(source.name, specs, request.data, unused))
     model = onnx_model(translated, request.inputs)
+    translated = replace(translated, indices=index_ranges(model.proto.graph))
     outputs, used = model_files(model, file_name), list(model.weights)
     signature = listed((f"{value.name} {format_shape(value.shape)}" for value in translated.inputs), 8)
     changes = [*translated.changes, f"Translated the graph to ONNX opset {OPSET}, with the inputs {signature}."]

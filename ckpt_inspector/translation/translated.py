@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from ..analysis.samples import seeded
 from ..core.conversion import OwnValue
 from ..core.findings import Finding, Fix
 from ..core.tensor import PartialShape, Tensor
@@ -57,6 +58,7 @@ class Translated:
     cut: Sequence[str] = ()  # outputs that avoid the obstacles
     values: Sequence[OwnValue] = ()
     data: dict[str, np.ndarray] | None = None  # the caller's, in place of samples
+    indices: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # the ranges of inputs that index a table
 
     @property
     def unshaped(self) -> list[str]:
@@ -66,7 +68,12 @@ class Translated:
     def feeds(self) -> dict[str, np.ndarray] | None:
         if self.data is not None:
             return self.data
-        return self.sample_inputs({value.name: (value.shape or (), value.dtype) for value in self.inputs})
+        feeds = self.sample_inputs({value.name: (value.shape or (), value.dtype) for value in self.inputs})
+        for name, array in (feeds or {}).items():
+            # A format that knows its indices has seeded them as whole numbers, and not as zeros alone.
+            if feeds and name in self.indices and not (array.any() and (array % 1 == 0).all()):
+                feeds[name] = seeded(name, array.shape, array.dtype.name, self.indices[name])
+        return feeds
 
     def findings(self, fixes: Callable[[Sequence[Obstacle]], tuple[Fix, ...]]) -> Iterator[Finding]:
         """The obstacles, for `diagnose(target="onnx")`."""

@@ -19,6 +19,7 @@ _NUMBERS: dict[str, tuple[Callable[[str], float], str]] = {
 PLACEHOLDERS = {
     "names": "One name a line, or select rows of the table",
     "mapping": f"old name {_ARROW} new name, one pair a line",
+    "data": "The path of an .npz",
     "regex": "A regular expression",
     "checkpoint": "Path of a checkpoint",
     "checkpoints": "The path of one checkpoint a line",

@@ -5,16 +5,18 @@ from math import inf
 
 from ...core.errors import FixRefusedError
 from ...core.rules import Edit
+from ...core.runnable import RunOn
 from ...core.text import counted, listed
 from ...rules import cast as general
 from .contents import OnnxContents
+from .feeding import with_unread_inputs
 from .precision import in_type, stored_in_type
-from .running import RunError
-from .trying import peaks, try_edit
+from .running import Arrays, RunError
+from .trying import peaks, shapes_in, try_edit
 from .type_plan import constants_of
 
 _TOLERANCES = {"float16": 0.05, "bfloat16": 0.2}  # of an output's largest magnitude; beyond it lies more than rounding
-_FLOAT16_HEADROOM = 2.0**15  # half of its range
+_SEEDED_ONLY = "Computed values were checked for overflow on seeded inputs only. Give real ones as 'data'."
 _COMPUTED = ("float16", "float32")  # ONNX Runtime has few kernels for the others
 
 
@@ -23,8 +25,11 @@ _COMPUTED = ("float16", "float32")  # ONNX Runtime has few kernels for the other
     "types. What needs the wider type stays in it. Chosen tensors, and other types, are only stored so, and cast back."
 )
 def cast_fix(
-    contents: OnnxContents, *, names: list[str] | None = None, match: str | None = None, dtype: str
+    contents: OnnxContents, *, names: list[str] | None = None, match: str | None = None, dtype: str, data: RunOn = None
 ) -> Edit[OnnxContents]:
+    if data is not None:
+        general.require_whole_graph(names, match)
+    feeds = data and with_unread_inputs(contents.inputs, data.feeds)
     if dtype in general.INTEGERS or contents.is_partial:
         return general.cast_fix.edit(contents, names=names, match=match, dtype=dtype)
     contents.require_whole()
@@ -33,7 +38,7 @@ def cast_fix(
     if names is None and match is None and dtype in _COMPUTED:
         if (old := _main_type(contents, dtype)) is None:
             return Edit(contents)
-        wide, looked = _overflowing_values(contents, old) if dtype == "float16" else ([], [])
+        wide, looked = _overflowing_values(contents, old, feeds) if dtype == "float16" else ([], [])
         converted = in_type(contents, old, dtype, wide=wide)
         result, rows = converted.contents, converted.weights
         if not rows and not converted.nodes:
@@ -48,18 +53,22 @@ def cast_fix(
         result, notes = stored_in_type(contents, rows, dtype), ["The graph casts them back, and computes as before."]
     changes, losses = general.effects(rows, dtype)
     tolerance = _TOLERANCES.get(dtype, _TOLERANCES["float16"])
-    tried = try_edit(contents, result, tolerance=tolerance, rounds=True)
+    tried = try_edit(contents, result, tolerance=tolerance, rounds=True, feeds=feeds)
     return Edit(result, [*changes, *notes, tried.sentence], losses, general.safety(losses))
 
 
-def _overflowing_values(contents: OnnxContents, old: str) -> tuple[list[str], list[str]]:
+def _overflowing_values(contents: OnnxContents, old: str, feeds: Arrays | None) -> tuple[list[str], list[str]]:
     """On the CPU the runtime computes most of a float16 graph in float32, so the trial alone would not show them."""
     try:
-        found = peaks(contents, old)
-    except RunError:
+        found = peaks(contents, old, feeds)
+    except RunError as error:
+        if feeds is not None:
+            raise FixRefusedError(f"ONNX Runtime did not run the model on the data: {error.cause}.") from error
         return [], ["It was not checked whether computed values overflow float16."]
-    wide = [name for name, peak in found.items() if _FLOAT16_HEADROOM < peak < inf]
-    return wide, ["Computed values were checked for overflow on seeded inputs only. Real ones may give larger values."]
+    wide = {name: peak for name, peak in found.items() if general.FLOAT16_HEADROOM < peak < inf}
+    if feeds is not None:
+        return list(wide), [general.kept_for(wide, f"the given {shapes_in(feeds)}", old)]
+    return list(wide), [_SEEDED_ONLY]
 
 
 def _main_type(contents: OnnxContents, dtype: str) -> str | None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Self
 
+from ...analysis.indices import index_ranges
 from ...analysis.samples import seeded_inputs
 from ...core.capabilities import HasOperands, HasShapeRules, HasTrial, HasTypedGraph
 from ...core.contents import Contents, Output, Wanted
@@ -139,7 +140,8 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands, HasSh
 
     def trial(self, inputs: InputShapes) -> Trial | None:
         """It is run if every input's size, but the batch, is known."""
-        return Trial.beside(__file__, seeded_inputs(map(input_spec, self.inputs), inputs), file=self.name)
+        feeds = seeded_inputs(map(input_spec, self.inputs), inputs, index_ranges(self.model.graph))
+        return Trial.beside(__file__, feeds, file=self.name)
 
     def outputs(self) -> list[Output]:
         if self.is_partial:

@@ -1,6 +1,6 @@
 """Makes a model ready to run, on the user's data or on seeded inputs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import prod
 
 import numpy as np
@@ -32,13 +32,18 @@ def prepared(
     data: Arrays | None,
     inputs: InputShapes,
     unused: Sequence[str] = (),
+    seeds: Mapping[str, np.ndarray] = {},
 ) -> Runnable:
-    """`values` are in any order, and may be more than are computed. `unused` are inputs that the model does without."""
+    """`values` are in any order, and may be more than are computed. `unused` are inputs that the model does without.
+
+    `seeds` are inputs that have been seeded already.
+    """
     graph = model.proto.graph
     specs = [input_spec(value) for value in graph.input]
     if data is None:
         _require_shapes(file, specs, inputs, unused)
-    choices = seeded_choices(graph, graph.input, inputs) if data is None else [fitted_data(file, specs, data, unused)]
+    guesses = ({**each, **seeds} for each in seeded_choices(graph, graph.input, inputs))
+    choices = guesses if data is None else [fitted_data(file, specs, data, unused)]
     feeds, known = _first_that_fits(file, model.proto, specs, choices, is_seeded=data is None)
     stages = Stages(file, model, known)
     live, named = stages.dependent(feeds), dict[str, Computed]()
@@ -68,7 +73,7 @@ def _require_shapes(file: str, specs: Sequence[InputSpec], inputs: InputShapes, 
 
 
 def _first_that_fits(
-    file: str, model: Message, specs: Sequence[InputSpec], choices: Iterator[Arrays] | list[Arrays], is_seeded: bool
+    file: str, model: Message, specs: Sequence[InputSpec], choices: Iterable[Arrays], is_seeded: bool
 ) -> tuple[Arrays, Mapping[str, Value]]:
     faults = []
     for feeds in choices:
@@ -100,6 +105,14 @@ def seeded_choices(graph: Message, fed: Sequence[Message], inputs: InputShapes) 
         if shapes not in seen and sum(map(prod, shapes.values())) <= _MOST_INPUT_ELEMENTS:
             seen.append(shapes)
             yield {name: sample(name, shapes[name], dtype or "", ranges.get(name)) for name, _, dtype in specs}
+
+
+def with_unread_inputs(fed: Sequence[Message], feeds: Arrays) -> Arrays:
+    """The runtime wants a value even for an input that no output depends on."""
+    return {
+        name: feeds[name] if name in feeds else sample(name, tuple(size or 1 for size in shape or ()), dtype or "bool")
+        for name, shape, dtype in map(input_spec, fed)
+    }
 
 
 def sample(name: str, shape: tuple[int, ...], dtype: str, indices: tuple[int, int] | None = None) -> np.ndarray:

@@ -40,15 +40,17 @@ def try_edit(
     inputs: InputShapes | None = None,
     values: Sequence[str] | None = None,
     rounds: bool = False,
+    feeds: Arrays | None = None,
 ) -> Tried:
     """Refuses the fix if `before` runs, and `after` does not or gives other outputs.
 
     `inputs` are shapes to try in place of the declared ones. `values` are those of `before` that are the outputs of
     `after`, where these have changed. An edit that `rounds` may tip a choice, such as a class or a box, so outputs
-    that are no floats, or whose number depends on the data, are then only reported.
+    that are no floats, or whose number depends on the data, are then only reported. `feeds` replace seeded inputs.
     """
+    kind = "seeded" if feeds is None else "the given"
     try:
-        feeds, old = run_seeded(before, inputs, values)
+        feeds, old = run_seeded(before, inputs, values) if feeds is None else (feeds, run(before, feeds, values))
     except RunError as error:
         return Tried(f"Not tried in ONNX Runtime, which did not run the model before the edit: {error.cause}.")
     try:
@@ -62,11 +64,11 @@ def try_edit(
         if largest_difference(old.values, run(before, feeds, values).values)[1] > 0:
             return Tried(f"ONNX Runtime {new.release} ran it, but its outputs are random, so they were not compared.")
         how = "its shape, type or finite values" if worst == inf else f"{worst:.2g} of its largest magnitude"
-        raise FixRefusedError(f"in ONNX Runtime, on seeded {shapes_in(feeds)}, {name} would change by {how}.")
+        raise FixRefusedError(f"in ONNX Runtime, on {kind} {shapes_in(feeds)}, {name} would change by {how}.")
     result = f"differ by at most {worst:.1g} of their largest magnitude" if worst else "are the same"
     if tipped:
         result += f", but for {listed(tipped)}, where rounding changed a choice"
-    sentence = f"ONNX Runtime {new.release} ran it before and after on seeded {shapes_in(feeds)}: the outputs {result}."
+    sentence = f"ONNX Runtime {new.release} ran it before and after on {kind} {shapes_in(feeds)}: the outputs {result}."
     return Tried(sentence, feeds, old.values)
 
 
@@ -95,17 +97,20 @@ def run_seeded(
     raise RunError(contents.name, "no inputs of its types and sizes can be made up", is_limit=True)
 
 
-def peaks(contents: OnnxContents, dtype: str) -> dict[str, float]:
-    """The largest magnitude of each computed value of this type, on seeded inputs. Raises `RunError`."""
+def peaks(contents: OnnxContents, dtype: str, feeds: Arrays | None = None) -> dict[str, float]:
+    """The largest magnitude of each input and computed value of this type, on `feeds` or seeded inputs."""
     builder = Builder(model := copied(contents.model), contents.opset)
     made = [name for node in model.graph.node if node.op_type != "Constant" for name in node.output]
     probes = {
         builder.add("ReduceMax", [builder.add("Abs", [name], "size")], "peak", keepdims=0): name
-        for name in made
+        for name in (*contents.graph.inputs, *made)
         if name in contents.values and contents.values[name].dtype == dtype
     }
-    found = run_seeded(replace(contents, model=model), values=list(probes))[1].values if probes else {}
-    return {probes[probe]: float(peak) for probe, peak in found.items()}
+    if not probes:
+        return {}
+    probed, names = replace(contents, model=model), list(probes)
+    found = run_seeded(probed, values=names)[1] if feeds is None else run(probed, feeds, names)
+    return {probes[probe]: float(peak) for probe, peak in found.values.items()}
 
 
 def shapes_in(feeds: Arrays) -> str:

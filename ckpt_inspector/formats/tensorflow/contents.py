@@ -45,6 +45,7 @@ from .graphs.attributes import input_spec
 from .graphs.constants import constants
 from .graphs.graph_file import GraphFile
 from .graphs.importing import Import
+from .graphs.indices import index_ranges
 from .graphs.tracing import ancestors
 from .graphs.variables import Variable, graph_variables, object_variables
 from .graphs.view import graph_view
@@ -258,7 +259,9 @@ class TFContents(
         if needed & unstored or any("Queue" in nodes[name].op for name in needed):
             return None
         placeholders = (nodes[name] for name in sorted(needed) if nodes[name].op == "Placeholder")
-        return seeded_inputs((input_spec(file.meta, node) for node in placeholders), inputs)
+        specs = [input_spec(file.meta, node) for node in placeholders]
+        ranges = index_ranges({name: nodes[name] for name in needed}, {spec.name: spec.dtype for spec in specs})
+        return seeded_inputs(specs, inputs, ranges)
 
     def outputs(self) -> list[Output]:
         graph, state = self._written_graph, self._written_state

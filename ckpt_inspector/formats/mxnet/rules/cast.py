@@ -2,12 +2,17 @@
 
 from dataclasses import replace
 
+from ....analysis.activations import activations
+from ....core.dtypes import is_float
+from ....core.errors import FixRefusedError
 from ....core.options import Match, Names
 from ....core.rules import Edit
+from ....core.runnable import Runnable, RunOn
 from ....core.text import listed
 from ....rules import cast as general
 from ..block_names import batch_norm_names
 from ..contents import MXNetContents
+from ..mixed_precision import WidePart
 from ..ndarray import DTYPES
 from ..symbol import SymbolNode
 from ..variables import BATCH_NORMS
@@ -20,16 +25,39 @@ def _batch_norm_parameters(contents: MXNetContents) -> set[str]:
     return {g.nodes[entry[0]].name for g in graphs for n in g.nodes if n.op in BATCH_NORMS for entry in n.inputs[1:]}
 
 
+def _wide_part(contents: MXNetContents, data: Runnable) -> tuple[WidePart | None, list[str]]:
+    """What has to stay in float32, if anything, and the sentences that say so."""
+    assert contents.symbol
+    found = activations(data)
+    rows = [row for row in (*found.inputs, *found.rows) if is_float(row.dtype) and row.peak > general.FLOAT16_HEADROOM]
+    if others := [row.name for row in rows if row.dtype != "float32"]:
+        raise FixRefusedError(f"{listed(others)} may overflow, and only float32 can be kept. Cast to that first.")
+    notes = [general.kept_for({row.name: row.peak for row in rows}, data.ran_on, "float32")]
+    if not rows:
+        return None, notes
+    weights = {array.name for array in contents.tensors if array.dtype == "float32"}
+    part = WidePart(contents.symbol.explicit(), found, {row.name for row in rows}, weights)
+    return part, [*notes, f"Left {listed(part.operators)} in float32, with their parameters and outputs."]
+
+
 @general.cast_fix.with_edit(after=("cut-graph",))
-def cast_fix(contents: MXNetContents, *, names: Names = None, match: Match = None, dtype: str) -> Edit[MXNetContents]:
+def cast_fix(
+    contents: MXNetContents, *, names: Names = None, match: Match = None, dtype: str, data: RunOn = None
+) -> Edit[MXNetContents]:
+    part, notes = None, []
+    if data is not None:
+        general.require_whole_graph(names, match)
+        if dtype == "float16":
+            part, notes = _wide_part(contents, data)
+    wide = part.variables if part else set()
     # Under 16-bit data, MXNet's batch norm wants its parameters in float32.
     kept = _batch_norm_parameters(contents) if dtype.endswith("16") else set()
-    rows = general.to_cast(contents, names, match, dtype, kept)
+    rows = general.to_cast(contents, names, match, dtype, kept | wide)
     changes, losses = general.effects(rows, dtype)
     cast = {row.name for row in rows}
     old_codes = {str(DTYPES.index(row.dtype or "")) for row in rows}
     # When the whole model changes type, so do its inputs.
-    inputs = set(contents.input_names) if names is None and match is None else set()
+    inputs = set(contents.input_names) - wide if names is None and match is None else set()
 
     def retype(node: SymbolNode) -> SymbolNode:
         is_typed = node.is_variable and (
@@ -38,13 +66,13 @@ def cast_fix(contents: MXNetContents, *, names: Names = None, match: Match = Non
         return node.with_settings({"__dtype__": str(DTYPES.index(dtype))}) if is_typed else node
 
     if changes and inputs:
-        changes.append(f"The model now takes {dtype} inputs.")
+        but = f", but for {listed(large)}" if (large := sorted(wide.intersection(contents.input_names))) else ""
+        changes.append(f"The model now takes {dtype} inputs{but}.")
     if changes and kept and names is None and match is None:
         changes.append(f"Left batch norm's {listed(sorted(kept))} as they were, as MXNet requires.")
     tensors = tuple(general.cast_tensor(array, dtype) if array.name in cast else array for array in contents.tensors)
-    return Edit(
-        replace(contents, tensors=tensors, symbol=contents.symbol and contents.symbol.rewritten(retype)),
-        changes,
-        losses,
-        general.safety(losses),
-    )
+    symbol = contents.symbol and contents.symbol.rewritten(retype)
+    if symbol and part:
+        symbol = part.with_casts(symbol.explicit(), dtype, kept)
+    result = replace(contents, tensors=tensors, symbol=symbol)
+    return Edit(result, changes and changes + notes, losses, general.safety(losses))
