@@ -13,7 +13,7 @@ from ckpt_inspector.core.conversion import Request
 from ckpt_inspector.exporting.runnables import runnable
 from ckpt_inspector.formats.onnx import stages
 from tests.modern.onnx_models import changes, exported, normal, opened, outputs
-from tests.support import ROOT
+from tests.support import FIXTURES, ROOT
 
 FACE = ROOT / "notebooks" / "samples" / "face"
 CHAIN = """g (float[N,8] x) => (float[N,8] y) {
@@ -250,3 +250,41 @@ def test_the_command_fails_on_a_nan(chain, tmp_path, capsys):
     printed = json.loads(capsys.readouterr().out)
     assert printed["first_nan"] == "big" and printed["values"][0]["max"] is None
     assert "The data for x has NaN or infinity already." in printed["remarks"]
+
+
+def test_a_length_is_guessed_until_the_table_of_positions_has_it(tmp_path):
+    text = """g (float[1,T] x) => (float[T,2] y) {
+        length = Size(x) places = Range(zero, length, one) y = Gather(table, places) }"""
+    ckpt = opened(tmp_path, text, zero=np.int64(0), one=np.int64(1), table=normal(20, 2))
+    assert ckpt.activations().loc["y", "shape"] == (16, 2)
+    with pytest.raises(ci.CheckpointError, match=r"out of data bounds.* It takes x"):
+        ckpt.activations({"x": np.ones((1, 21))})
+
+
+def test_a_small_mxnet_model_gets_a_size_that_leaves_something_to_pool():
+    assert "data (1, 1, 8, 8)" in ci.load(FIXTURES / "mxnet" / "legacy-module").activations().attrs["remarks"][0]
+
+
+def test_mxnets_token_ids_are_not_rounded(tmp_path):
+    nodes = [{"op": "null", "name": name, "inputs": []} for name in ("ids", "words_weight", "out_weight")]
+    nodes += [
+        {
+            "op": "Embedding",
+            "name": "words",
+            "inputs": [[0, 0, 0], [1, 0, 0]],
+            "attrs": {"input_dim": "3000", "output_dim": "2"},
+        },
+        {
+            "op": "FullyConnected",
+            "name": "out",
+            "inputs": [[3, 0, 0], [2, 0, 0]],
+            "attrs": {"num_hidden": "2", "no_bias": "True"},
+        },
+    ]
+    symbol = {"nodes": nodes, "arg_nodes": [0, 1, 2], "heads": [[4, 0, 0]], "attrs": {"mxnet_version": ["int", 10901]}}
+    (tmp_path / "m-symbol.json").write_text(json.dumps(symbol))
+    ci.load({"arg:words_weight": normal(3000, 2), "arg:out_weight": normal(2, 2)}).export(tmp_path / "m-0000.params")
+    ckpt, data = ci.load(tmp_path / "m-symbol.json"), {"ids": np.array([[2049]])}
+    half = ckpt.apply("cast", dtype="float16", data=data)
+    assert "Kept ids in float32" in changes(half) and half.tensors["out_weight"].dtype == "float16"
+    np.testing.assert_equal(values(half, data)["words_output"], values(ckpt, data)["words_output"])

@@ -33,7 +33,7 @@ def inputs_of(format: Format, contents: Contents) -> list[InputSpec]:
 def runnable(
     format: Format, contents: Contents, data: Data | None = None, inputs: NamedShapes | None = None
 ) -> Runnable:
-    """Nothing runs yet. Without `data` the inputs are seeded, in the shapes `inputs` or else the graph's own."""
+    """Without `data` the inputs are seeded, in the shapes `inputs` or else the graph's own."""
     exporter, request = _exporter(format, contents), checked_request(contents.name, inputs)
     arrays = None if data is None else read_data(data)
     if exporter is None:
@@ -75,7 +75,8 @@ def _translated(
     try:
         exported = exporter.export(contents, "model.onnx", Request(shapes, constants=fixed, is_for_running=True))
     except (ExportError, OptionError) as error:
-        raise type(error)(f"{error} {what_it_takes(specs)}") from error
+        cut = " Before a run, the fix cut-graph sets those." if "outputs" in str(error) else ""
+        raise type(error)(f"{error}{cut} {what_it_takes(specs)}") from error
     assert exported.model
     # The format knows best which sizes suit its graph, and which of its floats are lengths or indices.
     suited = (exported.feeds() if data is None else None) or {}

@@ -20,6 +20,7 @@ SET_UP = re.compile(r"make (tour|test)\b|pip install \. ")
 SHELL_RESULTS = {
     "README.md": [(0, "It loads.")],
     "ci.md": [(0, "ckpt-inspector 0."), (1, "2 checkpoints: ")],
+    "activations.md": [(0, "on seeded data (1, 3, 48, 48)")],
     "cli.md": [
         (0, "MXNet 1.4.1"),
         (1, "error: np-shape"),

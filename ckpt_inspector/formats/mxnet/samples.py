@@ -11,7 +11,7 @@ from .settings import as_int
 from .symbol import Symbol, SymbolNode
 
 # Tried in turn for the unknown dimensions after the first, which is taken for the batch.
-_SIZES = (64, 224, 112, 32, 24, 48, 12, 28, 299, 300, 416, 512, 1)
+_SIZES = (64, 224, 112, 32, 24, 48, 12, 28, 299, 300, 416, 512, 16, 8, 1)
 _INDEX_INPUTS = {"Embedding": 0, "take": 1, "pick": 1, "one_hot": 0, "gather_nd": 1}
 _LENGTH_INPUTS = {"SequenceMask": 1, "SequenceLast": 1, "SequenceReverse": 1, "softmax": 1}
 

@@ -29,7 +29,7 @@ def cast_fix(
 ) -> Edit[OnnxContents]:
     if data is not None:
         general.require_whole_graph(names, match)
-    feeds = data and with_unread_inputs(contents.inputs, data.feeds)
+    feeds = None if data is None else with_unread_inputs(contents.inputs, data.feeds)
     if dtype in general.INTEGERS or contents.is_partial:
         return general.cast_fix.edit(contents, names=names, match=match, dtype=dtype)
     contents.require_whole()

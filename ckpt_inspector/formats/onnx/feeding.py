@@ -1,5 +1,6 @@
 """Makes a model ready to run, on the user's data or on seeded inputs."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import prod
 
@@ -22,7 +23,7 @@ from .stages import Stages, is_readable
 from .view import input_spec
 
 _MOST_INPUT_ELEMENTS = 1 << 25
-_FREE_SIZES = ((2, 32), (1, 64), (1, 224), (1, 3), (1, 1))  # of the first axis, and of the others
+_FREE_SIZES = ((2, 32), (1, 64), (1, 224), (1, 16), (1, 3), (1, 1))  # of the first axis, and of the others
 
 
 def prepared(
@@ -44,7 +45,9 @@ def prepared(
         _require_shapes(file, specs, inputs, unused)
     guesses = ({**each, **seeds} for each in seeded_choices(graph, graph.input, inputs))
     choices = guesses if data is None else [fitted_data(file, specs, data, unused)]
-    feeds, known = _first_that_fits(file, model.proto, specs, choices, is_seeded=data is None)
+    # Shapes do not tell every limit to a length, such as the rows of a table of positions.
+    is_guessed = data is None and any(None in (inputs.get(name, shape) or ())[1:] for name, shape, _ in specs)
+    feeds, known = _first_that_fits(file, model, specs, choices, data is None, is_guessed)
     stages = Stages(file, model, known)
     live, named = stages.dependent(feeds), dict[str, Computed]()
     for each in values:
@@ -73,14 +76,23 @@ def _require_shapes(file: str, specs: Sequence[InputSpec], inputs: InputShapes, 
 
 
 def _first_that_fits(
-    file: str, model: Message, specs: Sequence[InputSpec], choices: Iterable[Arrays], is_seeded: bool
+    file: str, model: OnnxModel, specs: Sequence[InputSpec], choices: Iterable[Arrays], is_seeded: bool, tries: bool
 ) -> tuple[Arrays, Mapping[str, Value]]:
     faults = []
     for feeds in choices:
-        solved = solve(model, {}, {name: array.shape for name, array in feeds.items()})
-        if not solved.mismatches:
+        solved = solve(model.proto, {}, {name: array.shape for name, array in feeds.items()})
+        if solved.mismatches:
+            faults.append(f"the shapes do not fit {solved.mismatches[0].message}")
+            continue
+        try:
+            if tries:
+                outputs = [value.name for value in model.proto.graph.output]
+                deque(Stages(file, model, solved.values).stream(feeds, outputs), maxlen=0)
             return feeds, solved.values
-        faults.append(f"the shapes do not fit {solved.mismatches[0].message}")
+        except RunError as error:
+            if "while running" not in error.cause and "ShapeInferenceError" not in error.cause:
+                raise
+            faults.append(f"ONNX Runtime did not run it: {error.cause}")
     cause = faults[0] if faults else "no inputs of its types and sizes can be made up"
     advice = " Give 'data', or the shapes in 'inputs'." if is_seeded else ""
     raise OptionError(f"{file}: {cause}. {what_it_takes(specs)}{advice}")

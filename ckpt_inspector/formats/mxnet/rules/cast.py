@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ....analysis.activations import activations
 from ....core.dtypes import is_float
 from ....core.errors import FixRefusedError
@@ -25,6 +27,13 @@ def _batch_norm_parameters(contents: MXNetContents) -> set[str]:
     return {g.nodes[entry[0]].name for g in graphs for n in g.nodes if n.op in BATCH_NORMS for entry in n.inputs[1:]}
 
 
+def _is_miscounted(array: np.ndarray) -> bool:
+    """MXNet takes token ids as floats, and float16 counts only to 2048."""
+    if array.dtype != np.float32 or not (np.abs(array) <= general.FLOAT16_HEADROOM).all():
+        return False
+    return bool((array % 1 == 0).all() and (array.astype(np.float16) != array).any())
+
+
 def _wide_part(contents: MXNetContents, data: Runnable) -> tuple[WidePart | None, list[str]]:
     """What has to stay in float32, if anything, and the sentences that say so."""
     assert contents.symbol
@@ -33,10 +42,12 @@ def _wide_part(contents: MXNetContents, data: Runnable) -> tuple[WidePart | None
     if others := [row.name for row in rows if row.dtype != "float32"]:
         raise FixRefusedError(f"{listed(others)} may overflow, and only float32 can be kept. Cast to that first.")
     notes = [general.kept_for({row.name: row.peak for row in rows}, data.ran_on, "float32")]
-    if not rows:
+    if indices := [name for name, array in data.feeds.items() if _is_miscounted(array)]:
+        notes.append(f"Kept {listed(indices)} in float32, for holding whole numbers that float16 would change.")
+    if not rows and not indices:
         return None, notes
     weights = {array.name for array in contents.tensors if array.dtype == "float32"}
-    part = WidePart(contents.symbol.explicit(), found, {row.name for row in rows}, weights)
+    part = WidePart(contents.symbol.explicit(), found, {*indices, *(row.name for row in rows)}, weights)
     return part, [*notes, f"Left {listed(part.operators)} in float32, with their parameters and outputs."]
 
 
@@ -44,7 +55,7 @@ def _wide_part(contents: MXNetContents, data: Runnable) -> tuple[WidePart | None
 def cast_fix(
     contents: MXNetContents, *, names: Names = None, match: Match = None, dtype: str, data: RunOn = None
 ) -> Edit[MXNetContents]:
-    part, notes = None, []
+    part, notes = None, list[str]()
     if data is not None:
         general.require_whole_graph(names, match)
         if dtype == "float16":
