@@ -238,12 +238,13 @@ class Workspace:
         inputs: NamedShapes | None = None,
         outputs: Sequence[str] = (),
         constants: Mapping[str, object] | None = None,
+        opset: int | None = None,
         verify_with: PathLike | None = None,
         data: str | None = None,
     ) -> None:
         """Tell the script of an export that has succeeded. `checkpoint` need no longer be the open one."""
         boundary = {"inputs": dict(inputs or {}), "outputs": list(outputs), "constants": dict(constants or {})}
-        self._journal.add_export(checkpoint, path, format, {**boundary, "data": data}, verify_with)
+        self._journal.add_export(checkpoint, path, format, {**boundary, "opset": opset, "data": data}, verify_with)
         self._notify("script")
 
     def record_comparison(self, checkpoint: Checkpoint, other: Checkpoint, **options: object) -> None:

@@ -59,6 +59,22 @@ def test_an_mxnet_model_downloads_as_onnx_for_the_entered_shapes(inspect):
     assert "No framework has checked the export; name a Python under Verify with" in said
 
 
+def test_a_translation_to_onnx_takes_an_opset(inspect):
+    export = export_tab(inspector := inspect(FACE, target="onnx"))
+    inspector.workspace.set_input("data", (1, 3, 48, 48))
+    opset = find(export, w.Text, tooltip="Opset")
+    opset.value = "new"
+    inspector.wait()
+    assert "must be a whole number" in shown(export)
+    opset.value, path_box(inspector).value = "17", "face.onnx"
+    press(inspector, "Export")
+    assert onnx.load("face.onnx").opset_import[0].version == 17
+    assert "opset=17" in inspector.workspace.script()
+    choose(inspector, "As PyTorch source")
+    path_box(inspector).value = "module"
+    assert "Exported 2 files to module." in press(inspector, "Export")
+
+
 def test_without_custom_views_a_download_is_a_link_of_limited_size(inspect, monkeypatch):
     export_tab(inspector := inspect())
     content = linked(press(inspector, "Download"))

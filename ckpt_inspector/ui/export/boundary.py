@@ -5,7 +5,7 @@ from typing import Any
 
 from ...core.conversion import Proposal
 from ...core.shapes import InputShapes
-from ...workspace.export.boundary import Boundary, constants_text, inputs_hint, outputs_hint
+from ...workspace.export.boundary import OPSET_HINT, Boundary, constants_text, inputs_hint, outputs_hint
 from ..controls import named, text_box
 
 
@@ -18,15 +18,16 @@ class BoundaryFields:
             named(text_box(""), "Outputs"),
             named(text_box("Optional: inputs to fix, as name=value"), "Constants"),
         )
-        self._boxes = self.inputs, self.outputs, self.constants
+        self.opset = named(text_box(OPSET_HINT), "Opset")
+        self._boxes = self.inputs, self.outputs, self.constants, self.opset
         for box in self._boxes:
             box.continuous_update = False
             watch(box)
         self._has_filled = False
         self.show(None)
 
-    def read(self, shapes: InputShapes) -> Boundary:
-        return Boundary.typed(shapes, *(box.value for box in self._boxes))
+    def read(self, shapes: InputShapes, has_opset: bool) -> Boundary:
+        return Boundary.typed(shapes, *(box.value for box in self._boxes if has_opset or box is not self.opset))
 
     def show(self, proposal: Proposal | None) -> None:
         """A field that the user has emptied stays so."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import ipywidgets as w
 
+from ...core.conversion import ONNX
 from ...core.errors import CheckpointError
 from ...core.target import Target
 from ...core.text import listed
@@ -52,9 +53,11 @@ class ExportForm(Pane):
             *_labelled("Outputs", row(fields.outputs)),
             *_labelled("Constants", row(fields.constants)),
         )
+        self._opset_line = _labelled("Opset", row(fields.opset))
         self.children = (
             *_labelled("Format", row(self._format, self._carried), self._shapes),
             *self._translation_lines,
+            *self._opset_line,
             *_labelled("Save to", row(self._path, self._overwrite), self._files),
             *_labelled("Would lose", self._losses, self._planning.widget),
             *_labelled("Verify with", row(self._python), self.status.widget),
@@ -85,7 +88,9 @@ class ExportForm(Pane):
             self.workspace.inputs,
             choices.is_translation(self.workspace.current, self._format.value),
         )
-        return self._boundary.read(shapes) if is_translation else Boundary.typed(shapes)
+        return (
+            self._boundary.read(shapes, self._format.value == ONNX.name) if is_translation else Boundary.typed(shapes)
+        )
 
     def take_destination(self) -> tuple[str, bool]:
         """The path, and whether to overwrite."""
@@ -167,6 +172,8 @@ class ExportForm(Pane):
             set_visible(line, is_asked)
         for line in self._data_line:
             set_visible(line, self._runs_the_model())
+        for line in self._opset_line:
+            set_visible(line, is_asked and self._format.value == ONNX.name)
         is_used = is_used and not (is_asked and self._boundary.inputs.value.strip())
         if is_used and not self._shapes.children:
             self._shapes.children = (InputsPane(self.workspace),)

@@ -9,9 +9,11 @@ from ...core.errors import OptionError
 from ...core.shapes import InputShapes, NamedShapes, parse_named_shape
 from ...core.text import listed, printable
 from ...exporting.requests import parse_constant
+from ...translation.emitting import OPSET
 from ...views import markup
 from ...views.dimensions import editable
 
+OPSET_HINT = f"{OPSET}, or a lower one for an older runtime"
 _MOST_SHOWN = 8
 
 
@@ -21,14 +23,20 @@ class Boundary(NamedTuple):
     inputs: NamedShapes
     outputs: list[str]
     constants: dict[str, Any]
+    opset: int | None = None
 
     @classmethod
-    def typed(cls, shapes: InputShapes, inputs: str = "", outputs: str = "", constants: str = "") -> "Boundary":
+    def typed(
+        cls, shapes: InputShapes, inputs: str = "", outputs: str = "", constants: str = "", opset: str = ""
+    ) -> "Boundary":
         """Typed `inputs` take the place of the `shapes` that were entered for the graph's own."""
         fixed = {name: parse_constant(name, text) for name, text in _pairs(constants, "is_training=false")}
         fed = {name: parse_named_shape(text) for name, text in _pairs(inputs, "conv1=1,8,24,24")}
         names = [name.strip() for name in outputs.replace(";", ",").split(",") if name.strip()]
-        return cls(fed or {name: shape for name, shape in shapes.items() if name not in fixed}, names, fixed)
+        if (opset := opset.strip()) and not (opset.isdecimal() and len(opset) < 4):
+            raise OptionError(f"The opset must be a whole number, such as 17, and not {opset!r}.")
+        fed = fed or {name: shape for name, shape in shapes.items() if name not in fixed}
+        return cls(fed, names, fixed, int(opset) if opset else None)
 
 
 def _pairs(text: str, example: str) -> Iterator[tuple[str, str]]:

@@ -35,7 +35,7 @@ def previewed(checkpoint: Checkpoint, format: str, boundary: Boundary) -> Previe
     plan = partial(plan_export, state.origin, state.contents, state.history, format, name, request)
     if not is_translation(checkpoint, format):
         return Preview(plan())
-    proposal = checkpoint.propose(**boundary._asdict())
+    proposal = checkpoint.propose(boundary.inputs, outputs=boundary.outputs, constants=boundary.constants)
     try:
         return Preview(None if proposal.unvalued else plan(), proposal)
     except CheckpointError as error:
