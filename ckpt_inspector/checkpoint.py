@@ -12,9 +12,11 @@ from .analysis import table
 from .analysis.activations import COLUMNS, activations
 from .analysis.data import Data
 from .analysis.stats import all_stats
+from .core.capabilities import HasShapeRules
 from .core.conversion import NamedShapes, Proposal
 from .core.copies import Copies
 from .core.errors import CheckpointError, CheckpointWarning, OptionError
+from .core.extras import import_extra
 from .core.findings import Finding, Fix
 from .core.frames import frame
 from .core.graph import Graph
@@ -171,6 +173,9 @@ class Checkpoint:
         """The shape of every variable and output, with None for what neither `inputs` nor the weights fix."""
         inference = self.infer(inputs)
         if inference is None:
+            contents = self._state.contents
+            if self.graph and isinstance(contents, HasShapeRules) and contents.shapes_extra:
+                import_extra(contents.shapes_extra, contents.shapes_extra, self.name)
             cause = (
                 f"shapes are not inferred for {self._state.format.title} graphs" if self.graph else "there is no graph"
             )

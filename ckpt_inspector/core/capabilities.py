@@ -53,6 +53,8 @@ def graph_dtypes_of(contents: Contents) -> Mapping[str, str]:
 
 
 class HasShapeRules(ABC):
+    shapes_extra: str | None = None  # the extra without which `infer` gives None
+
     @abstractmethod
     def infer(self, inputs: InputShapes) -> Inference | None:
         """The shapes in the graph, given those of some inputs."""

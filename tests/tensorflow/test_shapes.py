@@ -1,5 +1,7 @@
 """The shapes of TensorFlow graphs."""
 
+import sys
+
 import pytest
 
 import ckpt_inspector as ci
@@ -115,4 +117,8 @@ def test_what_follows_an_unknown_operator_is_unknown(graph):
 
 def test_a_graph_opens_without_onnx(monkeypatch):
     monkeypatch.setattr(contents, "find_spec", lambda name: None)
-    assert ci.load(FIXTURES / "frozen_pb").infer() is None
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    ckpt = ci.load(FIXTURES / "frozen_pb")
+    assert ckpt.infer() is None
+    with pytest.raises(ci.CheckpointError, match=r'pip install ".\[onnx\]"'):
+        ckpt.shapes()

@@ -174,6 +174,8 @@ class TFContents(
             rows |= {tensor.name: tensor.name for tensor in self.tensors}
         return graph_view(self.graph_file.meta, rows, self.by_name)
 
+    shapes_extra = "onnx"
+
     def infer(self, inputs: InputShapes) -> Inference | None:
         return self._inferred(inputs) if inputs else self._declared_inference
 
