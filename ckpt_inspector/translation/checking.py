@@ -27,7 +27,25 @@ def check(translated: Translated, file: Path) -> list[str]:
     feeds = translated.feeds()
     if feeds is None:
         return [*checked, "It was not run, since no sizes were found for its dynamic dimensions."]
-    return [*checked, _run(translated, file, feeds)]
+    return [*checked, _run(translated, file, _beyond_declared(translated, feeds))]
+
+
+def _beyond_declared(translated: Translated, feeds: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A graph that was built for a batch of 1 may run with no other, which a batch of 1 would not show."""
+    batched = [value.name for value in translated.inputs if value.shape and value.shape[0] is None]
+    if translated.data is not None or not any(translated.declared.get(name, ())[:1] == (1,) for name in batched):
+        return feeds
+    return feeds | {name: np.repeat(feeds[name], 2, axis=0) for name in batched}
+
+
+def _failure(translated: Translated, feeds: dict[str, np.ndarray], error: Exception) -> str:
+    given = listed(f"{name} {array.shape}" for name, array in feeds.items())
+    own = {name: shape for name, shape in translated.declared.items() if not fits(feeds[name].shape, shape)}
+    if own:
+        cause = f"The graph was built for other sizes, and relies on them. Give inputs={own}."
+    else:
+        cause = "If the graph suits only other sizes, give those in 'inputs'."
+    return f"the export does not run on {given or 'nothing'}, and was discarded. {cause} ONNX Runtime said: {error}"
 
 
 def _run(translated: Translated, file: Path, feeds: dict[str, np.ndarray]) -> str:
@@ -42,9 +60,7 @@ def _run(translated: Translated, file: Path, feeds: dict[str, np.ndarray]) -> st
     except Exception as error:  # its errors have no common base
         if "NOT_IMPLEMENTED" in str(error):
             return f"It was not run, since ONNX Runtime lacks one of its operators in that type on the CPU: {error}"
-        raise ExportError(
-            f"{file.name}: ONNX Runtime could not run the export, which was discarded: {error}"
-        ) from error
+        raise ExportError(f"{file.name}: {_failure(translated, feeds, error)}") from error
     for value, result in zip(translated.outputs, results, strict=True):
         if not fits(result.shape, value.shape) or result.dtype != numpy_dtype(value.dtype):
             found = f"{result.dtype} {result.shape}, not {value.dtype} {format_shape(value.shape)}"

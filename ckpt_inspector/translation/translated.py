@@ -59,6 +59,7 @@ class Translated:
     values: Sequence[OwnValue] = ()
     data: dict[str, np.ndarray] | None = None  # the caller's, in place of samples
     indices: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # the ranges of inputs that index a table
+    declared: Mapping[str, PartialShape] = field(default_factory=dict)  # the inputs' shapes, as the graph has them
 
     @property
     def unshaped(self) -> list[str]:

@@ -106,6 +106,9 @@ def lower(
         changes.append(f"Left out the updates {listed(updates)}: every run starts from the stored variables.")
     cut = _cut(lowering, fed, values) if obstacles else []
     translated = Translated(name, builder, fed, results, weights, obstacles, changes + lowering.changes, _samples, cut)
+    holders = {value.name: scope.nodes.get(value.name) for value in fed}
+    shapes = {key: placeholder_shape(meta, n) for key, n in holders.items() if n and n.op.startswith("Placeholder")}
+    translated = replace(translated, declared={key: shape for key, shape in shapes.items() if shape is not None})
     if obstacles or translated.unshaped:
         return translated
     if keeps_values:
