@@ -8,6 +8,7 @@ PYTHON is an interpreter with TensorFlow 2. Without a family, all are recorded.
 import inspect
 import json
 import lzma
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "tensorflow"))
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"  # without it, only a GPU runs layers with their channels first
 
 operator_cases, tf = import_module("operator_cases"), import_module("tensorflow")
 v1 = tf.compat.v1
@@ -36,12 +38,6 @@ def build(case: Any, leaves: dict[Any, Any], name: str | None = None) -> Any:
     operator = getattr(tf.raw_ops, case.op)  # takes keywords alone, and its inputs come first
     inputs = dict(zip(inspect.signature(operator).parameters, map(tensor, case.inputs), strict=False))
     return tf.nest.flatten(operator(**inputs, **case.attributes, name=name))
-
-
-def compiled(case: Any) -> list[Any]:
-    leaves = {leaf: tf.constant(array) for leaf, array in case.seeded().values()}
-    run = tf.function(lambda: build(case, leaves), jit_compile=True, autograph=False)
-    return [result.numpy() for result in run()[: case.compared]]
 
 
 def record(case: Any) -> dict[str, Any]:

@@ -182,3 +182,42 @@ def test_a_training_graph_ends_before_its_loss(run):
 def test_statistics_that_were_not_saved_are_named(run):
     with pytest.raises(ExportError, match=r"moving_mean.* are not stored"):
         run(ci.load(FIXTURES / "tf1_trainable_only"), {}, constants={"training": False})
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+def test_a_batch_that_the_graph_relies_on_is_not_opened(frozen, run, batch):
+    rows = [constant("sizes", [batch, 3], "int32"), node("rows", "Reshape", "x", "sizes")]
+    checkpoint = frozen(placeholder("x", [batch, 3]), constant("w", W), *rows, node("h", "MatMul", "rows", "w"))
+    with pytest.raises(ExportError, match=rf"built for other sizes.* Give inputs=\{{'x': \({batch}, 3\)\}}"):
+        run(checkpoint, {}, inputs={"x": (None, 3)})
+    free = frozen(placeholder("x", [batch, 3]), *LAYER[1:])
+    assert run(free, {"x": X}, inputs={"x": (None, 3)})[0].tolist() == (X @ W).tolist()
+
+
+def test_the_rounding_of_erfc_is_reported(frozen):
+    assert any("1 - erf" in change for change in frozen(*LAYER, node("y", "Erfc", "h")).preview("onnx").changes)
+
+
+@pytest.mark.parametrize("layer", ["net/random_flip_1", "net/random_crop", "net/sampling"])
+def test_only_keras_augmentation_is_left_out(tmp_path, run, layer):
+    body = [
+        node(f"{layer}/sizes", "Shape", "a"),
+        node(f"{layer}/noise", "StatelessRandomUniform", *[f"{layer}/sizes:output:0"] * 2, T=INT, dtype=FLOAT),
+        node(f"{layer}/mixed", "Mul", "a", f"{layer}/noise:output:0"),
+        node("net/last", "Neg", f"{layer}/mixed:z:0"),
+    ]
+    signature = {"name": "f", "input_arg": [{"name": "a", **FLOAT}], "output_arg": [{"name": "b", **FLOAT}]}
+    types = {"list": {"type": [1]}}
+    graph = PROTO["GraphDef"](
+        node=[*LAYER, node("y", "PartitionedCall", "h", f={"func": {"name": "f"}}, Tin=types, Tout=types)],
+        library={"function": [{"signature": signature, "node_def": body, "ret": {"b": "net/last:y:0"}}]},
+        versions={"producer": 134},
+    )
+    (tmp_path / "graph.pb").write_bytes(graph.SerializeToString())
+    checkpoint = ci.load(tmp_path / "graph.pb")
+    if "flip" in layer:
+        assert run(checkpoint, {"x": X})[0].tolist() == (-X @ W).tolist()
+        assert any(change.startswith(f"Left out {layer},") for change in checkpoint.preview("onnx").changes)
+    else:
+        with pytest.raises(ExportError, match="draws random numbers"):
+            run(checkpoint, {})

@@ -6,14 +6,14 @@ from dataclasses import replace
 from ...core.tensor import PartialShape
 from ..translated import Translated
 from .draft import Draft
-from .layers import gather_batch_norm, gather_bias, gather_layer_norm, gather_prelu
+from .layers import gather_affine, gather_batch_norm, gather_bias, gather_dense, gather_layer_norm, gather_prelu
 from .layout import sink_transpose
 from .lines import gather_line
 from .weights import fold_into_weight
 
 # Norms are found before transposes sink into their arithmetic, and a bias only once no transpose hides its layer.
 _RULES = (
-    *(gather_batch_norm, gather_layer_norm, gather_prelu, sink_transpose),
+    *(gather_batch_norm, gather_layer_norm, gather_affine, gather_dense, gather_prelu, sink_transpose),
     *(gather_bias, gather_line, gather_bias, fold_into_weight),  # a line gets its bias as an image, or afterwards
 )
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.tensor import PartialShape
 from ..emitting import OnnxNode
 from .draft import Draft, given
 
@@ -69,21 +70,85 @@ def gather_batch_norm(draft: Draft, node: OnnxNode) -> list[str] | None:
 
 
 def gather_layer_norm(draft: Draft, node: OnnxNode) -> list[str] | None:
-    """The same sum, with the mean and the variance of the last axis of x itself."""
+    """The same sum, or `(x - mean) * factor + offset`, with the mean and the variance of the last axis of x itself."""
     for scaled, shift in _either_way(node) if node.op == "Add" else ():
         for x, factor in _either_way(draft.producer(scaled, "Mul")):
-            shape, scaling, centring = draft.shapes.get(x), _scaling(draft, factor), _centring(draft, shift, factor)
+            scaling, centring = _scaling(draft, factor), _centring(draft, shift, factor)
+            if not centring and (difference := draft.producer(x, "Sub")):
+                x, centring = difference.inputs[0], (shift, difference.inputs[1])
+            shape = draft.shapes.get(x)
             if not shape or not shape[-1] or not scaling or not scaling.scale or not centring:
                 continue
             offset, mean = centring
-            square = draft.producer(_averaged(draft, scaling.variance, len(shape)), "Mul")
-            centred = square and len(set(square.inputs)) == 1 and draft.producer(square.inputs[0], "Sub")
-            if not centred or centred.inputs != [x, mean] or _averaged(draft, mean, len(shape)) != x:
+            if _averaged(draft, mean, len(shape)) != x or not _is_variance(draft, scaling.variance, x, len(shape)):
                 continue
             vectors = [name for name in (scaling.scale, offset) if name]
             if all(draft.fixed_shape(name) == shape[-1:] and _dtype(draft, name) == "float32" for name in vectors):
                 return [draft.add("LayerNormalization", [x, *vectors], shape, axis=-1, epsilon=scaling.epsilon)]
     return None
+
+
+def _is_variance(draft: Draft, name: str, x: str, rank: int) -> bool:
+    """Of the last axis: the mean square of the centred x. Keras 3 takes off their squared mean, and stops at 0."""
+
+    def is_centred(value: str) -> bool:
+        node = draft.producer(value, "Sub")
+        return node is not None and node.inputs[0] == x and _averaged(draft, node.inputs[1], rank) == x
+
+    def root(value: str) -> str:
+        node = draft.producer(value, "Mul")
+        return node.inputs[0] if node and len(set(node.inputs)) == 1 else ""
+
+    name = next((a for a, b in _either_way(draft.producer(name, "Max")) if _scalar(draft, b) == 0), name)
+    if (node := draft.producer(name, "Sub")) and is_centred(_averaged(draft, root(node.inputs[1]), rank)):
+        name = node.inputs[0]
+    return is_centred(root(_averaged(draft, name, rank)))
+
+
+def gather_affine(draft: Draft, node: OnnxNode) -> list[str] | None:
+    """A layer normalisation that has no scale and offset takes those that follow it, as in Keras 2."""
+    for scaled, offset in _either_way(node) if node.op == "Add" else ():
+        for normal, scale in _either_way(draft.producer(scaled, "Mul")):
+            norm, shape = draft.producer(draft.unshaped(normal), "LayerNormalization"), draft.shapes.get(normal)
+            if not norm or not shape or given(norm, 2) or not shape[-1]:
+                continue
+            ones = draft.builder.constants.get(norm.inputs[1])
+            if ones is None or ones.shape != shape[-1:] or (ones != 1).any():
+                continue
+            if all(draft.fixed_shape(name) == shape[-1:] and _dtype(draft, name) for name in (scale, offset)):
+                if x := _reshaped_from(draft, norm.inputs[0], shape):
+                    return draft.add_like(norm, [x, scale, offset])
+                reshape = draft.producer(normal, "Reshape")
+                if reshape and reshape.attributes.get("allowzero"):  # so its sizes do not refer to its input
+                    return draft.add_like(
+                        reshape, [*draft.add_like(norm, [norm.inputs[0], scale, offset]), *reshape.inputs[1:]]
+                    )
+    return None
+
+
+def gather_dense(draft: Draft, node: OnnxNode) -> list[str] | None:
+    """`tensordot` reshapes to rows and back, which would part a matrix from its bias."""
+    for y, bias in _either_way(node) if node.op == "Add" else ():
+        reshape, shape = draft.producer(y, "Reshape"), draft.shapes.get(y)
+        product = reshape and draft.producer(reshape.inputs[0], "MatMul")
+        if not reshape or not product or not shape or max(draft.uses[y], draft.uses[reshape.inputs[0]]) > 1:
+            continue
+        rows, kernel = product.inputs
+        matrix = draft.fixed_shape(kernel)
+        if not matrix or len(matrix) != 2 or not matrix[1:] == shape[-1:] == draft.fixed_shape(bias):
+            continue
+        if x := _reshaped_from(draft, rows, (*shape[:-1], matrix[0])):
+            return [draft.add("Add", [draft.add("MatMul", [x, kernel], shape), bias], shape)]
+        biased = draft.add("Add", [reshape.inputs[0], bias], draft.shapes.get(reshape.inputs[0]))
+        return draft.add_like(reshape, [biased, reshape.inputs[1]])
+    return None
+
+
+def _reshaped_from(draft: Draft, name: str, shape: PartialShape) -> str:
+    """The first value with the same elements in this shape, or nothing. Two open sizes would not tell the shape."""
+    if (node := draft.producer(name, "Reshape")) and (earlier := _reshaped_from(draft, node.inputs[0], shape)):
+        return earlier
+    return name if draft.shapes.get(name) == shape and shape.count(None) < 2 else ""
 
 
 def gather_prelu(draft: Draft, node: OnnxNode) -> list[str] | None:

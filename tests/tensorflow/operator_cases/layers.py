@@ -91,6 +91,20 @@ CASES = [
     ),
     Case("MaxPool", X, ksize=[1, 3, 3, 1], strides=TWOS, **EXPLICIT),
     Case("MaxPool", X, ksize=[1, 1, 1, 2], strides=[1, 1, 1, 2], padding="VALID", refused="channels"),
+    *(
+        Case("MaxPoolWithArgmax", x, ksize=[1, *size, 1], strides=TWOS, padding=padding, include_batch_in_index=whole)
+        for x, size, padding, whole in [
+            (X, (3, 3), "SAME", False),
+            (Case("Relu", X), (2, 2), "SAME", True),
+            (X, (2, 3), "VALID", False),
+        ]
+    ),
+    Case("MaxPoolWithArgmax", X, ksize=TWOS, strides=[1, 1, 3, 1], padding="SAME", Targmax="int64"),
+    Case("AdjustContrastv2", X, 1.5),
+    Case("FakeQuantWithMinMaxArgs", X),
+    Case("FakeQuantWithMinMaxArgs", X, min=-0.7, max=1.1, num_bits=4, narrow_range=True),
+    *(Case("FakeQuantWithMinMaxVars", X, *ends) for ends in [(-1.0, 1.0), (0.3, 2.0), (-2.0, -0.5), (0.0, 0.0)]),
+    Case("FakeQuantWithMinMaxVarsPerChannel", (5, 2), [-1.0, 0.0], [0.4, 6.0], num_bits=3),
     Case("MaxPoolV2", X, [1, 3, 3, 1], TWOS, padding="SAME", data_format="NHWC"),
     *(
         Case(op, VOLUME, ksize=[1, 3, 2, 2, 1], strides=[1, 2, 1, 2, 1], padding=padding, data_format="NDHWC")

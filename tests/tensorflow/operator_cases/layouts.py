@@ -29,6 +29,30 @@ def layer_norm(x, axis, width):
     return normalised(x, mean, variance, stored(width), stored(width))
 
 
+def keras3_layer_norm(x, width, axis=-1):
+    def mean(value):
+        return Case("Mean", value, [axis], keep_dims=True)
+
+    centre = mean(x)
+    shifted = Case("Sub", x, Case("StopGradient", centre))
+    variance = Case("Maximum", Case("Sub", mean(Case("Square", shifted)), Case("Square", mean(shifted))), 0.0)
+    factor = Case("Mul", Case("Rsqrt", Case("AddV2", variance, 0.01)), stored(width))
+    return Case("AddV2", Case("Mul", Case("Sub", x, centre), factor), stored(width))
+
+
+def keras2_layer_norm(x, width, scale=1.0):
+    image = Case("Reshape", x, [1, -1, width, 1])
+    rows = Case("StridedSlice", Case("Shape", image), [1], [2], [1])
+    neutral = Case("Fill", rows, scale), Case("Fill", rows, 0.0)
+    normal = Case("FusedBatchNormV3", image, *neutral, *neutral, epsilon=0.01, data_format="NCHW")
+    return Case("AddV2", Case("Mul", Case("Reshape", normal, Case("Shape", x)), stored(width)), stored(width))
+
+
+def tensordot(x, *sizes):
+    rows = Case("MatMul", Case("Reshape", x, [-1, 2]), stored(2, 3))
+    return Case("BiasAdd", Case("Reshape", rows, [*sizes, 3]), stored(3))
+
+
 def spatial_sizes(x):
     return Case("StridedSlice", Case("Shape", x), [1], [3], [1])
 
@@ -63,6 +87,7 @@ def prelu(x, slope):
 
 
 LINE = Seeded(2, 5, 2, open=(0, 1))
+OF_ONE_SIZE = conv(Seeded(2, 3, 4, 2, open=(0,)))
 Y, SHARED = conv(X), stored(1, 1, 2, 2)
 
 # Each with the ONNX operators that it becomes, beside the transposes at both ends, whatever the image's size.
@@ -71,6 +96,9 @@ LAYERS = {
     "residual": (conv(Case("AddV2", X, Y)), "Conv Add Conv"),
     "batch norm": (conv(batch_norm(Y, 2)), "Conv BatchNormalization Conv"),
     "layer norm": (layer_norm(Y, 3, 2), "Conv LayerNormalization"),
+    "layer norm of Keras 3": (keras3_layer_norm(Y, 2), "Conv LayerNormalization"),
+    "layer norm of Keras 2": (keras2_layer_norm(OF_ONE_SIZE, 2), "Conv LayerNormalization"),
+    "dense on pixels": (tensordot(OF_ONE_SIZE, -1, 3, 4), "Conv MatMul Add"),
     "transposed": (Case("BiasAdd", doubled(X, 0, "SAME"), stored(2)), "ConvTranspose"),
     "transposed and valid": (doubled(X, [1, 2], "VALID"), "ConvTranspose"),
     "dilated": (Case("BiasAdd", dilated(X), stored(2)), "Conv"),
@@ -106,6 +134,9 @@ CASES = [
     Case("Reshape", Case("Mean", Y, [1, 2], keep_dims=True), [-1, 2]),
     *(case for case, _ in LAYERS.values()),
     layer_norm(Seeded(2, 3, 3), 1, 3),
+    keras3_layer_norm(Seeded(2, 3, 3), 3, axis=1),
+    *(keras2_layer_norm(Seeded(2, 3, 4, open=(0, 1)), 4, scale) for scale in (1.0, 2.0)),
+    tensordot(LINE, 5, -1),
     batch_norm(Y, 1, 1, 1, 2),
     batch_norm(Seeded(2, 3, 4), 3, 1),
     batch_norm(Seeded(3, 3), 3),

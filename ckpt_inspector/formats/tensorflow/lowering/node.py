@@ -42,6 +42,11 @@ class Translation(Emitter):
             raise Refusal(f"has no translation for {name}={value}")
         return value
 
+    def report(self, change: str) -> None:
+        """Adds it to the export's changes, once."""
+        if change not in self.scope.lowering.changes:
+            self.scope.lowering.changes.append(change)
+
     def unread(self, ignored: frozenset[str]) -> list[str]:
         """The attributes that no rule looked at and that differ from their defaults, as `name=value`."""
         skipped = self._read | ignored | structural_attributes(self.node.op)

@@ -11,6 +11,7 @@ from ....translation.translated import Obstacle
 from ....wire.protobuf import Message
 from ..graphs.graph_file import attribute, nodes_by_name
 from ..graphs.variables import partitions
+from .augmentation import augmentations
 from .facts import Facts
 from .lists import TensorList
 from .node import NEEDS_CONSTANT, Translation
@@ -83,6 +84,7 @@ class Scope:
         self.facts = lowering.facts
         self.values = dict(bound)
         self.last_values: dict[str, Value] = {}  # of the variables of loops, by their Switch
+        self.skipped: Mapping[str, tuple[str, str]] = {}  # as `augmentations` gives them
         self._done: set[str] = set()
 
     def edge(self, text: str) -> tuple[str, int]:
@@ -98,6 +100,8 @@ class Scope:
 
     def sources(self, node: Message) -> list[str]:
         """The inputs that carry values."""
+        if node.name in self.skipped:
+            return [self.skipped[node.name][1]]
         return [text for text in node.input if not text.startswith("^")]
 
     def producer(self, text: str) -> Message | None:
@@ -137,6 +141,7 @@ class Scope:
                 raise Refusal(UPDATES_IN_LOOP)
             self.lowering.updates += updates
         inner = Scope(self.lowering, nodes, bound, self.prefix if prefix is None else prefix, self.depth + 1)
+        inner.skipped = augmentations(nodes, list(body.ret.values()))
         return [inner.value(body.ret.get(result.name, "")) for result in body.signature.output_arg]
 
     def _awaited(self, node: Message) -> list[str]:
@@ -214,6 +219,10 @@ class Scope:
 
     def _translated(self, t: Translation) -> Sequence[Value | None]:
         op = t.node.op
+        if t.node.name in self.skipped:
+            layer = self.skipped[t.node.name][0]
+            t.report(f"Left out {layer}, as Keras's predict() does. The SavedModel itself applies it at random.")
+            return t.inputs
         if updates := awaited_updates(self.nodes, t.node):
             if reads_updated(t.node, updates):
                 raise Refusal("reads a variable that the same run has changed")

@@ -17,14 +17,18 @@ def batch_norm(t: Translation) -> list[Value]:
         y = t.op("BatchNormalization", x, scale, offset, mean, variance, epsilon=epsilon)
         return [layout.left(t, y), mean, variance]
 
-    if _IN_TRAINING not in t.scope.lowering.changes:
-        t.scope.lowering.changes.append(_IN_TRAINING)
     others = [0, *range(2, layout.rank)]
     centre = t.op("ReduceMean", x, t.constant(others))
     centred = t.op("Sub", x, centre)
     spread = t.op("ReduceMean", t.op("Mul", centred, centred), t.constant(others))
     factor = t.op("Div", t.along(scale, 1, layout.rank), t.op("Sqrt", t.with_number("Add", spread, epsilon)))
     y = t.op("Add", t.op("Mul", centred, factor), t.along(offset, 1, layout.rank))
+    if width := _row_width(t, x):
+        ones = t.constant([1] * width, x.dtype)
+        rows = t.op("LayerNormalization", t.reshape(x, [-1, width]), ones, axis=-1, epsilon=epsilon)
+        y = t.reshape(rows, [1, -1, width, 1])
+    else:
+        t.report(_IN_TRAINING)
 
     def updated(old: Value, batch: Value) -> Value:
         new = t.op("Squeeze", batch, t.constant(others))
@@ -33,6 +37,17 @@ def batch_norm(t: Translation) -> list[Value]:
     count = t.cast(t.as_scalar(t.product([t.size(x, axis) for axis in others])), x.dtype)
     unbiased = t.op("Mul", spread, t.op("Div", count, t.with_number("Max", t.with_number("Sub", count, 1), 1)))
     return [layout.left(t, y), updated(mean, centre), updated(variance, unbiased)]
+
+
+def _row_width(t: Translation, x: Value) -> int | None:
+    """Keras 2 normalises a layer's rows as the channels of one image, with a scale of 1 and an offset of 0."""
+    if x.dtype != "float32" or x.shape is None or len(x.shape) != 4 or x.shape[::3] != (1, 1):
+        return None
+    for text, neutral in zip(t.scope.sources(t.node)[1:3], (1, 0), strict=True):
+        fill = t.scope.producer(text)
+        if not fill or fill.op != "Fill" or t.known(t.scope.value(fill.input[1])) != neutral:
+            return None
+    return x.shape[2]
 
 
 @translates("BatchNormWithGlobalNormalization")
@@ -45,6 +60,13 @@ def early_batch_norm(t: Translation) -> Value:
         "BatchNormalization", layout.entered(t, x), scale, offset, mean, variance, epsilon=t.attr("variance_epsilon")
     )
     return layout.left(t, y)
+
+
+@translates("AdjustContrastv2")
+def contrast(t: Translation) -> Value:
+    x, factor = t.inputs
+    mean = t.op("ReduceMean", x, t.constant([-3, -2]))
+    return t.op("Add", t.op("Mul", t.op("Sub", x, mean), t.cast(factor, x.dtype)), mean)
 
 
 @translates("LRN")

@@ -26,3 +26,21 @@ def pool(t: Translation) -> Value:
         ones = t.shaped(t.op("Expand", t.number(1, x.dtype), t.sizes([1, 1, *t.sizes_of(x)[2:]])), [None] * layout.rank)
         y = t.op("Div", *(t.op(op, window.padded(t, each), **window.attributes()) for each in (x, ones)))
     return layout.left(t, y)
+
+
+@translates("MaxPoolWithArgmax", limits="Not across the batch or the channels.")
+def pool_with_places(t: Translation) -> list[Value]:
+    """A place counts through an image with its channels last. Of equal values, the first is taken."""
+    largest, layout = pool(t), Layout.of(t)
+    window = Window.of(t, layout, layout.spatial(t.attr("ksize"), "a window"), t.attr("strides"))
+    x = t.shaped(t.inputs[0], [None] * 4)
+    batch, *image = t.sizes_of(x)
+    sizes = [batch if t.attr("include_batch_in_index") else 1, *image]
+    numbers = t.shaped(t.reshape(t.count_to(t.product(sizes)), sizes), (None, *t.shape(x)[1:]))
+    values, places = (
+        window.places(t, layout.entered(t, each), filling) for each, filling in ((x, -math.inf), (numbers, 0))
+    )
+    wanted, found = layout.entered(t, largest), places[-1]
+    for value, place in zip(values[::-1], places[::-1], strict=True):
+        found = t.op("Where", t.op("Equal", value, wanted), place, found)
+    return [largest, t.shaped(layout.left(t, found), largest.shape)]

@@ -1,7 +1,5 @@
 """Parts of an image: patches, crops, and the choice among overlapping boxes."""
 
-import numpy as np
-
 from .....translation.emitting import Refusal, Value, floating
 from .....translation.formulas import nearest
 from ..node import Translation
@@ -13,20 +11,10 @@ _LAYOUT = Layout(4, is_first=False)
 
 @translates("ExtractImagePatches", limits="Of floats.")
 def patches(t: Translation) -> Value:
-    """Each place in the window is one strided slice."""
     window = Window.of(t, _LAYOUT, _LAYOUT.spatial(t.attr("ksizes"), "a window"), t.attr("strides"))
     window = window._replace(dilations=_LAYOUT.spatial(t.attr("rates"), "rates"))
     x = _LAYOUT.entered(t, floating(t.inputs[0]))
-    if (pads := (window.padding(t, x) or {}).get("pads")) is None:
-        x = window.padded(t, x)
-    elif any(pads):
-        x = t.op("Pad", x, t.constant([0, 0, *pads[:2], 0, 0, *pads[2:]]))
-    parts = []
-    for place in np.ndindex(*window.kernel):
-        starts = np.multiply(place, window.dilations)
-        ends = [int(start) + 1 - span or 1 << 62 for start, span in zip(starts, window.spans, strict=True)]
-        parts.append(t.op("Slice", x, *map(t.constant, (starts, ends, [2, 3], window.strides))))
-    return _LAYOUT.left(t, t.op("Concat", *parts, axis=1))
+    return _LAYOUT.left(t, t.op("Concat", *window.places(t, x), axis=1))
 
 
 @translates("CropAndResize", limits="The size of a crop has to be constant.")

@@ -17,8 +17,7 @@ _LIKE_THE_FIRST = (
     *("Cast", "Cumprod", "CumulativeLogsumexp", "Lgamma", "Digamma", "Erfinv", "Bucketize", "PopulationCount"),
     *("Real", "Imag", "ComplexAbs", "Conj", "Angle", "FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D"),
     *("Cholesky", "MatrixInverse", "AsString", "StringToNumber", "StringToHashBucketFast", "StringLower"),
-    *("AdjustContrastv2", "AdjustHue", "AdjustSaturation", "RGBToHSV", "HSVToRGB"),
-    *("FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"),
+    *("AdjustHue", "AdjustSaturation", "RGBToHSV", "HSVToRGB"),
     *("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4", "Dequantize"),
 )
 

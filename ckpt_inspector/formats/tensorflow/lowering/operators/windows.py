@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .....translation.emitting import Refusal, Size, Value
 from .....translation.simplifying.layout import channels_first, channels_last
 from ..node import Translation
@@ -84,6 +86,19 @@ class Window(NamedTuple):
         total = t.with_number("Max", t.op("Sub", t.constant([span - 1 for span in self.spans]), rest), 0)
         before = t.with_number("Div", total, 2)
         return pad_space(t, x, before, t.op("Sub", total, before), value)
+
+    def places(self, t: Translation, x: Value, filling: float = 0) -> list[Value]:
+        """What each place in the window sees of an image, as one strided slice."""
+        if (pads := (self.padding(t, x) or {}).get("pads")) is None:
+            x = self.padded(t, x, filling)
+        elif any(pads):
+            x = t.op("Pad", x, t.constant([0, 0, *pads[:2], 0, 0, *pads[2:]]), t.number(filling, x.dtype))
+        parts = []
+        for place in np.ndindex(*self.kernel):
+            starts = np.multiply(place, self.dilations)
+            ends = [int(start) + 1 - span or 1 << 62 for start, span in zip(starts, self.spans, strict=True)]
+            parts.append(t.op("Slice", x, *map(t.constant, (starts, ends, [2, 3], self.strides))))
+        return parts
 
 
 def pad_space(t: Translation, x: Value, before: Value, after: Value, value: float = 0) -> Value:
