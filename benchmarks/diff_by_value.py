@@ -30,6 +30,6 @@ def run(scratch: Path) -> Iterator[Row]:
         "Renamed": saved("renamed", ported),
         "Renamed, transposed and cast": saved("cast", {name: w.T.astype("f2") for name, w in ported.items()}),
     }
-    by_name, *by_value = measure(side(copy, "name"), *(side(path, "value") for path in others.values()), rounds=3)
+    by_name, *by_value = measure(side(copy, "name"), *(side(path, "value") for path in others.values()))
     for label, measured in zip(others, by_value, strict=True):
         yield no_longer(label, measured, by_name, times=3)

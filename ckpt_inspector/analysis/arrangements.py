@@ -120,28 +120,40 @@ def exact_arrangement(a: Numbers, b: Numbers) -> Arrangement | None:
 
 
 def nearest_arrangement(a: Numbers, b: Numbers) -> tuple[float, Arrangement] | None:
-    """By a sample, for which each is read once: the distance that is left, unless the two are then still unrelated."""
+    """By a sample, for which each is read once: the root mean square distance left, unless the two are unrelated."""
     candidates = arrangements(a.shape, b.shape)
     if not a.size:
         return 0, candidates[0]
-    places, wanted = _sample(b)
-    origins = np.stack([each.origins(a.shape, places) for each in candidates])
-    found, start = np.empty(origins.shape), 0
-    for block in a.blocks():
-        inside = (origins >= start) & (origins < start + len(block))
-        found[inside] = reals(block[origins[inside] - start])
+    if a.size <= 2 * _PROBES:
+        wanted, found = reals(b.whole()), reals(a.whole())[_all_origins(a.shape, b.shape)]
+    else:
+        places, wanted = _sample(b)
+        found = _gathered(a, np.stack([each.origins(a.shape, places) for each in candidates]))
+    found -= wanted
+    errors = np.einsum("ij,ij->i", found, found)
+    best, count = int(errors.argmin()), len(wanted)
+    distance, power = math.sqrt(errors[best] / count), float(wanted.dot(wanted)) / count
+    variance = max(0, power - np.square(wanted.sum() / count)) if a.size >= _LEAST_TELLING_SIZE else 0
+    is_near = distance <= _NEAR * math.sqrt(variance) + _ROUNDING * math.sqrt(power)
+    return (distance, candidates[best]) if is_near else None
+
+
+@lru_cache(16)
+def _all_origins(a: Shape, b: Shape) -> np.ndarray:
+    return np.stack([each.origins(a, np.arange(math.prod(a))) for each in arrangements(a, b)])
+
+
+def _gathered(numbers: Numbers, places: np.ndarray) -> np.ndarray:
+    found, start = np.empty(places.shape), 0
+    for block in numbers.blocks():
+        inside = (places >= start) & (places < start + len(block))
+        found[inside] = reals(block[places[inside] - start])
         start += len(block)
-    distances = np.linalg.norm(found - wanted, axis=1)
-    best = int(distances.argmin())
-    spread = np.linalg.norm(wanted - wanted.mean()) if a.size >= _LEAST_TELLING_SIZE else 0
-    is_near = distances[best] <= _NEAR * spread + _ROUNDING * np.linalg.norm(wanted)
-    return (float(distances[best]), candidates[best]) if is_near else None
+    return found
 
 
 def _sample(numbers: Numbers) -> tuple[np.ndarray, np.ndarray]:
     """Places and values. Half are not zeros, since those of a mask or a pruned weight fit any arrangement."""
-    if numbers.size <= 2 * _PROBES:
-        return np.arange(numbers.size), reals(numbers.whole())
     random, places, values, start = np.random.default_rng(0), [], [], 0
     for block in numbers.blocks():
         chosen = random.integers(len(block), size=_PROBES)

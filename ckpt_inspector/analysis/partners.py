@@ -6,7 +6,7 @@ statistics are nearest. Either only proposes a pair: its status comes from compa
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
@@ -162,9 +162,18 @@ class _Pairing:
             for a, sketch in ours:
                 progress.advance(1)
                 if a.name in self._free[0] and a.size in tables:
-                    near = (by_size[a.size][at][0] for at in _nearest(tables[a.size], sketch))
-                    if partner := _best(a, islice((b for b in near if b.name in self._free[1]), _MOST_TRIED)):
-                        self._take(a, partner)
+                    near = ((by_size[a.size][at][0], bound) for at, bound in _nearest(tables[a.size], sketch))
+                    self._take_nearest(a, islice((x for x in near if x[0].name in self._free[1]), _MOST_TRIED))
+
+    def _take_nearest(self, a: Numbers, candidates: Iterable[tuple[Numbers, float]]) -> None:
+        """Each comes with the least distance that it can have, so most need not be read."""
+        best, least = None, math.inf
+        for b, bound in candidates:
+            with suppress(UnreadableError):
+                if bound < least and (near := nearest_arrangement(a, b)) and near[0] < least:
+                    best, least = Partner(b.name, near[1]), near[0]
+        if best:
+            self._take(a, best)
 
 
 def _numbers(tensors: Mapping[str, Tensor]) -> dict[str, Numbers]:
@@ -208,17 +217,21 @@ def _digest(numbers: Numbers, dtype: np.dtype) -> int:
 
 def _sketch(numbers: Numbers) -> tuple[float, ...]:
     """Mean, root mean square, mean magnitude and extremes: all move little if the values do, in whatever order."""
-    rows = np.array([(x.sum(), x.dot(x), np.abs(x).sum(), x.min(), x.max()) for x in map(reals, numbers.blocks())])
-    mean, squares, magnitude = rows[:, :3].sum(axis=0) / numbers.size
-    return mean, math.sqrt(squares), magnitude, rows[:, 3].min(), rows[:, 4].max()
+    total, squares, magnitude, low, high = 0.0, 0.0, 0.0, math.inf, -math.inf
+    for x in map(reals, numbers.blocks()):
+        total, squares, magnitude = total + float(x.sum()), squares + float(x.dot(x)), magnitude + float(abs(x).sum())
+        low, high = min(low, float(x.min())), max(high, float(x.max()))
+    return total / numbers.size, math.sqrt(squares / numbers.size), magnitude / numbers.size, low, high
 
 
-def _nearest(table: np.ndarray, sketch: tuple[float, ...]) -> list[int]:
-    """Rows of a table of sketches in order, the nearest first, without those that are too far to be related."""
+def _nearest(table: np.ndarray, sketch: tuple[float, ...]) -> Iterator[tuple[int, float]]:
+    """Rows of a table of sketches in order, the nearest first, with a lower bound of the distance. None is far off."""
     start = max(0, int(np.searchsorted(table[:, 0], sketch[0])) - _NEIGHBOURS)
     gaps = np.abs(table[start : start + 2 * _NEIGHBOURS] - sketch)
-    possible = np.flatnonzero(gaps[:, :3].max(axis=1) <= sketch[1] / 2)
-    return list(start + possible[gaps[possible].sum(axis=1).argsort()[: 8 * _MOST_TRIED]])
+    bounds = gaps[:, :3].max(axis=1)
+    for at in gaps.sum(axis=1).argsort()[: 8 * _MOST_TRIED]:
+        if bounds[at] <= sketch[1] / 2:
+            yield start + at, bounds[at]
 
 
 def _best(a: Numbers, candidates: Iterable[Numbers]) -> Partner | None:
