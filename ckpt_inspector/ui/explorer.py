@@ -59,6 +59,7 @@ class ExplorerPane(Pane):
         self.follow(self._show_checkpoint, "checkpoint")
         self.follow(self._show_shapes, "shapes")
         self.follow(self._show_findings, "findings")
+        self.follow(self._show_tints, "tints")
         self.follow(self._show_selection, "selection")
         self.follow(self._show_stats, "values")
         self.follow(self._show_subset, "subset")
@@ -180,6 +181,7 @@ class ExplorerPane(Pane):
         view = self._graph or self._make_graph()
         view.show(checkpoint.graph, checkpoint.tensors, self.workspace.inference, before, cutter)
         view.show_findings(self.workspace.findings)
+        view.show_tints(self.workspace.tinting)
 
     def _show_shapes(self) -> None:
         if self._graph:
@@ -188,6 +190,10 @@ class ExplorerPane(Pane):
     def _show_findings(self) -> None:
         if self._graph:
             self._graph.show_findings(self.workspace.findings)
+
+    def _show_tints(self) -> None:
+        if self._graph:
+            self._graph.show_tints(self.workspace.tinting)
 
     def _show_stats(self) -> None:
         if self._table:

@@ -22,6 +22,7 @@ from ..editing.state import State
 from ..models.contents import FolderContents
 from ..recipe import Recipe
 from ..storage.url import is_url
+from ..views.graph.tints import Tinting
 from ..views.titles import is_in_hub_cache
 from .background_checks import BackgroundChecks, CheckRequest
 from .background_checks import Topic as Topic
@@ -33,7 +34,7 @@ from .session import Session, most_missed, put_aside
 from .uploads import Uploads
 from .worker import Worker, wait_for_all
 
-_ALL_ABOUT_A_CHECKPOINT: tuple[Topic, ...] = ("checkpoint", "findings", "shapes", "selection", "subset")
+_ALL_ABOUT_A_CHECKPOINT: tuple[Topic, ...] = ("checkpoint", "findings", "shapes", "selection", "subset", "tints")
 
 
 class Workspace:
@@ -44,6 +45,7 @@ class Workspace:
         self.errands = Worker()  # for what the user asks for, which should not wait behind the checks
         self.plotter = Worker()  # for the selected tensor, which should not wait behind an export
         self.subset: Subset | None = None
+        self.tinting: Tinting | None = None  # from the last run of the checkpoint as it is now
         self.checks = BackgroundChecks(CheckRequest(None, None, "", {}), self.worker, self._notify)
         self.selection = Selection()
         self.before_last_fix: Checkpoint | None = None  # None after opening or undoing
@@ -204,6 +206,11 @@ class Workspace:
         self.subset = subset
         self._notify("subset")
 
+    def tint_graph(self, tinting: Tinting | None) -> None:
+        """Until the checkpoint changes."""
+        self.tinting = tinting
+        self._notify("tints")
+
     def apply(self, fix: str | Fix | Recipe, /, **options: Any) -> bool:
         """Apply a fix or a recipe as one step to undo, and say whether it changed anything."""
         return self.advance(self.current.apply(fix, **options))
@@ -301,7 +308,7 @@ class Workspace:
     def _reset_views(self, before_last_fix: Checkpoint | None) -> None:
         self._selector = Selector(self.checkpoint)
         self.selection = self._selector.find(self._session.pick)
-        self.before_last_fix, self.subset = before_last_fix, None
+        self.before_last_fix, self.subset, self.tinting = before_last_fix, None, None
 
     def _select(self, pick: Pick) -> None:
         self._session, self.selection = replace(self._session, pick=pick), self._selector.find(pick)

@@ -26,7 +26,7 @@ from .worker import Job, Worker
 # "findings" also stands for the target and the pasted error, from which they follow; "shapes" for the inputs;
 # "values" for the statistics and the progress of reading them. "checkpoint" follows every fix and undo, and "opened"
 # only a change to another checkpoint. "script" is an export or a comparison that was recorded.
-Topic = Literal["opened", "checkpoint", "findings", "shapes", "selection", "subset", "values", "script"]
+Topic = Literal["opened", "checkpoint", "findings", "shapes", "selection", "subset", "values", "script", "tints"]
 # "structure" is the headers and the graph. "stopped" is cancelled, or failed.
 Stage = Literal["structure", "values", "stopped", "done"]
 

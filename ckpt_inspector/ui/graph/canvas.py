@@ -14,6 +14,7 @@ from ...views.graph.layout import Point
 from ...views.graph.marks import Marks
 from ...views.graph.scene import HEADER_HEIGHT, PADDING, ROW_HEIGHT, Card, Scene
 from ...views.graph.shape_labels import ShapeLabels
+from ...views.graph.tints import TINTS
 from ...workspace.worker import ONE_AT_A_TIME
 from ..custom_view import CustomView, script
 
@@ -56,6 +57,7 @@ class Canvas(CustomView):
         self.marks = {
             "scene": self.scene["serial"],
             "badges": _integers(chain.from_iterable(badges)),
+            "tints": _integers(chain.from_iterable((card, TINTS.index(tint)) for card, tint in marks.tints.items())),
             "changed": _integers(marks.changed),
             "chosen": _integers(marks.chosen),
             "traced": None if marks.traced is None else _integers(marks.traced),

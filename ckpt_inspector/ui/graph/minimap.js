@@ -52,7 +52,7 @@ class Minimap {
     };
     const paths = new Map();
     for (const card of scene.cards) {
-      const style = marks.dims(card.index) ? "dimmed" : `faint ${card.style}`;
+      const style = marks.dims(card.index) ? "dimmed" : marks.tintOf(card.index) || `faint ${card.style}`;
       if (!paths.has(style)) paths.set(style, new Set());
       paths.get(style).add(dot(card, 1));
     }

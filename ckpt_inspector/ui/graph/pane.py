@@ -19,6 +19,7 @@ from ...views.graph.level import Level
 from ...views.graph.scene import Scene
 from ...views.graph.search import Match
 from ...views.graph.shape_labels import label_shapes
+from ...views.graph.tints import Tinting
 from ...workspace import Workspace
 from ...workspace.worker import ONE_AT_A_TIME
 from ..controls import checkbox, close_parts, close_tree, set_html, set_visible, styled, stylesheet
@@ -47,6 +48,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         self._tensors: Mapping[str, Tensor] = {}
         self._inference: Inference | None = None
         self._findings: Sequence[Finding] = ()
+        self._tinting: Tinting | None = None
         self._edit: tuple[Graph | None, set[str]] = (None, set())
         self._callbacks: list[SelectCallback] = []
         self._announced: int | None = None
@@ -85,7 +87,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         old = self._level.path[0]
         shown, level = self._scene, old if graph is old.graph else Level(graph or Graph((), ()))
         level.inherit(old)
-        self._tensors, self._inference = tensors, inference
+        self._tensors, self._inference, self._tinting = tensors, inference, None
         self._edit = (before[0], changed_tensors(before[1], tensors)) if before else (None, set())
         self._cut.start(level.graph, cutter)
         self._show_error("")
@@ -115,6 +117,12 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
             self._level.set_findings(findings)
             self._show_marks()
 
+    def show_tints(self, tinting: Tinting | None) -> None:
+        """They last until the next `show`."""
+        if tinting is not self._tinting:
+            self._tinting = tinting
+            self._show_marks()
+
     def select(self, node: int | None, tensor: str | None = None) -> None:
         """Show the node at this position in `graph.nodes`, and its row for `tensor`, without calling back.
 
@@ -124,6 +132,8 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
         if node is None or node != self._announced:
             if node is not None and self._level.outer:
                 self._enter(self._level.path[0])
+            if node is not None and self._tinting and node in self._tinting.nodes:  # a folded box has only the worst
+                self._uncover(node)
             self._mark(node, tensor, reveal=True)
 
     def warm_up(self) -> None:
@@ -233,12 +243,15 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
 
     def _jump(self, match: Match) -> None:
         node = match.node
+        self._uncover(node)
+        self._pick(node, match.tensor, reveal=True)
+
+    def _uncover(self, node: int) -> None:
         if self._level.graph.nodes[node].plumbing:
             self._plumbing.value = True
         if self._level.uncover(node, self._tensors) and self._scene:
             self._view.draw(self._scene, keep_viewport=True)
             self._decorate(reveal=False)
-        self._pick(node, match.tensor, reveal=True)
 
     def _trace(self, trace: tuple[int, Direction] | None) -> None:
         """Asking for the same trace again ends it."""
@@ -258,7 +271,7 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
     def _show_marks(self, reveal: bool = False) -> None:
         level = self._level
         if level.scene is not None:
-            marks = level.marks() if level.outer else level.marks(self._cut.chosen, self._cut.is_previewed)
+            marks = level.marks() if level.outer else level.marks(self._cut.chosen, self._cut.is_previewed, self._tinting)
             self._view.mark(marks)
             self._legend.value = help_html(level.scene, marks, is_interactive=not isinstance(self._view, Picture))
         self._mark(level.selected, level.selected_tensor, reveal)

@@ -33,17 +33,22 @@ function unpack(packed) {
 }
 
 const SEVERITIES = ["error", "warning", "info"];
+const TINTS = ["origin", "faulty", "doubtful", "sound"];
 
 function unpackMarks({ scene, ...tables }) {
-  const [badgeTable, changed, chosen, traced] = ["badges", "changed", "chosen", "traced"].map(
+  const [badgeTable, tintTable, changed, chosen, traced] = ["badges", "tints", "changed", "chosen", "traced"].map(
     (name) => tables[name] && integers(tables[name]),
   );
   const badges = new Map();
   for (let at = 0; at < badgeTable?.length; at += 3) {
     badges.set(badgeTable[at], { severity: SEVERITIES[badgeTable[at + 1]], count: badgeTable[at + 2] });
   }
+  const tints = new Map();
+  for (let at = 0; at < tintTable?.length; at += 2) tints.set(tintTable[at], TINTS[tintTable[at + 1]]);
+  const tintOf = (card) => (tints.size ? `tint-${tints.get(card) ?? "none"}` : "");
   const lit = traced && new Set(traced);
-  return { scene, badges, changed: new Set(changed), chosen: new Set(chosen), dims: (card) => !!lit && !lit.has(card) };
+  const dims = (card) => !!lit && !lit.has(card);
+  return { scene, badges, tints, tintOf, changed: new Set(changed), chosen: new Set(chosen), dims };
 }
 
 const NO_SHAPE_LABELS = { labels: [], failed: new Set() };

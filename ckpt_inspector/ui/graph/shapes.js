@@ -56,11 +56,16 @@ function edgeLabel(card, text) {
 
 const SIGNS = { error: "×", warning: "!", info: "i" };
 
-function markShapes({ index, width }, { badges, changed, chosen }) {
+function markShapes({ index, width }, { badges, tints, changed, chosen }) {
   const centred = (x, y, text) => shape("text", { x, y, "text-anchor": "middle" }, text);
   const shapes = [];
-  if (chosen.has(index) || changed.has(index)) {
-    const [style, text] = chosen.has(index) ? ["chosen", "output"] : ["changed", "changed"];
+  const tag = [
+    ["chosen", "output", chosen.has(index)],
+    ["tint-origin", "first", tints.get(index) === "origin"],
+    ["changed", "changed", changed.has(index)],
+  ].find(([, , holds]) => holds);
+  if (tag) {
+    const [style, text] = tag;
     const plate = shape("rect", { width: 52, height: 13, rx: 6.5 });
     shapes.push(shape("g", { class: `tag ${style}`, transform: "translate(-6 -8)" }, plate, centred(26, 10, text)));
   }
@@ -106,7 +111,7 @@ function detailedShapes(scene, camera, selection, { shapeLabels: { labels, faile
       shape(
         "g",
         {
-          class: `card ${card.style}${state(card)}${card.index === selection.focus ? " focused" : ""}`,
+          class: `card ${[card.style, marks.tintOf(card.index)].join(" ").trim()}${state(card)}${card.index === selection.focus ? " focused" : ""}`,
           transform: `translate(${toX(card.x)} ${toY(card.y)}) scale(${scale})`,
         },
         ...(card.index === selection.focus ? [focusRing(card)] : []),
@@ -127,9 +132,11 @@ function detailedShapes(scene, camera, selection, { shapeLabels: { labels, faile
 const FEW_MARKS = 12;
 
 // The cards that stand out even from afar, by style, the most urgent last. An info finding is no reason to.
-function markedCards({ badges, changed }) {
+function markedCards({ badges, tints, changed }) {
   const having = (severity) => [...badges.keys()].filter((card) => badges.get(card).severity === severity);
-  return [["changed", [...changed]], ...["warning", "error"].map((severity) => [severity, having(severity)])];
+  const origins = [...tints.keys()].filter((card) => tints.get(card) === "origin");
+  const findings = ["warning", "error"].map((severity) => [severity, having(severity)]);
+  return [["changed", [...changed]], ...findings, ["tint-origin", origins]];
 }
 
 // One path for each colour, in whole pixels, so that thousands of cards on the same pixels are drawn once.
@@ -147,7 +154,7 @@ function overviewShapes(scene, camera, selection, { shapeLabels: { failed }, mar
   const blocks = new Map();
   for (const card of scene.cards) {
     if (!camera.sees(card)) continue;
-    const style = marks.dims(card.index) ? "dimmed" : card.style;
+    const style = marks.dims(card.index) ? "dimmed" : marks.tintOf(card.index) || card.style;
     if (!blocks.has(style)) blocks.set(style, new Set());
     blocks.get(style).add(block(card, 2));
   }

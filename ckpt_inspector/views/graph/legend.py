@@ -3,6 +3,7 @@
 from ...core.findings import SEVERITIES
 from .marks import Marks
 from .scene import Scene
+from .tints import TINTS
 
 _KINDS = {
     "input": "input, output",
@@ -39,6 +40,9 @@ def legend_html(scene: Scene, marks: Marks) -> str:
     styles = {name for style in {card.style for card in scene.cards} for name in style.split()}
     severities = {badge.severity for badge in marks.badges.values()}
     items = [(f"swatch {kind}", label) for kind, label in _KINDS.items() if kind in styles]
+    if tints := set(marks.tints.values()):
+        items = [(f"swatch tint-{tint}", marks.meanings[tint]) for tint in TINTS if tint in tints]
+        items.append(("swatch tint-none", "not known"))
     items += [(f"dot {severity}", severity) for severity in SEVERITIES if severity in severities]
     spans = "".join(f'<span><span class="{style}"></span>{label}</span>' for style, label in items)
     return f'<div class="ckpt-graph-legend" role="group" aria-label="Legend">{spans}</div>'

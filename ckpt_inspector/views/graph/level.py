@@ -12,6 +12,7 @@ from .diagram import Parameter, Scope, build_diagram, parameters_of
 from .folding import first_unfolded, nearest_holders, paths_to, scope_of
 from .marks import Marks, badge_of, findings_by_node
 from .scene import Scene, build_scene
+from .tints import Tinting, worst_tints
 
 
 class Level:
@@ -132,7 +133,7 @@ class Level:
     def set_trace(self, trace: tuple[int, Direction] | None) -> None:
         self.trace, self._traced = trace, self.wiring.trace([trace[0]], trace[1]) if trace else None
 
-    def marks(self, chosen: Collection[int] = (), cutting: bool = False) -> Marks:
+    def marks(self, chosen: Collection[int] = (), cutting: bool = False, tinting: Tinting | None = None) -> Marks:
         """With `cutting`, what the `chosen` outputs need takes the place of the trace."""
         numbers: defaultdict[int, set[int]] = defaultdict(set)
         for node, found in self._found.items():
@@ -141,7 +142,14 @@ class Level:
         badges = {card: badge_of([self._findings[n] for n in found]) for card, found in numbers.items()}
         traced = self.wiring.trace(chosen, "inputs") if cutting else self._traced
         lit = None if traced is None else self._lit(traced)
-        return Marks(badges, self._cards(self.changed), self._cards(chosen), lit)
+        nodes, meanings = tinting or ({}, {})
+        tints = worst_tints((card, tint) for node, tint in nodes.items() for card in self._boxes_of(node))
+        return Marks(badges, self._cards(self.changed), self._cards(chosen), lit, tints, meanings)
+
+    def _boxes_of(self, node: int) -> list[int]:
+        """Plumbing that is not drawn does not lend its tint to a neighbour."""
+        assert self.scene is not None
+        return self.scene.diagram.holders.get(node, [])
 
     def _cards(self, nodes: Iterable[int]) -> frozenset[int]:
         return frozenset(card for node in nodes for card in self.cards_of(node))

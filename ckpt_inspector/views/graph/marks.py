@@ -1,4 +1,4 @@
-"""What is pointed out on a drawing: findings, changes, chosen outputs and a trace. It takes no room."""
+"""What is pointed out on a drawing: findings, changes, chosen outputs, a trace and tints. It takes no room."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...analysis.tracing import bodies_of
 from ...core.findings import SEVERITIES, Finding, Severity
 from ...core.graph import Graph, Node
+from .tints import Tint
 
 
 class Badge(NamedTuple):
@@ -19,12 +20,21 @@ class Badge(NamedTuple):
 
 @dataclass(frozen=True)
 class Marks:
-    """By card. If there is a trace, the cards that are not `traced` are dimmed."""
+    """By card. If there is a trace, the cards that are not `traced` are dimmed.
+
+    If there are `tints`, they take the place of the operators' colours, and `meanings` says what they stand for.
+    """
 
     badges: Mapping[int, Badge] = field(default_factory=dict)
     changed: frozenset[int] = frozenset()
     chosen: frozenset[int] = frozenset()
     traced: frozenset[int] | None = None
+    tints: Mapping[int, Tint] = field(default_factory=dict)
+    meanings: Mapping[Tint, str] = field(default_factory=dict)
+
+    def tint_style(self, card: int) -> str:
+        """The same as `tintOf` in scene.js."""
+        return f"tint-{self.tints.get(card, 'none')}" if self.tints else ""
 
 
 def badge_of(findings: Sequence[Finding]) -> Badge:

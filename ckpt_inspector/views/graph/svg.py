@@ -46,6 +46,7 @@ def picture_html(
     for i in sorted(shown):
         states = {"selected": i in marked, "failed": i in shape_labels.failed, "dimmed": i not in lit}
         flags = "".join(f" {state}" for state, holds in states.items() if holds)
+        flags += f" {marks.tint_style(i)}".rstrip()
         extras = _marks(marks, i, rects[i])
         shapes.append(_card(scene.cards[i], rects[i], flags, picked, shape_labels.texts.get(i, ""), extras))
     notice = ""
@@ -111,8 +112,12 @@ def _card(card: Card, rect: Rect, flags: str, picked: Collection[Parameter], lab
 def _marks(marks: Marks, card: int, rect: Rect) -> str:
     """The same shapes as `markShapes` in shapes.js."""
     shapes = ""
-    if card in marks.chosen or card in marks.changed:
-        style, text = ("chosen", "output") if card in marks.chosen else ("changed", "changed")
+    tags = {
+        ("chosen", "output"): card in marks.chosen,
+        ("tint-origin", "first"): marks.tints.get(card) == "origin",
+        ("changed", "changed"): card in marks.changed,
+    }
+    for style, text in [tag for tag, holds in tags.items() if holds][:1]:
         shapes += (
             f'<g class="tag {style}" transform="translate(-6 -8)"><rect width="52" height="13" rx="6.5"/>'
             f"{_text('', 26, 10, text, 'middle')}</g>"
