@@ -26,6 +26,7 @@ from ..views.graph.tints import Tinting
 from ..views.titles import is_in_hub_cache
 from .background_checks import BackgroundChecks, CheckRequest
 from .background_checks import Topic as Topic
+from .running.trial import Trial
 from .script import Journal
 from .selection import Pick, Selector
 from .selection import Selection as Selection
@@ -256,6 +257,14 @@ class Workspace:
 
     def record_comparison(self, checkpoint: Checkpoint, other: Checkpoint, **options: object) -> None:
         self._journal.add_comparison(checkpoint, other, **options)
+        self._notify("script")
+
+    def record_agreement(self, trial: Trial) -> None:
+        self._journal.add_agreement(trial)
+        self._notify("script")
+
+    def record_activations(self, trial: Trial) -> None:
+        self._journal.add_activations(trial)
         self._notify("script")
 
     def record_norms(self, checkpoint: Checkpoint) -> None:

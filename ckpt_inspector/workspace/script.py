@@ -10,6 +10,7 @@ from ..checkpoint import Checkpoint, PathLike, state_of
 from ..loading.origin import Origin
 from ..recipe import Recipe, Step
 from ..storage.url import is_url, shown
+from .running.trial import Trial
 from .session import Session
 
 Steps = tuple[Step, ...]
@@ -53,6 +54,14 @@ class Journal:
         arguments = ", ".join(filter(None, ["other", _keywords(options)]))
         calls = ("tensors = ci.diff(", f", {arguments})"), ("parts = ci.diff_parts(", ", other)")
         self._add(checkpoint, *calls, setup=(f"other = {code}",))
+
+    def add_agreement(self, trial: Trial) -> None:
+        other = repr(shown(trial.other)) if trial.other else _UNFIXED
+        arguments = filter(None, [other, _fed(trial), f"tolerance={trial.tolerance!r}"])
+        self._add(trial.checkpoint, ("values = ci.compare(", f", {', '.join(arguments)})"))
+
+    def add_activations(self, trial: Trial) -> None:
+        self._add(trial.checkpoint, ("activations = ", f".activations({_fed(trial)})"))
 
     def add_norms(self, checkpoint: Checkpoint) -> None:
         self._add(checkpoint, ("run = ci.steps(", ")"))
@@ -120,6 +129,10 @@ def _fixes(steps: Steps) -> list[str]:
 
 def _chained(start: str, steps: Steps) -> str:
     return ".".join([start, *(step.to_python() for step in steps)])
+
+
+def _fed(trial: Trial) -> str:
+    return _keywords({"data": trial.data and shown(trial.data), "inputs": trial.shapes})
 
 
 def _keywords(options: Mapping[str, Any]) -> str:

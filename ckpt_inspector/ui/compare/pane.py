@@ -8,18 +8,30 @@ from ...checkpoint import Checkpoint, opened, state_of
 from ...core.errors import OptionError
 from ...storage.url import shown
 from ...views import markup
+from ...views.depth.profile import Profile
 from ...views.folder_listing import typed_path
 from ...workspace import Workspace
 from ...workspace.comparison import Compared
+from ...workspace.running.activations import activations_profile
+from ...workspace.running.agreement import agreement_profile
+from ...workspace.running.trial import Trial
 from ..controls import named, on_enter, prose, row, set_visible, text_box
 from ..navigation import Navigation
 from ..pane import Pane
 from .differences import DifferencesPane
 from .run import RunPane
+from .trial import TrialBar
+from .values import ValuesPane
+
+_TENSORS_HINT = "See which tensors differ from those of another checkpoint, in any format."
+_RUNNING_HINTS = (
+    "Run both finds the first layer where the numbers part. The other may be an .npz of recorded values.",
+    "Activations shows the range of every value, and where NaN or an overflow starts.",
+)
 
 
 class ComparePane(Pane):
-    """Makes its controls when it is first seen, and reads no values until a button asks for them."""
+    """Makes its controls when it is first seen, and reads no values and runs no model until a button asks for them."""
 
     def __init__(self, workspace: Workspace, navigation: Navigation) -> None:
         super().__init__(workspace, "compare")
@@ -38,17 +50,26 @@ class ComparePane(Pane):
         on_enter(self._path, lambda: self.act(self._compare_with_typed))
         self._before = self.button("Before the fixes", self._compare_with_unedited)
         self._differences = DifferencesPane(self.workspace, self.status)
+        self._trial = TrialBar(self.button, self._run_both, self._run_alone)
+        self._values = ValuesPane(self.workspace, self._navigation)
         self._run = RunPane(self.workspace, self._navigation, self._compare_with, self._clear)
-        self._hint = prose(markup.muted("See which tensors differ from those of another checkpoint, in any format."))
+        self._hint = prose()
         bar = row(self._path, self.button("Compare", self._compare_with_typed), self._before)
-        self.children = (bar, self._run, self.status.widget, self._differences, self._hint)
+        self.children = (bar, self._trial, self._run, self.status.widget, self._differences, self._values, self._hint)
         self._is_built = True
         self.follow(lambda: setattr(self._path, "value", ""), "opened")
+        self.follow(self._trial.reset, "opened")
         self.follow(self._show_checkpoint, "checkpoint")
 
     def _show_checkpoint(self) -> None:
-        was_comparing = self.status.is_busy
+        was_comparing, had_run = self.status.is_busy, self._values.has_result
         self._clear()
+        has_graph = bool(self.workspace.checkpoint and self.workspace.checkpoint.graph)
+        set_visible(self._trial, has_graph)
+        hints = [_TENSORS_HINT, *(_RUNNING_HINTS if has_graph else ())]
+        if had_run and self.workspace.before_last_fix:
+            hints = ["The checkpoint has changed. Run it again to see what that did."]
+        self._hint.value = "<br>".join(map(markup.muted, hints))
         set_visible(self._hint, not was_comparing and not self._run.has_plot)
         if was_comparing:
             self.status.say("The comparison was stopped, since the checkpoint has changed.")
@@ -62,6 +83,7 @@ class ComparePane(Pane):
         self.status.stop()
         self.status.clear()
         self._differences.forget()
+        self._values.forget()
         set_visible(self._hint, False)
 
     def _compare_with_typed(self) -> None:
@@ -87,3 +109,28 @@ class ComparePane(Pane):
     def _show(self, compared: Compared) -> None:
         self._differences.show(compared)
         self.workspace.record_comparison(compared.opened, compared.other)
+
+    def _run_both(self) -> None:
+        """With no path, the other is the checkpoint before the fixes."""
+        self._clear()
+        checkpoint, path = self.workspace.current, typed_path(self._path.value)
+        if not (path or checkpoint.history):
+            raise OptionError("Type the path of a model, or of recorded values, to run against.")
+        self._path.value = shown(path) if path else ""
+        trial = Trial(checkpoint, self._trial.data(), self.workspace.inputs, self._trial.tolerance(), path or None)
+        self._start_run("Running both", agreement_profile, trial, self.workspace.record_agreement)
+
+    def _run_alone(self) -> None:
+        self._clear()
+        trial = Trial(self.workspace.current, self._trial.data(), self.workspace.inputs)
+        self._start_run("Running", activations_profile, trial, self.workspace.record_activations)
+
+    def _start_run(
+        self, label: str, work: Callable[[Trial], Profile], trial: Trial, record: Callable[[Trial], object]
+    ) -> None:
+        def show(profile: Profile) -> None:
+            self._values.show(profile)
+            record(trial)
+
+        self._run.hide_plot()
+        self.status.run(self.workspace.errands, label, partial(work, trial), show)

@@ -1,0 +1,1 @@
+"""The values of a running model in graph order: their words, their plot and their table."""

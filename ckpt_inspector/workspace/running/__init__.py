@@ -1,0 +1,1 @@
+"""Running models for the Compare tab, as work that touches no state."""
