@@ -8,7 +8,7 @@ import pytest
 
 import ckpt_inspector as ci
 from tests.mxnet.building import write_params
-from tests.support import FIXTURES
+from tests.support import FIXTURES, ROOT
 
 pytestmark = pytest.mark.browser
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -123,3 +123,27 @@ def test_a_long_comparison_is_cancelled(notebook):
     expect(tab).to_contain_text("Cancelled.")
     assert notebook.evaluate("inspector.workspace.errands.wait(5)")
     expect(tab).not_to_contain_text("against")
+
+
+def test_running_both_selects_the_node_that_parts_and_mends_it(notebook):
+    for name in ("face", "port"):
+        shutil.copytree(ROOT / "notebooks" / "samples" / name, notebook.folder / name)
+    tab = compare_tab(notebook, "port/port.onnx")
+    tab.get_by_placeholder("Path of another checkpoint").fill("face")
+    tab.get_by_placeholder("Inputs as an .npz").fill("port/batch.npz")
+    tab.get_by_role("button", name="Run both").click()
+    expect(tab.locator(".card.tint-origin.selected")).to_contain_text("conv4")
+    expect(tab.locator(".ckpt-lit")).to_be_in_viewport()
+    assert tab.evaluate("page => page.scrollHeight <= page.clientHeight")
+
+    tab.get_by_role("option", name="conv2.out").click()
+    expect(tab.locator(".card.tint-sound.selected")).to_contain_text("conv2")
+    expect(tab.locator(".ckpt-lit")).to_contain_text("conv2.out")
+    tab.get_by_role("button", name="Show in Model").click()
+    expect(notebook.output.locator(".ckpt-explorer .card.tint-sound.selected")).to_contain_text("conv2")
+
+    notebook.output.get_by_role("tab", name="Compare").click()
+    tab.get_by_role("button", name="Transpose conv4.w1").click()
+    expect(tab).to_contain_text("Run it again")
+    tab.get_by_role("button", name="Run both").click()
+    expect(tab.locator(".ckpt-value-verdict .ckpt-safe")).to_contain_text("agree")
