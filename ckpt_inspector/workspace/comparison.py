@@ -31,7 +31,7 @@ class Compared:
         cls, other: Checkpoint, opened: Checkpoint, tolerance: Tolerance = EXACT, by: Pairing = "name"
     ) -> "Compared":
         """Reads the values of both."""
-        sides = _sides(other, opened)
+        sides = sides_of(other, opened)
         found = compared(other, opened, sides, tolerance, by)
         errors = [
             (side, error)
@@ -63,7 +63,7 @@ class Compared:
         return self.opened.apply(recipe), shortfalls
 
 
-def _sides(other: Checkpoint, opened: Checkpoint) -> Sides:
+def sides_of(other: Checkpoint, opened: Checkpoint) -> Sides:
     theirs, ours = side_names(shown(other.path), shown(opened.path))
     if opened.history:
         return theirs, f"{ours} with fixes"

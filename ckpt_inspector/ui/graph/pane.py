@@ -271,7 +271,9 @@ class GraphPane(ipywidgets.VBox):  # type: ignore[misc]
     def _show_marks(self, reveal: bool = False) -> None:
         level = self._level
         if level.scene is not None:
-            marks = level.marks() if level.outer else level.marks(self._cut.chosen, self._cut.is_previewed, self._tinting)
+            marks = (
+                level.marks() if level.outer else level.marks(self._cut.chosen, self._cut.is_previewed, self._tinting)
+            )
             self._view.mark(marks)
             self._legend.value = help_html(level.scene, marks, is_interactive=not isinstance(self._view, Picture))
         self._mark(level.selected, level.selected_tensor, reveal)

@@ -14,7 +14,7 @@ MOST_DECADES = 12  # below the limit, so that one denormal does not flatten the 
 
 def verdict_html(profile: Profile) -> str:
     reasons = "".join(f"<div>{markup.text(reason)}</div>" for reason in profile.reasons)
-    notes = "".join(f"<div>{markup.muted(note)}</div>" for note in profile.notes)
+    notes = f"<div>{markup.muted(' '.join(profile.notes))}</div>"
     return (
         f'<div role="status" class="ckpt-finding ckpt-{profile.tone} tex2jax_ignore mathjax_ignore">'
         f"<b>{markup.text(profile.verdict)}</b>{reasons}{notes}</div>"
@@ -41,7 +41,9 @@ def plot_html(profile: Profile, picked: int | None) -> str:
             f'class="tint-{point.tint or "none"}"><i style="height:{share(point.height)}"></i></div>'
         )
     tints = {point.tint for point in points}
-    keys = [(tint, profile.meanings[tint]) for tint in TINTS if tint in tints] + [("none", "not known")] * (None in tints)
+    keys = [(tint, profile.meanings[tint]) for tint in TINTS if tint in tints] + [("none", "not known")] * (
+        None in tints
+    )
     key = "".join(f'<span class="tint-{tint}"><i></i>{meaning}</span>' for tint, meaning in keys)
     return (
         f'<div class="ckpt-depth ckpt-depth-plot"><div class="key"><b>{profile.measure}</b>{key}</div>'
@@ -65,7 +67,9 @@ def table_html(profile: Profile, picked: int | None, is_live: bool) -> str:
     head = "".join(f"<th>{markup.text(column)}</th>" for column in ("value", *profile.columns))
     foot = ""
     if len(rows) < len(profile.points):
-        span = f"{start + 1:,} to {start + len(rows):,} of {len(profile.points):,}. Pick a bar or a node for the others."
+        span = (
+            f"{start + 1:,} to {start + len(rows):,} of {len(profile.points):,}. Pick a bar or a node for the others."
+        )
         foot = f'<tfoot><tr><th colspan="{len(profile.columns) + 1}">{markup.muted(span)}</th></tr></tfoot>'
     role, stop = (' role="grid"', "") if is_live else ("", ' tabindex="0"')
     return (
