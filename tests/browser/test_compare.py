@@ -130,7 +130,7 @@ def test_running_both_selects_the_node_that_parts_and_mends_it(notebook):
         shutil.copytree(ROOT / "notebooks" / "samples" / name, notebook.folder / name)
     tab = compare_tab(notebook, "port/port.onnx")
     tab.get_by_placeholder("Path of another checkpoint").fill("face")
-    tab.get_by_placeholder("Inputs as an .npz").fill("port/batch.npz")
+    tab.get_by_placeholder("Path of an .npz").fill("port/batch.npz")
     tab.get_by_role("button", name="Run both").click()
     expect(tab.locator(".card.tint-origin.selected")).to_contain_text("conv4")
     expect(tab.locator(".ckpt-lit")).to_be_in_viewport()

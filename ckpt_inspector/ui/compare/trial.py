@@ -7,7 +7,7 @@ import ipywidgets as w
 from ...core.errors import OptionError
 from ...storage.url import shown
 from ...views.folder_listing import typed_path
-from ..controls import named, row, styled, text_box
+from ..controls import row, styled, text_box
 from ..pane import ControlBox
 
 TOLERANCE = "0.001"
@@ -20,7 +20,8 @@ class TrialBar(ControlBox):
         self, button: Callable[..., object], run_both: Callable[[], object], run_one: Callable[[], object]
     ) -> None:
         super().__init__("trial")
-        self._data = named(text_box("Inputs as an .npz, or else seeded"), "Data to run on: an .npz by input name")
+        self._data = text_box("Path of an .npz; left empty, they are seeded")
+        self._data.description, self._data.tooltip = "Inputs", "An .npz with an array for each input, by name"
         self._tolerance = styled(w.Text(TOLERANCE, description="Tolerance"), "tolerance")
         self._tolerance.tooltip = "How far two values may part, relative to their largest magnitude"
         both = "Runs this model and the other on the same data, and finds the first value where they part"

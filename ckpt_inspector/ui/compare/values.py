@@ -39,7 +39,8 @@ class ValuesPane(FixingPane):
         graph.show(checkpoint.graph, checkpoint.tensors, workspace.inference)
         graph.show_tints(tinting := profile.tinting)
         graph.on_select(lambda node, tensor: self.act(partial(self._pick_node, node, tensor)))
-        self._plot, self._table = self._make_lines(), styled(self._make_lines(), "value-table")
+        self._plot = styled(self._make_lines(), "value-plot")
+        self._table = styled(self._make_lines(), "value-table")
         self._to_model = self.button("Show in Model", self._show_in_model, tooltip="The node's attributes and weights")
         buttons = [self.fix_button(profile.fix, button_style="primary")] if profile.fix else []
         verdict = styled(prose(verdict_html(profile)), "value-verdict")

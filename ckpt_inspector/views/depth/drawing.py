@@ -45,11 +45,12 @@ def plot_html(profile: Profile, picked: int | None) -> str:
         None in tints
     )
     key = "".join(f'<span class="tint-{tint}"><i></i>{meaning}</span>' for tint, meaning in keys)
+    key += f'<span><i class="dashes"></i>{limit.label}</span>'
     return (
         f'<div class="ckpt-depth ckpt-depth-plot"><div class="key"><b>{profile.measure}</b>{key}</div>'
         f'<div class="axis"><span>1e{high}</span><span>1e{low}</span></div>'
         f'<div class="bars" role="listbox" aria-label="{profile.measure}">{"".join(bars)}'
-        f'<span class="limit" style="bottom:{share(limit.height)}">{limit.label} {limit.height:g}</span></div></div>'
+        f'<span class="limit" style="bottom:{share(limit.height)}"></span></div></div>'
     )
 
 

@@ -35,7 +35,7 @@ def activations_profile(trial: Trial) -> Profile:
         points=tuple(_point(row, "origin" if row is origin else _tint(row)) for row in found.rows),
         columns=("shape", "min", "max", "zeros", ""),
         measure="Magnitude by depth",
-        limit=Limit(FLOAT16_MOST, "float16 ends at"),
+        limit=Limit(FLOAT16_MOST, "end of float16"),
         meanings=_MEANINGS,
         fix=None if broken else _cast(trial, found),
     )
