@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.checkpoint import state_of
+from ckpt_inspector.formats.onnx.trying import try_edit
 from ckpt_inspector.translation.model import onnx_model
 from tests.small_nets import two_layers
 from tests.support import ROOT, entry, interpreter
@@ -37,6 +39,16 @@ def test_bad_data_is_told_what_the_model_takes(net, tmp_path, data, format):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_wrong_name_is_told_also_where_no_inputs_can_be_seeded(tmp_path):
+    with pytest.raises(ci.CheckpointError, match=r"has image, which the model does not take\. It takes data"):
+        ci.load(FACE).export(tmp_path / "out", verify_with=sys.executable, data={"image": np.ones((1, 3, 48, 48))})
+
+
+def test_the_data_tells_a_shape_that_the_graph_does_not(tmp_path):
+    ci.load(entry("mxnet/sparse-linear")).export(tmp_path / "m.onnx", data={"data": np.ones((5, 100))})
+    assert ci.load(tmp_path / "m.onnx").graph.input_specs[0].shape == (None, 100)
+
+
 def test_data_that_nothing_would_run_on_is_refused(net, tmp_path):
     with pytest.raises(ci.CheckpointError, match="nothing would run on the data"):
         net.export(tmp_path / "out", data={"x": np.ones((1, 4))})
@@ -45,6 +57,25 @@ def test_data_that_nothing_would_run_on_is_refused(net, tmp_path):
 def test_a_translation_is_checked_on_the_data(tmp_path):
     report = ci.load(FACE).export(tmp_path / "face.onnx", data={"data": np.ones((5, 3, 48, 48))})
     assert "on the given data (5, 3, 48, 48)" in " ".join(report.checked)
+
+
+@pytest.mark.parametrize(
+    ("fix", "options"),
+    [
+        ("cut-graph", {"outputs": ["active"]}),
+        ("retarget-version", {"version": "1.10"}),
+        ("set-input-size", {"inputs": {"x": [7, 4]}}),
+    ],
+)
+def test_an_edit_is_tried_on_the_data(net, tmp_path, fix, options):
+    np.savez(data := tmp_path / "batch.npz", x=np.ones((5, 4)))
+    assert "on the given x (5, 4)" in " ".join(net.apply(fix, **options, data=data).history[-1].changes)
+
+
+def test_a_refused_edit_names_the_first_value_that_differs(net, tmp_path):
+    before, after = (state_of(each).contents for each in (net, ci.load(two_layers(tmp_path / "other.onnx", "Tanh"))))
+    with pytest.raises(ci.CheckpointError, match=r"y would change .* The first value that differs is 'active'"):
+        try_edit(before, after)
 
 
 @pytest.mark.judge

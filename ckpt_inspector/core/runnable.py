@@ -45,3 +45,7 @@ RunOn = Annotated[
     Runnable | None,
     Help("An .npz of real inputs, by name. What would overflow float16 on them stays in float32.", is_data=True),
 ]
+TryOn = Annotated[
+    Runnable | None,
+    Help("An .npz of real inputs that the model takes now, to try the edit on in place of seeded ones.", is_data=True),
+]

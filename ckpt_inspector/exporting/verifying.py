@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis.data import fitted_data
+from ..analysis.data import fitted_data, require_names
 from ..core.capabilities import part_trial_of, trial_of
 from ..core.contents import Contents
 from ..core.conversion import Request
@@ -83,6 +83,8 @@ class Verifier:
         if trial is None or trial.feeds is None:  # the data may be the cause, which the seeded inputs then show
             trial = trial_of(contents, self.inputs)
         if trial is None or trial.feeds is None:
+            if specs and self.data.keys() - {*specs, *others}:  # a wrong name leaves an input without its shape
+                require_names(contents.name, list(specs.values()), self.data, others)
             return trial
         # The trial knows which inputs the outputs need, and their types.
         needed = [specs.get(n, InputSpec(n))._replace(dtype=own.dtype.name) for n, own in trial.feeds.items()]

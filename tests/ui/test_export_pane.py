@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import ipywidgets as w
+import numpy as np
 import onnx
 import pytest
 
@@ -203,6 +204,14 @@ def test_a_python_that_cannot_verify_has_not_refused(inspect, tmp_path, script, 
     assert f"cannot verify it: {cause}" in said
     assert "refused" not in said
     assert "verify_with" not in said
+
+
+def test_a_translation_is_run_on_real_data_and_the_script_says_so(inspect):
+    np.savez("batch.npz", data=np.ones((5, 3, 48, 48)))
+    export = export_tab(inspector := inspect(FACE, target="onnx"))
+    find(export, w.Text, tooltip="Run it on").value, path_box(inspector).value = "batch.npz", "face.onnx"
+    assert "on the given data (5, 3, 48, 48)" in press(inspector, "Export")
+    assert "data='batch.npz'" in inspector.workspace.script()
 
 
 def test_a_translation_proposes_its_ends_and_takes_others(inspect):

@@ -9,10 +9,9 @@ from ...core.runnable import RunOn
 from ...core.text import counted, listed
 from ...rules import cast as general
 from .contents import OnnxContents
-from .feeding import with_unread_inputs
 from .precision import in_type, stored_in_type
 from .running import Arrays, RunError
-from .trying import peaks, shapes_in, try_edit
+from .trying import feeds_of, peaks, shapes_in, try_edit
 from .type_plan import constants_of
 
 _TOLERANCES = {"float16": 0.05, "bfloat16": 0.2}  # of an output's largest magnitude; beyond it lies more than rounding
@@ -29,7 +28,7 @@ def cast_fix(
 ) -> Edit[OnnxContents]:
     if data is not None:
         general.require_whole_graph(names, match)
-    feeds = None if data is None else with_unread_inputs(contents.inputs, data.feeds)
+    feeds = feeds_of(contents, data)
     if dtype in general.INTEGERS or contents.is_partial:
         return general.cast_fix.edit(contents, names=names, match=match, dtype=dtype)
     contents.require_whole()

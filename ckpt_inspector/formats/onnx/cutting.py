@@ -5,20 +5,21 @@ from dataclasses import replace
 
 from ...core.errors import FixRefusedError
 from ...core.rules import Edit
+from ...core.runnable import TryOn
 from ...rules import cut_graph
 from ...wire.protobuf import Message, copied, refill
 from .contents import OnnxContents
 from .ordering import prune
 from .solving import UNKNOWN, Value
 from .tensors import defined, graphs
-from .trying import try_edit
+from .trying import feeds_of, try_edit
 
 
 @cut_graph.cut_graph_fix.with_edit(
     explanation="Makes the chosen values or nodes the outputs, and drops the nodes, weights and inputs that they do "
     "not need."
 )
-def cut_graph_fix(contents: OnnxContents, *, outputs: list[str]) -> Edit[OnnxContents]:
+def cut_graph_fix(contents: OnnxContents, *, outputs: list[str], data: TryOn = None) -> Edit[OnnxContents]:
     cut_graph.require_outputs(outputs)
     contents.require_whole()
     names = list(dict.fromkeys(values_named(contents.model.graph, outputs)))
@@ -30,7 +31,7 @@ def cut_graph_fix(contents: OnnxContents, *, outputs: list[str]) -> Edit[OnnxCon
         return Edit(contents)
     del model.training_info[:]  # which names values that are gone
     result = contents.with_model(model)
-    tried = try_edit(contents, result, values=names)
+    tried = try_edit(contents, result, values=names, feeds=feeds_of(contents, data))
     for value in model.graph.output:  # an operator of another domain has no rule, but the runtime has told
         if not value.type.tensor_type.HasField("shape") and (array := tried.before.get(value.name)) is not None:
             Value("string" if array.dtype.kind == "U" else array.dtype.name, (None,) * array.ndim).declare(value.type)

@@ -8,6 +8,7 @@ from ...core.errors import FixRefusedError
 from ...core.findings import Fix
 from ...core.options import Help
 from ...core.rules import Edit, remedy
+from ...core.runnable import TryOn
 from ...core.shapes import NamedShapes
 from ...core.tensor import PartialShape
 from ...core.text import listed
@@ -21,6 +22,7 @@ from .ordering import needed_values, prune, sort_nodes
 from .size_trials import try_old_size, try_other_size
 from .solving import UNKNOWN
 from .tensors import defined
+from .trying import feeds_of
 from .view import described, input_spec
 
 _REFUSED_INPUT = re.compile(r"invalid dimensions for input: (.{1,500}?) for the following indices")
@@ -84,6 +86,7 @@ def set_input_size_fix(
     inputs: Annotated[
         NamedShapes, Help("The new shape of each input. A name, such as batch, frees a size.", label="Input shapes")
     ],
+    data: TryOn = None,
 ) -> Edit[OnnxContents]:
     contents.require_whole()
     contents.require_inputs(inputs)
@@ -98,7 +101,7 @@ def set_input_size_fix(
         if (before := solve(model, contents.files, old)).mismatches:
             raise FixRefusedError(f"with the sizes that it declares, the graph fails {before.mismatches[0].message}.")
         freed = free_sizes(builder, contents.files, before.values, probe)
-    first = try_old_size(contents, model, old, freed)
+    first = try_old_size(contents, model, old, freed, feeds_of(contents, data))
     solution = declare(contents, model, wanted, old, probe)
     if solution.mismatches:
         raise FixRefusedError(f"the graph would fail {solution.mismatches[0].message}.")

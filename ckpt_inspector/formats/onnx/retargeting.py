@@ -10,6 +10,7 @@ from ...core.errors import FixRefusedError, OptionError
 from ...core.findings import Finding
 from ...core.options import Help
 from ...core.rules import Edit, Question, Symptom, check, remedy
+from ...core.runnable import TryOn
 from ...core.target import Target, Version, format_version
 from ...core.text import listed
 from ...wire.protobuf import copied
@@ -17,7 +18,7 @@ from .contents import OnnxContents
 from .examining import domain_of, without_weights
 from .lowering.model import Lowering
 from .releases import NEWEST, OLDEST, ON_RECORD, RELEASES, RUNTIME, Release, opset_label, release_of
-from .trying import ROUNDING, try_edit
+from .trying import ROUNDING, feeds_of, try_edit
 from .view import input_spec
 
 _IR_LIMIT = re.compile(r"(?:max supported IR version: |higher than the checker's \()(\d{1,4})")
@@ -42,6 +43,7 @@ def retarget_version_fix(
     contents: OnnxContents,
     *,
     version: Annotated[str, Help("The release to convert for, such as 1.15.", label="ONNX Runtime release")],
+    data: TryOn = None,
 ) -> Edit[OnnxContents]:
     release = _named_release(version)
     if not release.refuses(contents.model):
@@ -58,7 +60,8 @@ def retarget_version_fix(
     is_narrow = any(tensor.dtype in ("float16", "bfloat16") for tensor in contents.tensors) or any(
         input_spec(value)[2] == "float16" for value in contents.inputs
     )
-    tried = try_edit(contents, lowered, tolerance=_NARROW_ROUNDING if is_narrow else ROUNDING)
+    tolerance = _NARROW_ROUNDING if is_narrow else ROUNDING
+    tried = try_edit(contents, lowered, tolerance=tolerance, feeds=feeds_of(contents, data))
     return Edit(lowered, [*lowering.changes, tried.sentence], carried=moved)
 
 

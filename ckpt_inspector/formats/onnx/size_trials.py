@@ -12,7 +12,7 @@ from ...wire.protobuf import Message, copied
 from .contents import OnnxContents
 from .declaring import Sizes
 from .freeing import Freed
-from .running import RunError, run
+from .running import Arrays, RunError, run
 from .solving import forget_shapes
 from .tensors import graphs
 from .trying import Tried, largest_difference, run_seeded, shapes_in, try_edit
@@ -28,13 +28,13 @@ def _opened(contents: OnnxContents, model: Message) -> OnnxContents:
     return contents.with_model(model)
 
 
-def try_old_size(contents: OnnxContents, model: Message, old: InputShapes, freed: Freed) -> Tried:
+def try_old_size(contents: OnnxContents, model: Message, old: InputShapes, freed: Freed, feeds: Arrays | None) -> Tried:
     refusal = FixRefusedError(
         f"the old size is built into {listed(freed.repeated)}, as into a position embedding or anchors, which cannot "
         "be shown to be the same all along that axis. Export the model again."
     )
     try:
-        tried = try_edit(contents, _opened(contents, model), tolerance=_SAME, inputs=old)
+        tried = try_edit(contents, _opened(contents, model), tolerance=_SAME, inputs=old, feeds=feeds)
     except FixRefusedError as error:
         raise refusal if freed.repeated else error from None
     if freed.repeated and not tried.is_confirmed:

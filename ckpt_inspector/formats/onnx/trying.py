@@ -1,21 +1,25 @@
 """Tries an edit: ONNX Runtime runs the model before and after it on the same seeded inputs."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf
 
 import numpy as np
 
 from ...core.errors import FixRefusedError
+from ...core.runnable import Runnable
 from ...core.shapes import InputShapes
 from ...core.text import format_bytes, listed
 from ...wire.protobuf import copied
 from .building import Builder
 from .contents import OnnxContents
-from .feeding import seeded_choices
+from .feeding import seeded_choices, with_unread_inputs
+from .ordering import sort_nodes
 from .running import Arrays, Run, RunError, run
 
 ROUNDING = 1e-4  # of an output's largest magnitude: what another order of float32 operations may cost
+_PARTS, _FEWEST_IN_A_PART = 16, 16
 _MOST_WEIGHT_BYTES = 2 << 30
 
 
@@ -64,12 +68,35 @@ def try_edit(
         if largest_difference(old.values, run(before, feeds, values).values)[1] > 0:
             return Tried(f"ONNX Runtime {new.release} ran it, but its outputs are random, so they were not compared.")
         how = "its shape, type or finite values" if worst == inf else f"{worst:.2g} of its largest magnitude"
-        raise FixRefusedError(f"in ONNX Runtime, on {kind} {shapes_in(feeds)}, {name} would change by {how}.")
+        where = _parting(before, after, feeds, tolerance)
+        raise FixRefusedError(f"in ONNX Runtime, on {kind} {shapes_in(feeds)}, {name} would change by {how}.{where}")
     result = f"differ by at most {worst:.1g} of their largest magnitude" if worst else "are the same"
     if tipped:
         result += f", but for {listed(tipped)}, where rounding changed a choice"
     sentence = f"ONNX Runtime {new.release} ran it before and after on {kind} {shapes_in(feeds)}: the outputs {result}."
     return Tried(sentence, feeds, old.values)
+
+
+def feeds_of(contents: OnnxContents, data: Runnable | None) -> Arrays | None:
+    """For `try_edit`, from a fix's option `data`."""
+    return None if data is None else with_unread_inputs(contents.inputs, data.feeds)
+
+
+def _parting(before: OnnxContents, after: OnnxContents, feeds: Arrays, tolerance: float) -> str:
+    """A sentence on the first value of both that differs. They are fetched in parts, so that not all are held."""
+    kept = {name for node in after.model.graph.node for name in node.output}
+    sort_nodes(model := copied(before.model))
+    names = [name for node in model.graph.node if node.op_type != "Constant" for name in node.output if name]
+    names, fed = [name for name in names if name in kept], {value.name: feeds[value.name] for value in after.inputs}
+    size = max(_FEWEST_IN_A_PART, len(names) // _PARTS)
+    with suppress(RunError):
+        for part in (names[start : start + size] for start in range(0, len(names), size)):
+            old, new = run(before, feeds, part).values, run(after, fed, part).values
+            for name in (name for name in part if name in old and name in new):
+                found = new[name].astype(old[name].dtype) if new[name].dtype.kind == "f" else new[name]
+                if _difference(old[name], found) > tolerance:
+                    return f" The first value that differs is {name!r}."
+    return ""
 
 
 def _is_tipped(old: np.ndarray, new: np.ndarray | None) -> bool:
