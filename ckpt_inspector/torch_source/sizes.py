@@ -6,12 +6,14 @@ from math import prod
 import numpy as np
 
 from ..core.dtypes import numpy_dtype
+from ..core.tensor import known_shape
 from ..translation.emitting import Refusal
 from .node import Node
 from .program import BATCH
 from .values import Size, Value, in_memory
 
 _INTEGERS = ("int32", "int64")
+_BY_ELEMENT = ("ScatterND", "ScatterElements", "Scatter", "GatherND", "GatherElements")
 _LONGEST = 16
 _SIGNS = {"Add": "+", "Sub": "-", "Mul": "*"}
 
@@ -107,9 +109,13 @@ def _value(n: Node, sizes: Sequence[Size], dtype: str, is_scalar: bool) -> Value
 
 
 def open_batch(n: Node) -> None:
-    """A model that was traced with one batch has its size in the shapes that it reshapes to."""
+    """A model that was traced with one batch has its size in the shapes that it reshapes to, and in its indices."""
     program = n.scope.program
-    if n.op != "Reshape" or not (program.has_opened_batch and program.traced_batch and program.first_input):
+    if not (program.has_opened_batch and program.traced_batch and program.first_input):
+        return
+    if n.op in _BY_ELEMENT and (n.inputs[0].shape or ())[:1] == (None,) and known_shape(n.inputs[1].shape):
+        raise Refusal("has indices for only the batch that it was traced with")
+    if n.op != "Reshape":
         return
     x, target = n.inputs
     sizes = target.constant if target.shape else None

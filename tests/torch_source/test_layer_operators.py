@@ -54,6 +54,8 @@ def pooling():
             yield 19, Op("AveragePool", x, count_include_pad=counted, **settings)
     for padding in PADDINGS[3:]:
         yield 12, Op("MaxPool", x, kernel_shape=[3, 3], dilations=[2, 1], strides=[2, 2], ceil_mode=1, **padding)
+    yield 12, Op("MaxPool", x, outputs=2, kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 1, 0], ceil_mode=1)
+    yield 12, Op("MaxPool", floats(2, 3, 9), outputs=2, kernel_shape=[2])
     for op in ("MaxPool", "AveragePool"):
         yield 7, Op(op, floats(2, 3, 9), kernel_shape=[2], pads=[0, 1])
         yield 7, Op(op, floats(2, 3, 4, 5, 6), kernel_shape=[2, 2, 3], strides=[2, 2, 2], auto_pad="SAME_UPPER")

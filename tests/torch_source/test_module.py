@@ -124,6 +124,16 @@ def test_a_batch_that_is_mixed_into_other_sizes_stays_fixed():
     assert "x: float32 [2, 5, 4]" in write_module(parsed(text), {}, "model.onnx", traced_batch=2).source
 
 
+def test_a_batch_that_has_indices_of_its_own_stays_fixed():
+    """As `x[:, 0] = 0` is traced. In a larger batch, only the first row would change."""
+    text = """(float[1, 3] x) => (float[1, 3] y) {
+        places = Constant <value = int64[1, 2] {0, 0}> ()
+        zeros = Constant <value = float[1] {0}> ()
+        y = ScatterND (x, places, zeros)
+    }"""
+    assert "x: float32 [1, 3]" in write_module(parsed(text), {}, "model.onnx", traced_batch=1).source
+
+
 def test_parameters_that_only_had_equal_values_are_not_tied():
     text = "(float[1, 3] x) => (float[1, 3] z) { b = Identity (a)  y = MatMul (x, a)  z = MatMul (y, b) }"
     model = renamed(parsed(text, a=(3, 3)), lambda name: f"{name}.weight" if name in "ab" else name)

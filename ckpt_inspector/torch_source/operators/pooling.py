@@ -6,14 +6,26 @@ from ..node import Node, Written, writes
 from ..values import literal
 from ..windows import Pads, Window, keywords, spelt, symmetric
 
+_THROUGH_PLANES = '''
+def through_planes(indices, x):
+    """PyTorch counts within each channel of x, and ONNX through all of it."""
+    starts = torch.arange(x.shape[0] * x.shape[1], device=x.device) * math.prod(x.shape[2:])
+    return indices + starts.reshape(x.shape[:2] + (1,) * (x.ndim - 2))
+'''
+
 
 @writes("MaxPool")
 def max_pool(n: Node) -> Written:
     x, window = n.inputs[0], Window.of(n, None)
-    n.ignore("storage_order")  # of the indices
     rounds_up, dilation = _rounds_up(n, window), keywords(dilation=(window.dilation, 1))
+    is_in_order = not n.attribute("storage_order")  # of the indices
     if (padding := _own_padding(window)) is not None:
-        return [_pooled("max", x.code, window, padding + dilation + ", ceil_mode=True" * rounds_up)]
+        settings = padding + dilation + ", ceil_mode=True" * rounds_up
+        if not (n.is_used(1) and is_in_order):
+            return [_pooled("max", x.code, window, settings)]
+        largest, places = n.outputs
+        n.line(f"{largest}, {places} = {_pooled('max', x.code, window, settings + ', return_indices=True')}")
+        return [largest, f"{n.helper(_THROUGH_PLANES)}({places}, {x})"]
     lowest = "-math.inf" if is_float(x.dtype) else f"torch.iinfo({x}.dtype).min"
     pads = _rounded_up(window) if rounds_up else window.pads()
     return [_pooled("max", window.padded(n, x.code, pads, lowest), window, dilation)]

@@ -66,7 +66,7 @@ def expm1(t: Translation) -> Value:
 
 @translates("Erfc", limits="Computed as 1 - erf, so in float32 a result below 1e-7 becomes 0.")
 def erfc(t: Translation) -> Value:
-    t.report("Wrote Erfc as 1 - erf, since ONNX lacks it: in float32 it is off by up to 1e-7, however small it is.")
+    t.report("Wrote Erfc as 1 - erf, since ONNX lacks it: in float32 it is off by about 1e-7, however small it is.")
     return t.op("Sub", t.number(1, t.dtypes[0]), t.op("Erf", t.inputs[0]))
 
 
