@@ -79,12 +79,14 @@ def _beside_model(
     specs, own = _specs(b), {spec.name for spec in _specs(a)}
     given = {spec.name: data[spec.name] for spec in specs if data and spec.name in data and spec.name not in own}
     first = _runnable(a, None if data is None else {n: each for n, each in data.items() if n not in given}, inputs)
-    sources = partner_inputs(state_of(b).contents.name, first.feeds, [s for s in specs if s.name not in given])
-    feeds = {spec.name: laid_out(first.feeds[sources[spec.name]], spec) for spec in specs if spec.name in sources}
+    offered = dict(first.feeds)  # and then what the first model does without, such as a label
+    offered |= {name: array for name, array in (data or {}).items() if name not in offered and name not in given}
+    sources = partner_inputs(state_of(b).contents.name, offered, [s for s in specs if s.name not in given])
+    feeds = {spec.name: laid_out(offered[sources[spec.name]], spec) for spec in specs if spec.name in sources}
     second = _runnable(b, feeds | given)
     notes = [f"Both ran on {first.ran_on}."]
     for other, name in sources.items():
-        if other != name or feeds[other].shape != first.feeds[name].shape:
+        if other != name or feeds[other].shape != offered[name].shape:
             notes.append(f"B took {name} as {other} {feeds[other].shape}.")
     partners = dict(zip((name for name in first.feeds if name not in sources.values()), given, strict=False))
     partners |= {name: other for other, name in sources.items()}

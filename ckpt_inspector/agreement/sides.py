@@ -20,6 +20,13 @@ class Side:
         self.runnable = runnable
         self.wiring = Wiring(runnable.model.proto.graph)
         self.computed = {each.value: each for each in runnable.values}
+        self.wiring.outputs = [self._unaliased(name) for name in self.wiring.outputs]
+
+    def _unaliased(self, name: str) -> str:
+        """A translation gives an output its name with an Identity, which is no value of the source."""
+        while name not in self.computed and (step := self.wiring.maker.get(name)) and step.op == "Identity":
+            name = step.inputs[0]
+        return name
 
     def constant(self, name: str) -> np.ndarray | None:
         """A weight, or what is computed from weights alone. None if that cannot be had."""

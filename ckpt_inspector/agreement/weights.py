@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.dtypes import numpy_dtype
 from .measuring import Axes, extent, gap, is_text
 
 _EXACT = 1e-6
@@ -54,7 +55,12 @@ def _is_same(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def _is_rounded(a: np.ndarray, b: np.ndarray) -> bool:
-    return a.dtype.kind not in "biu" and bool(np.allclose(b, a, rtol=_ROUNDED, atol=2**-24, equal_nan=True))
+    """Whether one is the other in a narrower type."""
+    if a.dtype.kind in "biuc" or b.dtype.kind in "biuc":
+        return False
+    with np.errstate(over="ignore"):
+        narrow = ((a.astype(dtype), b.astype(dtype)) for dtype in map(numpy_dtype, ("float16", "bfloat16")))
+        return any(np.array_equal(x, y) and (np.array_equal(x, a) or np.array_equal(y, b)) for x, y in narrow)
 
 
 def _is_near(a: np.ndarray, b: np.ndarray) -> bool:
