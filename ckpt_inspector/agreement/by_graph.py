@@ -6,7 +6,7 @@ import numpy as np
 
 from .pairing import MOST_HOPS, MOST_TRIES, Pairing
 from .shelf import Shelf
-from .wiring import LAYERS, Step, Wiring
+from .wiring import LAYERS, MOVERS, Step, Wiring
 
 
 class GraphPairing(Pairing):
@@ -51,7 +51,7 @@ class GraphPairing(Pairing):
         healed = self.healed()
         for name in self.a.maker:
             if name in self.a.varying and name not in self.agreeing:
-                found = iter(self._twins(name)) if name in healed else self._by_place(name)
+                found = self._counterparts(name) if name in healed else self._by_place(name)
                 if other := next((other for other in found if self._is_free(other)), None):
                     self._place(name, other)
                 else:
@@ -98,6 +98,14 @@ class GraphPairing(Pairing):
             return []
         found = self._reading(name, self._anchors(step) if anchors is None else anchors)
         return [other for other in found if self.b.maker[other].family == step.family]
+
+    def _counterparts(self, name: str) -> Iterator[str]:
+        """Its twins, or another activation in place of one. A step with a weight may have been folded away."""
+        step = self.a.maker[name]
+        yield from self._twins(name)
+        for other in self._reading(name, self._anchors(step)):
+            if all(len(each.inputs) == 1 and each.op not in MOVERS for each in (step, self.b.maker[other])):
+                yield other
 
     def _by_place(self, name: str) -> Iterator[str]:
         step = self.a.maker[name]

@@ -119,8 +119,9 @@ class Explainer:
         weight, other_weight = self._a.tensor_behind(name), self._b.tensor_behind(other)
         if a.dtype.kind in "iu" and a.ndim <= 1 and x.family not in ("Conv", "MatMul"):  # axes, sizes or padding
             return Cause("attribute", f"The operand {other_weight!r} of {y.step.op} in B {found.clause}.")
-        text = f"Against {weight!r} in A, the weight {other_weight!r} in B {found.clause}."
-        axes = found.axes if other in self._b.runnable.model.weights else None
+        axes = found.axes and self._b.stored_axes(other_weight, b, found.axes)
+        undoing = f", which the axes {axes} undo" if axes and len(axes) > 2 else ""
+        text = f"The weight {other_weight!r} in B, set against {weight!r} in A, {found.clause}{undoing}."
         return Cause("rounding" if found.is_rounding else "weight", text, weight, other_weight, axes)
 
     def _wiring(self, x: Step, y: Step) -> Iterator[Cause]:

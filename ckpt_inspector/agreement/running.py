@@ -21,7 +21,7 @@ from ..exporting.runnables import inputs_of, runnable
 from .by_graph import GraphPairing
 from .by_record import RecordPairing
 from .causes import Explainer
-from .feeding import laid_out, partner_inputs
+from .feeding import given_as, laid_out, partner_inputs, under_own_names
 from .pairing import Pair, Pairing
 from .result import Agreement, Row, Status
 from .shelf import Shelf
@@ -76,7 +76,9 @@ def _runnable(checkpoint: Checkpoint, data: Data | None, inputs: NamedShapes | N
 def _beside_model(
     a: Checkpoint, b: Checkpoint, data: dict[str, np.ndarray] | None, inputs: NamedShapes | None, tolerance: float
 ) -> Agreement:
-    specs, own = _specs(b), {spec.name for spec in _specs(a)}
+    own_specs, specs = _specs(a), _specs(b)
+    own = {spec.name for spec in own_specs}
+    data = None if data is None else under_own_names(data, own_specs)
     given = {spec.name: data[spec.name] for spec in specs if data and spec.name in data and spec.name not in own}
     first = _runnable(a, None if data is None else {n: each for n, each in data.items() if n not in given}, inputs)
     offered = dict(first.feeds)  # and then what the first model does without, such as a label
@@ -90,7 +92,7 @@ def _beside_model(
             notes.append(f"B took {name} as {other} {feeds[other].shape}.")
     partners = dict(zip((name for name in first.feeds if name not in sources.values()), given, strict=False))
     partners |= {name: other for other, name in sources.items()}
-    ours, theirs = Side(first), Side(second)
+    ours, theirs = Side(first, state_of(a).contents), Side(second, state_of(b).contents)
     with _shelf() as unmatched, _shelf() as shelved:
         for computed, array in second.stream():
             shelved.put(computed.value, array)
@@ -111,17 +113,18 @@ def _beside_records(
     a: Checkpoint, records: Mapping[str, np.ndarray], data: dict[str, np.ndarray] | None, tolerance: float
 ) -> Agreement:
     specs, names = _specs(a), list(records)
+    recorded = {name: spec for spec in specs if (name := given_as(spec, names))}
     if data is None:
-        if not all(spec.name in names for spec in specs):
+        if len(recorded) < len(specs):
             raise OptionError(
                 f"{state_of(a).contents.name}: recorded values can be compared only on the inputs that they came from. "
                 f"Give those as 'data', or record them too. {what_it_takes(specs)}"
             )
-        data = {spec.name: laid_out(records[spec.name], spec) for spec in specs}
-    ours = Side(_runnable(a, data))
+        data = {spec.name: laid_out(records[name], spec) for name, spec in recorded.items()}
+    ours = Side(_runnable(a, under_own_names(data, specs)), state_of(a).contents)
     with _shelf() as unmatched, _shelf() as shelved:
         for name in names:
-            if name not in data:
+            if name not in recorded:
                 shelved.put(name, records[name])
         namesakes = {value: each.name for value, each in ours.computed.items() if each.name in shelved}
         rows, pairs = _rows(ours, None, RecordPairing(ours.wiring, namesakes, unmatched, shelved, tolerance))
@@ -153,7 +156,7 @@ def _rows(ours: Side, theirs: Side | None, pairing: Pairing) -> tuple[dict[str, 
             only_nan.add(computed.value)
     rows, pairs, healed = {}, pairing.settle(), pairing.healed()
     for value, computed in ours.computed.items():
-        row = Row(computed.name, None, "not_compared", op=ours.wiring.maker[value].op, node=computed.node)
+        row = Row(computed.name, None, "not_compared", op=ours.operator(value), node=computed.node)
         if value not in pairs:
             reason = "B has no such value, and what follows agrees" if value in healed else "it has no partner"
             rows[value] = row._replace(note=reason)

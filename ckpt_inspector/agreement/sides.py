@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from ..core.contents import Contents
 from ..core.conversion import OnnxModel
 from ..core.errors import CheckpointError
 from ..core.runnable import Computed, Runnable
 from ..registry import PIVOT
-from .wiring import Step, Wiring
+from .measuring import Axes, gap
+from .wiring import MOVERS, Step, Wiring
 
 # Settings with a number for each axis, whose default is this number throughout.
 _USUAL_BY_AXIS = {"strides": 1, "dilations": 1, "pads": 0, "output_padding": 0}
 
 
 class Side:
-    def __init__(self, runnable: Runnable) -> None:
-        self.runnable = runnable
+    def __init__(self, runnable: Runnable, contents: Contents) -> None:
+        self.runnable, self._contents = runnable, contents
         self.wiring = Wiring(runnable.model.proto.graph)
         self.computed = {each.value: each for each in runnable.values}
         self.wiring.outputs = [self._unaliased(name) for name in self.wiring.outputs]
@@ -44,7 +46,31 @@ class Side:
         weights, source = self.runnable.model.weights, name
         while (step := self.wiring.maker.get(source)) and step.inputs:
             source = step.inputs[0]
-        return weights[source].name if source in weights else name
+        if source not in weights:
+            return name
+        rows = [tensor.name for tensor in self._contents.tensors if tensor.data is weights[source].data]
+        return rows[0] if rows and source not in rows else source  # a translation may call it otherwise
+
+    def stored_axes(self, tensor: str, taken: np.ndarray, axes: Axes) -> Axes | None:
+        """What transposes the stored tensor as `axes` transpose `taken`, the layout in which an operator gets it."""
+        try:
+            stored = self._contents.tensor(tensor).array()
+        except CheckpointError:
+            return None
+        found = gap(taken, stored, 0)
+        if found.error != 0 or stored.ndim != taken.ndim:
+            return None
+        order = np.array(found.axes or range(stored.ndim))
+        return tuple(order[list(axes)][np.argsort(order)].tolist())
+
+    def operator(self, name: str) -> str:
+        """Of a translated layer, not the transpose that ends it."""
+        step = self.wiring.maker[name]
+        while step.op in MOVERS and step.data and step.data[0] not in self.computed:
+            if (earlier := self.wiring.maker.get(step.data[0])) is None:
+                break
+            step = earlier
+        return step.op
 
     def settings(self, step: Step) -> dict[str, Any]:
         """Its attributes with their defaults, so that one which is spelled out equals one which is left out."""

@@ -25,15 +25,16 @@ def change(a: np.ndarray, b: np.ndarray) -> Change | None:
         return None
     if is_text(a) or is_text(b):
         return Change("holds other text")
-    if 0 < a.size == b.size and _is_rounded(a.reshape(-1), b.reshape(-1)):
-        return Change("differs only by rounding", is_rounding=True)
+    is_rounding = a.size == b.size and _is_rounded(a.reshape(-1), b.reshape(-1))
     if a.size <= _MOST_SHOWN >= b.size and np.squeeze(a).ndim <= 1:
-        return Change(f"is {_shown(b)}, and not {_shown(a)}")
+        return Change(f"is {_shown(b)}, and not {_shown(a)}", is_rounding=is_rounding)
+    if is_rounding:
+        return Change("differs only by rounding", is_rounding=True)
     if a.size != b.size:
         return Change(f"has the shape {b.shape}, and not {a.shape}")
     found = gap(a, b, _ROUNDED)
     if found.axes and found.error <= _ROUNDED:
-        return Change("is transposed" + (f", which the axes {found.axes} undo" if a.ndim > 2 else ""), found.axes)
+        return Change("is transposed", found.axes)
     b = b.reshape(a.shape)
     return Change(_reordering(a, b) or _arithmetic(a.astype(np.float64), b.astype(np.float64)))
 

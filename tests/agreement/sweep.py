@@ -64,7 +64,7 @@ def plant_weight(model, rng):
     is_square = array.shape[-1] == array.shape[-2] > 1
     wrong = array.swapaxes(-1, -2) if is_square else np.roll(array, 1)
     tensor.CopyFrom(numpy_helper.from_array(np.ascontiguousarray(wrong), tensor.name))
-    return next(node for node in model.graph.node if tensor.name in node.input)
+    return [name for node in model.graph.node if tensor.name in node.input for name in node.output]  # it may be shared
 
 
 def wrong_attribute(node):
@@ -83,7 +83,7 @@ def plant_attribute(model, rng):
     kept = [each for each in node.attribute if each.name != name]
     del node.attribute[:]
     node.attribute.extend([*kept, helper.make_attribute(name, value)])
-    return node
+    return list(node.output)
 
 
 def plant_operator(model, rng):
@@ -92,7 +92,7 @@ def plant_operator(model, rng):
         return None
     node = rng.choice(nodes)
     node.op_type = OTHER_OPERATOR[node.op_type]
-    return node
+    return list(node.output)
 
 
 FAULTS = {"weight": plant_weight, "attribute": plant_attribute, "operator": plant_operator}
@@ -121,11 +121,11 @@ def trials(name, scratch, kinds=tuple(FAULTS)):
     for kind in kinds:
         model = onnx.ModelProto()
         model.CopyFrom(sound)
-        if (node := FAULTS[kind](model, rng)) is None:
+        if (at_fault := FAULTS[kind](model, rng)) is None:
             continue
         onnx.save(model, port)
         found = agreement(ci.load(exported), port, data)
-        is_named = found.first is not None and found.first.other in node.output
+        is_named = found.first is not None and found.first.other in at_fault
         said = " ".join([found.verdict, *(cause.text for cause in found.causes)])
         yield Outcome(name, kind, is_named, said, [cause.kind for cause in found.causes[:1]] == [kind])
 

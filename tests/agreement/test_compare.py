@@ -75,7 +75,7 @@ def test_another_form_of_one_model_agrees(chain, ours, theirs, shape):
 @pytest.mark.parametrize(
     ("theirs", "pair", "cause"),
     [
-        (with_step(DENSE, 3, ("MatMul", V.T)), "a3 b3", "'b_w2' in B is transposed"),
+        (with_step(DENSE, 3, ("MatMul", V.T)), "a3 b3", "'b_w2' in B, set against 'a_w2' in A, is transposed"),
         (with_step(DENSE, 1, ("Add", 0 * BIAS)), "a1 b1", "is [0, "),
         (with_step(DENSE, 2, ("Sigmoid",)), "a2 b2", "A has Tanh where B has Sigmoid"),
         (with_step(DENSE, 2), "a2 b1", "B lacks A's Tanh"),
@@ -105,6 +105,12 @@ def test_a_fault_that_grows_is_traced_back(chain):
     steps = [("Add", np.float32(100)), ("Sub", np.float32(100)), ("Tanh",)]
     rows = ci.compare(chain("a", *steps), chain("b", ("Add", np.float32(100.05)), *steps[1:]))
     assert "earlier, at 'a0'" in rows.cause["a1"] and "is 100.05, and not 100" in rows.cause["a1"]
+
+
+def test_another_activation_is_named_though_its_effect_fades(chain):
+    rest = [("Add", np.float32(1e4)), ("Neg",)]
+    rows = ci.compare(chain("a", ("Relu",), *rest), chain("b", ("Softplus",), *rest))
+    assert list(rows.status) == ["differs", "agrees", "agrees"]
 
 
 def test_a_skip_from_the_wrong_place(chain):

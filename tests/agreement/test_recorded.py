@@ -70,3 +70,4 @@ def test_values_from_keras_and_its_saved_models(tmp_path, monkeypatch):
     for a, b in ("right", "wrong"), ("right", "wrong.onnx"), ("right.onnx", "wrong"):
         row = first(ci.compare(a, b, "batch.npz"))
         assert "second" in row["name"] and "second" in row.other and "transposed" in row.cause, row
+        assert ("(0, 1, 3, 2)" if b.endswith(".onnx") else "(1, 0, 2, 3)") in row.cause  # of the kernel as B stores it

@@ -34,6 +34,7 @@ SHELL_RESULTS = {
         (1, "32 in A, 34 in B."),
     ],
     "diff.md": [(0, ""), (0, ""), (0, "")],
+    "loads-and-is-wrong.md": [(1, "which the axes (0, 1, 3, 2) undo")],
     "onnx.md": [(0, "data (?, 3, 48, 48)"), (0, "--constant is_training=false"), (0, "model.safetensors")],
     "remote.md": [(0, "MXNet")],
     "runs.md": [(1, "The last sound step is step_80.")],
