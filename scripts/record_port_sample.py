@@ -18,7 +18,7 @@ SWAPPED = "dw1_conv_weight"
 
 
 def rename(graph: onnx.GraphProto) -> None:
-    weights, names, seen = {tensor.name for tensor in graph.initializer}, {}, Counter[str]()
+    weights, names, seen = {tensor.name for tensor in graph.initializer}, dict[str, str](), Counter[str]()
     for node in graph.node:
         seen[node.op_type] += 1
         node.name = f"{node.op_type.lower()}{seen[node.op_type]}"
@@ -26,7 +26,9 @@ def rename(graph: onnx.GraphProto) -> None:
         names[node.output[0]] = f"{node.name}.out"
         node.input[:] = [names.get(name, name) for name in node.input]
         node.output[:] = [names.get(name, name) for name in node.output]
-    for value in (*graph.initializer, *graph.output, *graph.value_info):
+    for tensor in graph.initializer:
+        tensor.name = names.get(tensor.name, tensor.name)
+    for value in (*graph.output, *graph.value_info):
         value.name = names.get(value.name, value.name)
 
 

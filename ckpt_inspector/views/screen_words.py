@@ -10,6 +10,8 @@ _CONTROLS = {
     r"verify_with= has one do so": "name a Python under Verify with to have one do so",
     r"verify_with=?": "Verify with",
     r"in (?:'inputs'|inputs=)": "under Input shape",
+    r"a dict of arrays by input name, or a file": "a file",
+    r"those as 'data'": "those under Inputs",
     r"in 'outputs'": "under Outputs",
     r"None is a dynamic size": "? is a size that is left open",
     r"diagnose\(target='onnx'\)": "With ONNX as the target, Findings",
