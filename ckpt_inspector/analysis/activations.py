@@ -87,7 +87,7 @@ class Activations:
         if rows := self.overflowing:
             yield (
                 f"float16 ends at {FLOAT16_MOST:,.0f}, and cannot hold {with_peaks(rows)}. "
-                "The fix cast, given the same data, keeps that in float32."
+                "The fix `cast`, given the same data, keeps that in float32."
             )
         if rows := self.having(VANISHES):
             yield f"In float16, nothing but zeros would be left of {with_peaks(rows)}."
