@@ -53,6 +53,8 @@ class Survey:
                 terminal.paragraph(f"Of another framework, so not checked for this target: {others:,}.", "dim")
         else:
             terminal.paragraph("Errors are those for any target. Choose one with --target to count its own.", "dim")
+        if self.table.is_converting and all(row.numeric_error is None for row in rows):
+            terminal.paragraph("No outputs were compared with the originals' (see --verify-with).", "dim")
         if not self.values:
             terminal.paragraph("Values were not read (see --values).", "dim")
 

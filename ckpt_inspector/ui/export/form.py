@@ -43,8 +43,8 @@ class ExportForm(Pane):
         self._overwrite = checkbox("Overwrite")
         self._python = named(text_box("Optional: the path of a Python that has the framework"), "Verify with")
         self.on_change(self._python, self._show_shapes)
-        self._data = named(text_box("Optional: an .npz of real inputs by name, in place of seeded ones"), "Run it on")
-        self._data_line = _labelled("Run it on", row(self._data))
+        self._data = named(text_box("Optional: an .npz of real inputs, by name"), "Run it on")
+        self._data_line = styled(prose(markup.text("Run it on")), "label"), self._data
         self._boundary = fields = BoundaryFields(
             lambda box: self.on_change(self.on_change(box, on_edit), self._preview)
         )
@@ -60,8 +60,7 @@ class ExportForm(Pane):
             *self._opset_line,
             *_labelled("Save to", row(self._path, self._overwrite), self._files),
             *_labelled("Would lose", self._losses, self._planning.widget),
-            *_labelled("Verify with", row(self._python), self.status.widget),
-            *self._data_line,
+            *_labelled("Verify with", row(self._python, *self._data_line), self.status.widget),
         )
         for control in (self._format, self._path, self._overwrite, self._python, self._data):
             self.on_change(control, on_edit)
