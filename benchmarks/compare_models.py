@@ -8,24 +8,27 @@ from pathlib import Path
 
 import numpy as np
 
-from .harness import SHARED, Row, Side, faster, framework, measure, smaller
+from .harness import SHARED, Row, Side, answer_of, faster, framework, measure, smaller
 
 PEER = "polygraphy==0.53.6"
 _ROUNDS = 3
 
-# ONNX Runtime works in a process of its own, whose peak is added to ours.
 _OURS = """\
 rows = ci.compare({a!r}, {b!r}, data={data!r})
 first = rows[rows.status == "differs"].iloc[0]["name"]
 """
-_END_RUNTIME = "import atexit; atexit._run_exitfuncs()"  # a child counts once it has ended
+# In KiB. A child's ru_maxrss would start at its parent's.
+_PEAKS_OF_CHILDREN = """sum(
+    int(Path(f"/proc/{child}/status").read_text().split("VmHWM:")[1].split()[0])
+    for task in Path("/proc/self/task").iterdir() for child in (task / "children").read_text().split()
+)"""
 _PEER_SETUP = """\
 sys.path.insert(0, {packages!r})
 import numpy as np, onnx, onnxruntime
 from polygraphy import constants
 from polygraphy.backend.onnx import BytesFromOnnx, ModifyOutputs, OnnxFromPath
 from polygraphy.backend.onnxrt import OnnxrtRunner, SessionFromOnnx
-from polygraphy.comparator import Comparator, CompareFunc
+from polygraphy.comparator import Comparator, SimpleCompareFunc
 from polygraphy.logger import G_LOGGER
 G_LOGGER.module_severity = G_LOGGER.CRITICAL
 """
@@ -33,9 +36,8 @@ _PEER = """\
 models = [BytesFromOnnx(ModifyOutputs(OnnxFromPath(path), outputs=constants.MARK_ALL)) for path in ({a!r}, {b!r})]
 runners = [OnnxrtRunner(SessionFromOnnx(model), name=str(n)) for n, model in enumerate(models)]
 results = Comparator.run(runners, data_loader=[dict(np.load({data!r}))])
-accuracy = Comparator.compare_accuracy(results, compare_func=CompareFunc.simple(rtol=1e-3, atol=1e-3))
-accuracy = accuracy[0] if isinstance(accuracy, list) else accuracy
-first = next(name for name, agrees in accuracy["0", "1"][0].items() if not agrees)
+accuracy = Comparator.compare_accuracy(results, compare_func=SimpleCompareFunc(rtol=1e-3, atol=1e-3))
+first = next(name for name, agrees in accuracy[0]["0", "1"][0].items() if not agrees)
 """
 
 
@@ -47,8 +49,9 @@ def run(scratch: Path) -> Iterator[Row]:
     peer = Side(_PEER_SETUP.format(packages=packages), _PEER.format(**files), "first")
     own, other = measure(ours, peer, rounds=_ROUNDS)
     yield faster("two ResNet-50", own, other, times=1)
-    (runtime,) = measure(Side(ours.setup, ours.work + _END_RUNTIME, "first", peak_of_child=True), rounds=1)
-    yield smaller("with the runtime's process", replace(own, peak_mib=own.peak_mib + runtime.peak_mib), other, mib=1024)
+    # ONNX Runtime and shape inference work in processes of their own, whose peaks are added to ours.
+    children = answer_of(Side(f"from pathlib import Path; {ours.setup}", ours.work, _PEAKS_OF_CHILDREN)) / 1024
+    yield smaller("with its child processes", replace(own, peak_mib=own.peak_mib + children), other, mib=1024)
 
 
 def _two_models(scratch: Path) -> dict[str, str]:

@@ -113,7 +113,7 @@ def _distance(a: np.ndarray, b: np.ndarray) -> float:
     """Of flat arrays. A NaN or an infinity equals its like, and is infinitely far from anything else."""
     if is_text(a):
         return 0.0 if np.array_equal(a.astype(str), b.astype(str)) else math.inf
-    wide = np.float32 if a.dtype == b.dtype == np.float32 else np.float64
+    wide: np.dtype[np.floating] = np.dtype("f4" if a.dtype == b.dtype == np.float32 else "f8")
     most = 0.0
     with np.errstate(invalid="ignore", over="ignore"):
         for start in range(0, a.size, _BLOCK):

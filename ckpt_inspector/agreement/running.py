@@ -16,6 +16,7 @@ from ..core.conversion import NamedShapes
 from ..core.errors import OptionError
 from ..core.graph import InputSpec
 from ..core.runnable import Runnable
+from ..core.tensor import Tensor
 from ..core.text import listed
 from ..exporting.runnables import inputs_of, runnable
 from .by_graph import GraphPairing
@@ -51,7 +52,7 @@ class _Records(Mapping[str, np.ndarray]):
     """Read one at a time."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._tensors = {tensor.name: tensor for tensor in state_of(checkpoint).contents.tensors}
+        self._tensors: dict[str, Tensor] = {tensor.name: tensor for tensor in state_of(checkpoint).contents.tensors}
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self._tensors[name].array()
