@@ -62,7 +62,11 @@ class GraphPairing(Pairing):
                 self._place_input_of(name)
             elif name in self._placed and not self._goes_on_alike(name):
                 del self._placed[name]
-        placed = {name: _shown(self.b, self.theirs, other) for name, other in self._placed.items()}
+        placed = {
+            name: _shown(self.b, self.theirs, other)
+            for name, other in self._placed.items()
+            if other in self.theirs or name not in healed  # the result of a later step is no partner of a sound value
+        }
         listed = {*self.ours, *self.agreeing}
         return {_shown(self.a, listed, name): other for name, other in placed.items() if name not in healed} | placed
 

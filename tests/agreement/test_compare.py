@@ -11,6 +11,7 @@ import ckpt_inspector as ci
 from ckpt_inspector.agreement.measuring import gap
 from ckpt_inspector.agreement.weights import change
 from ckpt_inspector.cli import main
+from tests.support import ROOT
 
 RNG = np.random.default_rng(0)
 W, V, BIAS, X = (RNG.normal(0, 0.5, shape).astype("f4") for shape in [(6, 6), (6, 6), (6,), (4, 6)])
@@ -111,6 +112,14 @@ def test_another_activation_is_named_though_its_effect_fades(chain):
     rest = [("Add", np.float32(1e4)), ("Neg",)]
     rows = ci.compare(chain("a", ("Relu",), *rest), chain("b", ("Softplus",), *rest))
     assert list(rows.status) == ["differs", "agrees", "agrees"]
+
+
+def test_a_step_inside_a_translated_layer_raises_no_alarm():
+    samples = ROOT / "notebooks" / "samples"
+    mended = ci.load(samples / "port/port.onnx").apply("transpose", names=["conv4.w1"], axes=[0, 1, 3, 2])
+    for a, b in (mended, samples / "face"), (samples / "face", mended):
+        rows = ci.compare(a, b, samples / "port/batch.npz")
+        assert rows.attrs["agrees"], rows.attrs["verdict"]
 
 
 def test_a_skip_from_the_wrong_place(chain):
