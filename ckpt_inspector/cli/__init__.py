@@ -38,6 +38,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _run(argv, as_json)
     except CheckpointError as error:
         return _complain(type(error).__name__, str(error), as_json, UNUSABLE)
+    except MemoryError as error:
+        error.__traceback__ = None  # its frames hold what filled the memory
+        message = "out of memory. Close other programs, raise the limit of this process, or use a larger machine."
+        return _complain("OutOfMemory", message, as_json, UNUSABLE)
     except _Terminated:
         return _complain("Terminated", "terminated.", as_json, TERMINATED)
     except KeyboardInterrupt:

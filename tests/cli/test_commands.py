@@ -174,6 +174,16 @@ def test_an_interrupted_export_leaves_nothing(cli, monkeypatch):
     assert written() == []
 
 
+def test_running_out_of_memory_is_a_message(cli, monkeypatch):
+    def exhaust(_descriptor):
+        raise MemoryError
+
+    monkeypatch.setattr(os, "fsync", exhaust)
+    error = cli("fix model -o out --json", 2)["error"]
+    assert error["type"] == "OutOfMemory" and error["message"].startswith("out of memory.")
+    assert written() == []
+
+
 def test_progress_goes_to_stderr_on_a_terminal(capsys, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
