@@ -30,11 +30,12 @@ class Schema:
     def __getitem__(self, name: str) -> type[Message]:
         return self._classes[name]
 
-    def parse(self, name: str, data: bytes, file: str) -> Message:
+    def parse(self, name: str, data: bytes, file: str, file_size: int | None = None) -> Message:
+        """`file_size` is for the message, where `data` lacks the large values of the file."""
         try:
             return self._classes[name].FromString(data)
         except import_module("google.protobuf.message").DecodeError as error:  # looked up only after an error
-            raise unparsed(name, data, file) from error
+            raise unparsed(name, data, file, file_size) from error
 
     def parse_text(self, name: str, text: str, file: str) -> tuple[Message, bool]:
         """The message, and whether it is complete: the text format cannot keep fields that we do not declare.
@@ -170,11 +171,12 @@ def leading_fields(head: bytes) -> Iterator[tuple[int, int | bytes]]:
         return
 
 
-def unparsed(name: str, data: bytes, file: str) -> DamagedError:
+def unparsed(name: str, data: bytes, file: str, file_size: int | None = None) -> DamagedError:
     """Why a message could not be parsed."""
     if (cut := _cut_field(data)) and cut.stop > len(data):
         return TruncatedError.at(file, len(data), cut.stop)
-    cause = f"its {name} is cut short or damaged; it ends at byte {len(data):,}. Copy or download it again."
+    size = file_size or len(data)
+    cause = f"its {name} is cut short or damaged; it ends at byte {size:,}. Copy or download it again."
     return DamagedError(file, cause)
 
 

@@ -5,10 +5,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.errors import ExportError, OptionError
-from ckpt_inspector.core.source import MemorySource
-from ckpt_inspector.core.tensor import Tensor
-from ckpt_inspector.formats.tensorflow.schema import PROTO, shape_message
-from ckpt_inspector.formats.tensorflow.tensor_proto import to_proto
+from ckpt_inspector.formats.tensorflow.schema import PROTO, dtype_code, shape_message
 from tests.support import ROOT
 
 onnx = pytest.importorskip("onnx")
@@ -30,8 +27,8 @@ def placeholder(name, shape, dtype=FLOAT):
 
 def constant(name, value, dtype="float32"):
     array = np.asarray(value, dtype)
-    proto = to_proto(Tensor(name=name, shape=array.shape, dtype=dtype, data=MemorySource(name, array.tobytes())))
-    return node(name, "Const", dtype={"type": proto.dtype}, value={"tensor": proto})
+    proto = {"dtype": dtype_code(dtype), "tensor_shape": shape_message(array.shape), "tensor_content": array.tobytes()}
+    return node(name, "Const", dtype={"type": proto["dtype"]}, value={"tensor": proto})
 
 
 LAYER = [placeholder("x", [-1, 3]), constant("w", W), node("h", "MatMul", "x", "w")]

@@ -189,7 +189,7 @@ class TFContents(
             return None
         from .lowering.inference import infer  # start-up should not wait for the lowerings
 
-        return infer(self.name, self.graph_file.meta, self.graph, {row.name: row for row in self.rows}, inputs)
+        return infer(self.name, self.graph_file, self.graph, {row.name: row for row in self.rows}, inputs)
 
     @property
     def graph_dtypes(self) -> Mapping[str, str]:
@@ -353,15 +353,16 @@ class TFContents(
 
     def with_values(self, tensors: Mapping[str, Tensor]) -> Self:
         if self.graph_file and self.is_frozen:
+            held = dict(self.graph_file.held)
 
             def put(meta: Message) -> None:
                 for node in meta.graph_def.node:
                     if node.name in tensors:
                         if node.op != "Const":
                             raise FixRefusedError(f"{node.name} is a variable, and a bare graph stores only constants.")
-                        node.attr["value"].tensor.CopyFrom(to_proto(tensors[node.name]))
+                        node.attr["value"].tensor.CopyFrom(to_proto(tensors[node.name], held))
 
-            return self.with_frozen_graph(self.graph_file.edited(put))
+            return self.with_frozen_graph(replace(self.graph_file.edited(put), held=held))
         if self.store is None:
             raise FixRefusedError("there is no readable file of tensors to add to. Open the other checkpoint itself.")
         known = {tensor.name for tensor in self.tensors}

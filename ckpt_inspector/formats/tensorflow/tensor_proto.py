@@ -1,5 +1,6 @@
 """The values of a TensorProto, as in a Const node or a V1 checkpoint."""
 
+from collections.abc import Mapping
 from math import prod
 
 import numpy as np
@@ -9,6 +10,7 @@ from ...core.dtypes import is_numeric, numpy_dtype
 from ...core.errors import DamagedError, FixRefusedError
 from ...core.source import MemorySource, Source
 from ...core.tensor import Encoded, Shape, Tensor
+from ...wire.hollow import LEAST_BYTES, hold, ticket_in
 from ...wire.protobuf import Message
 from .schema import PROTO, dtype_code, shape_message
 
@@ -27,7 +29,13 @@ _LISTS = {
 }
 
 
-def proto_values(proto: Message, shape: Shape, dtype: str, file: str) -> Source | None:
+def content_of(proto: Message, file: str, held: Mapping[str, Source]) -> Source:
+    """Its `tensor_content`, or what is held in place of that."""
+    content = proto.tensor_content
+    return held.get(ticket_in(content)) or MemorySource(file, content)
+
+
+def proto_values(proto: Message, shape: Shape, dtype: str, file: str, held: Mapping[str, Source] = {}) -> Source | None:
     """None for types that hold no values, such as a resource. A short list repeats its last item; none means zeros."""
     count = prod(shape)
     if dtype == "string":
@@ -38,10 +46,10 @@ def proto_values(proto: Message, shape: Shape, dtype: str, file: str) -> Source 
     if not is_numeric(dtype):
         return None
     element = numpy_dtype(dtype)
-    if content := proto.tensor_content:
-        if len(content) != count * element.itemsize:
-            raise DamagedError(file, f"a tensor of shape {shape} holds {len(content):,} bytes, so it is damaged.")
-        return MemorySource(file, content)
+    if (content := content_of(proto, file, held)).size:
+        if content.size != count * element.itemsize:
+            raise DamagedError(file, f"a tensor of shape {shape} holds {content.size:,} bytes, so it is damaged.")
+        return content
     if dtype.startswith(("float8", "float4")):
         listed = np.frombuffer(proto.float8_val, element)
     elif dtype in _LISTS:
@@ -59,8 +67,8 @@ def _padded(values: np.ndarray, start: int, stop: int) -> np.ndarray:
     return np.concatenate([given, np.repeat(values[-1:], stop - start - len(given))])
 
 
-def to_proto(tensor: Tensor) -> Message:
-    """Reads the values."""
+def to_proto(tensor: Tensor, held: dict[str, Source]) -> Message:
+    """Many numbers are added to `held`, unread."""
     _, shape, dtype = tensor.parts()
     code = dtype_code(dtype)
     if code is None or not (is_numeric(dtype) or dtype == "string"):
@@ -69,5 +77,6 @@ def to_proto(tensor: Tensor) -> Message:
     if dtype == "string":
         proto.string_val.extend(item if isinstance(item, bytes) else item.encode() for item in tensor.array().ravel())
     else:
-        proto.tensor_content = tensor.dense().read()
+        data = tensor.dense().slice(0, tensor.dense_nbytes)  # a source of its own, since constants are never tied
+        proto.tensor_content = data.read() if data.size < LEAST_BYTES else hold(data, held)
     return proto

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from ....core.errors import FixRefusedError
-from ....core.source import MemorySource
+from ....core.source import MemorySource, Source
 from ....core.tensor import Tensor
 from ....core.text import listed
 from ....wire.protobuf import Message, copied
@@ -33,8 +33,13 @@ def table_initializers(nodes: Mapping[str, Message], kept: Collection[str]) -> l
     return [node.name for node in fillers if node.input and origin(nodes, node.input[0])[0] in kept]
 
 
-def frozen(meta: Message, outputs: list[str], values: Mapping[str, Tensor]) -> tuple[Message, list[str]]:
-    """A MetaGraphDef with only the frozen GraphDef, and the updates that it no longer makes. `values` are by node."""
+def frozen(
+    meta: Message, outputs: list[str], values: Mapping[str, Tensor], held: dict[str, Source]
+) -> tuple[Message, list[str]]:
+    """A MetaGraphDef with only the frozen GraphDef, and the updates that it no longer makes.
+
+    `values` are by node, and the large ones are added to `held`.
+    """
     kept = ancestors(nodes_by_name(meta), outputs)
     nodes = {node.name: copied(node) for node in meta.graph_def.node if node.name in kept}
     variables = [node for node in nodes.values() if node.op in VARIABLE_OPS]
@@ -48,7 +53,7 @@ def frozen(meta: Message, outputs: list[str], values: Mapping[str, Tensor]) -> t
     updates: list[str] = []
     for variable in variables:
         is_resource = variable.op == "VarHandleOp"
-        value = to_proto(_part(values[variable.name], parts.get(variable.name)))
+        value = to_proto(_part(values[variable.name], parts.get(variable.name)), held)
         value.dtype = attribute(variable, "dtype").type or value.dtype
         _become(variable, "Const", dtype={"type": value.dtype}, value={"tensor": value})
         updates += _give_value(readers[variable.name], is_resource, value.dtype, nodes, readers)

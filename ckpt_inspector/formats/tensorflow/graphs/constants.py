@@ -14,7 +14,7 @@ def constants(graph: GraphFile, file: str) -> tuple[Tensor, ...]:
     for node, name in zip(nodes, unique_names(node.name for node in nodes), strict=True):
         proto = attribute(node, "value").tensor
         shape, dtype = known_shape(read_shape(proto.tensor_shape)), dtype_name(proto.dtype)
-        data = None if shape is None or dtype is None else proto_values(proto, shape, dtype, file)
+        data = None if shape is None or dtype is None else proto_values(proto, shape, dtype, file, graph.held)
         is_weight = bool(shape and dtype and is_float(dtype))
         tensors.append(
             Tensor(name=name, shape=shape, dtype=dtype, data=data, role="weight" if is_weight else "constant")

@@ -1,8 +1,8 @@
 """A file that holds a graph: a .meta, a SavedModel or a bare GraphDef, binary or text."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal
@@ -10,13 +10,25 @@ from typing import Literal
 from ....core import limits
 from ....core.bulk import in_bulk
 from ....core.contents import Output
-from ....core.errors import DamagedError, TruncatedError, UnreadableError
+from ....core.errors import DamagedError, ExportError, TruncatedError, UnreadableError
 from ....core.findings import Safety
 from ....core.folder import stays_inside
 from ....core.source import Source
 from ....core.tensor import PartialShape
-from ....wire.documents import decode, read_whole
-from ....wire.protobuf import Message, Schema, copied, first_text_field, leading_fields, to_bytes, to_text, whole_fields
+from ....core.text import format_bytes
+from ....wire.documents import decode
+from ....wire.hollow import VALUE, Routes, filled, hollowed
+from ....wire.protobuf import (
+    MOST_MESSAGE_BYTES,
+    Message,
+    Schema,
+    copied,
+    first_text_field,
+    leading_fields,
+    to_bytes,
+    to_text,
+    whole_fields,
+)
 from ..schema import PROTO, read_shape
 
 GraphKind = Literal["GraphDef", "MetaGraphDef", "SavedModel"]
@@ -35,6 +47,18 @@ _OUTLINE = Schema(
     "tensorflow_outline",
     {"GraphDef": "1 node bytes*", "MetaGraphDef": "2 graph_def GraphDef", "SavedModel": "2 meta_graphs MetaGraphDef*"},
 )
+# The way to each node's `tensor_content`, which stays in the file if it is large.
+_ROUTES: Routes = {
+    "SavedModel": {2: "MetaGraphDef"},
+    "MetaGraphDef": {2: "GraphDef"},
+    "GraphDef": {1: "NodeDef", 2: "FunctionDefLibrary"},
+    "FunctionDefLibrary": {1: "FunctionDef"},
+    "FunctionDef": {3: "NodeDef"},
+    "NodeDef": {5: "AttrEntry"},
+    "AttrEntry": {2: "AttrValue"},
+    "AttrValue": {8: "TensorProto"},
+    "TensorProto": {4: VALUE},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +71,7 @@ class GraphFile:
     is_text: bool = False
     is_complete: bool = True  # false if the text had fields that we do not declare
     unedited_text: Source | None = None
+    held: Mapping[str, Source] = field(default_factory=dict)  # large values, by the tickets that `message` has for them
 
     @property
     def metas(self) -> Sequence[Message]:
@@ -108,7 +133,17 @@ class GraphFile:
         if self.unedited_text and self.has_fragile_fields:
             return Output.copied(self.name, self.unedited_text)
         message = self.message.graph_def if self.kind == "GraphDef" else self.message
-        return Output.of_bytes(self.name, to_text(message).encode() if self.is_text else to_bytes(message))
+        if self.is_text and not self.held:
+            return Output.of_bytes(self.name, to_text(message).encode())
+        data = filled(self.name, to_bytes(message), self.held)
+        if data.size > MOST_MESSAGE_BYTES:
+            raise ExportError(
+                f"{self.name}: it would take {format_bytes(data.size)}, and TensorFlow reads no graph of 2 GiB or "
+                "more. Export it to ONNX, or leave its weights in a checkpoint."
+            )
+        if self.is_text:
+            return Output.of_bytes(self.name, to_text(PROTO.parse(self.kind, data.read(), self.name)).encode())
+        return Output.copied(self.name, data)
 
 
 def nodes_by_name(meta: Message) -> dict[str, Message]:
@@ -188,18 +223,19 @@ def _is_meta(head: bytes) -> bool:
 
 def read_graph_file(name: str, source: Source, damage: list[UnreadableError]) -> GraphFile:
     """A frozen graph that is cut short gives its whole nodes, which hold its weights, and an entry in `damage`."""
-    data = read_whole(source, limits.GRAPH_BYTES)
+    limits.GRAPH_BYTES.check(source.size, source.name)
     by_name: GraphKind = "SavedModel" if name.lower().endswith(SAVED_MODEL_NAMES) else "MetaGraphDef"
-    kind, is_text = recognise(data[: 1 << 20]) or (by_name, False)
+    kind, is_text = recognise(source.head(1 << 14)) or recognise(source.head(1 << 20)) or (by_name, False)
+    data, held = (source.read(), {}) if is_text else hollowed(source, _ROUTES, kind, limits.GRAPH_BYTES)
     if len(data) > 2 * limits.NODES.value:  # a node takes at least two bytes
         limits.NODES.check(_count_nodes(kind, is_text, data), source.name)
     if is_text:
         message, is_complete = PROTO.parse_text(kind, decode(data), source.name)
     else:
-        message, is_complete = _parsed(kind, data, source.name, damage), True
+        message, is_complete = _parsed(kind, data, source, damage), True
     if kind == "GraphDef":
         message = PROTO["MetaGraphDef"](graph_def=message)
-    file = GraphFile(name, kind, message, is_text, is_complete, source if is_text else None)
+    file = GraphFile(name, kind, message, is_text, is_complete, source if is_text else None, held)
     if not file.metas or not file.meta.graph_def.node:
         raise DamagedError(source.name, f"it holds no nodes, so it is cut short: it ends at byte {source.size:,}.")
     limits.NODES.check(sum(len(meta.graph_def.node) for meta in file.metas), source.name)
@@ -218,11 +254,11 @@ def _count_nodes(kind: GraphKind, is_text: bool, data: bytes) -> int:
     return sum(len(meta.graph_def.node) for meta in (outline.meta_graphs if kind == "SavedModel" else [outline]))
 
 
-def _parsed(kind: GraphKind, data: bytes, file: str, damage: list[UnreadableError]) -> Message:
+def _parsed(kind: GraphKind, data: bytes, source: Source, damage: list[UnreadableError]) -> Message:
     try:
-        return PROTO.parse(kind, data, file)
+        return PROTO.parse(kind, data, source.name, source.size)
     except TruncatedError as error:
         if kind != "GraphDef" or not (whole := whole_fields(data)):
             raise
         damage.append(error)
-        return PROTO.parse(kind, whole, file)
+        return PROTO.parse(kind, whole, source.name)

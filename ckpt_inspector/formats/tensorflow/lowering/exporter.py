@@ -18,7 +18,7 @@ from ..graphs.graph_file import node_name, nodes_by_name
 from .ends import defaults_to_another, inference_settings, signature_ends, upstream
 from .graph import lower
 from .predictions import inference_ends
-from .source import meta_of, rows_of, tensors_of
+from .source import held_of, meta_of, rows_of, tensors_of
 
 
 def _outputs(contents: TFContents, request: Request) -> Sequence[str]:
@@ -40,7 +40,8 @@ def _settings(contents: TFContents, request: Request) -> dict[str, Any]:
 def _translate(contents: TFContents, request: Request) -> Translated:
     name = contents.graph_file.name if contents.graph_file else contents.name
     ends = request.shapes, _outputs(contents, request), request.constants
-    return lower(name, meta_of(contents), tensors_of(contents), *ends, request.is_for_source, request.is_for_running)
+    keeps = request.is_for_source, request.is_for_running
+    return lower(name, meta_of(contents), tensors_of(contents), *ends, *keeps, held_of(contents))
 
 
 def _export(contents: TFContents, file_name: str, request: Request) -> Exported:

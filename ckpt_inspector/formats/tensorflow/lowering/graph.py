@@ -13,6 +13,7 @@ from ....core.dtypes import is_numeric
 from ....core.errors import OptionError
 from ....core.graph import InputSpec
 from ....core.shapes import InputShapes, format_shape
+from ....core.source import Source
 from ....core.tensor import PartialShape, Tensor
 from ....core.text import listed, suggestion
 from ....translation.emitting import Builder, OnnxNode, Value
@@ -29,12 +30,17 @@ from .signatures import output_types, recorded_shape
 
 
 def root_scope(
-    name: str, meta: Message, tensors: Mapping[str, Tensor], inputs: InputShapes, constants: Mapping[str, Any]
+    name: str,
+    meta: Message,
+    tensors: Mapping[str, Tensor],
+    inputs: InputShapes,
+    constants: Mapping[str, Any],
+    held: Mapping[str, Source],
 ) -> Scope:
     """Nothing is lowered until the scope is asked for a value. `tensors` are by the name of their node."""
     names = [node.name for node in meta.graph_def.node]
     builder = Builder([*names, *(tensor.name for tensor in tensors.values()), *inputs])
-    lowering = Lowering(meta, Facts(builder, name, is_frozen=not meta.HasField("saver_def")), tensors)
+    lowering = Lowering(meta, Facts(builder, name, is_frozen=not meta.HasField("saver_def")), tensors, held)
     scope = lowering.root({})
     given = [text.removesuffix(":0") for text in (*inputs, *constants)]
     if twice := [text for text in dict.fromkeys(given) if given.count(text) > 1]:
@@ -78,8 +84,9 @@ def lower(
     constants: Mapping[str, Any],
     keeps_loops: bool = False,
     keeps_values: bool = False,
+    held: Mapping[str, Source] = {},
 ) -> Translated:
-    scope = root_scope(name, meta, tensors, inputs, constants)
+    scope = root_scope(name, meta, tensors, inputs, constants, held)
     scope.lowering.keeps_loops = keeps_loops
     lowering, facts, builder = scope.lowering, scope.facts, scope.facts.builder
     values = [_output(name, scope, text) for text in outputs]

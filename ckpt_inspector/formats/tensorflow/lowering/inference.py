@@ -14,7 +14,7 @@ from ....core.text import listed
 from ....translation.emitting import Value
 from ....translation.translated import Obstacle
 from ....wire.protobuf import Message
-from ..graphs.graph_file import attribute, node_name, placeholder_shape, split_input
+from ..graphs.graph_file import GraphFile, attribute, node_name, placeholder_shape, split_input
 from .graph import root_scope
 from .layer_sizes import misfit, multiply_adds
 from .scope import DEAD, Scope
@@ -24,8 +24,9 @@ _Shapes = tuple[PartialShape | None, ...]
 _ONNX_MISFIT = "[ShapeInferenceError]"
 
 
-def infer(name: str, meta: Message, graph: Graph, rows: Mapping[str, Tensor], inputs: InputShapes) -> Inference:
+def infer(name: str, file: GraphFile, graph: Graph, rows: Mapping[str, Tensor], inputs: InputShapes) -> Inference:
     """Of the model, its loss and what they take. Other plumbing, and the inside of a loop, stay unknown."""
+    meta = file.meta
     records = meta.graph_def.node
     # No shape follows from the value of a variable, so none is read.
     tensors = {
@@ -51,7 +52,7 @@ def infer(name: str, meta: Message, graph: Graph, rows: Mapping[str, Tensor], in
         else:
             message = f"{text} has the shape {format_shape(wanted)}, and not {format_shape(shape)}"
             mismatches.append(Mismatch(positions[edge[0]], message))
-    scope = root_scope(name, meta, tensors, given, {})
+    scope = root_scope(name, meta, tensors, given, {}, file.held)
     for (source, output), wanted in declared.items():
         if nodes[source].op != "PlaceholderWithDefault":
             dtype = (output_types(nodes[source]) or ["float32"] * (output + 1))[output]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ....core.dtypes import is_numeric
+from ....core.source import Source
 from ....core.tensor import PartialShape, Tensor
 from ....core.text import listed
 from ....translation.emitting import NEEDS_RANK, OnnxNode, Refusal, Value
@@ -47,6 +48,7 @@ class Lowering:
     meta: Message
     facts: Facts
     tensors: Mapping[str, Tensor]  # by the name of their node in the graph itself
+    held: Mapping[str, Source]  # as in `GraphFile`
     inputs: list[Value] = field(default_factory=list)  # the placeholders that were met
     obstacles: dict[str, Obstacle] = field(default_factory=dict)  # by the name of a value that stands for one
     doubtful: set[str] = field(default_factory=set)  # the values of which an obstacle may hide the shape

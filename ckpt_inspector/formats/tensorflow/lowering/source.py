@@ -1,9 +1,11 @@
 """What a checkpoint gives to the lowering: a graph, and the tensor of each node that holds one."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ....core.errors import ExportError
 from ....core.shapes import InputShapes
+from ....core.source import Source
 from ....core.tensor import Tensor
 from ....wire.protobuf import Message
 from ..contents import TFContents
@@ -17,6 +19,10 @@ def meta_of(contents: TFContents) -> Message:
     if contents.graph_file is None:
         raise ExportError(f"{contents.name}: there is no graph beside it, such as a .meta file, and ONNX needs one.")
     return serving_meta(contents.graph_file)
+
+
+def held_of(contents: TFContents) -> Mapping[str, Source]:
+    return contents.graph_file.held if contents.graph_file else {}
 
 
 def rows_of(contents: TFContents) -> dict[str, str]:
@@ -35,4 +41,4 @@ def tensors_of(contents: TFContents) -> dict[str, Tensor]:
 
 
 def scope_of(contents: TFContents, inputs: InputShapes) -> Scope:
-    return root_scope(contents.name, meta_of(contents), tensors_of(contents), inputs, {})
+    return root_scope(contents.name, meta_of(contents), tensors_of(contents), inputs, {}, held_of(contents))

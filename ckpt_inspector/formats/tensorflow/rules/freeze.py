@@ -24,7 +24,7 @@ from .move_collection import UNINITIALISED
 @remedy(
     "freeze",
     "Freeze",
-    "Writes one GraphDef that holds what the outputs need, with the variables as constants. It is built in memory.",
+    "Writes one GraphDef that holds what the outputs need, with the variables as constants.",
     "lossy",
     topic="Graph",
 )
@@ -67,15 +67,14 @@ def freeze_fix(
     }
     if (size := sum(contents.tensor(name).nbytes or 0 for name in used)) > MOST_MESSAGE_BYTES:
         raise FixRefusedError(f"the weights take {format_bytes(size)}, and a GraphDef cannot exceed 2 GiB.")
-    message, updates = frozen(
-        graph.meta, [*names, *initializers], {n: contents.tensor(name) for name, v in used.items() for n in v.nodes}
-    )
+    values, held = {n: contents.tensor(name) for name, v in used.items() for n in v.nodes}, dict(graph.held)
+    message, updates = frozen(graph.meta, [*names, *initializers], values, held)
     path = PurePosixPath(graph.name)
     name = f"{path.parent.name or path.stem.removesuffix('.ckpt')}-frozen.pb"
     file = (
-        replace(graph, message=message, unedited_text=None)
+        replace(graph, message=message, unedited_text=None, held=held)
         if contents.is_frozen
-        else GraphFile(name, "GraphDef", message)
+        else GraphFile(name, "GraphDef", message, held=held)
     )
     changes = [
         f"Made {counted(len(used), 'variable')} constant, in {file.name}.",

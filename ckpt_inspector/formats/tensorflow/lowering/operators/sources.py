@@ -27,7 +27,8 @@ def constant(t: Translation) -> Value:
     if shape is None or dtype is None or not is_numeric(dtype):
         raise Refusal(f"has no translation for a value of type {dtype}")
     row = None if t.scope.depth else t.scope.lowering.tensors.get(t.node.name)
-    tensor = row or Tensor(name=t.name, shape=shape, dtype=dtype, data=proto_values(proto, shape, dtype, t.name))
+    held = t.scope.lowering.held
+    tensor = row or Tensor(name=t.name, shape=shape, dtype=dtype, data=proto_values(proto, shape, dtype, t.name, held))
     if (tensor.size or 0) <= SMALL and not (row and shape and is_float(dtype)):
         return t.constant(tensor.array(), dtype)
     name = t.name if row else t.facts.builder.fresh(f"{t.name}/value")
