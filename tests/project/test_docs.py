@@ -5,17 +5,19 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import ckpt_inspector as ci
+from ckpt_inspector.cli import COMMANDS
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NEED_SERVERS = ("remote.md", "scan.md")
 # .ci/run runs `make test`, test_notebooks.py `make tour`, and test_packaging.py the install.
-SET_UP = re.compile(r"make (tour|test)\b|pip install \. ")
+SET_UP = re.compile(r'make (tour|test)\b|pip install "\.\[')
 # For each shell example of a page, in order: its exit status, and something that it prints.
 SHELL_RESULTS = {
     "README.md": [(0, "It loads.")],
@@ -28,10 +30,13 @@ SHELL_RESULTS = {
         (1, "Tensors: 2 same."),
         (0, "report.html"),
         (1, "np-shape (the cause of the pasted error)"),
+    ],
+    "fine-tunes.md": [
+        (1, "39 of the 39 names"),
         (0, "mended/tokenizer.json"),
+        (1, "32 in A, 34 in B."),
         (0, "It loads."),
         (0, "Applied: merge-adapter"),
-        (1, "32 in A, 34 in B."),
     ],
     "diff.md": [(0, ""), (0, ""), (0, "")],
     "loads-and-is-wrong.md": [(1, "which the axes (0, 1, 3, 2) undo")],
@@ -110,7 +115,22 @@ def test_the_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = "".join(
-        page.read_text(encoding="utf-8") for page in (PAGES[0], ROOT / "docs" / "onnx.md", ROOT / "docs" / "formats.md")
-    )
-    assert [page.name for page in PAGES[1:] if page.name not in listed] == []
+    listed = "".join(page.read_text(encoding="utf-8") for page in (PAGES[0], ROOT / "docs" / "formats.md"))
+    pages = [*PAGES[1:], *(ROOT / "notebooks").glob("*.ipynb")]
+    assert [page.name for page in pages if f"/{page.name}" not in listed] == []
+
+
+def test_every_command_is_listed_and_has_a_section():
+    text = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
+    names = [command.name for command in COMMANDS]
+    assert sorted(re.findall(r"^\| \[`([\w-]+)", text, re.MULTILINE)) == sorted(names)
+    assert [name for name in names if f"\n## {name}\n" not in text] == []
+
+
+@pytest.mark.parametrize("file", ["README.md", "binder/requirements.txt"])
+def test_the_install_has_the_extras_of_every_format(file):
+    offered = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"]
+    table = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8").partition("## Targets and extras")[2]
+    needed = set(re.findall(r"`(\w+)`", "".join(re.findall(r"\|([^|\n]*)\|$", table, re.MULTILINE))))
+    (installed,) = re.findall(r"\.\[([\w,]+)\]", (ROOT / file).read_text(encoding="utf-8"))
+    assert needed and needed <= set(installed.split(",")) <= offered.keys()
