@@ -104,7 +104,7 @@ WRITERS = {
     "tvm/json": tvm_json,
     "tvm/params": converted("m.params", "tvm-params"),
 }
-READ_WHOLE = ("onnx/one-file", "safetensors/tar.gz", "tvm/json")
+READ_WHOLE = ("safetensors/tar.gz", "tvm/json")
 # Two formats search the first MiB of an HDF5 file, whatever its size, to tell whose it is.
 PROBED_BYTES = {"keras/weights": 2 << 20}
 

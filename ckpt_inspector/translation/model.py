@@ -1,8 +1,7 @@
 """Writes a translated graph as an ONNX model."""
 
-from collections.abc import Mapping, Sequence
-from copy import deepcopy
-from typing import IO, Any
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +11,14 @@ from ..core.dtypes import numpy_dtype
 from ..core.extras import import_extra
 from ..core.source import Source
 from ..core.tensor import Tensor
+from ..wire.hollow import hold
+from ..wire.protobuf import copied
 from .emitting import OPSET, OnnxNode, Subgraph, Value
 from .pruning import needed
+from .streaming import streamed, within_limit
 from .translated import Translated
 
-INLINE_BYTES = (1 << 31) - (1 << 26)  # a protobuf ends at 2 GiB, and the graph needs some of that
-
 _IR_VERSION = 10  # that of the opset
-_PAGE = 4096
 
 
 def onnx_model(translated: Translated, inputs: NamedShapes) -> OnnxModel:
@@ -28,8 +27,12 @@ def onnx_model(translated: Translated, inputs: NamedShapes) -> OnnxModel:
 
 
 def model_files(model: OnnxModel, file_name: str) -> list[Output]:
-    sources = {name: weight.dense() for name, weight in model.weights.items()}
-    return _outputs(import_extra("onnx", "onnx", file_name), deepcopy(model.proto), sources, file_name)
+    """Values are read only as they are written, so a preview reads none."""
+    proto, held = copied(model.proto), dict[str, Source]()
+    for tensor in (tensor for tensor in proto.graph.initializer if tensor.name in model.weights):
+        tensor.raw_data = hold(model.weights[tensor.name].dense(), held)
+    proto, data = within_limit(proto, held, f"{file_name}.data", lambda each: each.graph.initializer)
+    return [Output.copied(*each) for each in {file_name: streamed(file_name, proto, held), **data}.items()]
 
 
 def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any, dict[str, Tensor]]:
@@ -72,33 +75,3 @@ def _model(onnx: Any, translated: Translated, inputs: NamedShapes) -> tuple[Any,
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="ckpt_inspector")
     return model, {weight.name: weight for weight in weights}
-
-
-def _outputs(onnx: Any, model: Any, weights: Mapping[str, Source], name: str) -> list[Output]:
-    """Past the limit of a protobuf, the weights stream into a file beside the model."""
-    is_inline = sum(source.size for source in weights.values()) <= INLINE_BYTES
-    inline, placed, end = [], list[tuple[int, Source]](), 0
-    for proto in (proto for proto in model.graph.initializer if proto.name in weights):
-        source = weights[proto.name]
-        if is_inline or source.size < _PAGE:  # shape inference reads small tensors, and only from the model
-            inline.append(proto)
-            continue
-        placed.append((end + -end % _PAGE, source))
-        end = placed[-1][0] + source.size
-        proto.data_location = onnx.TensorProto.EXTERNAL
-        for key, value in {"location": f"{name}.data", "offset": placed[-1][0], "length": source.size}.items():
-            proto.external_data.add(key=key, value=str(value))
-
-    def write_model(out: IO[bytes]) -> None:
-        """Only now are values read, so that a preview reads none."""
-        for proto in inline:
-            proto.raw_data = weights[proto.name].read()
-        out.write(model.SerializeToString())
-
-    def write_data(out: IO[bytes]) -> None:
-        for offset, source in placed:
-            out.write(bytes(offset - out.tell()))
-            source.copy_to(out)
-
-    main = Output(name, model.ByteSize() + sum(weights[proto.name].size for proto in inline), write_model)
-    return [main, Output(f"{name}.data", end, write_data)] if placed else [main]

@@ -59,6 +59,11 @@ def ticket_in(field: bytes | Sequence[float], code: str = "") -> str:
     return data.decode() if _TICKET.fullmatch(data) else ""
 
 
+def held_in(sources: Mapping[str, Source]) -> dict[str, Source]:
+    """Those whose keys are tickets."""
+    return {key: source for key, source in sources.items() if key.isascii() and ticket_in(key.encode())}
+
+
 def filled(name: str, data: bytes, held: Mapping[str, Source]) -> Source:
     """A serialized message with the values in place of their tickets. None of them is read yet."""
     places = [found.start() for found in _TICKET.finditer(data) if found[0].decode() in held]

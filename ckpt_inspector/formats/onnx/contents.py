@@ -18,8 +18,10 @@ from ...core.source import Source
 from ...core.tensor import Tensor
 from ...core.text import listed, suggestion
 from ...core.trial import Trial
-from ...wire.protobuf import MOST_MESSAGE_BYTES, Message, copied, remove_from
+from ...translation.streaming import streamed
+from ...wire.protobuf import Message, copied, remove_from
 from .examining import Examination, domain_of, examine
+from .holding import Nodes, laid_out
 from .inference import infer, solve
 from .packing import repacked
 from .solving import Value
@@ -32,7 +34,7 @@ from .tensors import (
     graphs,
     initializers,
     read_tensor,
-    to_proto,
+    to_held_proto,
     used_values,
 )
 from .view import described, graph_view, input_spec
@@ -43,7 +45,7 @@ _KEEP_AXES = ("Identity", "Cast", "QuantizeLinear", "DequantizeLinear")
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands, HasShapeRules):
-    """`model` is never changed, and `tensors` are its initializers. `files` are its external data."""
+    """`model` is never changed, and `tensors` are its initializers. `files` are its external data and held values."""
 
     model: Message
     files: Mapping[str, Source]
@@ -125,7 +127,8 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands, HasSh
 
     def parts(self) -> Iterator[Part]:
         model, graph = self.model, self.model.graph
-        wiring = {"nodes": graph.node, "inputs": graph.input, "outputs": graph.output, "opsets": model.opset_import}
+        nodes = Nodes(graph.node, self.files)
+        wiring = {"nodes": nodes, "inputs": graph.input, "outputs": graph.output, "opsets": model.opset_import}
         # The messages are all that is compared, and they say nothing of a constant that lies in another file.
         is_all = not any(map(external, islice(all_tensors(model), len(graph.initializer), None)))
         yield Part("graph", self.name, wiring | {"functions": model.functions} if is_all else None)
@@ -148,13 +151,8 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands, HasSh
             raise ExportError(
                 f"{self.name}: what is left is no ONNX model. Convert its tensors, as by export('partial.safetensors')."
             )
-        if self.model.ByteSize() > MOST_MESSAGE_BYTES:
-            raise ExportError(
-                f"{self.name}: with its new tensors the model exceeds the 2 GiB that a protobuf can hold."
-            )
-        needed = {place.get("location") for place in map(external, all_tensors(self.model)) if place}
-        copies = [Output.copied(name, source) for name, source in self.files.items() if name in needed]
-        return [Output.of_bytes(self.name, self.model.SerializeToString()), *copies]
+        model, data = laid_out(self.model, self.files, self.name)
+        return [Output.copied(*each) for each in ((self.name, streamed(self.name, model, self.files)), *data.items())]
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         taken = self.used | {name for graph in graphs(self.model.graph) for name in defined(graph)}
@@ -196,9 +194,9 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands, HasSh
     def with_model(self, model: Message, values: Mapping[str, Tensor] | None = None) -> Self:
         """Takes over an edited copy of the model, and puts `values` into it. The rows and the external data follow.
 
-        A weight that lay in another file stays there, and is read only when that is written.
+        A weight that lay in another file stays there. No large one is read before it is written.
         """
-        graph, values, outside = model.graph, values or {}, {}
+        graph, values, outside, files = model.graph, values or {}, {}, dict(self.files)
         dense = {proto.name: proto for proto in graph.initializer}
         remove_from(graph.sparse_initializer, lambda sparse: sparse.values.name in values)
         for name, tensor in values.items():
@@ -207,13 +205,13 @@ class OnnxContents(Contents[Tensor], HasTypedGraph, HasTrial, HasOperands, HasSh
                 proto.data_type, proto.dims[:] = DTYPES.index(tensor.dtype) + 1, tensor.shape
                 outside[name] = tensor.dense()
             else:
-                proto.CopyFrom(to_proto(name, tensor))
+                proto.CopyFrom(to_held_proto(name, tensor, files))
         gone = {proto.name for proto in initializers(self.model.graph)} - {p.name for p in initializers(graph)}
         rows = [row for row in Contents.with_values(self, values).tensors if row.name not in gone]
         known = {row.name for row in rows} | {proto.name for proto in self.model.graph.initializer}
-        rows += [read_tensor(p.name, p, self.files, self.name) for p in graph.initializer if p.name not in known]
+        rows += [read_tensor(p.name, p, files, self.name) for p in graph.initializer if p.name not in known]
         is_smaller = _external_count(model) < _external_count(self.model)
-        files = repacked(model, self.files, outside) if outside or is_smaller else self.files
+        files = repacked(model, files, outside) if outside or is_smaller else files
         return replace(self, model=model, tensors=tuple(rows), files=files)
 
     def _edited(self, edit: Callable[[Message], None]) -> Self:

@@ -7,6 +7,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from ...core.shapes import InputShapes
+from ...translation.streaming import tickets
 from ...wire.isolation import borrowed
 from ...wire.protobuf import Message, remove_from
 from . import examiner
@@ -116,7 +117,7 @@ def domain_of(item: Message) -> str:
 
 def copy_without_weights(source: Message, target: Message) -> None:
     if source.DESCRIPTOR.name == "TensorProto":
-        if prod(source.dims) > _MOST_KEPT or source.data_location == EXTERNAL:
+        if prod(source.dims) > _MOST_KEPT or source.data_location == EXTERNAL or tickets(source):
             _stand_in(target, source, source.dims)
         elif source.raw_data:  # the runtime then ignores any listed values
             target.name, target.data_type, target.raw_data = source.name, source.data_type, source.raw_data

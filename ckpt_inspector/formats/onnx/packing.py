@@ -5,10 +5,11 @@ from collections.abc import Mapping
 
 from ...core.computed import joined
 from ...core.source import MemorySource, Source
+from ...translation.streaming import PAGE
+from ...wire.hollow import held_in
 from ...wire.protobuf import Message
 from .tensors import all_tensors, external, stored_bytes
 
-_PAGE = 4096  # a runtime can map a tensor that starts on one
 _ALIGNMENT = 16
 
 
@@ -21,7 +22,7 @@ def repacked(model: Message, files: Mapping[str, Source], values: Mapping[str, S
     for position, proto in enumerate(all_tensors(model)):
         if (place := external(proto)) and place.get("location") in files:
             held[place["location"]].append((proto, place, values.get(proto.name) if position < count else None))
-    result = {}
+    result = held_in(files)
     for location, tensors in held.items():
         file = files[location]
         spans = [None if new else _span(proto, place, file) for proto, place, new in tensors]
@@ -32,7 +33,7 @@ def repacked(model: Message, files: Mapping[str, Source], values: Mapping[str, S
             if not (data := new or (file.slice(*span) if span and is_whole else None)):
                 continue
             if (key := span or proto.name) not in starts:  # tensors may share their bytes
-                gap = -end % (_PAGE if data.size >= 16 * _PAGE else _ALIGNMENT)
+                gap = -end % (PAGE if data.size >= 16 * PAGE else _ALIGNMENT)
                 parts += [MemorySource(file.name, bytes(gap)), data]
                 starts[key], end = end + gap, end + gap + data.size
             del proto.external_data[:]

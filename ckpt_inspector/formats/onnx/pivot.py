@@ -17,11 +17,13 @@ from ...core.tensor import PartialShape
 from ...core.text import listed, suggestion
 from ...translation.export import as_constant
 from ...translation.model import model_files
+from ...translation.streaming import tickets
 from ...wire.protobuf import Message, copied, refill, remove_from
 from .contents import OnnxContents
 from .cutting import values_named
 from .examining import without_weights
 from .feeding import prepared as prepared
+from .holding import whole_bytes
 from .inference import solve
 from .lowering.model import Lowering, spell_out_defaults
 from .ordering import prune, sort_nodes
@@ -83,6 +85,8 @@ def _with_weights_apart(contents: OnnxContents, model: Message, request: Request
         tensor.CopyFrom(type(tensor)(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type))
     for tensor in filter(external, all_tensors(model)):
         tensor.CopyFrom(to_proto(tensor.name, read_tensor(tensor.name, tensor, contents.files, contents.name)))
+    for tensor in filter(tickets, all_tensors(model)):
+        tensor.ParseFromString(whole_bytes(tensor, contents.files))
     return OnnxModel(model, weights)
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ...wire.protobuf import Message, copied, remove_from
 from .building import Builder
 from .contents import OnnxContents
 from .ordering import bodies, reads, sort_nodes
-from .tensors import DTYPES, graphs, onnx_package, to_proto
+from .tensors import DTYPES, graphs, onnx_package, to_held_proto
 from .type_plan import TYPE_ATTRIBUTES, TypePlan
 from .view import node_name
 
@@ -67,7 +67,7 @@ def _rewritten(
 ) -> OnnxContents:
     """Changes `model`, with a Cast wherever a value is wanted in the type that it does not have."""
     graph, builder = model.graph, Builder(model, contents.opset)
-    changed, twins = set(weights), dict[str, str]()
+    changed, twins, files = set(weights), dict[str, str](), dict(contents.files)
     outputs, code = {value.name for value in graph.output}, {dtype: DTYPES.index(dtype) + 1 for dtype in (old, new)}
 
     def as_type(name: str, dtype: str) -> str:
@@ -83,7 +83,7 @@ def _rewritten(
         if node.op_type not in ("Shape", "Size"):
             node.input[:] = [as_type(name, new if k in taken else old) for k, name in enumerate(node.input)]
         if node.op_type == "Constant" and node.output and node.output[0] in weights:
-            node.attribute[0].t.CopyFrom(to_proto("", cast_tensor(weights[node.output[0]], new)))
+            node.attribute[0].t.CopyFrom(to_held_proto("", cast_tensor(weights[node.output[0]], new), files))
         elif given:
             _retype(node, old, new)
         for position in sorted(given):
@@ -97,7 +97,7 @@ def _rewritten(
             value.type.tensor_type.elem_type = code[new]
     sort_nodes(model)
     rows = {name: cast_tensor(each, new) for name, each in weights.items() if name in contents.by_name}
-    return contents.with_model(model, rows)
+    return replace(contents, files=files).with_model(model, rows)
 
 
 def _read_instead(node: Message, name: str, other: str) -> None:

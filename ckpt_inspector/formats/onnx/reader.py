@@ -12,27 +12,30 @@ from ...core.errors import DamagedError, UnreadableError, UnsupportedError
 from ...core.folder import Folder, stays_inside
 from ...core.source import Source
 from ...core.tensor import Tensor
-from ...wire.documents import read_whole
+from ...wire.hollow import hollowed
 from ...wire.impostors import genuine
 from ...wire.mangling import swelling
 from ...wire.protobuf import Message, unparsed, whole_fields
 from .contents import OnnxContents
+from .holding import ROUTES
 from .members import GRAPH_FIELD
 from .strays import find_strays
 from .tensors import all_tensors, discarded, external, graphs, initializers, onnx_package, read_sparse, read_tensor
 
 
-def _read_model(source: Source, damage: list[UnreadableError]) -> Message:
-    """Of one that is cut short, the whole nodes and initializers."""
+def _read_model(source: Source, damage: list[UnreadableError]) -> tuple[Message, dict[str, Source]]:
+    """With the values that stay in the file. Of one that is cut short, the whole nodes and initializers."""
     from google.protobuf.message import DecodeError
 
-    data, parse = read_whole(source, limits.GRAPH_BYTES), onnx_package(source.name).ModelProto.FromString
+    parse = onnx_package(source.name).ModelProto.FromString
+    data, held = hollowed(source, ROUTES, "model", limits.GRAPH_BYTES)
     with suppress(DecodeError):
-        return parse(data)
+        return parse(data), held
+    data = source.read() if held else data  # so that the message gives places in the file
     damage.append(error := unparsed("ONNX model", data, source.name))
     with suppress(DecodeError):
         if (model := parse(whole_fields(data, inside=GRAPH_FIELD))).graph.initializer:
-            return model
+            return model, {}
     raise error
 
 
@@ -50,15 +53,20 @@ def _end(place: Mapping[str, str]) -> int | None:
 
 def read(folder: Folder, entry: str) -> OnnxContents:
     source, attempt = folder.open(entry), Attempts()
-    model = _read_model(source, attempt.damage)
+    model, held = _read_model(source, attempt.damage)
     limits.NODES.check(len(model.graph.node), source.name)
     if not all(isinstance(name, str) for graph in graphs(model.graph) for name in _names(graph)):
         raise DamagedError(source.name, "a name in its graph is not UTF-8, so the file is damaged.")
-    return with_data(model, folder, entry, source.name, attempt.damage)
+    return with_data(model, held, folder, entry, source.name, attempt.damage)
 
 
 def with_data(
-    model: Message, folder: Folder, entry: str, file: str, damage: Sequence[UnreadableError] = ()
+    model: Message,
+    held: Mapping[str, Source],
+    folder: Folder,
+    entry: str,
+    file: str,
+    damage: Sequence[UnreadableError] = (),
 ) -> OnnxContents:
     """`file` names the model in errors, and `damage` is that of the model's own file."""
     attempt = Attempts()
@@ -73,7 +81,7 @@ def with_data(
 
     places = [place for place in map(external, all_tensors(model)) if place is not None]
     locations, ends = dict.fromkeys(place.get("location", "") for place in places), set(map(_end, places))
-    files = {location: data for location in locations if (data := attempt(open_data, location))}
+    files = {**held, **{location: data for location in locations if (data := attempt(open_data, location))}}
     stored = [(proto.name, read_tensor, proto) for proto in model.graph.initializer]
     stored += [(proto.values.name, read_sparse, proto) for proto in model.graph.sparse_initializer]
     unused, aside = discarded(model.graph), Attempts()

@@ -10,6 +10,7 @@ from ...core.folder import ListedFolder
 from ...core.options import Help
 from ...core.rules import Edit, Question, check, remedy
 from ...core.text import listed
+from ...wire.hollow import held_in
 from ...wire.protobuf import copied
 from .contents import OnnxContents
 from .reader import with_data
@@ -46,7 +47,7 @@ def relocate_fix(
         if new := moves.get((external(proto) or {}).get("location", "")):
             next(entry for entry in proto.external_data if entry.key == "location").value = new
     files = {**contents.files, **{new: contents.strays[old][new] for old, new in moves.items()}}
-    found = with_data(model, ListedFolder(".", files), contents.name, contents.name)
+    found = with_data(model, held_in(files), ListedFolder(".", files), contents.name, contents.name)
     if found.damage:
         raise FixRefusedError(str(found.damage[0]))
     moved = replace(contents, model=model, files=found.files, tensors=found.tensors, members=found.members)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -15,10 +16,12 @@ import numpy as np
 from ...core import progress
 from ...core.errors import CheckpointError
 from ...core.source import FileSource, Source
+from ...wire.hollow import filled
 from ...wire.isolation import borrowed
 from ...wire.protobuf import MOST_MESSAGE_BYTES, Message, copied
 from . import runner
 from .contents import OnnxContents
+from .holding import laid_out
 from .ordering import prune
 from .tensors import all_tensors, external
 
@@ -55,14 +58,15 @@ def run(contents: OnnxContents, feeds: Arrays, values: Sequence[str] | None = No
 
 
 def run_model(file: str, model: Message, files: Mapping[str, Source], feeds: Arrays) -> Run:
-    """Changes where `model` says that its external data, `files`, lies."""
+    """Changes where `model` says that its external data lies. `files` has that, and the held values."""
     if find_spec("onnxruntime") is None:
         raise RunError(file, "the onnxruntime package is not installed", is_limit=True)
     with TemporaryDirectory(prefix="ckpt-inspector-") as scratch:
-        folder = _point_at_files(model, files, Path(scratch))
-        if model.ByteSize() > MOST_MESSAGE_BYTES:
+        model, data = laid_out(model, files, file)
+        folder = _point_at_files(model, data, Path(scratch))
+        if (whole := filled(file, model.SerializeToString(), files)).size > MOST_MESSAGE_BYTES:
             raise RunError(file, "it exceeds the 2 GiB that a protobuf can hold", is_limit=True)
-        return _ask(file, model.SerializeToString(), folder, feeds)
+        return _ask(file, whole, folder, feeds)
 
 
 def _point_at_files(model: Message, files: Mapping[str, Source], scratch: Path) -> str:
@@ -83,15 +87,15 @@ def _point_at_files(model: Message, files: Mapping[str, Source], scratch: Path) 
     return folder
 
 
-def _ask(file: str, model: bytes, folder: str, feeds: Arrays) -> Run:
+def _ask(file: str, model: Source, folder: str, feeds: Arrays) -> Run:
     inputs = {}
     for name, array in feeds.items():
         np.save(data := io.BytesIO(), array.astype(str) if array.dtype == object else array, allow_pickle=False)
         inputs[name] = data.getvalue()
-    job = {"size": len(model), "folder": folder, "inputs": {name: len(each) for name, each in inputs.items()}}
+    job = {"size": model.size, "folder": folder, "inputs": {name: len(each) for name, each in inputs.items()}}
     values, name = {}, ""
     with borrowed(runner.__file__) as process:
-        for part in (json.dumps(job).encode() + b"\n", model, *inputs.values()):
+        for part in chain([json.dumps(job).encode() + b"\n"], map(bytes, model.chunks()), inputs.values()):
             process.send(part)
         while (frame := process.receive()) and frame[0] in b"NV":
             if frame[0] == b"N":

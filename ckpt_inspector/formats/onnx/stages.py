@@ -10,6 +10,7 @@ from ...core.conversion import OnnxModel
 from ...core.dtypes import is_numeric, itemsize
 from ...core.source import Source
 from ...core.tensor import known_shape
+from ...wire.hollow import hold
 from ...wire.protobuf import Message
 from .ordering import reads
 from .running import Arrays, run_model
@@ -144,4 +145,4 @@ class Stages:
             proto.external_data.add(key="location", value=str(len(files)))
             files[str(len(files))] = source
         elif weight is not None:
-            proto.raw_data = source.read()
+            proto.raw_data = hold(source, files)

@@ -1,4 +1,4 @@
-"""The values of a TensorProto: inline, or in a file beside the model."""
+"""The values of a TensorProto: in the message, held in the model's file, or in a file beside that."""
 
 import os
 import re
@@ -17,6 +17,9 @@ from ...core.extras import import_extra
 from ...core.source import MemorySource, Source
 from ...core.sparse import coo
 from ...core.tensor import Encoded, Tensor, opaque, role_by_name
+from ...translation.streaming import EXTERNAL as EXTERNAL
+from ...translation.streaming import tickets
+from ...wire.hollow import LEAST_BYTES, hold
 from ...wire.protobuf import Message
 
 # By TensorProto.DataType, from 1.
@@ -37,7 +40,7 @@ _PACKED_BITS = {
     "float6_e3m2fn": 6,
 }
 PLAIN_DTYPES = frozenset(DTYPES) - {"string", *_PACKED_BITS}  # stored as the table holds them
-EXTERNAL = 1
+_LISTED_AS_STORED = {"float_data": ("float32", "complex64"), "double_data": ("float64", "complex128")}
 
 
 def onnx_package(file: str) -> Any:
@@ -160,8 +163,15 @@ def _data(name: str, proto: Message, count: int, dtype: str, files: Mapping[str,
             raise DamagedError(file, f"the length of {name} is not the {size:,} bytes that its shape needs.")
         offset = int(place.get("offset", "0"))
         raw = source.slice(offset, max(source.size - offset, 0) if size is None else size)
+    elif (ticket := (held := tickets(proto)).get("raw_data", "")) in files:
+        raw = files[ticket]
     elif proto.HasField("raw_data") or size is None:
         raw = Deferred(file, len(proto.raw_data), lambda: MemorySource(file, proto.raw_data))
+    elif listed := [field for field in held if held[field] in files]:
+        field = listed[0]
+        if dtype not in _LISTED_AS_STORED[field] or _listed_values(proto) != len(getattr(proto, field)):
+            raise DamagedError(file, f"{name} lists values of another type than its own, so the file is damaged.")
+        raw = files[held[field]]
     elif _listed_values(proto) not in (count * (2 if "complex" in dtype else 1), size if bits else None):
         raise DamagedError(file, f"{name} does not hold as many values as its shape needs, so the file is damaged.")
     else:
@@ -193,6 +203,14 @@ def _unpacked(raw: Source, count: int, bits: int) -> Source:
         return np.packbits(stream[skipped : skipped + (stop - start) * bits].reshape(-1, bits), 1, "little")
 
     return Elementwise(raw.name, count, 1, compute)
+
+
+def to_held_proto(name: str, tensor: Tensor, files: dict[str, Source]) -> Message:
+    """Large values join `files`, and are read only when they are written."""
+    if tensor.dtype not in PLAIN_DTYPES or (values := tensor.dense()).size < LEAST_BYTES:
+        return to_proto(name, tensor)
+    code = DTYPES.index(tensor.dtype) + 1
+    return onnx_package(name).TensorProto(name=name, dims=tensor.shape, data_type=code, raw_data=hold(values, files))
 
 
 def to_proto(name: str, tensor: Tensor) -> Message:
