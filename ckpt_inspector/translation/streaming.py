@@ -30,9 +30,9 @@ def within_limit(
         return model, {}
     model, parts, end = copied(model), list[Source](), 0
     for tensor in tensors(model):
-        found = tickets(tensor)
+        found = {field: held[ticket] for field, ticket in tickets(tensor).items() if ticket in held}
         # Shape inference reads small tensors, and only from the model.
-        if not found or tensor.data_location == EXTERNAL or (source := held[next(iter(found.values()))]).size < PAGE:
+        if not found or tensor.data_location == EXTERNAL or (source := next(iter(found.values()))).size < PAGE:
             continue
         for field in found:
             tensor.ClearField(field)

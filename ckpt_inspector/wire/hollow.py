@@ -6,8 +6,8 @@ A ticket is text, so it also parses as a packed field of any kind of number, and
 import re
 import struct
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from secrets import token_hex
 
 from ..core.computed import joined
@@ -35,14 +35,14 @@ def hollowed(
 ) -> tuple[bytes, dict[str, Source]]:
     """The message, with tickets for its values of at least `least_bytes`, and those values by their tickets.
 
-    A file that is cut short, or that is costly to read out of order, comes whole.
+    A file that is cut short or damaged, or that is costly to read out of order, comes whole.
     """
     limit.check(source.size, source.name)
     walk = _Walk(source, routes, least_bytes)
-    parts = walk.message(root, 0, source.size, 0) if source.is_seekable else None
-    if parts is None:
-        return read_whole(source, limit), {}
-    return b"".join(map(walk.read, parts)), walk.held
+    if source.is_seekable:
+        with suppress(IndexError):
+            return b"".join(walk.message(root, 0, source.size, 0)), walk.held
+    return read_whole(source, limit), {}
 
 
 def hold(value: Source, held: dict[str, Source]) -> bytes:
@@ -89,68 +89,59 @@ def filled(name: str, data: bytes, held: Mapping[str, Source]) -> Source:
     return joined(name, body(0, len(data))) if places else MemorySource(name, data)
 
 
-_Part = bytes | range  # new bytes, or those at these positions of the file
-
-
 class _Walk:
+    """Reads forwards only, so that a large value costs a server one request."""
+
     def __init__(self, source: Source, routes: Routes, least_bytes: int) -> None:
         self.held = dict[str, Source]()
         self._source, self._routes, self._least_bytes = source, routes, least_bytes
         self._window, self._window_start = b"", 0
         self._fields_left = _MOST_FIELDS
 
-    def message(self, kind: str, start: int, stop: int, depth: int) -> list[_Part] | None:
-        """None if it stays as it is. Whatever is wrong with it is left for the parser to find."""
-        if depth > _MOST_DEPTH:
-            return None
-        route = self._routes[kind]
-        try:
-            large, counts = self._large_fields(route, start, stop)
-        except IndexError:
-            return None
-        parts, kept = list[_Part](), start
-        for number, after_tag, body, end in large:
-            inside: list[_Part] | None = None
-            if route[number] != VALUE:
-                inside = self.message(route[number], body, end, depth + 1)
-            elif counts[number] == 1:  # a parser joins the pieces of a packed field
-                inside = [hold(self._source.slice(body, end - body), self.held)]
-            if inside:
-                parts += [range(kept, after_tag), varint(sum(map(len, inside))), *inside]
+    def message(self, kind: str, start: int, stop: int, depth: int) -> list[bytes]:
+        """Raises IndexError at anything that is better left to the parser."""
+        route, parts, kept = self._routes[kind], list[bytes](), start
+        values = dict[int, bool]()  # whether each is held
+        for number, after_tag, body, end in self._fields(start, stop):
+            if (inner := route.get(number)) is None:
+                continue
+            is_large = end - body >= self._least_bytes
+            if depth > _MOST_DEPTH or values.get(number):  # a parser would join a ticket to the rest of its field
+                raise IndexError(end)
+            if inner == VALUE:
+                is_large = values[number] = is_large and number not in values
+            if is_large:
+                parts.append(self._read(kept, after_tag))
+                if inner == VALUE:
+                    inside = [hold(self._source.slice(body, end - body), self.held)]
+                else:
+                    inside = self.message(inner, body, end, depth + 1)
+                parts += [varint(sum(map(len, inside))), *inside]
                 kept = end
-        return [*parts, range(kept, stop)] if parts else None
+        return [*parts, self._read(kept, stop)]
 
-    def read(self, part: _Part) -> bytes:
-        return part if isinstance(part, bytes) else self._source.read(part.start, len(part))
-
-    def _large_fields(
-        self, route: Mapping[int, str], at: int, stop: int
-    ) -> tuple[list[tuple[int, int, int, int]], Counter[int]]:
-        """Those on the route, each with its number and the ends of its tag, length and body. Also, how often each
-        number on the route occurs. Raises IndexError where the fields do not fill the message exactly.
-        """
-        large, counts = [], Counter[int]()
-        while at < stop and self._fields_left:
+    def _fields(self, at: int, stop: int) -> Iterator[tuple[int, int, int, int]]:
+        """Each one's number, and where its tag, its length and its body end. A number has an empty body."""
+        while at < stop:
             self._fields_left -= 1
             base = self._window_start
             if not base <= at <= base + len(self._window) - _MOST_HEADER_BYTES:
                 base = self._move_window(at)
             tag, after_tag = read_varint(self._window, at - base)
-            number, kind = tag >> 3, tag & 7
-            if kind in _FIXED_BYTES:
-                at = base + after_tag + _FIXED_BYTES[kind]
-            elif kind in (0, 2):
-                size, body = read_varint(self._window, after_tag)
-                at = base + body + (size if kind else 0)
-                if kind and size >= self._least_bytes and number in route:
-                    large.append((number, base + after_tag, base + body, at))
+            if (kind := tag & 7) in _FIXED_BYTES:
+                size, body = 0, after_tag + _FIXED_BYTES[kind]
             else:
-                break
-            if route.get(number) == VALUE:
-                counts[number] += 1
-        if at != stop:
-            raise IndexError(at)
-        return large, counts
+                size, body = read_varint(self._window, after_tag)
+            at = base + body + (size if kind == 2 else 0)
+            if at > stop or kind not in (0, 1, 2, 5) or self._fields_left < 0:
+                raise IndexError(at)
+            yield tag >> 3, base + after_tag, base + body, at
+
+    def _read(self, start: int, stop: int) -> bytes:
+        base = self._window_start
+        if base <= start and stop <= base + len(self._window):
+            return self._window[start - base : stop - base]
+        return self._source.read(start, stop - start)
 
     def _move_window(self, at: int) -> int:
         """It grows while the fields are small, and shrinks after a leap over a large one."""

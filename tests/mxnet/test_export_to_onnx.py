@@ -14,7 +14,7 @@ from ckpt_inspector.cli import main
 from ckpt_inspector.editing.repairing import verdict_on
 from ckpt_inspector.formats.mxnet.operators import all_operators
 from ckpt_inspector.formats.mxnet.operators.lowering import all_translators
-from ckpt_inspector.translation import model
+from ckpt_inspector.translation import streaming
 from scripts import onnx_operators
 from tests.mxnet.building import finding, write_model
 from tests.support import ROOT, interpreter
@@ -52,7 +52,8 @@ def test_a_label_stays_an_input_only_if_it_is_named(tmp_path):
 
 
 def test_large_weights_go_beside_the_model(tmp_path, monkeypatch):
-    monkeypatch.setattr(model, "INLINE_BYTES", 1000)
+    [whole] = ci.load(FACE).export(tmp_path / "whole.onnx", inputs=INPUTS).files
+    monkeypatch.setattr(streaming, "MOST_MESSAGE_BYTES", whole.stat().st_size - 1000)
     files = ci.load(FACE).export(tmp_path / "face.onnx", inputs=INPUTS).files
     assert [file.name for file in files] == ["face.onnx", "face.onnx.data"]
     assert_scores_like_mxnet(files[0])
