@@ -20,4 +20,4 @@ def run(scratch: Path) -> Iterator[Row]:
         ),
         Side("import numpy; from safetensors import safe_open", _PEER.format(path=path), "listed", framework("modern")),
     )
-    yield faster("table, 100,000 tensors", ours, peer, times=1)
+    yield faster("table, 100,000 tensors", ours, peer, times=2)

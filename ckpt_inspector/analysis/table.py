@@ -73,11 +73,11 @@ def _typed(columns: Mapping[str, Sequence[Any]], dtypes: Mapping[str, str]) -> "
     def series(values: Sequence[Any], dtype: str) -> "pd.Series[Any]":
         # From an array, so that pandas does not look at each value to guess what it is.
         stored = np.int64 if dtype == "Int64" and None not in values else dtype if dtype == "bool" else object
-        return pd.Series(np.fromiter(values, stored, len(values)), dtype=dtype)
+        return pd.Series(np.fromiter(values, stored, len(values)), dtype=dtype, copy=False)
 
     # Labelled afterwards, since pandas would import and start Arrow to hold eight labels.
     table = pd.DataFrame(
-        dict(enumerate(series(values, dtypes.get(name, "object")) for name, values in columns.items()))
+        dict(enumerate(series(values, dtypes.get(name, "object")) for name, values in columns.items())), copy=False
     )
     table.columns = pd.Index(list(columns), dtype=object)
     return table

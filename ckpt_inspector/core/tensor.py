@@ -1,6 +1,6 @@
 """A tensor is a cheap description plus lazy bytes."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Literal, NamedTuple, NoReturn, cast
@@ -53,6 +53,14 @@ def opaque(stored: Source, dtype: str) -> Encoded:
 
 def role_by_name(name: str) -> Role:
     return "statistic" if name.removesuffix(":0").endswith(_STATISTICS) else "weight"
+
+
+def roles_by_name(names: Sequence[str]) -> list[Role]:
+    """Most large models have no statistics, which one search of all names shows."""
+    text = "".join(names)
+    if any(ending in text for ending in _STATISTICS):
+        return list(map(role_by_name, names))
+    return ["weight"] * len(names)
 
 
 def known_shape(shape: PartialShape | None) -> Shape | None:

@@ -1,14 +1,16 @@
 """The JSON of a header. It is read leniently, and each thing that the library's parser refuses is noted as a flaw."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from math import prod
+from operator import itemgetter, le
 from typing import Any, NamedTuple
 
 from ...core import limits
-from ...core.errors import DamagedError
+from ...core.errors import CheckpointError, DamagedError
 from ...core.source import Source
 from ...core.tensor import Shape
 from ...core.text import listed
@@ -22,31 +24,95 @@ Layout = tuple[Shape, str, int | None]  # shape, dtype, and size in bytes if we 
 Entry = tuple[int, int, Layout]  # with its offsets
 
 
+# An entry as the library and `json.dumps` write it, up to the next one: its name, its layout and its offsets.
+_USUAL_ENTRY = re.compile(
+    r'"([^"\\\x00-\x1f]*+)": ?\{("dtype": ?"[A-Z0-9_]++", ?"shape": ?\[[0-9, ]*+\]), ?'
+    r'"data_offsets": ?\[([0-9]++, ?[0-9]++)\]\}(?:, ?(?=")|\} *+\Z)'
+)
+
+
+class Entries(NamedTuple):
+    """A header's entries, as columns."""
+
+    names: list[str]
+    starts: list[int]
+    stops: list[int]
+    shapes: list[Shape]
+    dtypes: list[str]
+    nbytes: list[int | None]
+
+    @classmethod
+    def of(cls, names: list[str], starts: list[int], stops: list[int], layouts: list[Layout]) -> "Entries":
+        return cls(names, starts, stops, *(list(map(itemgetter(field), layouts)) for field in range(3)))
+
+    def lie_end_to_end(self) -> bool:
+        return self.starts == [0, *self.stops][:-1]
+
+    def by_offset(self) -> "Entries":
+        if self.lie_end_to_end():
+            return self
+        order = sorted(range(len(self.names)), key=list(zip(self.starts, self.stops, strict=True)).__getitem__)
+        return self._make([column[index] for index in order] for column in self)
+
+
 class Header(NamedTuple):
-    entries: dict[str, Entry]
+    entries: Entries
     metadata: Mapping[str, Any] | None
     flaws: list[str]  # each completes "its header ..."
 
 
 def read_header(source: Source) -> Header:
     """`source` is the header alone."""
-    parser, text = _Parser(source.name), read_whole(source).decode("utf-8", "surrogateescape")
+    text = read_whole(source).decode("utf-8", "surrogateescape")
     limits.TENSORS.check(text.count('"data_offsets"'), source.name)
-    entries = parser.parse(text)
-    if not isinstance(entries, dict):
-        raise DamagedError(source.name, "its header is not a JSON object of tensors, so it is damaged.")
-    metadata, flaws = entries.pop(METADATA, None), list(parser.flaws)
-    if set(map(type, entries.values())) - {tuple}:
-        key = next(key for key, entry in entries.items() if type(entry) is not tuple)
-        raise DamagedError(source.name, f"the header's entry for {key!r} is damaged.")
+    entries, metadata, flaws = _as_usual(text, source.name) or _however_written(text, source.name)
     if not isinstance(metadata, dict | None):
         metadata = {"metadata": metadata}
         flaws.append("has metadata that is no map of keys")
     if others := [key for key, value in (metadata or {}).items() if not isinstance(value, str)]:
         flaws.append(f"has metadata that is not text ({listed(others)})")
-    if (words := "".join(entries) + json.dumps(metadata, ensure_ascii=False)) != as_unicode(words):
+    if (words := "".join(entries.names) + json.dumps(metadata, ensure_ascii=False)) != as_unicode(words):
         flaws.append("has a name or a text that is not UTF-8")
     return Header(entries, metadata, flaws)
+
+
+def _however_written(text: str, file: str) -> Header:
+    parser = _Parser(file)
+    found = parser.parse(text)
+    if not isinstance(found, dict):
+        raise DamagedError(file, "its header is not a JSON object of tensors, so it is damaged.")
+    metadata = found.pop(METADATA, None)
+    if set(map(type, found.values())) - {tuple}:
+        key = next(key for key, entry in found.items() if type(entry) is not tuple)
+        raise DamagedError(file, f"the header's entry for {key!r} is damaged.")
+    columns = (list(map(itemgetter(field), found.values())) for field in range(3))
+    return Header(Entries.of(list(found), *columns), metadata, list(parser.flaws))
+
+
+def _as_usual(text: str, file: str) -> Header | None:
+    """The same, a column at a time and so twice as fast, or None unless it is metadata and then only usual entries."""
+    if not text.rstrip(" ").endswith("]}}"):
+        return None
+    pieces = _USUAL_ENTRY.split(text)
+    names, layouts = pieces[1::4], pieces[2::4]
+    if not names or any(pieces[4::4]) or len({METADATA, *names}) <= len(names):
+        return None
+    opening, comma, space = pieces[0].rpartition(",")
+    if pieces[0] != "{" and not (comma and space in ("", " ") and opening.endswith("}")):
+        return None
+    parser, distinct = _Parser(file), set(layouts)
+    try:
+        before = parser.parse((opening or "{") + "}")
+        offsets = json.loads(f"[{','.join(pieces[3::4])}]")
+        samples = parser.parse("[" + ",".join(f'{{{each},"data_offsets":[0,0]}}' for each in distinct) + "]")
+    except (CheckpointError, ValueError):
+        return None
+    starts, stops = offsets[::2], offsets[1::2]
+    is_sound = all(type(entry) is tuple for entry in samples) and all(map(le, starts, stops))
+    if not is_sound or parser.flaws or not isinstance(before, dict) or before.keys() - {METADATA}:
+        return None
+    layout_of = {each: entry[2] for each, entry in zip(distinct, samples, strict=True)}
+    return Header(Entries.of(names, starts, stops, list(map(layout_of.__getitem__, layouts))), before.get(METADATA), [])
 
 
 def as_unicode(text: str) -> str:

@@ -4,7 +4,7 @@ import json
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from operator import itemgetter, sub
+from operator import sub
 from typing import IO, Any, NamedTuple
 
 from ...core.contents import Output
@@ -12,9 +12,9 @@ from ...core.dtypes import is_numeric, itemsize
 from ...core.errors import DamagedError, ExportError, TruncatedError, UnreadableError
 from ...core.listing import Columns, Listing
 from ...core.source import Source
-from ...core.tensor import Shape, Tensor, opaque, role_by_name
+from ...core.tensor import Tensor, opaque, roles_by_name
 from .dtypes import DTYPES, LABELS, PAIRS
-from .header import METADATA, Entry, read_header
+from .header import METADATA, Entries, read_header
 
 _DECODED = frozenset(DTYPES.values())
 
@@ -35,33 +35,13 @@ class Shard(NamedTuple):
     damage: list[UnreadableError]
 
 
-class _Entries(NamedTuple):
-    """A header's entries, as columns."""
-
-    names: list[str]
-    starts: list[int]
-    stops: list[int]
-    shapes: list[Shape]
-    dtypes: list[str]
-    nbytes: list[int | None]
-
-    @classmethod
-    def of(cls, header: Mapping[str, Entry]) -> "_Entries":
-        starts, stops, layouts = (list(map(itemgetter(field), header.values())) for field in range(3))
-        return cls(list(header), starts, stops, *(list(map(itemgetter(field), layouts)) for field in range(3)))
-
-    def lie_end_to_end(self) -> bool:
-        return self.starts == [0, *self.stops][:-1]
-
-
 def read_shard(name: str, source: Source) -> Shard:
     (length,) = struct.unpack("<Q", source.read(0, 8))
     header, metadata, flaws = read_header(source.slice(8, length))
-    if not (entries := _Entries.of(header)).lie_end_to_end():
-        entries = _Entries.of(dict(sorted(header.items(), key=lambda item: item[1][:2])))
+    entries = header.by_offset()
     body = source.slice(8 + length, source.size - 8 - length)
     sizes, damage = _stored_sizes(entries, source, body)
-    roles = list(map(role_by_name, entries.names))
+    roles = roles_by_name(entries.names)
 
     def tensors() -> Iterator[ShardTensor]:
         for key, start, _, shape, dtype, _, size, role in zip(*entries, sizes, roles, strict=True):
@@ -73,7 +53,7 @@ def read_shard(name: str, source: Source) -> Shard:
     return Shard(metadata, Listing(columns, tensors), length, flaws, damage)
 
 
-def _stored_sizes(entries: _Entries, source: Source, body: Source) -> tuple[list[int | None], list[UnreadableError]]:
+def _stored_sizes(entries: Entries, source: Source, body: Source) -> tuple[list[int | None], list[UnreadableError]]:
     """The size of each tensor whose values are whole, and what is wrong with the file."""
     spans, end = list(map(sub, entries.stops, entries.starts)), entries.stops[-1] if entries.stops else 0
     if end == body.size and spans == entries.nbytes and entries.lie_end_to_end():
