@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.casting import as_type, is_narrow_float
 from ..core.dtypes import is_float
 from ..core.errors import OptionError
+from .moments import sum_of_squares
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,29 @@ class Gap(NamedTuple):
         return cls(largest, math.hypot(*(gap.norm for gap in gaps)), all(gap.is_close for gap in gaps))
 
 
+def are_identical(x: np.ndarray, y: np.ndarray) -> bool:
+    """In type, and byte for byte. Most blocks that differ do so at once, so their start is tried first."""
+    if x.dtype != y.dtype:
+        return False
+    first, second = x.view(np.uint8), y.view(np.uint8)
+    return first[:64].tobytes() == second[:64].tobytes() and np.array_equal(first, second)
+
+
+def computable(block: np.ndarray) -> np.ndarray:
+    """A narrow float as float32, which holds it exactly and is many times quicker to compute with."""
+    return as_type(block, np.float32) if is_narrow_float(block.dtype) else block
+
+
 def gap_between(x: np.ndarray, y: np.ndarray, tolerance: Tolerance) -> Gap:
-    if x.dtype == y.dtype and np.array_equal(x.view(np.uint8), y.view(np.uint8)):
+    if are_identical(x, y):
         return Gap()
+    x, y = computable(x), computable(y)
     if x.dtype == y.dtype == np.float32 and not tolerance:
         # In their own type the distances are quick, and close enough to tell where the largest is.
-        rough = np.abs(x - y)
+        rough = x - y
+        np.abs(rough, out=rough)
         if 0 < (estimate := float(rough.max())) < math.inf:
-            farthest = rough == estimate
+            farthest = np.flatnonzero(rough == estimate)
             return Gap(float(_distances(x[farthest], y[farthest]).max()), norm_of(rough), False)
     distances = _distances(x, y)
     largest = float(distances.max(initial=0))
@@ -67,7 +84,8 @@ def gap_between(x: np.ndarray, y: np.ndarray, tolerance: Tolerance) -> Gap:
 
 def norm_of(block: np.ndarray) -> float:
     """Of the finite elements."""
-    if block.dtype in (np.float32, np.float64) and 1e-25 < (squares := float(np.dot(block, block))) < math.inf:
+    block = computable(block)
+    if block.dtype in (np.float32, np.float64) and 1e-25 < (squares := sum_of_squares(block)) < math.inf:
         return math.sqrt(squares)
     sizes = np.abs(_widened(block))
     sizes = sizes[np.isfinite(sizes)]
@@ -79,7 +97,7 @@ def rounded(block: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Floats as a cast would leave them. What would overflow keeps its value, and so counts as changed."""
     if block.dtype == dtype or not (is_float(block.dtype.type.__name__) and is_float(dtype.type.__name__)):
         return block
-    cast = block.astype(dtype)
+    cast = as_type(block, dtype)
     if (finite := np.isfinite(cast)).all():
         return cast
     return np.where(finite, _widened(cast), _widened(block))

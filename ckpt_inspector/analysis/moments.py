@@ -72,7 +72,11 @@ class Moments:
 
 def _sums(values: NDArray[np.float64]) -> tuple[Fraction, Fraction]:
     """Of the values, and of their squares."""
+    return Fraction(np.einsum("i->", values)), Fraction(sum_of_squares(values))
+
+
+def sum_of_squares(values: np.ndarray) -> float:
+    """Short runs are summed in the values' own type, and the runs in float64."""
     whole = values.size - values.size % _DOT_LENGTH
     rows, rest = values[:whole].reshape(-1, _DOT_LENGTH), values[whole:]
-    squares = (np.vecdot(rows, rows).sum() if whole else 0) + (rest @ rest if rest.size else 0)
-    return Fraction(np.einsum("i->", values)), Fraction(float(squares))
+    return (float(np.vecdot(rows, rows).sum(dtype=np.float64)) if whole else 0.0) + float(rest @ rest)

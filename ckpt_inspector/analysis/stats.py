@@ -12,6 +12,7 @@ from ..core.parallel import in_parallel
 from ..core.source import Source
 from ..core.tensor import Encoded, Quantised, Tensor
 from .moments import Moments
+from .tally import counted, is_worth_counting, tally_of
 from .values import Values
 
 
@@ -90,7 +91,11 @@ def all_stats(tensors: Iterable[Tensor], unreadable: dict[str, UnreadableError] 
 
 def value_stats(values: Values) -> Stats:
     """Advances the caller's progress task, so that one task can span several tensors or passes."""
-    return _measured([values], None)[values.name]
+    if not is_worth_counting(values):
+        return _measured([values], None)[values.name]
+    moments = Moments.of_zeros(values.implicit_zeros)
+    moments.merge(tally_of(values).moments())
+    return _stats(moments)
 
 
 def _remember(values: Values, stats: Stats) -> Stats:
@@ -102,6 +107,8 @@ def _measured(tensors: Sequence[Values], unreadable: dict[str, UnreadableError] 
     def measure(part: Values) -> Moments:
         moments = Moments()
         try:
+            if is_worth_counting(part):
+                return counted(part).moments()
             for block in part.reals():
                 moments.add(block)
         except UnreadableError as error:

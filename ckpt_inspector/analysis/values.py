@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import progress
+from ..core.casting import as_type
 from ..core.computed import joined
 from ..core.dtypes import is_float, is_numeric, itemsize, numpy_dtype
 from ..core.errors import CheckpointError
@@ -81,7 +82,7 @@ class Values:
                 if self.dtype.startswith("complex"):
                     wide = np.abs(block.astype(np.complex128))
                 elif is_float(self.dtype):
-                    wide = block if self.dtype == "float64" else block.astype(np.float32, copy=False)
+                    wide = block if self.dtype == "float64" else as_type(block, np.float32)
                 else:
                     wide = block if self.dtype == "uint64" else block.astype(np.int64, copy=False)
             yield wide

@@ -9,6 +9,7 @@ from typing import IO
 
 import numpy as np
 
+from .casting import as_type
 from .source import Source
 
 
@@ -81,7 +82,7 @@ def converted(source: Source, stored: np.dtype, wanted: np.dtype) -> Source:
         source.name,
         source.size // stored.itemsize,
         wanted.itemsize,
-        lambda start, stop: source.elements(stored, start, stop).astype(wanted),
+        lambda start, stop: as_type(source.elements(stored, start, stop), wanted),
     )
 
 

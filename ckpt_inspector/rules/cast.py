@@ -1,8 +1,10 @@
 """`cast`."""
 
+import sys
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Annotated, TypeVar
 
 import numpy as np
@@ -12,6 +14,7 @@ from ..analysis.values import Values
 from ..core import progress
 from ..core.bulk import in_bulk
 from ..core.capabilities import graph_dtypes_of, ties_of
+from ..core.casting import bits_of, every_value
 from ..core.computed import converted
 from ..core.contents import Contents
 from ..core.dtypes import float_format, is_float, is_numeric, numpy_dtype
@@ -134,6 +137,8 @@ def _beyond_range(rows: list[Tensor], dtype: str) -> tuple[dict[str, int], list[
     largest, least = _range(dtype)
 
     def count(part: Values) -> tuple[int, bool]:
+        if part.dtype in ("bfloat16", "float16"):
+            return _beyond_by_bits(part, least / 2, largest)
         flushed, overflows = 0, False
         for block in part.reals():
             sizes = np.abs(block)
@@ -149,6 +154,25 @@ def _beyond_range(rows: list[Tensor], dtype: str) -> tuple[dict[str, int], list[
     for part, (flushed, _) in found:
         totals[part.name] += flushed
     return +totals, list(dict.fromkeys(part.name for part, (_, overflows) in found if overflows))
+
+
+def _beyond_by_bits(part: Values, vanishing: float, largest: float) -> tuple[int, bool]:
+    """Without its sign, the bits of a 16-bit float are in the order of its magnitudes, so it need not be widened."""
+    last_flushed, last_held, last_finite = _last_bits_within(part.dtype, vanishing, largest, sys.float_info.max)
+    flushed, overflows = 0, False
+    for block in part.blocks():
+        sizes = bits_of(block) & 0x7FFF
+        if small := np.count_nonzero(sizes <= last_flushed):
+            flushed += int(small - np.count_nonzero(sizes == 0))
+        if not overflows and sizes.max() > last_held:
+            overflows = bool(((sizes > last_held) & (sizes <= last_finite)).any())
+    return flushed, overflows
+
+
+@cache
+def _last_bits_within(dtype: str, *bounds: float) -> list[int]:
+    magnitudes = every_value(numpy_dtype(dtype), np.dtype(np.float64))[:0x8000]
+    return [int(np.count_nonzero(magnitudes <= bound)) - 1 for bound in bounds]
 
 
 def _range(dtype: str) -> tuple[float, float]:

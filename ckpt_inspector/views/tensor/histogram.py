@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...analysis.stats import Stats, known_stats, value_stats
+from ...analysis.tally import is_worth_counting, tally_of
 from ...analysis.values import Values, distances
 from ...core import progress
 from ...core.computed import converted
@@ -28,7 +29,7 @@ class Histogram:
 
 
 def histogram(values: Values, stats: Stats) -> Histogram | None:
-    """A second pass, over the range that `stats` found. Implicit zeros are left out: they would dwarf the rest."""
+    """Over the range that `stats` found. Implicit zeros are left out: they would dwarf the rest."""
     count = stats.finite - values.implicit_zeros
     if not count:
         return None
@@ -42,12 +43,13 @@ def histogram(values: Values, stats: Stats) -> Histogram | None:
     reach = float(max(high - origin, origin - low))
     first, last = (low - origin) / reach, (high - origin) / reach
     counts = np.zeros(bins, np.int64)
-    for block in values.reals():
+    blocks = [tally_of(values).finite()] if is_worth_counting(values) else ((each, None) for each in values.reals())
+    for block, repeats in blocks:
         if step is None:
             places = (distances(block[np.isfinite(block)], origin) / reach - first) * (bins / (last - first))
         else:
             places = (block - block.dtype.type(low)).view(np.uint64) // np.uint64(step)
-        counts += np.bincount(places.astype(np.intp).clip(0, bins - 1), minlength=bins)
+        counts += np.bincount(places.astype(np.intp).clip(0, bins - 1), repeats, bins).astype(np.int64)
     return Histogram(low, high, counts, step)
 
 
