@@ -16,16 +16,16 @@ ROUNDS = 5
 _PROGRAM = """\
 import json, resource, sys, time
 {setup}
-_start = time.{clock}()
+_start, _used = time.{clock}(), time.process_time()
 {work}
-_seconds = time.{clock}() - _start
+_seconds, _used = time.{clock}() - _start, time.process_time() - _used
 if {peak_of_child}:
     _peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1024 if sys.platform == "linux" else 1)
 elif sys.platform == "linux":  # where ru_maxrss would start at the parent's
     _peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
 else:
     _peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(json.dumps([_seconds, _peak, {answer}]))
+print(json.dumps([_seconds, _peak, {answer}, _used]))
 """
 
 
@@ -51,6 +51,7 @@ class Measurement:
 
     seconds: float
     peak_mib: float
+    processor_seconds: float = 0  # of all its threads, but not of its children
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,12 @@ class Row:
 def measure(*sides: Side, rounds: int = ROUNDS) -> list[Measurement]:
     """The sides take turns, so that a busy moment of the machine falls on all of them."""
     runs = [[_run_once(side) for side in sides] for _ in range(rounds)]
-    answers = {answer for turn in runs for _, _, answer in turn}
+    answers = {answer for turn in runs for _, _, answer, _ in turn}
     if len(answers) > 1:
         raise BenchmarkError(f"the sides gave different answers: {', '.join(sorted(a[:200] for a in answers))}")
     return [
-        Measurement(statistics.median(seconds for seconds, _, _ in own), max(peak for _, peak, _ in own) / 2**20)
-        for own in zip(*runs, strict=True)
+        Measurement(statistics.median(seconds), max(peaks) / 2**20, statistics.median(used))
+        for seconds, peaks, _, used in (zip(*own, strict=True) for own in zip(*runs, strict=True))
     ]
 
 
@@ -119,10 +120,10 @@ def run_shared(script: str, *arguments: object) -> str:
     return _output([sys.executable, "-B", str(SHARED / script), *map(str, arguments)])
 
 
-def _run_once(side: Side) -> tuple[float, int, str]:
+def _run_once(side: Side) -> tuple[float, int, str, float]:
     program = _PROGRAM.format_map(vars(side))
-    seconds, peak, answer = json.loads(_output([side.python, "-c", program]).splitlines()[-1])
-    return seconds, peak, json.dumps(answer, sort_keys=True)
+    seconds, peak, answer, used = json.loads(_output([side.python, "-c", program]).splitlines()[-1])
+    return seconds, peak, json.dumps(answer, sort_keys=True), used
 
 
 def _output(command: list[str]) -> str:
