@@ -19,6 +19,8 @@ from tests.support import entry
 FLOAT = {"type": 1}
 W, V = np.random.default_rng(0).standard_normal((2, 512, 512), "f4")
 NAMES = {"GraphDef": "m.pb", "MetaGraphDef": "m.meta", "SavedModel": "saved_model.pb"}
+# A field out of its order, which a serializer would move.
+UNSORTED = {"GraphDef": b"\x18\x01", "MetaGraphDef": b"\x0a\x00", "SavedModel": b"\x08\x01"}
 
 
 def constant(name, array):
@@ -77,6 +79,7 @@ def test_looking_and_renaming_read_no_values(kind, tmp_path, monkeypatch):
 @pytest.mark.parametrize("kind", NAMES)
 def test_an_unchanged_export_is_identical(kind, tmp_path):
     path = write(tmp_path / "in", kind)
+    path.write_bytes(path.read_bytes() + UNSORTED[kind])
     (file,) = ci.load(path).export(tmp_path / "out").files
     assert file.read_bytes() == path.read_bytes()
 
@@ -137,4 +140,4 @@ def test_a_graph_too_large_for_tensorflow_is_not_written(tmp_path, monkeypatch):
     path = write(tmp_path / "in")
     monkeypatch.setattr(graph_file, "MOST_MESSAGE_BYTES", path.stat().st_size - 1)
     with pytest.raises(ExportError, match="reads no graph of 2 GiB"):
-        ci.load(path).export(tmp_path / "out")
+        with_w(path, V).export(tmp_path / "out")

@@ -84,7 +84,8 @@ def _graph_gaps(contents: TFContents, graph: GraphFile, release: Release) -> Ite
         yield f"The text of {graph.name} has fields that ckpt_inspector does not know, and TensorFlow may not either."
     elif graph.is_text and is_old and meta.graph_def.versions.producer > release.graph_version:
         yield f"A newer release wrote the text of {graph.name}, and {release.name} may not know all its fields."
-    if graph.unedited_text and (head := graph.unedited_text.head(64)) != decode(head).encode(errors="surrogateescape"):
+    head = graph.unedited.head(64) if graph.is_text and graph.unedited else b""
+    if head != decode(head).encode(errors="surrogateescape"):
         yield f"The text of {graph.name} is not plain UTF-8, as TensorFlow expects. An export is."
 
 

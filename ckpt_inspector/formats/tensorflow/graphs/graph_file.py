@@ -70,7 +70,7 @@ class GraphFile:
     message: Message
     is_text: bool = False
     is_complete: bool = True  # false if the text had fields that we do not declare
-    unedited_text: Source | None = None
+    unedited: Source | None = None  # the file, as long as `message` is what it holds
     held: Mapping[str, Source] = field(default_factory=dict)  # large values, by the tickets that `message` has for them
 
     @property
@@ -117,21 +117,21 @@ class GraphFile:
     @property
     def has_fragile_fields(self) -> bool:
         """Whether an edit loses something. Binary files keep the fields that we do not declare, and text cannot."""
-        return not self.is_complete and self.unedited_text is not None
+        return not self.is_complete and self.unedited is not None
 
     def safety_of_edit(self, usual: Safety = "safe") -> Safety:
         return "lossy" if self.has_fragile_fields else usual
 
     def edited(self, edit: Callable[[Message], object]) -> "GraphFile":
         """A copy in which `edit` has changed every MetaGraphDef in place."""
-        copy = replace(self, message=copied(self.message), unedited_text=None)
+        copy = replace(self, message=copied(self.message), unedited=None)
         for meta in copy.metas:
             edit(meta)
         return copy
 
     def output(self) -> Output:
-        if self.unedited_text and self.has_fragile_fields:
-            return Output.copied(self.name, self.unedited_text)
+        if self.unedited and (self.has_fragile_fields or not self.is_text):
+            return Output.copied(self.name, self.unedited)
         message = self.message.graph_def if self.kind == "GraphDef" else self.message
         if self.is_text and not self.held:
             return Output.of_bytes(self.name, to_text(message).encode())
@@ -229,13 +229,14 @@ def read_graph_file(name: str, source: Source, damage: list[UnreadableError]) ->
     data, held = (source.read(), {}) if is_text else hollowed(source, _ROUTES, kind, limits.GRAPH_BYTES)
     if len(data) > 2 * limits.NODES.value:  # a node takes at least two bytes
         limits.NODES.check(_count_nodes(kind, is_text, data), source.name)
+    faults_before = len(damage)
     if is_text:
         message, is_complete = PROTO.parse_text(kind, decode(data), source.name)
     else:
         message, is_complete = _parsed(kind, data, source, damage), True
     if kind == "GraphDef":
         message = PROTO["MetaGraphDef"](graph_def=message)
-    file = GraphFile(name, kind, message, is_text, is_complete, source if is_text else None, held)
+    file = GraphFile(name, kind, message, is_text, is_complete, source if len(damage) == faults_before else None, held)
     if not file.metas or not file.meta.graph_def.node:
         raise DamagedError(source.name, f"it holds no nodes, so it is cut short: it ends at byte {source.size:,}.")
     limits.NODES.check(sum(len(meta.graph_def.node) for meta in file.metas), source.name)

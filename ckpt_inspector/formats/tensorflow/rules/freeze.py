@@ -72,7 +72,7 @@ def freeze_fix(
     path = PurePosixPath(graph.name)
     name = f"{path.parent.name or path.stem.removesuffix('.ckpt')}-frozen.pb"
     file = (
-        replace(graph, message=message, unedited_text=None, held=held)
+        replace(graph, message=message, unedited=None, held=held)
         if contents.is_frozen
         else GraphFile(name, "GraphDef", message, held=held)
     )
