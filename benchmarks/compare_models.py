@@ -18,7 +18,7 @@ rows = ci.compare({a!r}, {b!r}, data={data!r})
 first = rows[rows.status == "differs"].iloc[0]["name"]
 """
 # In KiB. A child's ru_maxrss would start at its parent's.
-_PEAKS_OF_CHILDREN = """sum(
+PEAKS_OF_CHILDREN = """sum(
     int(Path(f"/proc/{child}/status").read_text().split("VmHWM:")[1].split()[0])
     for task in Path("/proc/self/task").iterdir() for child in (task / "children").read_text().split()
 )"""
@@ -50,7 +50,7 @@ def run(scratch: Path) -> Iterator[Row]:
     own, other = measure(ours, peer, rounds=_ROUNDS)
     yield faster("two ResNet-50", own, other, times=1)
     # ONNX Runtime and shape inference work in processes of their own, whose peaks are added to ours.
-    children = answer_of(Side(f"from pathlib import Path; {ours.setup}", ours.work, _PEAKS_OF_CHILDREN)) / 1024
+    children = answer_of(Side(f"from pathlib import Path; {ours.setup}", ours.work, PEAKS_OF_CHILDREN)) / 1024
     yield smaller("with its child processes", replace(own, peak_mib=own.peak_mib + children), other, mib=1024)
 
 

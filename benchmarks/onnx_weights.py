@@ -1,29 +1,29 @@
 """Open and export an ONNX file with 400 MiB of weights, beside the onnx package; export MXNet models to ONNX."""
 
 import json
-import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from .harness import Row, Side, answer_of, faster, figures, measure, smaller
+from .compare_models import PEAKS_OF_CHILDREN
+from .harness import Measurement, Row, Side, answer_of, faster, figures, measure, smaller
 
 SIDE = 1024
 LAYER_MIB = 4
 LAYERS = 100
 LAYERS_PAST_THE_LIMIT = 520
 
-_SETUP = "import pandas, onnx, ckpt_inspector as ci; import ckpt_inspector.registry; ci.load"
+_SETUP = "import onnx, ckpt_inspector as ci, ckpt_inspector.checkpoint"
 
 
 def run(scratch: Path, layers: int = LAYERS, most_layers: int = LAYERS_PAST_THE_LIMIT) -> Iterator[Row]:
     model, copy, allowed = str(scratch / "m.onnx"), str(scratch / "copy.onnx"), 200 + LAYER_MIB
-    [translated] = measure(_translation(scratch, layers, model), rounds=1)
-    yield Row("MXNet to ONNX", figures(translated), "", f"under {allowed} MiB", translated.peak_mib < allowed)
+    yield from _translated("MXNet to ONNX", _translation(scratch, layers, model), allowed)
 
     ours, peer = measure(
-        Side(_SETUP, f"names = ci.load({model!r}).table()['name']", "sorted(names)"),
+        Side(f"import pandas; {_SETUP}", f"names = ci.load({model!r}).table()['name']", "sorted(names)"),
         Side("import onnx", f"m = onnx.load({model!r})", "sorted(t.name for t in m.graph.initializer)"),
         rounds=3,
     )
@@ -37,14 +37,21 @@ def run(scratch: Path, layers: int = LAYERS, most_layers: int = LAYERS_PAST_THE_
         rounds=1,
     )
     yield Row("Export", figures(ours), figures(peer), f"under {allowed} MiB", ours.peak_mib < allowed)
-    os.remove(copy)
+    Path(copy).unlink()
 
-    [large] = measure(_translation(scratch, most_layers, model), rounds=1)
+    yield from _translated("MXNet to ONNX, past 2 GiB", _translation(scratch, most_layers, model), allowed)
     session = f"s = onnxruntime.InferenceSession({model!r}); y = s.run(None, {{'data': x}})[0]"
     setup = f"import numpy as np, onnxruntime; x = np.arange({SIDE}, dtype='f4')[None]"
     is_right = answer_of(Side(setup, session, f"bool((y == np.roll(x, {sum(range(most_layers))})).all())"))
-    is_met = is_right and large.peak_mib < allowed
-    yield Row("MXNet to ONNX, past 2 GiB", figures(large), "", f"right, under {allowed} MiB", is_met)
+    yield Row("  its result", "right" if is_right else "wrong", "", "right", is_right)
+
+
+def _translated(label: str, side: Side, allowed: int) -> Iterator[Row]:
+    """ONNX Runtime and shape inference work in processes of their own."""
+    answer = f"[_seconds, _peak / 2**20, {PEAKS_OF_CHILDREN} / 1024]"
+    seconds, own, children = answer_of(replace(side, setup=f"from pathlib import Path; {side.setup}", answer=answer))
+    for name, peak in ((label, own), ("  with its child processes", own + children)):
+        yield Row(name, figures(Measurement(seconds, peak)), "", f"under {allowed} MiB", peak < allowed)
 
 
 def _translation(scratch: Path, layers: int, out: str) -> Side:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,13 +92,14 @@ class OwnValue(NamedTuple):
 class Exported(NamedTuple):
     """`check(file)` examines the first output once it is written. It says what it did, or raises `ExportError`.
 
+    That of an ONNX model also takes `in_pieces`, as in `translation/checking.py`.
     `carried` are the tensors that the translated model takes its weights from. The others are reported as lost.
     """
 
     outputs: list[Output]
     changes: list[str]
     losses: Sequence[Loss]
-    check: Callable[[Path], list[str]]
+    check: Callable[..., list[str]]
     carried: Collection[str]
     model: OnnxModel | None = None  # what the outputs hold, from which it is translated further
     feeds: Callable[[], Mapping[str, np.ndarray] | None] = lambda: None  # for `model`: the data, or else seeded

@@ -10,6 +10,8 @@ from ..registry import PIVOT
 from ..translation.model import model_files
 from . import torch_module
 
+MOST_LOADED_BYTES = 256 << 20  # of weights that a check loads at once, which is quicker and shows more
+
 
 def exporters_of(format: Format) -> tuple[Exporter, ...]:
     if format.name == ONNX.name:
@@ -29,6 +31,9 @@ def exporter_named(own: Format, name: str | None) -> Exporter | None:
 
 def _at_opset(own: Exporter, contents: Any, file_name: str, request: Request) -> Exported:
     exported = own.export(contents, file_name, request)
+    weights = exported.model.weights.values() if exported.model else ()
+    if sum(weight.dense_nbytes or 0 for weight in weights) > MOST_LOADED_BYTES:
+        exported = exported._replace(check=partial(exported.check, in_pieces=PIVOT.piecewise))
     if request.opset is None or exported.model is None:
         return exported
     model, changes = PIVOT.lowered(exported.model, request.opset, contents.name)

@@ -1,24 +1,42 @@
 """Checks a written ONNX model: by the ONNX checker and, where it is installed, by a run in ONNX Runtime."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core import progress
 from ..core.dtypes import numpy_dtype
-from ..core.errors import ExportError
+from ..core.errors import CheckpointError, ExportError
 from ..core.extras import import_extra
 from ..core.shapes import fits, format_shape
 from ..core.text import counted, listed
 from .translated import Translated
 
 
-def check(translated: Translated, file: Path) -> list[str]:
+class Piecewise(NamedTuple):
+    """A written model without its large weights, and a run of it that loads those of a few nodes at a time."""
+
+    outline: Any
+    run: Callable[[dict[str, np.ndarray]], list[np.ndarray]]
+
+
+def check(translated: Translated, file: Path, in_pieces: Callable[[Path], Piecewise] | None = None) -> list[str]:
+    """Only the whole model is ever refused: what fails in pieces is checked again as a whole."""
+    if in_pieces:
+        with suppress(CheckpointError):
+            return _check(translated, file, in_pieces(file))
+    return _check(translated, file, None)
+
+
+def _check(translated: Translated, file: Path, pieces: Piecewise | None) -> list[str]:
     onnx = import_extra("onnx", "onnx", file.name)
     progress.step("Running the ONNX checker")
     try:
-        onnx.checker.check_model(file, full_check=True)
+        onnx.checker.check_model(pieces.outline if pieces else file, full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
         raise ExportError(f"{file.name}: the ONNX checker refused the export, which was discarded: {error}") from error
     checked = [f"The ONNX {onnx.__version__} checker passed it, with full shape inference."]
@@ -27,7 +45,7 @@ def check(translated: Translated, file: Path) -> list[str]:
     feeds = translated.feeds()
     if feeds is None:
         return [*checked, "It was not run, since no sizes were found for its dynamic dimensions."]
-    return [*checked, _run(translated, file, _beyond_declared(translated, feeds))]
+    return [*checked, _run(translated, file, _beyond_declared(translated, feeds), pieces)]
 
 
 def _beyond_declared(translated: Translated, feeds: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -48,7 +66,7 @@ def _failure(translated: Translated, feeds: dict[str, np.ndarray], error: Except
     return f"the export does not run on {given or 'nothing'}, and was discarded. {cause} ONNX Runtime said: {error}"
 
 
-def _run(translated: Translated, file: Path, feeds: dict[str, np.ndarray]) -> str:
+def _run(translated: Translated, file: Path, feeds: dict[str, np.ndarray], pieces: Piecewise | None) -> str:
     progress.step("Running it in ONNX Runtime")
     runtime = import_extra("onnxruntime", "onnx", file.name)
     options = runtime.SessionOptions()
@@ -56,7 +74,10 @@ def _run(translated: Translated, file: Path, feeds: dict[str, np.ndarray]) -> st
     # For one run, optimising costs more than it saves.
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
     try:
-        results = runtime.InferenceSession(file, options, providers=["CPUExecutionProvider"]).run(None, feeds)
+        if pieces:
+            results = pieces.run(feeds)
+        else:
+            results = runtime.InferenceSession(file, options, providers=["CPUExecutionProvider"]).run(None, feeds)
     except Exception as error:  # its errors have no common base
         if "NOT_IMPLEMENTED" in str(error):
             return f"It was not run, since ONNX Runtime lacks one of its operators in that type on the CPU: {error}"
@@ -70,8 +91,9 @@ def _run(translated: Translated, file: Path, feeds: dict[str, np.ndarray]) -> st
     ]
     given = listed(f"{name} {array.shape}" for name, array in feeds.items())
     kind = "seeded" if translated.data is None else "the given"
+    how = ", a few nodes at a time," if pieces else ""
     return (
-        f"ONNX Runtime {runtime.__version__} ran it once on {kind} {given or 'nothing'}, and gave "
+        f"ONNX Runtime {runtime.__version__} ran it once{how} on {kind} {given or 'nothing'}, and gave "
         f"{counted(len(results), 'output')} of the inferred shapes"
         + (f"; {listed(unusual)} had NaN or infinity." if unusual else ".")
     )

@@ -12,6 +12,7 @@ import ckpt_inspector as ci
 from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.cli import main
 from ckpt_inspector.editing.repairing import verdict_on
+from ckpt_inspector.exporting import translating
 from ckpt_inspector.formats.mxnet.operators import all_operators
 from ckpt_inspector.formats.mxnet.operators.lowering import all_translators
 from ckpt_inspector.translation import streaming
@@ -57,6 +58,20 @@ def test_large_weights_go_beside_the_model(tmp_path, monkeypatch):
     files = ci.load(FACE).export(tmp_path / "face.onnx", inputs=INPUTS).files
     assert [file.name for file in files] == ["face.onnx", "face.onnx.data"]
     assert_scores_like_mxnet(files[0])
+
+
+@pytest.mark.parametrize("opset", [None, 17])
+def test_a_large_model_is_checked_in_pieces(opset, tmp_path, monkeypatch):
+    monkeypatch.setattr(translating, "MOST_LOADED_BYTES", 0)
+    monkeypatch.delattr("onnxruntime.InferenceSession")
+    report = ci.load(FACE).export(tmp_path / "face.onnx", inputs=INPUTS, opset=opset)
+    assert "ran it once, a few nodes at a time, on seeded" in str(report)
+
+
+def test_what_fails_in_pieces_is_checked_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(translating, "MOST_LOADED_BYTES", 0)
+    monkeypatch.setattr("ckpt_inspector.formats.onnx.stages.Stages.stream", lambda *arguments: ())
+    assert "ran it once on seeded" in str(ci.load(FACE).export(tmp_path / "face.onnx", inputs=INPUTS))
 
 
 def test_the_command_line_converts(tmp_path):

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from pathlib import Path
+
+import numpy as np
 
 from ...analysis.data import fitted_data
 from ...analysis.indices import index_ranges
@@ -11,10 +14,13 @@ from ...analysis.samples import seeded_inputs
 from ...core.contents import Contents
 from ...core.conversion import ONNX, Exported, Exporter, OnnxModel, Proposal, Request
 from ...core.errors import ExportError, FixRefusedError, OptionError
+from ...core.folder import ListedFolder
 from ...core.runnable import Computed, Runnable
 from ...core.shapes import InputShapes, fits, format_shape
+from ...core.source import FileSource
 from ...core.tensor import PartialShape
 from ...core.text import listed, suggestion
+from ...translation.checking import Piecewise
 from ...translation.export import as_constant
 from ...translation.model import model_files
 from ...translation.streaming import tickets
@@ -27,9 +33,11 @@ from .holding import whole_bytes
 from .inference import solve
 from .lowering.model import Lowering, spell_out_defaults
 from .ordering import prune, sort_nodes
+from .reader import read
 from .releases import NEWEST, OLDEST, RELEASES
 from .running import Arrays
 from .solving import UNKNOWN, Value, forget_shapes
+from .stages import Stages
 from .tensors import EXTERNAL, all_tensors, defined, external, onnx_package, read_tensor, to_proto
 from .view import described, input_spec
 
@@ -75,6 +83,27 @@ def runnable(contents: Contents, data: Arrays | None, inputs: InputShapes) -> Ru
     values = [Computed(name, name, makers.get(name)) for node in model.proto.graph.node for name in node.output]
     unused = set(contents.graph.inputs).difference(value.name for value in model.proto.graph.input)
     return prepared(contents.name, model, values, data, inputs, sorted(unused))
+
+
+def piecewise(file: Path) -> Piecewise:
+    """A written translation, whose nodes are sorted, for a check that never holds all its weights."""
+    files = {path.name: FileSource(path) for path in (file, file.with_name(f"{file.name}.data")) if path.exists()}
+    contents = read(ListedFolder(".", files), file.name)
+    if contents.damage:
+        raise contents.damage[0]
+    outline = without_weights(contents.model)
+    outline.graph.name = contents.model.graph.name
+
+    def run(feeds: Arrays) -> list[np.ndarray]:
+        model = _with_weights_apart(contents, copied(outline), Request())
+        known = solve(contents.model, contents.files, {name: array.shape for name, array in feeds.items()}).values
+        names = [value.name for value in outline.graph.output]
+        found = dict(Stages(file.name, model, known).stream(feeds, names))
+        if absent := [name for name in names if name not in found]:
+            raise ExportError(f"{file.name}: no stage gave {listed(absent)}.")
+        return [found[name] for name in names]
+
+    return Piecewise(outline, run)
 
 
 def _with_weights_apart(contents: OnnxContents, model: Message, request: Request) -> OnnxModel:
