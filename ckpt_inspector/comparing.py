@@ -21,6 +21,7 @@ from .models.contents import FolderContents
 from .recipe import Recipe
 from .retracing import retraced
 from .storage.credentials import StorageOptions
+from .views.differences import is_misnamed
 from .views.part_comparison import PartDifference, compare_parts
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class Comparison:
         differing = {"changed"} if self.is_conversion else {"changed", "only_a", "only_b", "not_compared"}
         return (
             self.is_whole
-            and all(row.status in ("same", "close") for row in self.tensors)
+            and all(row.status in ("same", "close") and not is_misnamed(row) for row in self.tensors)
             and not any(row.status in differing for row in self.parts)
             and not any(self.are_folders and row.kind == "file" and row.status != "same" for row in self.parts)
         )
@@ -75,6 +76,10 @@ def _tensor_differences(
         raise OptionError(f"tensors are paired by 'name' or by 'value', and not by {by!r}.")
     given = _tensors(a), _tensors(b), sides, tolerance
     rows, partners = compare_by_value(*given) if by == "value" else (compare(*given), {})
+    # What loads by name gets the wrong tensor, however well its values are kept under another name.
+    misplaced = {name for name, partner in partners.items() if partner.name != name and name in given[1]}
+    reason = f"{sides[1]} has other values under this name."
+    rows = [row._replace(reason=row.reason or reason) if row.other and row.name in misplaced else row for row in rows]
     return list(_in_doubt(rows, a, b, sides)), partners
 
 
@@ -111,6 +116,7 @@ def diff(
     The status is same, close, changed, reshaped, only_a, only_b, or not_compared, for which `reason` says why.
     A tensor is close if no element is off by more than `atol + rtol * abs(a)`.
     `by="value"` pairs tensors whatever their names, through transposes and casts, and adds `other` and `how`.
+    Then `reason` also marks a name that both have for different tensors, as after a swap.
     """
     tolerance, first = Tolerance(rtol, atol), opened(a)
     contents = state_of(first).contents, state_of(opened(b, beside=first)).contents

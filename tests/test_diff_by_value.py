@@ -128,6 +128,15 @@ def test_swaps_odd_types_and_unrelated_scales(either_way):
     assert set(found.status[2:]) == {"same"}
 
 
+def test_swapped_names_are_a_difference(tmp_path, capsys):
+    q, k = noise(9), noise(9, seed=1)
+    a, b = saved(tmp_path, {"q": q, "k": k, "v": q + k}, {"q": k, "k": q, "value": q + k})
+    assert main(["diff", a, b, "--by", "value"]) == 1
+    assert "2 misnamed" in capsys.readouterr().out
+    rows = ci.diff(a, b, by="value")
+    assert set(rows.name[rows.reason == "B has other values under this name."]) == {"q", "k"}
+
+
 def test_the_command_saves_a_recipe_that_fix_replays(tmp_path, capsys):
     a, b = saved(tmp_path, {"kernel": noise(4, 3)}, {"weight": noise(4, 3).T.astype("f2")})
     recipe = str(tmp_path / "recipe.json")

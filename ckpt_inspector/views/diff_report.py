@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..analysis.comparison import Difference, worst_first
 from ..core.text import printable
+from .differences import is_misnamed
 from .part_comparison import PartDifference
 
 MOST_MARKDOWN_ROWS = 100  # a comment on a pull request has room for 65,536 characters
@@ -26,7 +27,7 @@ def tables(tensors: Sequence[Difference], parts: Sequence[PartDifference]) -> It
 
 
 def summary(tensors: Sequence[Difference], parts: Sequence[PartDifference]) -> str:
-    counts = _counts(row.status for row in tensors)
+    counts = _counts("misnamed" if is_misnamed(row) else row.status for row in tensors)
     if parts:
         return f"Tensors: {counts or 'none'}. Besides them: {_counts(part.status for part in parts)}."
     return counts or "No stored tensors."

@@ -45,6 +45,11 @@ def side_names(other: str, opened: str) -> Sides:
     return PurePath(*a[-length:]).as_posix(), PurePath(*b[-length:]).as_posix()
 
 
+def is_misnamed(row: Difference) -> bool:
+    """Paired by value, its values are there, but its name holds others."""
+    return row.status in ("same", "close") and bool(row.reason)
+
+
 def counts_html(sides: Sides, rows: Sequence[Difference], is_whole: bool) -> str:
     counts = Counter[str](each.status for each in rows)
     badges = [
@@ -54,6 +59,8 @@ def counts_html(sides: Sides, rows: Sequence[Difference], is_whole: bool) -> str
     ]
     if not rows:
         badges.append(markup.badge("no tensor could be compared", "warning"))
+    elif misnamed := sum(map(is_misnamed, rows)):
+        badges.append(markup.badge(f"{misnamed:,} of these misnamed", "error"))
     elif is_whole and counts["same"] == len(rows):
         is_converted = any(row.how for row in rows)
         badges.append(markup.muted("Every tensor has its partner." if is_converted else "No tensor differs."))

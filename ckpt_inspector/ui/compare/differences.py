@@ -129,7 +129,7 @@ class DifferencesPane(Pane):
             return
         pair = compared.pair(picked)
         self._facts.value = sides_html(compared.sides, picked, pair)
-        if not picked.reason:
+        if picked.status != "not_compared":
             work = partial(Histograms.of, pair)
             self.status.run(self.workspace.errands, "Reading the values", work, self._show_histograms)
 
