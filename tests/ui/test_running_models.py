@@ -108,6 +108,12 @@ def test_recorded_values_stand_for_a_model_and_a_failure_clears_the_result(opene
     assert "The tolerance is a number" in tab.status.error
 
 
+def test_a_graph_that_cannot_run_is_not_offered_a_run(opened):
+    inspector, tab = opened(str(next((ROOT / "tests" / "fixtures").rglob("*.keras"))))
+    assert inspector.checkpoint.graph and "Run both" not in shown(tab)
+    assert "Run both" in shown(opened("port/port.onnx")[1])
+
+
 def test_a_deep_plot_keeps_the_origin_and_names_stay_text():
     heights = [0, math.nan, math.inf, 1e-45, 3.0] * 1000
     points = [Point(f"<v{at}>", at, "faulty", height, ("<b>",)) for at, height in enumerate(heights)]

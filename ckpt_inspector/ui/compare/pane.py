@@ -14,7 +14,7 @@ from ...workspace import Workspace
 from ...workspace.comparison import Compared
 from ...workspace.running.activations import activations_profile
 from ...workspace.running.agreement import agreement_profile
-from ...workspace.running.trial import Trial
+from ...workspace.running.trial import Trial, can_be_run
 from ..controls import named, on_enter, prose, row, set_visible, text_box
 from ..navigation import Navigation
 from ..pane import Pane
@@ -64,9 +64,9 @@ class ComparePane(Pane):
     def _show_checkpoint(self) -> None:
         was_comparing, had_run = self.status.is_busy, self._values.has_result
         self._clear()
-        has_graph = bool(self.workspace.checkpoint and self.workspace.checkpoint.graph)
-        set_visible(self._trial, has_graph)
-        hints = [_TENSORS_HINT, *(_RUNNING_HINTS if has_graph else ())]
+        is_runnable = can_be_run(self.workspace.checkpoint)
+        set_visible(self._trial, is_runnable)
+        hints = [_TENSORS_HINT, *(_RUNNING_HINTS if is_runnable else ())]
         if had_run and self.workspace.before_last_fix:
             hints = ["The checkpoint has changed. Run it again to see what that did."]
         self._hint.value = "<br>".join(map(markup.muted, hints))

@@ -2,8 +2,13 @@
 
 from typing import NamedTuple
 
-from ...checkpoint import Checkpoint
+from ...checkpoint import Checkpoint, state_of
 from ...core.shapes import InputShapes
+from ...exporting.runnables import can_run
+
+
+def can_be_run(checkpoint: Checkpoint | None) -> bool:
+    return checkpoint is not None and can_run(state_of(checkpoint).format, state_of(checkpoint).contents)
 
 
 class Trial(NamedTuple):
