@@ -41,6 +41,21 @@ class Runnable:
         return f"{'seeded' if self.is_seeded else 'the given'} {shapes}" if shapes else "no inputs"
 
 
+Pair = tuple[str, np.ndarray, np.ndarray]  # a name, the new model's value and the original's
+
+
+def namesakes(ours: Runnable, theirs: Runnable) -> Iterator[Pair]:
+    """The values that both have. Only one that the original, `theirs`, computes sooner is held for a while."""
+    shared = {each.name for each in ours.values} & {each.name for each in theirs.values}
+    coming = ((each.name, array) for each, array in theirs.stream() if each.name in shared)
+    early = dict[str, np.ndarray]()
+    for each, array in ours.stream():
+        while each.name in shared and each.name not in early and (arrival := next(coming, None)):
+            early[arrival[0]] = arrival[1]
+        if each.name in early:
+            yield each.name, array, early.pop(each.name)
+
+
 RunOn = Annotated[
     Runnable | None,
     Help("An .npz of real inputs, by name. What would overflow float16 on them stays in float32.", is_data=True),

@@ -10,21 +10,19 @@ from ..core.contents import Contents
 from ..core.conversion import ONNX, Request
 from ..core.errors import CheckpointError
 from ..core.format import Format
-from ..core.runnable import Computed, Runnable
+from ..core.runnable import Computed, Pair, namesakes
 from ..registry import PIVOT
 from .runnables import runnable
 from .translating import exporter_named
 from .trial_process import Refused, run_trial
 from .verifying import Located, gap, tolerance_for
 
-Pair = tuple[str, np.ndarray, np.ndarray]  # a name, the export's value and the original's
-
 
 def after_edits(format: Format, export: Contents, original: Contents, feeds: Mapping[str, np.ndarray]) -> str:
     """Both run in ONNX Runtime. Edits keep the names of the values that they keep."""
 
     def pairs() -> Iterator[Pair]:
-        yield from _namesakes(runnable(format, export, feeds), runnable(format, original, feeds))
+        yield from namesakes(runnable(format, export, feeds), runnable(format, original, feeds))
 
     return _first(pairs())
 
@@ -52,18 +50,6 @@ def after_translation(
         yield from ((each.name, array, theirs.pop(each.name)) for each, array in ours.stream())
 
     return _first(pairs())
-
-
-def _namesakes(ours: Runnable, theirs: Runnable) -> Iterator[Pair]:
-    """Only a value that the original computes sooner than the export is held for a while."""
-    shared = {each.name for each in ours.values} & {each.name for each in theirs.values}
-    coming = ((each.name, array) for each, array in theirs.stream() if each.name in shared)
-    early = dict[str, np.ndarray]()
-    for each, array in ours.stream():
-        while each.name in shared and each.name not in early and (arrival := next(coming, None)):
-            early[arrival[0]] = arrival[1]
-        if each.name in early:
-            yield each.name, array, early.pop(each.name)
 
 
 def _first(pairs: Iterable[Pair]) -> str:

@@ -1,17 +1,15 @@
 """`cut-graph`."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ...core.errors import FixRefusedError
 from ...core.rules import Edit
 from ...core.runnable import TryOn
 from ...rules import cut_graph
 from ...wire.protobuf import Message, copied, refill
 from .contents import OnnxContents
 from .ordering import prune
+from .pivot import values_named
 from .solving import UNKNOWN, Value
-from .tensors import defined, graphs
 from .trying import feeds_of, try_edit
 
 
@@ -39,20 +37,6 @@ def cut_graph_fix(contents: OnnxContents, *, outputs: list[str], data: TryOn = N
     kept = {value.name for value in result.inputs}
     unfed = [f"The input {value.name} is no longer taken." for value in contents.inputs if value.name not in kept]
     return replace(edit, changes=[*edit.changes, *unfed, tried.sentence])
-
-
-def values_named(graph: Message, outputs: Sequence[str]) -> Iterator[str]:
-    """A value's name comes first. That of a node stands for all its outputs."""
-    values, nodes = set(defined(graph)) - {""}, {node.name: node for node in graph.node if node.name}
-    for name in outputs:
-        if name in values:
-            yield name
-        elif name in nodes:
-            yield from filter(None, nodes[name].output)
-        elif any(name in (node.name, *node.output) for inner in graphs(graph) for node in inner.node if name):
-            raise FixRefusedError(f"{name} lies in a subgraph, which cannot give an output. Cut at the node around it.")
-        else:
-            raise cut_graph.no_such_node(name, [*values, *nodes])
 
 
 def _output(contents: OnnxContents, name: str) -> Message:

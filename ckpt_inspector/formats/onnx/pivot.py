@@ -1,6 +1,6 @@
 """ONNX as the pivot of translations: a file's model on its way to another framework, and another's on its way here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -20,13 +20,13 @@ from ...core.shapes import InputShapes, fits, format_shape
 from ...core.source import FileSource
 from ...core.tensor import PartialShape
 from ...core.text import listed, suggestion
+from ...rules import cut_graph
 from ...translation.checking import Piecewise
 from ...translation.export import as_constant
 from ...translation.model import model_files
 from ...translation.streaming import tickets
 from ...wire.protobuf import Message, copied, refill, remove_from
 from .contents import OnnxContents
-from .cutting import values_named
 from .examining import without_weights
 from .feeding import prepared as prepared
 from .holding import whole_bytes
@@ -38,7 +38,7 @@ from .releases import NEWEST, OLDEST, RELEASES
 from .running import Arrays
 from .solving import UNKNOWN, Value, forget_shapes
 from .stages import Stages
-from .tensors import EXTERNAL, all_tensors, defined, external, onnx_package, read_tensor, to_proto
+from .tensors import EXTERNAL, all_tensors, defined, external, graphs, onnx_package, read_tensor, to_proto
 from .view import described, input_spec
 
 
@@ -150,6 +150,20 @@ def _part(contents: OnnxContents, request: Request) -> Message:
         model = import_module("onnx.inliner").inline_local_functions(model)
     sort_nodes(model)
     return model
+
+
+def values_named(graph: Message, outputs: Sequence[str]) -> Iterator[str]:
+    """A value's name comes first. That of a node stands for all its outputs."""
+    values, nodes = set(defined(graph)) - {""}, {node.name: node for node in graph.node if node.name}
+    for name in outputs:
+        if name in values:
+            yield name
+        elif name in nodes:
+            yield from filter(None, nodes[name].output)
+        elif any(name in (node.name, *node.output) for inner in graphs(graph) for node in inner.node if name):
+            raise FixRefusedError(f"{name} lies in a subgraph, which cannot give an output. Cut at the node around it.")
+        else:
+            raise cut_graph.no_such_node(name, [*values, *nodes])
 
 
 def _cut_above(contents: OnnxContents, model: Message, request: Request) -> None:

@@ -7,19 +7,18 @@ from math import inf
 
 import numpy as np
 
-from ...core.errors import FixRefusedError
-from ...core.runnable import Runnable
+from ...core.errors import CheckpointError, FixRefusedError
+from ...core.runnable import Runnable, namesakes
 from ...core.shapes import InputShapes
 from ...core.text import format_bytes, listed
 from ...wire.protobuf import copied
 from .building import Builder
 from .contents import OnnxContents
 from .feeding import seeded_choices, with_unread_inputs
-from .ordering import sort_nodes
+from .pivot import runnable
 from .running import Arrays, Run, RunError, run
 
 ROUNDING = 1e-4  # of an output's largest magnitude: what another order of float32 operations may cost
-_PARTS, _FEWEST_IN_A_PART = 16, 16
 _MOST_WEIGHT_BYTES = 2 << 30
 
 
@@ -83,19 +82,12 @@ def feeds_of(contents: OnnxContents, data: Runnable | None) -> Arrays | None:
 
 
 def _parting(before: OnnxContents, after: OnnxContents, feeds: Arrays, tolerance: float) -> str:
-    """A sentence on the first value of both that differs. They are fetched in parts, so that not all are held."""
-    kept = {name for node in after.model.graph.node for name in node.output}
-    sort_nodes(model := copied(before.model))
-    names = [name for node in model.graph.node if node.op_type != "Constant" for name in node.output if name]
-    names, fed = [name for name in names if name in kept], {value.name: feeds[value.name] for value in after.inputs}
-    size = max(_FEWEST_IN_A_PART, len(names) // _PARTS)
-    with suppress(RunError):
-        for part in (names[start : start + size] for start in range(0, len(names), size)):
-            old, new = run(before, feeds, part).values, run(after, fed, part).values
-            for name in (name for name in part if name in old and name in new):
-                found = new[name].astype(old[name].dtype) if new[name].dtype.kind == "f" else new[name]
-                if _difference(old[name], found) > tolerance:
-                    return f" The first value that differs is {name!r}."
+    """A sentence on the first value of both that differs."""
+    with suppress(CheckpointError):
+        edited = runnable(after, {value.name: feeds[value.name] for value in after.inputs}, {})
+        for name, new, old in namesakes(edited, runnable(before, feeds, {})):
+            if _difference(old, new.astype(old.dtype) if new.dtype.kind == "f" else new) > tolerance:
+                return f" The first value that differs is {name!r}."
     return ""
 
 
