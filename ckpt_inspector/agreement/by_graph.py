@@ -124,7 +124,8 @@ class GraphPairing(Pairing):
         for _ in range(MOST_HOPS):
             hopped = (reader for anchor in anchors for reader in self.b.readers[anchor] if reader.family not in LAYERS)
             anchors = list(dict.fromkeys(value for reader in hopped for value in reader.outputs if value))
-            yield from self._twins(name, anchors)
+            # The Add of a residual is not the Add of a constant further on.
+            yield from (each for each in self._twins(name, anchors) if len(self.b.maker[each].data) == len(step.data))
         if namesake and self._fits(name, name):
             yield name
 

@@ -122,11 +122,22 @@ class Explainer:
         axes = found.axes and self._b.stored_axes(other_weight, b, found.axes)
         undoing = f", which the axes {axes} undo" if axes and len(axes) > 2 else ""
         text = f"The weight {other_weight!r} in B, set against {weight!r} in A, {found.clause}{undoing}."
+        if not (found.is_rounding or found.axes) and (holder := self._a.weight_equal_to(stored_b)) not in (
+            None,
+            weight,
+        ):
+            text += f" It has the values of A's {holder!r}, so weights of the two layers may have been swapped."
         return Cause("rounding" if found.is_rounding else "weight", text, weight, other_weight, axes)
 
     def _wiring(self, x: Step, y: Step) -> Iterator[Cause]:
         wanted = [self._partners.get(name) for name in x.data]
-        if None in wanted or wanted == list(y.data):
+        if wanted == list(y.data):
+            for name in x.data:
+                if (pair := self._agreeing.get(name)) and pair.gap.axes:
+                    text = f"In B, {y.op} reads {pair.other!r}, which is A's {name!r} only once {pair.gap.layout}."
+                    yield Cause("wiring", text)
+            return
+        if None in wanted:
             return
         if set(wanted) != set(y.data):
             text = f"In B, {y.op} reads {listed(y.data)}, where A reads what B calls {listed(map(str, wanted))}."

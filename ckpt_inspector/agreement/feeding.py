@@ -1,6 +1,6 @@
 """Gives a second model the inputs of the first, though it may call them otherwise and lay them out otherwise."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,17 +9,6 @@ from ..core.errors import OptionError
 from ..core.graph import InputSpec
 from ..core.shapes import fits
 from ..core.text import listed
-
-
-def given_as(spec: InputSpec, names: Container[str]) -> str | None:
-    """The name under which data holds this input. A SavedModel's users know it without its signature's prefix."""
-    forms = (spec.name, f"{spec.name}:0", spec.name.removeprefix("serving_default_"))
-    return next((name for name in forms if name in names), None)
-
-
-def under_own_names(data: Mapping[str, np.ndarray], specs: Sequence[InputSpec]) -> dict[str, np.ndarray]:
-    own = {given_as(spec, data): spec.name for spec in specs}
-    return {own.get(name, name): array for name, array in data.items()}
 
 
 def partner_inputs(file: str, feeds: Mapping[str, np.ndarray], specs: Sequence[InputSpec]) -> dict[str, str]:

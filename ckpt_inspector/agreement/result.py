@@ -40,8 +40,8 @@ class Row(NamedTuple):
 class Agreement:
     """`rows` are in the first model's graph order, and `causes` explain `first`, the likeliest first.
 
-    `unchecked` are the outputs that could not be compared. `notes` are what the reader must know, such as that the
-    inputs were seeded.
+    `unchecked` are the outputs that could not be compared, and `beyond` what the second model goes on to compute
+    where the first has ended. `notes` are what the reader must know, such as that the inputs were seeded.
     """
 
     rows: tuple[Row, ...]
@@ -49,6 +49,7 @@ class Agreement:
     causes: tuple[Cause, ...] = ()
     unchecked: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    beyond: tuple[str, ...] = ()
 
     @property
     def first(self) -> Row | None:
@@ -56,18 +57,33 @@ class Agreement:
 
     @property
     def agrees(self) -> bool:
-        return self.first is None and not self.unchecked and any(row.status == "agrees" for row in self.rows)
+        is_whole = not (self.unchecked or self.beyond)
+        return self.first is None and is_whole and any(row.status == "agrees" for row in self.rows)
 
     @property
     def verdict(self) -> str:
         if first := self.first:
             partner = "" if first.other == first.name else f", against {first.other!r}"
-            gap = first.note if math.isnan(first.error) else f"by {first.error:.3g} of its largest magnitude"
-            return f"The first value that differs is {first.name!r} ({first.op}){partner}: {gap}."
+            return f"The first value that differs is {first.name!r} ({first.op}){partner}: {_how_far(first)}."
         compared = sum(row.status == "agrees" for row in self.rows)
-        if not compared:
+        reasons = {row.name: f", since {row.note}" for row in self.rows if row.other is not None and row.note}
+        reason = reasons.get(self.unchecked[0], "") if self.unchecked else ""
+        if not compared and not reason:
             return "Not checked: no value has a partner."
         agreeing = f"{compared:,} of {len(self.rows):,} values were compared, and agree within {self.tolerance:g}."
         if self.unchecked:
-            return f"Not checked: the output {self.unchecked[0]!r} was not compared. {agreeing}"
+            return f"Not checked: the output {self.unchecked[0]!r} was not compared{reason}. {agreeing}"
+        if self.beyond:
+            ending = f"B goes on to {self.beyond[0]!r}, which A does not compute. A may lack a last step."
+            return f"Not checked: {ending} {agreeing}"
         return agreeing
+
+
+def _how_far(row: Row) -> str:
+    if math.isnan(row.error):
+        return row.note
+    if math.isinf(row.max_abs_diff):
+        return "one has NaN, infinity or text that the other has not"
+    if math.isinf(row.error):  # integers, or a value that is all zeros
+        return f"by {row.max_abs_diff:.3g}"
+    return f"by {row.error:.3g} of its largest magnitude"

@@ -15,6 +15,7 @@ from ..checkpoint import Checkpoint, PathLike, opened, state_of
 from ..core.conversion import NamedShapes
 from ..core.errors import OptionError
 from ..core.graph import InputSpec
+from ..core.input_names import given_as, under_own_names
 from ..core.runnable import Runnable
 from ..core.tensor import Tensor
 from ..core.text import listed
@@ -22,7 +23,8 @@ from ..exporting.runnables import inputs_of, runnable
 from .by_graph import GraphPairing
 from .by_record import RecordPairing
 from .causes import Explainer
-from .feeding import given_as, laid_out, partner_inputs, under_own_names
+from .endings import output_notes, unanswered
+from .feeding import laid_out, partner_inputs
 from .pairing import Pair, Pairing
 from .result import Agreement, Row, Status
 from .shelf import Shelf
@@ -98,12 +100,17 @@ def _beside_model(
         for computed, array in second.stream():
             shelved.put(computed.value, array)
         pairing = GraphPairing(ours.wiring, theirs.wiring, partners, unmatched, shelved, tolerance)
-        rows, pairs = _rows(ours, theirs, pairing)
+        rows, pairs = _rows(ours, theirs, pairing, notes)
+        extra = unanswered(theirs.wiring.outputs, pairs, shelved, tolerance)
     unchecked = [name for name in ours.wiring.outputs if name not in rows or rows[name].status == "not_compared"]
-    answered = {pair.other for pair in pairs.values()}
-    if extra := [name for name in theirs.wiring.outputs if name not in answered and name in theirs.computed]:
-        notes.append(f"A has no partner for B's output {listed(theirs.computed[name].name for name in extra)}.")
-    result = Agreement(tuple(rows.values()), tolerance, unchecked=_named(ours, unchecked), notes=tuple(notes))
+    if extra:
+        notes.append(f"A has no partner for B's output {listed(_named(theirs, extra))}.")
+    notes += output_notes(ours, theirs, pairing.agreeing)
+    inner = {pairs[name].other for name in ours.wiring.outputs if name in pairs}.difference(theirs.wiring.outputs)
+    beyond = [name for name in extra if any(inner & {*step.data} for step in theirs.wiring.leading_to(name, set()))]
+    result = Agreement(
+        tuple(rows.values()), tolerance, (), _named(ours, unchecked), tuple(notes), _named(theirs, beyond)
+    )
     if parting := next((name for name, row in rows.items() if row.status == "differs"), None):
         causes = Explainer(ours, theirs, pairing.agreeing, partners).causes(parting, pairs[parting].other)
         return replace(result, causes=causes)
@@ -122,20 +129,25 @@ def _beside_records(
                 f"Give those as 'data', or record them too. {what_it_takes(specs)}"
             )
         data = {spec.name: laid_out(records[name], spec) for name, spec in recorded.items()}
-    ours = Side(_runnable(a, under_own_names(data, specs)), state_of(a).contents)
+    ours = Side(_runnable(a, data), state_of(a).contents)
+    notes = [f"It ran on {ours.runnable.ran_on}."]
     with _shelf() as unmatched, _shelf() as shelved:
         for name in names:
             if name not in recorded:
                 shelved.put(name, records[name])
         namesakes = {value: each.name for value, each in ours.computed.items() if each.name in shelved}
-        rows, pairs = _rows(ours, None, RecordPairing(ours.wiring, namesakes, unmatched, shelved, tolerance))
-        used = {pair.other for pair in pairs.values()}
-        left = [name for name in shelved if name not in used]
-    notes = [f"It ran on {ours.runnable.ran_on}."]
+        pairing = RecordPairing(ours.wiring, namesakes, unmatched, shelved, tolerance)
+        rows, pairs = _rows(ours, None, pairing, notes)
+        left = unanswered(shelved, pairs, shelved, tolerance, data.values())
+    # Records are in the order of computing. An output that was recorded under its own name is known to be the end.
+    ends = [name for name in ours.wiring.outputs if name in pairs and name not in namesakes]
+    last = max((shelved.labels[pair.other].position for pair in pairs.values()), default=0)
+    beyond = tuple(name for name in left if ends and shelved.labels[name].position > last)
+    notes += output_notes(ours, None, pairing.agreeing)
     if left:
         notes.append(f"These records have no partner: {listed(left)}.")
     unchecked = [name for name in ours.wiring.outputs if name not in rows or rows[name].status == "not_compared"]
-    return Agreement(tuple(rows.values()), tolerance, unchecked=_named(ours, unchecked), notes=tuple(notes))
+    return Agreement(tuple(rows.values()), tolerance, (), _named(ours, unchecked), tuple(notes), beyond)
 
 
 def _named(side: Side, values: list[str]) -> tuple[str, ...]:
@@ -148,13 +160,20 @@ def _shelf() -> Iterator[Shelf]:
         yield Shelf(file)
 
 
-def _rows(ours: Side, theirs: Side | None, pairing: Pairing) -> tuple[dict[str, Row], dict[str, Pair]]:
-    """Runs the first model. Both results are by the name that a value has in its ONNX graph."""
-    only_nan = set()
+def _rows(
+    ours: Side, theirs: Side | None, pairing: Pairing, notes: list[str]
+) -> tuple[dict[str, Row], dict[str, Pair]]:
+    """Runs the first model, and adds to `notes`. Both results are by the name that a value has in its ONNX graph."""
+    only_nan, shared_nan = set(), None
     for computed, array in ours.runnable.stream():
         pairing.meet(computed.value, array)
-        if array.dtype.kind == "f" and array.size and np.isnan(array.flat[0]) and np.isnan(array).all():
-            only_nan.add(computed.value)
+        if array.dtype.kind == "f" and array.size and np.isnan(array.max()):
+            if shared_nan is None and computed.value in pairing.agreeing:
+                shared_nan = computed.name
+            if np.isnan(array).all():
+                only_nan.add(computed.value)
+    if shared_nan is not None:
+        notes.append(f"Both have NaN in the same places, first in {shared_nan!r}.")
     rows, pairs, healed = {}, pairing.settle(), pairing.healed()
     for value, computed in ours.computed.items():
         row = Row(computed.name, None, "not_compared", op=ours.operator(value), node=computed.node)

@@ -51,6 +51,13 @@ class Side:
         rows = [tensor.name for tensor in self._contents.tensors if tensor.data is weights[source].data]
         return rows[0] if rows and source not in rows else source  # a translation may call it otherwise
 
+    def weight_equal_to(self, array: np.ndarray) -> str | None:
+        """None too for an array of one number, which many weights may equal by chance."""
+        if array.size < 2 or (array == array.flat[0]).all():
+            return None
+        alike = ((name, each) for name, each in self.runnable.model.weights.items() if each.shape == array.shape)
+        return next((self.tensor_behind(name) for name, each in alike if np.array_equal(each.array(), array)), None)
+
     def stored_axes(self, tensor: str, taken: np.ndarray, axes: Axes) -> Axes | None:
         """What transposes the stored tensor as `axes` transpose `taken`, the layout in which an operator gets it."""
         try:

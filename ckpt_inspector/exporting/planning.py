@@ -8,6 +8,7 @@ from ..core.contents import Contents, Output, Salvage, open_salvage
 from ..core.conversion import ONNX, Exported, Exporter, Request
 from ..core.errors import ExportError, OptionError
 from ..core.format import Format
+from ..core.input_names import under_own_names
 from ..core.losses import Loss
 from ..loading import salvage_mark
 from ..loading.origin import Origin
@@ -151,9 +152,10 @@ def plan_export(
 
 def _with_shapes_of_data(exporter: Exporter, contents: Contents, request: Request) -> Request:
     """An input of which neither the graph nor the caller tells the shape has that of its data, with an open batch."""
-    if not (data := request.data):
+    if not request.data:
         return request
-    proposal = exporter.propose(contents, request)
+    data = under_own_names(request.data, contents.graph.input_specs if contents.graph else ())
+    proposal = exporter.propose(contents, request := replace(request, data=data))
     if not (told := {name: data[name].shape for name in proposal.unshaped if name in data}):
         return request
     return replace(request, inputs={**request.inputs, **{n: shape and (None, *shape[1:]) for n, shape in told.items()}})

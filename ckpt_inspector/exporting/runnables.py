@@ -10,6 +10,7 @@ from ..core.conversion import ONNX, Exporter, NamedShapes, Request
 from ..core.errors import CheckpointError, ExportError, OptionError
 from ..core.format import Format
 from ..core.graph import InputSpec
+from ..core.input_names import under_own_names
 from ..core.runnable import Computed, Runnable
 from ..core.text import listed
 from ..registry import PIVOT
@@ -36,6 +37,8 @@ def runnable(
     """Without `data` the inputs are seeded, in the shapes `inputs` or else the graph's own."""
     exporter, request = _exporter(format, contents), checked_request(contents.name, inputs)
     arrays = None if data is None else read_data(data)
+    if arrays is not None and contents.graph:
+        arrays = under_own_names(arrays, contents.graph.input_specs)
     if exporter is None:
         return PIVOT.runnable(contents, arrays, request.shapes)
     return _translated(exporter, contents, arrays, request)

@@ -18,6 +18,7 @@ from ..core.contents import Contents
 from ..core.conversion import Request
 from ..core.errors import CheckpointError, DisagreementError, ExportError, OptionError
 from ..core.graph import InputSpec
+from ..core.input_names import under_own_names
 from ..core.shapes import InputShapes
 from ..core.trial import Trial
 from .trial_process import Outcome, Refused, Unable, run_trial
@@ -75,7 +76,8 @@ class Verifier:
         if self.data is None or contents.graph is None:
             return trial_of(contents, self.inputs)
         specs = {spec.name: spec for spec in contents.graph.input_specs}
-        shapes = {name: array.shape for name, array in self.data.items()}
+        data = under_own_names(self.data, contents.graph.input_specs)
+        shapes = {name: array.shape for name, array in data.items()}
         try:
             trial = trial_of(contents, {**self.inputs, **shapes})
         except CheckpointError:
@@ -83,12 +85,12 @@ class Verifier:
         if trial is None or trial.feeds is None:  # the data may be the cause, which the seeded inputs then show
             trial = trial_of(contents, self.inputs)
         if trial is None or trial.feeds is None:
-            if specs and self.data.keys() - {*specs, *others}:  # a wrong name leaves an input without its shape
-                require_names(contents.name, list(specs.values()), self.data, others)
+            if specs and data.keys() - {*specs, *others}:  # a wrong name leaves an input without its shape
+                require_names(contents.name, list(specs.values()), data, others)
             return trial
         # The trial knows which inputs the outputs need, and their types.
         needed = [specs.get(n, InputSpec(n))._replace(dtype=own.dtype.name) for n, own in trial.feeds.items()]
-        return replace(trial, feeds=fitted_data(contents.name, needed, self.data, (*specs, *others)))
+        return replace(trial, feeds=fitted_data(contents.name, needed, data, (*specs, *others)))
 
     def cannot_verify(self, error: Unable) -> str:
         cause = f"{error.lacking} is missing there (No module named {error.lacking!r})" if error.lacking else error
@@ -105,7 +107,8 @@ class Verifier:
         ours = self._load(name, export.folder, trial, may_run_here=False)
         if export.contents.graph is None:
             return _uncompared(ours, "there is no graph to run.", is_needed=self.data is not None)
-        shapes = {name: array.shape for name, array in (self.data or {}).items() if name in former}
+        data = under_own_names(self.data or {}, export.contents.graph.input_specs)
+        shapes = {name: array.shape for name, array in data.items() if name in former}
         source = original and trial_of(original.contents, {**self.inputs, **shapes})
         if source and source.feeds is not None:
             source = replace(source, feeds=trial.feeds)

@@ -136,7 +136,57 @@ def test_inputs_and_values_with_their_channels_last(chain):
 
 def test_two_models_that_give_only_nan_are_not_said_to_agree(chain):
     a = chain("a", ("MatMul", W * np.nan))
-    assert ci.compare(a, a).attrs["verdict"].startswith("Not checked")
+    assert ci.compare(a, a).attrs["verdict"].startswith("Not checked: the output 'a0' was not compared, since both")
+
+
+def test_nan_on_one_side_or_in_the_same_places_is_told(chain):
+    a = chain("a", ("Log",))
+    assert "Both have NaN in the same places, first in 'a0'." in ci.compare(a, a).attrs["notes"]
+    assert "one has NaN" in ci.compare(a, chain("b", ("Abs",), ("Log",))).attrs["verdict"]
+
+
+def test_a_model_that_stops_early_does_not_agree(chain):
+    a, logits = chain("a", ("MatMul", W)), X @ W
+    for other in {"a_in": X, "fc": logits, "softmax": np.exp(logits)}, chain("b", ("MatMul", W), ("Softmax",)):
+        if isinstance(other, str):  # the output's name is that of an inner value
+            a = ci.load(other).apply("cut-graph", outputs=["b0"])
+        found = ci.compare(a, other).attrs
+        assert not found["agrees"] and found["verdict"].startswith("Not checked: B goes on to")
+
+
+def test_records_that_repeat_or_follow_a_named_output_raise_no_alarm(chain):
+    a, logits = chain("a", ("MatMul", W)), X @ W
+    found = ci.compare(a, {"fc": logits, "model": logits, "image": X}, {"a_in": X}).attrs
+    assert found["agrees"] and len(found["notes"]) == 1
+    assert ci.compare(a, {"a_in": X, "a0": logits, "labels": np.arange(4)}).attrs["agrees"]
+
+
+def test_a_record_goes_to_the_value_that_it_stands_for(chain):
+    def pair(steps, **records):
+        rows = ci.compare(chain("a", *steps), {"a_in": X, **records})
+        return tuple(rows[rows.status == "differs"].iloc[0][["name", "other"]])
+
+    h = X @ W
+    assert pair([("MatMul", W)], unfolded=h / 5 - 1, norm=h * 1.01) == ("a0", "norm")
+    gelu = [("MatMul", W), ("Div", np.float32(2**0.5)), ("Erf",), ("Add", np.float32(1)), ("Mul", 0)]
+    assert pair([*gelu, ("Mul", np.float32(0.5))], silu=h / (1 + np.exp(-h))) == ("a5", "silu")
+
+
+def test_an_output_in_another_layout_is_told(chain):
+    notes = ci.compare(chain("a", *DENSE), chain("b", *DENSE, ("Transpose",))).attrs["notes"]
+    assert "The output 'a4' agrees only once B's is transposed by (1, 0)." in notes
+
+
+def test_causes_that_lie_beside_the_step(chain):
+    def cause(ours, theirs):
+        return "".join(ci.compare(chain("a", *ours, shape=(6, 6)), chain("b", *theirs, shape=(6, 6))).cause)
+
+    rest = [("Tanh",), ("Add", BIAS), ("Sin",)]
+    assert cause([*DENSE[:3], ("Add", 0), *rest], [*DENSE[:3], *rest]) == "B lacks A's Add."
+    assert "values of A's 'a_w2'" in cause(DENSE, [("MatMul", V), *DENSE[1:3], ("MatMul", W), DENSE[4]])
+    scores = [("Transpose",), ("MatMul", W), ("MatMul", 0)]
+    swapped = [("Transpose",), ("MatMul", W), ("Einsum", 0, {"equation": "ij,jk->ki"})]
+    assert "only once transposed" in cause([*scores, ("Softmax",)], [*swapped, ("Softmax",)])
 
 
 def test_records_by_name_and_by_order(chain, tmp_path):
