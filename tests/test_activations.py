@@ -1,6 +1,7 @@
 """Running a model: its inputs, its inner values, and a cast that is told of them."""
 
 import json
+import sys
 import tracemalloc
 
 import numpy as np
@@ -214,11 +215,23 @@ def test_an_input_that_is_too_large_is_not_cast(tmp_path):
     assert "Kept x (up to 1e+06)" in changes(half) and half.activations(data).inf.sum() == 0
 
 
-def test_arrays_are_replayed_but_not_saved(chain):
-    half = chain.apply("cast", dtype="float16", data=LARGE)
-    assert changes(chain.apply(half.recipe)) == changes(half)
-    with pytest.raises(ci.CheckpointError, match="arrays in memory"):
-        half.recipe.to_json()
+def assert_saved_recipe_repeats(original, half, folder):
+    again = original.apply(ci.Recipe.load(half.recipe.save(folder / "recipe.json")))
+    assert set(ci.diff(half, again).status) == set(ci.diff_parts(half, again).status) == {"same"}
+
+
+@pytest.mark.parametrize("data", [LARGE, {"x": np.ones((1, 8))}])
+def test_a_recipe_holds_what_arrays_decided(chain, data, tmp_path):
+    half = chain.apply("cast", dtype="float16", data=data)
+    assert half.recipe.steps[0].options == {"dtype": "float16", "keep": ["big", "act"] if data is LARGE else []}
+    assert_saved_recipe_repeats(chain, half, tmp_path)
+
+
+def test_options_of_a_cast_that_do_not_go_together(chain):
+    with pytest.raises(ci.CheckpointError, match="no value 'bigg'"):
+        chain.apply("cast", dtype="float16", keep=["bigg"])
+    with pytest.raises(ci.CheckpointError, match="one of them"):
+        chain.apply("cast", dtype="float16", keep=["big"], data=LARGE)
     with pytest.raises(ci.CheckpointError, match="whole graph"):
         chain.apply("cast", dtype="float16", names=["up"], data=LARGE)
 
@@ -239,6 +252,7 @@ def test_an_mxnet_graph_gets_casts_around_what_would_overflow(tmp_path):
     assert list(half.table().dtype) == ["float16", "float32", "float32", "float16"]
     assert [node.name for node in half.graph.nodes if node.op == "Cast"] == ["up_in0_float32", "down_drop_in0_float16"]
     assert "Kept up_output" in changes(half)
+    assert_saved_recipe_repeats(ckpt, half, tmp_path)
     np.testing.assert_allclose(values(half, LARGE)["last_output"], values(ckpt, LARGE)["last_output"], rtol=0.01)
 
 
@@ -259,6 +273,13 @@ def test_a_length_is_guessed_until_the_table_of_positions_has_it(tmp_path):
     assert ckpt.activations().loc["y", "shape"] == (16, 2)
     with pytest.raises(ci.CheckpointError, match=r"out of data bounds.* It takes x"):
         ckpt.activations({"x": np.ones((1, 21))})
+
+
+def test_a_saved_models_input_is_known_without_its_signature(tmp_path):
+    ckpt, x = ci.load(FIXTURES / "tensorflow" / "savedmodel_tf2"), normal(2, 5)
+    assert ckpt.activations({"x": x}).equals(ckpt.activations({"serving_default_x": x}))
+    with pytest.raises(ci.CheckpointError, match=r"serving_default_x has the shape \(2, 4\)"):
+        ckpt.export(tmp_path / "m.onnx", data={"x": x[:, :4]}, verify_with=sys.executable)
 
 
 def test_a_small_mxnet_model_gets_a_size_that_leaves_something_to_pool():
@@ -287,4 +308,5 @@ def test_mxnets_token_ids_are_not_rounded(tmp_path):
     ckpt, data = ci.load(tmp_path / "m-symbol.json"), {"ids": np.array([[2049]])}
     half = ckpt.apply("cast", dtype="float16", data=data)
     assert "Kept ids in float32" in changes(half) and half.tensors["out_weight"].dtype == "float16"
+    assert_saved_recipe_repeats(ckpt, half, tmp_path)
     np.testing.assert_equal(values(half, data)["words_output"], values(ckpt, data)["words_output"])

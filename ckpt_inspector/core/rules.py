@@ -1,6 +1,6 @@
 """How a check and a fix are declared. A rule's module holds its explanation, detection, options and edit."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Concatenate, Generic, Literal
@@ -105,7 +105,7 @@ class Edit(Generic[C]):
     `safety` is that of this occurrence, where it is not the remedy's. Tensors and parts that are gone need no entry in
     `losses`, unless there is more to say of them: they are found by comparing the contents. `steps` are other fixes,
     which are still to be applied to `contents` as a part of this one. `carried` are the tensors that are gone, but
-    whose values are all in others.
+    whose values are all in others. `decided` are options that give the same result without the data that it ran on.
     """
 
     contents: C
@@ -114,6 +114,7 @@ class Edit(Generic[C]):
     safety: Safety | None = None
     steps: Sequence[Fix] = ()
     carried: Collection[str] = ()
+    decided: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)

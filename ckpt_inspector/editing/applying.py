@@ -125,6 +125,9 @@ def _edited(state: State, fix: str, options: Mapping[str, Any]) -> tuple[Edit, S
     except (OptionError, FixRefusedError) as error:
         raise type(error)(f"{state.name}: cannot apply {fix}: {error}") from None
     recorded |= {name: others.as_option for name, others in opened.items()}
+    if arrays and edit.decided is not None:  # a recipe cannot hold arrays
+        recorded = {name: value for name, value in recorded.items() if name not in arrays} | dict(edit.decided)
+        arrays = {}
     in_memory = {name: others.states for name, others in opened.items() if not others.can_be_reopened}
     return edit, Step(fix, recorded, in_memory | arrays)
 

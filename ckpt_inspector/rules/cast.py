@@ -26,12 +26,16 @@ from ..core.parallel import in_parallel
 from ..core.rules import Edit, remedy
 from ..core.sparse import Sparse
 from ..core.tensor import Encoded, Tensor
-from ..core.text import counted, format_bytes, listed
+from ..core.text import counted, format_bytes, listed, suggestion
 
 T = TypeVar("T", bound=Tensor)
 FLOATS = ("float16", "bfloat16", "float32", "float64")
 INTEGERS = ("int32", "int64")
 FLOAT16_HEADROOM = 2.0**15  # half of its range, since other data gives other values
+Keep = Annotated[
+    list[str] | None,
+    Help("In place of data: the graph's inputs and computed values that stay in float32.", label="Values to keep"),
+]
 
 
 def cast_tensor(tensor: T, dtype: str) -> T:
@@ -74,10 +78,24 @@ def _integers(contents: Contents, names: list[str] | None, match: str | None, dt
     return [row for row in rows if row.dtype != dtype]
 
 
-def require_whole_graph(names: list[str] | None, match: str | None) -> None:
-    """For a cast that is given data."""
-    if names is not None or match is not None:
-        raise FixRefusedError("'data' is for a cast of the whole graph. Leave it out, or else 'names' and 'match'.")
+def check_mixing(names: Names, match: Match, dtype: str, data: object, keep: Keep) -> None:
+    """Of the options that leave a part of a graph in float32."""
+    given = [name for name, value in (("data", data), ("keep", keep)) if value is not None]
+    if len(given) > 1:
+        raise FixRefusedError("'data' decides what 'keep' names. Give one of them.")
+    if given and (names is not None or match is not None):
+        raise FixRefusedError(
+            f"{given[0]!r} is for a cast of the whole graph. Leave it out, or else 'names' and 'match'."
+        )
+    if keep is not None and dtype != "float16":
+        raise FixRefusedError("'keep' is for a cast to float16.")
+
+
+def kept_as_asked(keep: Sequence[str], known: Collection[str]) -> str:
+    for name in (name for name in keep if name not in known):
+        raise FixRefusedError(f"the graph has no value {name!r} to keep. {suggestion(name, known)}")
+    kept = f"Kept {listed(keep, len(keep))} from float16, as asked. " if keep else ""
+    return f"{kept}It was not checked whether {'other' if keep else 'computed'} values overflow."
 
 
 def kept_for(peaks: Mapping[str, float], ran_on: str, old: str) -> str:

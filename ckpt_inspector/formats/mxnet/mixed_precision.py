@@ -1,23 +1,39 @@
 """Keeps the part of a graph that would overflow a narrower type in float32, between Cast nodes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import count
 
-from ...analysis.activations import Activations
 from .inference import output_names
+from .ndarray import DTYPES
 from .symbol import Entry, Symbol, SymbolNode
+
+
+def declared_dtypes(symbol: Symbol, stored: Mapping[str, str | None]) -> dict[str, str]:
+    """Of the inputs and computed values, without a run: a node gives the type that it names, or else that it takes."""
+    types: list[str] = []
+    for node in symbol.nodes:
+        if node.is_variable:
+            codes = {str(code): dtype for code, dtype in enumerate(DTYPES)}
+            types.append(stored.get(node.name) or codes.get(node.settings.get("__dtype__", "")) or "float32")
+        elif (named := node.settings.get("dtype", "None")) != "None":
+            types.append(named)
+        else:
+            types.append(types[node.inputs[0][0]] if node.inputs else "float32")
+    pairs = zip(symbol.nodes, types, strict=True)
+    return {name: dtype for node, dtype in pairs for name in output_names(node) if name not in stored}
 
 
 class WidePart:
     """The nodes that give or take one of the values `wide`.
 
-    `symbol` is explicit, `found` are its activations, and `weights` are its float32 parameters.
+    `symbol` is explicit, `dtypes` are those of its inputs and computed values, and `weights` its float32 parameters.
     """
 
-    def __init__(self, symbol: Symbol, found: Activations, wide: Collection[str], weights: Collection[str]) -> None:
+    def __init__(
+        self, symbol: Symbol, dtypes: Mapping[str, str], wide: Collection[str], weights: Collection[str]
+    ) -> None:
         self._symbol = symbol
-        dtypes = {row.name: row.dtype for row in (*found.inputs, *found.rows)}
         self._floats, large = set[Entry](), set[Entry]()  # of the inputs and the computed values
         self.nodes = set[int]()
         for position, node in enumerate(symbol.nodes):
@@ -33,6 +49,10 @@ class WidePart:
                     self.nodes.add(position)
             if large.intersection(taken):
                 self.nodes.add(position)
+        self.values = [output_names(symbol.nodes[position])[index] for position, index in sorted(large)]
+
+    def is_like(self, other: "WidePart") -> bool:
+        return (self.nodes, self._floats) == (other.nodes, other._floats)
 
     @property
     def operators(self) -> list[str]:

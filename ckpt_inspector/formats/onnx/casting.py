@@ -24,11 +24,16 @@ _COMPUTED = ("float16", "float32")  # ONNX Runtime has few kernels for the other
     "types. What needs the wider type stays in it. Chosen tensors, and other types, are only stored so, and cast back."
 )
 def cast_fix(
-    contents: OnnxContents, *, names: list[str] | None = None, match: str | None = None, dtype: str, data: RunOn = None
+    contents: OnnxContents,
+    *,
+    names: list[str] | None = None,
+    match: str | None = None,
+    dtype: str,
+    data: RunOn = None,
+    keep: general.Keep = None,
 ) -> Edit[OnnxContents]:
-    if data is not None:
-        general.require_whole_graph(names, match)
-    feeds = feeds_of(contents, data)
+    general.check_mixing(names, match, dtype, data, keep)
+    feeds, decided = feeds_of(contents, data), {}
     if dtype in general.INTEGERS or contents.is_partial:
         return general.cast_fix.edit(contents, names=names, match=match, dtype=dtype)
     contents.require_whole()
@@ -37,7 +42,13 @@ def cast_fix(
     if names is None and match is None and dtype in _COMPUTED:
         if (old := _main_type(contents, dtype)) is None:
             return Edit(contents)
-        wide, looked = _overflowing_values(contents, old, feeds) if dtype == "float16" else ([], [])
+        wide, looked = list[str](), list[str]()
+        if keep is not None:
+            made = (name for node in contents.model.graph.node for name in node.output)
+            wide, looked = keep, [general.kept_as_asked(keep, {*contents.graph.inputs, *made})]
+        elif dtype == "float16":
+            wide, looked = _overflowing_values(contents, old, feeds)
+            decided["keep"] = wide
         converted = in_type(contents, old, dtype, wide=wide)
         result, rows = converted.contents, converted.weights
         if not rows and not converted.nodes:
@@ -53,7 +64,7 @@ def cast_fix(
     changes, losses = general.effects(rows, dtype)
     tolerance = _TOLERANCES.get(dtype, _TOLERANCES["float16"])
     tried = try_edit(contents, result, tolerance=tolerance, rounds=True, feeds=feeds)
-    return Edit(result, [*changes, *notes, tried.sentence], losses, general.safety(losses))
+    return Edit(result, [*changes, *notes, tried.sentence], losses, general.safety(losses), decided=decided)
 
 
 def _overflowing_values(contents: OnnxContents, old: str, feeds: Arrays | None) -> tuple[list[str], list[str]]:

@@ -1,5 +1,6 @@
 """`cast`, which here retypes the graph's variables too."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from ....core.text import listed
 from ....rules import cast as general
 from ..block_names import batch_norm_names
 from ..contents import MXNetContents
-from ..mixed_precision import WidePart
+from ..mixed_precision import WidePart, declared_dtypes
 from ..ndarray import DTYPES
 from ..symbol import SymbolNode
 from ..variables import BATCH_NORMS
@@ -36,7 +37,6 @@ def _is_miscounted(array: np.ndarray) -> bool:
 
 def _wide_part(contents: MXNetContents, data: Runnable) -> tuple[WidePart | None, list[str]]:
     """What has to stay in float32, if anything, and the sentences that say so."""
-    assert contents.symbol
     found = activations(data)
     rows = [row for row in (*found.inputs, *found.rows) if is_float(row.dtype) and row.peak > general.FLOAT16_HEADROOM]
     if others := [row.name for row in rows if row.dtype != "float32"]:
@@ -46,20 +46,47 @@ def _wide_part(contents: MXNetContents, data: Runnable) -> tuple[WidePart | None
         notes.append(f"Kept {listed(indices)} in float32, for holding whole numbers that float16 would change.")
     if not rows and not indices:
         return None, notes
+    dtypes = {row.name: row.dtype for row in (*found.inputs, *found.rows)}
+    return _part(contents, {*indices, *(row.name for row in rows)}, dtypes), notes
+
+
+def _declared(contents: MXNetContents) -> dict[str, str]:
+    stored = {array.name: array.dtype for array in contents.tensors}
+    return declared_dtypes(contents.symbol.explicit(), stored) if contents.symbol else {}
+
+
+def _part(contents: MXNetContents, wide: Collection[str], dtypes: Mapping[str, str]) -> WidePart:
+    assert contents.symbol
     weights = {array.name for array in contents.tensors if array.dtype == "float32"}
-    part = WidePart(contents.symbol.explicit(), found, {*indices, *(row.name for row in rows)}, weights)
-    return part, [*notes, f"Left {listed(part.operators)} in float32, with their parameters and outputs."]
+    return WidePart(contents.symbol.explicit(), dtypes, wide, weights)
+
+
+def _decided(contents: MXNetContents, part: WidePart | None) -> dict[str, list[str]] | None:
+    """None if a run showed types that the symbol does not tell, so that `keep` would give another result."""
+    if part is None:
+        return {}
+    return {"keep": part.values} if part.is_like(_part(contents, part.values, _declared(contents))) else None
 
 
 @general.cast_fix.with_edit(after=("cut-graph",))
 def cast_fix(
-    contents: MXNetContents, *, names: Names = None, match: Match = None, dtype: str, data: RunOn = None
+    contents: MXNetContents,
+    *,
+    names: Names = None,
+    match: Match = None,
+    dtype: str,
+    data: RunOn = None,
+    keep: general.Keep = None,
 ) -> Edit[MXNetContents]:
     part, notes = None, list[str]()
-    if data is not None:
-        general.require_whole_graph(names, match)
-        if dtype == "float16":
-            part, notes = _wide_part(contents, data)
+    general.check_mixing(names, match, dtype, data, keep)
+    if data is not None and dtype == "float16":
+        part, notes = _wide_part(contents, data)
+    elif keep:
+        notes = [general.kept_as_asked(keep, dtypes := _declared(contents))]
+        part = _part(contents, keep, dtypes)
+    if part:
+        notes.append(f"Left {listed(part.operators)} in float32, with their parameters and outputs.")
     wide = part.variables if part else set()
     # Under 16-bit data, MXNet's batch norm wants its parameters in float32.
     kept = _batch_norm_parameters(contents) if dtype.endswith("16") else set()
@@ -86,4 +113,4 @@ def cast_fix(
     if symbol and part:
         symbol = part.with_casts(symbol.explicit(), dtype, kept)
     result = replace(contents, tensors=tensors, symbol=symbol)
-    return Edit(result, changes and changes + notes, losses, general.safety(losses))
+    return Edit(result, changes and changes + notes, losses, general.safety(losses), decided=_decided(contents, part))
