@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from http import HTTPStatus
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from ..core import progress
 from ..core.errors import UnsupportedError
@@ -22,7 +22,7 @@ from .url import Url
 _LONGEST_INDEX = 32 << 20
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 _INDEX_PAGE = re.compile(r"<title>\s*(Index of|Directory listing for) ", re.IGNORECASE)
-_LINK = re.compile(r"""<a\s[^>]*?href=(["'])(?:\./)?([^/?#"]+?)(/?)\1""", re.IGNORECASE)
+_LINK = re.compile(r"""<a\s[^>]*?href=(["'])((?:[^/?#"'<>]*/)*?)([^/?#"]+?)(/?)\1""", re.IGNORECASE)
 _GZIP = ("gzip", "x-gzip")
 _OTHER_CODINGS = ("br", "compress", "deflate", "zstd")  # any further value, such as a charset, codes nothing
 
@@ -34,7 +34,7 @@ class WebStore(Store):
         self._copies: dict[str, Source | None] = {}  # of the files that are served only whole
 
     def listing(self, url: Url) -> Listing | None:
-        """From the index page that nginx, Apache and Python's server make. No other page is taken for one."""
+        """From the index page that nginx, Apache, aiohttp and Python's server make. No other page is taken for one."""
 
         def ask() -> str:
             with self._client.get(url.at(f"{url.rstrip('/')}/"), decoded=True) as answer:
@@ -45,9 +45,8 @@ class WebStore(Store):
             page = self.attempt(url, ask)
         if not _INDEX_PAGE.search(page) or len(page) >= _LONGEST_INDEX:
             return None
-        links = {
-            unquote(html.unescape(name), errors="surrogateescape"): slash for _, name, slash in _LINK.findall(page)
-        }
+        here = ("", "./", _unescaped(urlsplit(url).path).rstrip("/") + "/")
+        links = {_unescaped(name): slash for _, above, name, slash in _LINK.findall(page) if _unescaped(above) in here}
         return {name: FOLDER if slash else None for name, slash in links.items() if _is_plain_name(name)}
 
     def stat(self, url: Url) -> Entry:
@@ -147,6 +146,10 @@ def _coding(url: Url, answer: Answer) -> str:
             str(url), f"it is served with Content-Encoding: {coding}, which is not read. Download it first."
         )
     return coding if coding in _GZIP and not url.name.lower().endswith("gz") else ""
+
+
+def _unescaped(link: str) -> str:
+    return unquote(html.unescape(link), errors="surrogateescape")
 
 
 def _is_plain_name(name: str) -> bool:

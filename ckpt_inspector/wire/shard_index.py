@@ -329,6 +329,7 @@ def read_parts(folder: Folder, names: Sequence[str], read: Callable[[str], S], a
         return read(name)
 
     folder.look_for(names)
+    folder.expect(names)
     # One that is there under a slightly different name gets an error of its own, and by that a second look.
     alike = {re.sub(r"\.(gz|bz2|xz)$", "", loosely(name)) for name in folder.names()}
     missing = dict.fromkeys(name for name in names if loosely(name) not in alike and not folder.has(name))

@@ -1,6 +1,5 @@
 """Reads the file that lists a tokenizer's tokens. It can have 30 MB, so it is parsed once and little of it is kept."""
 
-import heapq
 import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -48,7 +47,7 @@ def vocabulary_in(name: str, source: Source, asked: frozenset[str]) -> Vocabular
         try:
             kind, tokens, added = READERS[name](genuine(source))
             pairs = list(tokens)
-            last = [Token(*pair) for pair in heapq.nlargest(_MOST_KEPT, pairs)]
+            last = [Token(*pair) for pair in sorted(pairs, reverse=True)[:_MOST_KEPT]]  # one pass, since ids ascend
             answers[asked] = Vocabulary(kind, last, added, asked.intersection(text for _, text in pairs))
         except UnreadableError as error:
             # A new error, since the traceback of this one holds the whole file.
@@ -64,8 +63,8 @@ def added_token(id: object, entry: object) -> Token | None:
 
 
 def _by_text(vocabulary: Any) -> Iterable[tuple[int, str]] | None:
-    is_flat = isinstance(vocabulary, dict) and all(type(id) is int for id in vocabulary.values())
-    return ((id, text) for text, id in vocabulary.items()) if is_flat else None
+    is_flat = isinstance(vocabulary, dict) and set(map(type, vocabulary.values())) <= {int}
+    return zip(vocabulary.values(), vocabulary, strict=True) if is_flat else None
 
 
 def _by_position(vocabulary: Any) -> Iterable[tuple[int, str]] | None:
