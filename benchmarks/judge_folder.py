@@ -72,6 +72,8 @@ def write_weights(folder: Path) -> None:
     (folder / "model.safetensors.index.json").write_text(json.dumps(index, indent=2))
     (folder / "config.json").write_text(json.dumps(CONFIG, indent=2))
     (folder / "generation_config.json").write_text('{"bos_token_id": 0, "eos_token_id": 1}')
+    for name in ("LICENSE", "README.md", "USE_POLICY.md"):
+        (folder / name).write_text("Text.")
 
 
 def write_tokenizer(folder: Path) -> None:

@@ -44,6 +44,7 @@ class WebServer(ThreadingHTTPServer):
         self.url = f"http://{LOOPBACK}:{self.server_port}"
         self.has_ranges = True
         self.has_index = False
+        self.has_absolute_links = False
         self.admits = lambda request: True
         self.faults = []  # one for each of the next requests: a status, "drop", "cut" or None
         self.redirect = lambda request: None  # where to send it instead
@@ -77,7 +78,8 @@ class FileHandler(BaseHTTPRequestHandler):
             self._answer(301, Location=f"{path}/")
         else:
             names = [f"{child.name}/" if child.is_dir() else child.name for child in file.iterdir()]
-            links = "".join(f'<a href="{quote(name)}">.</a>' for name in names)
+            above = path if server.has_absolute_links else ""
+            links = "".join(f'<a href="{above}{quote(name)}">.</a>' for name in names) + '<a href="/other/a.pt">.</a>'
             self._answer(200, f"<title>Index of {html.escape(path)}</title>{links}".encode(), Content_Type="text/html")
 
     def _send_file(self, file, is_cut):

@@ -37,8 +37,8 @@ class Folder(ABC):
     def look_for(self, names: Iterable[str], caveat: str = "") -> None:  # noqa: B027
         """Where there is no listing, ask for these names. `caveat` tells the user what that cannot find."""
 
-    def expect(self, names: Iterable[str]) -> None:  # noqa: B027
-        """The starts of these files are about to be read, which a store can do side by side."""
+    def expect(self, names: Iterable[str], starts: bool = True) -> None:  # noqa: B027
+        """These files are about to be opened and their `starts` read, which a store can do side by side."""
 
     @abstractmethod
     def names(self, under: str = "") -> list[str]:

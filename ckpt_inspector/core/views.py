@@ -24,8 +24,8 @@ class View(Folder):
     def look_for(self, names: Iterable[str], caveat: str = "") -> None:
         self._folder.look_for(names, caveat)
 
-    def expect(self, names: Iterable[str]) -> None:
-        self._folder.expect(names)
+    def expect(self, names: Iterable[str], starts: bool = True) -> None:
+        self._folder.expect(names, starts)
 
     def names(self, under: str = "") -> list[str]:
         return self._folder.names(under)

@@ -99,6 +99,7 @@ class _Walk:
     found: Gathered
 
     def add_files(self, under: str) -> None:
+        names = []
         for last in self.folder.names(under):
             name = f"{under}/{last}" if under else last
             if name in self.weights or _is_litter(last):
@@ -107,7 +108,11 @@ class _Walk:
                 self.found.left_out[name] = _HIDDEN
             elif any(map(_SECRET_NAME.fullmatch, (last, self._link_target(name) or last))):
                 self.found.left_out[name] = _SECRET
-            elif stays_inside(name) and (source := Attempts()(self.folder.open, name)):
+            else:
+                names.append(name)
+        self.folder.expect(names, starts=False)
+        for name in names:
+            if stays_inside(name) and (source := Attempts()(self.folder.open, name)):
                 self.found.files[name] = source
             else:
                 self.found.left_out[name] = _UNREADABLE

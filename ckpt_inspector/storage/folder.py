@@ -14,7 +14,7 @@ from .source import RemoteSource
 from .store import AbsentError, Entry, Listing, RefusedError, Store
 from .url import Url
 
-_QUESTIONS_AT_ONCE = 8
+_QUESTIONS_AT_ONCE = 16
 _MOST_EXPECTED = 512  # the starts of more files would push each other out of the cache
 
 
@@ -64,10 +64,12 @@ class RemoteFolder(Folder):
         if caveat:
             self.store.tell(f"{self.url}: the server does not list this folder, so {caveat}")
 
-    def expect(self, names: Iterable[str]) -> None:
+    def expect(self, names: Iterable[str], starts: bool = True) -> None:
         def fetch(name: str) -> None:
             with suppress(UnreadableError):  # whoever reads it next is told
-                self.open(name).head(1)
+                source = self.open(name)
+                if starts:
+                    source.head(1)
 
         with ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:
             list(pool.map(fetch, islice(names, _MOST_EXPECTED)))

@@ -1,11 +1,13 @@
 import pickle
 import shutil
+import threading
 
 import fsspec
 import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.errors import SeveralCheckpointsError
+from tests.models.folders import llama
 from tests.remote.stores import CASES, assert_alike, upload
 from tests.support import copy_case, expected
 
@@ -43,6 +45,26 @@ def test_prefixes_and_folders_open_on_the_web(web, case, path, has_index):
     if path.endswith(".safetensors"):
         path = sorted(folder.glob("*.safetensors"))[1].name
     assert ci.load(f"{web.url}/{folder.name}/{path}").stats().equals(ci.load(folder / path).stats())
+
+
+def test_an_index_page_may_give_its_links_from_the_root(web):
+    folder = copy_case("safetensors/safetensors_sharded", web.root).rename(web.root / "my model")
+    web.has_index = web.has_absolute_links = True
+    assert ci.load(f"{web.url}/my%20model/").stats().equals(ci.load(folder).stats())
+    assert not any(request.path.endswith("a.pt") for request in web.requests)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [("00002-of-00003.safetensors", "00003-of-00003.safetensors"), ("tokenizer.json", "tokenizer_config.json")],
+)
+def test_shards_and_companions_are_asked_for_side_by_side(web, pair):
+    llama(web.root / "model", shards=3)
+    together, web.has_index = threading.Barrier(2, timeout=10), True
+    web.admits = lambda request: not request.path.endswith(pair) or together.wait() >= 0
+    assert ci.load(f"{web.url}/model/").diagnose() == []
+    assert sum(request.path.endswith(pair) for request in web.requests) == 2
+    assert not together.broken
 
 
 def test_the_last_epoch_is_found_with_no_listing(web):
