@@ -27,7 +27,11 @@ def complaints(path):
     except ci.CheckpointError as error:
         return str(error)
 time.with_children = lambda: sum(os.times()[:4])"""
-_ARRAY = b"ctorch._utils\n_rebuild_tensor_v2\n((X\7\0\0\0storagectorch\nFloatStorage\nX\1\0\0\0000X\3\0\0\0cpuK\1tQK\0))\x89}tR"
+# A tensor of one number, as torch.save pickles it.
+_TENSOR = b"ctorch._utils\n_rebuild_tensor_v2\n" + (
+    b"((X\7\0\0\0storagectorch\nFloatStorage\nX\1\0\0\0000X\3\0\0\0cpuK\1tQK\0))\x89}tR"
+)
+_TENSORFLOW_NODE = b"\n\t\n\1x\x12\4NoOp"
 
 Writer = Callable[[Path, int], object]
 
@@ -70,9 +74,6 @@ def _nested_symbol(path: Path, depth: int) -> None:
 def _onnx(path: Path, count: int) -> None:
     node = _field(1, _field(1, b"x") + _field(2, b"y") + _field(4, b"Relu"))
     path.write_bytes(b"\x08\x08" + _field(7, node * count) + _field(8, b"\x10\x11"))
-
-
-_TENSORFLOW_NODE = _field(1, _field(1, b"x") + _field(2, b"NoOp"))
 
 
 def _doubled(count: int) -> bytes:
@@ -122,7 +123,7 @@ CASES: list[tuple[str, str, Writer]] = [
     ("nesting", "model-symbol.json", _nested_symbol),
     ("pickle_operations", "model.pt", lambda path, n: _torch(path, (pickle.NONE + pickle.POP) * (n // 2) + b"N")),
     ("pickle_nesting", "model.pt", lambda path, n: _torch(path, pickle.EMPTY_TUPLE + pickle.TUPLE1 * n)),
-    ("pickle_paths", "model.pt", lambda path, n: _torch(path, _ARRAY + _doubled(n))),
+    ("pickle_paths", "model.pt", lambda path, n: _torch(path, _TENSOR + _doubled(n))),
     ("pickle_paths", "model.npy", _shared_npy),
     ("archive_members", "model.zip", _zip),
     ("archive_members", "model.tar", lambda path, n: path.write_bytes(tarfile.TarInfo("x").tobuf() * n + bytes(1024))),

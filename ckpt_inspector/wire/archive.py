@@ -4,7 +4,7 @@ import copy
 import posixpath
 import tarfile
 from collections.abc import Collection, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import IO
@@ -13,10 +13,13 @@ from ..core import limits, progress
 from ..core.contents import Output
 from ..core.errors import DamagedError, TruncatedError, UnreadableError
 from ..core.folder import ListedFolder, stays_inside
-from ..core.source import Slice, Source
+from ..core.source import Cursor, Slice, Source
 from .compression import Codec, codec_of, decompressed, is_tar, unpacked, wrapper_of
 from .streams import as_file
 from .zip import ZipMember, is_zip, read_what_is_whole, write_zip
+
+_COUNT_AFTER = 2000  # a tar with more members is measured before the rest is parsed
+_PREFACES = (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,23 @@ def _open_tar(source: Source, plain: Source, codec: Codec | None, damage: list[U
     return Archive(source, members, entries, codec, skipped, tuple(damage), cut)
 
 
+def _count_members(plain: Source, start: int) -> int:
+    """At least so many follow. This only steps over their headers, and stops at any that is out of the ordinary."""
+    cursor, count = Cursor(plain, start), 0
+    with suppress(TruncatedError, ValueError):
+        while count <= limits.ARCHIVE_MEMBERS.value:
+            header = cursor.take(tarfile.BLOCKSIZE)
+            size, kind = int(header[124:136].strip(b"\0 "), 8), header[156:157]
+            if header[257:262] != b"ustar" or size < 0 or (size and kind not in (tarfile.REGTYPE, *_PREFACES)):
+                break
+            following = cursor.position + size + -size % tarfile.BLOCKSIZE
+            if kind in _PREFACES and (size > 1 << 16 or b" size=" in cursor.take(size)):
+                break
+            count += kind not in _PREFACES
+            cursor.position = following
+    return count
+
+
 def _tar_entries(plain: Source) -> tuple[dict[str, tarfile.TarInfo], UnreadableError | None]:
     """As many as can be read, and what stopped the reading."""
     entries, end, fault = {}, 0, None
@@ -118,6 +138,8 @@ def _tar_entries(plain: Source) -> tuple[dict[str, tarfile.TarInfo], UnreadableE
             for count, entry in enumerate(tar, 1):
                 limits.ARCHIVE_MEMBERS.check(count, plain.name)
                 end = tar.offset
+                if count == _COUNT_AFTER:
+                    limits.ARCHIVE_MEMBERS.check(count + _count_members(plain, end), plain.name)
                 if not entry.isdir():
                     entries[posixpath.normpath(entry.name)] = entry
     except (tarfile.TarError, ValueError, OverflowError, OSError, RecursionError) as error:

@@ -15,7 +15,10 @@ import ckpt_inspector as ci
 from ckpt_inspector.core import limits
 from ckpt_inspector.core.errors import UnsupportedError
 from ckpt_inspector.core.source import MemorySource
+from ckpt_inspector.formats.torch import tree as torch_tree
+from ckpt_inspector.wire import archive
 from ckpt_inspector.wire.documents import read_json
+from ckpt_inspector.wire.pickle.walking import count_paths
 from tests.safety.samples import complaints
 from tests.support import FIXTURES, copy_case, entry
 
@@ -77,6 +80,42 @@ def test_too_many_nodes_are_refused_before_they_are_parsed():
     ci.set_limits(nodes=2)
     with pytest.raises(UnsupportedError, match="may be sound"):
         read_json(MemorySource("graph.json", b'{"op" "op" "op" and no JSON'), counting=(limits.NODES, "op"))
+
+
+@pytest.mark.parametrize("style", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tar_that_is_measured_ahead_is_read_up_to_the_limit_exactly(style, tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "_COUNT_AFTER", 1)
+    with tarfile.open(tmp_path / "model.tar", "w", format=style) as tar:
+        for number in range(6):
+            member = tarfile.TarInfo("long" * 30 * (number % 2) + str(number))
+            member.size = 300 * number
+            tar.addfile(member, io.BytesIO(bytes(member.size)))
+    source = MemorySource("model.tar", (tmp_path / "model.tar").read_bytes())
+    assert archive._count_members(source, 0) == 6
+    ci.set_limits(archive_members=6)
+    assert len(archive.open_archive(source).members) == 6
+    ci.set_limits(archive_members=5)
+    with pytest.raises(UnsupportedError, match="archive_members"):
+        archive.open_archive(source)
+
+
+def test_shared_containers_are_counted_without_a_walk_down_each_path():
+    tree, loop = [], []
+    for _ in range(60):
+        tree = [tree, tree]
+    loop.append(loop)
+    assert count_paths(tree, iter) == 2**61 - 2
+    assert count_paths(loop, iter) == 1
+
+
+def test_measuring_a_pickles_paths_ahead_refuses_none_that_the_walk_takes(monkeypatch):
+    def is_read(most, count_after):
+        monkeypatch.setattr(torch_tree, "_COUNT_AFTER", count_after)
+        ci.set_limits(pickle_paths=most)
+        return "pickle_paths" not in complaints(entry("torch/torch_zip_sparse"))
+
+    least = next(most for most in range(1, 200) if is_read(most, 1000))
+    assert is_read(least, 0)
 
 
 def test_every_limit_is_tested():

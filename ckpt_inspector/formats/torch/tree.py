@@ -9,12 +9,14 @@ from ...analysis.reachability import reachable
 from ...core import limits
 from ...core.contents import unique_names
 from ...wire.pickle.records import Call, Dict, Persistent
-from ...wire.pickle.walking import CONTAINERS, children
+from ...wire.pickle.walking import CONTAINERS, children, count_paths
 from .objects import Entries, Module, entries, inside, is_module, key_text
 from .records import ORDERED_DICT, is_tensor
 
 # An "other" holds no tensor, or is a second way to an object. The children of a module are its state dict's entries.
 Kind = Literal["tensor", "dict", "sequence", "module", "object", "other"]
+
+_COUNT_AFTER = 50_000  # a tree with more steps is measured before the rest is built
 
 
 @dataclass(eq=False, slots=True)
@@ -100,6 +102,7 @@ class _Walk:
         self._tensors, self.holders = _holders(roots)
         self._file = file
         self._steps = 0
+        self._unmeasured = roots
         self._above: set[int] = set()
         self._seen: set[int] = set()
         self._later: list[tuple[Node, str, Module]] = []
@@ -167,3 +170,17 @@ class _Walk:
         """Containers can be shared, so a small pickle can have endless paths, or long names on each."""
         self._steps += 1 + len(name) // 16
         limits.PICKLE_PATHS.check(self._steps, self._file)
+        if self._steps > _COUNT_AFTER and self._unmeasured:
+            limits.PICKLE_PATHS.check(count_paths(self._unmeasured, self._always_entered), self._file)
+            self._unmeasured = []
+
+    def _always_entered(self, value: object) -> Iterable[object]:
+        """What the walk goes on to, however it has come to this value."""
+        if value is self._unmeasured:
+            return self._unmeasured
+        if id(value) not in self.holders or id(value) in self._tensors:
+            return ()
+        if isinstance(value, Call) and is_module(value):
+            return filter(is_module, Module(value).modules.values())
+        is_plain = isinstance(value, list | tuple | Dict) or (isinstance(value, Call) and value.target == ORDERED_DICT)
+        return (item for _, item in entries(value) or []) if is_plain else ()

@@ -35,6 +35,21 @@ def objects_in(value: object) -> Iterator[object]:
             pending += children(item)
 
 
+def count_paths(root: object, below: Callable[[object], Iterable[object]]) -> int:
+    """The ways from `root` to all that `below` leads to, without walking each. With cycles, there may be more."""
+    counts: dict[int, tuple[int, object]] = {}  # the value is held so that its id stays its own
+
+    def count(value: object) -> int:
+        if id(value) not in counts:
+            counts[id(value)], total = (0, value), 0
+            for child in below(value):
+                total += 1 + count(child)
+            counts[id(value)] = total, value
+        return counts[id(value)][0]
+
+    return count(root)
+
+
 def globals_in(value: object) -> list[Global]:
     return list(dict.fromkeys(item for item in objects_in(value) if isinstance(item, Global)))
 

@@ -6,6 +6,7 @@ from ....core import limits
 from ....wire.npy import Npy
 from ....wire.pickle.arrays import ARRAY_GLOBALS, ObjectArray, read_array
 from ....wire.pickle.records import Bytes, Call, Dict, Global, LongText, text_of
+from ....wire.pickle.walking import count_paths
 
 _ORDERED_DICT = Global("collections", "OrderedDict")
 TREE_GLOBALS = ARRAY_GLOBALS | {_ORDERED_DICT}  # all that such a pickle asks for
@@ -13,6 +14,11 @@ TREE_GLOBALS = ARRAY_GLOBALS | {_ORDERED_DICT}  # all that such a pickle asks fo
 
 def leaves(root: ObjectArray, name: str, file: str) -> Iterator[tuple[str, object]]:
     """Each array, as an `Npy`, and each other value, under its keys joined by `/`. `name` is that of the root."""
+
+    def below(value: object) -> list[object]:
+        return [item for _, item in _children(read_array(value, file) or value) or []]
+
+    limits.PICKLE_PATHS.check(count_paths(root, below), file)
     pending: list[tuple[str, object, int]] = [(name, root, 0)]
     visits = 0
     while pending:

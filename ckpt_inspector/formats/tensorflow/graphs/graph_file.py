@@ -41,7 +41,7 @@ _TEXT_KINDS: dict[str, GraphKind] = {
     **dict.fromkeys(("meta_info_def", "graph_def", "saver_def", "collection_def", "signature_def"), "MetaGraphDef"),
     **dict.fromkeys(("saved_model_schema_version", "meta_graphs"), "SavedModel"),
 }
-_TEXT_NODE = re.compile(r"\bnode\s*:?\s*[{<]")
+_TEXT_NODE = re.compile(r"node(?<!\wnode)\s*:?\s*[{<]")  # a leading \b would make the search far slower
 # With its nodes left as bytes, a graph is counted in a fraction of the time and memory that parsing them takes.
 _OUTLINE = Schema(
     "tensorflow_outline",
