@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from .core.errors import DamagedError, ExportError, OptionError, UnreadableError, UnsupportedError
+from .core.source import MemorySource
 from .exporting.publishing import write_file
-from .wire.documents import decode
+from .wire.documents import decode, read_json
+from .wire.impostors import genuine
 
 FORMAT_NAME = "ckpt-inspector-recipe"
 # Version 2 adds `load_options`, and checkpoints with steps of their own. A recipe that needs neither is saved as 1.
@@ -109,11 +111,11 @@ class Recipe:
     def load(cls, path: str | os.PathLike[str]) -> "Recipe":
         file = _file(path)
         try:
-            document = json.loads(decode(file.read_bytes()))
+            document = read_json(genuine(MemorySource(str(file), file.read_bytes())))
         except OSError as error:
             raise UnreadableError(str(file), f"the recipe cannot be read ({error.strerror}).") from error
-        except (ValueError, RecursionError) as error:
-            raise UnreadableError(str(file), f"this is not a recipe, since it is not JSON ({error}).") from error
+        except UnreadableError as error:
+            raise UnreadableError(str(file), f"this is not a recipe, since it is not JSON: {error.cause}") from error
         if not isinstance(document, dict) or document.get("format") != FORMAT_NAME:
             raise UnreadableError(str(file), "this is JSON, but not a recipe. Save one with ckpt.recipe.save(path).")
         version, steps, options = document.get("version"), document.get("steps"), document.get("load_options", {})
@@ -132,7 +134,7 @@ def is_recipe(file: Path) -> bool:
         if not file.is_file():
             return False
         with file.open("rb") as stream:
-            return f'"{FORMAT_NAME}"'.encode() in stream.read(_HEAD_BYTES)
+            return f'"{FORMAT_NAME}"' in decode(stream.read(_HEAD_BYTES))
     except OSError:
         return False
 

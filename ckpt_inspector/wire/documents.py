@@ -10,6 +10,12 @@ from ..core.errors import DamagedError, TruncatedError, UnsupportedError
 from ..core.source import Source
 
 _LAST_WORD = re.compile(r"[\w.+\\\ufffd-]*[\s\0]*")
+# What people type, where the parser stops.
+_SLIPS = {
+    re.compile(r"//|/\*|#"): "JSON has no comments. Delete this one",
+    re.compile("['\u2018\u2019\u201c\u201d]"): 'JSON takes only straight double quotes. Write "',
+    re.compile(r"(True|False|None)\b"): "this is Python's spelling. Write true, false or null",
+}
 
 
 def decode(data: bytes) -> str:
@@ -61,8 +67,13 @@ def _why_not_json(file: str, size: int, error: json.JSONDecodeError) -> DamagedE
         return DamagedError(file, f"other text follows its JSON, at {place}. Delete that text.")
     if error.doc[error.pos :].strip() and not error.doc[: error.pos].strip():
         return DamagedError(file, f"it starts with {error.doc.lstrip()[:16]!r}, not with JSON. Delete what is no JSON.")
+    before = error.doc[: error.pos + error.msg.startswith("Illegal trailing comma")].rstrip()  # as Python 3.13 has it
+    if before.endswith(",") and error.doc[len(before) :].lstrip().startswith(("}", "]")):
+        line = before.count("\n") + 1
+        return DamagedError(file, f"its JSON is damaged at line {line}: a comma follows the last item. Delete it.")
     # A cut leaves a string open, or at most the start of a word or a number.
     if error.msg.startswith("Unterminated") or _LAST_WORD.fullmatch(error.doc, error.pos):
         cause = f"the file is cut short: it ends at byte {size:,}, inside its JSON. Copy or download it again."
         return TruncatedError(file, cause)
-    return DamagedError(file, f"its JSON is damaged at {place}: {error.msg}.")
+    slips = (words for slip, words in _SLIPS.items() if slip.match(error.doc, error.pos))
+    return DamagedError(file, f"its JSON is damaged at {place}: {next(slips, error.msg)}.")

@@ -9,6 +9,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.errors import SeveralCheckpointsError
+from ckpt_inspector.recipe import is_recipe
 from tests.safety.samples import KINDS, assert_same, copy_of
 
 TEXTS = {
@@ -56,6 +57,7 @@ def test_recipes_too(variation, tmp_path):
     recipe = ci.load({"a": [1.0]}).apply("rename", pattern="a", to="ü").recipe
     (tmp_path / "recipe.json").write_bytes(TEXTS[variation](recipe.to_json()))
     assert ci.Recipe.load(tmp_path / "recipe.json") == recipe
+    assert is_recipe(tmp_path / "recipe.json")
 
 
 @pytest.mark.parametrize("variation", ["upper", "copy", "copies"])

@@ -108,7 +108,8 @@ def read_index(source: Source) -> Record:
     index: Record = read_json(source, counting=(limits.TENSORS, "byteOffset"))
     shards = index.get("records") if isinstance(index, dict) else None
     if not isinstance(shards, list) or not all(map(_is_shard, shards)):
-        raise DamagedError(source.name, "this is not a valid index of a tensor cache: a record is incomplete.")
+        cause = "a record is incomplete, or has a size or an offset that is no whole number"
+        raise DamagedError(source.name, f"this is not a valid index of a tensor cache: {cause}.")
     for shard in shards:
         if not stays_inside(shard["dataPath"]):
             raise UnreadableError(

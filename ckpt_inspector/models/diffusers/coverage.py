@@ -6,9 +6,12 @@ from ...core.coverage import Coverage
 from ...core.target import Target
 from ...core.text import listed
 from ..contents import FolderContents
+from ..layout import PIPELINE_INDEX
 from ..libraries import DIFFUSERS, TRANSFORMERS
 from ..model import Model
+from ..slips import slips
 from ..transformers import coverage as transformers
+from .components import components_of
 from .oddities import oddities
 from .readings import is_comparable, readings
 from .weights import weights_of
@@ -31,6 +34,12 @@ def _gaps(contents: FolderContents, target: Target) -> Iterator[str]:
     for model in contents.models:
         if is_comparable(model):
             yield from _gaps_of(model)
+            yield from (f"{model.config_name}: {slip}" for slip in slips(model.config))
+    for name in (each.config_name for each in components_of(contents) if each.kind == "scheduler"):
+        yield from (f"{name}: {slip}" for slip in slips(contents.document(name)))
+    index = contents.document(PIPELINE_INDEX) if contents.index_name == PIPELINE_INDEX else None
+    if isinstance(index, dict) and not index.get("_class_name"):
+        yield f"{PIPELINE_INDEX} has no _class_name, which DiffusionPipeline needs. Your own class was not checked."
 
 
 def _gaps_of(model: Model) -> Iterator[str]:

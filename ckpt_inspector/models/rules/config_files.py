@@ -53,6 +53,24 @@ def _detect_unreadable(contents: FolderContents, question: Question) -> Iterator
             yield Finding("unreadable-config", "error", f"{name}: {fault}", (name,))
 
 
+@check(
+    "ignored-generation-config",
+    "Transformers takes a generation_config.json that it cannot parse for an absent one, and gives no warning. The "
+    "model loads, and generates without the file's stop tokens and sampling settings.",
+)
+def _detect_ignored(contents: FolderContents, question: Question) -> Iterator[Finding]:
+    for model in contents.models:
+        name = f"{model.prefix}generation_config.json"
+        if model.library != "transformers" or name not in contents.companions:
+            continue
+        fault = _fault(contents, name)
+        if not fault and _encoding(contents.companions[name]) != "utf-8":
+            fault = "it has a byte order mark or is UTF-16. Save it as plain UTF-8."
+        if fault:
+            message = f"{name}: {fault} Until then, generate() goes without its stop tokens and sampling settings."
+            yield Finding("ignored-generation-config", "warning", message, (name,))
+
+
 def _encoding(source: Source) -> str:
     try:
         return json.detect_encoding(source.head(4))

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
+from ...core.damage import Attempts
 from ...core.findings import Finding, not_checked
 from ...core.rules import Question, Symptom, check
 from ...core.text import listed
+from ...wire.impostors import genuine
 from ..contents import FolderContents
 from ..diffusers.components import NEEDED, Component, components_of
 from ..diffusers.matching import disagreements
 from ..diffusers.readings import is_comparable
 from ..diffusers.weights import weights_of
+from ..documents import parsed
 from ..layout import PIPELINE_INDEX
 from ..model import Model
 
@@ -66,12 +69,18 @@ def _lack(contents: FolderContents, component: Component) -> str:
         return f"{name}/ has no {'vocabulary' if component.kind == 'tokenizer' else needed[0]}"
     is_configured = component.kind in ("scheduler", "image processor")
     if is_configured and not isinstance(contents.document(component.config_name), dict):
-        return f"{component.config_name} is cut short or no JSON object"
+        return f"{component.config_name} is cut short or no JSON object{_why_unparsed(contents, component)}"
     if component.kind == "model":
         is_unread = any(file.endswith(_OTHER_WEIGHTS) for file in component.files)
         is_damaged = any(f"{name}/" in error.file.replace("\\", "/") for error in contents.damage)
         return "" if is_unread or is_damaged else f"{name}/ has its config and no weights"
     return ""
+
+
+def _why_unparsed(contents: FolderContents, component: Component) -> str:
+    attempt = Attempts()
+    attempt(lambda source: parsed(genuine(source)), contents.companions[component.config_name])
+    return "".join(f" ({error.cause.removesuffix('.')})" for error in attempt.damage)
 
 
 @check(

@@ -1,5 +1,6 @@
 """Why a Trainer cannot resume from a folder, or silently starts afresh. And the fixes that its state must follow."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from ...core.rules import Edit, Question, Symptom, check
 from ...core.text import counted, listed
 from ...rules import by_format, drop
 from ...rules.resize import resize_fix
+from ...wire.impostors import genuine
 from .. import documents
 from ..contents import FolderContents
 from ..training.fit import outgrown, surplus, unlike_their_owners
@@ -133,8 +135,11 @@ def _detect_absent(contents: FolderContents, question: Question) -> Iterator[Fin
 def _detect_unreadable(contents: FolderContents, question: Question) -> Iterator[Finding]:
     errors = dict(contents.training.unreadable)
     try:
-        if PROGRESS in contents.companions and not isinstance(documents.parsed(contents.companions[PROGRESS]), dict):
+        progress = documents.parsed(genuine(contents.companions[PROGRESS])) if PROGRESS in contents.companions else {}
+        if not isinstance(progress, dict):
             errors[PROGRESS] = DamagedError(PROGRESS, "it holds no JSON object.")
+        elif not isinstance(step := progress.get("global_step", 0), int | float):
+            errors[PROGRESS] = DamagedError(PROGRESS, f"its global_step is {json.dumps(step)[:20]}, and no number.")
     except UnreadableError as error:
         errors[PROGRESS] = DamagedError(PROGRESS, error.cause)
     for name, cause in errors.items():

@@ -10,6 +10,7 @@ from ...core.target import Target
 from ...core.text import counted, listed
 from ..contents import FolderContents
 from ..libraries import TRANSFORMERS
+from ..slips import slips
 from ..wrappers import is_wrapped
 from . import heads, ties
 from .completeness import doubts
@@ -38,6 +39,7 @@ def left_out(layout: Layout, release: int) -> Iterator[str]:
         yield f"Transformers {written_by} saved it. Whether 4 has its class and reads its keys was not checked."
     if release == 4 and (pair := ties.stored_twice(layout)):
         yield f"4 takes {pair[0].name} for {pair[1].name} too. Only a diagnosis with values shows whether they differ."
+    yield from slips(layout.config)
     if reason := _why_not_plain(layout):
         yield f"{reason}, so whether the weights are all that its class wants was not checked. {_ADVICE}"
         return
