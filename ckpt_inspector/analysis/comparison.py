@@ -12,7 +12,7 @@ from ..core.errors import UnreadableError
 from ..core.parallel import in_parallel, spans
 from ..core.source import Source
 from ..core.tensor import Tensor
-from .gaps import EXACT, Gap, Tolerance, are_identical, computable, gap_between, norm_of, rounded
+from .gaps import EXACT, Gap, Tolerance, gap_and_norm, norm_of
 from .stats import has_stats
 from .values import BLOCK_ELEMENTS, dequantised
 
@@ -169,15 +169,11 @@ def _measure(run: _Run, tolerance: Tolerance, casts: bool) -> _Measured | Unread
         except UnreadableError as error:
             return error
         with np.errstate(all="ignore"):
-            if are_identical(x, y):
-                gaps.append(Gap())
-            else:
-                first = computable(x)  # once, for the gap and the norm
-                gaps.append(gap_between(rounded(x, y.dtype) if casts else first, y, tolerance))
-            if gaps[-1].largest:
-                norm = math.hypot(norm, norm_of(first))
-            else:
-                equal.append(_Run(run.name, run.sources, run.dtypes, start, stop))
+            gap, own = gap_and_norm(x, y, tolerance, casts)
+        gaps.append(gap)
+        norm = math.hypot(norm, own)
+        if not gap.largest:
+            equal.append(_Run(run.name, run.sources, run.dtypes, start, stop))
         progress.advance(x.nbytes)
     return _Measured(Gap.over(gaps), norm, equal)
 

@@ -48,7 +48,22 @@ class Gap(NamedTuple):
         return cls(largest, math.hypot(*(gap.norm for gap in gaps)), all(gap.is_close for gap in gaps))
 
 
-def are_identical(x: np.ndarray, y: np.ndarray) -> bool:
+def gap_and_norm(x: np.ndarray, y: np.ndarray, tolerance: Tolerance, casts: bool) -> tuple[Gap, float]:
+    """With the norm of `x`, or zero if they are equal. With `casts`, the gap is from `x` rounded to the type of `y`."""
+    first = rounded(x, y.dtype) if casts else x
+    if _are_identical(first, y):
+        return Gap(), 0.0
+    gap = None
+    if all(block.dtype == np.float32 or is_narrow_float(block.dtype) for block in (first, y)):
+        room = np.empty((3, x.size), np.float32)
+        wide, y = _as_float32(first, y, room[:2])
+        x, first = wide if first is x else x, wide
+        gap = None if tolerance else _quick_gap(first, y, room[2])
+    gap = gap or _exact_gap(first, y, tolerance)
+    return gap, norm_of(x) if gap.largest else 0.0
+
+
+def _are_identical(x: np.ndarray, y: np.ndarray) -> bool:
     """In type, and byte for byte. Most blocks that differ do so at once, so their start is tried first."""
     if x.dtype != y.dtype:
         return False
@@ -56,22 +71,27 @@ def are_identical(x: np.ndarray, y: np.ndarray) -> bool:
     return first[:64].tobytes() == second[:64].tobytes() and np.array_equal(first, second)
 
 
-def computable(block: np.ndarray) -> np.ndarray:
-    """A narrow float as float32, which holds it exactly and is many times quicker to compute with."""
-    return as_type(block, np.float32) if is_narrow_float(block.dtype) else block
+def _as_float32(x: np.ndarray, y: np.ndarray, room: np.ndarray) -> Sequence[np.ndarray]:
+    """Both in one order, which need not be the stored one."""
+    if not (x.dtype == y.dtype and x.dtype.type.__name__ == "bfloat16" and x.size % 2 == 0):
+        return as_type(x, np.float32), as_type(y, np.float32)
+    # Taken two at a time, bfloat16 needs no widening: each is the upper half of a float32.
+    for block, (even, odd) in zip((x, y), room.view(np.uint32).reshape(2, 2, -1), strict=True):
+        np.left_shift(block.view(np.uint32), 16, out=even)
+        np.bitwise_and(block.view(np.uint32), 0xFFFF0000, out=odd)
+    return list(room)
 
 
-def gap_between(x: np.ndarray, y: np.ndarray, tolerance: Tolerance) -> Gap:
-    if are_identical(x, y):
-        return Gap()
-    x, y = computable(x), computable(y)
-    if x.dtype == y.dtype == np.float32 and not tolerance:
-        # In their own type the distances are quick, and close enough to tell where the largest is.
-        rough = x - y
-        np.abs(rough, out=rough)
-        if 0 < (estimate := float(rough.max())) < math.inf:
-            farthest = np.flatnonzero(rough == estimate)
-            return Gap(float(_distances(x[farthest], y[farthest]).max()), norm_of(rough), False)
+def _quick_gap(x: np.ndarray, y: np.ndarray, rough: np.ndarray) -> Gap | None:
+    """In float32 the distances are quick, and close enough to tell where the largest is. They go into `rough`."""
+    np.abs(np.subtract(x, y, out=rough), out=rough)
+    if not 0 < (estimate := float(rough.max())) < math.inf:
+        return None
+    farthest = np.flatnonzero(rough == estimate)
+    return Gap(float(_distances(x[farthest], y[farthest]).max()), norm_of(rough), False)
+
+
+def _exact_gap(x: np.ndarray, y: np.ndarray, tolerance: Tolerance) -> Gap:
     distances = _distances(x, y)
     largest = float(distances.max(initial=0))
     if not math.isfinite(largest):
@@ -84,7 +104,7 @@ def gap_between(x: np.ndarray, y: np.ndarray, tolerance: Tolerance) -> Gap:
 
 def norm_of(block: np.ndarray) -> float:
     """Of the finite elements."""
-    block = computable(block)
+    block = as_type(block, np.float32) if is_narrow_float(block.dtype) else block
     if block.dtype in (np.float32, np.float64) and 1e-25 < (squares := sum_of_squares(block)) < math.inf:
         return math.sqrt(squares)
     sizes = np.abs(_widened(block))

@@ -18,6 +18,10 @@ from .errors import DamagedError, SourceChangedError, TruncatedError, Unreadable
 
 CHUNK_BYTES = 1 << 20
 
+# glibc keeps freed memory only up to twice the largest allocation that it has seen freed. Without this one, which is
+# never touched, each block's temporary arrays would be handed back and faulted in again, doubling the time of a pass.
+np.empty(8 * CHUNK_BYTES, np.uint8)
+
 
 class Source(ABC):
     """`size` bytes with no read position, so threads can share one. `name` is the file to blame in errors."""

@@ -102,9 +102,10 @@ def test_a_cast_counts_what_vanishes_and_finds_the_least_overflow(dtype, wanted)
 
 
 @pytest.mark.parametrize("dtypes", [HALVES, ["bfloat16"] * 2, ["float16"] * 2, ["float32", "bfloat16"]])
-def test_a_difference_is_that_of_the_widened_tensors(dtypes):
-    a, b = (weights(dtype, seed=seed) for seed, dtype in enumerate(dtypes))
-    a[7], b[7] = 1000, 2**-20  # whose distance float32 does not hold
+@pytest.mark.parametrize(("count", "farthest"), [(10_000, 6), (10_000, 7), (10_001, -1)])
+def test_a_difference_is_that_of_the_widened_tensors(dtypes, count, farthest):
+    a, b = (weights(dtype, count, seed) for seed, dtype in enumerate(dtypes))
+    a[farthest], b[farthest] = 1000, 2**-20  # whose distance float32 does not hold
     [found] = compare({"w": tensor_of(a)}, {"w": tensor_of(b)})
     distances = np.abs(plainly(a) - plainly(b))
     assert found.max_abs_diff == distances.max() == 1000 - 2**-20
