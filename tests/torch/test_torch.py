@@ -103,7 +103,7 @@ module = torch.load(out + "/module/module.pt")
 assert module["big"] == 2**40 and module["model"]["embed.weight"] is module["model"]["head.weight"]
 whole = torch.load(out + "/training/last.ckpt", weights_only=False)
 plain = torch.load(out + "/plain/last.ckpt")
-assert len(whole) == len(plain) + 1 and whole["optimizer"]["param_groups"] == plain["optimizer"]["param_groups"]
+assert vars(whole["args"]) == plain["args"] and whole["optimizer"]["param_groups"] == plain["optimizer"]["param_groups"]
 assert torch.load(out + "/legacy/model.pth")["0.weight"].dtype == torch.bfloat16
 kinds = torch.load(out + "/kinds/kinds.pt")
 assert kinds["csc"].to_dense().trace() == 2 and kinds["list"][1] == "x"
