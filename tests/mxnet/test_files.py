@@ -130,3 +130,13 @@ def test_a_flipped_bit_in_a_zip_is_not_given_a_fresh_checksum(tmp_path):
     (tmp_path / "x.params").write_bytes(data)
     with pytest.raises(ci.CheckpointError, match="checksum"):
         ci.load(tmp_path / "x.params").export(tmp_path / "out")
+
+
+def test_arrays_with_the_same_header_keep_their_own_values_and_a_cut_one_its_shape(tmp_path):
+    arrays = [V2 + struct.pack("<iqiii2f", 1, 2, 1, 0, 0, value, value) for value in range(3)]
+    data = struct.pack("<QQQ", 0x112, 0, 3) + b"".join(arrays)
+    (tmp_path / "whole.params").write_bytes(data + struct.pack("<Q", 0))
+    (tmp_path / "cut.params").write_bytes(data[:-1])
+    whole, cut = (ci.load(tmp_path / f"{name}.params").tensors.values() for name in ("whole", "cut"))
+    assert [tensor.array().tolist() for tensor in whole] == [[0, 0], [1, 1], [2, 2]]
+    assert [(tensor.shape, tensor.stored) for tensor in cut] == [((2,), True), ((2,), True), ((2,), False)]

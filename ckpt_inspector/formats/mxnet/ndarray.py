@@ -1,6 +1,7 @@
 """One array, and its binary record as written before MXNet 2.0."""
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 from typing import Literal, NamedTuple
@@ -25,6 +26,12 @@ _MAGICS: dict[RecordLayout, int] = {"V1": 0xF993FAC8, "V2": 0xF993FAC9, "V3": 0x
 _LAYOUTS = {magic: layout for layout, magic in _MAGICS.items()}
 _DEVICES = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
 _UNDEFINED_STYPE = -1
+# For the usual ranks, how many bytes of shape, device and element type follow.
+_DENSE_OPENINGS = {
+    struct.pack("<Iii", magic, 0, rank): 8 * rank + 12
+    for magic in (_MAGICS["V2"], _MAGICS["V3"])
+    for rank in range(1, 6)
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,7 +73,46 @@ class Record(NamedTuple):
     blank: bytes | None = None
 
     def named(self, name: str, collection: str | None = None, repeats: str | None = None) -> NDArray:
-        return NDArray(name=name, collection=collection, repeats=repeats, **self._asdict())
+        layout, shape, dtype, device, data, blank = self
+        return NDArray(
+            name=name,
+            shape=shape,
+            dtype=dtype,
+            data=data,
+            collection=collection,
+            layout=layout,
+            device=device,
+            repeats=repeats,
+            blank=blank,
+        )
+
+
+def read_records(cursor: Cursor, count: int) -> Iterator[Record]:
+    """A model has few distinct headers, so that of a dense array is parsed only the first time."""
+    known: dict[bytes, tuple[RecordLayout, Shape | None, str | None, tuple[int, int], int]] = {}
+    for _ in range(count):
+        start = cursor.position
+        header = _dense_header(cursor)
+        if header in known:
+            layout, shape, dtype, device, size = known[header]
+            if size <= cursor.remaining:
+                yield Record(layout, shape, dtype, device, cursor.skip(size))
+                continue
+        cursor.position = start
+        found = read_record(cursor)
+        if header and isinstance(found.data, Source):
+            known[header] = (found.layout, found.shape, found.dtype, found.device, found.data.size)
+        yield found
+
+
+def _dense_header(cursor: Cursor) -> bytes:
+    """The whole header, if it starts as that of a dense array since 0.12 does. Otherwise nothing."""
+    try:
+        opening = cursor.take(12)  # magic, storage type and rank
+        rest = _DENSE_OPENINGS.get(opening)
+        return opening + cursor.take(rest) if rest else b""
+    except TruncatedError:  # the last record may be shorter
+        return b""
 
 
 def read_record(cursor: Cursor) -> Record:

@@ -12,7 +12,7 @@ from ...core.errors import DamagedError, UnreadableError
 from ...core.source import Cursor, Source
 from ...core.text import counted
 from ...wire.documents import encode
-from .ndarray import CutRecordError, NDArray, Record, read_record, record_parts
+from .ndarray import CutRecordError, NDArray, Record, read_records, record_parts
 
 LIST_MAGIC = struct.pack("<Q", 0x112)
 TAGS = ("arg", "aux")
@@ -72,8 +72,7 @@ def read_list(name: str, source: Source) -> Params:
     except UnreadableError as error:
         return Params(ParamsFile(name), damage=(error,))
     try:
-        for _ in range(count):
-            records.append(read_record(cursor))
+        records.extend(read_records(cursor, count))  # which keeps those before an error
         keys = _read_keys(Cursor(source, cursor.position), count)
     except UnreadableError as error:
         cause = f"{error.cause} The names of its {counted(count, 'array')} come last in the file, and are lost."

@@ -36,6 +36,8 @@ class SymbolNode:
 
     @property
     def sources(self) -> list[int]:
+        if not self.inputs:
+            return [*self.control_deps]
         return [entry[0] for entry in self.inputs] + list(self.control_deps)
 
     def with_settings(self, changes: Mapping[str, str | None]) -> "SymbolNode":

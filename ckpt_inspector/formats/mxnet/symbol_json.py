@@ -65,6 +65,8 @@ def _node(stored: Any, position: int, depth: int, file: str) -> SymbolNode:
     op, name, inputs = fields.get("op"), fields.get("name"), fields.get("inputs")
     if type(op) is not str or type(name) is not str or type(inputs) is not list:
         raise _Malformed(f'node {position} lacks "op", "name" or "inputs"')
+    if len(stored) == 3:  # it has nothing else, as many variables and sums do
+        return SymbolNode(op, name, _entries(inputs, position, name) if inputs else (), {}, (), (), stored)
     settings = _settings(stored)
     subgraphs, deps = stored.get("subgraphs", []), stored.get("control_deps", [])
     if settings is None or type(subgraphs) is not list or type(deps) is not list:
@@ -87,13 +89,19 @@ def _settings(stored: Mapping[str, Any]) -> dict[str, str] | None:
             if not isinstance(stored[key], dict):
                 return None
             for name, value in stored[key].items():
-                merged[name] = str(value)
+                merged[name] = value if type(value) is str else str(value)
     return merged
 
 
 def _entries(entries: list[Any], bound: int, owner: str) -> tuple[Entry, ...]:
     for entry in entries:
-        is_numbers = type(entry) is list and 2 <= len(entry) <= 3 and _INTEGERS.issuperset(map(type, entry))
+        is_numbers = (
+            type(entry) is list
+            and 2 <= len(entry) <= 3
+            and type(entry[0]) in _INTEGERS
+            and type(entry[1]) in _INTEGERS
+            and type(entry[-1]) in _INTEGERS
+        )
         if not (is_numbers and 0 <= entry[0] < bound and entry[1] >= 0):
             raise _Malformed(f"{owner} refers to {str(entry)[:40]}, which is no earlier node")
     return tuple(map(tuple, entries))

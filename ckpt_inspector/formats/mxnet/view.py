@@ -43,7 +43,7 @@ def _input_spec(symbol: Symbol, node: SymbolNode) -> InputSpec:
 
 
 def _node_view(symbol: Symbol, node: SymbolNode, scope: Scope, parameters: Container[str]) -> Node:
-    kind: NodeKind = "operator" if not node.is_variable else "parameter" if node.name in parameters else "input"
+    kind: NodeKind = "operator" if node.op != "null" else "parameter" if node.name in parameters else "input"
     return Node(
         name=node.name,
         op=node.op,
