@@ -99,17 +99,23 @@ class State:
         sizes = {(tie_of[row.name], row.footprint) if row.name in tie_of else row.name: row.size for row in rows}
         return sum(filter(None, sizes.values()))
 
+    @cached_property
+    def _stored(self) -> tuple[int, int]:
+        """How many tensors, and how many bytes. A widget asks for the summary several times as it opens."""
+        sizes = [row.nbytes or 0 for row in self.contents.rows if row.stored]
+        return len(sizes), sum(sizes)
+
     def summary(self) -> dict[str, str]:
         contents, store = self.contents, self.origin.store
-        stored = [row for row in contents.rows if row.stored]
-        absent = len(contents.rows) - len(stored)
+        stored, size = self._stored
+        absent = len(contents.rows) - stored
         return {
             "Format": self.format.title,
             **contents.facts(),
             **progress_of(contents).facts(),
-            "Tensors": f"{len(stored):,}" + (f", and {absent:,} not stored" if absent else ""),
+            "Tensors": f"{stored:,}" + (f", and {absent:,} not stored" if absent else ""),
             "Parameters": f"{self.parameters:,}" if stored else "none stored",
-            "Size": format_bytes(sum(row.nbytes or 0 for row in stored)),
+            "Size": format_bytes(size),
             "Graph": counted(len(contents.graph.nodes), "node") if contents.graph else "none",
             "Files": ", ".join(contents.members),
             **({"Remote": " ".join(store.notes)} if store and store.notes else {}),

@@ -17,22 +17,26 @@ def named(control: Any, name: str) -> Any:
 
 
 def styled(widget: Any, *classes: str) -> Any:
-    for name in classes:
-        widget.add_class(f"ckpt-{name}")
+    widget._dom_classes = tuple(dict.fromkeys([*widget._dom_classes, *class_names(*classes)]))
     return widget
+
+
+def class_names(*classes: str) -> tuple[str, ...]:
+    """For `_dom_classes`. Each later change is a message to the browser, and a first drawing waits for them all."""
+    return tuple(f"ckpt-{name}" for name in dict.fromkeys(classes))
 
 
 def row(*children: Any) -> Any:
     """Side by side, wrapping in a narrow pane."""
-    return styled(w.HBox(children), "row")
+    return w.HBox(children, _dom_classes=class_names("row"))
 
 
 def column(*children: Any) -> Any:
-    return styled(w.VBox(children), "column")
+    return w.VBox(children, _dom_classes=class_names("column"))
 
 
 def prose(markup: str = "") -> Any:
-    return styled(w.HTML(markup), "prose")
+    return w.HTML(markup, _dom_classes=class_names("prose"))
 
 
 def text_box(placeholder: str) -> Any:

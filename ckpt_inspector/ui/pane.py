@@ -8,7 +8,7 @@ import ipywidgets as w
 from ..core.text import printable
 from ..workspace import Topic, Workspace
 from ..workspace.worker import ONE_AT_A_TIME
-from .controls import close_parts, styled
+from .controls import class_names, close_parts
 from .status import Status
 
 
@@ -16,8 +16,7 @@ class ControlBox(w.VBox):  # type: ignore[misc]
     """Controls whose progress and errors are shown beside them. A subclass puts `status.widget` among its children."""
 
     def __init__(self, name: str) -> None:
-        super().__init__()
-        styled(self, "column", name)
+        super().__init__(_dom_classes=class_names("column", name))
         self.status = Status()
         self._is_refreshing = False
 

@@ -13,7 +13,7 @@ from ..core.errors import CheckpointError
 from ..views import markup
 from ..views.screen_words import for_the_screen
 from ..workspace.worker import ONE_AT_A_TIME, Job, Worker
-from .controls import column, prose, row, set_class, set_html, set_visible, styled
+from .controls import class_names, prose, row, set_class, set_html, set_visible, styled
 
 T = TypeVar("T")
 
@@ -27,10 +27,9 @@ class Status:
         self._job: Job | None = None
         self._on_end: Callable[[], object] = lambda: None
         self._writes = False
-        self._message = prose()
+        self._message: Any = None  # likewise
         self._updated_at = 0.0
-        self.widget = styled(column(self._message), "status")
-        self.clear()
+        self.widget = w.VBox(_dom_classes=class_names("column", "status"))
 
     def clear(self) -> None:
         self._show("")
@@ -103,7 +102,11 @@ class Status:
 
     def _show(self, html: str) -> None:
         self.error = ""
-        set_html(self._message, html)
+        if html and self._message is None:
+            self._message = prose()
+            self.widget.children += (self._message,)
+        if self._message is not None:
+            set_html(self._message, html)
 
     def _advance(self, task: progress.Task) -> None:
         if (now := monotonic()) - self._updated_at < _SECONDS_BETWEEN_UPDATES:
@@ -121,7 +124,7 @@ class Status:
             button = w.Button(description="Cancel")
             button.on_click(lambda _: self._cancel())
             self._progress = row(styled(w.FloatProgress(max=1), "progress"), prose(), button)
-            self.widget.children = (self._progress, self._message)
+            self.widget.children = (self._progress, *self.widget.children)
         bar, label, button = self._progress.children
         bar.value, label.value = 1 if share is None else share, html
         set_class(bar, "unmeasured", share is None)

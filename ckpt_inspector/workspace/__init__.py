@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checkpoint import Checkpoint, Loadable, PathLike, opened, state_of
-from ..core.bulk import in_bulk
+from ..core.bulk import lasting
 from ..core.conversion import NamedShapes
 from ..core.errors import CheckpointError, OptionError, SeveralCheckpointsError
 from ..core.findings import Finding, Fix
@@ -119,7 +119,7 @@ class Workspace:
         A target or an error that was given with nothing open is meant for this one.
         """
         now = self._session
-        with in_bulk():
+        with lasting():
             try:
                 checkpoint = opened(source, beside=self.latest)
             except SeveralCheckpointsError:  # a question, and no failure

@@ -9,7 +9,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.scopes import MAX_DEPTH, find_scopes
-from ckpt_inspector.core.bulk import in_bulk
+from ckpt_inspector.core.bulk import in_bulk, lasting
 from ckpt_inspector.core.graph import Graph
 from ckpt_inspector.views.graph.diagram import build_diagram
 from ckpt_inspector.views.graph.folding import first_unfolded, paths_to
@@ -201,3 +201,11 @@ def test_the_collector_is_left_as_it_was():
         assert not gc.isenabled()
         raise KeyError
     assert gc.isenabled()
+
+
+def test_what_is_built_to_last_is_old_at_once_and_can_still_be_collected():
+    with lasting():
+        cycle = [[] for _ in range(100_000)]
+        cycle.append(cycle)
+    assert gc.isenabled() and not gc.get_freeze_count()
+    assert any(each is cycle for each in gc.get_objects(generation=2))
