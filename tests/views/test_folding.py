@@ -75,11 +75,11 @@ def test_layers_show_at_first_unless_they_are_many(units, expected):
 
 def test_only_the_group_that_a_path_returns_to_is_split():
     # Box 0 is ready from the start, but belongs with box 4.
-    assert acyclic_groups("cabac", [(1, 2), (2, 3), (3, 4), (0, 4)]) == [[0, 4], [1], [2], [3]]
+    assert acyclic_groups("cabac", [(1, 2), (2, 3), (3, 4), (0, 4)])[0] == [[0, 4], [1], [2], [3]]
 
 
 def test_a_loop_inside_a_group_does_not_split_it():
-    assert acyclic_groups("abb", [(0, 1), (1, 2), (2, 1)]) == [[0], [1, 2]]
+    assert acyclic_groups("abb", [(0, 1), (1, 2), (2, 1)])[0] == [[0], [1, 2]]
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -88,7 +88,7 @@ def test_grouping_makes_no_cycle(seed):
     order = rng.sample(range(30), 30)
     links = [tuple(order[i] for i in sorted(rng.sample(range(30), 2))) for _ in range(40)]
     keys = [rng.randrange(6) for _ in order]
-    groups = acyclic_groups(keys, links)
+    groups, _ = acyclic_groups(keys, links)
     assert sorted(box for group in groups for box in group) == list(range(30))
     assert all(len({keys[box] for box in group}) == 1 for group in groups)
     group_of = {box: number for number, group in enumerate(groups) for box in group}
@@ -97,7 +97,7 @@ def test_grouping_makes_no_cycle(seed):
         if group_of[source] != group_of[target]:
             sorter.add(group_of[target], group_of[source])
     sorter.prepare()  # raises on a cycle
-    assert len(acyclic_groups([order.index(box) // 5 for box in range(30)], links)) == 6
+    assert len(acyclic_groups([order.index(box) // 5 for box in range(30)], links)[0]) == 6
 
 
 def test_long_chains_need_no_recursion():
@@ -118,3 +118,10 @@ def test_a_tower_starts_unfolded_to_its_layers():
         ]
     graph = graph_of(*map(scoped, nodes))
     assert first_unfolded(graph, build_diagram(graph)) == {("tower",)}
+
+
+def test_a_folding_does_not_depend_on_those_before_it():
+    graph = layered()
+    flat = build_diagram(graph)
+    for unfolded in ((), {("net",)}, {("net",), ("net", "b")}, {("net",)}, ()):
+        assert fold(graph, flat, unfolded) == fold(graph, build_diagram(graph), unfolded)

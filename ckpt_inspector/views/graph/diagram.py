@@ -1,8 +1,7 @@
 """What to draw of a graph: boxes and links, with parameters folded into the operators that use them."""
 
-from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -40,6 +39,8 @@ class Diagram:
     boxes: tuple[Box, ...]
     links: tuple[tuple[int, int], ...]
     holders: Mapping[int, list[int]]
+    # The boxes that its latest folding made, by scope and group. A click changes only a few of them.
+    merged: dict[tuple[Scope, tuple[int, ...]], Box] = field(default_factory=dict, compare=False, repr=False)
 
 
 @in_bulk()
@@ -52,7 +53,11 @@ def build_diagram(graph: Graph, plumbing: bool = False) -> Diagram:
     is_whole = plumbing or all(node.plumbing for node in nodes)
     outputs = [node for node in dict.fromkeys(edge.node for edge in graph.outputs) if 0 <= node < len(nodes)]
     hidden = set() if is_whole else {position for position, node in enumerate(nodes) if node.plumbing} - set(outputs)
-    given = {node: _sources(graph, node, is_whole) for node in range(len(nodes)) if node not in hidden}
+    given = {
+        position: _sources(graph, position, is_whole) if node.inputs or node.after else []
+        for position, node in enumerate(nodes)
+        if position not in hidden
+    }
     sources = _past_plumbing(graph, hidden, given) if hidden else given
     plain = {position for position, node in enumerate(nodes) if node.kind == "parameter" and not node.inputs}
     folded = set() if is_whole else plain.intersection(chain.from_iterable(sources.values())) - set(outputs)
@@ -60,18 +65,17 @@ def build_diagram(graph: Graph, plumbing: bool = False) -> Diagram:
 
     boxes = []
     links = []
-    holders = defaultdict(list)
+    holders: dict[int, list[int]] = {node: [box] for node, box in box_of.items()}
     for node, box in box_of.items():
-        holders[node].append(box)
         parameters = _own_parameters(graph, node)
         for source in sources[node]:
             if source in folded:
-                holders[source].append(box)
+                holders.setdefault(source, []).append(box)
                 parameters += _own_parameters(graph, source)
             else:
                 links.append((box_of[source], box))
-        for source in hidden.intersection(given[node]):
-            holders[source].append(box)
+        for source in hidden.intersection(given[node]) if hidden else ():
+            holders.setdefault(source, []).append(box)
         boxes.append(Box(node, nodes[node].kind, tuple(parameters)))
     for node in outputs:
         links.append((box_of[node], len(boxes)))
@@ -79,7 +83,7 @@ def build_diagram(graph: Graph, plumbing: bool = False) -> Diagram:
     for name, readers in graph.input_readers.items():
         links += [(len(boxes), box_of[reader]) for reader in readers]
         boxes.append(Box(readers[0], "input", name=name))
-    return Diagram(tuple(boxes), tuple(links), dict(holders))
+    return Diagram(tuple(boxes), tuple(links), holders)
 
 
 def parameters_of(graph: Graph, diagram: Diagram, node: int) -> tuple[Parameter, ...]:
@@ -94,16 +98,18 @@ def _own_parameters(graph: Graph, position: int) -> list[Parameter]:
     node = graph.nodes[position]
     if not node.tensors:
         return [Parameter(position, None)] if node.kind == "parameter" else []
+    if len(node.tensors) == 1:
+        return [Parameter(position, node.tensors[0])]
     return [Parameter(position, tensor) for tensor in node.tensors]
 
 
 def _sources(graph: Graph, position: int, with_order: bool = False) -> list[int]:
     """The distinct nodes that feed a node. A damaged file may name some that do not exist."""
     node, count = graph.nodes[position], len(graph.nodes)
-    if not node.inputs and not node.after:
-        return []
-    distinct = dict.fromkeys([edge.node for edge in node.inputs] + list(node.after if with_order else ()))
-    return [source for source in distinct if 0 <= source < count]
+    sources = [source for source, _ in node.inputs if 0 <= source < count]
+    if with_order:
+        sources += [source for source in node.after if 0 <= source < count]
+    return [*dict.fromkeys(sources)] if len(sources) > 1 else sources
 
 
 def _past_plumbing(graph: Graph, hidden: set[int], given: dict[int, list[int]]) -> dict[int, list[int]]:

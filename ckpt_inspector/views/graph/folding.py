@@ -9,7 +9,7 @@ from ...analysis.repeats import MAX_REPEATS_SHOWN, Series
 from ...analysis.scopes import common_scope
 from ...core.graph import Graph
 from .diagram import Box, Diagram, Scope
-from .grouping import acyclic_groups, group_numbers, links_between
+from .grouping import acyclic_groups, group_numbers
 
 MAX_FIRST_BOXES = 40
 MAX_OPEN_BOXES = 500
@@ -24,12 +24,14 @@ def fold(graph: Graph, diagram: Diagram, unfolded: Collection[Scope]) -> Diagram
         return diagram
     numbers = {scope: ~number for number, scope in enumerate(set(folded.values())) if scope}  # quick to hash
     keys = {scope: numbers[outer] for scope, outer in folded.items() if outer}
-    groups = acyclic_groups([keys.get(scope, box) for box, scope in enumerate(scopes)], diagram.links)
-    return Diagram(
-        tuple(_merged([diagram.boxes[box] for box in group], folded[scopes[group[0]]]) for group in groups),
-        tuple(links_between(groups, diagram.links)),
-        _Holders(diagram.holders, group_numbers(groups)),
-    )
+    groups, links = acyclic_groups([keys.get(scope, box) for box, scope in enumerate(scopes)], diagram.links)
+    merged = {}
+    for group in groups:
+        key = (folded[scopes[group[0]]], tuple(group))
+        merged[key] = diagram.merged.get(key) or _merged([diagram.boxes[box] for box in group], key[0])
+    diagram.merged.clear()
+    diagram.merged.update(merged)
+    return Diagram(tuple(merged.values()), tuple(links), _Holders(diagram.holders, group_numbers(groups)))
 
 
 def first_unfolded(graph: Graph, diagram: Diagram) -> frozenset[Scope]:

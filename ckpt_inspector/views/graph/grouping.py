@@ -9,10 +9,11 @@ from .layout import Link
 from .layout.ranking import rank
 
 
-def acyclic_groups(keys: Sequence[Hashable], links: Sequence[Link]) -> list[list[int]]:
+def acyclic_groups(keys: Sequence[Hashable], links: Sequence[Link]) -> tuple[list[list[int]], list[Link]]:
     """Boxes with the same key form a group, which is split only if a path would leave it and come back.
 
-    Groups are in the order of their first boxes. A cycle that the links already have stays.
+    Groups are in the order of their first boxes, and come with the links between them.
+    A cycle that the links already have stays.
     """
     by_key = defaultdict(list)
     for box, key in enumerate(keys):
@@ -21,8 +22,9 @@ def acyclic_groups(keys: Sequence[Hashable], links: Sequence[Link]) -> list[list
     between = links_between(groups, links)
     ranks = rank(len(groups), between)
     if all(ranks[source] < ranks[target] for source, target in between):
-        return groups
-    return _split_groups(keys, links)
+        return groups, between
+    groups = _split_groups(keys, links)
+    return groups, links_between(groups, links)
 
 
 def group_numbers(groups: Sequence[Sequence[int]]) -> list[int]:
