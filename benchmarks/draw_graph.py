@@ -1,14 +1,23 @@
-"""Draw MXNet graphs of 10,000 and 50,000 nodes in Chromium, and click in them. The peer is Netron. One run each."""
+"""Draw MXNet graphs of 10,000 and 50,000 nodes in Chromium, and click in them. The peer is Netron. One run each.
+
+Model Explorer is timed too if MODEL_EXPLORER_APP names the folder `model_explorer/web_app` of ai-edge-model-explorer.
+"""
 
 import importlib
+import json
+import os
 import shutil
 import statistics
+import threading
 import time
 from collections.abc import Iterator
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlsplit
 
-from .harness import BenchmarkError, Measurement, Row, faster, run_shared
+from .harness import BenchmarkError, Measurement, Row, faster, figures, run_shared
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser, Locator
@@ -44,9 +53,9 @@ _WATCH_CLICK = """(selector) => {
         done(performance.now() - event.timeStamp);
     }, {capture: true, once: true}));
 }"""
-_AWAIT_NETRON = """async (patience) => {
-    while (!document.querySelector("body.default .node")) {
-        if (performance.now() > patience) throw Error(`Netron drew nothing: ${document.body.innerText}`);
+_AWAIT_PEER = """async ([drawn, patience]) => {
+    while (!document.querySelector(drawn)) {
+        if (performance.now() > patience) throw Error(`the peer drew nothing: ${document.body.innerText}`);
         await new Promise((done) => setTimeout(done, 20));
     }
     return performance.now();
@@ -76,6 +85,10 @@ def run(scratch: Path) -> Iterator[Row]:
 
             peer = _netron_seconds(browser, symbol)
             yield faster(f"drawn, {nodes:,} nodes", Measurement(ours, 0), Measurement(peer, 0), times=times)
+            if app := os.environ.get("MODEL_EXPLORER_APP"):
+                other = _model_explorer_seconds(browser, symbol, app)
+                sides = figures(Measurement(ours, 0), other / ours), figures(Measurement(other, 0))
+                yield Row(f"drawn, {nodes:,} nodes, beside Model Explorer", *sides, "none", met=True)
             yield from clicks
         browser.close()
 
@@ -126,7 +139,61 @@ def _netron_seconds(browser: "Browser", symbol: Path) -> float:
         # Without this cookie, Netron looks up the visitor's country and waits at a dialog.
         page.context.add_cookies([{"name": "consent", "value": "1", "url": url}])
         page.goto(url, wait_until="commit")
-        return float(page.evaluate(_AWAIT_NETRON, PATIENCE_MS)) / 1000
+        return float(page.evaluate(_AWAIT_PEER, ["body.default .node", PATIENCE_MS])) / 1000
     finally:
         page.close()
         netron.stop(address)
+
+
+def _model_explorer_seconds(browser: "Browser", symbol: Path, app: str) -> float:
+    """From asking for the page to its canvas. We serve the page, since its own server asks PyPI for a newer release."""
+    adapter = {"id": "builtin_json", "name": "JSON", "description": "", "fileExts": ["json"], "type": "adapter"}
+    answers = {
+        "/api/v1/get_extensions": json.dumps([adapter]).encode(),
+        "/api/v1/read_text_file": json.dumps({"content": json.dumps(_model_explorer_graph(symbol))}).encode(),
+    }
+
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self) -> None:
+            if not self.path.startswith("/api"):
+                return super().do_GET()
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(answers.get(urlsplit(self.path).path, b"{}"))
+            return None
+
+        def log_message(self, *_: Any) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=app)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        page = browser.new_page(viewport=VIEWPORT)
+        try:
+            models = quote(json.dumps({"models": [{"url": "/graph.json", "adapterId": adapter["id"]}]}))
+            page.goto(f"http://127.0.0.1:{server.server_port}/?data={models}", wait_until="commit")
+            return float(page.evaluate(_AWAIT_PEER, ["webgl-renderer canvas", PATIENCE_MS])) / 1000
+        finally:
+            page.close()
+            server.shutdown()
+
+
+def _model_explorer_graph(symbol: Path) -> dict[str, Any]:
+    """It reads no MXNet, so it gets the graph in its own JSON, with our scopes to fold by."""
+    from ckpt_inspector import load
+
+    graph = load(symbol).graph
+    assert graph is not None
+    nodes = [
+        {
+            "id": str(position),
+            "label": node.op if node.kind == "operator" else node.name,
+            "namespace": "/".join(node.scope),
+            "attrs": [{"key": key, "value": str(value)} for key, value in node.attrs.items()],
+            "incomingEdges": [
+                {"sourceNodeId": str(edge.node), "sourceNodeOutputId": str(edge.output), "targetNodeInputId": str(slot)}
+                for slot, edge in enumerate(node.inputs)
+            ],
+        }
+        for position, node in enumerate(graph.nodes)
+    ]
+    return {"label": symbol.name, "graphs": [{"id": "main", "nodes": nodes}]}
