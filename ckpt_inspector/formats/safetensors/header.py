@@ -52,7 +52,8 @@ class Entries(NamedTuple):
         if self.lie_end_to_end():
             return self
         order = sorted(range(len(self.names)), key=list(zip(self.starts, self.stops, strict=True)).__getitem__)
-        return self._make([column[index] for index in order] for column in self)
+        columns: list[list[Any]] = [[column[index] for index in order] for column in self]
+        return Entries(*columns)
 
 
 class Header(NamedTuple):

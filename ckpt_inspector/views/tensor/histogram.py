@@ -44,6 +44,7 @@ def histogram(values: Values, stats: Stats) -> Histogram | None:
     first, last = (low - origin) / reach, (high - origin) / reach
     counts = np.zeros(bins, np.int64)
     blocks = [tally_of(values).finite()] if is_worth_counting(values) else ((each, None) for each in values.reals())
+    places: np.ndarray
     for block, repeats in blocks:
         if step is None:
             places = (distances(block[np.isfinite(block)], origin) / reach - first) * (bins / (last - first))
