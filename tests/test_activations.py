@@ -282,6 +282,13 @@ def test_a_saved_models_input_is_known_without_its_signature(tmp_path):
         ckpt.export(tmp_path / "m.onnx", data={"x": x[:, :4]}, verify_with=sys.executable)
 
 
+def test_sizes_that_are_computed_with_stored_bounds_fit(tmp_path):
+    text = """g (float[1,1,H,W] x) => (float[1,1,H,W] y) {
+        all = Shape(x) sizes = Slice(all, start, end) y = Resize(x, , , sizes) }"""
+    ckpt = opened(tmp_path, text, start=np.int64([0]), end=np.int64([4]))
+    assert ckpt.activations({"x": np.ones((1, 1, 3, 5))}).loc["y", "shape"] == (1, 1, 3, 5)
+
+
 def test_a_small_mxnet_model_gets_a_size_that_leaves_something_to_pool():
     assert "data (1, 1, 8, 8)" in ci.load(FIXTURES / "mxnet" / "legacy-module").activations().attrs["remarks"][0]
 

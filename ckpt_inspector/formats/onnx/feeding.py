@@ -15,11 +15,13 @@ from ...core.errors import OptionError
 from ...core.graph import InputSpec
 from ...core.runnable import Computed, Runnable
 from ...core.shapes import InputShapes, fits, format_shape
-from ...wire.protobuf import Message
+from ...wire.protobuf import Message, copied
+from .folding import MOST_FOLDED
 from .inference import solve
 from .running import Arrays, RunError
 from .solving import UNKNOWN, Value
 from .stages import Stages, is_readable
+from .tensors import PLAIN_DTYPES, to_proto
 from .view import input_spec
 
 _MOST_INPUT_ELEMENTS = 1 << 25
@@ -75,12 +77,22 @@ def _require_shapes(file: str, specs: Sequence[InputSpec], inputs: InputShapes, 
             raise OptionError(f"{file} has no input {name} of the shape {format_shape(shape)}. {what_it_takes(specs)}")
 
 
+def _with_small_weights(model: OnnxModel) -> Message:
+    """Shapes follow from them, as from the bounds of a Slice."""
+    outline = copied(model.proto)
+    for proto in outline.graph.initializer:
+        weight = model.weights.get(proto.name)
+        if weight is not None and weight.dtype in PLAIN_DTYPES and prod(proto.dims) <= MOST_FOLDED:
+            proto.CopyFrom(to_proto(proto.name, weight))
+    return outline
+
+
 def _first_that_fits(
     file: str, model: OnnxModel, specs: Sequence[InputSpec], choices: Iterable[Arrays], is_seeded: bool, tries: bool
 ) -> tuple[Arrays, Mapping[str, Value]]:
-    faults = []
+    faults, outline = [], _with_small_weights(model)
     for feeds in choices:
-        solved = solve(model.proto, {}, {name: array.shape for name, array in feeds.items()})
+        solved = solve(outline, {}, {name: array.shape for name, array in feeds.items()})
         if solved.mismatches:
             faults.append(f"the shapes do not fit {solved.mismatches[0].message}")
             continue
