@@ -133,6 +133,8 @@ def test_swapped_names_are_a_difference(tmp_path, capsys):
     a, b = saved(tmp_path, {"q": q, "k": k, "v": q + k}, {"q": k, "k": q, "value": q + k})
     assert main(["diff", a, b, "--by", "value"]) == 1
     assert "2 misnamed" in capsys.readouterr().out
+    assert main(["diff", a, b, "--by", "value", "--json"]) == 1
+    assert json.loads(capsys.readouterr().out)["agrees"] is False
     rows = ci.diff(a, b, by="value")
     assert set(rows.name[rows.reason == "B has other values under this name."]) == {"q", "k"}
 

@@ -37,6 +37,7 @@ class Differences:
             for row in worst_first(tensors)
         ]
         return {
+            "agrees": self.comparison.agrees,
             "counts": Counter(row.status for row in tensors),
             "tensors": rows,
             "parts": [part._asdict() for part in self.comparison.parts],
