@@ -78,6 +78,9 @@ class Explainer:
         weights = [cause for x, y in pairs for cause in self._operands(x, y, may_be_folded)]
         settings = [cause for x, y in pairs if not (x.is_bias or y.is_bias) for cause in self._settings(x.step, y.step)]
         operators = [_operators(only_a, only_b, may_be_folded and bool(pairs))] if only_a or only_b else []
+        unfused = self._b.wiring.next_operators(other) if only_a else self._a.wiring.next_operators(name)
+        if (weights or settings) and unfused == ["Add"] and [part.is_bias for part in (*only_a, *only_b)] == [True]:
+            operators = []  # the other side adds its bias in the next step
         found = [*weights, *settings, *operators] if may_be_folded else [*operators, *weights, *settings]
         if not found and len(ours) == len(theirs) == 1:
             found += self._wiring(ours[0], theirs[0])
@@ -158,6 +161,7 @@ def _parts(steps: list[Step]) -> list[_Part]:
 
 def _operators(only_a: list[_Part], only_b: list[_Part], may_be_folded: bool) -> Cause:
     a, b = (listed("a bias" if part.is_bias else part.step.op for part in parts) for parts in (only_a, only_b))
-    text = f"A has {a} where B has {b}." if a and b else f"B lacks A's {a}." if a else f"B has an extra {b}."
+    alone = f"B lacks A's {a.removeprefix('a ')}." if a else f"B has an extra {b.removeprefix('a ')}."
+    text = f"A has {a} where B has {b}." if a and b else alone
     is_folded = may_be_folded and any(part.family == "BatchNormalization" for part in (*only_a, *only_b))
     return Cause("operator", text + (" If it was folded into the layer, check how." if is_folded else ""))

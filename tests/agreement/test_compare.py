@@ -184,6 +184,7 @@ def test_causes_that_lie_beside_the_step(chain):
     rest = [("Tanh",), ("Add", BIAS), ("Sin",)]
     assert cause([*DENSE[:3], ("Add", 0), *rest], [*DENSE[:3], *rest]) == "B lacks A's Add."
     assert "values of A's 'a_w2'" in cause(DENSE, [("MatMul", V), *DENSE[1:3], ("MatMul", W), DENSE[4]])
+    assert cause([("MatMul", W)], [("Gemm", W, BIAS)]) == "B has an extra bias."
     scores = [("Transpose",), ("MatMul", W), ("MatMul", 0)]
     swapped = [("Transpose",), ("MatMul", W), ("Einsum", 0, {"equation": "ij,jk->ki"})]
     assert "only once transposed" in cause([*scores, ("Softmax",)], [*swapped, ("Softmax",)])
