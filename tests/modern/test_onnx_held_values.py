@@ -9,6 +9,7 @@ from onnx import helper, numpy_helper
 import ckpt_inspector as ci
 from ckpt_inspector.checkpoint import state_of
 from ckpt_inspector.core.source import FileSource
+from ckpt_inspector.formats.onnx.running import run
 from ckpt_inspector.translation import streaming
 
 SIDE = 256
@@ -78,6 +79,8 @@ def test_past_the_limit_they_go_into_a_data_file(path, tmp_path, monkeypatch):
     files = ci.load(path).export(tmp_path / "out").files
     assert [file.name for file in files] == ["m.onnx", "m.onnx.data"]
     assert_sums(files[0])
+    contents = state_of(ci.load(path)).contents
+    np.testing.assert_allclose(run(contents, {"x": RAW}).values["y"], 2 * RAW + LISTED + CONSTANT + INNER, rtol=1e-6)
 
 
 def test_constants_are_compared_by_value(path, tmp_path):
