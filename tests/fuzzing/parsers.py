@@ -4,6 +4,7 @@ import gzip
 import shutil
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 import ckpt_inspector as ci
 from tests.fuzzing.exercise import exercise
@@ -23,25 +24,35 @@ PARSERS = {
     "tf-graph": (
         "tensorflow/tf1_[rs]*/*.meta",
         "tensorflow/frozen_*/*.pb*",
+        "tensorflow/segmenter/*.pb",
+        "tensorflow/keras3-export/saved_model.pb",
         "tensorflow/savedmodel_tf1/*/saved_model.pb",
         "tensorflow/tf1_st*/checkpoint",
     ),
     "tvm-params": ("tvm/*/*.params",),
     "tvm-json": ("tvm/*/*.json",),
     "safetensors": ("safetensors/*/*.safetensors*",),
+    "model-folder": ("folders/*/**/*.json",),
+    "adapter": ("adapters/*/adapter/*", "adapters/*/base/config.json"),
+    "trainer-state": ("trainer/*/*state*", "trainer/*/*.pt", "trainer/*/*.bin"),
+    "deepspeed": ("deepspeed/*/*/*.pt", "deepspeed/stage3/latest"),
+    "keras-zip": ("keras/*/*.keras",),
+    "data-npz": ("data/*/data.npz",),
     "torch-pickle": ("torch/*/*.pt",),
     "torch-dcp": ("dcp/*/*.metadata", "dcp/fsdp2/*.distcp"),
     "gguf": ("gguf/*/*.gguf",),
     "onnx": ("onnx/*/*.onnx",),
-    "hdf5": ("keras/*/model.h5", "tensorflow/tl2_hdf5/*.h*5"),
+    "hdf5": ("keras/*/*.h5", "tensorflow/tl2_hdf5/*.h*5"),
     "archive-and-recipe": ("mxnet/module-sagemaker-tar/*.tar.gz",),
 }
+CORPORA = (FIXTURES, Path(__file__).with_name("seeds"))
 _ANSWERS = ("expected.json", "reference.json", "intact.json")
 _LARGEST_SEED = 100_000
 
 
 def seeds(parser):
-    found = sorted(file for pattern in PARSERS[parser] for file in FIXTURES.glob(pattern))
+    """The fixtures come first, since an input in found/ names its seed by position."""
+    found = [f for corpus in CORPORA for f in sorted(f for pattern in PARSERS[parser] for f in corpus.glob(pattern))]
     return [file for file in found if file.name not in _ANSWERS and file.stat().st_size <= _LARGEST_SEED]
 
 
@@ -50,9 +61,11 @@ class Harness:
 
     def __init__(self, parser, scratch):
         self._is_recipe_too = parser == "archive-and-recipe"
-        self._places = []
+        self._opens_the_folder = parser in ("model-folder", "adapter", "trainer-state", "deepspeed", "data-npz")
+        self._places, self._scratch = [], scratch
         for number, seed in enumerate(seeds(parser)):
-            case = FIXTURES.joinpath(*seed.relative_to(FIXTURES).parts[:2])
+            corpus = next(corpus for corpus in CORPORA if seed.is_relative_to(corpus))
+            case = corpus.joinpath(*seed.relative_to(corpus).parts[:2])
             shutil.copytree(case, scratch / str(number), ignore=shutil.ignore_patterns(*_ANSWERS))
             self._places.append((seed, scratch / str(number) / seed.relative_to(case)))
 
@@ -81,7 +94,8 @@ class Harness:
     def __call__(self, data):
         if not data:
             return "refused"
-        (seed, file), data = self._places[data[0] % len(self._places)], data[1:]
+        number, data = data[0] % len(self._places), data[1:]
+        seed, file = self._places[number]
         file.write_bytes(data)
         if seed.suffix == ".pt" and zipfile.is_zipfile(seed) and not data.startswith(b"PK"):
             with zipfile.ZipFile(seed) as old, zipfile.ZipFile(file, "w") as new:
@@ -92,4 +106,4 @@ class Harness:
                 ci.load(seed).apply(ci.Recipe.load(file))
                 return "opened"
             return "refused"
-        return exercise(file)
+        return exercise(self._scratch / str(number) if self._opens_the_folder else file)

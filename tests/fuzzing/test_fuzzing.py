@@ -59,7 +59,8 @@ def test_a_short_mutation_run():
 def test_the_mutation_run_sees_faults(work, fault):
     from tests.fuzzing.mutation import capped
 
-    assert fault in capped(work)
+    before, found, after = capped([int, work, int])
+    assert (before, fault in found, after) == ("", True, "")
 
 
 def test_a_name_that_is_not_utf8_stays_in_every_table():
