@@ -1,11 +1,9 @@
 """The user's own inputs for a model: reading them, and holding them against what the model takes."""
 
 import os
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -31,11 +29,12 @@ def read_data(data: Data) -> dict[str, np.ndarray]:
 def _read_npz(path: Path) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            return {name: _array(name, arrays[name]) for name in arrays.files}
+            read = {name: arrays[name] for name in arrays.files}
     except OSError as error:
         raise OptionError(f"{path}: the data cannot be read: {error.strerror or error}. {_HOW}.") from error
-    except (ValueError, EOFError, MemoryError, RuntimeError, BadZipFile, zlib.error) as error:
+    except Exception as error:  # NumPy passes on whatever a damaged header makes Python's parser raise
         raise OptionError(f"{path} is no .npz of plain arrays ({error}). {_HOW}.") from error
+    return read_data(read)
 
 
 def _array(name: str, value: Any) -> np.ndarray:

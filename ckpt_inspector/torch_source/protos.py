@@ -90,6 +90,8 @@ def malformation(node: NodeProto, opset: int) -> str | None:
         onnx.checker.check_node(outline, context)
     except onnx.checker.ValidationError as error:
         return str(error).splitlines()[0].rstrip(".")
+    except UnicodeDecodeError:  # the checker's complaint quotes the name
+        return "it has a name that is not UTF-8"
     return None
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 def cut_above(graph: Any, stuck: Collection[int], origin: Callable[[str], str]) -> list[str]:
     """The last names before the nodes `stuck`. Values with one `origin` are of one node of the source."""
-    blocked = {origin(name) for position in stuck for name in graph.node[position].output}
+    blocked = {origin(name) for at, node in enumerate(graph.node) if at in stuck for name in node.output}
     fed = {value.name for value in graph.input}
     computed, edge = set(fed), list[str]()  # from the inputs, and not only from weights
     for node in graph.node:
@@ -30,5 +30,5 @@ def _taken(node: Any) -> Iterator[str]:
 def _before_identity(name: str, makers: dict[str, Any], origin: Callable[[str], str]) -> str:
     """A lowering copies a value to give an output its name, which the source need not know."""
     node = makers.get(name)
-    is_copy = node is not None and node.op_type == "Identity" and origin(node.input[0]) != node.input[0]
-    return str(node.input[0]) if node and is_copy else name
+    copied = str(node.input[0]) if node is not None and node.op_type == "Identity" and node.input else name
+    return copied if origin(copied) != copied else name

@@ -133,7 +133,8 @@ def _part(contents: OnnxContents, request: Request) -> Message:
         raise ExportError(f"{contents.name}: only a part of the model was read, so it cannot be translated.")
     graph = (model := without_weights(contents.model)).graph
     model.ir_version = max(model.ir_version, 4)  # before it, weights had to be inputs too
-    graph.name = contents.model.graph.name or "graph"
+    own_name = contents.model.graph.name  # bytes, where it is not UTF-8
+    graph.name = own_name if own_name and isinstance(own_name, str) else "graph"
     for sparse in graph.sparse_initializer:
         graph.initializer.add(name=sparse.values.name, dims=sparse.dims, data_type=sparse.values.data_type)
     del graph.sparse_initializer[:]

@@ -24,6 +24,8 @@ DEAD = Value("", "bool")  # on the branch of a Switch that is not taken
 UNTRANSLATED = "Untranslated"  # stands for an obstacle among the ONNX nodes, and counts only if an output needs it
 UPDATES_IN_LOOP = "changes a variable from step to step"
 
+# What a rule raises where the inputs or the attributes are not of the kinds that its operator defines.
+_MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 _DEEPEST_CALL = 48
 # A function's nodes name each other's outputs. These serve where the file does not list its operators.
 _RESULTS = (
@@ -215,7 +217,10 @@ class Scope:
                 cause = f"has no translation for its output {k}"
                 value = self.obstacle(node.name, node.op, cause, t.inputs, [(dtype, None)])[0]
             elif value is not DEAD and is_numeric(dtype) and is_numeric(value.dtype):
-                value = t.cast(value, dtype)
+                try:
+                    value = t.cast(value, dtype)
+                except Refusal as refusal:
+                    value = self.obstacle(node.name, node.op, str(refusal), t.inputs, [(dtype, None)])[0]
             outputs.append(value)
         return outputs
 
@@ -235,7 +240,7 @@ class Scope:
             raise Refusal("has no translation")
         try:
             result = translator.rule(t)
-        except (ValueError, IndexError, TypeError, ZeroDivisionError) as error:
+        except _MISFITS as error:
             raise Refusal(f"has inputs or attributes that do not fit it ({error})") from error
         if unread := t.unread(translator.ignored):
             raise Refusal(f"has no translation for {listed(unread)}")
@@ -244,7 +249,7 @@ class Scope:
     def _shapes(self, t: Translation) -> Sequence[PartialShape | None]:
         try:
             return SHAPE_RULES[t.node.op](t) if t.node.op in SHAPE_RULES else ()
-        except (Refusal, ValueError, IndexError):
+        except (Refusal, *_MISFITS):
             return ()
 
     def obstacle(
