@@ -93,7 +93,8 @@ def main():
     if not (files := [each for corpus in arguments.corpus for each in members(corpus, arguments.only)]):
         parser.error("there are no such files")
     for case in {case.parent: case for case, _ in files}.values():
-        exercise(case)  # so that no child waits for an import
+        exercise(case)  # so that what a library reserves when it is imported is not held against an input
+    Random(arguments.seed).shuffle(files)  # so that a short run has some of each format
     faults, chosen = Counter(), [files[number % len(files)] for number in range(arguments.count)]
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch, str(number), case.name) for number, (case, _) in enumerate(chosen)]

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 import ckpt_inspector as ci
-from tests.fuzzing.parsers import PARSERS, Harness, seeds
+from tests.fuzzing.parsers import CORPORA, PARSERS, Harness, seeds
+from tests.fuzzing.small import TARGETS
 from tests.safety.samples import complaints
-from tests.support import FIXTURES, ROOT
+from tests.support import ROOT
 
 FOUND = sorted(Path(__file__).with_name("found").glob("*/*"))
 EXPECTED = {  # the result, and what the user is told
@@ -40,8 +41,9 @@ def test_each_harness_reaches_its_parser(parser, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork and a cap on memory")
-def test_a_short_mutation_run():
-    command = [sys.executable, "-m", "tests.fuzzing.mutation", FIXTURES, "--count", "250"]
+@pytest.mark.parametrize("arguments", [("mutation", *CORPORA), ("small", *TARGETS)], ids=lambda each: each[0])
+def test_a_short_mutation_run(arguments):
+    command = [sys.executable, "-m", f"tests.fuzzing.{arguments[0]}", *arguments[1:], "--count", "80"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, " 0 faults" in done.stdout) == (0, True), done.stdout + done.stderr
 
