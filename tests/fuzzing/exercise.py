@@ -15,7 +15,7 @@ _EDITS = {  # by format; those that no finding offers
         ("reshard", {"max_size": 8000}),
     ),
     "keras": (("retarget-version", {"version": "2"}), ("retarget-version", {"version": "3"})),
-    "onnx": (("retarget-version", {"version": "13"}), ("cast", {"dtype": "float16"}), ("sort-nodes", {})),
+    "onnx": (("retarget-version", {"version": "1.15"}), ("cast", {"dtype": "float16"}), ("sort-nodes", {})),
     "safetensors": (("dequantize", {}), ("cast", {"dtype": "float16"}), ("reshard", {"max_size": 20_000})),
 }
 

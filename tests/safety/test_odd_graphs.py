@@ -43,6 +43,7 @@ def test_an_attribute_whose_name_is_not_utf8(tmp_path):
     [
         ({"dtype": {"type": 1}, "value": {"i": 3}}, "attributes that do not fit it"),
         ({"dtype": {"type": 1}, "value": {"tensor": {"dtype": 33, "tensor_content": b"\1"}}}, "float4"),
+        ({"dtype": {"type": 27}, "value": {"tensor": {"dtype": 1}}}, "type float8_e4m3b11fnuz"),
     ],
 )
 def test_a_constant_of_another_kind(attributes, said, tmp_path):
@@ -54,6 +55,19 @@ def test_a_constant_of_another_kind(attributes, said, tmp_path):
     (file := tmp_path / "graph.pb").write_bytes(PROTO["GraphDef"](node=nodes).SerializeToString())
     with pytest.raises(ci.CheckpointError, match=said):
         ci.load(file).preview("onnx", {"x": (2,)}, outputs=["y"])
+
+
+def test_a_resize_to_no_sizes(tmp_path):
+    sizes = {"dtype": 3, "tensor_shape": {"dim": [{"size": 0}]}}
+    nodes = [
+        {"name": "x", "op": "Placeholder", "attr": {"dtype": {"type": 1}}},
+        {"name": "c", "op": "Const", "attr": {"dtype": {"type": 3}, "value": {"tensor": sizes}}},
+        {"name": "y", "op": "ResizeBilinear", "input": ["x", "c"], "attr": {"T": {"type": 1}}},
+    ]
+    (file := tmp_path / "graph.pb").write_bytes(PROTO["GraphDef"](node=nodes).SerializeToString())
+    with pytest.raises(ci.CheckpointError):
+        ci.load(file).export(tmp_path / "out.onnx", "onnx", inputs={"x": (1, 2, 2, 1)}, outputs=["y"])
+    assert not (tmp_path / "out.onnx").exists()
 
 
 @pytest.mark.parametrize("header", [b"{{}: 1}", b"{'descr': (", b"{'descr': (), 'fortran_order': False, 'shape': ()}"])

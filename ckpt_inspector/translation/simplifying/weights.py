@@ -1,6 +1,7 @@
 """Stores a weight in the shape in which it is used, under its own name. No value is read."""
 
 from dataclasses import replace
+from math import prod
 
 from ...analysis.rearranging import transposed
 from ..emitting import OnnxNode
@@ -13,7 +14,7 @@ def fold_into_weight(draft: Draft, node: OnnxNode) -> list[str] | None:
     name, axes, shape = node.inputs[0], node.attributes.get("perm"), draft.fixed_shape(node.inputs[0])
     result = shape and tuple(shape[axis] for axis in axes) if axes else draft.shapes.get(node.outputs[0])
     sizes = tuple(size for size in result or () if size is not None)
-    if shape is None or sizes != result:
+    if shape is None or sizes != result or prod(sizes) != prod(shape):
         return None
     if (array := draft.builder.constants.get(name)) is not None:
         return [draft.constant(array.transpose(axes) if axes else array.reshape(sizes), array.dtype)]

@@ -95,7 +95,10 @@ class Facts:
                 raise Refusal(f"has no translation for a value of type {value.dtype}")
 
         def code(dtype: Any) -> Any:
-            return helper.np_dtype_to_tensor_dtype(dtype) if isinstance(dtype, np.dtype) else dtype
+            try:
+                return helper.np_dtype_to_tensor_dtype(dtype) if isinstance(dtype, np.dtype) else dtype
+            except ValueError:
+                raise Refusal(f"has no translation for a value of type {dtype}") from None
 
         attributes = {name: code(value) for name, value in node.attributes.items()}
         types = {v.name: helper.make_tensor_type_proto(code(numpy_dtype(v.dtype)), v.shape) for v in given}
