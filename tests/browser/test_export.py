@@ -47,7 +47,9 @@ def test_its_own_format_stays_so_under_a_file_name(notebook, case, name):
     tab.press("Export")
     tab.says(f"to {name}.")
     source, written = ci.load(notebook.folder / case.partition("/")[2]), ci.load(notebook.folder / name)
-    assert (list(written.tensors), written.metadata) == (list(source.tensors), source.metadata)
+    in_name = {"epoch"} if name.endswith(".params") else set()  # MXNet keeps it nowhere else
+    stored = {key: value for key, value in source.metadata.items() if key not in in_name}
+    assert (list(written.tensors), written.metadata) == (list(source.tensors), stored)
     assert (written.graph is None, len(written.files)) == (source.graph is None, len(source.files))
 
 
