@@ -20,7 +20,7 @@ _SETUP = "import onnx, ckpt_inspector as ci, ckpt_inspector.checkpoint"
 
 def run(scratch: Path, layers: int = LAYERS, most_layers: int = LAYERS_PAST_THE_LIMIT) -> Iterator[Row]:
     model, copy, allowed = str(scratch / "m.onnx"), str(scratch / "copy.onnx"), 200 + LAYER_MIB
-    yield from _translated("MXNet to ONNX", _translation(scratch, layers, model), allowed)
+    yield from translation_rows("MXNet to ONNX", _translation(scratch, layers, model), allowed)
 
     ours, peer = measure(
         Side(f"import pandas; {_SETUP}", f"names = ci.load({model!r}).table()['name']", "sorted(names)"),
@@ -39,14 +39,14 @@ def run(scratch: Path, layers: int = LAYERS, most_layers: int = LAYERS_PAST_THE_
     yield Row("Export", figures(ours), figures(peer), f"under {allowed} MiB", ours.peak_mib < allowed)
     Path(copy).unlink()
 
-    yield from _translated("MXNet to ONNX, past 2 GiB", _translation(scratch, most_layers, model), allowed)
+    yield from translation_rows("MXNet to ONNX, past 2 GiB", _translation(scratch, most_layers, model), allowed)
     session = f"s = onnxruntime.InferenceSession({model!r}); y = s.run(None, {{'data': x}})[0]"
     setup = f"import numpy as np, onnxruntime; x = np.arange({SIDE}, dtype='f4')[None]"
     is_right = answer_of(Side(setup, session, f"bool((y == np.roll(x, {sum(range(most_layers))})).all())"))
     yield Row("  its result", "right" if is_right else "wrong", "", "right", is_right)
 
 
-def _translated(label: str, side: Side, allowed: int) -> Iterator[Row]:
+def translation_rows(label: str, side: Side, allowed: int) -> Iterator[Row]:
     """ONNX Runtime and shape inference work in processes of their own."""
     answer = f"[_seconds, _peak / 2**20, {PEAKS_OF_CHILDREN} / 1024]"
     seconds, own, children = answer_of(replace(side, setup=f"from pathlib import Path; {side.setup}", answer=answer))
