@@ -25,6 +25,7 @@ PARSERS = {
         "tensorflow/tf1_[rs]*/*.meta",
         "tensorflow/frozen_*/*.pb*",
         "tensorflow/segmenter/*.pb",
+        "tensorflow/held/*.pb",
         "tensorflow/keras3-export/saved_model.pb",
         "tensorflow/savedmodel_tf1/*/saved_model.pb",
         "tensorflow/tf1_st*/checkpoint",

@@ -33,6 +33,12 @@ def test_a_title_that_is_not_utf8_stops_no_translation(tmp_path):
     assert "elu" in (tmp_path / "out/model.py").read_text(encoding="utf-8").lower()
 
 
+def test_a_constant_whose_name_is_not_utf8(tmp_path):
+    node = onnx.helper.make_node("Constant", [], ["y"], value=onnx.helper.make_tensor("inner", 1, [2], [1, 2]))
+    with pytest.raises(ci.CheckpointError, match="not UTF-8"):
+        onnx_file(tmp_path, [node], b"inner", b"inne\xff")
+
+
 def test_an_attribute_whose_name_is_not_utf8(tmp_path):
     with pytest.raises(ci.CheckpointError, match="not UTF-8"):
         onnx_file(tmp_path, [ELU], b"alpha", b"alph\xff").preview("torch-module")

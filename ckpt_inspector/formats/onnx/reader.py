@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from ...core import limits
 from ...core.contents import unique_names
@@ -55,7 +55,8 @@ def read(folder: Folder, entry: str) -> OnnxContents:
     source, attempt = folder.open(entry), Attempts()
     model, held = _read_model(source, attempt.damage)
     limits.NODES.check(len(model.graph.node), source.name)
-    if not all(isinstance(name, str) for graph in graphs(model.graph) for name in _names(graph)):
+    names = chain(*map(_names, graphs(model.graph)), (proto.name for proto in all_tensors(model)))
+    if not all(isinstance(name, str) for name in names):
         raise DamagedError(source.name, "a name in its graph is not UTF-8, so the file is damaged.")
     return with_data(model, held, folder, entry, source.name, attempt.damage)
 
