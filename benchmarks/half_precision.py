@@ -21,7 +21,7 @@ _OURS = f"{OURS}, loky, ml_dtypes, scipy.sparse; ci.load, ci.diff"
 _TORCH = "import os, torch; from safetensors.torch import load_file, save_file"
 _READ = """\
 with open({path!r}, "rb", buffering=0) as file:
-    buffer = bytearray(1 << 20)
+    buffer = mmap.mmap(-1, 1 << 20)  # aligned, since some processors copy into a bytearray far more slowly
     while file.readinto(buffer):
         pass"""
 _DIFF = """\
@@ -64,7 +64,7 @@ def _written(path: Path, dtype: str, tensors: int, step: float = 0) -> str:
 def _stats(path: str, dtype: str) -> Row:
     ours, read = measure(
         Side(_OURS, f"ci.load({path!r}).stats()", "None", clock="process_time"),
-        Side("", _READ.format(path=path), "None", clock="process_time"),
+        Side("import mmap", _READ.format(path=path), "None", clock="process_time"),
         rounds=ROUNDS,
     )
     return no_longer(f"stats() of {dtype}, processor time", ours, read, times=4)
