@@ -114,3 +114,14 @@ class Amended(View):
 
     def wrapper(self, name: str) -> str:
         return self._stand_ins[name].wrapper if name in self._stand_ins else self._folder.wrapper(name)
+
+    def outer(self) -> tuple[Folder, str] | None:
+        """With the same stand-ins, since the members of a SavedModel are named from one level up."""
+        if (found := self._folder.outer()) is None:
+            return None
+        outer, own = found
+        stand_ins = {
+            f"{own}/{name}": each._replace(stored_as=f"{own}/{each.stored_as}")
+            for name, each in self._stand_ins.items()
+        }
+        return Amended(outer, stand_ins), own

@@ -1,3 +1,4 @@
+import gzip
 import shutil
 
 import pytest
@@ -69,6 +70,14 @@ def test_an_exported_state_file_never_leads_back_to_the_source(tmp_path):
 def test_a_state_file_alone_says_what_it_is(tmp_path):
     with pytest.raises(ci.CheckpointError, match=r"only the list.*/data/run1/model\.ckpt-100"):
         ci.load(shutil.copy(RUN / "checkpoint", tmp_path))
+
+
+def test_a_compressed_saved_model_opens_with_its_variables(tmp_path):
+    graph = copy_case("tensorflow/savedmodel_tf2", tmp_path) / "export/saved_model.pb"
+    table, plain = ci.load(graph).table(), graph.read_bytes()
+    (packed := graph.rename(f"{graph}.gz")).write_bytes(gzip.compress(plain))
+    assert ci.load(packed).table().equals(table)
+    assert ci.load(packed).export(tmp_path / "out").files[0].read_bytes() == plain
 
 
 def test_a_saved_model_keeps_its_folder_and_assets(tmp_path):
