@@ -27,7 +27,7 @@ _FIXED_BYTES = {1: 8, 5: 4}  # by wire type
 _MOST_HEADER_BYTES = 20
 _LEAST_WINDOW, _MOST_WINDOW = 1 << 13, 1 << 18  # the least takes in a bias between two weights
 _MOST_DEPTH = 100  # as in the protobuf runtime
-_MOST_FIELDS = 1_000_000  # the runtime is far quicker at a file with more
+_MOST_FIELDS = 300_000  # the runtime is far quicker at a file with more
 
 
 def hollowed(
