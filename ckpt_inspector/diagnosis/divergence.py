@@ -21,6 +21,7 @@ _DRIFT = 100  # times its size in the first
 _SLOT_JUMP = 1e6  # a second moment is a square, and follows every spike of the gradients
 _MOMENTUM_JUMP = 1e3  # the root of that
 _ABSURD = 1e6  # for a matrix with nothing to compare it with
+_ABSURD_POSITIVE = 1e12  # a huge negative value alone may forbid a choice, as in a mask or a CRF's transitions
 _ABSURD_SLOT = 1e18
 # Adam's averages keep its first moment within about 100 times the root of its second. Its relatives that average
 # normalised gradients have a first moment near 1, whatever the second is.
@@ -30,7 +31,13 @@ _SMALL_MATRIX, _SMALL = 0.05, 1.0
 
 _TALLIES = re.compile(
     r"(?<![a-z])(?:steps?|count(?:s|er)?|iterations?|num_updates|total|cluster_size|histogram|history|losses|queue"
-    r"|seen|elapsed)(?![a-z])[^./]*$",
+    r"|seen|elapsed|(?:times?|seconds|durations?)$)(?![a-z])[^./]*$",
+    re.IGNORECASE,
+)
+# Most scalars count or schedule something, and may grow at any rate. These are learnt.
+_LEARNT_SCALAR = re.compile(
+    r"(?:(?:^|[./])(?:weight|bias|kernel|gamma|beta|alpha)|gain|gate|temperature|logit_(?:scale|bias))"
+    r"(?:/\.ATTRIBUTES/VARIABLE_VALUE)?$|\d_(?:bias|weight)$",
     re.IGNORECASE,
 )
 # A best score, and the range that a quantiser has seen, start at infinity. A scaler skips a step with a NaN loss.
@@ -128,10 +135,17 @@ def _fault(
         return Fault(name, "inf", is_optimizer, f"has {counted(stats.inf, 'infinity', 'infinities')}")
     if now.negative:
         return Fault(name, "negative", is_optimizer, f"is a variance, and {now.negative}")
-    can_explode = now.is_real and now.role != "statistic" and stats.count > 1 and not _TALLIES.search(name)
-    if can_explode and not _MASK.search(name) and (growth := _explosion(name, now, first, last)):
+    if _can_explode(name, now) and (growth := _explosion(name, now, first, last)):
         return Fault(name, "exploding", is_optimizer, f"has exploded: its root mean square {growth}")
     return None
+
+
+def _can_explode(name: str, now: Measure) -> bool:
+    if not now.is_real or now.role == "statistic" or _TALLIES.search(name):
+        return False
+    if now.stats.count == 1:
+        return bool(_LEARNT_SCALAR.search(name))
+    return not (_MASK.search(name) and now.stats.max <= 1)
 
 
 def _lopsided(name: str, now: Measure, step: Measures) -> Fault | None:
@@ -155,7 +169,7 @@ def _is_score(name: str, now: Measure) -> bool:
 
 def _explosion(name: str, now: Measure, first: Measure | None, last: Measure | None) -> str | None:
     if not (first and last):
-        is_absurd = now.role == "weight" and now.is_matrix and min(now.stats.max, -now.stats.min) > _ABSURD
+        is_absurd = now.role == "weight" and now.is_matrix and _is_out_of_range(now.stats)
         is_absurd |= now.role == "optimizer" and now.rms > _ABSURD_SLOT
         return f"is {now.rms:.3g}" if is_absurd else None
     floor = _SMALL_MATRIX if now.role == "weight" and now.is_matrix and first.rms else _SMALL
@@ -165,3 +179,8 @@ def _explosion(name: str, now: Measure, first: Measure | None, last: Measure | N
         if now.rms > factor * max(before.rms, floor):
             return f"went from {before.rms:.3g} to {now.rms:.3g}"
     return None
+
+
+def _is_out_of_range(stats: Stats) -> bool:
+    is_all_far_below = stats.min < stats.max < -_ABSURD
+    return min(stats.max, -stats.min) > _ABSURD or stats.max > _ABSURD_POSITIVE or is_all_far_below
