@@ -18,7 +18,7 @@ def slips(config: object) -> Iterator[str]:
     texts = {key: value for key, value in settings.items() if isinstance(value, str) and not _TEXT_KEY.search(key)}
     found = {
         "a number in quotes": [key for key, value in texts.items() if _NUMBER.fullmatch(value)],
-        "no rate from 0 to 1": [key for key, value in settings.items() if _RATE_KEY.search(key) and _is_no_rate(value)],
+        "no rate from 0 to 1": [key for key in filter(_RATE_KEY.search, settings) if _is_no_rate(key, settings[key])],
         "not spelt as activations are": [
             key for key in _ACTIVATION_KEYS if key in texts and not _ACTIVATION.fullmatch(texts[key])
         ],
@@ -28,5 +28,7 @@ def slips(config: object) -> Iterator[str]:
             yield f"the value of {listed(keys)} is {fault}. Whether its class takes that was not checked."
 
 
-def _is_no_rate(value: object) -> bool:
-    return isinstance(value, str) or (isinstance(value, int | float) and not 0 <= value <= 1)
+def _is_no_rate(key: str, value: object) -> bool:
+    if value is None:
+        return key != "classifier_dropout"  # which then takes the rate of the other layers
+    return not (isinstance(value, int | float) and 0 <= value <= 1)

@@ -45,12 +45,15 @@ def test_a_generation_config_that_transformers_passes_over_is_reported_with_its_
         ("attention_dropout", "n/a"),
         ("attention_dropout", float("nan")),
         ("attention_dropout", 10),
+        ("attention_dropout", None),
+        ("attention_dropout", [0.1]),
         ("hidden_act", "SiLU"),
         ("hidden_act", "silu "),
     ],
 )
 def test_a_model_with_a_mistyped_setting_is_not_said_to_load(key, value, tmp_path):
     sound = {"rope_theta": 1e4, "rms_norm_eps": 1e-5, "attention_dropout": 0, "hidden_act": "silu", "revision": "2"}
+    sound["classifier_dropout"] = None
     llama(tmp_path / "sound", **sound)
     assert verdict(tmp_path / "sound", "transformers-5").verdict == "loads"
     llama(tmp_path / "edited", **sound | {key: value})
