@@ -113,6 +113,8 @@ def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | S
             choices = (*(folder.path() for folder in models), *(origin.path for origin in latest.values()))
             names = listed((os.path.relpath(choice, top.path()) for choice in choices), 12)
             raise SeveralCheckpointsError(f"{top.path()}: there are several checkpoints. Open one of {names}.", choices)
+        if compressed := _compressed(level):  # or the variables of a compressed SavedModel would stand for all of it
+            return Spot(*compressed, archive)
         searched += level
         inner = ((folder, name) for folder in level for name in _model_subfolders(folder) or folder.subfolders())
         level = [folder.enter(name) for folder, name in inner if not is_clutter(name)]
@@ -127,6 +129,13 @@ def _in_folder(top: Folder, archive: Archive | None, variant: str) -> Origin | S
         raise UnreadableError(top.path(), "the server does not list this folder. Give the URL of one of its files.")
     holds = f"It holds {listed(top.names() + top.subfolders(), 6) or 'nothing'}."
     raise UnreadableError(top.path(), f"no checkpoint was found in it. {holds}")
+
+
+def _compressed(level: Sequence[Folder]) -> tuple[Folder, str] | None:
+    """The one compressed checkpoint of these folders, if there is anything below it to be taken in its place."""
+    files = [(folder, name) for folder in level if folder.subfolders() for name in _may_be_weights(folder)]
+    found = [(folder, name) for folder, name in files if file_names.is_compressed_entry(name)]
+    return found[0] if len(found) == 1 else None
 
 
 def _current_step(run: Folder, name: str = "") -> Folder | None:

@@ -38,6 +38,12 @@ def confidence(name: str) -> Confidence:
     return max((says for says, pattern in _NAMES if pattern.search(name)), default=Confidence.NO)
 
 
+def is_compressed_entry(name: str) -> bool:
+    """Whether it is the compressed form of a file that a framework looks for by name."""
+    plain = COMPRESSED.sub("", name)
+    return plain != name and plain in USUAL_NAMES and confidence(plain) == Confidence.SURE
+
+
 def endings(*roles: FileRole) -> tuple[str, ...]:
     return tuple(ending for files in _FILES for ending in files.endings(*roles))
 

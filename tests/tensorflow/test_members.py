@@ -76,8 +76,9 @@ def test_a_compressed_saved_model_opens_with_its_variables(tmp_path):
     graph = copy_case("tensorflow/savedmodel_tf2", tmp_path) / "export/saved_model.pb"
     table, plain = ci.load(graph).table(), graph.read_bytes()
     (packed := graph.rename(f"{graph}.gz")).write_bytes(gzip.compress(plain))
-    assert ci.load(packed).table().equals(table)
-    assert ci.load(packed).export(tmp_path / "out").files[0].read_bytes() == plain
+    for at, path in enumerate([packed, packed.parent, packed.parent.parent]):
+        assert ci.load(path).table().equals(table)
+        assert ci.load(path).export(tmp_path.with_suffix(f".{at}")).files[0].read_bytes() == plain
 
 
 def test_a_saved_model_keeps_its_folder_and_assets(tmp_path):
