@@ -150,7 +150,8 @@ def test_the_drawing_fills_its_side_at_every_size(notebook, expect):
     def check():
         room, rect = side.bounding_box(), painted_rect(view)
         assert rect["width"] == pytest.approx(room["width"], abs=2)
-        assert room["height"] - 34 <= rect["height"] < room["height"]
+        below_inputs = room["height"] - side.locator(".ckpt-inputs").bounding_box()["height"]
+        assert below_inputs - 40 <= rect["height"] < below_inputs
         expect(view.locator(".card.input").first).to_be_in_viewport(ratio=1)
         return rect
 

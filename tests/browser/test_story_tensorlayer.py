@@ -19,7 +19,7 @@ def test_convert_global_variables(notebook):
         shutil.copy(file, notebook.folder)
     out = notebook.inspect("model.npz")
     table = out.get_by_role("grid")
-    expect(out.locator("[data-ckpt-graph=drawn]")).to_contain_text("bn2")
+    expect(out.locator("[data-ckpt-graph=drawn]")).to_contain_text("bn1")
     expect(table).to_contain_text("global")
     click(out, "TensorLayer 1.6.2")
     out.get_by_role("tab", name="Findings").click()
