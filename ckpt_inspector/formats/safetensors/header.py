@@ -14,7 +14,6 @@ from ...core.errors import CheckpointError, DamagedError
 from ...core.source import Source
 from ...core.tensor import Shape
 from ...core.text import listed
-from ...wire.documents import read_whole
 from .dtypes import BITS, DTYPES, LABELS, PAIRS
 
 METADATA = "__metadata__"
@@ -25,10 +24,11 @@ Entry = tuple[int, int, Layout]  # with its offsets
 
 
 # An entry as the library and `json.dumps` write it, up to the next one: its name, its layout and its offsets.
+# Looking for the end of a name or layout is quicker than testing each character, so they are checked afterwards.
 _USUAL_ENTRY = re.compile(
-    r'"([^"\\\x00-\x1f]*+)": ?\{("dtype": ?"[A-Z0-9_]++", ?"shape": ?\[[0-9, ]*+\]), ?'
-    r'"data_offsets": ?\[([0-9]++, ?[0-9]++)\]\}(?:, ?(?=")|\} *+\Z)'
+    r'"([^"]*+)": ?\{("dtype":[^]]{0,200}+\]), ?"data_offsets": ?\[([0-9]++, ?[0-9]++)\]\}(?:, ?(?=")|\} *+\Z)'
 )
+_USUAL_LAYOUT = re.compile(r'"dtype": ?"[A-Z0-9_]++", ?"shape": ?\[[0-9, ]*+\]')
 
 
 class Entries(NamedTuple):
@@ -64,7 +64,8 @@ class Header(NamedTuple):
 
 def read_header(source: Source) -> Header:
     """`source` is the header alone."""
-    text = read_whole(source).decode("utf-8", "surrogateescape")
+    limits.HEADER_BYTES.check(source.size, source.name)
+    text = str(source.elements("u1").data, "utf-8", "surrogateescape")  # `read` would copy it once more
     limits.TENSORS.check(text.count('"data_offsets"'), source.name)
     entries, metadata, flaws = _as_usual(text, source.name) or _however_written(text, source.name)
     if not isinstance(metadata, dict | None):
@@ -72,7 +73,7 @@ def read_header(source: Source) -> Header:
         flaws.append("has metadata that is no map of keys")
     if others := [key for key, value in (metadata or {}).items() if not isinstance(value, str)]:
         flaws.append(f"has metadata that is not text ({listed(others)})")
-    if (words := "".join(entries.names) + json.dumps(metadata, ensure_ascii=False)) != as_unicode(words):
+    if any(words != as_unicode(words) for words in ("".join(entries.names), json.dumps(metadata, ensure_ascii=False))):
         flaws.append("has a name or a text that is not UTF-8")
     return Header(entries, metadata, flaws)
 
@@ -101,7 +102,9 @@ def _as_usual(text: str, file: str) -> Header | None:
     opening, comma, space = pieces[0].rpartition(",")
     if pieces[0] != "{" and not (comma and space in ("", " ") and opening.endswith("}")):
         return None
-    parser, distinct = _Parser(file), set(layouts)
+    parser, distinct, letters = _Parser(file), set(layouts), "".join(names)
+    if "\\" in letters or not letters.isprintable() or not all(map(_USUAL_LAYOUT.fullmatch, distinct)):
+        return None
     try:
         before = parser.parse((opening or "{") + "}")
         offsets = json.loads(f"[{','.join(pieces[3::4])}]")
@@ -118,7 +121,7 @@ def _as_usual(text: str, file: str) -> Header | None:
 
 def as_unicode(text: str) -> str:
     """With `?` for each byte that was not UTF-8, and for each half of a surrogate pair."""
-    return text.encode("utf-8", "replace").decode()
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 def as_text(metadata: Mapping[str, Any] | None) -> dict[str, str] | None:
