@@ -2,17 +2,20 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .agreement.table import compare
-from .checkpoint import Checkpoint, load
-from .comparing import diff, diff_parts, diff_recipe, run_norms, steps
-from .core.errors import CheckpointError, CheckpointWarning
-from .core.findings import Finding, Fix
-from .core.limits import set_limits
-from .diagnosis.explaining import explain
-from .diagnosis.run import Run
-from .exporting.export import ExportReport
-from .exporting.unused import unused_path
-from .recipe import Recipe
+from .core.bulk import lasting as _lasting
+
+with _lasting():  # collecting among the new modules would take a tenth of the time
+    from .agreement.table import compare
+    from .checkpoint import Checkpoint, load
+    from .comparing import diff, diff_parts, diff_recipe, run_norms, steps
+    from .core.errors import CheckpointError, CheckpointWarning
+    from .core.findings import Finding, Fix
+    from .core.limits import set_limits
+    from .diagnosis.explaining import explain
+    from .diagnosis.run import Run
+    from .exporting.export import ExportReport
+    from .exporting.unused import unused_path
+    from .recipe import Recipe
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

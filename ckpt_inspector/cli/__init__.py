@@ -1,6 +1,7 @@
 """The command line. A new command is one module, and one entry in `COMMANDS`."""
 
 import argparse
+import gc
 import io
 import json
 import os
@@ -31,7 +32,9 @@ INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143  # what a shell reports for
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a tensor's name may be outside the terminal's encoding
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = sys.argv[1:]
+        gc.freeze()  # the process is ours, and would spend a fifth of a short run taking its modules apart
     as_json = "--json" in argv  # wanted even if the arguments do not parse
     try:
         with _terminating_in_order():
