@@ -1,6 +1,7 @@
 """Turns operators that have their channels first into ones that have them last, each between two transposes."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from ....core.errors import FixRefusedError
 from ....core.text import listed
@@ -104,7 +105,7 @@ class _Body:
             node.input[slot] = self._tensor(self._transpose(node, node.input[slot], order), "y")
         for slot in inputs.vectors:
             attr = {"T": _INT32, "src_format": {"s": b"NCHW"}, "dst_format": {"s": b"NHWC"}}
-            permute = PROTO["NodeDef"](op="DataFormatVecPermute", input=[node.input[slot]], attr=attr)
+            permute = _new_node("DataFormatVecPermute", [node.input[slot]], attr)
             node.input[slot] = self._tensor(self._add(f"{node.name}/sizes", permute), "y")
         for name, width in (("strides", 1), ("ksize", 1), ("dilations", 1), ("explicit_paddings", 2)):
             if len(values := list(attribute(node, name).list.i)) == rank * width:
@@ -116,10 +117,10 @@ class _Body:
         value = {"dtype": _INT32["type"], "tensor_shape": {"dim": [{"size": len(order)}]}, "int_val": order}
         # The control input puts the constant in the tensor's own loop frame.
         after = [f"^{_source(tensor)}"] if self._has_loops else []
-        constant = PROTO["NodeDef"](op="Const", input=after, attr={"dtype": _INT32, "value": {"tensor": value}})
+        constant = _new_node("Const", after, {"dtype": _INT32, "value": {"tensor": value}})
         inputs = [tensor, self._tensor(self._add(f"{owner.name}/axes", constant), "output")]
         attr = {"T": {"type": _element(owner)}, "Tperm": _INT32}
-        return self._add(f"{owner.name}/transpose", PROTO["NodeDef"](op="Transpose", input=inputs, attr=attr))
+        return self._add(f"{owner.name}/transpose", _new_node("Transpose", inputs, attr))
 
     def _add(self, name: str, node: Message) -> Message:
         while name in self._names:
@@ -153,3 +154,8 @@ def _element(node: Message) -> int | None:
 
 def _source(text: str) -> str:
     return text.partition(":")[0]
+
+
+def _new_node(op: str, inputs: list[str], attributes: Mapping[str, Any]) -> Message:
+    values = {name: PROTO["AttrValue"](**fields) for name, fields in attributes.items()}  # protobuf 4 takes no dicts
+    return PROTO["NodeDef"](op=op, input=inputs, attr=values)
