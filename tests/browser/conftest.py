@@ -26,6 +26,13 @@ def lab_server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def expect():
+    from playwright.sync_api import expect
+
+    return expect
+
+
+@pytest.fixture(scope="session")
 def chromium():
     from playwright.sync_api import expect, sync_playwright
 

@@ -22,13 +22,6 @@ pane.on_select(lambda node, tensor: picked.append((names[node], tensor)))
 """
 
 
-@pytest.fixture
-def expect():
-    from playwright.sync_api import expect
-
-    return expect
-
-
 def drawn(widget, static=False):
     view = widget.locator(f".ckpt-graph-{'picture' if static else 'canvas'}[data-ckpt-graph=drawn]")
     view.wait_for()

@@ -12,13 +12,6 @@ from tests.support import copy_case
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture
-def expect():
-    from playwright.sync_api import expect
-
-    return expect
-
-
 def inspect(notebook, case):
     copy_case(case, notebook.folder)
     widget = notebook.inspect(case.partition("/")[2])

@@ -15,13 +15,6 @@ CASE = "mxnet/sparse-linear"
 FILES = sorted((FIXTURES / CASE).glob("model-*"))
 
 
-@pytest.fixture
-def expect():
-    from playwright.sync_api import expect
-
-    return expect
-
-
 def open_typed(widget, path):
     widget.get_by_role("button", name="Open…").click()
     box = widget.get_by_placeholder("Path of a checkpoint's")

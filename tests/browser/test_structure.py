@@ -5,12 +5,12 @@ import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
 from tests.named_models import transformer
 from tests.support import FIXTURES, copy_case
 
 pytestmark = pytest.mark.browser
+expect = pytest.importorskip("playwright.sync_api").expect
 
 # The words of a table that lie on more than one line. A name may wrap only where it has a <wbr>.
 BROKEN_WORDS = r"""table => {

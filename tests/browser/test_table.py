@@ -28,13 +28,6 @@ calls = []
 """
 
 
-@pytest.fixture
-def expect():
-    from playwright.sync_api import expect
-
-    return expect
-
-
 def cell(scope, name):
     return scope.get_by_role("gridcell", name=name, exact=True)
 

@@ -4,11 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
 from tests.mxnet.building import write_params
 
 pytestmark = pytest.mark.browser
+expect = pytest.importorskip("playwright.sync_api").expect
 
 KERNEL = np.ones((512, 512, 3, 3), np.int8)  # the widest shape in ResNet-18
 LONGEST_NAMES = {

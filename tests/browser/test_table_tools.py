@@ -31,13 +31,6 @@ background_checks.QUICK_BYTES, background_checks.stats_in_task = 0, gated
 
 
 @pytest.fixture
-def expect():
-    from playwright.sync_api import expect
-
-    return expect
-
-
-@pytest.fixture
 def slow_notebook(notebook):
     notebook.run(SETUP + SLOW)
     yield notebook

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
 from tests.mxnet.building import write_model, write_params
 
 pytestmark = pytest.mark.browser
+expect = pytest.importorskip("playwright.sync_api").expect
 
 ENDLESS_SPECTRUM = """
 import time
