@@ -7,7 +7,7 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.analysis.data import read_data
-from ckpt_inspector.formats.tensorflow.schema import PROTO
+from tests.tensorflow.building import graph_def
 
 
 def onnx_file(folder, nodes, old=b"", new=b""):
@@ -58,7 +58,7 @@ def test_a_constant_of_another_kind(attributes, said, tmp_path):
         {"name": "c", "op": "Const", "attr": attributes},
         {"name": "y", "op": "Add", "input": ["x", "c"], "attr": {"T": {"type": 1}}},
     ]
-    (file := tmp_path / "graph.pb").write_bytes(PROTO["GraphDef"](node=nodes).SerializeToString())
+    (file := tmp_path / "graph.pb").write_bytes(graph_def(node=nodes).SerializeToString())
     with pytest.raises(ci.CheckpointError, match=said):
         ci.load(file).preview("onnx", {"x": (2,)}, outputs=["y"])
 
@@ -70,7 +70,7 @@ def test_a_resize_to_no_sizes(tmp_path):
         {"name": "c", "op": "Const", "attr": {"dtype": {"type": 3}, "value": {"tensor": sizes}}},
         {"name": "y", "op": "ResizeBilinear", "input": ["x", "c"], "attr": {"T": {"type": 1}}},
     ]
-    (file := tmp_path / "graph.pb").write_bytes(PROTO["GraphDef"](node=nodes).SerializeToString())
+    (file := tmp_path / "graph.pb").write_bytes(graph_def(node=nodes).SerializeToString())
     with pytest.raises(ci.CheckpointError):
         ci.load(file).export(tmp_path / "out.onnx", "onnx", inputs={"x": (1, 2, 2, 1)}, outputs=["y"])
     assert not (tmp_path / "out.onnx").exists()

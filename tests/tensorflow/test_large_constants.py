@@ -15,6 +15,7 @@ from ckpt_inspector.formats.tensorflow.graphs import graph_file
 from ckpt_inspector.formats.tensorflow.schema import PROTO, shape_message
 from ckpt_inspector.wire.protobuf import to_bytes, to_text
 from tests.support import entry
+from tests.tensorflow.building import graph_def
 
 FLOAT = {"type": 1}
 W, V = np.random.default_rng(0).standard_normal((2, 512, 512), "f4")
@@ -45,7 +46,7 @@ def graph(w=W, v=V):
         product("h", "x", "w"),
         {"name": "y", "op": "PartitionedCall", "input": ["h"], "attr": call},
     ]
-    return PROTO["GraphDef"](node=nodes, library={"function": [function]}, versions={"producer": 134})
+    return graph_def(node=nodes, library={"function": [function]}, versions={"producer": 134})
 
 
 def write(folder, kind="GraphDef", **weights):

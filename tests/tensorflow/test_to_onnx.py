@@ -5,8 +5,9 @@ import pytest
 
 import ckpt_inspector as ci
 from ckpt_inspector.core.errors import ExportError, OptionError
-from ckpt_inspector.formats.tensorflow.schema import PROTO, dtype_code, shape_message
+from ckpt_inspector.formats.tensorflow.schema import dtype_code, shape_message
 from tests.support import ROOT
+from tests.tensorflow.building import graph_def
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -48,7 +49,7 @@ DROPOUTS = {
 @pytest.fixture
 def frozen(tmp_path):
     def load(*nodes):
-        graph = PROTO["GraphDef"](node=nodes, versions={"producer": 134})
+        graph = graph_def(node=nodes, versions={"producer": 134})
         (tmp_path / "graph.pb").write_bytes(graph.SerializeToString())
         return ci.load(tmp_path / "graph.pb")
 
@@ -205,7 +206,7 @@ def test_only_keras_augmentation_is_left_out(tmp_path, run, layer):
     ]
     signature = {"name": "f", "input_arg": [{"name": "a", **FLOAT}], "output_arg": [{"name": "b", **FLOAT}]}
     types = {"list": {"type": [1]}}
-    graph = PROTO["GraphDef"](
+    graph = graph_def(
         node=[*LAYER, node("y", "PartitionedCall", "h", f={"func": {"name": "f"}}, Tin=types, Tout=types)],
         library={"function": [{"signature": signature, "node_def": body, "ret": {"b": "net/last:y:0"}}]},
         versions={"producer": 134},

@@ -3,6 +3,7 @@
 import importlib
 import itertools
 import warnings
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,8 @@ def node_cases():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # they divide by zero on purpose
         for module in MODULES.split():
-            importlib.import_module(f"{node_tests.__name__}.{module}")
+            with suppress(ModuleNotFoundError):  # an older onnx has fewer operators
+                importlib.import_module(f"{node_tests.__name__}.{module}")
     for test in node_tests._NodeTestCases:  # collecting them all, as the public function does, takes much longer
         given, expected = ([as_array(value) for value in values] for values in test.data_sets[0])
         if "expanded" in test.name or any(array is None for array in given + expected):

@@ -66,6 +66,7 @@ def test_only_what_the_manual_lists_is_refused(written):
 
 
 def test_every_operator_has_a_case(written):
+    pytest.importorskip("onnx", minversion="1.24", reason="its node tests lack some of the operators")
     tried = {node.op_type for case, module in written if module.source for node in case.model.graph.node}
     ours = {op for op, writer in all_writers().items() if writer.__module__.rpartition(".")[2] in FAMILIES.split()}
     assert ours - tried == set()

@@ -29,7 +29,9 @@ def gather(t: Translation) -> Value:
 
 @translates("GatherNd", "ResourceGatherNd")
 def gather_nd(t: Translation) -> Value:
-    return t.op("GatherND", t.inputs[0], t.cast(t.inputs[1], "int64"))
+    x, indices = t.inputs
+    is_one_element = x.shape is not None and indices.shape == (len(x.shape),)  # whose shape onnx infers only from 1.24
+    return t.shaped(t.op("GatherND", x, t.cast(indices, "int64")), () if is_one_element else None)
 
 
 @translates("TensorScatterUpdate")
