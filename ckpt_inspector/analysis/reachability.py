@@ -16,3 +16,18 @@ def reachable(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> li
                 seen.add(neighbour)
                 found.append(neighbour)
     return found
+
+
+def depth_first(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> list[T]:
+    """The same, each after those that it leads to. Starts and neighbours are taken in the order given."""
+    order, seen = list[T](), set[T]()
+    stack = [(item, False) for item in reversed(list(starts))]
+    while stack:
+        item, is_expanded = stack.pop()
+        if is_expanded:
+            order.append(item)
+        elif item not in seen:
+            seen.add(item)
+            stack.append((item, True))
+            stack += [(neighbour, False) for neighbour in reversed(list(neighbours(item)))]
+    return order

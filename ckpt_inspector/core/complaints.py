@@ -1,10 +1,11 @@
 """What a loader's error says of the model that it was loading into."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .tensor import PartialShape
+from .tensor import PartialShape, Shape
 
 
 class Misfit(NamedTuple):
@@ -35,6 +36,11 @@ class Complaint:
 
     def __bool__(self) -> bool:
         return bool(self.missing or self.unexpected or self.misfits)
+
+
+def shape_in(sizes: str) -> Shape:
+    """However the loader sets the numbers apart."""
+    return tuple(map(int, re.findall(r"\d{1,18}", sizes)))
 
 
 def merged(complaints: Iterable[Complaint]) -> Complaint:

@@ -1,4 +1,4 @@
-"""Finds the checks and fixes of a package of rules, so that a new rule is one new module."""
+"""Finds the modules of a package, and their checks and fixes, so that a new rule or operator is one new module."""
 
 import pkgutil
 from collections.abc import Callable, Iterable, Sequence
@@ -11,10 +11,16 @@ from .rules import Check, Remedy
 R = TypeVar("R", Check, Remedy)
 
 
+def modules_in(package: str) -> list[ModuleType]:
+    """Imports them all."""
+    return [
+        import_module(f"{package}.{module.name}") for module in pkgutil.iter_modules(import_module(package).__path__)
+    ]
+
+
 def rules_in(package: str) -> tuple[tuple[Check, ...], tuple[Remedy, ...]]:
     """The checks and the fixes that its modules define."""
-    found = pkgutil.iter_modules(import_module(package).__path__)
-    modules = [import_module(f"{package}.{module.name}") for module in found]
+    modules = modules_in(package)
     return (
         in_order(map(checks_in, modules), lambda check: check.code),
         in_order(map(remedies_in, modules), lambda remedy: remedy.id),

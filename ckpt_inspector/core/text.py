@@ -54,3 +54,13 @@ def printable(text: str) -> str:
 def natural(text: str) -> str:
     """A sort key that puts layer2 before layer10: each number is led by its length."""
     return _DIGITS.sub(lambda match: f"{len(digits := match[0].lstrip('0')):04}{digits}", text)
+
+
+def fresh_name(stem: str, uses: dict[str, int]) -> str:
+    """`stem`, `stem_2`, `stem_3` and so on: the first that `uses` lacks, which is then entered there."""
+    name = stem
+    while name in uses:
+        uses[stem] += 1
+        name = f"{stem}_{uses[stem]}"
+    uses[name] = 1
+    return name

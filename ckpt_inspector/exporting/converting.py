@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from ..analysis.values import dequantised
 from ..core.capabilities import HasHeaderMetadata, portable_form
 from ..core.contents import Contents
 from ..core.errors import ExportError, OptionError
 from ..core.format import Format
 from ..core.losses import Loss
-from ..core.tensor import Quantised, Tensor
+from ..core.tensor import Tensor
 from ..core.text import listed, suggestion
 from ..models.contents import weights_alone
 from ..registry import FORMATS
@@ -70,6 +71,5 @@ def convert(contents: Contents, name: str, file_name: str) -> Converted:
 
 
 def _plain(tensor: Tensor) -> Tensor:
-    if isinstance(tensor.data, Quantised):
-        return Tensor(name=tensor.name, shape=tensor.shape, dtype="float32", data=tensor.data.floats)
+    tensor = dequantised(tensor)
     return Tensor(name=tensor.name, shape=tensor.shape, dtype=tensor.dtype, data=tensor.dense())

@@ -9,14 +9,14 @@ from typing import Annotated, TypeVar
 from ..analysis.resizing import resized
 from ..core.capabilities import inner_models_of, ties_of, wanted_by
 from ..core.contents import Contents
-from ..core.dtypes import is_float, is_numeric
+from ..core.dtypes import is_float
 from ..core.errors import FixRefusedError, OptionError
 from ..core.losses import Loss
 from ..core.options import Help, pick
 from ..core.rules import Edit, remedy
-from ..core.tensor import Encoded, Tensor
+from ..core.tensor import Tensor
 from ..core.text import listed
-from .reshaping import inferred_owners, is_elementwise, slot_axes
+from .reshaping import inferred_owners, is_elementwise, is_plain, slot_axes
 
 C = TypeVar("C", bound=Contents)
 
@@ -124,12 +124,12 @@ def _length(row: Tensor, axis: int) -> int:
     return row.shape[axis]
 
 
-def _is_plain(row: Tensor) -> bool:
-    return row.stored and row.stype == "default" and is_numeric(row.dtype or "") and not isinstance(row.data, Encoded)
+def _is_plain_and_dense(row: Tensor) -> bool:
+    return is_plain(row) and row.stype == "default"
 
 
 def _require_plain(row: Tensor, axis: int, size: int, fill: str) -> None:
-    if not _is_plain(row):
+    if not _is_plain_and_dense(row):
         kind = row.dtype if row.stype == "default" else row.stype
         raise FixRefusedError(f"{row.name} is stored as {kind}, and only dense tensors of plain numbers are resized.")
     if fill == "mean" and size > (length := _length(row, axis)) and not (length and is_float(row.dtype or "")):
@@ -167,7 +167,7 @@ def _following_slots(
             continue
         owner = row.slot.parameter_name or ""
         along = slot_axes(row, contents.tensor(owner).shape or ()) if owner in axes else None
-        if along and _is_plain(row) and is_elementwise(row):
+        if along and _is_plain_and_dense(row) and is_elementwise(row):
             if (axis := along[axes[owner]]) is not None:
                 following[row.name] = resized(row, axis, size, with_mean=fill == "mean" and row.name.endswith(_COPIES))
         elif prod(row.shape or ()) != 1 and (owner in axes or (not owner and any(slot_axes(row, s) for s in shapes))):

@@ -5,6 +5,8 @@ import keyword
 import re
 from collections.abc import Iterable
 
+from ..core.text import fresh_name
+
 _LONGEST = 60
 _ROLE = re.compile(
     r"(?:^|[./_])(?:weights?|kernel|depthwise_(?:weights|kernel)|filters?|bias(?:es)?|gamma|beta|alphas?|scale|"
@@ -58,9 +60,4 @@ class Names:
         return cls([*_GLOBALS, *(set(dir(builtins)) - {"input"}), "l", "I", "O", *in_use])
 
     def fresh(self, text: str, kind: str) -> str:
-        name = stem = identifier(text, kind)
-        while name in self._uses:
-            self._uses[stem] += 1
-            name = f"{stem}_{self._uses[stem]}"
-        self._uses[name] = 1
-        return name
+        return fresh_name(identifier(text, kind), self._uses)

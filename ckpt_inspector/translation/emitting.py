@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.dtypes import is_float, numpy_dtype
 from ..core.tensor import PartialShape
+from ..core.text import fresh_name
 
 OPSET = 21
 NEEDS_RANK = "needs to know the rank of its inputs"  # which the shapes of the graph's inputs may settle
@@ -77,12 +78,7 @@ class Builder:
         self._known: dict[tuple[str, tuple[int, ...], bytes], Value] = {}
 
     def fresh(self, stem: str) -> str:
-        name = stem
-        while name in self._uses:
-            self._uses[stem] += 1
-            name = f"{stem}_{self._uses[stem]}"
-        self._uses[name] = 1
-        return name
+        return fresh_name(stem, self._uses)
 
     def output(self, value: Value, stem: str) -> Value:
         """A value under a name of its own, which an output of the graph needs."""

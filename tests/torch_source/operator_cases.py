@@ -1,9 +1,8 @@
 """Small ONNX graphs with inputs: ONNX's own node tests, and the corners and old opsets that those leave out."""
 
-import importlib
+import importlib.util
 import itertools
 import warnings
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ reduce_log_sum_exp reducel1 reducel2 reducemax reducemean reducemin reduceprod r
 resize reversesequence round scatter scatterelements scatternd selu shape shrink sigmoid sign sin sinh size slice
 softmax softplus softsign spacetodepth split sqrt squeeze sub sum swish tan tanh thresholdedrelu tile topk transpose
 trilu unique unsqueeze upsample where xor roialign quantizelinear dequantizelinear dynamicquantizelinear"""
+NEWER_MODULES = {"expm1", "log1p", "greater_or_equal", "less_or_equal"}  # which onnx 1.22 lacks
 
 # The position of the first input that says how to compute. Models mostly store these, and the node tests feed them.
 FIRST_SETTING = {
@@ -43,7 +43,7 @@ def node_cases():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # they divide by zero on purpose
         for module in MODULES.split():
-            with suppress(ModuleNotFoundError):  # an older onnx has fewer operators
+            if module not in NEWER_MODULES or importlib.util.find_spec(f"{node_tests.__name__}.{module}"):
                 importlib.import_module(f"{node_tests.__name__}.{module}")
     for test in node_tests._NodeTestCases:  # collecting them all, as the public function does, takes much longer
         given, expected = ([as_array(value) for value in values] for values in test.data_sets[0])

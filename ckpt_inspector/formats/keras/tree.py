@@ -72,10 +72,6 @@ class WeightTree(Contents[Tensor]):
         names = [row.removeprefix(f"{group}/") for row in rows]
         return self._with_attributes({group: with_names(self.attributes.get(group, {}), WEIGHTS, names)})
 
-    def with_groups(self, paths: Collection[str]) -> Self:
-        """With these groups, even if empty. Keras looks up `vars` for each layer, though it has no weights."""
-        return self._with_attributes({path: {} for path in paths if path not in self.attributes})
-
     def moved(self, moves: Mapping[str, str]) -> Self:
         """With rows or whole groups at other paths, all at once. Assets and an `.h5`'s lists of names follow."""
         tensors = tuple(replace(tensor, name=moved_path(tensor.name, moves)) for tensor in self.tensors)

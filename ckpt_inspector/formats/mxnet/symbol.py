@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...analysis.reachability import reachable
+from ...analysis.reachability import depth_first, reachable
 
 Entry = tuple[int, ...]  # node, output and (from 0.9) a version, which readers ignore
 
@@ -115,17 +115,7 @@ class Symbol:
 
     def _depth_first(self, positions: Iterable[int]) -> list[int]:
         """The ancestors, each after its inputs, in the order in which MXNet lists arguments and outputs."""
-        order, seen = [], set()
-        stack = [(position, False) for position in reversed(list(positions))]
-        while stack:
-            position, is_expanded = stack.pop()
-            if is_expanded:
-                order.append(position)
-            elif position not in seen:
-                seen.add(position)
-                stack.append((position, True))
-                stack += [(source, False) for source in reversed(self.nodes[position].sources)]
-        return order
+        return depth_first(positions, lambda position: self.nodes[position].sources)
 
     def sorted(self) -> "Symbol":
         """With every node after its inputs again, once a node has been given a later one as an input."""

@@ -73,7 +73,7 @@ def read_header(source: Source) -> Header:
         flaws.append("has metadata that is no map of keys")
     if others := [key for key, value in (metadata or {}).items() if not isinstance(value, str)]:
         flaws.append(f"has metadata that is not text ({listed(others)})")
-    if any(words != as_unicode(words) for words in ("".join(entries.names), json.dumps(metadata, ensure_ascii=False))):
+    if (words := "".join(entries.names) + json.dumps(metadata, ensure_ascii=False)) != as_unicode(words):
         flaws.append("has a name or a text that is not UTF-8")
     return Header(entries, metadata, flaws)
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ...core.complaints import Complaint, Misfit
+from ...core.complaints import Complaint, Misfit, shape_in
 from ...core.rules import Symptom, error_reader
 
 KEY_NOT_FOUND = (
@@ -80,10 +80,9 @@ def missing_keys(error: str) -> Complaint:
 
 @error_reader(*OTHER_SHAPE)
 def other_shapes(error: str) -> Complaint:
-    def shape(sizes: str) -> tuple[int, ...]:
-        return tuple(map(int, re.findall(r"\d{1,18}", sizes)))
-
-    found = (Misfit(m.get("key", ""), shape(m["model"]), shape(m["stored"])) for m in _matches(OTHER_SHAPE, error))
+    found = (
+        Misfit(m.get("key", ""), shape_in(m["model"]), shape_in(m["stored"])) for m in _matches(OTHER_SHAPE, error)
+    )
     return Complaint(misfits=tuple(dict.fromkeys(found)), framework="tensorflow")
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ...core.complaints import Complaint, Misfit
+from ...core.complaints import Complaint, Misfit, shape_in
 from ...core.rules import Symptom, error_reader
 
 _KEYS = r"{} key\(s\) in state_dict: ((?:\"[^\"]*\"(?:, ?)?)*)(\"|\.\.\.|\u2026)?"
@@ -12,10 +12,6 @@ _SIZE_MISMATCH = re.compile(
     rf"size mismatch for (\S+): copying a param (?:with shape|of) {_SHAPE} from checkpoint, (?:where )?the shape "
     rf"(?:in current model )?is {_SHAPE}"
 )
-
-
-def _shape(sizes: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d{1,18}", sizes)))
 
 
 @error_reader(
@@ -33,7 +29,7 @@ def load_state_dict(error: str) -> Complaint:
     missing, unexpected = (
         tuple(dict.fromkeys(key for keys, _ in found for key in re.findall(r'"([^"]*)"', keys))) for found in lists
     )
-    misfits = (Misfit(key, _shape(wanted), _shape(stored)) for key, stored, wanted in _SIZE_MISMATCH.findall(error))
+    misfits = (Misfit(key, shape_in(wanted), shape_in(stored)) for key, stored, wanted in _SIZE_MISMATCH.findall(error))
     unexpected += tuple(filter(None, (key for keys in _RUNNING_STATS.findall(error) for key in keys)))
     is_whole = all(keys.endswith('"') and not cut for found in lists for keys, cut in found)
     return Complaint(missing, unexpected, tuple(dict.fromkeys(misfits)), is_whole, "torch")

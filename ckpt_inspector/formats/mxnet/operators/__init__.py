@@ -5,15 +5,13 @@
 
 from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
-from pkgutil import iter_modules
 
+from ....core.discovery import modules_in
 from .table import OPERATORS, Operator
 
 
 @cache
 def all_operators() -> Mapping[str, Operator]:
     """Under every spelling. Importing a family registers it, and start-up should not wait for that."""
-    for module in iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
+    modules_in(__name__)
     return OPERATORS

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ....analysis.reachability import reachable
+from ....analysis.reachability import depth_first, reachable
 from ....core.dtypes import is_numeric
 from ....core.errors import CheckpointError
 from ....core.graph import Graph
@@ -103,18 +103,12 @@ def _model_in_order(graph: Graph, scope: Scope) -> list[int]:
             consumers[source].append(position)
     entries = [position for position, node in enumerate(nodes) if node.op in ("Enter", "RefEnter")]
     looped = set(reachable(entries, lambda k: [c for c in consumers[k] if nodes[c].op not in ("Exit", "RefExit")]))
-    pending = [(k, False) for k in reversed(range(len(nodes))) if nodes[k].plumbing in (None, "loss")]
-    order, seen = [], set[int]()
-    while pending:
-        position, is_ready = pending.pop()
-        if is_ready:
-            order.append(position)
-        elif position not in seen:
-            seen.add(position)
-            pending.append((position, True))
-            sources = (edge for edge in nodes[position].inputs if 0 <= edge.node < len(nodes))
-            if (nodes[position].name, 0) not in scope.values:
-                pending += [(edge.node, False) for edge in sources]
+
+    def sources(position: int) -> list[int]:
+        is_cut = (nodes[position].name, 0) in scope.values
+        return [] if is_cut else [edge.node for edge in reversed(nodes[position].inputs) if 0 <= edge.node < len(nodes)]
+
+    order = depth_first((k for k, node in enumerate(nodes) if node.plumbing in (None, "loss")), sources)
     return [position for position in order if position not in looped]
 
 

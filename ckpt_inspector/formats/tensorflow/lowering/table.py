@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import TypeVar
 
+from ....core.discovery import modules_in
 from ....translation.emitting import Value
 from . import operators
 from .node import Translation
@@ -47,6 +46,5 @@ def translates(*names: str, ignores: Sequence[str] = (), limits: str = "", lazy:
 @cache
 def all_translators() -> Mapping[str, Translator]:
     """Importing a family registers it, and start-up should not wait for that."""
-    for module in iter_modules(operators.__path__):
-        import_module(f"{operators.__name__}.{module.name}")
+    modules_in(operators.__name__)
     return TRANSLATORS

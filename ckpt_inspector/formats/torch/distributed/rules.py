@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from ....core.complaints import Complaint, Misfit
+from ....core.complaints import Complaint, Misfit, shape_in
 from ....core.findings import Finding, Fix
 from ....core.losses import Loss
 from ....core.rules import Edit, Question, Symptom, check, error_reader
@@ -45,10 +45,7 @@ _MISMATCH = (
     ),
 )
 def _dcp_load(error: str) -> Complaint:
-    def shape(sizes: str) -> tuple[int, ...]:
-        return tuple(map(int, re.findall(r"\d{1,18}", sizes)))
-
-    misfits = (Misfit(key, shape(wanted), shape(stored)) for stored, wanted, key in re.findall(_MISMATCH, error))
+    misfits = (Misfit(key, shape_in(wanted), shape_in(stored)) for stored, wanted, key in re.findall(_MISMATCH, error))
     missing = tuple(dict.fromkeys(re.findall(_MISSING, error)))  # each rank says the same
     return Complaint(missing, misfits=tuple(dict.fromkeys(misfits)), framework="torch")
 
