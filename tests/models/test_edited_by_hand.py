@@ -9,6 +9,8 @@ from tests.models.folders import llama
 from tests.support import copy_case
 
 GENERATION = '{\n  "eos_token_id": 2,\n  "do_sample": true\n}\n'
+YARN = {"type": "yarn", "factor": 4}
+TWO = {"num_return_sequences": 2}
 
 
 def verdict(folder, target):
@@ -49,11 +51,21 @@ def test_a_generation_config_that_transformers_passes_over_is_reported_with_its_
         ("attention_dropout", [0.1]),
         ("hidden_act", "SiLU"),
         ("hidden_act", "silu "),
+        ("hidden_act", "sliu"),
+        ("rms_norm_eps", 0),
+        ("initializer_range", 2.0),
+        ("max_position_embeddings", 4096.0),
+        ("use_cache", "false"),
+        ("pad_token_id", "None"),
+        ("eos_token_id", [2, "3"]),
+        ("dtype", "bf16"),
+        ("head_dim", 0),
+        ("id2label", {"negative": 0}),
     ],
 )
 def test_a_model_with_a_mistyped_setting_is_not_said_to_load(key, value, tmp_path):
     sound = {"rope_theta": 1e4, "rms_norm_eps": 1e-5, "attention_dropout": 0, "hidden_act": "silu", "revision": "2"}
-    sound["classifier_dropout"] = None
+    sound |= {"classifier_dropout": None, "eos_token_id": [2, 3], "id2label": {"0": "negative"}}
     llama(tmp_path / "sound", **sound)
     assert verdict(tmp_path / "sound", "transformers-5").verdict == "loads"
     llama(tmp_path / "edited", **sound | {key: value})
@@ -68,6 +80,15 @@ def test_a_model_with_a_mistyped_setting_is_not_said_to_load(key, value, tmp_pat
         ("unet/config.json", "act_fn", "silu."),
         ("unet/config.json", "dropout", "0.1"),
         ("scheduler/scheduler_config.json", "beta_end", "0.012"),
+        ("unet/config.json", "attention_head_dim", [2]),
+        ("unet/config.json", "num_attention_heads", 2),
+        ("unet/config.json", "_diffusers_version", "latest"),
+        ("scheduler/scheduler_config.json", "beta_schedule", "sigmoid"),  # DDPM has it, and DDIM does not
+        ("scheduler/scheduler_config.json", "prediction_type", "v-prediction"),
+        ("scheduler/scheduler_config.json", "num_train_timesteps", 1e3),
+        ("tokenizer/tokenizer_config.json", "padding_side", "Left"),
+        ("tokenizer/tokenizer_config.json", "bos_token", None),
+        ("tokenizer/tokenizer_config.json", "added_tokens_decoder", []),
         ("model_index.json", "_class_name", None),
     ],
 )
@@ -78,6 +99,36 @@ def test_nor_is_a_pipeline(file, key, value, tmp_path):
     found = verdict(folder, "diffusers")
     assert found.verdict == "unchecked"
     assert key in found.reason
+
+
+@pytest.mark.parametrize(
+    ("file", "sound", "edited", "words"),
+    [
+        ("config.json", {"model_type": "llama"}, {"model_type": "llama3"}, "has no model_type llama3"),
+        ("config.json", {"rope_scaling": YARN}, {"rope_scaling": {"type": "yarn"}}, "rope_scaling lacks factor"),
+        ("config.json", {"rope_scaling": YARN}, {"rope_scaling": YARN | {"type": "YaRN"}}, 'type is "YaRN"'),
+        ("generation_config.json", {"max_new_tokens": 9}, {"max_new_tokens": -1}, "a number that is above 0"),
+        ("generation_config.json", TWO | {"do_sample": True}, TWO, "above num_beams"),
+        ("tokenizer_config.json", {"padding_side": "left"}, {"padding_side": "l"}, "one of left and right"),
+    ],
+)
+def test_the_reason_names_the_file_and_what_is_expected(file, sound, edited, words, tmp_path):
+    path = llama(tmp_path, rope_theta=1e4) / file
+    saved = json.loads(path.read_text()) if path.exists() else {}
+    path.write_text(json.dumps(saved | sound))
+    assert verdict(tmp_path, "transformers-5").verdict == "loads"
+    path.write_text(json.dumps(saved | edited))
+    found = verdict(tmp_path, "transformers-5")
+    assert found.verdict == "unchecked"
+    assert f"{file}: " in found.reason
+    assert words in found.reason
+
+
+@pytest.mark.parametrize(("name", "expected"), [("EulerDiscreteScheduler", "loads"), ("EulerScheduler", "unchecked")])
+def test_a_scheduler_is_of_the_class_that_the_index_names(name, expected, tmp_path):
+    path = (folder := copy_case("folders/stable-diffusion", tmp_path)) / "model_index.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"scheduler": ["diffusers", name]}))
+    assert verdict(folder, "diffusers").verdict == expected
 
 
 def test_a_schedulers_slip_is_named(tmp_path):

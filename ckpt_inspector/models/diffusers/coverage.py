@@ -6,6 +6,7 @@ from ...core.coverage import Coverage
 from ...core.target import Target
 from ...core.text import listed
 from ..contents import FolderContents
+from ..declarations import has_class, release_of
 from ..layout import PIPELINE_INDEX
 from ..libraries import DIFFUSERS, TRANSFORMERS
 from ..model import Model
@@ -31,15 +32,25 @@ _PLAIN = (None, False, "default", "positional", "conv", "group")
 
 def _gaps(contents: FolderContents, target: Target) -> Iterator[str]:
     yield from transformers.gaps(contents, Target.parse(TRANSFORMERS.name, [TRANSFORMERS]))
-    for model in contents.models:
-        if is_comparable(model):
-            yield from _gaps_of(model)
-            yield from (f"{model.config_name}: {slip}" for slip in slips(model.config))
-    for name in (each.config_name for each in components_of(contents) if each.kind == "scheduler"):
-        yield from (f"{name}: {slip}" for slip in slips(contents.document(name)))
+    parts = [each for each in components_of(contents) if each.kind in ("model", "scheduler")]
+    classes = {each.config_name: each.class_name for each in parts}  # a pipeline loads by these, not by _class_name
+    for model in filter(is_comparable, contents.models):
+        yield from _gaps_of(model)
+        if weights_of(model).layout != "other":
+            class_name = classes.get(model.config_name, model.config.get("_class_name"))
+            yield from _slips_of(model.config_name, model.config, class_name)
+    for each in parts:
+        if each.kind == "scheduler":
+            yield from _slips_of(each.config_name, contents.document(each.config_name), each.class_name)
     index = contents.document(PIPELINE_INDEX) if contents.index_name == PIPELINE_INDEX else None
     if isinstance(index, dict) and not index.get("_class_name"):
         yield f"{PIPELINE_INDEX} has no _class_name, which DiffusionPipeline needs. Your own class was not checked."
+
+
+def _slips_of(file: str, settings: object, class_name: object) -> Iterator[str]:
+    if not has_class("diffusers", class_name):
+        yield f"{file}: {release_of('diffusers')} has no such class as {class_name}, so its settings were not checked."
+    yield from (f"{file}: {slip}" for slip in slips(settings, "diffusers", class_name))
 
 
 def _gaps_of(model: Model) -> Iterator[str]:
@@ -71,7 +82,7 @@ def _gaps_of(model: Model) -> Iterator[str]:
 
 def _divides_widths(model: Model, key: str) -> bool:
     widths, value = model.config["block_out_channels"], model.config.get(key)
-    if not isinstance(widths, list):
+    if not isinstance(widths, list) or (isinstance(value, list) and len(value) != len(widths)):
         return False
     pairs = zip(widths, value if isinstance(value, list) else [value] * len(widths), strict=False)
     return all(by is None or (type(width) is type(by) is int and by > 0 and width % by == 0) for width, by in pairs)
@@ -81,7 +92,7 @@ COVERAGE = Coverage(
     DIFFUSERS,
     "`from_pretrained`, of a pipeline or of one model. Each component has its files, and a 2D U-Net or an autoencoder "
     "has the blocks, widths and channels that its config asks for. Other models, diffusion transformers among them, "
-    "are compared in part and stay unchecked. No shape shows a wrong number of heads, and the classes' names and the "
-    "scheduler's settings are taken on trust.",
+    "are compared in part and stay unchecked. Each setting, a scheduler's too, is of the kind that its class declares. "
+    "No shape shows a wrong number of heads, and the classes of the pipeline and the tokenizer are taken on trust.",
     gaps=_gaps,
 )

@@ -9,8 +9,10 @@ from ...core.coverage import Coverage
 from ...core.target import Target
 from ...core.text import counted, listed
 from ..contents import FolderContents
+from ..declarations import has_class, release_of
 from ..libraries import TRANSFORMERS
 from ..slips import slips
+from ..tokenizers import tokenizer
 from ..wrappers import is_wrapped
 from . import heads, ties
 from .completeness import doubts
@@ -22,8 +24,9 @@ _ADVICE = "like= compares the weights with a model of that class."
 _MEANS = (
     "`from_pretrained`, by the class in `architectures`, finds each tensor that it needs, in its shape. The "
     "config explains the shape of every tensor, the layers are alike and as many as it says, and the embedding, norms "
-    "and head are there. The class is not consulted, so this does not rule out a `model_type` that the release lacks, "
-    "an optional tensor that is absent from every layer, or a wrong setting that changes no shape."
+    "and head are there. Each setting is of the kind that its class declares. The class is not run, so this does not "
+    "rule out a `model_type` that an older release lacks, an optional tensor that is absent from every layer, or a "
+    "wrong setting of the right kind that changes no shape."
 )
 
 
@@ -31,6 +34,11 @@ def gaps(contents: FolderContents, target: Target) -> Iterator[str]:
     for model in contents.models:
         if model.library == "transformers" and not is_wrapped(model):
             yield from (f"{model.config_name}: {gap}" for gap in left_out(layout_of(model), target.version[0]))
+            name = f"{model.prefix}generation_config.json"
+            yield from (f"{name}: {slip}" for slip in slips(contents.document(name), "generation"))
+    for name in contents.companions:
+        if name.rpartition("/")[2] == tokenizer.CONFIG and isinstance(settings := contents.document(name), dict):
+            yield from (f"{name}: {slip}" for slip in slips(settings, "tokenizer", settings.get("tokenizer_class")))
 
 
 def left_out(layout: Layout, release: int) -> Iterator[str]:
@@ -39,7 +47,8 @@ def left_out(layout: Layout, release: int) -> Iterator[str]:
         yield f"Transformers {written_by} saved it. Whether 4 has its class and reads its keys was not checked."
     if release == 4 and (pair := ties.stored_twice(layout)):
         yield f"4 takes {pair[0].name} for {pair[1].name} too. Only a diagnosis with values shows whether they differ."
-    yield from slips(layout.config)
+    model_type = layout.config.get("model_type")
+    yield from slips(layout.config, "config", model_type)
     if reason := _why_not_plain(layout):
         yield f"{reason}, so whether the weights are all that its class wants was not checked. {_ADVICE}"
         return
@@ -51,6 +60,8 @@ def left_out(layout: Layout, release: int) -> Iterator[str]:
         )
     elif doubt := next(doubts(layout), None):
         yield f"{doubt}. Whether its class wants that was not checked. {_ADVICE}"
+    if not has_class("config", model_type):
+        yield f"{release_of('config')} has no model_type {model_type}. Whether yours has was not checked."
 
 
 def _why_not_plain(layout: Layout) -> str:
