@@ -14,6 +14,10 @@ from .declarations import Family, declarations, release_of
 
 Settings = Mapping[str, Any]
 
+_NUMBER = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
+_TEXT_KEY = re.compile(r"^_|version|name|revision|token$")
+_ACTIVATION_KEYS = ("act_fn", "hidden_act", "hidden_activation", "activation_function")
+_ACTIVATION = re.compile(r"[a-z][a-z\d_-]*")
 _RATE_KEY = re.compile(r"(^|_)(dropout(_prob|_rate)?|pdrop)$")
 _ROPE_KEYS = ("rope_parameters", "rope_scaling")
 _ROPE_NEEDS = {
@@ -37,9 +41,22 @@ def _misfits(settings: Settings, family: Family, class_name: object) -> Iterator
     for declaration in declarations(family, class_name):
         if declaration.key in values and (words := declaration.wanted_instead_of(values[declaration.key])):
             wanted.setdefault(declaration.key, words)
+    for key, words in _odd_texts(settings):
+        wanted.setdefault(key, words)
     for key, words in wanted.items():
         shown = textwrap.shorten(json.dumps(values[key]), 60)
         yield f"the value of {key} is {shown}, where {release_of(family)} expects {words}"
+
+
+def _odd_texts(settings: Settings) -> Iterator[tuple[str, str]]:
+    """Classes also read keys that they do not declare, such as those of older releases."""
+    for key, value in settings.items():
+        if not isinstance(value, str) or _TEXT_KEY.search(key):
+            continue
+        if _NUMBER.fullmatch(value):
+            yield key, "numbers without quotes"
+        elif key in _ACTIVATION_KEYS and not _ACTIVATION.fullmatch(value):
+            yield key, "activations as one word in lower case"
 
 
 def _is_no_rate(key: str, value: object) -> bool:

@@ -61,6 +61,8 @@ def test_a_generation_config_that_transformers_passes_over_is_reported_with_its_
         ("dtype", "bf16"),
         ("head_dim", 0),
         ("id2label", {"negative": 0}),
+        ("partial_rotary_factor", "0.5"),  # Llama declares neither of these
+        ("hidden_activation", "GELU"),
     ],
 )
 def test_a_model_with_a_mistyped_setting_is_not_said_to_load(key, value, tmp_path):
