@@ -72,8 +72,10 @@ ASSUMED: dict[str, Declared] = {
     | {"mid_block_type": "null|" + one_of(f"UNetMidBlock2D{end}" for end in ("", "CrossAttn", "SimpleCrossAttn"))},
 }
 NARROWER: dict[str, Declared] = {
-    "UNet2DConditionModel": {"num_attention_heads": "null"},  # it has the argument, and refuses every value
-    **{name: each("bos_token eos_token", "str|token") for name in ("CLIPTokenizer", "CLIPTokenizerFast")},
+    "diffusers/UNet2DConditionModel": {"num_attention_heads": "null"},  # it has the argument, and refuses every value
+    **{
+        f"tokenizer/{name}": each("bos_token eos_token", "str|token") for name in ("CLIPTokenizer", "CLIPTokenizerFast")
+    },
 }
 
 
@@ -157,8 +159,8 @@ def main() -> None:
     for model_type, config in sorted(transformers.CONFIG_MAPPING.items()):
         table[f"config/{model_type}"] = {key: kinds for key, kinds in of_config(config).items() if key not in base}
     for made in diffusers_classes():
-        table[f"diffusers/{made.__name__}"] = of_diffusers(made) | NARROWER.get(made.__name__, {})
-    table |= {f"tokenizer/{name}": declared for name, declared in NARROWER.items() if "Tokenizer" in name}
+        table[f"diffusers/{made.__name__}"] = of_diffusers(made)
+    table |= {row: table.get(row, {}) | declared for row, declared in NARROWER.items()}
     releases = {"transformers": transformers.__version__, "diffusers": diffusers.__version__}
     rows = {"releases": releases, "abbreviations": {"@activations": one_of(ACT2FN)}}
     rows |= {name: grouped(declared) for name, declared in table.items()}

@@ -22,6 +22,11 @@ class Model:
     row_prefix: str = ""  # the same for its rows' names, where the folder may have several models
     variant: str = ""  # such as "fp16"
 
+    @property
+    def generation_name(self) -> str:
+        """The file need not be there."""
+        return f"{self.prefix}generation_config.json"
+
     def in_folder(self, name: str) -> str:
         """What the folder calls a tensor or a file of these weights."""
         is_file = name == self.weights.name or name in self.weights.members

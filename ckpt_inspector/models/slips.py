@@ -36,7 +36,8 @@ def slips(document: object, family: Family, class_name: object = None) -> Iterat
 def _misfits(settings: Settings, family: Family, class_name: object) -> Iterator[str]:
     values = dict(settings)
     for home, section in settings.items():
-        values |= {f"{home}.{key}": value for key, value in section.items()} if isinstance(section, dict) else {}
+        if isinstance(section, dict):
+            values |= {f"{home}.{key}": value for key, value in section.items()}
     wanted = {key: "a rate from 0 to 1" for key in filter(_RATE_KEY.search, settings) if _is_no_rate(key, values[key])}
     for declaration in declarations(family, class_name):
         if declaration.key in values and (words := declaration.wanted_instead_of(values[declaration.key])):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ...core.advice import advice
+from ...core.complaints import shape_in
 from ...core.findings import Finding
 from ...core.rules import Question, Symptom, check
 from ...core.shapes import format_shape
@@ -119,7 +120,7 @@ def _detect_layers(contents: KerasContents, question: Question) -> Iterator[Find
         return
     weights = [tensor for tensor in contents.tensors if tensor.role != "optimizer"]
     if found := _SHAPES.search(question.error):
-        wanted, stored = (tuple(map(int, re.findall(r"\d{1,18}", sizes))) for sizes in found.groups())
+        wanted, stored = map(shape_in, found.groups())
         if not (names := tuple(tensor.name for tensor in weights if tensor.shape == stored)):
             return
         fault = f"the model wants {format_shape(wanted)} where the file has {format_shape(stored)}, in {listed(names)}"

@@ -82,9 +82,12 @@ def _gaps_of(model: Model) -> Iterator[str]:
 
 def _divides_widths(model: Model, key: str) -> bool:
     widths, value = model.config["block_out_channels"], model.config.get(key)
-    if not isinstance(widths, list) or (isinstance(value, list) and len(value) != len(widths)):
+    if not isinstance(widths, list):
         return False
-    pairs = zip(widths, value if isinstance(value, list) else [value] * len(widths), strict=False)
+    divisors = value if isinstance(value, list) else [value] * len(widths)
+    if len(divisors) != len(widths):
+        return False
+    pairs = zip(widths, divisors, strict=True)
     return all(by is None or (type(width) is type(by) is int and by > 0 and width % by == 0) for width, by in pairs)
 
 

@@ -60,7 +60,7 @@ def _detect_unreadable(contents: FolderContents, question: Question) -> Iterator
 )
 def _detect_ignored(contents: FolderContents, question: Question) -> Iterator[Finding]:
     for model in contents.models:
-        name = f"{model.prefix}generation_config.json"
+        name = model.generation_name
         if model.library != "transformers" or name not in contents.companions:
             continue
         fault = _fault(contents, name)

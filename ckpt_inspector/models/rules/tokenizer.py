@@ -131,7 +131,7 @@ def _detect_ids(contents: FolderContents, question: Question) -> Iterator[Findin
         if not (tensors := _token_tensors(model)):
             continue
         rows = max(each.tokens for each in tensors)
-        for file in (model.config_name, f"{model.prefix}generation_config.json"):
+        for file in (model.config_name, model.generation_name):
             if not (past := _ids_past(contents.document(file), rows)):
                 continue
             # Many classes build their embedding around the padding row, and the files do not say which do.

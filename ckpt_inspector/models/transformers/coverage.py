@@ -34,7 +34,7 @@ def gaps(contents: FolderContents, target: Target) -> Iterator[str]:
     for model in contents.models:
         if model.library == "transformers" and not is_wrapped(model):
             yield from (f"{model.config_name}: {gap}" for gap in left_out(layout_of(model), target.version[0]))
-            name = f"{model.prefix}generation_config.json"
+            name = model.generation_name
             yield from (f"{name}: {slip}" for slip in slips(contents.document(name), "generation"))
     for name in contents.companions:
         if name.rpartition("/")[2] == tokenizer.CONFIG and isinstance(settings := contents.document(name), dict):

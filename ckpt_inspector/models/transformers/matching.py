@@ -23,8 +23,7 @@ _MOST_SHOWN = 60
 
 def match_transformers(contents: FolderContents, model: Model) -> Edit[FolderContents]:
     wanted = {key: value for fault in _faults(layout_of(model)) for key, value in fault.keys.items()}
-    generation_name = f"{model.prefix}generation_config.json"
-    files: dict[str, dict[Key, Any]] = {model.config_name: {}, generation_name: {}}
+    files: dict[str, dict[Key, Any]] = {model.config_name: {}, model.generation_name: {}}
     keys, losses = files[model.config_name], list[Loss]()
     for key, value in wanted.items():
         section = _at(model.config, key[:-1])
@@ -38,8 +37,8 @@ def match_transformers(contents: FolderContents, model: Model) -> Edit[FolderCon
             keys |= {(*key[:-1], name): new for name, new in _token_ids(section, value, losses)}
             if key[:-1] in ((), ("text_config",)):
                 keys |= {(name,): new for name, new in _token_ids(model.config, value, losses)}
-                ids = _token_ids(contents.document(generation_name), value, losses)
-                files[generation_name] |= {(name,): new for name, new in ids}
+                ids = _token_ids(contents.document(model.generation_name), value, losses)
+                files[model.generation_name] |= {(name,): new for name, new in ids}
     changes = []
     for name, values in files.items():
         before = contents.document(name)
